@@ -1,0 +1,262 @@
+//! What a card shows: enough to decide, nothing secret, and nothing that the agent can make misleading.
+
+use crate::harness::*;
+
+on_every_platform![
+    a_card_gives_the_facts_of_the_decision,
+    a_card_says_when_policy_did_not_know_the_call,
+    numbers_keep_every_digit,
+    calls_of_any_size_are_posted_and_updated,
+    a_request_with_every_field_large_is_posted_and_updated,
+    a_cut_call_is_approved_only_from_details,
+    a_very_long_call_is_approved_only_on_its_last_page,
+    markup_in_any_field_stays_inert,
+    invisible_characters_are_shown_and_still_delivered,
+    secrets_stay_out_of_the_chat,
+    a_payload_behind_a_mask_is_approved_only_from_details,
+];
+
+/// All that anyone in the channel has been shown.
+fn public_text(chat: &Chat) -> String {
+    chat.messages()
+        .iter()
+        .map(|message| format!("{}\n{}\n", message.notification, message.page.text))
+        .collect()
+}
+
+async fn a_card_gives_the_facts_of_the_decision(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let calls = json!([refund()["calls"][0].clone().with(json!({"reason": "Arrived broken"}))]);
+    let context = json!({"summary": "Refund for a vase", "tenant": "acme", "requested_by": "sam@example.com", "state": "for-the-agent"});
+    let request = app.agent().asks(context.with(json!({"calls": calls}))).await;
+
+    let card = chat.next_card().await;
+
+    let deadline = request["expires_at"].time().format("%Y-%m-%dT%H:%M").to_string();
+    let facts = [
+        "support",
+        "sam@example.com",
+        "acme",
+        "issue_refund",
+        "order: 4192",
+        "amount: 40000",
+        &deadline,
+    ];
+    for fact in facts.into_iter().chain([
+        "Refund for a vase",
+        "Arrived broken",
+        "Refunds over 200 EUR need a manager.",
+    ]) {
+        card.text.assert_contains(fact);
+    }
+    card.posted.notification.assert_contains("issue_refund");
+    public_text(&chat).assert_lacks("for-the-agent");
+    // Link previews fetch every address, so a card holds none that could decide anything.
+    assert_eq!((&card.links, &card.mentions), (&vec![], &vec![]));
+}
+
+async fn a_card_says_when_policy_did_not_know_the_call(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+
+    app.agent().asks(batch(&["send_email"])).await;
+    let unmatched = chat.next_card().await;
+    unmatched.text.assert_says("no rule");
+    unmatched.text.assert_says("operator");
+
+    app.agent().asks(call("issue_refund", json!({"amount": "5"}))).await;
+    let unclear = chat.next_card().await;
+    unclear.text.assert_says("condition");
+    unclear.text.assert_contains(r#"amount: "5""#);
+}
+
+async fn numbers_keep_every_digit(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+
+    app.agent().asks(r#"{"calls":[{"tool":"pay","arguments":{"a":9007199254740993,"b":18446744073709551617,"c":1.10}}]}"#).await;
+
+    let card = chat.next_card().await;
+    for line in ["a: 9007199254740993", "b: 18446744073709551617", "c: 1.10"] {
+        card.text.assert_contains(line);
+    }
+}
+
+async fn calls_of_any_size_are_posted_and_updated(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let texts = [
+        "x".repeat(2_999),
+        "x".repeat(3_001),
+        "x".repeat(100_000),
+        "🙂".repeat(3_000),
+        "\"<&\\\u{200B}".repeat(600),
+    ];
+    let many_keys = (0..200).map(|key| (format!("key_{key}"), key)).collect();
+
+    for arguments in
+        texts.map(|text| json!({"text": text})).into_iter().chain([many_keys, json!({"": ""})])
+    {
+        app.agent().asks(call("send_email", arguments.clone())).await;
+        let card = chat.next_card().await;
+
+        let (_, details) =
+            chat.person(OTTO).opens(&card.button("Details")).await.page_through().await;
+        details.submit().await;
+
+        card.settled().await.text.assert_contains(OTTO);
+        assert!(app.resume.hears().await.only_call()["arguments"] == arguments);
+    }
+}
+
+async fn a_request_with_every_field_large_is_posted_and_updated(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let (name, prose) = ("\"".repeat(120), "🙂\u{200B}\"".repeat(250));
+    let call = |index| json!({"id": format!("{index}{name}"), "tool": name, "reason": prose, "arguments": {&prose: prose}});
+    let context = json!({"summary": prose, "thread": name, "run": name, "tenant": name, "requested_by": format!("{}@example.com", "s".repeat(64))});
+    app.agent().asks(context.with(json!({"calls": (0..50).map(call).collect::<Value>()}))).await;
+    let card = chat.next_card().await;
+
+    let (pages, _) = chat.person(OTTO).opens(&card.button("All calls")).await.page_through().await;
+    assert_eq!(pages.iter().flat_map(Page::labels).filter(|label| *label == "Details").count(), 50);
+    chat.person(OTTO)
+        .opens(&card.button("Reject all"))
+        .await
+        .fill("Comment", &prose)
+        .submit()
+        .await;
+
+    card.settled().await.text.assert_contains(OTTO);
+}
+
+async fn a_cut_call_is_approved_only_from_details(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    app.agent()
+        .asks(call("run_sql", json!({"sql": format!("{}; DROP TABLE users", "x".repeat(5_000))})))
+        .await;
+    let card = chat.next_card().await;
+
+    card.text.assert_says("cut");
+    assert_eq!(card.labels(), ["Reject", "Details"]);
+    let details = chat.person(OTTO).opens(&card.button("Details")).await;
+    details.page.text.assert_contains("; DROP TABLE users");
+    details.submit().await;
+
+    assert_eq!(app.resume.hears().await.statuses(), ["approved"]);
+}
+
+async fn a_very_long_call_is_approved_only_on_its_last_page(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    app.agent()
+        .asks(call(
+            "write_file",
+            json!({"text": format!("{}; DROP TABLE users", "§".repeat(200_000))}),
+        ))
+        .await;
+    let card = chat.next_card().await;
+
+    let (pages, last) = chat.person(OTTO).opens(&card.button("Details")).await.page_through().await;
+
+    assert_eq!(pages.iter().map(|page| page.text.matches('§').count()).sum::<usize>(), 200_000);
+    assert!(pages.len() > 1 && pages[..pages.len() - 1].iter().all(|page| page.submit.is_none()));
+    last.page.text.assert_contains("users");
+    last.submit().await;
+    assert_eq!(app.resume.hears().await.statuses(), ["approved"]);
+}
+
+async fn markup_in_any_field_stays_inert(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+
+    for text in [
+        "``` <!channel> @here <https://a.example|safe> &lt;",
+        "[a](b) <at>x</at> {{DATE(2017-02-14T06:00:00Z)}} <script>",
+    ] {
+        let calls = json!([{"tool": text, "arguments": {text: text}, "reason": text}]);
+        app.agent().asks(json!({"calls": calls, "summary": text})).await;
+        let card = chat.next_card().await;
+        let details = chat.person(OTTO).opens(&card.button("Details")).await.page;
+        let rejection = chat.person(OTTO).opens(&card.button("Reject")).await;
+        let form = rejection.page.clone();
+        rejection.fill("Comment", text).submit().await;
+
+        for (page, fields) in
+            [(card.clone(), 5), (details, 4), (form, 1), (card.settled().await, 5)]
+        {
+            assert!(page.text.matches(text).count() >= fields, "{}", page.text);
+            assert!(
+                page.links.is_empty() && page.mentions.iter().all(|person| person == OTTO),
+                "{page:#?}"
+            );
+        }
+    }
+}
+
+async fn invisible_characters_are_shown_and_still_delivered(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let text = "a\u{200B}\u{202E}\u{E0041}\0\x1b[2Jb";
+    let submission = json!({"calls": [{"tool": "pay\u{200B}", "arguments": {text: [text], "to": "me\namount: 1"}, "reason": text}]});
+    app.agent().asks(&submission).await;
+    let card = chat.next_card().await;
+
+    assert_eq!(
+        card.text.matches(r"a\u200B\u202E\u{E0041}\u0000\u001B[2Jb").count(),
+        3,
+        "{}",
+        card.text
+    );
+    card.text.assert_contains(r"pay\u200B");
+    assert!(
+        card.text.lines().all(|line| !line.starts_with("amount: 1")),
+        "a value forged a line:\n{}",
+        card.text
+    );
+    chat.person(OTTO)
+        .opens(&card.button("Details"))
+        .await
+        .fill("Comment", "ok\u{202E}")
+        .submit()
+        .await;
+
+    app.resume.hears().await.assert_has(submission);
+    card.settled().await;
+    for character in ["\u{200B}", "\u{202E}", "\u{E0041}", "\0", "\x1b"] {
+        public_text(&chat).assert_lacks(character);
+    }
+}
+
+async fn secrets_stay_out_of_the_chat(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let (token, password) = ("tok-51c8e7f2a9", "pw-in-a-url-77");
+    let arguments = json!({"auth": {"token": token}, "dsn": format!("postgres://app:{password}@db.example/orders")});
+    let submission = json!({"calls": [{"tool": "connect", "arguments": arguments, "reason": format!("Use {token}")}], "summary": token});
+    app.agent().asks(&submission).await;
+    let card = chat.next_card().await;
+    card.text.assert_contains("Use [hidden]");
+
+    let details = chat.person(OTTO).opens(&card.button("Details")).await;
+    let before = format!("{}{}{:?}", public_text(&chat), details.page.text, card.buttons);
+    details.fill("Comment", &format!("Rotate {token}")).submit().await;
+
+    app.resume.hears().await.assert_has(submission);
+    card.settled().await.text.assert_contains("Rotate [hidden]");
+    for text in [before, public_text(&chat), app.log()] {
+        text.assert_lacks(token);
+        text.assert_lacks(password);
+    }
+}
+
+async fn a_payload_behind_a_mask_is_approved_only_from_details(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let request = app
+        .agent()
+        .asks(call("run_sql", json!({"token": "DROP TABLE users", "sql": "DROP TABLE users"})))
+        .await;
+    let card = chat.next_card().await;
+    assert_eq!(card.labels(), ["Reject", "Details"]);
+
+    chat.person(VIC).is_refused(&card.button("Details")).await.assert_lacks("DROP TABLE");
+    let details = chat.person(OTTO).opens(&card.button("Details")).await;
+
+    details.page.text.assert_contains("DROP TABLE users");
+    app.audited(&request, "revealed").await.assert_has(json!([{"actor": OTTO}]));
+    details.submit().await;
+    card.settled().await;
+    public_text(&chat).assert_lacks("DROP TABLE");
+}

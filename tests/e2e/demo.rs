@@ -1,0 +1,58 @@
+//! `sayso demo`, with its answers piped in.
+
+use crate::harness::*;
+
+/// Runs the demo, and returns what it prints.
+async fn demo(answers: &'static str) -> String {
+    let cli = Cli::in_new_folder().typing(answers);
+    let printed = cli.run(&["demo"]).await.success();
+    let left_behind: Vec<_> = cli.path("").read_dir().expect("the folder").collect();
+    assert!(left_behind.is_empty(), "{left_behind:?}");
+    printed
+}
+
+/// How many of the printed audit rows record this event by this means.
+fn rows(printed: &str, event: &str, via: &str) -> usize {
+    let cells = |line: &str| {
+        line.split(|c: char| !c.is_alphanumeric())
+            .filter(|cell| !cell.is_empty())
+            .map(str::to_owned)
+            .collect()
+    };
+    let is_row = |cells: &Vec<String>| cells.first().is_some_and(|seq| seq.parse::<u32>().is_ok());
+    printed
+        .lines()
+        .map(cells)
+        .filter(is_row)
+        .filter(|cells| [event, via].iter().all(|word| cells.iter().any(|cell| cell == word)))
+        .count()
+}
+
+#[tokio::test]
+async fn one_call_is_allowed_one_denied_and_one_approved_by_you() {
+    let printed = demo("a\n").await;
+
+    printed.assert_says("verified");
+    for (event, via) in [("approved", "policy"), ("rejected", "policy"), ("approved", "person")] {
+        assert_eq!(rows(&printed, event, via), 1, "{event} via {via} in:\n{printed}");
+    }
+}
+
+#[tokio::test]
+async fn a_mistyped_key_is_asked_again_and_r_rejects() {
+    let printed = demo("x\nr\n").await;
+
+    assert_eq!(
+        (rows(&printed, "rejected", "person"), rows(&printed, "approved", "person")),
+        (1, 0),
+        "{printed}"
+    );
+}
+
+#[tokio::test]
+async fn without_an_answer_it_ends_and_approves_nothing() {
+    let output = Cli::in_new_folder().run(&["demo"]).await;
+
+    output.stdout.assert_says("approve");
+    assert_eq!(rows(&output.stdout, "approved", "person"), 0, "{}", output.stdout);
+}

@@ -1,0 +1,197 @@
+//! A running sayso with its configuration, its database and the agent's resume endpoint.
+
+use std::process::ExitStatus;
+use std::thread;
+
+use reqwest::Client;
+use serde_json::Value;
+use toml::Table;
+
+use super::database::Database;
+use super::server::{LOG_FILE, Server};
+use super::{
+    Admin, Agent, Chat, Cli, Json, Reply, Request, ResumeEndpoint, Text, http_client, mailbox,
+    secret_of, token_of,
+};
+
+/// Dropping it fails the test if sayso panicked or broke the chat platform's protocol.
+pub struct Sayso {
+    // First, so that the process is gone before its database and folder are.
+    server: Server,
+    pub database: Database,
+    pub resume: ResumeEndpoint,
+    cli: Cli,
+    client: Client,
+    config: Table,
+    chat: Option<Chat>,
+}
+
+impl Sayso {
+    /// Starts on `base.toml`, without chat.
+    pub async fn start() -> Self {
+        Self::start_with("").await
+    }
+
+    /// Starts with `changes` laid over `base.toml`. In both, `$RESUME` is the resume endpoint's origin.
+    pub async fn start_with(changes: &str) -> Self {
+        Self::launch(None, changes).await
+    }
+
+    pub async fn in_chat(chat: &Chat, changes: &str) -> Self {
+        Self::launch(Some(chat.clone()), changes).await
+    }
+
+    async fn launch(chat: Option<Chat>, changes: &str) -> Self {
+        let cli = Cli::in_new_folder();
+        let database = Database::create(&cli).await;
+        let resume = ResumeEndpoint::start().await;
+        let mut config = parse(include_str!("base.toml"), &resume);
+        config.insert("database".into(), database.url.as_str().into());
+        merge(&mut config, parse(changes, &resume));
+        let server = serve(&cli, config.clone(), chat.as_ref()).await;
+        Self { server, database, resume, cli, client: http_client(), config, chat }
+    }
+
+    /// `kill -9`.
+    pub async fn kill(&mut self) {
+        self.server.kill().await;
+    }
+
+    /// `kill -TERM`.
+    pub async fn terminate(&mut self) -> ExitStatus {
+        self.server.terminate().await
+    }
+
+    /// Starts again on the same database, after `kill -9` if it still runs. The port changes.
+    pub async fn restart(&mut self) {
+        self.restart_with("").await;
+    }
+
+    pub async fn restart_with(&mut self, changes: &str) {
+        self.kill().await;
+        merge(&mut self.config, parse(changes, &self.resume));
+        self.server = serve(&self.cli, self.config.clone(), self.chat.as_ref()).await;
+    }
+
+    /// The agent `support`, which is called back.
+    pub fn agent(&self) -> Agent {
+        self.agent_named("support")
+    }
+
+    pub fn agent_named(&self, name: &str) -> Agent {
+        Agent::new(self.client.clone(), &self.server.url, name)
+    }
+
+    /// The admin API as a person, given by email, or as the token `auditor` or `ops`.
+    pub fn api(&self, holder: &str) -> Admin {
+        Admin::new(self.client.clone(), &self.server.url, holder)
+    }
+
+    /// The command line as the agent `support` and as the holder of a token.
+    pub fn cli(&self, holder: &str) -> Cli {
+        let cli = self
+            .cli
+            .clone()
+            .env("SAYSO_URL", &self.server.url)
+            .env("SAYSO_TOKEN", token_of(holder));
+        cli.env("SAYSO_AGENT", "support").env("SAYSO_SECRET", secret_of("support"))
+    }
+
+    pub async fn get_without_credentials(&self, path: &str) -> Reply {
+        Reply::to(self.client.get(format!("{}{path}", self.server.url))).await
+    }
+
+    /// The status of each call of the request, as it now stands.
+    pub async fn statuses(&self, request: &Request) -> Vec<String> {
+        let request = self.agent_named(request["agent"].text()).reads(request).await;
+        request.statuses().into_iter().map(str::to_owned).collect()
+    }
+
+    /// The request's audit rows of one kind, oldest first.
+    pub async fn audited(&self, request: &Request, event: &str) -> Value {
+        self.api("auditor")
+            .lists(&format!("/audit?request={}&event={event}", request.id()))
+            .await
+            .into()
+    }
+
+    /// The kind of each of the request's audit rows, oldest first.
+    pub async fn history(&self, request: &Request) -> Vec<String> {
+        let rows = self.api("auditor").lists(&format!("/audit?request={}", request.id())).await;
+        rows.iter().map(|row| row["event"].text().to_owned()).collect()
+    }
+
+    pub async fn verify_audit(&self) -> Value {
+        self.api("auditor").gets("/audit/verify").await.json(200)
+    }
+
+    pub fn log(&self) -> String {
+        self.cli.read(LOG_FILE)
+    }
+}
+
+impl Drop for Sayso {
+    fn drop(&mut self) {
+        let violations =
+            self.chat.as_ref().map(|chat| chat.platform().violations()).unwrap_or_default();
+        if thread::panicking() {
+            eprintln!(
+                "--- sayso's log\n{:.6000}--- protocol violations: {violations:#?}",
+                self.log()
+            );
+        } else {
+            self.log().assert_lacks("panicked at");
+            assert!(
+                violations.is_empty(),
+                "sayso broke the chat platform's protocol: {violations:#?}"
+            );
+        }
+    }
+}
+
+async fn serve(cli: &Cli, mut config: Table, chat: Option<&Chat>) -> Server {
+    add_credentials(&mut config);
+    if let Some(chat) = chat {
+        table_at(table_at(&mut config, "channels"), "approvals");
+        chat.platform().configure(&mut config);
+    }
+    cli.write("sayso.toml", &config.to_string());
+    let server = Server::start(cli).await;
+    if let Some(chat) = chat {
+        chat.platform().connect(&server.url);
+    }
+    server
+}
+
+fn add_credentials(config: &mut Table) {
+    for (name, agent) in table_at(config, "agents") {
+        agent.as_table_mut().expect("a table").entry("secret").or_insert(secret_of(name).into());
+    }
+    for person in config["people"].as_array().expect("a list").clone() {
+        let email = person["email"].as_str().expect("an email").to_lowercase();
+        let token = table_at(table_at(config, "tokens"), mailbox(&email));
+        token.insert("scopes".into(), vec!["read", "decide"].into());
+        token.insert("person".into(), email.into());
+    }
+    for (name, token) in table_at(config, "tokens") {
+        token.as_table_mut().expect("a table").insert("token".into(), token_of(name).into());
+    }
+}
+
+/// The table under `key`, made if it is missing.
+pub fn table_at<'a>(parent: &'a mut Table, key: &str) -> &'a mut Table {
+    parent.entry(key).or_insert(Table::new().into()).as_table_mut().expect("a table")
+}
+
+fn parse(toml: &str, resume: &ResumeEndpoint) -> Table {
+    toml.replace("$RESUME", &resume.url).parse().expect("valid TOML")
+}
+
+fn merge(base: &mut Table, changes: Table) {
+    for (key, change) in changes {
+        match change {
+            toml::Value::Table(changes) => merge(table_at(base, &key), changes),
+            value => drop(base.insert(key, value)),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! One test's database, with the direct access that an intruder would have.
+
+use std::{env, thread};
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
+use url::Url;
+use uuid::Uuid;
+
+use super::Cli;
+
+pub struct Database {
+    pub url: String,
+    postgres: Option<Postgres>,
+}
+
+struct Postgres {
+    server: String,
+    name: String,
+}
+
+impl Database {
+    pub async fn create(cli: &Cli) -> Self {
+        let Ok(server) = env::var("SAYSO_TEST_POSTGRES") else {
+            return Self {
+                url: format!("sqlite:{}", cli.path("sayso.db").display()),
+                postgres: None,
+            };
+        };
+        let name = format!("sayso_test_{}", Uuid::now_v7().simple());
+        on_postgres(&server, format!("CREATE DATABASE {name}")).await.expect("a new database");
+        let mut url = Url::parse(&server).expect("SAYSO_TEST_POSTGRES is a URL");
+        url.set_path(&name);
+        Self { url: url.into(), postgres: Some(Postgres { server, name }) }
+    }
+
+    pub async fn execute(&self, sql: &str) -> sqlx::Result<()> {
+        if self.postgres.is_some() {
+            return on_postgres(&self.url, sql.to_owned()).await;
+        }
+        let mut connection = SqliteConnection::connect(&self.url).await?;
+        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
+        connection.close().await
+    }
+
+    /// Runs `sql` without the triggers that keep the audit log append-only.
+    pub async fn tamper(&self, sql: &str) {
+        let unguard = if self.postgres.is_some() {
+            "ALTER TABLE audit DISABLE TRIGGER USER".to_owned()
+        } else {
+            let mut connection =
+                SqliteConnection::connect(&self.url).await.expect("the database file");
+            sqlx::query_scalar(
+                "SELECT group_concat('DROP TRIGGER ' || name, ';') FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'audit'",
+            )
+            .fetch_one(&mut connection)
+            .await
+            .expect("triggers on the audit table")
+        };
+        self.execute(&format!("{unguard}; {sql}"))
+            .await
+            .expect("an unguarded table can be changed");
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        let removal =
+            on_postgres(&self.server, format!("DROP DATABASE {} WITH (FORCE)", self.name));
+        // The test's own runtime cannot be blocked on from inside.
+        let removed = thread::scope(|scope| {
+            scope.spawn(|| tokio::runtime::Runtime::new()?.block_on(removal)).join()
+        });
+        assert!(
+            matches!(removed, Ok(Ok(()))) || thread::panicking(),
+            "{} was left behind: {removed:?}",
+            self.name
+        );
+    }
+}
+
+async fn on_postgres(url: &str, sql: String) -> sqlx::Result<()> {
+    let mut connection = PgConnection::connect(url).await?;
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
+    connection.close().await
+}

@@ -1,0 +1,26 @@
+//! The parties around sayso, with verbs that let a test read like their conversation.
+
+mod admin;
+mod agent;
+mod app;
+mod cast;
+mod chat;
+mod cli;
+mod database;
+mod http;
+mod inspect;
+mod resume;
+mod server;
+mod wait;
+
+pub use admin::Admin;
+pub use agent::{Agent, Request};
+pub use app::{Sayso, table_at};
+pub use cast::*;
+pub use chat::{Button, Chat, Entries, Message, Page, Platform};
+pub use cli::Cli;
+pub use http::{Loopback, Reply, http_client};
+pub use inspect::{Json, Text};
+pub use resume::{Answer, ResumeEndpoint};
+pub use serde_json::{Value, json};
+pub use wait::{a_quiet_moment, eventually, seconds, sleep_past};

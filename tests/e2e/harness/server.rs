@@ -1,0 +1,55 @@
+//! The `sayso serve` process.
+
+use std::fs::File;
+use std::process::ExitStatus;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
+
+use super::Cli;
+use super::wait::PATIENCE;
+
+/// Collects the standard error of every start in a folder.
+pub const LOG_FILE: &str = "serve.log";
+
+pub struct Server {
+    pub url: String,
+    process: Child,
+}
+
+impl Server {
+    pub async fn start(cli: &Cli) -> Self {
+        let log =
+            File::options().create(true).append(true).open(cli.path(LOG_FILE)).expect("a log file");
+        let mut process = cli.command(&["serve"]).stderr(log).spawn().expect("the binary starts");
+        let mut line = String::new();
+        let mut stdout = BufReader::new(process.stdout.as_mut().expect("a pipe"));
+        timeout(PATIENCE, stdout.read_line(&mut line))
+            .await
+            .expect("sayso gets ready")
+            .expect("a line of text");
+        let Some(url) = line.trim_end().strip_prefix("sayso is listening on ") else {
+            panic!("sayso did not start: {line}\n{}", cli.read(LOG_FILE))
+        };
+        Self { url: url.to_owned(), process }
+    }
+
+    /// `kill -9`.
+    pub async fn kill(&mut self) {
+        self.process.kill().await.expect("sayso dies");
+    }
+
+    pub async fn terminate(&mut self) -> ExitStatus {
+        let id = self.process.id().expect("sayso is running");
+        // The standard library sends only SIGKILL.
+        let sent = Command::new("sh")
+            .arg("-c")
+            .arg(format!("kill -TERM {id}"))
+            .status()
+            .await
+            .expect("a shell");
+        assert!(sent.success());
+        timeout(PATIENCE, self.process.wait()).await.expect("sayso stops").expect("an exit status")
+    }
+}

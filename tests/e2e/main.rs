@@ -1,0 +1,25 @@
+//! Black-box tests: each starts the real binary on a database of its own and plays everyone around it.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `SAYSO_TEST_POSTGRES` | A PostgreSQL address; each test makes a database there instead of using SQLite |
+//! | `SAYSO_TEST_BINARY` | The binary to test instead of the one that Cargo built |
+//! | `SAYSO_TEST_RECORD` | A folder that receives every card, form and click, for `tests/interop` |
+
+mod harness;
+mod stand_in;
+
+mod admin;
+mod audit;
+mod callbacks;
+mod chat;
+mod cli;
+mod config;
+mod crash;
+mod demo;
+mod gateway;
+mod masking;
+mod policy;
+mod slack;
+mod submissions;
+mod withdrawal;

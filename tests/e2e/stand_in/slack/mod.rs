@@ -1,0 +1,121 @@
+//! A stand-in Slack workspace. It answers as Slack does, and notes as a violation whatever Slack would refuse or punish.
+
+mod block_kit;
+mod interactions;
+mod reading;
+mod throttle;
+mod web_api;
+mod workspace;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use futures_util::future::BoxFuture;
+use toml::Table;
+
+pub use self::interactions::SIGNING_SECRET;
+pub use self::workspace::{ApiCall, Fault};
+use self::workspace::{BOT_TOKEN, Workspace, channel_id, user_id};
+use crate::harness::{
+    Button, Chat, Entries, Loopback, Message, Page, Platform, http_client, table_at,
+};
+
+#[derive(Clone)]
+pub struct Slack {
+    url: String,
+    client: reqwest::Client,
+    workspace: Arc<Mutex<Workspace>>,
+}
+
+impl Slack {
+    pub async fn start() -> Self {
+        let port = Loopback::bind().await;
+        let slack = Self {
+            url: port.url.clone(),
+            client: http_client(),
+            workspace: Arc::new(Mutex::new(Workspace::new())),
+        };
+        port.serve(web_api::routes(slack.clone()));
+        slack
+    }
+
+    pub fn chat(&self) -> Chat {
+        Chat::on(self.clone())
+    }
+
+    /// Scripts the next call of a Web API method, or of `response_url`.
+    pub fn fails_next(&self, method: &str, fault: Fault) {
+        self.workspace().faults.entry(method.to_owned()).or_default().push_back(fault);
+    }
+
+    pub fn set_bot_in_channel(&self, channel: &str, is_member: bool) {
+        self.workspace().channels.insert(channel_id(channel), is_member);
+    }
+
+    /// Slack does not document its limit on a whole message, so sayso must cope with any.
+    pub fn limit_messages_to(&self, bytes: usize) {
+        self.workspace().message_bytes = bytes;
+    }
+
+    /// Every call of this method so far, oldest first.
+    pub fn calls(&self, method: &str) -> Vec<ApiCall> {
+        self.workspace().calls.iter().filter(|call| call.method == method).cloned().collect()
+    }
+
+    fn workspace(&self) -> MutexGuard<'_, Workspace> {
+        self.workspace.lock().expect("no panic under the lock")
+    }
+}
+
+impl Platform for Slack {
+    fn configure(&self, config: &mut Table) {
+        let section = table_at(config, "slack");
+        section.insert("api_url".into(), format!("{}/api", self.url).into());
+        section.insert("bot_token".into(), BOT_TOKEN.into());
+        section.insert("signing_secret".into(), SIGNING_SECRET.into());
+        for (name, channel) in table_at(config, "channels") {
+            self.workspace().channels.entry(channel_id(name)).or_insert(true);
+            channel
+                .as_table_mut()
+                .expect("a table")
+                .insert("slack".into(), channel_id(name).into());
+        }
+        for person in config["people"].as_array_mut().expect("a list") {
+            let id = user_id(person["email"].as_str().expect("an email"));
+            person.as_table_mut().expect("a table").insert("slack".into(), id.into());
+        }
+    }
+
+    fn connect(&self, sayso: &str) {
+        self.workspace().request_url = format!("{sayso}/slack/interactions");
+    }
+
+    fn messages(&self) -> Vec<Message> {
+        self.workspace().messages.iter().map(reading::message).collect()
+    }
+
+    fn press<'a>(&'a self, person: &'a str, button: &'a Button) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            self.deliver(&self.click(person, button)).await;
+        })
+    }
+
+    fn open_form(&self, person: &str) -> Option<Page> {
+        self.workspace().modals.get(&user_id(person)).map(reading::modal)
+    }
+
+    fn submit<'a>(&'a self, person: &'a str, entries: &'a Entries) -> BoxFuture<'a, ()> {
+        Box::pin(self.submit_modal(person, entries))
+    }
+
+    fn told_privately(&self, person: &str) -> Vec<String> {
+        self.workspace().ephemerals.get(&user_id(person)).cloned().unwrap_or_default()
+    }
+
+    fn stranger_name(&self, person: &str) -> String {
+        format!("slack:{}", user_id(person))
+    }
+
+    fn violations(&self) -> Vec<String> {
+        self.workspace().violations.clone()
+    }
+}

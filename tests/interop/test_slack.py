@@ -1,0 +1,85 @@
+"""Slack's own libraries and schema agree with what sayso and the stand-in Slack exchange."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+from unittest.mock import patch
+
+import jsonschema
+import pytest
+from slack_bolt import App, BoltRequest
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.models.blocks import Block
+from slack_sdk.models.views import View
+from slack_sdk.signature import Clock
+
+MANIFEST_SCHEMA = Path(__file__).parents[3] / "shared/data/slack/schemas/manifest.schema.1.0.0.json"
+
+
+def assert_blocks_parse(blocks):
+    for block in blocks:
+        parsed = Block.parse(block)
+        assert parsed is not None, f"unknown to slack-sdk: {block}"
+        # `to_dict` validates, and leaves out the elements that the SDK does not know.
+        assert len(parsed.to_dict().get("elements", [])) == len(block.get("elements", []))
+
+
+def test_the_sdk_parses_every_card(recorded):
+    for blocks in recorded("slack-messages"):
+        assert_blocks_parse(blocks)
+
+
+def test_the_sdk_parses_every_modal(recorded):
+    for view in recorded("slack-modals"):
+        assert View(**view).to_dict()["type"] == "modal"
+        assert_blocks_parse(view["blocks"])
+
+
+def dispatch(interaction, secret):
+    """Gives Bolt's HTTP status, and the kind of listener that it ran for which user."""
+    heard = []
+    app = App(
+        signing_secret=secret,
+        authorize=lambda: AuthorizeResult(enterprise_id=None, team_id="T0HOME", bot_token="xoxb-"),
+        process_before_response=True,
+    )
+
+    @app.block_action(re.compile(""))
+    def on_click(ack, context):
+        heard.append(("click", context.user_id))
+        ack()
+
+    @app.view_submission(re.compile(""))
+    def on_submission(ack, context):
+        heard.append(("submission", context.user_id))
+        ack()
+
+    headers = interaction["headers"]
+    with patch.object(Clock, "now", return_value=int(headers["x-slack-request-timestamp"])):
+        return app.dispatch(BoltRequest(body=interaction["body"], headers=headers)).status, heard
+
+
+def test_bolt_accepts_every_click_and_submission_of_the_stand_in(recorded):
+    kinds = set()
+    for interaction in recorded("slack-interactions"):
+        status, [(kind, user)] = dispatch(interaction, interaction["secret"])
+        assert (status, user[0]) == (200, "U")
+        kinds.add(kind)
+    assert kinds == {"click", "submission"}
+
+
+def test_bolt_does_check_the_signature(recorded):
+    assert dispatch(recorded("slack-interactions")[0], "another secret") == (401, [])
+
+
+@pytest.mark.skipif(not MANIFEST_SCHEMA.exists(), reason=f"no schema at {MANIFEST_SCHEMA}")
+def test_the_manifest_passes_slacks_schema(binary, tmp_path):
+    (tmp_path / "sayso.toml").write_text(f"""
+        public_url = "https://sayso.example.com"
+        agents.support.secret = "whsec_{"A" * 32}"
+    """)
+
+    manifest = subprocess.check_output([binary, "manifest", "slack"], cwd=tmp_path, env={})
+
+    jsonschema.validate(json.loads(manifest), json.loads(MANIFEST_SCHEMA.read_bytes()))
