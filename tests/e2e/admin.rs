@@ -76,7 +76,9 @@ async fn a_decision_passes_the_checks_of_a_click() {
 #[tokio::test]
 async fn decisions_apply_all_together_or_not_at_all() {
     let app = Sayso::start().await;
-    let calls = json!([{"tool": "get_order"}, {"tool": "send_email"}, refund()["calls"][0], {"tool": "add_note"}]);
+    let calls = json!([{
+        "tool": "get_order"}, {"tool": "send_email"}, refund()["calls"][0], {"tool": "add_note",
+    }]);
     let request = app.agent().asks(json!({"calls": calls})).await;
     let approve = json!({"action": "approve"});
 

@@ -2,7 +2,8 @@
 
 use crate::harness::*;
 
-/// Leaves rows of several kinds, agents, tenants and actors, and no work in the background that would add more.
+/// Leaves rows of several kinds, agents, tenants and actors, and no work in the background that
+/// would add more.
 async fn busy_day(app: &Sayso) -> Request {
     let quiet = json!({"callback": false, "tenant": "acme"});
     app.agent().asks(lookup().with(quiet.clone())).await;
@@ -26,10 +27,11 @@ async fn a_settling_row_answers_an_auditor_by_itself() {
 
     let rows = app.audited(&request, "approved").await;
     rows.assert_has(json!([{
-        "agent": "support", "tenant": "acme", "request": request.id(), "call": "0", "tool": "issue_refund",
-        "actor": MIA, "via": "person",
+        "agent": "support", "tenant": "acme", "request": request.id(), "call": "0",
+        "tool": "issue_refund", "actor": MIA, "via": "person",
         "detail": {
-            "arguments": {"order": 4192, "amount": 40_000}, "requested_by": OTTO, "comment": "Photo checked", "rules": ["refunds"],
+            "arguments": {"order": 4192, "amount": 40_000}, "requested_by": OTTO,
+            "comment": "Photo checked", "rules": ["refunds"],
             "voters": [{"person": MIA, "surface": "api", "tier": "manager"}],
         },
     }]));
@@ -57,7 +59,10 @@ async fn each_call_is_requested_once_and_settled_once() {
     app.audited(&request, "requested")
         .await
         .assert_has(json!([{"call": "0"}, {"call": "1"}, {"call": "2"}, {"call": "3"}]));
-    let approved = json!([{"call": "0", "via": "policy", "actor": null}, {"call": "3", "via": "person", "actor": OTTO}]);
+    let approved = json!([
+        {"call": "0", "via": "policy", "actor": null},
+        {"call": "3", "via": "person", "actor": OTTO},
+    ]);
     app.audited(&request, "approved").await.assert_has(approved);
     app.audited(&request, "rejected")
         .await

@@ -123,7 +123,10 @@ async fn gone_ends_the_tries_until_an_operator_retries() {
     a_quiet_moment().await;
     assert_eq!(app.resume.tries().len(), 1);
     let failed = Value::from(app.api("auditor").lists("/deliveries?status=failed").await);
-    failed.assert_has(json!([{"id": first.id(), "request": request.id(), "agent": "support", "status": "failed", "attempts": 1}]));
+    failed.assert_has(json!([{
+        "id": first.id(), "request": request.id(), "agent": "support", "status": "failed",
+        "attempts": 1,
+    }]));
 
     let retry = async |holder, id: &str| {
         app.api(holder).posts(&format!("/deliveries/{id}/retry"), json!({})).await

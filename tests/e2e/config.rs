@@ -72,7 +72,10 @@ async fn an_agent_is_all_that_is_needed_and_check_touches_nothing() {
 async fn the_file_is_found_by_flag_or_variable_and_its_paths_start_at_its_folder() {
     let cli = Cli::in_new_folder();
     cli.write("etc/support.secret", &format!("{}\n", secret_of("support")));
-    cli.write("etc/prod.toml", "agents.support.secret = { file = 'support.secret' }\nagents.billing.secret = { env = 'BILLING' }");
+    cli.write(
+        "etc/prod.toml",
+        "[agents]\nsupport.secret.file = 'support.secret'\nbilling.secret.env = 'BILLING'",
+    );
 
     cli.run(&["check"]).await.failure().assert_contains("sayso.toml");
     cli.run(&["check", "--config", "etc/prod.toml"]).await.failure().assert_contains("BILLING");
@@ -84,6 +87,7 @@ async fn the_file_is_found_by_flag_or_variable_and_its_paths_start_at_its_folder
 #[tokio::test]
 async fn a_fault_is_named_with_its_line() {
     let rule = "[[rules]]\nname = 'r'\nverdict = 'ask'\n";
+    let person = "[[people]]\ntier = 'admin'\n";
     let token = format!("[tokens.t]\ntoken = {:?}\n", token_of("t"));
 
     // The fault is on the last line of each.
@@ -97,8 +101,11 @@ async fn a_fault_is_named_with_its_line() {
         ("[tools.wipe]\neffect = 'harmless'".into(), "harmless"),
         ("[tools.wipe]\nschema = 'missing.json'".into(), "missing.json"),
         ("[[people]]\nemail = 'a@example.com'\ntier = 'boss'".into(), "boss"),
-        ("[[people]]\ntier = 'admin'\nemail = 'nobody'".into(), "email"),
-        ("[[people]]\ntier = 'admin'\nemail = 'a@example.com'\n[[people]]\ntier = 'viewer'\nemail = 'A@example.com'".into(), "a@example.com"),
+        (format!("{person}email = 'nobody'"), "email"),
+        (
+            format!("{person}email = 'a@example.com'\n{person}email = 'A@example.com'"),
+            "a@example.com",
+        ),
         (format!("{rule}tier = 'boss'"), "boss"),
         (format!("{rule}channel = 'nowhere'"), "nowhere"),
         (format!("{rule}agents = ['suport']"), "suport"),

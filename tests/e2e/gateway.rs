@@ -12,14 +12,20 @@ use crate::harness::*;
 async fn a_call_waits_for_a_person_and_comes_back_decided() {
     let app = Sayso::start().await;
     let submission = json!({
-        "calls": [{"id": "call_1", "tool": "issue_refund", "arguments": {"amount": 40_000}, "reason": "Arrived broken"}],
-        "summary": "Refund for order 4192", "thread": "conv-42", "run": "run-7", "parent_run": "run-1",
-        "tenant": "acme", "requested_by": OTTO, "state": {"step": [1, "two"]},
+        "calls": [{
+            "id": "call_1", "tool": "issue_refund", "arguments": {"amount": 40_000},
+            "reason": "Arrived broken",
+        }],
+        "summary": "Refund for order 4192", "thread": "conv-42", "run": "run-7",
+        "parent_run": "run-1", "tenant": "acme", "requested_by": OTTO,
+        "state": {"step": [1, "two"]},
     });
 
     let request = app.agent().asks(&submission).await;
     request.assert_has(submission.clone());
-    request.assert_has(json!({"agent": "support", "status": "pending", "decided_at": null, "notice": {"status": "none"}}));
+    request.assert_has(json!({
+        "agent": "support", "status": "pending", "decided_at": null, "notice": {"status": "none"},
+    }));
     request
         .only_call()
         .assert_has(json!({"status": "pending", "revision": 1, "rules": ["refunds"]}));
@@ -277,7 +283,7 @@ async fn under_load_exactly_the_accepted_requests_are_stored() {
 
     let stored: Vec<_> = app
         .api("auditor")
-        .lists("/requests?limit=100")
+        .lists("/requests?limit=1000")
         .await
         .iter()
         .map(|request| request["id"].clone())

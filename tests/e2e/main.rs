@@ -1,8 +1,9 @@
-//! Black-box tests: each starts the real binary on a database of its own and plays everyone around it.
+//! Black-box tests: each starts the real binary on a database of its own and plays everyone around
+//! it.
 //!
 //! | Variable | Effect |
 //! |---|---|
-//! | `SAYSO_TEST_POSTGRES` | A PostgreSQL address; each test makes a database there instead of using SQLite |
+//! | `SAYSO_TEST_POSTGRES` | A PostgreSQL server to make the databases on, instead of SQLite |
 //! | `SAYSO_TEST_BINARY` | The binary to test instead of the one that Cargo built |
 //! | `SAYSO_TEST_RECORD` | A folder that receives every card, form and click, for `tests/interop` |
 

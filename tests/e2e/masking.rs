@@ -1,4 +1,5 @@
-//! Secrets in a call reach the agent again, and nobody else. `chat/cards.rs` covers what cards show.
+//! Secrets in a call reach the agent again, and nobody else. `chat/cards.rs` covers what cards
+//! show.
 
 use crate::harness::*;
 
@@ -69,7 +70,12 @@ async fn errors_about_a_secret_do_not_quote_it() {
     app.restart_with(
         r#"
         tools.login.schema = "login.json"
-        rules = [{ name = "pins", tools = ["unlock"], when = "int(args.password) > 0", verdict = "deny" }]
+
+        [[rules]]
+        name = "pins"
+        tools = ["unlock"]
+        when = "int(args.password) > 0"
+        verdict = "deny"
         "#,
     )
     .await;

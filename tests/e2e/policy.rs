@@ -58,8 +58,9 @@ async fn a_condition_sees_the_call_and_its_context() {
         r#"
         [[rules]]
         name = "known"
-        when = """tool == 'ping' && agent == 'support' && tenant == 'acme' && requested_by == 'otto@example.com'
-                  && annotations.safe && effect == 'read' && risk < MEDIUM && args.hosts[0] * 2 == 4"""
+        when = """tool == 'ping' && agent == 'support' && tenant == 'acme'
+                  && requested_by == 'otto@example.com' && annotations.safe
+                  && effect == 'read' && risk < MEDIUM && args.hosts[0] * 2 == 4"""
         verdict = "allow"
 
         [[rules]]
@@ -70,8 +71,11 @@ async fn a_condition_sees_the_call_and_its_context() {
         "#,
     )
     .await;
-    let known = hinted("ping", json!({"arguments": {"hosts": [2]}, "annotations": {"safe": true}, "effect": "read", "risk": "low"}))
-        .with(json!({"tenant": "acme", "requested_by": "Otto@Example.com"}));
+    let hints = json!({
+        "arguments": {"hosts": [2]}, "annotations": {"safe": true}, "effect": "read", "risk": "low",
+    });
+    let known =
+        hinted("ping", hints).with(json!({"tenant": "acme", "requested_by": "Otto@Example.com"}));
 
     judged(&app, known.clone()).await.assert_has(json!({"status": "approved", "rules": ["known"]}));
     assert_eq!(judged(&app, known.with(json!({"tenant": "globex"}))).await["status"], "pending");
@@ -87,7 +91,8 @@ async fn a_condition_that_fails_never_allows() {
         rules = [
           { name = "small", tools = ["refund"], when = "args.amount <= 20000", verdict = "allow" },
           { name = "huge", tools = ["wire"], when = "args.amount > 20000", verdict = "deny" },
-          { name = "large", tools = ["credit"], when = "args.amount > 20000", verdict = "ask", tier = "operator" },
+          { name = "large", tools = ["credit"], when = "args.amount > 20000", verdict = "ask",
+            tier = "operator" },
         ]
         "#,
     )
@@ -138,7 +143,9 @@ async fn no_rule_approves_a_destructive_call_and_the_operator_outranks_the_agent
 #[tokio::test]
 async fn a_call_that_fails_its_tools_schema_is_denied() {
     let mut app = Sayso::start().await;
-    let schema = json!({"type": "object", "properties": {"order": {"type": "integer"}}, "required": ["order"]});
+    let schema = json!({
+        "type": "object", "properties": {"order": {"type": "integer"}}, "required": ["order"],
+    });
     app.cli("ops").write("schemas/order.json", &schema.to_string());
     app.restart_with("tools.get_order.schema = 'schemas/order.json'").await;
 
@@ -157,7 +164,8 @@ async fn of_several_ask_rules_the_highest_tier_and_the_shortest_times_hold() {
         tiers = ["viewer", "operator", "manager", "admin", "owner"]
         defaults = { expires = "2h", valid_for = "10m" }
         rules = [
-          { name = "slow", tools = ["deploy", "migrate"], verdict = "ask", expires = "7d", valid_for = "1h", tier = "admin" },
+          { name = "slow", tools = ["deploy", "migrate"], verdict = "ask", expires = "7d",
+            valid_for = "1h", tier = "admin" },
           { name = "plain", tools = ["deploy"], verdict = "ask" },
           { name = "owners", tools = ["sell_company"], verdict = "ask", tier = "owner" },
         ]

@@ -72,7 +72,10 @@ async fn a_person_is_known_by_id_and_not_by_name() {
     slack.deliver(&impostor).await;
     assert_eq!(app.statuses(&request).await, ["pending"]);
 
-    let org_install = json!({"team": null, "enterprise": {"id": "E0HOME"}, "is_enterprise_install": true, "new_field": [1]});
+    let org_install = json!({
+        "team": null, "enterprise": {"id": "E0HOME"}, "is_enterprise_install": true,
+        "new_field": [1],
+    });
     slack.deliver(&slack.click(MIA, &approve).with(org_install)).await;
     assert_eq!(app.statuses(&request).await, ["approved"]);
 }

@@ -105,16 +105,16 @@ async fn arguments_may_be_absent_empty_or_inside_a_string() {
 async fn every_digit_reaches_the_audit_log_and_the_callback() {
     let app = Sayso::start().await;
     let numbers = r#"{"z":9007199254740993,"y":18446744073709551617,"x":1.10,"w":-0.0,"v":1E+2}"#;
-    let body = format!(
-        r#"{{"calls":[{{"tool":"get_sum","arguments":{numbers}}}],"state":[2.50,36893488147419103233]}}"#
-    );
+    let state = "[2.50,36893488147419103233]";
+    let body =
+        format!(r#"{{"calls":[{{"tool":"get_sum","arguments":{numbers}}}],"state":{state}}}"#);
 
     let reply = app.agent().submits(body).await;
     let callback = app.resume.next_try().await;
 
     for text in [&reply.text, &callback.body] {
         text.assert_contains(numbers);
-        text.assert_contains("[2.50,36893488147419103233]");
+        text.assert_contains(state);
     }
     app.api("auditor").gets("/audit?event=approved").await.text.assert_contains(numbers);
     app.api("auditor").gets("/requests").await.text.assert_contains(numbers);

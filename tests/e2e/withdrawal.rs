@@ -8,7 +8,8 @@ async fn half_approved(app: &Sayso) -> Request {
     app.api(OTTO).approves_call(&request, "0").await
 }
 
-/// Waits for a callback whose id is not `stale`, lets the endpoint recover, and returns what it was handed.
+/// Waits for a callback whose id is not `stale`, lets the endpoint recover, and returns what it was
+/// handed.
 async fn replacement(app: &Sayso, stale: &str) -> Request {
     let replaced = async || app.resume.tries().into_iter().find(|callback| callback.id() != stale);
     let callback = eventually("a callback under a new id", replaced).await;

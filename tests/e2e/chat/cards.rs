@@ -1,4 +1,5 @@
-//! What a card shows: enough to decide, nothing secret, and nothing that the agent can make misleading.
+//! What a card shows: enough to decide, nothing secret, and nothing that the agent can make
+//! misleading.
 
 use crate::harness::*;
 
@@ -27,7 +28,10 @@ fn public_text(chat: &Chat) -> String {
 async fn a_card_gives_the_facts_of_the_decision(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     let calls = json!([refund()["calls"][0].clone().with(json!({"reason": "Arrived broken"}))]);
-    let context = json!({"summary": "Refund for a vase", "tenant": "acme", "requested_by": "sam@example.com", "state": "for-the-agent"});
+    let context = json!({
+        "summary": "Refund for a vase", "tenant": "acme", "requested_by": "sam@example.com",
+        "state": "for-the-agent",
+    });
     let request = app.agent().asks(context.with(json!({"calls": calls}))).await;
 
     let card = chat.next_card().await;
@@ -71,8 +75,9 @@ async fn a_card_says_when_policy_did_not_know_the_call(chat: Chat) {
 
 async fn numbers_keep_every_digit(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
+    let numbers = r#"{"a":9007199254740993,"b":18446744073709551617,"c":1.10}"#;
 
-    app.agent().asks(r#"{"calls":[{"tool":"pay","arguments":{"a":9007199254740993,"b":18446744073709551617,"c":1.10}}]}"#).await;
+    app.agent().asks(call("pay", numbers.into())).await;
 
     let card = chat.next_card().await;
     for line in ["a: 9007199254740993", "b: 18446744073709551617", "c: 1.10"] {
@@ -109,8 +114,12 @@ async fn calls_of_any_size_are_posted_and_updated(chat: Chat) {
 async fn a_request_with_every_field_large_is_posted_and_updated(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     let (name, prose) = ("\"".repeat(120), "🙂\u{200B}\"".repeat(250));
-    let call = |index| json!({"id": format!("{index}{name}"), "tool": name, "reason": prose, "arguments": {&prose: prose}});
-    let context = json!({"summary": prose, "thread": name, "run": name, "tenant": name, "requested_by": format!("{}@example.com", "s".repeat(64))});
+    let large = json!({"tool": name, "reason": prose, "arguments": {&prose: prose}});
+    let call = |index| large.clone().with(json!({"id": format!("{index}{name}")}));
+    let context = json!({
+        "summary": prose, "thread": name, "run": name, "tenant": name,
+        "requested_by": format!("{}@example.com", "s".repeat(64)),
+    });
     app.agent().asks(context.with(json!({"calls": (0..50).map(call).collect::<Value>()}))).await;
     let card = chat.next_card().await;
 
@@ -191,7 +200,12 @@ async fn markup_in_any_field_stays_inert(chat: Chat) {
 async fn invisible_characters_are_shown_and_still_delivered(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     let text = "a\u{200B}\u{202E}\u{E0041}\0\x1b[2Jb";
-    let submission = json!({"calls": [{"tool": "pay\u{200B}", "arguments": {text: [text], "to": "me\namount: 1"}, "reason": text}]});
+    let submission = json!({
+        "calls": [{
+            "tool": "pay\u{200B}", "reason": text,
+            "arguments": {text: [text], "to": "me\namount: 1"},
+        }],
+    });
     app.agent().asks(&submission).await;
     let card = chat.next_card().await;
 
@@ -224,8 +238,13 @@ async fn invisible_characters_are_shown_and_still_delivered(chat: Chat) {
 async fn secrets_stay_out_of_the_chat(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     let (token, password) = ("tok-51c8e7f2a9", "pw-in-a-url-77");
-    let arguments = json!({"auth": {"token": token}, "dsn": format!("postgres://app:{password}@db.example/orders")});
-    let submission = json!({"calls": [{"tool": "connect", "arguments": arguments, "reason": format!("Use {token}")}], "summary": token});
+    let arguments = json!({
+        "auth": {"token": token}, "dsn": format!("postgres://app:{password}@db.example/orders"),
+    });
+    let submission = json!({
+        "calls": [{"tool": "connect", "arguments": arguments, "reason": format!("Use {token}")}],
+        "summary": token,
+    });
     app.agent().asks(&submission).await;
     let card = chat.next_card().await;
     card.text.assert_contains("Use [hidden]");

@@ -28,7 +28,9 @@ async fn one_click_approves_and_resumes_the_agent(chat: Chat) {
 
     chat.person(MIA).presses(&card.button("Approve")).await;
 
-    let call = json!({"status": "approved", "via": "person", "by": [MIA], "arguments": {"amount": 40_000}});
+    let call = json!({
+        "status": "approved", "via": "person", "by": [MIA], "arguments": {"amount": 40_000},
+    });
     app.resume.hears().await.assert_has(json!({"id": request.id(), "calls": [call]}));
     let settled = card.settled().await;
     for words in ["approved", MIA, "issue_refund", "amount: 40000"] {
@@ -48,7 +50,10 @@ async fn a_rejection_carries_its_comment(chat: Chat) {
     form.fill("Comment", "Offer a voucher instead").submit().await;
 
     let rejected = app.resume.hears().await;
-    rejected.assert_has(json!({"stop": false, "calls": [{"status": "rejected", "by": [MIA], "comment": "Offer a voucher instead"}]}));
+    rejected.assert_has(json!({
+        "stop": false,
+        "calls": [{"status": "rejected", "by": [MIA], "comment": "Offer a voucher instead"}],
+    }));
     rejected.only_call()["message"].text().assert_contains("Offer a voucher instead");
     let settled = card.settled().await;
     for words in ["rejected", MIA, "Offer a voucher instead"] {

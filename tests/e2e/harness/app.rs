@@ -32,7 +32,8 @@ impl Sayso {
         Self::start_with("").await
     }
 
-    /// Starts with `changes` laid over `base.toml`. In both, `$RESUME` is the resume endpoint's origin.
+    /// Starts with `changes` laid over `base.toml`. In both, `$RESUME` is the resume endpoint's
+    /// origin.
     pub async fn start_with(changes: &str) -> Self {
         Self::launch(None, changes).await
     }

@@ -155,7 +155,8 @@ impl Chat {
     }
 }
 
-/// A message that asks for a decision. It reads as it was first seen; `now` and the waits give later versions.
+/// A message that asks for a decision. It reads as it was first seen; `now` and the waits give
+/// later versions.
 pub struct Card {
     chat: Chat,
     pub posted: Message,

@@ -61,7 +61,8 @@ impl Cli {
             .stderr(Stdio::piped())
             .spawn()
             .expect("the binary starts");
-        // A command may exit without reading its input, which its exit code shows better than a broken pipe.
+        // A command may exit without reading its input, which its exit code shows better than a
+        // broken pipe.
         child.stdin.take().expect("a pipe").write_all(self.input.as_bytes()).await.ok();
         let output = timeout(PATIENCE, child.wait_with_output())
             .await

@@ -50,7 +50,8 @@ impl Database {
             let mut connection =
                 SqliteConnection::connect(&self.url).await.expect("the database file");
             sqlx::query_scalar(
-                "SELECT group_concat('DROP TRIGGER ' || name, ';') FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'audit'",
+                "SELECT group_concat('DROP TRIGGER ' || name, ';') FROM sqlite_master
+                 WHERE type = 'trigger' AND tbl_name = 'audit'",
             )
             .fetch_one(&mut connection)
             .await

@@ -4,7 +4,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 
 pub trait Json {
-    /// Asserts that every key of `expected` is here with that value, at any depth. Lists must match in length and order.
+    /// Asserts that every key of `expected` is here with that value, at any depth. Lists must match
+    /// in length and order.
     fn assert_has(&self, expected: Value);
     /// This object with the keys of `extra` added.
     fn with(self, extra: Value) -> Value;

@@ -24,7 +24,8 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
     }
 }
 
-/// Outlasts a first retry and the pacing of posts, before a test asserts that nothing more happened.
+/// Outlasts a first retry and the pacing of posts, before a test asserts that nothing more
+/// happened.
 pub async fn a_quiet_moment() {
     sleep(Duration::from_millis(2500)).await;
 }

@@ -8,7 +8,8 @@ use std::{env, fs};
 use serde_json::Value;
 use uuid::Uuid;
 
-/// Keeps a payload under `SAYSO_TEST_RECORD/{kind}/`, where `tests/interop` gives it to the vendor's own libraries.
+/// Keeps a payload under `SAYSO_TEST_RECORD/{kind}/`, where `tests/interop` gives it to the
+/// vendor's own libraries.
 fn record(kind: &str, payload: &Value) {
     let Some(root) = env::var_os("SAYSO_TEST_RECORD") else { return };
     let folder = Path::new(&root).join(kind);

@@ -1,4 +1,5 @@
-//! Block Kit's shapes and limits. Slack does not say in which unit it counts, so this counts bytes, the strictest.
+//! Block Kit's shapes and limits. Slack does not say in which unit it counts, so this counts bytes,
+//! the strictest.
 
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
@@ -233,7 +234,11 @@ fn refuses_what_slack_refuses() {
     let section = |text: &str| json!({"type": "section", "text": plain(text)});
     let button = |label: &str| json!({"type": "button", "action_id": "a", "text": plain(label)});
     let actions = |buttons: &[Value]| json!([{"type": "actions", "elements": buttons}]);
-    let modal = |title: &str, block: Value| json!({"type": "modal", "title": plain(title), "blocks": [block]});
+    let modal = |title: &str, block: Value| {
+        json!({
+            "type": "modal", "title": plain(title), "blocks": [block],
+        })
+    };
     assert_eq!(check_message(&vec![section(&"x".repeat(3_000)); 50].into()), Ok(()));
     assert_eq!(check_message(&actions(&[button("Approve")])), Ok(()));
     assert_eq!(check_modal(&modal("Details", section("x"))), Ok(()));
@@ -250,7 +255,9 @@ fn refuses_what_slack_refuses() {
     ] {
         assert!(check_message(&blocks).is_err(), "{blocks}");
     }
-    let input = json!({"type": "input", "label": plain("Comment"), "element": {"type": "plain_text_input"}});
+    let input = json!({
+        "type": "input", "label": plain("Comment"), "element": {"type": "plain_text_input"},
+    });
     assert!(check_modal(&modal("Details", input)).is_err());
     assert!(check_modal(&modal(&"x".repeat(25), section("x"))).is_err());
 }

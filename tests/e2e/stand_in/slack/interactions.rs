@@ -35,7 +35,10 @@ impl Slack {
                 .content;
             json!({
                 "channel": {"id": channel, "name": channel_name(channel)},
-                "message": {"type": "message", "ts": ts, "bot_id": BOT, "text": content["text"], "blocks": content["blocks"]},
+                "message": {
+                    "type": "message", "ts": ts, "bot_id": BOT,
+                    "text": content["text"], "blocks": content["blocks"],
+                },
                 "response_url": format!("{}/actions/{}", self.url, payload["trigger_id"].text()),
             })
         };
@@ -44,7 +47,8 @@ impl Slack {
         payload.with(place).with(json!({"container": container, "actions": [action]}))
     }
 
-    /// Sends a properly signed interaction, which sayso must acknowledge with 200 within three seconds.
+    /// Sends a properly signed interaction, which sayso must acknowledge with 200 within three
+    /// seconds.
     pub async fn deliver(&self, payload: &Value) -> Reply {
         let signed = Signed::new(payload, SIGNING_SECRET, 0);
         record(
@@ -107,7 +111,7 @@ impl Slack {
         );
         json!({
             "type": kind,
-            "user": {"id": user_id(person), "username": mailbox(person), "name": mailbox(person), "team_id": TEAM},
+            "user": {"id": user_id(person), "username": mailbox(person), "team_id": TEAM},
             "team": {"id": TEAM, "domain": "example"},
             "enterprise": null,
             "is_enterprise_install": false,
@@ -151,7 +155,8 @@ impl Signed {
     }
 }
 
-/// `view.state.values` for what the person entered, within what Slack's client would let them submit.
+/// `view.state.values` for what the person entered, within what Slack's client would let them
+/// submit.
 fn state_values(view: &Value, entries: &Entries) -> Value {
     let mut values = json!({});
     let mut used = 0;

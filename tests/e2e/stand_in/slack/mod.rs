@@ -1,4 +1,5 @@
-//! A stand-in Slack workspace. It answers as Slack does, and notes as a violation whatever Slack would refuse or punish.
+//! A stand-in Slack workspace. It answers as Slack does, and notes as a violation whatever Slack
+//! would refuse or punish.
 
 mod block_kit;
 mod interactions;

@@ -1,4 +1,5 @@
-//! What a person sees when Slack draws a message or a modal, including what its markup brings to life.
+//! What a person sees when Slack draws a message or a modal, including what its markup brings to
+//! life.
 
 use std::sync::LazyLock;
 
@@ -16,7 +17,10 @@ static BARE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"@(?:here|channel|everyone)\b|https?://\S+").expect("a pattern"));
 
 pub fn message(posted: &Posted) -> Message {
-    let mut container = json!({"type": "message", "message_ts": posted.ts, "channel_id": posted.channel, "is_ephemeral": false});
+    let mut container = json!({
+        "type": "message", "message_ts": posted.ts, "channel_id": posted.channel,
+        "is_ephemeral": false,
+    });
     if let Some(thread) = &posted.thread_ts {
         container["thread_ts"] = thread.as_str().into();
     }
@@ -60,7 +64,10 @@ fn read_blocks(page: &mut Page, blocks: &Value, container: &Value) {
         match block["type"].text() {
             "actions" => {
                 for (index, button) in elements.iter().enumerate() {
-                    let ids = json!({"block_id": id_of(block, "block_id", position), "action_id": id_of(button, "action_id", index)});
+                    let ids = json!({
+                        "block_id": id_of(block, "block_id", position),
+                        "action_id": id_of(button, "action_id", index),
+                    });
                     page.buttons.push(Button {
                         label: button["text"]["text"].text().to_owned(),
                         beside: page.text[since_last_buttons..].to_owned(),
@@ -113,7 +120,8 @@ fn read_text(page: &mut Page, object: &Value) {
     page.text.push('\n');
 }
 
-/// Angle brackets are always live. Bare addresses and `@here` are too, unless the text is `verbatim`.
+/// Angle brackets are always live. Bare addresses and `@here` are too, unless the text is
+/// `verbatim`.
 fn read_markup(page: &mut Page, markup: &str, verbatim: bool) {
     if !verbatim {
         for word in BARE.find_iter(markup) {

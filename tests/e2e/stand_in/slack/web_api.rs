@@ -42,18 +42,25 @@ async fn api(
 ) -> Response {
     let arguments = arguments(&method, &headers, &body);
     handle(&slack, &method, &arguments, |workspace| {
-        let token = headers.get("authorization").is_some_and(|value| *value == format!("Bearer {BOT_TOKEN}"));
+        let token = headers
+            .get("authorization")
+            .is_some_and(|value| *value == format!("Bearer {BOT_TOKEN}"));
         require(token, "invalid_auth", "the bot token goes in the Authorization header")?;
-        workspace.throttle.admit(&method, field(&arguments, "channel")).map_err(Failure::RateLimit)?;
+        workspace
+            .throttle
+            .admit(&method, field(&arguments, "channel"))
+            .map_err(Failure::RateLimit)?;
         match method.as_str() {
-            "auth.test" => Ok(json!({"team_id": TEAM, "user_id": "U0BOT", "bot_id": BOT, "is_enterprise_install": false})),
+            "auth.test" => Ok(json!({"team_id": TEAM, "user_id": "U0BOT", "bot_id": BOT})),
             "chat.postMessage" => workspace.post_message(&arguments),
             "chat.update" => workspace.update_message(&arguments),
             "chat.postEphemeral" => workspace.post_ephemeral(&arguments),
             "views.open" => workspace.open_view(&arguments),
             "views.update" => workspace.update_view(&arguments),
             "users.info" => user_info(&arguments),
-            _ => Err(Failure::Violation("unknown_method", "the stand-in has no such method".into())),
+            _ => {
+                Err(Failure::Violation("unknown_method", "the stand-in has no such method".into()))
+            }
         }
     })
     .await
@@ -165,7 +172,10 @@ fn user_info(arguments: &Value) -> Outcome {
         "user_not_found",
         format!("{id:?}; this method takes only a form"),
     ))?;
-    let user = json!({"id": id, "team_id": TEAM, "is_bot": false, "is_restricted": false, "is_ultra_restricted": false});
+    let user = json!({
+        "id": id, "team_id": TEAM, "is_bot": false, "is_restricted": false,
+        "is_ultra_restricted": false,
+    });
     Ok(json!({"user": user.with(json!({"profile": {"email": email}}))}))
 }
 
