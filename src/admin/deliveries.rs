@@ -1,0 +1,31 @@
+//! `/admin/v1/deliveries`.
+
+use axum::Json;
+
+use super::bearer::{Manager, Reader};
+use crate::{
+    reports,
+    web::{Listing, Problem, Segments},
+    wire::{Delivery, DeliveryFilter, Page, Paging},
+};
+
+/// List callbacks (scope: read)
+#[utoipa::path(get, path = "/admin/v1/deliveries", tag = "admin", params(DeliveryFilter, Paging),
+    responses((status = 200, description = "A page of deliveries", body = Page<Delivery>)))]
+pub async fn list_deliveries(
+    reader: Reader,
+    Listing(filter, paging): Listing<DeliveryFilter>,
+) -> Result<Json<Page<Delivery>>, Problem> {
+    Ok(Json(reports::deliveries(&reader.approvals.store, &filter, &paging).await?))
+}
+
+/// Send a callback again (scope: manage)
+#[utoipa::path(post, path = "/admin/v1/deliveries/{id}/retry", tag = "admin",
+    params(("id" = String, Path, description = "The delivery's id, or its request's")),
+    responses((status = 200, description = "The delivery, pending again", body = Delivery)))]
+pub async fn retry_delivery(
+    manager: Manager,
+    Segments(id): Segments<String>,
+) -> Result<Json<Delivery>, Problem> {
+    Ok(Json(Delivery::of(&manager.approvals.retry_delivery(manager.reach(), &id).await?)))
+}

@@ -1,0 +1,54 @@
+//! Cancelling, by the agent or an administrator.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::{Approvals, Failure, Reach};
+use crate::{domain::request::Request, lifecycle::Canceller, wire::RequestFilter};
+
+/// Enough to share commits, and few enough to leave room for clicks.
+const AT_ONCE: usize = 16;
+
+impl Approvals {
+    pub async fn cancel(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        by: Canceller<'_>,
+    ) -> Result<Request, Failure> {
+        Ok(self.update(reach, id, |draft| Ok(draft.cancel(by))).await?.0)
+    }
+
+    /// Cancels what is pending or undelivered, and returns the ids.
+    pub async fn cancel_matching(
+        &self,
+        reach: Reach<'_>,
+        filter: &RequestFilter,
+        by: Canceller<'_>,
+    ) -> Result<Vec<String>, Failure> {
+        self.cancel_each(reach, self.store.open_requests(filter).await?, by).await
+    }
+
+    /// A run takes its sub-agents' runs with it.
+    pub async fn cancel_run(&self, agent: &str, run: &str) -> Result<Vec<String>, Failure> {
+        let ids = self.store.open_requests_of_run(agent, run).await?;
+        self.cancel_each(Reach::Agent(agent), ids, Canceller::Agent).await
+    }
+
+    async fn cancel_each(
+        &self,
+        reach: Reach<'_>,
+        ids: Vec<String>,
+        by: Canceller<'_>,
+    ) -> Result<Vec<String>, Failure> {
+        let cancel = |id: String| async move {
+            match self.update(reach, &id, |draft| Ok(draft.cancel(by))).await {
+                Ok((_, cancelled)) => Ok(cancelled.then_some(id)),
+                Err(Failure::NotFound) => Ok(None),
+                Err(failure) => Err(failure),
+            }
+        };
+        let cancelled: Vec<Option<String>> =
+            stream::iter(ids).map(cancel).buffered(AT_ONCE).try_collect().await?;
+        Ok(cancelled.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,35 @@
+//! Long-polling. A waiter costs the database nothing while it waits.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use super::{Approvals, Failure, Reach};
+use crate::domain::request::Request;
+
+impl Approvals {
+    /// Returns when the request is decided, `patience` has passed, or the server is stopping.
+    pub async fn wait(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        patience: Duration,
+        stopping: &CancellationToken,
+    ) -> Result<Request, Failure> {
+        let give_up_at = Instant::now() + patience;
+        let mut watch = self.store.feed.watch(id);
+        loop {
+            let request = self.request(reach, id).await?;
+            if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled() {
+                return Ok(request);
+            }
+            let expires_at =
+                Instant::now() + request.expires_at.since(self.clock.now()).min(patience);
+            drop(request);
+            stopping
+                .run_until_cancelled(timeout_at(give_up_at.min(expires_at), watch.woken()))
+                .await;
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Turns a click or a submitted form into a use case. It holds no check of its own.
+
+use std::collections::HashMap;
+
+use crate::{
+    approvals::{Actor, Approvals, Details, Failure, Reach},
+    domain::{
+        change::Change,
+        job::{Job, Task},
+        notice::{Destination, Message},
+        person::Identity,
+        refusal::Refusal,
+    },
+    lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
+    view::{Action, COMMENT, Dialog, STOP, Target, Verb},
+};
+
+pub struct Click {
+    pub identity: Identity,
+    pub conversation: Destination,
+    /// The card that was clicked, when the platform says so reliably.
+    pub card: Option<Message>,
+    pub action: Action,
+    /// By field name. A ticked checkbox has a value, and an unticked one has none.
+    pub answers: HashMap<String, String>,
+    /// How much of a long call the platform can show in one dialog.
+    pub page_bytes: usize,
+}
+
+/// What the person who clicked, and nobody else, is shown.
+pub enum Reply {
+    Done,
+    Refusal(String),
+    Dialog(Dialog),
+}
+
+impl Click {
+    pub async fn handle(&self, approvals: &Approvals) -> Reply {
+        let result = self.dispatch(approvals).await;
+        if let Err(error) = self.correct_copy(approvals).await {
+            tracing::debug!(%error, "could not check for a duplicate card");
+        }
+        result.unwrap_or_else(|failure| match failure {
+            Failure::Store(error) => {
+                tracing::error!(%error, "a click could not be stored");
+                Reply::Refusal(
+                    "sayso could not save that just now. Check the card, and try again.".to_owned(),
+                )
+            }
+            refused => Reply::Refusal(refused.to_string()),
+        })
+    }
+
+    async fn dispatch(&self, approvals: &Approvals) -> Result<Reply, Failure> {
+        let id = &self.action.request;
+        let actor = Actor {
+            identity: self.identity.clone(),
+            conversation: Some(&self.conversation),
+            reach: Reach::All,
+        };
+        let ballot = match &self.action.verb {
+            Verb::Approve(target) => self.approval(&[*target], Sight::Card),
+            Verb::ApproveAll(targets) => self.approval(targets, Sight::CardAtOnce),
+            Verb::ApproveRead(target) => self.approval(&[*target], Sight::Whole),
+            Verb::Reject(target) => self.rejection(*target),
+            Verb::AskReject(target) => {
+                let request = approvals.rehearse(id, &actor, &self.rejection(*target)).await?;
+                return Ok(Reply::Dialog(Dialog::reject(&request, *target)));
+            }
+            Verb::List(page) => {
+                return Ok(Reply::Dialog(Dialog::list(&approvals.view(id, &actor).await?, *page)));
+            }
+            &Verb::Details(Target(position, revision), page) => {
+                let (request, Details { arguments, obstacle, .. }) =
+                    approvals.details(id, &actor, &CallRef::Position(position)).await?;
+                // The earlier pages were of another revision.
+                if page > 0 && request.calls[position].revision != revision {
+                    return Err(Refusal::Stale.into());
+                }
+                let dialog = Dialog::details(
+                    &request,
+                    position,
+                    &arguments,
+                    obstacle.as_ref(),
+                    page,
+                    self.page_bytes,
+                );
+                return Ok(Reply::Dialog(dialog));
+            }
+        };
+        approvals.decide(id, &actor, &ballot).await?;
+        Ok(Reply::Done)
+    }
+
+    fn choice(&self, Target(position, revision): Target, stance: Stance) -> Choice {
+        let comment = self.answers.get(COMMENT).cloned();
+        Choice { call: CallRef::Position(position), revision: Some(revision), stance, comment }
+    }
+
+    fn approval(&self, targets: &[Target], sight: Sight) -> Ballot {
+        let choices = targets.iter().map(|&target| self.choice(target, Stance::Approve)).collect();
+        Ballot { choices, sight, ..Ballot::default() }
+    }
+
+    fn rejection(&self, target: Option<Target>) -> Ballot {
+        let all = Rest {
+            revision: None,
+            stance: Stance::Reject,
+            comment: self.answers.get(COMMENT).cloned(),
+        };
+        Ballot {
+            choices: target.iter().map(|&target| self.choice(target, Stance::Reject)).collect(),
+            rest: target.is_none().then_some(all),
+            stop: self.answers.contains_key(STOP),
+            ..Ballot::default()
+        }
+    }
+
+    /// A crash just after a post leaves a card that no update reaches. A click reveals it.
+    async fn correct_copy(&self, approvals: &Approvals) -> Result<(), Failure> {
+        let Some(clicked) = &self.card else { return Ok(()) };
+        let request = approvals.request(Reach::All, &self.action.request).await?;
+        let recorded =
+            request.notice(&self.conversation).and_then(|notice| notice.message.as_ref());
+        if request.destinations.contains(&self.conversation)
+            && recorded.is_none_or(|message| message.id != clicked.id)
+        {
+            let task = Task::UpdateCopy(self.conversation.clone(), clicked.clone());
+            let jobs = vec![Job::new(&request, task, approvals.clock.now())];
+            let _ = approvals.store.commit(Change { jobs, ..Change::default() }).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! Chat surfaces. What a click means, and when a card is drawn, is the same on every platform; a
+//! platform's folder only translates.
+
+mod cards;
+mod clicks;
+pub mod slack;
+mod threads;
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+
+use crate::{
+    approvals::Approvals,
+    domain::notice::{Destination, Message, Platform},
+    platforms::PlatformError,
+    view::Card,
+};
+
+pub struct Chat {
+    pub approvals: Arc<Approvals>,
+    pub messengers: Vec<(Platform, Arc<dyn Messenger>)>,
+}
+
+/// Where in a channel a new message goes.
+#[derive(Debug, Clone, Copy)]
+pub enum Spot<'a> {
+    Channel,
+    /// `is_cold` means that nobody is likely to be watching the thread any more.
+    Thread {
+        root: &'a Message,
+        is_cold: bool,
+    },
+}
+
+/// A platform's way of showing cards.
+pub trait Messenger: Send + Sync {
+    fn fits(&self, card: &Card) -> bool;
+
+    /// How long to leave a lane idle after a post, and after an update.
+    fn pace(&self) -> (Duration, Duration);
+
+    fn post<'a>(
+        &'a self,
+        to: &'a Destination,
+        spot: Spot<'a>,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<Message, PlatformError>>;
+
+    fn update<'a>(
+        &'a self,
+        message: &'a Message,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>>;
+}

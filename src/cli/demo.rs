@@ -1,0 +1,133 @@
+//! `sayso demo`: the real server on a throw-away database, and a sample agent that uses the real
+//! gateway and a real resume endpoint.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use axum::{Router, body::Bytes, routing::post};
+use http::{HeaderMap, StatusCode};
+use tokio::{net::TcpListener, sync::mpsc};
+use url::Url;
+
+use super::{
+    Exit, audit, exit,
+    init::with_fresh_secrets,
+    output::{self, say},
+    review::review,
+};
+use crate::{
+    client::{AdminClient, AgentClient},
+    clock::Clock,
+    config::Config,
+    domain::{
+        audit::AuditRow, call::CallStatus, delivery::DeliveryStatus, request::RequestStatus,
+        text::visible,
+    },
+    outbound,
+    server::Server,
+    signing::webhook::{self, WebhookSecret},
+    wire::{AuditFilter, Callback, Order, Request, RequestFilter},
+};
+
+const PAUSE: &str = r#"{
+    "summary": "Sort out order 4192", "thread": "conversation-42", "requested_by": "customer@example.com",
+    "calls": [
+        {"tool": "lookup_order", "arguments": {"order": 4192}},
+        {"tool": "delete_customer", "arguments": {"customer": 77}},
+        {"tool": "issue_refund", "reason": "The parcel arrived broken.",
+         "arguments": {"order": 4192, "amount": 40000, "currency": "EUR", "api_key": "sample-payment-key"}}
+    ]
+}"#;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub async fn run() -> Exit {
+    let folder = tempfile::tempdir()?;
+    let endpoint = TcpListener::bind("127.0.0.1:0").await?;
+    let (text, secret, token) = with_fresh_secrets(include_str!("demo.toml"));
+    let text = text.replace("@RESUME_URL@", &format!("http://{}/resume", endpoint.local_addr()?));
+    let secret: WebhookSecret = secret.parse().map_err(|fault: String| anyhow!(fault))?;
+    let callbacks = serve_resume_endpoint(endpoint, secret.clone());
+
+    let server = Server::start(Config::parse(&text, &folder.path().join("sayso.toml"))?).await?;
+    let url = Url::parse(&format!("http://{}", server.address))?;
+    say!("sayso is running on {url} with a throw-away database.")?;
+    let http = outbound::client()?;
+    let agent =
+        AgentClient { http: http.clone(), url: url.clone(), agent: "support".to_owned(), secret };
+    let result = tour(&agent, &AdminClient { http, url, token: token.into() }, callbacks).await;
+    server.stop().await;
+    result
+}
+
+async fn tour(
+    agent: &AgentClient,
+    operator: &AdminClient,
+    mut callbacks: mpsc::Receiver<Callback>,
+) -> Exit {
+    say!("\n1. A sample agent pauses on three tool calls. Policy says:\n")?;
+    let request = agent.submit(&serde_json::from_str(PAUSE)?).await?;
+    for call in &request.calls {
+        let verdict = match call.status {
+            CallStatus::Approved => "allowed",
+            CallStatus::Pending => "waits for a person",
+            _ => "denied",
+        };
+        say!("   {:<16} {verdict} (rule {})", call.tool, call.rules.join(", "))?;
+    }
+
+    say!("\n2. You are a manager. In real use this is a card in chat.")?;
+    review(operator, RequestFilter::default()).await?;
+    let current = async || operator.get::<Request>(&["requests", &request.id]).await;
+    if current().await?.status == RequestStatus::Pending {
+        say!(
+            "\nYou did not decide, so the refund is not approved. Answer a or r to see the rest."
+        )?;
+        return exit(false);
+    }
+
+    let callback = tokio::time::timeout(PATIENCE, callbacks.recv())
+        .await
+        .ok()
+        .flatten()
+        .context("no callback came")?;
+    say!("\n3. The agent's resume endpoint got a callback and verified its signature:\n")?;
+    for call in &callback.data.calls {
+        say!("   {}", visible(call.message.as_deref().unwrap_or_default()))?;
+    }
+
+    // The delivery's own audit row is written just after the agent has answered.
+    while current().await?.delivery.status == DeliveryStatus::Pending {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    say!("\n4. The audit log:\n")?;
+    let (rows, _) = operator
+        .list::<AuditRow>("audit", &AuditFilter::default(), Order::Ascending, usize::MAX)
+        .await?;
+    let without_request =
+        |[seq, _, event, tool, actor, via, _]: [String; 7]| [seq, event, tool, actor, via];
+    output::table(
+        ["SEQ", "EVENT", "TOOL", "ACTOR", "VIA"],
+        rows.iter().map(audit::row).map(without_request),
+    )?;
+    say!()?;
+    let verified = audit::verify(operator).await;
+    say!("\nNext: `sayso init` writes a configuration of your own.")?;
+    verified
+}
+
+/// What any agent's resume endpoint does: check the signature, then read the decision.
+fn serve_resume_endpoint(listener: TcpListener, secret: WebhookSecret) -> mpsc::Receiver<Callback> {
+    let (sender, callbacks) = mpsc::channel(4);
+    let resume = async move |headers: HeaderMap, body: Bytes| {
+        if webhook::verify(&[secret], &headers, &body, Clock::system().now()).is_err() {
+            return StatusCode::UNAUTHORIZED;
+        }
+        match serde_json::from_slice(&body).map(|callback| sender.try_send(callback)) {
+            Ok(_) => StatusCode::NO_CONTENT,
+            Err(_) => StatusCode::BAD_REQUEST,
+        }
+    };
+    tokio::spawn(axum::serve(listener, Router::new().route("/resume", post(resume))).into_future());
+    callbacks
+}

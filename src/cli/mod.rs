@@ -1,0 +1,87 @@
+//! The command line. One file for each command.
+
+mod ask;
+mod audit;
+mod check;
+mod deliveries;
+mod demo;
+mod init;
+mod manifest;
+mod options;
+mod output;
+mod requests;
+mod review;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// People approve an AI agent's tool calls, under your policy and on the record.
+#[derive(Parser)]
+#[command(version, after_help = "Start with `sayso demo`. It needs no account and no set-up.")]
+enum Command {
+    /// Try one approval, end to end, on a throw-away server
+    Demo,
+    /// Write a first configuration with fresh secrets
+    Init(options::ConfigFile),
+    /// Check the configuration, offline
+    Check(options::ConfigFile),
+    /// Print the app definition for a chat platform
+    Manifest(manifest::Manifest),
+    /// Run the server
+    Serve(options::ConfigFile),
+    /// Decide what is waiting, in the terminal
+    Review(review::Review),
+    /// List, show or cancel requests
+    Requests(requests::Requests),
+    /// List or retry callbacks
+    Deliveries(deliveries::Deliveries),
+    /// Read or verify the audit log
+    Audit(audit::Audit),
+    /// Ask for one call as an agent, and wait; exits 0 only when it is approved
+    Ask(ask::Ask),
+}
+
+#[tokio::main]
+pub async fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Demo => demo::run().await,
+        Command::Init(file) => init::run(&file),
+        Command::Check(file) => check::run(&file),
+        Command::Manifest(command) => command.run(),
+        Command::Serve(file) => serve::run(&file).await,
+        Command::Review(command) => command.run().await,
+        Command::Requests(command) => command.run().await,
+        Command::Deliveries(command) => command.run().await,
+        Command::Audit(command) => command.run().await,
+        Command::Ask(command) => command.run().await,
+    };
+    result.unwrap_or_else(|error| {
+        // As in `sayso audit list | head`: the reader has all that it wants.
+        let is_closed_pipe = |io: &std::io::Error| io.kind() == std::io::ErrorKind::BrokenPipe;
+        if !error.downcast_ref().is_some_and(is_closed_pipe) {
+            format!("{error:#}").lines().for_each(|line| eprintln!("error: {line}"));
+        }
+        ExitCode::FAILURE
+    })
+}
+
+type Exit = anyhow::Result<ExitCode>;
+
+fn exit(is_success: bool) -> Exit {
+    Ok(if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Resolves on Ctrl-C or SIGTERM. The handlers are in place as soon as this returns.
+fn interrupted() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

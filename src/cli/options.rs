@@ -1,0 +1,82 @@
+//! Options that several commands share. Secrets come only from the environment, since a flag
+//! would show in the process list.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use anyhow::{Context, anyhow};
+use clap::Args;
+use url::Url;
+
+use crate::{
+    client::{AdminClient, AgentClient},
+    config::Config,
+    outbound,
+};
+
+#[derive(Args)]
+pub struct ConfigFile {
+    /// The configuration file
+    #[arg(
+        long = "config",
+        value_name = "FILE",
+        env = "SAYSO_CONFIG",
+        default_value = "sayso.toml",
+        global = true
+    )]
+    pub path: PathBuf,
+}
+
+impl ConfigFile {
+    pub fn load(&self) -> anyhow::Result<Config> {
+        Config::load(&self.path)
+    }
+}
+
+#[derive(Args)]
+pub struct Remote {
+    /// The server
+    #[arg(
+        long,
+        env = "SAYSO_URL",
+        default_value = "http://127.0.0.1:8470",
+        global = true,
+        hide_env_values = true
+    )]
+    url: Url,
+}
+
+impl Remote {
+    pub fn as_operator(&self) -> anyhow::Result<AdminClient> {
+        let token = variable("SAYSO_TOKEN", "a token from [tokens] in sayso.toml")?;
+        Ok(AdminClient { http: outbound::client()?, url: self.url.clone(), token: token.into() })
+    }
+
+    pub fn as_agent(&self) -> anyhow::Result<AgentClient> {
+        let agent = variable("SAYSO_AGENT", "the agent's name in sayso.toml")?;
+        let secret = variable("SAYSO_SECRET", "the agent's secret")?
+            .parse()
+            .map_err(|fault| anyhow!("SAYSO_SECRET: {fault}"))?;
+        Ok(AgentClient { http: outbound::client()?, url: self.url.clone(), agent, secret })
+    }
+}
+
+fn variable(name: &str, meaning: &str) -> anyhow::Result<String> {
+    let value = std::env::var(name).ok().map(|value| value.trim().to_owned());
+    value.filter(|value| !value.is_empty()).with_context(|| format!("set {name} to {meaning}"))
+}
+
+#[derive(Args)]
+pub struct ListOptions {
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Only the newest N [default: 100 in a table, all as JSON]
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
+}
+
+impl ListOptions {
+    pub fn limit(&self) -> usize {
+        self.limit.map_or(if self.json { usize::MAX } else { 100 }, NonZeroUsize::get)
+    }
+}

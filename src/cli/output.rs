@@ -1,0 +1,69 @@
+//! Printing. Whatever came from an agent or a server is made visible first, so that it cannot
+//! steer the terminal.
+
+use std::io::{self, Write};
+
+use comfy_table::{Table, presets};
+use serde::Serialize;
+
+use super::{Exit, exit, options::ListOptions};
+use crate::domain::text::{excerpt, is_invisible};
+
+/// Like `println!`, but a closed pipe is an error and not a panic.
+macro_rules! say {
+    ($($argument:tt)*) => {{
+        use std::io::Write as _;
+        writeln!(std::io::stdout(), $($argument)*)
+    }};
+}
+pub(super) use say;
+
+const CELL_BYTES: usize = 100;
+
+pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for character in serde_json::to_string_pretty(value)?.chars() {
+        // These can stand only inside a string, where an escape means the same.
+        if character > '~' && is_invisible(character) {
+            character
+                .encode_utf16(&mut [0; 2])
+                .iter()
+                .try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+        } else if character != '\r' {
+            write!(out, "{character}")?;
+        }
+    }
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header);
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| excerpt(&cell, CELL_BYTES))));
+    say!("{}", table.trim_fmt())
+}
+
+/// `listed` is the items, and whether there are more.
+pub fn list<T: Serialize, const N: usize>(
+    options: &ListOptions,
+    (items, has_more): (Vec<T>, bool),
+    header: [&str; N],
+    row: impl Fn(&T) -> [String; N],
+) -> Exit {
+    match items.is_empty() {
+        _ if options.json => json(&items)?,
+        true => say!("Nothing matches.")?,
+        false => table(header, items.iter().map(row))?,
+    }
+    if has_more {
+        eprintln!(
+            "These are the newest {}. Raise --limit, or add a filter, to see others.",
+            items.len()
+        );
+    }
+    exit(true)
+}

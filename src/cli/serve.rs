@@ -1,0 +1,32 @@
+//! `sayso serve`.
+
+use std::io::IsTerminal;
+
+use anyhow::bail;
+use tracing_subscriber::EnvFilter;
+
+use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
+use crate::server::Server;
+
+pub async fn run(file: &ConfigFile) -> Exit {
+    let config = file.load()?;
+    // Only our own events: at debug level, libraries print URLs and frames that hold secrets.
+    let level = std::env::var("SAYSO_LOG").unwrap_or_else(|_| "info".to_owned());
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_new(format!("sayso={level}"))?)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+
+    let interrupted = interrupted()?;
+    let mut server = Server::start(config).await?;
+    say!("sayso is listening on http://{}", server.address)?;
+    tokio::select! {
+        () = interrupted => {}
+        () = server.crashed() => bail!("a part of the server stopped unexpectedly"),
+    }
+    tracing::info!("stopping");
+    server.stop().await;
+    exit(true)
+}

@@ -1,0 +1,58 @@
+//! Talks to a sayso server over HTTP, as an agent or as an operator.
+
+mod admin;
+mod agent;
+
+use std::time::Duration;
+
+use http::StatusCode;
+use serde::de::DeserializeOwned;
+
+pub use self::{admin::AdminClient, agent::AgentClient};
+use crate::{domain::text::excerpt, outbound, wire::Problem};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("cannot reach sayso: {0}")]
+    Unreachable(String),
+    #[error("{} (HTTP {}, {})", excerpt(&.0.detail, 1000), .0.status, excerpt(&.0.code, 80))]
+    Refused(Problem),
+    #[error("the server answered HTTP {0} with something other than sayso's JSON; check SAYSO_URL")]
+    Unexpected(StatusCode),
+}
+
+impl ClientError {
+    /// Whether the same call may well work in a moment.
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Unreachable(_) => true,
+            Self::Refused(problem) => matches!(problem.status, 429 | 503),
+            Self::Unexpected(status) => status.is_server_error(),
+        }
+    }
+}
+
+async fn send<T: DeserializeOwned>(
+    call: reqwest::RequestBuilder,
+    timeout: Duration,
+) -> Result<T, ClientError> {
+    let unreachable = |error| ClientError::Unreachable(outbound::describe(error));
+    let reply = call.timeout(timeout).send().await.map_err(unreachable)?;
+    let status = reply.status();
+    let body = reply.bytes().await.map_err(unreachable)?;
+    let unexpected = |_| ClientError::Unexpected(status);
+    if status.is_success() {
+        serde_json::from_slice(&body).map_err(unexpected)
+    } else {
+        Err(ClientError::Refused(serde_json::from_slice(&body).map_err(unexpected)?))
+    }
+}
+
+/// Each segment is encoded, so an id can never change the route.
+fn endpoint(base: &url::Url, segments: &[&str]) -> url::Url {
+    let mut url = base.clone();
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(segments);
+    }
+    url
+}

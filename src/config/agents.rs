@@ -1,0 +1,61 @@
+//! `[agents.*]`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+
+use super::{
+    file::{self, File},
+    place::Place,
+    policy::channel_name,
+    resume::Resume,
+};
+use crate::signing::webhook::WebhookSecret;
+
+pub struct Agent {
+    pub name: String,
+    pub secrets: Vec<WebhookSecret>,
+    pub resume: Option<Resume>,
+    pub channel: Option<String>,
+    pub rate: DefaultDirectRateLimiter,
+}
+
+pub(super) fn check(file: &File, root: &Place) -> BTreeMap<String, Agent> {
+    let place = root.at("agents");
+    if file.agents.is_empty() {
+        place.fail("add at least one [agents.NAME] with a secret");
+    }
+    let checked = file
+        .agents
+        .iter()
+        .map(|(name, agent)| (name.clone(), check_one(name, agent, file, &place.at(name))));
+    checked.collect()
+}
+
+fn check_one(name: &str, agent: &file::Agent, file: &File, place: &Place) -> Agent {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if name.len() > 64 || !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
+        place.fail("an agent's name is part of a URL: use up to 64 letters, digits, dots, - and _");
+    }
+    if agent.format.as_ref().is_some_and(|format| !format.eq_ignore_ascii_case("native")) {
+        place.at("format").fail("this release supports only \"native\"");
+    }
+    if agent.resume_url.is_none() {
+        let unused = place.keys().filter(|key| key.starts_with("resume_"));
+        unused.for_each(|key| place.at(key).fail("has no effect without resume_url"));
+    }
+    let timeout = agent.resume_timeout.map_or(Duration::from_secs(30), |span| span.0);
+    Agent {
+        name: name.to_owned(),
+        secrets: agent.secret.parse(&place.at("secret")),
+        resume: agent
+            .resume_url
+            .as_ref()
+            .and_then(|url| Resume::check(url, &agent.resume_headers, timeout, place)),
+        channel: agent
+            .channel
+            .as_ref()
+            .and_then(|channel| place.at("channel").check(channel_name(file, channel))),
+        rate: RateLimiter::direct(Quota::per_second(file.limits.requests_per_second)),
+    }
+}

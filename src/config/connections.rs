@@ -1,0 +1,101 @@
+//! The database and the chat platforms.
+
+use std::path::PathBuf;
+
+use secrecy::{ExposeSecret, SecretString};
+use url::{Host, Url};
+
+use super::{file::File, place::Place};
+
+#[derive(Debug, Clone)]
+pub enum Database {
+    Sqlite(PathBuf),
+    Postgres(SecretString),
+}
+
+#[derive(Debug, Clone)]
+pub struct SlackSettings {
+    pub bot_token: SecretString,
+    pub signing_secret: SecretString,
+    pub api_url: Url,
+}
+
+pub(super) fn database(file: &File, root: &Place) -> Option<Database> {
+    let place = root.at("database");
+    let Some(setting) = &file.database else {
+        return Some(Database::Sqlite(place.path("sayso.db")));
+    };
+    let url = setting.resolve(&place)?;
+    let (scheme, rest) = url.expose_secret().split_once(':').unwrap_or_default();
+    place.check(match (scheme.to_lowercase().as_str(), rest.strip_prefix("//").unwrap_or(rest)) {
+        ("sqlite", "" | ":memory:") => {
+            Err("give a file, such as sqlite:sayso.db; approvals must outlive the process")
+        }
+        ("sqlite", path) if path.contains('?') => {
+            Err("give a plain path; sayso sets SQLite's options itself")
+        }
+        ("sqlite", path) => Ok(Database::Sqlite(place.path(path))),
+        ("postgres" | "postgresql", _) if Url::parse(url.expose_secret()).is_ok() => {
+            Ok(Database::Postgres(url.clone()))
+        }
+        _ => Err("expected sqlite:PATH or postgres://USER:PASSWORD@HOST/DATABASE"),
+    })
+}
+
+pub(super) fn public_url(file: &File, root: &Place) -> Option<Url> {
+    root.at("public_url").check(base_url(file.public_url.as_ref()?))
+}
+
+pub(super) fn slack(file: &File, root: &Place) -> Option<SlackSettings> {
+    let (slack, place) = (file.slack.as_ref()?, root.at("slack"));
+    let bot_token = slack.bot_token.resolve(&place.at("bot_token"));
+    let signing_secret = slack.signing_secret.resolve(&place.at("signing_secret"));
+    let api_url = place
+        .at("api_url")
+        .check(trusted_url(slack.api_url.as_deref().unwrap_or("https://slack.com/api")));
+    Some(SlackSettings {
+        bot_token: bot_token?,
+        signing_secret: signing_secret?,
+        api_url: api_url?,
+    })
+}
+
+/// An address to append paths to. It always ends in a slash.
+fn base_url(text: &str) -> Result<Url, String> {
+    match Url::parse(&format!("{}/", text.trim().trim_end_matches('/'))) {
+        Ok(url)
+            if matches!(url.scheme(), "http" | "https")
+                && url.query().is_none()
+                && url.fragment().is_none() =>
+        {
+            Ok(url)
+        }
+        _ => Err("expected an address such as https://host.example".to_owned()),
+    }
+}
+
+/// An address that will be sent a token.
+fn trusted_url(text: &str) -> Result<Url, String> {
+    let url = base_url(text)?;
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    if url.scheme() == "https" || is_loopback {
+        Ok(url)
+    } else {
+        Err("must be https, unless it is on loopback".to_owned())
+    }
+}
+
+/// A Slack id starts with a letter that tells its kind.
+pub(super) fn slack_id(text: &str, initials: &[char], expected: &str) -> Result<String, String> {
+    let is_id = text.starts_with(initials)
+        && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    if is_id {
+        Ok(text.to_owned())
+    } else {
+        Err(format!("expected {expected}, in capitals, not a name"))
+    }
+}

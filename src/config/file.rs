@@ -1,0 +1,150 @@
+//! The shape of the file. Serialised, it is the policy as the audit log records it, so whatever
+//! could hold a secret is skipped.
+
+use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Limits, Scope,
+    secret::{Secret, Secrets},
+};
+use crate::domain::{
+    call::{Effect, Risk, Verdict},
+    time::spell,
+};
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    #[serde(skip_serializing)]
+    pub listen: Option<SocketAddr>,
+    #[serde(skip_serializing)]
+    pub public_url: Option<String>,
+    #[serde(skip_serializing)]
+    pub database: Option<Secret>,
+    #[serde(skip_serializing)]
+    pub slack: Option<Slack>,
+    #[serde(default)]
+    pub limits: Limits,
+    pub tiers: Option<Vec<String>>,
+    #[serde(default)]
+    pub defaults: Rule,
+    #[serde(default)]
+    pub channels: BTreeMap<String, Channel>,
+    #[serde(default)]
+    pub agents: BTreeMap<String, Agent>,
+    #[serde(default)]
+    pub people: Vec<Person>,
+    #[serde(default)]
+    pub tokens: BTreeMap<String, Token>,
+    #[serde(default)]
+    pub tools: BTreeMap<String, Tool>,
+    #[serde(default)]
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Slack {
+    pub bot_token: Secret,
+    pub signing_secret: Secret,
+    pub api_url: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Channel {
+    pub slack: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    #[serde(skip_serializing)]
+    pub secret: Secrets,
+    #[serde(skip_serializing)]
+    pub resume_url: Option<String>,
+    #[serde(default, skip_serializing)]
+    pub resume_headers: BTreeMap<String, Secret>,
+    pub resume_timeout: Option<Span>,
+    pub format: Option<String>,
+    pub channel: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Person {
+    pub email: String,
+    pub tier: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    pub slack: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Token {
+    #[serde(skip_serializing)]
+    pub token: Secret,
+    pub scopes: Vec<Scope>,
+    pub person: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    pub effect: Option<Effect>,
+    pub risk: Option<Risk>,
+    pub schema: Option<String>,
+    /// Filled in when the schema is read, so that changing its file changes the policy's digest.
+    #[serde(skip_deserializing)]
+    pub schema_digest: Option<String>,
+    #[serde(default)]
+    pub redact: Vec<String>,
+}
+
+/// A rule, or `[defaults]`.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub name: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub agents: Option<Vec<String>>,
+    pub when: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub reason: Option<String>,
+    pub tier: Option<String>,
+    pub expires: Option<Span>,
+    pub valid_for: Option<Span>,
+    pub channel: Option<String>,
+    pub notify: Option<Vec<String>>,
+    pub self_approval: Option<bool>,
+}
+
+/// A duration such as `15m`.
+#[derive(Debug, Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Span(pub Duration);
+
+impl TryFrom<String> for Span {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const YEAR: Duration = Duration::from_secs(365 * 86_400);
+        // Lower-cased, because the parser reads `15M` as fifteen months.
+        match humantime::parse_duration(&text.trim().to_lowercase()) {
+            Ok(span) if span >= Duration::from_secs(1) && span <= 100 * YEAR => Ok(Self(span)),
+            Ok(_) => Err("a duration must be between 1s and 100 years"),
+            Err(_) => Err(
+                "expected a duration with its unit, such as \"90s\", \"15m\", \"24h\" or \"7d\"",
+            ),
+        }
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        spell(span.0)
+    }
+}

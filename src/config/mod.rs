@@ -1,0 +1,111 @@
+//! `sayso.toml`, read into values that are known to be sound.
+
+mod agents;
+mod connections;
+mod file;
+mod people;
+mod place;
+mod policy;
+mod resume;
+mod secret;
+
+use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path};
+
+use anyhow::{Context, bail};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub use self::{
+    agents::Agent,
+    connections::{Database, SlackSettings},
+    people::{People, Scope, Token},
+};
+use self::{file::File, place::Document};
+use crate::{
+    domain::{audit::sha256_hex, json::RawJson},
+    policy::Policy,
+};
+
+pub struct Config {
+    pub listen: SocketAddr,
+    pub database: Database,
+    pub limits: Limits,
+    pub slack: Option<SlackSettings>,
+    pub agents: BTreeMap<String, Agent>,
+    pub people: People,
+    pub tokens: Vec<Token>,
+    pub policy: Policy,
+    /// What the policy's digest covers: the file less its secrets and connections.
+    pub policy_text: RawJson,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub body_bytes: NonZeroU32,
+    pub pending_per_agent: NonZeroU32,
+    pub requests_per_second: NonZeroU32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let limit = |value| NonZeroU32::new(value).expect("not zero");
+        Self {
+            body_bytes: limit(1 << 20),
+            pending_per_agent: limit(10_000),
+            requests_per_second: limit(500),
+        }
+    }
+}
+
+impl Config {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        Self::parse(&read(path)?, path)
+    }
+
+    /// Reports every problem found, each with its line.
+    pub fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
+        let (document, mut file) = Document::parse::<File>(text, path)?;
+        let root = document.root();
+        let people = people::check(&file, &root);
+        let agents = agents::check(&file, &root);
+        let tokens = people::check_tokens(&file, &people, &root);
+        let slack = connections::slack(&file, &root);
+        let database = connections::database(&file, &root);
+        connections::public_url(&file, &root);
+        let mut policy = policy::check(&mut file, &people, &root);
+        let warnings = document.finish()?;
+
+        file.rules.sort_by(|a, b| a.name.cmp(&b.name));
+        let policy_text = RawJson::of(&file);
+        policy.digest = sha256_hex(policy_text.text());
+        let Some(database) = database else { bail!("the database is not set") };
+        Ok(Self {
+            listen: file.listen.unwrap_or(SocketAddr::from(([127, 0, 0, 1], 8470))),
+            database,
+            limits: file.limits,
+            slack,
+            agents,
+            people,
+            tokens,
+            policy,
+            policy_text,
+            warnings,
+        })
+    }
+}
+
+/// Only the address, since a manifest is written before the secrets that it leads to exist.
+pub fn load_public_url(path: &Path) -> anyhow::Result<Option<Url>> {
+    let text = read(path)?;
+    let (document, file) = Document::parse::<File>(&text, path)?;
+    let url = connections::public_url(&file, &document.root());
+    document.finish().map(|_| url)
+}
+
+fn read(path: &Path) -> anyhow::Result<String> {
+    std::fs::read_to_string(path).with_context(|| {
+        format!("cannot read {} (`sayso init` writes a first one)", path.display())
+    })
+}

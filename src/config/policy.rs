@@ -1,0 +1,208 @@
+//! `[defaults]`, `[[rules]]`, `[tools]` and `[channels]`.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use super::{
+    People,
+    connections::slack_id,
+    file::{self, File},
+    place::{Place, unknown},
+};
+use crate::{
+    domain::{
+        audit::sha256_hex,
+        call::Verdict,
+        json::RawJson,
+        notice::{Destination, Platform},
+        person::Tier,
+        requirement::Requirement,
+    },
+    policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
+};
+
+const DAY: Duration = Duration::from_secs(86_400);
+
+/// Keys that choose calls. `[defaults]` takes none of them.
+const SELECTORS: &[&str] = &["name", "tools", "agents", "when"];
+
+pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
+    let tools = check_tools(file, &root.at("tools"));
+    let place = root.at("defaults");
+    for key in place.keys().filter(|key| SELECTORS.contains(key)) {
+        place.at(key).fail("belongs in a rule; [defaults] applies to every call");
+    }
+    let default_verdict = file.defaults.verdict.unwrap_or(Verdict::Ask);
+    if default_verdict == Verdict::Allow {
+        place.at("verdict").fail("must be \"ask\" or \"deny\"; only a rule can allow");
+    }
+    let tier = people.tier("operator").unwrap_or_else(|_| {
+        if file.defaults.tier.is_none() {
+            root.at("tiers").fail("there is no \"operator\" tier, so set `tier` under [defaults]");
+        }
+        Tier { rank: usize::MAX, name: String::new() }
+    });
+    let built_in = Requirement {
+        tier,
+        self_approval: false,
+        expires: DAY,
+        valid_for: DAY,
+        channels: BTreeSet::new(),
+        notify: BTreeSet::new(),
+    };
+    let mut defaults = complete(&file.defaults, &built_in, file, people, &place);
+    // The default channel yields to an agent's, so rules must not inherit it as their own.
+    let mut default_channel = defaults.channels.pop_first();
+    match file.channels.len() {
+        1 => default_channel = file.channels.keys().next().cloned(),
+        2.. if file.defaults.channel.is_none() => {
+            root.at("channels").fail("there are several, so set `channel` under [defaults]")
+        }
+        _ => {}
+    }
+
+    let mut rules: Vec<Rule> = Vec::new();
+    for (index, rule) in file.rules.iter().enumerate() {
+        let place = root.at("rules").item(index);
+        let Some(rule) = check_rule(rule, &defaults, file, people, &place) else { continue };
+        if rules.iter().any(|earlier| earlier.name == rule.name) {
+            place.at("name").fail(format!("two rules are named \"{}\"", rule.name));
+        }
+        rules.push(rule);
+    }
+    rules.sort_by(|a, b| a.name.cmp(&b.name));
+    Policy {
+        rules,
+        tools,
+        default_verdict,
+        default_reason: file.defaults.reason.clone(),
+        defaults,
+        default_channel,
+        channels: check_channels(file, &root.at("channels")),
+        digest: String::new(),
+    }
+}
+
+fn check_rule(
+    rule: &file::Rule,
+    defaults: &Requirement,
+    file: &File,
+    people: &People,
+    place: &Place,
+) -> Option<Rule> {
+    let patterns =
+        |key, globs: &Option<Vec<String>>, check: &dyn Fn(&str) -> Result<Pattern, String>| {
+            let (globs, place) = (globs.as_ref()?, place.at(key));
+            if globs.is_empty() {
+                place.fail("an empty list matches nothing; leave the key out to match all");
+            }
+            Some(place.check_each::<_, Vec<Pattern>>(globs, check))
+        };
+    let tools = patterns("tools", &rule.tools, &Pattern::new);
+    let agents = patterns("agents", &rule.agents, &|glob| match Pattern::new(glob)? {
+        name if name.is_literal() && !file.agents.keys().any(|agent| name.matches(agent)) => {
+            Err(unknown("agent", glob, file.agents.keys()))
+        }
+        pattern => Ok(pattern),
+    });
+    let when =
+        rule.when.as_ref().and_then(|source| place.at("when").check(Condition::compile(source)));
+    let requirement = complete(rule, defaults, file, people, place);
+    let name = place.check(rule.name.clone().ok_or("a rule needs a `name`"));
+    let verdict =
+        place.check(rule.verdict.ok_or("a rule needs a `verdict`: allow, ask or deny"))?;
+    let name = name?;
+
+    if verdict != Verdict::Ask {
+        for key in place
+            .keys()
+            .filter(|key| !SELECTORS.contains(key) && !["verdict", "reason"].contains(key))
+        {
+            place
+                .at(key)
+                .fail(format!("only an ask rule takes this key, and this one says {verdict}"));
+        }
+    }
+    let every_tool =
+        tools.as_ref().is_none_or(|globs| globs.iter().any(Pattern::matches_everything));
+    if verdict == Verdict::Allow && every_tool && rule.when.is_none() {
+        place.warn(format!(
+            "\"{name}\" allows every tool with no condition, so a new tool runs unseen"
+        ));
+    }
+    Some(Rule { name, tools, agents, when, verdict, reason: rule.reason.clone(), requirement })
+}
+
+/// The rule's own keys, and `base` for those that it leaves out.
+fn complete(
+    rule: &file::Rule,
+    base: &Requirement,
+    file: &File,
+    people: &People,
+    place: &Place,
+) -> Requirement {
+    let mut terms = base.clone();
+    if let Some(tier) =
+        rule.tier.as_ref().and_then(|name| place.at("tier").check(people.tier(name)))
+    {
+        terms.tier = tier;
+    }
+    if let Some(name) = &rule.channel {
+        terms.channels = place.at("channel").check(channel_name(file, name)).into_iter().collect();
+    }
+    if let Some(names) = &rule.notify {
+        terms.notify = place.at("notify").check_each(names, |name| people.group_or_person(name));
+    }
+    terms.expires = rule.expires.map_or(base.expires, |span| span.0);
+    terms.valid_for = rule.valid_for.map_or(base.valid_for, |span| span.0);
+    terms.self_approval = rule.self_approval.unwrap_or(base.self_approval);
+    terms
+}
+
+pub(super) fn channel_name(file: &File, name: &str) -> Result<String, String> {
+    let found = file.channels.keys().find(|known| known.eq_ignore_ascii_case(name));
+    found.cloned().ok_or_else(|| unknown("channel", name, file.channels.keys()))
+}
+
+fn check_channels(file: &File, place: &Place) -> BTreeMap<String, Vec<Destination>> {
+    let checked = file.channels.iter().map(|(name, channel)| {
+        let place = place.at(name);
+        if channel_name(file, name).as_ref() != Ok(name) {
+            place.fail("another channel has the same name in other letter case");
+        }
+        if place.keys().next().is_none() {
+            place.fail("say where it is, such as slack = \"C012ABCDE\"");
+        }
+        let slack = channel.slack.as_ref().and_then(|id| {
+            let id = match file.slack {
+                Some(_) => slack_id(id, &['C', 'G'], "a Slack channel id such as C012ABCDE"),
+                None => Err("needs a [slack] section".to_owned()),
+            };
+            Some(Destination { platform: Platform::Slack, address: place.at("slack").check(id)? })
+        });
+        (name.clone(), slack.into_iter().collect())
+    });
+    checked.collect()
+}
+
+fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
+    let mut tools = BTreeMap::new();
+    for (name, tool) in &mut file.tools {
+        let place = place.at(name);
+        let schema = tool.schema.as_ref().and_then(|path| {
+            let place = place.at("schema");
+            let text = place.check(place.read(path))?;
+            let schema = place.check(RawJson::new(&text).and_then(|raw| raw.parse()))?;
+            tool.schema_digest = Some(sha256_hex(schema.to_string()));
+            place.check(Schema::compile(&schema))
+        });
+        let checked =
+            Tool { effect: tool.effect, risk: tool.risk, schema, redact: tool.redact.clone() };
+        if tools.insert(name.to_lowercase(), checked).is_some() {
+            place.fail("another tool has the same name in other letter case");
+        }
+    }
+    tools
+}

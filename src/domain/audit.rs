@@ -1,0 +1,176 @@
+//! Audit rows and their hash chain. `docs/audit.md` specifies the hash, which is frozen.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{
+    call::{Call, Via},
+    json::RawJson,
+    named::named_enum,
+    request::Request,
+    time::Timestamp,
+};
+
+const HASH_FORMAT: &str = "sayso-audit-1";
+
+/// The `prev_hash` of the first row.
+pub const GENESIS: &str = "0000000000000000000000000000000000000000000000000000000000000000";
+
+named_enum! {
+    Event {
+        Requested = "requested",
+        Approved = "approved",
+        Rejected = "rejected",
+        Expired = "expired",
+        Cancelled = "cancelled",
+        Voted = "voted",
+        Edited = "edited",
+        Refused = "refused",
+        Withdrawn = "withdrawn",
+        Revealed = "revealed",
+        Granted = "granted",
+        Revoked = "revoked",
+        Escalated = "escalated",
+        Delivered = "delivered",
+        DeliveryFailed = "delivery_failed",
+        Claimed = "claimed",
+        Executed = "executed",
+        Configured = "configured",
+    }
+}
+
+/// A row of the audit log. Its fields are plain text, so that a row altered in any way can still
+/// be read and found wrong.
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct AuditRow {
+    pub seq: i64,
+    pub at: Timestamp,
+    #[schema(value_type = Event)]
+    pub event: String,
+    pub agent: Option<String>,
+    pub tenant: Option<String>,
+    pub request: Option<String>,
+    pub call: Option<String>,
+    pub tool: Option<String>,
+    pub actor: Option<String>,
+    pub via: Option<String>,
+    pub detail: RawJson,
+    pub prev_hash: String,
+    pub hash: String,
+}
+
+/// A row that has no place in the chain yet.
+#[derive(Debug, Clone)]
+pub struct AuditEntry {
+    pub row: AuditRow,
+    /// Counted voters, whom the `actor` filter finds too.
+    pub voters: Vec<String>,
+}
+
+/// The newest row of the chain.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Head {
+    pub seq: i64,
+    pub at: Timestamp,
+    pub hash: String,
+}
+
+impl AuditEntry {
+    pub fn new(event: Event, at: Timestamp, detail: &impl Serialize) -> Self {
+        let row = AuditRow {
+            seq: 0,
+            at,
+            event: event.to_string(),
+            agent: None,
+            tenant: None,
+            request: None,
+            call: None,
+            tool: None,
+            actor: None,
+            via: None,
+            detail: RawJson::of(detail),
+            prev_hash: String::new(),
+            hash: String::new(),
+        };
+        Self { row, voters: Vec::new() }
+    }
+
+    pub fn about(mut self, request: &Request, call: Option<&Call>) -> Self {
+        self.row.agent = Some(request.agent.clone());
+        self.row.tenant.clone_from(&request.context.tenant);
+        self.row.request = Some(request.id.clone());
+        self.row.call = call.map(|call| storable(&call.id));
+        self.row.tool = call.map(|call| storable(&call.tool));
+        self
+    }
+
+    pub fn by(mut self, actor: Option<&str>, via: Via) -> Self {
+        self.row.actor = actor.map(storable);
+        self.row.via = Some(via.to_string());
+        self
+    }
+}
+
+/// PostgreSQL's text cannot hold NUL.
+pub fn storable(text: &str) -> String {
+    text.replace('\0', "\\u0000")
+}
+
+impl Head {
+    pub fn empty() -> Self {
+        Self { seq: 0, at: Timestamp::EPOCH, hash: GENESIS.to_owned() }
+    }
+
+    /// Gives the row the next place. Its time never falls behind the last row's, so a range of
+    /// dates is a range of `seq`.
+    pub fn append(&mut self, row: &mut AuditRow) {
+        row.seq = self.seq + 1;
+        row.at = row.at.max(self.at);
+        row.prev_hash = std::mem::take(&mut self.hash);
+        row.hash = row.expected_hash();
+        *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
+    }
+
+    /// Moves on to the row if it is truly the next one.
+    pub fn follow(&mut self, row: &AuditRow) -> bool {
+        let is_next = row.seq == self.seq + 1
+            && row.prev_hash == self.hash
+            && row.hash == row.expected_hash();
+        if is_next {
+            *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
+        }
+        is_next
+    }
+}
+
+impl AuditRow {
+    fn expected_hash(&self) -> String {
+        let (seq, at) = (self.seq.to_string(), self.at.to_string());
+        let detail = sha256_hex(self.detail.text());
+        let fields = [
+            Some(HASH_FORMAT),
+            Some(&self.prev_hash),
+            Some(&seq),
+            Some(&at),
+            Some(&self.event),
+            self.agent.as_deref(),
+            self.tenant.as_deref(),
+            self.request.as_deref(),
+            self.call.as_deref(),
+            self.tool.as_deref(),
+            self.actor.as_deref(),
+            self.via.as_deref(),
+            Some(&detail),
+        ];
+        let mut hash = Sha256::new();
+        for field in fields {
+            hash.update(field.map_or(u32::MAX, |text| text.len() as u32).to_be_bytes());
+            hash.update(field.unwrap_or_default());
+        }
+        hex::encode(hash.finalize())
+    }
+}
+
+pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}

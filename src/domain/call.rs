@@ -1,0 +1,159 @@
+//! One tool call and what became of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    mask::{MaskedJson, MaskedText},
+    named::named_enum,
+    person::Person,
+    requirement::Requirement,
+    text::list,
+    time::Timestamp,
+};
+
+named_enum! { Effect { Read = "read", Write = "write", Destructive = "destructive" } }
+
+named_enum! { Risk { Low = "low", Medium = "medium", High = "high", Critical = "critical" } }
+
+named_enum! { Verdict { Allow = "allow", Ask = "ask", Deny = "deny" } }
+
+named_enum! {
+    CallStatus {
+        Pending = "pending",
+        Approved = "approved",
+        Rejected = "rejected",
+        Expired = "expired",
+        Cancelled = "cancelled",
+        Withdrawn = "withdrawn",
+    }
+}
+
+named_enum! {
+    /// What settled a call.
+    Via {
+        Person = "person",
+        Policy = "policy",
+        Grant = "grant",
+        Expiry = "expiry",
+        Agent = "agent",
+        Admin = "admin",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    pub hints: Hints,
+    pub reason: Option<MaskedText>,
+    pub annotations: Option<MaskedJson>,
+    pub arguments: MaskedJson,
+    /// Of the raw arguments, salted so that it says nothing once they are erased.
+    pub digest: String,
+    pub revision: u32,
+    pub judgement: Judgement,
+    /// Approvals of the current revision.
+    pub votes: Vec<Vote>,
+    pub settlement: Option<Settlement>,
+    pub withdrawal: Option<Withdrawal>,
+}
+
+/// What the agent says of its own tool. `[tools]` overrides it.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Hints {
+    pub effect: Option<Effect>,
+    pub risk: Option<Risk>,
+}
+
+/// What policy last said of a call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub effect: Effect,
+    pub risk: Risk,
+    pub rules: Vec<String>,
+    /// Sentences that explain the verdict: the rules' reasons, and conditions that failed.
+    pub notes: Vec<MaskedText>,
+    /// Present when the verdict is `ask`.
+    pub requirement: Option<Requirement>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Vote {
+    /// With the role held when the vote was last counted.
+    pub person: Person,
+    pub comment: Option<MaskedText>,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Settlement {
+    /// Never `Pending` or `Withdrawn`.
+    pub status: CallStatus,
+    pub via: Via,
+    pub by: Vec<String>,
+    pub comment: Option<MaskedText>,
+    pub at: Timestamp,
+}
+
+named_enum! {
+    /// Why an approval was taken back.
+    Withdrawal { Cancelled = "cancelled", Stopped = "stopped", Undelivered = "undelivered" }
+}
+
+impl Call {
+    pub fn status(&self) -> CallStatus {
+        match (&self.settlement, self.withdrawal) {
+            (None, _) => CallStatus::Pending,
+            (Some(_), Some(_)) => CallStatus::Withdrawn,
+            (Some(settlement), None) => settlement.status,
+        }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.settlement.is_none()
+    }
+
+    /// Completes "this call …", or `None` while it is pending.
+    pub fn fate(&self) -> Option<String> {
+        let Settlement { status, via, by, .. } = self.settlement.as_ref()?;
+        let settled = match via {
+            Via::Person => format!("was {status} by {}", list(by, "and")),
+            Via::Grant => format!("was approved by a standing grant from {}", list(by, "and")),
+            Via::Policy if *status == CallStatus::Approved => "was allowed by policy".to_owned(),
+            Via::Policy => "was denied by policy".to_owned(),
+            Via::Expiry => "expired before anyone approved it".to_owned(),
+            Via::Agent => "was cancelled: the agent has withdrawn it".to_owned(),
+            Via::Admin => "was cancelled by an administrator".to_owned(),
+        };
+        let cause = match self.withdrawal {
+            None => return Some(settled),
+            Some(Withdrawal::Cancelled) => "the request was cancelled",
+            Some(Withdrawal::Stopped) => "a reviewer stopped the run",
+            Some(Withdrawal::Undelivered) => "the approval did not reach the agent in time",
+        };
+        Some(format!("{settled}, then withdrawn because {cause}"))
+    }
+
+    /// For the model. Frameworks hand it over bare, so it has to stand alone.
+    pub fn message(&self, stop: bool) -> Option<String> {
+        let (fate, settlement) = (self.fate()?, self.settlement.as_ref()?);
+        let mut message = match self.status() {
+            CallStatus::Approved => format!("The tool {} may run: the call {fate}.", self.tool),
+            _ => format!("The tool {} was not run: the call {fate}.", self.tool),
+        };
+        if settlement.via == Via::Policy && settlement.status == CallStatus::Rejected {
+            if !self.judgement.rules.is_empty() {
+                message += &format!(" Rules: {}.", self.judgement.rules.join(", "));
+            }
+            message.extend(self.judgement.notes.iter().flat_map(|note| [" ", note.as_str()]));
+        }
+        if let Some(comment) = &settlement.comment {
+            message += &format!(" Comment: \"{}\"", comment.as_str());
+        }
+        if stop {
+            message += " A reviewer stopped the run; do not continue.";
+        }
+        Some(message)
+    }
+}

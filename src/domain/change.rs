@@ -1,0 +1,44 @@
+//! What a use case wants stored. The store commits all of it or none.
+
+use super::{
+    audit::AuditEntry,
+    job::Job,
+    notice::{Destination, Message, Notice},
+    request::Request,
+    time::Timestamp,
+};
+
+#[derive(Debug, Default)]
+pub struct Change<'a> {
+    pub request: Option<RequestWrite<'a>>,
+    pub audit: Vec<AuditEntry>,
+    pub jobs: Vec<Job>,
+    /// With the id of its request.
+    pub notice: Option<(&'a str, Notice)>,
+    pub threads: Vec<Thread>,
+}
+
+#[derive(Debug)]
+pub struct RequestWrite<'a> {
+    pub request: &'a Request,
+    /// When the sweep should next look at it.
+    pub due_at: Option<Timestamp>,
+    pub precondition: Precondition,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Precondition {
+    /// The idempotency key is unused, and the agent has fewer requests pending than this.
+    New { pending_limit: i64 },
+    /// The stored version is the one before the request's.
+    Unchanged { was_pending: bool },
+}
+
+/// Ties a conversation of an agent to the chat thread that shows it.
+#[derive(Debug, Clone)]
+pub struct Thread {
+    pub destination: Destination,
+    pub key: String,
+    pub root: Message,
+    pub last_post_at: Timestamp,
+}

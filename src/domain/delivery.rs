@@ -1,0 +1,52 @@
+//! The state of a request's callback.
+
+use serde::{Deserialize, Serialize};
+
+use super::{named::named_enum, request::Request, time::Timestamp};
+
+named_enum! {
+    #[derive(Default)]
+    DeliveryStatus {
+        #[default]
+        None = "none",
+        Pending = "pending",
+        Delivered = "delivered",
+        Failed = "failed",
+        Unknown = "unknown",
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Delivery {
+    /// Whether a decision is to be called back at all.
+    pub wanted: bool,
+    pub status: DeliveryStatus,
+    /// Goes up when a withdrawal replaces the callback, which gives the new one its own id.
+    pub sequence: u32,
+    pub attempts: u32,
+    pub error: Option<String>,
+    /// The start of the retry window.
+    pub started_at: Option<Timestamp>,
+}
+
+impl Delivery {
+    /// A callback is owed and is known not to have been accepted.
+    pub fn is_outstanding(&self) -> bool {
+        matches!(self.status, DeliveryStatus::Pending | DeliveryStatus::Failed)
+    }
+}
+
+impl Request {
+    /// The callback's `webhook-id`.
+    pub fn delivery_id(&self) -> String {
+        format!("{}_{}", self.id.replacen("req_", "dlv_", 1), self.delivery.sequence)
+    }
+}
+
+/// The request that a delivery id belongs to. A request id stands for its own delivery.
+pub fn request_of(delivery_id: &str) -> String {
+    match delivery_id.strip_prefix("dlv_").and_then(|rest| rest.split_once('_')) {
+        Some((digits, _)) => format!("req_{digits}"),
+        None => delivery_id.to_owned(),
+    }
+}

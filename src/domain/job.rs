@@ -1,0 +1,75 @@
+//! Side effects, stored with the change that causes them and run until they succeed.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    notice::{Destination, Message, Platform},
+    request::Request,
+    time::Timestamp,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    PostCard(Destination),
+    UpdateCard(Destination),
+    /// Redraws a card that a crash left unrecorded, and that someone has clicked.
+    UpdateCopy(Destination, Message),
+    /// Replies in the card's thread.
+    Say(Destination, Remark),
+    Deliver,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remark {
+    DeliveryFailed { delivery: String, error: String },
+}
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    /// Queueing an id that is already queued makes that job run again, not twice at once.
+    pub id: String,
+    pub request: String,
+    pub task: Task,
+    /// The jobs of one lane run one at a time across all replicas, and can be paced.
+    pub lane: String,
+    /// Who is being called. Each party gets a bounded share of a replica's workers.
+    pub party: String,
+    pub due_at: Timestamp,
+}
+
+impl Job {
+    pub fn new(request: &Request, task: Task, due_at: Timestamp) -> Self {
+        let (name, lane) = match &task {
+            Task::PostCard(to) => (format!("post:{to}"), posting_lane(to)),
+            Task::UpdateCard(to) => (format!("update:{to}"), updating_lane(to)),
+            Task::UpdateCopy(to, copy) => (format!("update:{to}:{}", copy.id), updating_lane(to)),
+            Task::Say(to, _) => (format!("say:{to}:{}", request.version), posting_lane(to)),
+            Task::Deliver => ("deliver".to_owned(), format!("deliver:{}", request.id)),
+        };
+        let party = match task {
+            Task::Deliver => format!("agent:{}", request.agent),
+            _ => "chat".to_owned(),
+        };
+        Self {
+            id: format!("{}:{name}", request.id),
+            request: request.id.clone(),
+            task,
+            lane,
+            party,
+            due_at,
+        }
+    }
+}
+
+pub fn posting_lane(destination: &Destination) -> String {
+    format!("post:{destination}")
+}
+
+fn updating_lane(destination: &Destination) -> String {
+    match destination.platform {
+        // Slack counts updates for the whole workspace, apart from posts.
+        Platform::Slack => "update:slack".to_owned(),
+    }
+}

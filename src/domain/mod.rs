@@ -1,0 +1,18 @@
+//! The product's nouns. Nothing here does IO or reads a clock.
+
+pub mod audit;
+pub mod call;
+pub mod change;
+pub mod delivery;
+pub mod job;
+pub mod json;
+pub mod layout;
+pub mod mask;
+pub mod named;
+pub mod notice;
+pub mod person;
+pub mod refusal;
+pub mod request;
+pub mod requirement;
+pub mod text;
+pub mod time;

@@ -1,0 +1,61 @@
+//! Where people were told of a request.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{named::named_enum, request::Request};
+
+named_enum! { Platform { Slack = "slack" } }
+
+named_enum! {
+    NoticeStatus { None = "none", Pending = "pending", Posted = "posted", Failed = "failed" }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Destination {
+    pub platform: Platform,
+    /// The platform's id of the channel.
+    pub address: String,
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.platform, self.address)
+    }
+}
+
+/// A posted message, in the platform's own ids.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub conversation: String,
+    pub id: String,
+    /// The id of the first message of its thread, which may be its own.
+    pub thread: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Notice {
+    pub destination: Destination,
+    pub status: NoticeStatus,
+    pub message: Option<Message>,
+    /// The digest of the card last drawn, which saves an update that would change nothing.
+    pub drawn: Option<String>,
+    pub error: Option<String>,
+    /// How many times the platform found the card too large. Each halves its size.
+    pub shrunk: u32,
+}
+
+impl Request {
+    /// Whether people were reached anywhere, and the first error met on the way.
+    pub fn notice_status(&self) -> (NoticeStatus, Option<&str>) {
+        let statuses: Vec<NoticeStatus> = (self.destinations.iter())
+            .map(|place| self.notice(place).map_or(NoticeStatus::Pending, |notice| notice.status))
+            .collect();
+        let best = [NoticeStatus::Posted, NoticeStatus::Pending, NoticeStatus::Failed]
+            .into_iter()
+            .find(|status| statuses.contains(status));
+        let error = self.notices.iter().find_map(|notice| notice.error.as_deref());
+        (best.unwrap_or(NoticeStatus::None), error)
+    }
+}

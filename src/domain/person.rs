@@ -1,0 +1,51 @@
+//! Who is acting: what a surface vouches for, and what the directory makes of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::named::named_enum;
+
+named_enum! {
+    /// Where a person acted.
+    Surface { Slack = "slack", Api = "api" }
+}
+
+/// All that a surface may say about a person. It never carries a tier.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Identity {
+    pub surface: Surface,
+    /// The platform's user id, or the email address of a token's person.
+    pub id: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Tier {
+    /// The position in `tiers`, lowest first.
+    pub rank: usize,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Person {
+    /// The lower-cased email address, or `slack:ID` for a stranger.
+    pub actor: String,
+    pub identity: Identity,
+    pub tier: Option<Tier>,
+    pub groups: Vec<String>,
+}
+
+impl Person {
+    pub fn stranger(identity: Identity) -> Self {
+        let actor = format!("{}:{}", identity.surface, identity.id);
+        Self { actor, identity, tier: None, groups: Vec::new() }
+    }
+}
+
+/// The lower-cased address, when the text looks like one.
+pub fn email(text: &str) -> Option<String> {
+    let text = text.trim();
+    let (name, domain) = text.split_once('@')?;
+    // An invisible character would make a requester a different person from the one shown.
+    let odd = |c| super::text::is_invisible(c) || " <>,;".contains(c);
+    let is_address = !name.is_empty() && !domain.is_empty() && !domain.contains('@');
+    (is_address && text.len() <= 254 && !text.contains(odd)).then(|| text.to_lowercase())
+}

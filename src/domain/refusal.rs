@@ -1,0 +1,69 @@
+//! Why something was not done, in words meant for the person or agent who asked.
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error(
+        "You have no role in sayso, so you cannot act on this request. An administrator can add you."
+    )]
+    NoRole,
+    #[error("This call needs the {needed} tier or above, and yours is {held}.")]
+    TierTooLow { needed: String, held: String },
+    #[error("You asked for this call, so someone else must approve it. You may still reject it.")]
+    OwnRequest,
+    #[error("Your role could not be looked up just now, so nothing was decided. Please try again.")]
+    LookupFailed,
+    #[error("This request was not sent to this conversation.")]
+    WrongConversation,
+    #[error("This call is not shown in full here. Open Details to read and approve it.")]
+    NeedsDetails,
+    #[error("A destructive call is approved on its own, not with Approve all.")]
+    NeedsOwnApproval,
+    #[error("The request has no call \"{0}\".")]
+    UnknownCall(String),
+    /// Holds what became of the call, such as `was approved by ada@example.com`.
+    #[error("Nothing changed: this call {0}.")]
+    Settled(String),
+    #[error("Nothing changed: the call was edited after you saw it. Read it again, then decide.")]
+    Stale,
+    #[error("You have already approved this call. It waits for someone else.")]
+    AlreadyVoted,
+    #[error("The raw arguments of this request have been erased.")]
+    Erased,
+    #[error("The delivery is {0}, so there is nothing to retry.")]
+    NothingToRetry(&'static str),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+/// The broad reason, which decides the HTTP status.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RefusalKind {
+    Forbidden,
+    Conflict,
+    Gone,
+    Invalid,
+    Unavailable,
+}
+
+impl Refusal {
+    /// The kind, and the stable code that API clients and the audit log see.
+    pub fn classify(&self) -> (RefusalKind, &'static str) {
+        use RefusalKind::*;
+        match self {
+            Self::NoRole => (Forbidden, "no_role"),
+            Self::TierTooLow { .. } => (Forbidden, "tier_too_low"),
+            Self::OwnRequest => (Forbidden, "own_request"),
+            Self::WrongConversation => (Forbidden, "wrong_conversation"),
+            Self::NeedsDetails => (Forbidden, "needs_details"),
+            Self::NeedsOwnApproval => (Forbidden, "needs_own_approval"),
+            Self::UnknownCall(_) => (Conflict, "unknown_call"),
+            Self::Settled(_) => (Conflict, "already_settled"),
+            Self::Stale => (Conflict, "stale_revision"),
+            Self::AlreadyVoted => (Conflict, "already_voted"),
+            Self::NothingToRetry(_) => (Conflict, "nothing_to_retry"),
+            Self::Erased => (Gone, "erased"),
+            Self::LookupFailed => (Unavailable, "lookup_failed"),
+            Self::Invalid(_) => (Invalid, "invalid"),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! One pause of one agent. The serde form of these types is the stored format.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    call::Call,
+    delivery::Delivery,
+    json::RawJson,
+    mask::MaskedText,
+    named::named_enum,
+    notice::{Destination, Notice},
+    time::Timestamp,
+};
+
+pub const MAX_CALLS: usize = 50;
+
+named_enum! { RequestStatus { Pending = "pending", Decided = "decided" } }
+
+/// Everything here is masked, and is kept for good. Raw values live in the [`Payload`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    /// `req_` and 32 hex digits, in order of creation.
+    pub id: String,
+    /// Counts commits, so that one made from an outdated read is refused.
+    pub version: i64,
+    pub agent: String,
+    /// The agent's idempotency key, and the digest of the bytes that came with it.
+    pub key: String,
+    pub body_digest: String,
+    pub context: Context,
+    pub summary: Option<MaskedText>,
+    /// As submitted, to be echoed.
+    pub expires_in: Option<u64>,
+    pub callback: Option<bool>,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub decided_at: Option<Timestamp>,
+    pub valid_for: Duration,
+    pub stop: bool,
+    pub calls: Vec<Call>,
+    pub delivery: Delivery,
+    pub destinations: Vec<Destination>,
+    /// Absent in lists, and once erased.
+    #[serde(skip)]
+    pub payload: Option<Payload>,
+    /// One for each destination that has been tried.
+    #[serde(skip)]
+    pub notices: Vec<Notice>,
+}
+
+/// Where in the agent's world a request belongs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Context {
+    pub tenant: Option<String>,
+    pub thread: Option<String>,
+    pub run: Option<String>,
+    pub parent_run: Option<String>,
+    /// A lower-cased email address.
+    pub requested_by: Option<String>,
+}
+
+/// What only the agent gets back unmasked.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Payload {
+    pub salt: String,
+    pub summary: Option<String>,
+    pub state: Option<RawJson>,
+    /// In the order of the request's calls.
+    pub calls: Vec<RawCall>,
+    /// The current delivery's body, frozen so that every try sends the same bytes.
+    pub callback_body: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RawCall {
+    pub arguments: RawJson,
+    pub reason: Option<String>,
+    pub annotations: Option<RawJson>,
+    pub schema: Option<RawJson>,
+}
+
+impl Request {
+    pub fn status(&self) -> RequestStatus {
+        match self.decided_at {
+            Some(_) => RequestStatus::Decided,
+            None => RequestStatus::Pending,
+        }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.decided_at.is_none()
+    }
+
+    pub fn valid_until(&self) -> Option<Timestamp> {
+        self.decided_at.map(|decided| decided + self.valid_for)
+    }
+
+    /// Positions of the calls that still wait.
+    pub fn pending(&self) -> Vec<usize> {
+        (0..self.calls.len()).filter(|&position| self.calls[position].is_pending()).collect()
+    }
+
+    pub fn position_of(&self, call_id: &str) -> Option<usize> {
+        self.calls.iter().position(|call| call.id == call_id)
+    }
+
+    pub fn notice(&self, destination: &Destination) -> Option<&Notice> {
+        self.notices.iter().find(|notice| notice.destination == *destination)
+    }
+}
+
+/// Ids come from URLs and buttons. Checking their shape keeps other text out of queries and logs.
+pub fn is_request_id(text: &str) -> bool {
+    text.strip_prefix("req_")
+        .is_some_and(|digits| digits.len() == 32 && digits.bytes().all(|b| b.is_ascii_hexdigit()))
+}

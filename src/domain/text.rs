@@ -1,0 +1,79 @@
+//! Making other people's text safe to look at.
+
+use std::{borrow::Cow, fmt::Write};
+
+use icu_properties::{
+    CodePointMapData, CodePointSetData,
+    props::{DefaultIgnorableCodePoint, GeneralCategory, GeneralCategoryGroup},
+};
+
+/// Whether a character draws nothing, moves the cursor or reorders its neighbours.
+pub fn is_invisible(character: char) -> bool {
+    if character.is_ascii() {
+        return character.is_ascii_control();
+    }
+    let category = CodePointMapData::<GeneralCategory>::new().get(character);
+    GeneralCategoryGroup::Other.union(GeneralCategoryGroup::Separator).contains(category)
+        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(character)
+}
+
+/// The text on one line, with every invisible character written as an escape.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_invisible) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 16);
+    for character in text.chars() {
+        let _ = match u32::from(character) {
+            _ if !is_invisible(character) => shown.write_char(character),
+            0x0A => shown.write_str("\\n"),
+            code @ ..=0xFFFF => write!(shown, "\\u{code:04X}"),
+            code => write!(shown, "\\u{{{code:X}}}"),
+        };
+    }
+    shown.into()
+}
+
+/// At most `max_bytes` of the text, with an ellipsis where something was left out.
+pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(max_bytes)]).into()
+}
+
+/// Untrusted text made fit for one line of a message or a log.
+pub fn excerpt(text: &str, max_bytes: usize) -> String {
+    shorten(&visible(&shorten(text, max_bytes)), max_bytes).into_owned()
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn list(items: &[impl AsRef<str>], conjunction: &str) -> String {
+    let words: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match words.split_last() {
+        Some((last, rest)) if !rest.is_empty() => {
+            format!("{} {conjunction} {last}", rest.join(", "))
+        }
+        _ => words.concat(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn invisible_characters_become_escapes() {
+        assert_eq!(
+            visible("a\u{200B}\u{202E}\u{E0041}\0\x1b[2J\u{3164}\u{A0}\nb"),
+            r"a\u200B\u202E\u{E0041}\u0000\u001B[2J\u3164\u00A0\nb"
+        );
+        assert_eq!(visible("Grüße 你好 🙂"), "Grüße 你好 🙂");
+    }
+
+    #[test]
+    fn shortening_keeps_whole_characters() {
+        assert_eq!(shorten("🙂🙂", 5), "🙂…");
+        assert_eq!(shorten("🙂🙂", 8), "🙂🙂");
+    }
+}

@@ -1,0 +1,95 @@
+//! Instants, kept as whole microseconds so that both databases store them exactly.
+
+use std::{fmt, ops::Add, str::FromStr, time::Duration};
+
+use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = DateTime)]
+pub struct Timestamp(pub i64);
+
+impl Timestamp {
+    pub const EPOCH: Self = Self(0);
+
+    pub fn seconds(self) -> i64 {
+        self.0.div_euclid(1_000_000)
+    }
+
+    /// Zero when `earlier` is in fact later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// Reads a filter as people type it: a date (midnight UTC), RFC 3339, or an age such as `7d`.
+    pub fn typed(text: &str, now: Self) -> Result<Self, String> {
+        let text = text.trim();
+        if let Ok(date) = text.parse::<NaiveDate>() {
+            return Ok(Self(date.and_time(NaiveTime::MIN).and_utc().timestamp_micros()));
+        }
+        if let Ok(age) = humantime::parse_duration(&text.to_lowercase()) {
+            return Ok(Self(now.0 - (Self::EPOCH + age).0));
+        }
+        let expected = "expected a date (2026-12-01), a time (2026-12-01T09:00:00Z) or an age (7d)";
+        text.parse().map_err(|_| expected.to_owned())
+    }
+
+    /// For people: `2026-12-25 18:04 UTC`.
+    pub fn to_minute(self) -> String {
+        self.date_time().format("%Y-%m-%d %H:%M UTC").to_string()
+    }
+
+    fn date_time(self) -> DateTime<Utc> {
+        DateTime::from_timestamp_micros(self.0).unwrap_or(DateTime::<Utc>::MAX_UTC)
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(span.as_micros().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.date_time().to_rfc3339_opts(SecondsFormat::Micros, true))
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        DateTime::parse_from_rfc3339(text)
+            .map(|time| Self(time.timestamp_micros()))
+            .map_err(|_| "expected an RFC 3339 time, such as 2026-12-01T09:00:00Z".to_owned())
+    }
+}
+
+impl From<Timestamp> for String {
+    fn from(time: Timestamp) -> Self {
+        time.to_string()
+    }
+}
+
+impl TryFrom<String> for Timestamp {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// A span as the configuration writes it: `90s`, `15m`, `24h`, `7d`.
+pub fn spell(span: Duration) -> String {
+    match span.as_secs() {
+        seconds if seconds > 86_400 && seconds % 86_400 == 0 => format!("{}d", seconds / 86_400),
+        seconds if seconds > 0 && seconds % 3600 == 0 => format!("{}h", seconds / 3600),
+        seconds if seconds > 0 && seconds % 60 == 0 => format!("{}m", seconds / 60),
+        seconds => format!("{seconds}s"),
+    }
+}

@@ -1,0 +1,106 @@
+//! The life of a request's callback.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::Draft;
+use crate::{
+    domain::{
+        audit::Event,
+        call::Via,
+        delivery::{Delivery, DeliveryStatus},
+        job::{Remark, Task},
+        refusal::Refusal,
+    },
+    wire,
+};
+
+const RETRY_WINDOW: Duration = Duration::from_secs(72 * 3600);
+
+/// How one try ended.
+#[derive(Debug, Clone)]
+pub enum Attempt {
+    Accepted,
+    Failed(String),
+    /// Trying again cannot help.
+    Refused(String),
+}
+
+impl Draft<'_> {
+    /// Replaces any earlier callback with one that tells how the request stands now.
+    pub(super) fn start_callback(&mut self) {
+        let Delivery { wanted, sequence, .. } = self.request.delivery;
+        self.request.delivery = Delivery { wanted, sequence: sequence + 1, ..Delivery::default() };
+        self.changed = true;
+        if wanted {
+            self.queue_callback();
+        }
+        let body = wanted.then(|| {
+            let data = wire::Request::for_agent(&self.request);
+            let callback =
+                wire::Callback { kind: "request.decided".into(), timestamp: self.now, data };
+            serde_json::to_string(&callback).expect("a callback has only string keys")
+        });
+        if let Some(payload) = &mut self.request.payload {
+            payload.callback_body = body;
+        }
+    }
+
+    /// `delivery` is the id that was tried. A withdrawal may have replaced it meanwhile.
+    pub fn record_attempt(&mut self, delivery: &str, attempt: &Attempt) {
+        if delivery != self.request.delivery_id() {
+            if let Attempt::Accepted = attempt {
+                let detail = json!({ "delivery": delivery, "replaced": true });
+                self.audit.push(self.entry(Event::Delivered, None, &detail));
+            }
+            return;
+        }
+        let state = &mut self.request.delivery;
+        let is_over = state.started_at.is_some_and(|started| self.now >= started + RETRY_WINDOW);
+        state.attempts += 1;
+        self.changed = true;
+        (state.status, state.error) = match attempt.clone() {
+            Attempt::Accepted => (DeliveryStatus::Delivered, None),
+            Attempt::Failed(error) if !is_over => (DeliveryStatus::Pending, Some(error)),
+            Attempt::Failed(error) | Attempt::Refused(error) => {
+                (DeliveryStatus::Failed, Some(error))
+            }
+        };
+        let Delivery { status, attempts, error, .. } = state.clone();
+        let detail = json!({ "delivery": delivery, "attempts": attempts, "error": error });
+        match (status, error) {
+            (DeliveryStatus::Pending, _) => {}
+            (_, None) => {
+                self.audit.push(self.entry(Event::Delivered, None, &detail).by(None, Via::Agent))
+            }
+            (_, Some(error)) => {
+                self.audit.push(self.entry(Event::DeliveryFailed, None, &detail));
+                self.remark(&Remark::DeliveryFailed { delivery: delivery.to_owned(), error });
+            }
+        }
+    }
+
+    /// Sends the same id and body again, with a new retry window.
+    pub fn retry_callback(&mut self) -> Result<(), Refusal> {
+        if !self.request.delivery.is_outstanding() {
+            return Err(Refusal::NothingToRetry(self.request.delivery.status.as_str()));
+        }
+        self.request.payload.as_ref().ok_or(Refusal::Erased)?;
+        self.queue_callback();
+        Ok(())
+    }
+
+    fn queue_callback(&mut self) {
+        self.request.delivery.status = DeliveryStatus::Pending;
+        self.request.delivery.started_at = Some(self.now);
+        self.changed = true;
+        self.queue(Task::Deliver, self.now);
+    }
+
+    pub(super) fn remark(&mut self, remark: &Remark) {
+        for destination in self.request.destinations.clone() {
+            self.queue(Task::Say(destination, remark.clone()), self.now);
+        }
+    }
+}

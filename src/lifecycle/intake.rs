@@ -1,0 +1,120 @@
+//! Checks a submission. Each error names the field.
+
+use std::collections::HashSet;
+
+use super::ParsedCall;
+use crate::{
+    domain::{
+        call::Hints,
+        json::{Json, RawJson},
+        person::email,
+        request::{Context, MAX_CALLS, RawCall},
+        text::excerpt,
+    },
+    wire::{Submission, SubmittedCall},
+};
+
+/// For ids and names, which end up in indexes, URLs and headers.
+const MAX_NAME_BYTES: usize = 256;
+
+/// A submission that is known to be sound.
+pub struct Intake {
+    pub context: Context,
+    pub callback: Option<bool>,
+    pub(super) calls: Vec<IntakeCall>,
+    pub(super) parsed: Vec<ParsedCall>,
+    pub(super) summary: Option<String>,
+    pub(super) expires_in: Option<u64>,
+    pub(super) state: Option<RawJson>,
+}
+
+pub(super) struct IntakeCall {
+    pub id: String,
+    pub tool: String,
+    pub hints: Hints,
+    pub raw: RawCall,
+}
+
+impl Intake {
+    pub fn check(submission: Submission) -> Result<Self, String> {
+        let Submission { calls, summary, expires_in, callback, state, .. } = submission;
+        if !(1..=MAX_CALLS).contains(&calls.len()) {
+            return Err(format!(
+                "calls: a request holds 1 to {MAX_CALLS} calls, not {}",
+                calls.len()
+            ));
+        }
+        if expires_in == Some(0) {
+            return Err("expires_in: must be at least 1 second".to_owned());
+        }
+        parse("state", state.as_ref())?;
+        let requested_by = label("requested_by", submission.requested_by)?
+            .map(|text| email(&text).ok_or("requested_by: expected an email address"));
+        let context = Context {
+            tenant: label("tenant", submission.tenant)?,
+            thread: label("thread", submission.thread)?,
+            run: label("run", submission.run)?,
+            parent_run: label("parent_run", submission.parent_run)?,
+            requested_by: requested_by.transpose()?,
+        };
+        let mut ids = HashSet::new();
+        let checked = calls.into_iter().enumerate().map(|(position, call)| {
+            let (call, parsed) =
+                check_call(position, call).map_err(|fault| format!("calls[{position}].{fault}"))?;
+            if !ids.insert(call.id.clone()) {
+                return Err(format!(
+                    "calls[{position}].id: \"{}\" is used twice",
+                    excerpt(&call.id, 80)
+                ));
+            }
+            Ok((call, parsed))
+        });
+        let (calls, parsed) = checked.collect::<Result<_, String>>()?;
+        Ok(Self { context, callback, calls, parsed, summary, expires_in, state })
+    }
+
+    pub fn first_call_id(&self) -> &str {
+        &self.calls[0].id
+    }
+}
+
+fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, ParsedCall), String> {
+    let id = call.id.unwrap_or_else(|| position.to_string());
+    for (field, name) in [("id", &id), ("tool", &call.tool)] {
+        if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
+            return Err(format!("{field}: must hold 1 to {MAX_NAME_BYTES} bytes"));
+        }
+    }
+    let (raw_arguments, arguments) =
+        RawJson::arguments(call.arguments).map_err(|fault| format!("arguments: {fault}"))?;
+    let annotations = parse("annotations", call.annotations.as_ref())?;
+    if annotations.as_ref().is_some_and(|parsed| !matches!(parsed, Json::Object(_))) {
+        return Err("annotations: expected a JSON object".to_owned());
+    }
+    parse("schema", call.schema.as_ref())?;
+    let raw = RawCall {
+        arguments: raw_arguments,
+        reason: call.reason,
+        annotations: call.annotations,
+        schema: call.schema,
+    };
+    let hints = Hints { effect: call.effect, risk: call.risk };
+    Ok((IntakeCall { id, tool: call.tool, hints, raw }, ParsedCall { arguments, annotations }))
+}
+
+fn parse(field: &str, raw: Option<&RawJson>) -> Result<Option<Json>, String> {
+    raw.map(RawJson::parse).transpose().map_err(|fault| format!("{field}: {fault}"))
+}
+
+/// An empty label counts as absent.
+fn label(field: &str, text: Option<String>) -> Result<Option<String>, String> {
+    match text {
+        Some(text) if text.len() > MAX_NAME_BYTES => {
+            Err(format!("{field}: longer than {MAX_NAME_BYTES} bytes"))
+        }
+        Some(text) if text.contains(char::is_control) => {
+            Err(format!("{field}: must not hold control characters"))
+        }
+        _ => Ok(text.filter(|text| !text.is_empty())),
+    }
+}

@@ -1,0 +1,205 @@
+//! Every transition of a request, as pure functions on a [`Draft`].
+
+mod callback;
+mod cancel;
+mod evidence;
+mod gate;
+mod intake;
+mod open;
+
+use serde::Serialize;
+
+pub use self::{
+    callback::Attempt,
+    cancel::Canceller,
+    gate::{Ballot, CallRef, Choice, Electorate, MAX_COMMENT_CHARS, Refused, Rest, Sight, Stance},
+    intake::Intake,
+    open::Opening,
+};
+use crate::{
+    domain::{
+        audit::{AuditEntry, Event},
+        call::{CallStatus, Settlement, Via},
+        change::{Change, Precondition, RequestWrite},
+        job::{Job, Task},
+        json::Json,
+        mask::{MaskedText, Masker},
+        refusal::Refusal,
+        request::Request,
+        time::Timestamp,
+    },
+    policy::{Policy, Subject},
+};
+
+/// A request being changed at one instant, under one policy. Dropping it changes nothing.
+pub struct Draft<'a> {
+    request: Request,
+    policy: &'a Policy,
+    now: Timestamp,
+    precondition: Precondition,
+    audit: Vec<AuditEntry>,
+    jobs: Vec<Job>,
+    changed: bool,
+    /// The cards no longer tell the truth.
+    redraw: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(request: Request, policy: &'a Policy, now: Timestamp) -> Self {
+        let precondition = Precondition::Unchanged { was_pending: request.is_pending() };
+        let (audit, jobs) = (Vec::new(), Vec::new());
+        Self { request, policy, now, precondition, audit, jobs, changed: false, redraw: false }
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    pub fn into_request(self) -> Request {
+        self.request
+    }
+
+    /// Applies whatever the passing of time has brought. Returns whether there was anything.
+    pub fn catch_up(&mut self) -> bool {
+        if self.due_at().is_none_or(|due| self.now < due) {
+            return false;
+        }
+        if self.request.is_pending() {
+            self.settle_pending(CallStatus::Expired, Via::Expiry, None, None);
+        } else {
+            self.withdraw_stale_approvals();
+        }
+        true
+    }
+
+    /// Completes the transition. Returns `None` when there is nothing to store.
+    pub fn change(&mut self) -> Option<Change<'_>> {
+        if !self.changed && self.audit.is_empty() {
+            return None;
+        }
+        if self.request.is_pending() && self.request.pending().is_empty() {
+            self.request.decided_at = Some(self.now);
+            self.start_callback();
+        }
+        if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
+            // Someone may be watching this card; an expiry can wait its turn behind it.
+            let due_at =
+                if self.now < self.request.expires_at { Timestamp::EPOCH } else { self.now };
+            let updates = self.request.destinations.iter().cloned().map(Task::UpdateCard);
+            self.jobs.extend(updates.map(|task| Job::new(&self.request, task, due_at)));
+        }
+        self.request.version += i64::from(self.changed);
+        let (due_at, precondition) = (self.due_at(), self.precondition);
+        Some(Change {
+            request: self.changed.then_some(RequestWrite {
+                request: &self.request,
+                due_at,
+                precondition,
+            }),
+            audit: std::mem::take(&mut self.audit),
+            jobs: std::mem::take(&mut self.jobs),
+            ..Change::default()
+        })
+    }
+
+    /// The next instant at which time alone changes the request.
+    fn due_at(&self) -> Option<Timestamp> {
+        if self.request.is_pending() {
+            return Some(self.request.expires_at);
+        }
+        let could_go_stale =
+            self.request.delivery.is_outstanding() && !self.withdrawable().is_empty();
+        self.request.valid_until().filter(|_| could_go_stale)
+    }
+
+    fn settle(
+        &mut self,
+        position: usize,
+        status: CallStatus,
+        via: Via,
+        by: Vec<String>,
+        comment: Option<MaskedText>,
+    ) {
+        let settlement = Settlement { status, via, by, comment, at: self.now };
+        let entry = self.settling_entry(position, &settlement);
+        self.audit.push(entry);
+        self.request.calls[position].settlement = Some(settlement);
+        self.show_change();
+    }
+
+    fn settle_pending(
+        &mut self,
+        status: CallStatus,
+        via: Via,
+        actor: Option<&str>,
+        comment: Option<MaskedText>,
+    ) {
+        for position in self.request.pending() {
+            let by = actor.map(str::to_owned).into_iter().collect();
+            self.settle(position, status, via, by, comment.clone());
+        }
+    }
+
+    fn show_change(&mut self) {
+        (self.changed, self.redraw) = (true, true);
+    }
+
+    fn entry(&self, event: Event, position: Option<usize>, detail: &impl Serialize) -> AuditEntry {
+        let call = position.map(|position| &self.request.calls[position]);
+        AuditEntry::new(event, self.now, detail).about(&self.request, call)
+    }
+
+    fn queue(&mut self, task: Task, due_at: Timestamp) {
+        self.jobs.push(Job::new(&self.request, task, due_at));
+    }
+
+    /// Reads the raw calls back from the payload.
+    fn unseal(&self) -> Result<Unsealed, Refusal> {
+        let payload = self.request.payload.as_ref().ok_or(Refusal::Erased)?;
+        let checked = "it was parsed before it was stored";
+        let calls = (payload.calls.iter())
+            .map(|raw| ParsedCall {
+                arguments: raw.arguments.parse().expect(checked),
+                annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
+            })
+            .collect();
+        let tools = self.request.calls.iter().map(|call| call.tool.as_str());
+        Ok(Unsealed::new(calls, tools, self.policy))
+    }
+
+    fn subject<'s>(&'s self, position: usize, parsed: &'s ParsedCall) -> Subject<'s> {
+        let call = &self.request.calls[position];
+        Subject {
+            agent: &self.request.agent,
+            context: &self.request.context,
+            tool: &call.tool,
+            hints: call.hints,
+            arguments: &parsed.arguments,
+            annotations: parsed.annotations.as_ref(),
+        }
+    }
+}
+
+struct ParsedCall {
+    arguments: Json,
+    annotations: Option<Json>,
+}
+
+/// A request's raw calls, with the masker that knows the secrets of them all.
+struct Unsealed {
+    calls: Vec<ParsedCall>,
+    masker: Masker,
+}
+
+impl Unsealed {
+    fn new<'t>(
+        calls: Vec<ParsedCall>,
+        tools: impl Iterator<Item = &'t str>,
+        policy: &Policy,
+    ) -> Self {
+        let sources =
+            calls.iter().flat_map(|call| [&call.arguments].into_iter().chain(&call.annotations));
+        let redact = tools.filter_map(|tool| policy.tool(tool)).flat_map(|tool| &tool.redact);
+        Self { masker: Masker::new(sources, redact), calls }
+    }
+}

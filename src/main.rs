@@ -1,0 +1,29 @@
+//! sayso: people approve an AI agent's tool calls. `docs/architecture.md` maps these modules.
+
+mod admin;
+mod approvals;
+mod chat;
+mod cli;
+mod client;
+mod clock;
+mod config;
+mod delivery;
+mod directory;
+mod domain;
+mod gateway;
+mod jobs;
+mod lifecycle;
+mod outbound;
+mod platforms;
+mod policy;
+mod reports;
+mod server;
+mod signing;
+mod store;
+mod view;
+mod web;
+mod wire;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,36 @@
+//! What every outgoing HTTP call has in common.
+
+use std::{error::Error, time::Duration};
+
+use http::{HeaderMap, header::RETRY_AFTER};
+
+use crate::domain::time::Timestamp;
+
+/// Never follows a redirect, which could carry a token or a callback to another host.
+pub fn client() -> reqwest::Result<reqwest::Client> {
+    reqwest::Client::builder()
+        .user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(10))
+        .timeout(Duration::from_secs(10))
+        .build()
+}
+
+/// The root cause. The URL is left out, because it may hold a secret.
+pub fn describe(error: reqwest::Error) -> String {
+    if error.is_timeout() {
+        return "no answer before the timeout".to_owned();
+    }
+    let error = error.without_url();
+    let chain = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// `Retry-After`, given in seconds or as a date.
+pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    text.parse().map(Duration::from_secs).ok().or_else(|| {
+        let date = chrono::DateTime::parse_from_rfc2822(text).ok()?;
+        Some(Timestamp(date.timestamp_micros()).since(now))
+    })
+}

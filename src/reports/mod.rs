@@ -1,0 +1,119 @@
+//! Use cases that only read: lists, and verifying the audit chain.
+
+use crate::{
+    approvals::{Approvals, Failure, Reach},
+    domain::{
+        audit::{AuditRow, Head},
+        refusal::Refusal,
+        request::{Request, is_request_id},
+        time::Timestamp,
+    },
+    store::{AuditQuery, Store, StoreError, Window},
+    wire::{self, AuditFilter, DeliveryFilter, Order, Page, Paging, RequestFilter, Verification},
+};
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1000;
+
+pub async fn requests(
+    approvals: &Approvals,
+    filter: &RequestFilter,
+    paging: &Paging,
+) -> Result<Page<wire::Request>, Failure> {
+    let window = request_window(paging)?;
+    let Page { items, next_cursor } =
+        page(approvals.store.requests(filter, &window).await?, &window, |request| {
+            request.id.clone()
+        });
+    let mut current = Vec::with_capacity(items.len());
+    for mut request in items {
+        // A deadline holds to the instant, whether or not the sweep has come by.
+        if request.is_pending() && request.expires_at <= approvals.clock.now() {
+            request = approvals.request(Reach::All, &request.id).await?;
+        }
+        if filter.status.is_none_or(|status| status == request.status()) {
+            current.push(wire::Request::for_operator(&request));
+        }
+    }
+    Ok(Page { items: current, next_cursor })
+}
+
+pub async fn deliveries(
+    store: &Store,
+    filter: &DeliveryFilter,
+    paging: &Paging,
+) -> Result<Page<wire::Delivery>, Failure> {
+    let window = request_window(paging)?;
+    let Page { items, next_cursor } =
+        page(store.deliveries(filter, &window).await?, &window, |request: &Request| {
+            request.id.clone()
+        });
+    Ok(Page { items: items.iter().map(wire::Delivery::of).collect(), next_cursor })
+}
+
+pub async fn audit(
+    store: &Store,
+    filter: AuditFilter,
+    paging: &Paging,
+    now: Timestamp,
+) -> Result<Page<AuditRow>, Failure> {
+    let time = |name, typed: &Option<String>| {
+        let read = typed.as_ref().map(|text| Timestamp::typed(text, now));
+        read.transpose().map_err(|fault| Refusal::Invalid(format!("{name}: {fault}")))
+    };
+    let query = AuditQuery {
+        since: time("since", &filter.since)?,
+        until: time("until", &filter.until)?,
+        filter,
+    };
+    let window = window(paging, Order::Ascending, |cursor| cursor.parse().ok())?;
+    Ok(page(store.audit(&query, &window).await?, &window, |row| row.seq.to_string()))
+}
+
+/// Walks the whole chain, a page at a time.
+pub async fn verify(store: &Store) -> Result<Verification, StoreError> {
+    // Read first: rows added during the walk are checked too, but these must all be there.
+    let recorded = store.audit_head().await?;
+    let mut head = Head::empty();
+    let mut window = Window { after: None, order: Order::Ascending, limit: MAX_LIMIT };
+    let first_bad_seq = 'walk: loop {
+        let rows = store.audit(&AuditQuery::default(), &window).await?;
+        for row in &rows {
+            let expected_seq = head.seq + 1;
+            if (row.seq == recorded.seq && row.hash != recorded.hash) || !head.follow(row) {
+                break 'walk Some(expected_seq);
+            }
+        }
+        if rows.len() < window.limit {
+            break (head.seq < recorded.seq).then_some(head.seq + 1);
+        }
+        window.after = Some(head.seq);
+    };
+    Ok(Verification { ok: first_bad_seq.is_none(), rows: head.seq, head: head.hash, first_bad_seq })
+}
+
+fn request_window(paging: &Paging) -> Result<Window<String>, Refusal> {
+    window(paging, Order::Descending, |cursor| is_request_id(cursor).then(|| cursor.to_owned()))
+}
+
+/// Asks for one item more than the page holds, to learn whether another page follows.
+fn window<Key>(
+    paging: &Paging,
+    order: Order,
+    key: impl Fn(&str) -> Option<Key>,
+) -> Result<Window<Key>, Refusal> {
+    let limit = paging.limit.unwrap_or(DEFAULT_LIMIT);
+    if !(1..=MAX_LIMIT).contains(&limit) {
+        return Err(Refusal::Invalid(format!("limit: must be from 1 to {MAX_LIMIT}")));
+    }
+    let unknown = || Refusal::Invalid("cursor: not a next_cursor of this list".into());
+    let after =
+        paging.cursor.as_deref().map(|cursor| key(cursor).ok_or_else(unknown)).transpose()?;
+    Ok(Window { after, order: paging.order.unwrap_or(order), limit: limit + 1 })
+}
+
+fn page<T, Key>(mut items: Vec<T>, window: &Window<Key>, cursor: impl Fn(&T) -> String) -> Page<T> {
+    let has_more = items.len() == window.limit;
+    items.truncate(window.limit - 1);
+    Page { next_cursor: items.last().filter(|_| has_more).map(cursor), items }
+}

@@ -1,0 +1,146 @@
+//! Wires the parts into a running server, for `serve` and `demo`.
+
+mod openapi;
+mod routes;
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use tokio::{net::TcpListener, task::JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    approvals::Approvals,
+    chat::{
+        Chat, Messenger,
+        slack::{SlackBot, SlackMessenger},
+    },
+    clock::Clock,
+    config::{Config, Database},
+    delivery::Courier,
+    directory::Directory,
+    domain::{job::Task, notice::Platform},
+    jobs::{Handler, Outcome, Runner},
+    outbound,
+    platforms::slack::SlackApi,
+    store::{QueuedJob, Store},
+};
+
+/// For calls in flight when the server is told to stop.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+
+pub struct Server {
+    pub address: SocketAddr,
+    approvals: Arc<Approvals>,
+    stopping: CancellationToken,
+    tasks: JoinSet<()>,
+    /// Held while the server runs on SQLite.
+    _lock: Option<std::fs::File>,
+}
+
+impl Server {
+    pub async fn start(config: Config) -> anyhow::Result<Self> {
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let lock = lock_sqlite(&config.database)?;
+        let listener = TcpListener::bind(config.listen)
+            .await
+            .with_context(|| format!("cannot listen on {}", config.listen))?;
+        let (clock, http) = (Clock::system(), outbound::client()?);
+        let store = Store::open(&config.database).await?;
+        if lock.is_some() {
+            // Not at once: the last server may have posted to a paced channel a moment ago.
+            store.shorten_leases(clock.now() + Duration::from_secs(1)).await?;
+        }
+        let slack = config
+            .slack
+            .clone()
+            .map(|settings| Arc::new(SlackApi::new(settings, http.clone(), clock.clone())));
+        let approvals = Arc::new(Approvals::new(config, store.clone(), Directory, clock.clone()));
+        approvals.record_policy(&approvals.config()).await?;
+
+        let mut messengers: Vec<(Platform, Arc<dyn Messenger>)> = Vec::new();
+        let mut chat_routes = axum::Router::new();
+        if let Some(api) = slack {
+            messengers.push((Platform::Slack, Arc::new(SlackMessenger(api.clone()))));
+            chat_routes = chat_routes
+                .merge(crate::chat::slack::routes(SlackBot { approvals: approvals.clone(), api }));
+        }
+        let handler = handler(
+            Chat { approvals: approvals.clone(), messengers },
+            Courier { approvals: approvals.clone(), http },
+        );
+
+        let (address, stopping) = (listener.local_addr()?, CancellationToken::new());
+        let app = routes::all(approvals.clone(), chat_routes, stopping.clone());
+        let mut tasks = JoinSet::new();
+        tasks.spawn(Runner { store, clock, handler }.run(stopping.clone()));
+        let sweeper = approvals.clone();
+        let sweep = stopping
+            .clone()
+            .run_until_cancelled_owned(async move { sweeper.sweep_forever().await });
+        tasks.spawn(async move { sweep.await.unwrap_or_default() });
+        let listener =
+            axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+        let serve =
+            axum::serve(listener, app).with_graceful_shutdown(stopping.clone().cancelled_owned());
+        tasks.spawn(async move {
+            serve.await.unwrap_or_else(|error| tracing::error!(%error, "the listener failed"))
+        });
+        Ok(Self { address, approvals, stopping, tasks, _lock: lock })
+    }
+
+    /// Resolves only if a part of the server has died, which a restart is the cure for.
+    pub async fn crashed(&mut self) {
+        self.tasks.join_next().await;
+    }
+
+    /// Answers the calls in flight, long-polls included, and closes the database.
+    pub async fn stop(mut self) {
+        self.stopping.cancel();
+        let drained = async { while self.tasks.join_next().await.is_some() {} };
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, drained).await;
+        self.tasks.shutdown().await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.approvals.store.close()).await;
+    }
+}
+
+/// The system releases the lock when the process ends, however it ends.
+fn lock_sqlite(database: &Database) -> anyhow::Result<Option<std::fs::File>> {
+    let Database::Sqlite(path) = database else { return Ok(None) };
+    let lock_path = path.with_added_extension("lock");
+    let file = std::fs::File::create(&lock_path)
+        .with_context(|| format!("cannot create {}", lock_path.display()))?;
+    file.try_lock().with_context(|| {
+        format!(
+            "another sayso is already serving {}; several replicas need PostgreSQL",
+            path.display()
+        )
+    })?;
+    Ok(Some(file))
+}
+
+fn handler(chat: Chat, courier: Courier) -> Handler {
+    let parts = Arc::new((chat, courier));
+    Arc::new(move |QueuedJob { job, attempts, .. }| {
+        let parts = parts.clone();
+        Box::pin(async move {
+            let (chat, courier) = &*parts;
+            let destination = match &job.task {
+                Task::Deliver => return courier.deliver(&job.request, attempts).await,
+                Task::PostCard(to)
+                | Task::UpdateCard(to)
+                | Task::UpdateCopy(to, _)
+                | Task::Say(to, _) => to,
+            };
+            let Some(card) = chat.card_job(&job.request, destination, attempts).await? else {
+                return Ok(Outcome::default());
+            };
+            match &job.task {
+                Task::PostCard(_) => card.post().await,
+                Task::UpdateCopy(_, copy) => card.update_copy(copy).await,
+                Task::Say(_, remark) => card.say(remark).await,
+                _ => card.update().await,
+            }
+        })
+    })
+}

@@ -1,0 +1,56 @@
+//! All routes in one router, with those that need no token.
+
+use std::sync::Arc;
+
+use axum::{Json, Router, extract::State, routing::get};
+use http::StatusCode;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::openapi;
+use crate::{
+    admin,
+    approvals::Approvals,
+    gateway::{self, Gateway},
+    web::Problem,
+};
+
+pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken) -> Router {
+    let probes = OpenApiRouter::new()
+        .routes(routes!(healthz))
+        .routes(routes!(readyz))
+        .with_state(approvals.clone());
+    let gateway = gateway::routes(Gateway { approvals: approvals.clone(), stopping });
+    let (api, document) = probes.merge(gateway).merge(admin::routes(approvals)).split_for_parts();
+    let document = Arc::new(openapi::complete(document));
+    api.route("/openapi.json", get(async move || Json(document)))
+        .merge(chat)
+        .fallback(async || Problem::no_route())
+        .method_not_allowed_fallback(async || {
+            Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "method_not_allowed",
+                "This route does not take that method.",
+            )
+        })
+}
+
+#[derive(Serialize, ToSchema)]
+struct Health {
+    ok: bool,
+}
+
+/// The process is alive
+#[utoipa::path(get, path = "/healthz", tag = "probes", responses((status = 200, description = "Alive", body = Health)))]
+async fn healthz() -> Json<Health> {
+    Json(Health { ok: true })
+}
+
+/// The database answers
+#[utoipa::path(get, path = "/readyz", tag = "probes", responses((status = 200, description = "Ready", body = Health)))]
+async fn readyz(State(approvals): State<Arc<Approvals>>) -> Result<Json<Health>, Problem> {
+    approvals.store.audit_head().await?;
+    Ok(Json(Health { ok: true }))
+}

@@ -1,0 +1,40 @@
+//! Turns a [`Change`] into rows, on the caller's task so that the writer only writes.
+
+use serde::Serialize;
+
+use super::{
+    Committed, Store, StoreError, feed, jobs, requests,
+    sql::{Table, params},
+    threads,
+    writer::Write,
+};
+use crate::domain::change::Change;
+
+const NOTICES: Table = Table {
+    head: "INSERT INTO notices (request, destination, record)",
+    tail: "ON CONFLICT (request, destination) DO UPDATE SET record = excluded.record",
+};
+
+pub(super) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have only string keys")
+}
+
+impl Store {
+    /// Returns once the change is durable, or once its precondition has failed.
+    pub async fn commit(&self, change: Change<'_>) -> Result<Committed, StoreError> {
+        let mut write = change.request.map_or_else(Write::default, requests::write);
+        write.audit = change.audit;
+        if !change.jobs.is_empty() {
+            write.topics.push(feed::JOBS.to_owned());
+        }
+        write.rows.extend(change.jobs.iter().map(jobs::row));
+        write.rows.extend(change.threads.iter().map(threads::row));
+        if let Some((request, notice)) = change.notice {
+            write.rows.push((
+                &NOTICES,
+                params![request, notice.destination.to_string(), to_json(&notice)],
+            ));
+        }
+        self.write(write).await
+    }
+}

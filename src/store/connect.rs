@@ -1,0 +1,84 @@
+//! Opening and migrating a database.
+
+use std::{fs::OpenOptions, path::Path, str::FromStr, time::Duration};
+
+use anyhow::{Context, anyhow};
+use secrecy::ExposeSecret;
+use sqlx::{
+    ConnectOptions, Executor,
+    migrate::MigrateError,
+    postgres::{PgConnectOptions, PgPoolOptions},
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+};
+
+use super::sql::Pool;
+use crate::config::Database;
+
+/// Short enough that a click is still answered when the database is away.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Returns the pool for reading, and the single connection for writing.
+pub async fn open(database: &Database) -> anyhow::Result<(Pool, Pool)> {
+    match database {
+        Database::Sqlite(path) => {
+            open_sqlite(path).await.with_context(|| format!("cannot open {}", path.display()))
+        }
+        Database::Postgres(url) => {
+            open_postgres(url.expose_secret()).await.context("cannot open the PostgreSQL database")
+        }
+    }
+}
+
+async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
+    // The file holds unmasked arguments. SQLite gives its side files the same mode.
+    let mut file = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    if !path.exists() {
+        file.create(true).append(true).open(path)?;
+    }
+
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        .disable_statement_logging();
+    let pool = |size| {
+        SqlitePoolOptions::new()
+            .max_connections(size)
+            .acquire_timeout(ACQUIRE_TIMEOUT)
+            .test_before_acquire(false)
+    };
+    let writing = pool(1).connect_with(options.clone()).await?;
+    sqlx::migrate!("migrations/sqlite").run(&writing).await.map_err(explain)?;
+    Ok((Pool::Sqlite(pool(4).connect_lazy_with(options)), Pool::Sqlite(writing)))
+}
+
+async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
+    let options =
+        PgConnectOptions::from_str(url)?.application_name("sayso").disable_statement_logging();
+    // A pool reports only that it timed out; one plain connection says why.
+    let mut first = options.connect().await?;
+    sqlx::migrate!("migrations/postgres").run(&mut first).await.map_err(explain)?;
+
+    let pool = |size| PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
+    // A frozen replica must not hold the chain's lock, and so every other replica, for good.
+    let writing = pool(1).after_connect(|connection, _| {
+        Box::pin(async move {
+            connection.execute("SET idle_in_transaction_session_timeout = '15s'").await.map(drop)
+        })
+    });
+    Ok((
+        Pool::Postgres(pool(8).connect_lazy_with(options.clone())),
+        Pool::Postgres(writing.connect_lazy_with(options)),
+    ))
+}
+
+fn explain(error: MigrateError) -> anyhow::Error {
+    match error {
+        MigrateError::VersionMissing(version) => {
+            anyhow!("it has migration {version}, so a newer sayso wrote it; upgrade this one")
+        }
+        other => other.into(),
+    }
+}

@@ -1,0 +1,201 @@
+//! The one writer of a process. It takes whatever has queued up, checks each write's guard, inserts
+//! each table's rows together, and answers only after one durable commit.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{
+    Committed, Store, StoreError, audit,
+    feed::{self, Feed},
+    requests,
+    sql::{Param, Pool, Sql, Table, Transaction, params},
+};
+use crate::domain::audit::AuditEntry;
+
+const QUEUE: usize = 4096;
+const BATCH: usize = 128;
+
+const PENDING_COUNTS: Table = Table {
+    head: "INSERT INTO pending_counts (agent, pending)",
+    tail: "ON CONFLICT (agent) DO UPDATE SET pending = pending_counts.pending + excluded.pending",
+};
+
+#[derive(Default)]
+pub struct Write {
+    pub guard: Guard,
+    pub statements: Vec<Sql>,
+    pub rows: Vec<(&'static Table, Vec<Param>)>,
+    pub audit: Vec<AuditEntry>,
+    /// An agent, and by how much its count of pending requests moves.
+    pub pending: Option<(String, i64)>,
+    /// What to announce on the feed.
+    pub topics: Vec<String>,
+}
+
+/// The rest of a write happens only if its guard passes.
+#[derive(Default)]
+pub enum Guard {
+    #[default]
+    None,
+    /// Passes if it affects a row.
+    Statement(Sql),
+    /// Passes if the idempotency key is unused and the agent is under its limit.
+    NewRequest { id: String, row: Vec<Param>, pending_limit: i64 },
+}
+
+pub struct Queued {
+    write: Write,
+    reply: oneshot::Sender<Result<Committed, String>>,
+}
+
+impl Store {
+    pub(super) async fn write(&self, write: Write) -> Result<Committed, StoreError> {
+        let (reply, answer) = oneshot::channel();
+        (self.writes.try_send(Queued { write, reply }))
+            .map_err(|_| StoreError::Write("too many writes are waiting".into()))?;
+        answer.await.unwrap_or_else(|_| Err("the writer stopped".into())).map_err(StoreError::Write)
+    }
+
+    /// For statements that have no precondition.
+    pub(super) async fn execute(&self, statements: Vec<Sql>) -> Result<(), StoreError> {
+        self.write(Write { statements, ..Write::default() }).await.map(drop)
+    }
+}
+
+pub fn spawn(pool: Pool, feed: Arc<Feed>) -> mpsc::Sender<Queued> {
+    let (sender, mut queue) = mpsc::channel(QUEUE);
+    tokio::spawn(async move {
+        let mut batch = Vec::new();
+        while queue.recv_many(&mut batch, BATCH).await > 0 {
+            let (writes, replies): (Vec<_>, Vec<_>) =
+                batch.drain(..).map(|queued: Queued| (queued.write, queued.reply)).unzip();
+            let results = commit_all(&pool, &writes).await;
+            for ((write, reply), result) in writes.iter().zip(replies).zip(results) {
+                if result == Ok(Committed::Yes) {
+                    write.topics.iter().for_each(|topic| feed.publish(topic));
+                }
+                let _ = reply.send(result);
+            }
+        }
+    });
+    sender
+}
+
+/// A failed batch is tried again one write at a time, so that a bad write fails alone.
+async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, String>> {
+    let mut results = Vec::with_capacity(writes.len());
+    let mut step = writes.len();
+    while results.len() < writes.len() {
+        let transaction = match pool.begin().await {
+            Ok(transaction) => transaction,
+            Err(error) => {
+                results.resize(writes.len(), Err(error.to_string()));
+                break;
+            }
+        };
+        match commit(transaction, &writes[results.len()..][..step]).await {
+            Ok(outcomes) => results.extend(outcomes.into_iter().map(Ok)),
+            Err(error) if step == 1 => results.push(Err(error.to_string())),
+            Err(_) => step = 1,
+        }
+    }
+    results
+}
+
+async fn commit(
+    mut transaction: Transaction,
+    writes: &[Write],
+) -> Result<Vec<Committed>, StoreError> {
+    let mut head = audit::lock_head(&mut transaction).await?;
+    let outcomes = check_guards(&mut transaction, writes).await?;
+    let passed = writes.iter().zip(&outcomes).filter(|(_, outcome)| **outcome == Committed::Yes);
+
+    let first_seq = head.seq;
+    let mut tables: BTreeMap<&Table, Vec<Vec<Param>>> = BTreeMap::new();
+    let mut pending: BTreeMap<&str, i64> = BTreeMap::new();
+    let mut topics = BTreeSet::new();
+    for (write, _) in passed {
+        for statement in &write.statements {
+            transaction.run(statement.clone()).await?;
+        }
+        let chained = write.audit.iter().flat_map(|entry| audit::chain(&mut head, entry));
+        for (table, row) in write.rows.iter().cloned().chain(chained) {
+            tables.entry(table).or_default().push(row);
+        }
+        if let Some((agent, step)) = &write.pending {
+            *pending.entry(agent).or_default() += step;
+        }
+        topics.extend(write.topics.iter().map(String::as_str));
+    }
+    tables.insert(
+        &PENDING_COUNTS,
+        pending.into_iter().map(|(agent, step)| params![agent, step]).collect(),
+    );
+    for (table, rows) in tables {
+        transaction.insert(table, rows).await?;
+    }
+    if head.seq != first_seq {
+        audit::move_head(&mut transaction, &head).await?;
+    }
+    if transaction.is_postgres() && !topics.is_empty() {
+        // A full batch of ids stays under the 8,000 bytes that NOTIFY carries.
+        let topics = Vec::from_iter(topics).join(" ");
+        transaction
+            .run(Sql::new("SELECT pg_notify($1, $2)", params![feed::CHANNEL, topics]))
+            .await?;
+    }
+    transaction.commit().await?;
+    Ok(outcomes)
+}
+
+async fn check_guards(
+    transaction: &mut Transaction,
+    writes: &[Write],
+) -> Result<Vec<Committed>, StoreError> {
+    let mut outcomes = Vec::with_capacity(writes.len());
+    let mut new_requests = Vec::new();
+    let mut counts: BTreeMap<&str, i64> = BTreeMap::new();
+    for write in writes {
+        outcomes.push(match &write.guard {
+            Guard::None => Committed::Yes,
+            Guard::Statement(sql) => match transaction.run(sql.clone()).await? {
+                0 => Committed::Conflict,
+                _ => Committed::Yes,
+            },
+            Guard::NewRequest { row, pending_limit, .. } => 'new: {
+                if let Some((agent, _)) = &write.pending {
+                    let count = match counts.get(agent.as_str()) {
+                        Some(count) => *count,
+                        None => pending_count(transaction, agent).await?,
+                    };
+                    counts.insert(agent, count + 1);
+                    if count >= *pending_limit {
+                        break 'new Committed::TooManyPending;
+                    }
+                }
+                new_requests.push(row.clone());
+                Committed::Yes
+            }
+        });
+    }
+    let inserted = transaction.insert(&requests::TABLE, new_requests).await?;
+    let inserted: HashSet<&str> =
+        inserted.iter().map(|row| row.get("id")).collect::<Result<_, _>>()?;
+    for (write, outcome) in writes.iter().zip(&mut outcomes) {
+        if let (Guard::NewRequest { id, .. }, Committed::Yes) = (&write.guard, *outcome)
+            && !inserted.contains(id.as_str())
+        {
+            *outcome = Committed::Conflict;
+        }
+    }
+    Ok(outcomes)
+}
+
+async fn pending_count(transaction: &mut Transaction, agent: &str) -> Result<i64, StoreError> {
+    let sql = Sql::new("SELECT pending FROM pending_counts WHERE agent = $1", params![agent]);
+    transaction.rows(sql).await?.pop().map_or(Ok(0), |row| row.get("pending"))
+}

@@ -1,0 +1,228 @@
+//! The card that shows a request in a channel.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::{
+    Block, Span, Style, Verb, button,
+    call::{CallView, asker, icon, quote},
+    line, plain, strong,
+};
+use crate::{
+    config::People,
+    domain::{
+        call::{CallStatus, Effect},
+        layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines},
+        request::Request,
+        text::{excerpt, shorten},
+    },
+};
+
+const MAX_MENTIONS: usize = 15;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Card {
+    /// For notifications and screen readers.
+    pub headline: String,
+    pub blocks: Vec<Block>,
+}
+
+/// A person or group to notify, with their id on each platform that knows them.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Mention {
+    pub name: String,
+    pub slack: Option<String>,
+}
+
+/// How much a card shows.
+#[derive(Debug, Clone, Copy)]
+struct Room {
+    calls: usize,
+    argument_bytes: usize,
+    prose_bytes: usize,
+}
+
+/// Largest first. The last fits anywhere, and leads to the calls through a dialog.
+const ROOMS: [Room; 9] = [
+    Room { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
+    Room { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 200 },
+    Room { calls: 20, argument_bytes: 600, prose_bytes: 200 },
+    Room { calls: 10, argument_bytes: 600, prose_bytes: 200 },
+    Room { calls: 6, argument_bytes: 600, prose_bytes: 200 },
+    Room { calls: 4, argument_bytes: 300, prose_bytes: 100 },
+    Room { calls: 2, argument_bytes: 300, prose_bytes: 100 },
+    Room { calls: 1, argument_bytes: 100, prose_bytes: 60 },
+    Room { calls: 0, argument_bytes: 0, prose_bytes: 60 },
+];
+
+impl Card {
+    /// Every way to draw the request, each showing less than the one before.
+    pub fn sizes(request: &Request, people: &People) -> Vec<Self> {
+        let mentions = mentions(request, people);
+        let arguments: Vec<String> =
+            request.calls.iter().map(|call| argument_lines(&call.arguments.parse())).collect();
+        let mut sizes: Vec<Self> =
+            ROOMS.iter().map(|&room| Self::draw(request, &arguments, &mentions, room)).collect();
+        sizes.dedup();
+        sizes
+    }
+
+    fn draw(request: &Request, arguments: &[String], mentions: &[Mention], room: Room) -> Self {
+        let (status, state) = state(request);
+        let is_batch = request.calls.len() > 1;
+        let mut title = vec![strong(format!("{} {state}: ", icon(status)))];
+        let subject = if is_batch {
+            title.push(strong(format!("{} calls", request.calls.len())));
+            format!("{} calls", request.calls.len())
+        } else {
+            title.extend(CallView::new(request, 0).name(CARD_TOOL_BYTES));
+            excerpt(&request.calls[0].tool, 80)
+        };
+        let mut blocks = vec![Block::Line(title), asker(request)];
+        blocks.extend(
+            request.summary.as_ref().and_then(|text| quote(text.as_str(), room.prose_bytes)),
+        );
+
+        // When not all fit, the calls that wait come first.
+        let mut shown: Vec<CallView> =
+            (0..request.calls.len()).map(|position| CallView::new(request, position)).collect();
+        shown.sort_by_key(|view| !view.call.is_pending());
+        let left_out = shown.split_off(room.calls.min(shown.len()));
+        shown.sort_by_key(|view| view.position);
+
+        let mut all_at_once = left_out.iter().all(|view| !view.call.is_pending());
+        let mut last_terms = Vec::new();
+        for view in &shown {
+            if is_batch {
+                blocks.extend([Block::Divider, view.numbered_name()]);
+            }
+            let is_whole = push_arguments(&mut blocks, view, &arguments[view.position], room);
+            blocks.extend(view.reason(room.prose_bytes));
+            let terms = view.terms(room.prose_bytes);
+            if view.call.is_pending() && terms != last_terms {
+                blocks.extend(terms.iter().cloned());
+                last_terms = terms;
+            }
+            blocks.extend(view.outcome(room.prose_bytes));
+            if !is_batch {
+                blocks.extend(closing_lines(request, mentions));
+            }
+            blocks.push(Block::Buttons(view.buttons(is_whole)));
+            all_at_once &= !view.call.is_pending()
+                || (is_whole && view.call.judgement.effect != Effect::Destructive);
+        }
+
+        if is_batch || shown.is_empty() {
+            blocks.push(Block::Divider);
+            if !left_out.is_empty() {
+                blocks.push(line(format!("{} more under All calls.", left_out.len())));
+            }
+            blocks.extend(closing_lines(request, mentions));
+            let mut buttons = Vec::new();
+            if request.is_pending() && all_at_once {
+                let targets = shown
+                    .iter()
+                    .filter(|view| view.call.is_pending())
+                    .map(CallView::target)
+                    .collect();
+                buttons.push(button(
+                    &request.id,
+                    "Approve all",
+                    Style::Primary,
+                    Verb::ApproveAll(targets),
+                ));
+            }
+            if request.is_pending() {
+                buttons.push(button(
+                    &request.id,
+                    "Reject all",
+                    Style::Danger,
+                    Verb::AskReject(None),
+                ));
+            }
+            if !left_out.is_empty() {
+                buttons.push(button(&request.id, "All calls", Style::Plain, Verb::List(0)));
+            }
+            blocks.push(Block::Buttons(buttons));
+        }
+        blocks.retain(|block| *block != Block::Buttons(Vec::new()));
+        blocks.push(Block::Footer(request.id.clone()));
+        Self { headline: format!("{state}: {subject} from {}", request.agent), blocks }
+    }
+}
+
+/// Returns whether the call is shown whole.
+fn push_arguments(blocks: &mut Vec<Block>, view: &CallView, lines: &str, room: Room) -> bool {
+    blocks.push(match lines {
+        "" => line("No arguments."),
+        _ => Block::Code(shorten(lines, room.argument_bytes).into_owned()),
+    });
+    if lines.len() <= room.argument_bytes && view.call.fits_a_card() {
+        return true;
+    }
+    let why = if view.call.arguments.conceals() {
+        "a mask covers part of an argument"
+    } else {
+        "it is too long for the card"
+    };
+    let advice = if view.call.is_pending() { " Read and approve it in Details." } else { "" };
+    blocks
+        .push(Block::Line(vec![strong("⚠ This call is cut: "), plain(format!("{why}.{advice}"))]));
+    false
+}
+
+fn closing_lines(request: &Request, mentions: &[Mention]) -> Vec<Block> {
+    let mut lines = Vec::new();
+    if request.stop {
+        lines.push(Block::Line(vec![strong("The run was stopped.")]));
+    }
+    if request.is_pending() {
+        lines.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
+        if !mentions.is_empty() {
+            let each =
+                mentions.iter().flat_map(|mention| [plain(" "), Span::Mention(mention.clone())]);
+            lines.push(Block::Line([strong("Notified:")].into_iter().chain(each).collect()));
+        }
+    }
+    lines
+}
+
+/// The status whose icon the card takes, and the words for it.
+fn state(request: &Request) -> (CallStatus, &'static str) {
+    let first = request.calls[0].status();
+    match first {
+        _ if request.is_pending() => (CallStatus::Pending, "Approval needed"),
+        _ if request.calls.iter().any(|call| call.status() != first) => {
+            let any_approved =
+                request.calls.iter().any(|call| call.status() == CallStatus::Approved);
+            if any_approved {
+                (CallStatus::Approved, "Partly approved")
+            } else {
+                (CallStatus::Rejected, "Not approved")
+            }
+        }
+        CallStatus::Approved => (first, "Approved"),
+        CallStatus::Expired => (first, "Expired"),
+        CallStatus::Cancelled => (first, "Cancelled"),
+        CallStatus::Withdrawn => (first, "Withdrawn"),
+        CallStatus::Rejected | CallStatus::Pending => (first, "Rejected"),
+    }
+}
+
+fn mentions(request: &Request, people: &People) -> Vec<Mention> {
+    let requirements = request
+        .calls
+        .iter()
+        .filter(|call| call.is_pending())
+        .flat_map(|call| &call.judgement.requirement);
+    let names: BTreeSet<&String> =
+        requirements.flat_map(|requirement| &requirement.notify).collect();
+    (people.by_email.values())
+        .filter(|listed| {
+            names.contains(&listed.email) || listed.groups.iter().any(|group| names.contains(group))
+        })
+        .map(|listed| Mention { name: listed.email.clone(), slack: listed.slack.clone() })
+        .take(MAX_MENTIONS)
+        .collect()
+}

@@ -1,0 +1,196 @@
+//! What one person sees privately after a click: Details, the reject form, the list of calls.
+
+use super::{
+    Block, Button, Span, Style, Target, Verb, button,
+    call::{CallView, asker, quote},
+    line, plain, strong,
+};
+use crate::{
+    domain::{
+        json::Json,
+        layout::argument_lines,
+        refusal::Refusal,
+        request::Request,
+        text::{excerpt, shorten},
+    },
+    lifecycle::MAX_COMMENT_CHARS,
+};
+
+/// The names of form fields.
+pub const COMMENT: &str = "comment";
+pub const STOP: &str = "stop";
+
+/// No platform is known to mishandle a block of this size.
+const CHUNK_BYTES: usize = 2800;
+const PROSE_BYTES: usize = 2800;
+const CALLS_PER_PAGE: usize = 10;
+
+#[derive(Debug, Clone, Default)]
+pub struct Dialog {
+    /// At most 24 characters.
+    pub title: &'static str,
+    pub blocks: Vec<Block>,
+    pub fields: Vec<Field>,
+    pub submit: Option<Button>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Field {
+    Text {
+        name: String,
+        label: String,
+        value: String,
+        max_chars: usize,
+        is_required: bool,
+        is_multiline: bool,
+    },
+    Checkbox {
+        name: &'static str,
+        label: &'static str,
+    },
+}
+
+fn comment_field() -> Field {
+    Field::Text {
+        name: COMMENT.to_owned(),
+        label: "Comment".to_owned(),
+        value: String::new(),
+        max_chars: MAX_COMMENT_CHARS,
+        is_required: false,
+        is_multiline: true,
+    }
+}
+
+impl Dialog {
+    pub fn saying(text: &str) -> Self {
+        Self { title: "sayso", blocks: vec![line(text)], ..Self::default() }
+    }
+
+    /// For one call, or for all that wait.
+    pub fn reject(request: &Request, target: Option<Target>) -> Self {
+        let mut subject = vec![plain("Reject ")];
+        match target {
+            Some(Target(position, _)) => {
+                subject.extend(CallView::new(request, position).name(PROSE_BYTES))
+            }
+            None => subject.push(strong(format!("all {} waiting calls", request.pending().len()))),
+        }
+        Self {
+            title: "Reject",
+            blocks: vec![
+                Block::Line(subject),
+                line("The agent is given your comment, so you can say what to do instead."),
+            ],
+            fields: vec![comment_field(), Field::Checkbox { name: STOP, label: "Stop the run" }],
+            submit: Some(button(&request.id, "Reject", Style::Danger, Verb::Reject(target))),
+        }
+    }
+
+    /// One page of a whole call. Approve is on the last, so nobody approves without reaching the end.
+    pub fn details(
+        request: &Request,
+        position: usize,
+        arguments: &Json,
+        obstacle: Option<&Refusal>,
+        page: usize,
+        page_bytes: usize,
+    ) -> Self {
+        let view = CallView::new(request, position);
+        let lines = argument_lines(arguments);
+        let chunks = chunks(&lines);
+        let pages: Vec<&[&str]> = chunks.chunks((page_bytes / CHUNK_BYTES).max(1)).collect();
+        let last_page = pages.len().saturating_sub(1);
+        let page = page.min(last_page);
+
+        let mut blocks = vec![Block::Line(view.name(PROSE_BYTES)), asker(request)];
+        if page == 0 {
+            blocks.extend(
+                request.summary.as_ref().and_then(|text| quote(text.as_str(), PROSE_BYTES)),
+            );
+            blocks.extend(view.reason(PROSE_BYTES));
+        }
+        match pages.get(page) {
+            Some(chunks) => {
+                blocks.extend(chunks.iter().map(|chunk| Block::Code((*chunk).to_owned())))
+            }
+            None => blocks.push(line("No arguments.")),
+        }
+        let mut dialog = Self { title: "Details", ..Self::default() };
+        if page == last_page {
+            if let Some(annotations) = &view.call.annotations {
+                blocks.push(Block::Line(vec![
+                    strong("Annotations: "),
+                    Span::Code(excerpt(annotations.raw().text(), PROSE_BYTES)),
+                ]));
+            }
+            blocks.extend(view.terms(PROSE_BYTES));
+            blocks.extend(view.outcome(PROSE_BYTES));
+            match obstacle {
+                None => {
+                    dialog.fields.push(comment_field());
+                    dialog.submit = Some(view.button(
+                        "Approve",
+                        Style::Primary,
+                        Verb::ApproveRead(view.target()),
+                    ));
+                }
+                Some(Refusal::Settled(_)) => {}
+                Some(obstacle) => blocks.push(line(obstacle.to_string())),
+            }
+        }
+        blocks.extend(pager(request, page, last_page, |page| Verb::Details(view.target(), page)));
+        Self { blocks, ..dialog }
+    }
+
+    /// The way to calls that a card has no room for.
+    pub fn list(request: &Request, page: usize) -> Self {
+        let last_page = (request.calls.len() - 1) / CALLS_PER_PAGE;
+        let page = page.min(last_page);
+        let mut blocks = vec![asker(request)];
+        for position in (0..request.calls.len()).skip(page * CALLS_PER_PAGE).take(CALLS_PER_PAGE) {
+            let view = CallView::new(request, position);
+            let lines = argument_lines(&view.call.arguments.parse());
+            blocks.extend([Block::Divider, view.numbered_name()]);
+            blocks.extend(
+                (!lines.is_empty()).then(|| Block::Code(shorten(&lines, 200).into_owned())),
+            );
+            blocks.extend(view.outcome(200));
+            blocks.push(Block::Buttons(view.buttons(false)));
+        }
+        blocks.extend(pager(request, page, last_page, Verb::List));
+        Self { title: "All calls", blocks, ..Self::default() }
+    }
+}
+
+fn pager(
+    request: &Request,
+    page: usize,
+    last_page: usize,
+    turn_to: impl Fn(usize) -> Verb,
+) -> Vec<Block> {
+    if last_page == 0 {
+        return Vec::new();
+    }
+    let previous = page
+        .checked_sub(1)
+        .map(|page| button(&request.id, "Previous page", Style::Plain, turn_to(page)));
+    let next = (page < last_page)
+        .then(|| button(&request.id, "Next page", Style::Primary, turn_to(page + 1)));
+    vec![
+        Block::Footer(format!("Page {} of {}", page + 1, last_page + 1)),
+        Block::Buttons(previous.into_iter().chain(next).collect()),
+    ]
+}
+
+/// Cuts at the end of a line where one is near.
+fn chunks(mut text: &str) -> Vec<&str> {
+    let mut chunks = Vec::new();
+    while text.len() > CHUNK_BYTES {
+        let limit = text.floor_char_boundary(CHUNK_BYTES);
+        let end = text[..limit].rfind('\n').filter(|&end| end > CHUNK_BYTES / 2).unwrap_or(limit);
+        chunks.push(&text[..end]);
+        text = text[end..].strip_prefix('\n').unwrap_or(&text[end..]);
+    }
+    chunks.extend((!text.is_empty()).then_some(text));
+    chunks
+}

@@ -1,0 +1,94 @@
+//! What the HTTP surfaces share: bounded reading, and errors as `application/problem+json`.
+
+mod problem;
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, Bytes, HttpBody},
+    extract::{FromRequestParts, Path},
+};
+use http::{StatusCode, request::Parts};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+pub use self::problem::Problem;
+use crate::{domain::text::excerpt, wire::Paging};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
+    let too_large = || {
+        Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "too_large",
+            format!("The body is over the limit of {limit} bytes."),
+        )
+    };
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit).collect()).await {
+        Ok(Ok(collected)) => Ok(collected.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(_)) => {
+            Err(Problem::new(StatusCode::BAD_REQUEST, "incomplete_body", "The body ended early."))
+        }
+        Err(_) => Err(Problem::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "slow_body",
+            "The body took over 30 s to arrive.",
+        )),
+    }
+}
+
+/// 400 for what is not JSON, and 422, naming the field, for JSON of the wrong shape.
+pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let not_json = |cause: String| {
+        Problem::new(StatusCode::BAD_REQUEST, "not_json", format!("The body is not JSON: {cause}."))
+    };
+    let text = std::str::from_utf8(body).map_err(|error| not_json(error.to_string()))?;
+    serde_json::from_str::<IgnoredAny>(text).map_err(|error| not_json(error.to_string()))?;
+    if !text.trim_start().starts_with('{') {
+        return Err(Problem::invalid("The body must be a JSON object."));
+    }
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+        .map_err(misshapen)
+}
+
+pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
+    let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(pairs).map_err(misshapen)
+}
+
+fn misshapen(error: serde_path_to_error::Error<impl std::fmt::Display>) -> Problem {
+    Problem::invalid(excerpt(&error.to_string(), 400))
+}
+
+/// A list's query. An unknown key is refused, since a misspelt filter would silently match everything.
+pub struct Listing<Filter>(pub Filter, pub Paging);
+
+impl<Filter: DeserializeOwned, S: Sync> FromRequestParts<S> for Listing<Filter> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let query = parts.uri.query().unwrap_or_default();
+        let is_paging =
+            |pair: &&str| matches!(pair.split('=').next(), Some("limit" | "cursor" | "order"));
+        let filter: Vec<&str> = query.split('&').filter(|pair| !is_paging(pair)).collect();
+        Ok(Self(parse_query(&filter.join("&"))?, parse_query(query)?))
+    }
+}
+
+/// Path parameters. One that cannot be decoded names nothing.
+pub struct Segments<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segments<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Path(segments) =
+            Path::from_request_parts(parts, state).await.map_err(|_| Problem::no_route())?;
+        Ok(Self(segments))
+    }
+}

@@ -1,0 +1,37 @@
+//! The JSON of the public contract, shared by the server and the command line.
+
+mod admin;
+mod request;
+mod submission;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::{admin::*, request::*, submission::*};
+
+/// An error, sent as `application/problem+json`.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    pub title: String,
+    pub status: u16,
+    /// Stable; match on this.
+    pub code: String,
+    /// Names the cause, for people.
+    pub detail: String,
+    /// The ids of the calls still open, when a decision was refused with 409.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending: Option<Vec<String>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Send as `cursor` for the next page. Null on the last.
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Cancelled {
+    /// Request ids.
+    pub cancelled: Vec<String>,
+}
