@@ -123,10 +123,9 @@ fn serve_resume_endpoint(listener: TcpListener, secret: WebhookSecret) -> mpsc::
         if webhook::verify(&[secret], &headers, &body, Clock::system().now()).is_err() {
             return StatusCode::UNAUTHORIZED;
         }
-        match serde_json::from_slice(&body).map(|callback| sender.try_send(callback)) {
-            Ok(_) => StatusCode::NO_CONTENT,
-            Err(_) => StatusCode::BAD_REQUEST,
-        }
+        let Ok(callback) = serde_json::from_slice(&body) else { return StatusCode::BAD_REQUEST };
+        let _ = sender.try_send(callback);
+        StatusCode::NO_CONTENT
     };
     tokio::spawn(axum::serve(listener, Router::new().route("/resume", post(resume))).into_future());
     callbacks
