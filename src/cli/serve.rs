@@ -2,8 +2,8 @@
 
 use std::io::IsTerminal;
 
-use anyhow::bail;
-use tracing_subscriber::EnvFilter;
+use anyhow::{Context, bail};
+use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 
 use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
 use crate::server::Server;
@@ -12,6 +12,7 @@ pub async fn run(file: &ConfigFile) -> Exit {
     let config = file.load()?;
     // Only our own events: at debug level, libraries print URLs and frames that hold secrets.
     let level = std::env::var("SAYSO_LOG").unwrap_or_else(|_| "info".to_owned());
+    let level: LevelFilter = level.parse().context("SAYSO_LOG")?;
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_new(format!("sayso={level}"))?)
         .with_writer(std::io::stderr)

@@ -13,8 +13,8 @@ use crate::{domain::text::excerpt, outbound, wire::Problem};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    #[error("cannot reach sayso: {0}")]
-    Unreachable(String),
+    #[error("cannot reach sayso at {origin}: {cause}")]
+    Unreachable { origin: String, cause: String },
     #[error("{} (HTTP {}, {})", excerpt(&.0.detail, 1000), .0.status, excerpt(&.0.code, 80))]
     Refused(Problem),
     #[error("the server answered HTTP {0} with something other than sayso's JSON; check SAYSO_URL")]
@@ -25,7 +25,7 @@ impl ClientError {
     /// Whether the same call may well work in a moment.
     pub fn is_passing(&self) -> bool {
         match self {
-            Self::Unreachable(_) => true,
+            Self::Unreachable { .. } => true,
             Self::Refused(problem) => matches!(problem.status, 429 | 503),
             Self::Unexpected(status) => status.is_server_error(),
         }
@@ -36,7 +36,10 @@ async fn send<T: DeserializeOwned>(
     call: reqwest::RequestBuilder,
     timeout: Duration,
 ) -> Result<T, ClientError> {
-    let unreachable = |error| ClientError::Unreachable(outbound::describe(error));
+    let unreachable = |error: reqwest::Error| ClientError::Unreachable {
+        origin: error.url().map_or("SAYSO_URL".into(), |url| url.origin().ascii_serialization()),
+        cause: outbound::describe(error),
+    };
     let reply = call.timeout(timeout).send().await.map_err(unreachable)?;
     let status = reply.status();
     let body = reply.bytes().await.map_err(unreachable)?;

@@ -40,13 +40,15 @@ pub struct Place<'a> {
 
 impl<'a> Document<'a> {
     pub fn parse<T: DeserializeOwned>(text: &'a str, path: &'a Path) -> anyhow::Result<(Self, T)> {
-        let describe = |error: toml::de::Error| {
+        let describe = |key: &str, error: &toml::de::Error| {
             let message = QUOTED_VALUE.replace(error.message(), "$1, expected");
-            let offset = error.span().map_or(0, |span| span.start);
-            anyhow!(located(path, text, offset, &message.replace("unknown field", "unknown key")))
+            let message = format!("{key}{}", message.replace("unknown field", "unknown key"));
+            anyhow!(located(path, text, error.span().map_or(0, |span| span.start), &message))
         };
-        let root = DeValue::Table(DeTable::parse(text).map_err(describe)?.into_inner());
-        let content = toml::from_str(text).map_err(describe)?;
+        let table = DeTable::parse(text).map_err(|error| describe("", &error))?;
+        let content = serde_path_to_error::deserialize(toml::Deserializer::from(table.clone()))
+            .map_err(|error| describe(&format!("{}: ", error.path()), error.inner()))?;
+        let root = DeValue::Table(table.into_inner());
         Ok((
             Self { text, path, root, errors: RefCell::default(), warnings: RefCell::default() },
             content,

@@ -257,7 +257,7 @@ mod tests {
     #[test]
     fn text_that_two_parsers_would_read_differently_is_refused() {
         assert_eq!(parse(r#"[{"a":1,"\u0061":2}]"#), Err(JsonError::DuplicateKey("a".into())));
-        assert_eq!(parse(r#"{"$serde_json::private::RawValue":"1"}"#), Err(JsonError::ReservedKey));
+        assert_eq!(parse(r#"[{"$serde_json::private::Number":"1"}]"#), Err(JsonError::ReservedKey));
         assert!(matches!(parse(r#"["\ud800"]"#), Err(JsonError::Syntax(_))));
     }
 

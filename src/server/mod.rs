@@ -110,13 +110,13 @@ fn lock_sqlite(database: &Database) -> anyhow::Result<Option<std::fs::File>> {
     let lock_path = path.with_added_extension("lock");
     let file = std::fs::File::create(&lock_path)
         .with_context(|| format!("cannot create {}", lock_path.display()))?;
-    file.try_lock().with_context(|| {
-        format!(
+    match file.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => anyhow::bail!(
             "another sayso is already serving {}; several replicas need PostgreSQL",
             path.display()
-        )
-    })?;
-    Ok(Some(file))
+        ),
+        locked => Ok(locked.map(|()| Some(file))?),
+    }
 }
 
 fn handler(chat: Chat, courier: Courier) -> Handler {

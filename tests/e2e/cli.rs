@@ -120,7 +120,7 @@ async fn review_decides_each_call_and_asks_again_on_a_mistyped_key() {
 
     let printed = app
         .cli(OTTO)
-        .typing("x\n\na\nr\nWrong customer\ns\nq\na\n")
+        .typing("z\n\na\nr\nWrong customer\ns\nq\na\n")
         .run(&["review"])
         .await
         .success();

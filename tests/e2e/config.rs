@@ -97,8 +97,8 @@ async fn a_fault_is_named_with_its_line() {
         ("resume_url = 'http://127.0.0.1/{conversation}'".into(), "conversation"),
         ("channel = 'nowhere'".into(), "nowhere"),
         ("[defaults]\nverdict = 'allow'".into(), "allow"),
-        ("[defaults]\nexpires = 'soonish'".into(), "soonish"),
-        ("[tools.wipe]\neffect = 'harmless'".into(), "harmless"),
+        ("[defaults]\nexpires = 'soonish'".into(), "defaults.expires"),
+        ("[tools.wipe]\neffect = 'harmless'".into(), "tools.wipe.effect"),
         ("[tools.wipe]\nschema = 'missing.json'".into(), "missing.json"),
         ("[[people]]\nemail = 'a@example.com'\ntier = 'boss'".into(), "boss"),
         (format!("{person}email = 'nobody'"), "email"),
@@ -112,7 +112,7 @@ async fn a_fault_is_named_with_its_line() {
         (format!("{rule}notify = ['ghost@example.com']"), "ghost@example.com"),
         (format!("{rule}when = 'args.amount >'"), "when"),
         (format!("{rule}tool = ['wipe']"), "tool"),
-        (format!("{token}scopes = ['root']"), "root"),
+        (format!("{token}scopes = ['root']"), "scopes"),
         (format!("{token}scopes = ['decide']\nperson = 'ghost@example.com'"), "ghost@example.com"),
     ] {
         let config = format!("{}{section}", agent());

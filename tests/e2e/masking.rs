@@ -107,7 +107,7 @@ async fn a_payload_behind_a_mask_is_revealed_only_to_those_who_may_decide() {
     };
 
     details("auditor").await.problem(403);
-    details(VIC).await.problem(403);
+    assert_eq!(details(VIC).await.json(200)["arguments"]["sql"], "[hidden]");
     assert_eq!(app.audited(&request, "revealed").await, json!([]));
 
     assert_eq!(

@@ -151,7 +151,7 @@ async fn a_card_that_slack_finds_too_long_is_followed_by_a_smaller_one() {
     let card = chat.next_card().await;
 
     assert_eq!(errors(&slack, "chat.postMessage").first(), Some(&"msg_blocks_too_long"));
-    assert_eq!(card.labels(), ["Reject", "Details"]);
+    assert_eq!(card.labels(), ["Details", "Reject"]);
     chat.person(OTTO).opens(&card.button("Details")).await.submit().await;
     card.settled().await.text.assert_contains(OTTO);
     assert_eq!(app.statuses(&request).await, ["approved"]);

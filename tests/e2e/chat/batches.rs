@@ -157,7 +157,7 @@ async fn each_of_fifty_calls_can_be_reached(chat: Chat) {
             .expect("a page with this call");
         page.button_beside(&tool(index), "Reject");
     }
-    otto.presses(&last.page.button_beside("tool_49", "Approve")).await;
+    otto.opens(&last.page.button_beside("tool_49", "Details")).await.submit().await;
     assert_eq!(app.statuses(&request).await[48..], ["pending", "approved"]);
     otto.opens(&card.button("Reject all")).await.submit().await;
 
