@@ -1,0 +1,1 @@
+//! Roles that come from the Slack directory.
