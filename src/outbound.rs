@@ -34,3 +34,12 @@ pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
         Some(Timestamp(date.timestamp_micros()).since(now))
     })
 }
+
+/// Each segment is encoded, so an id can never change the route.
+pub fn endpoint(base: &url::Url, segments: &[&str]) -> url::Url {
+    let mut url = base.clone();
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(segments);
+    }
+    url
+}

@@ -79,7 +79,7 @@ impl<const SCOPE: usize> Bearer<SCOPE> {
 impl Decider {
     pub fn actor(&self) -> Actor<'_> {
         Actor {
-            identity: Identity { surface: Surface::Api, id: self.name() },
+            identity: Identity::new(Surface::Api, self.name()),
             conversation: None,
             reach: self.reach(),
         }

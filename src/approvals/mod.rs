@@ -26,6 +26,7 @@ use crate::{
         audit::{AuditEntry, Event},
         change::Change,
         json::RawJson,
+        person::Mention,
         refusal::Refusal,
         request::{Request, is_request_id},
     },
@@ -116,6 +117,14 @@ impl Approvals {
     /// The request as it stands now. If its deadline has passed, that is committed first.
     pub async fn request(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
         Ok(self.update(reach, id, |_| Ok(())).await?.0)
+    }
+
+    /// Whom the rules of the pending calls ask to notify.
+    pub async fn mentions(&self, request: &Request) -> Vec<Mention> {
+        let pending = request.calls.iter().filter(|call| call.is_pending());
+        let requirements = pending.flat_map(|call| &call.judgement.requirement);
+        let names = requirements.flat_map(|requirement| &requirement.notify).cloned().collect();
+        self.directory.mentions(&self.config().people, &names).await
     }
 
     async fn update<T>(

@@ -105,7 +105,7 @@ impl CardJob<'_> {
             is_cold: self.request.is_pending()
                 && now.since(thread.last_post_at) > THREAD_COOLS_AFTER,
         });
-        let (card, digest) = self.draw();
+        let (card, digest) = self.draw().await;
         let posted = match self.messenger.post(&to, spot, &card).await {
             Err(PlatformError::Gone(_)) if thread.is_some() => {
                 self.messenger.post(&to, Spot::Channel, &card).await
@@ -140,7 +140,7 @@ impl CardJob<'_> {
     pub async fn update(mut self) -> anyhow::Result<Outcome> {
         // With no message yet, the post is still to come and will draw what is current.
         let Some(message) = self.notice.message.clone() else { return Ok(Outcome::default()) };
-        let (card, digest) = self.draw();
+        let (card, digest) = self.draw().await;
         if self.notice.drawn.as_ref() == Some(&digest) {
             return Ok(Outcome::default());
         }
@@ -156,7 +156,7 @@ impl CardJob<'_> {
     }
 
     pub async fn update_copy(self, copy: &Message) -> anyhow::Result<Outcome> {
-        let result = self.messenger.update(copy, &self.draw().0).await;
+        let result = self.messenger.update(copy, &self.draw().await.0).await;
         Ok(self.conclude(result, self.messenger.pace().1))
     }
 
@@ -174,8 +174,9 @@ impl CardJob<'_> {
     }
 
     /// The largest card that fits, made smaller once for each time that the platform disagreed.
-    fn draw(&self) -> (Card, String) {
-        let mut sizes = Card::sizes(&self.request, &self.chat.approvals.config().people);
+    async fn draw(&self) -> (Card, String) {
+        let mentions = self.chat.approvals.mentions(&self.request).await;
+        let mut sizes = Card::sizes(&self.request, &mentions);
         let fitting =
             sizes.iter().position(|card| self.messenger.fits(card)).unwrap_or(sizes.len());
         let card = sizes.swap_remove((fitting + self.notice.shrunk as usize).min(sizes.len() - 1));

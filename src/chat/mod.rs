@@ -22,6 +22,15 @@ pub struct Chat {
     pub messengers: Vec<(Platform, Arc<dyn Messenger>)>,
 }
 
+/// One platform, ready to be run by the server.
+pub struct Link {
+    pub platform: Platform,
+    pub messenger: Arc<dyn Messenger>,
+    pub routes: axum::Router,
+    /// Runs until the server stops.
+    pub listener: Option<BoxFuture<'static, ()>>,
+}
+
 /// Where in a channel a new message goes.
 #[derive(Debug, Clone, Copy)]
 pub enum Spot<'a> {

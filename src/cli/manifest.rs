@@ -23,7 +23,7 @@ enum Platform {
 impl Manifest {
     pub fn run(self) -> Exit {
         let Platform::Slack = self.platform;
-        let url = config::load_public_url(&self.file.path)?.with_context(|| {
+        let url = config::Identifiers::load(&self.file.path)?.public_url.with_context(|| {
             format!(
                 "set public_url in {} to the address at which Slack reaches sayso",
                 self.file.path.display()

@@ -5,6 +5,7 @@ mod audit;
 mod check;
 mod deliveries;
 mod demo;
+mod doctor;
 mod init;
 mod manifest;
 mod options;
@@ -27,6 +28,8 @@ enum Command {
     Init(options::ConfigFile),
     /// Check the configuration, offline
     Check(options::ConfigFile),
+    /// Try the database, each token, each channel and each group
+    Doctor(options::ConfigFile),
     /// Print the app definition for a chat platform
     Manifest(manifest::Manifest),
     /// Run the server
@@ -49,6 +52,7 @@ pub async fn main() -> ExitCode {
         Command::Demo => demo::run().await,
         Command::Init(file) => init::run(&file),
         Command::Check(file) => check::run(&file),
+        Command::Doctor(file) => doctor::run(&file).await,
         Command::Manifest(command) => command.run(),
         Command::Serve(file) => serve::run(&file).await,
         Command::Review(command) => command.run().await,

@@ -7,8 +7,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
 
-use super::{ClientError, endpoint, send};
-use crate::wire::{Order, Page, Paging};
+use super::{ClientError, send};
+use crate::{
+    outbound::endpoint,
+    wire::{Order, Page, Paging},
+};
 
 /// Verifying a long chain is the slowest call.
 const TIMEOUT: Duration = Duration::from_secs(600);

@@ -6,10 +6,11 @@ use http::{Method, header::CONTENT_TYPE};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::{ClientError, endpoint, send};
+use super::{ClientError, send};
 use crate::{
     clock::Clock,
     domain::{json::RawJson, request::RequestStatus},
+    outbound::endpoint,
     signing::webhook::{self, WebhookSecret},
     wire::{Request, Submission},
 };

@@ -50,12 +50,3 @@ async fn send<T: DeserializeOwned>(
         Err(ClientError::Refused(serde_json::from_slice(&body).map_err(unexpected)?))
     }
 }
-
-/// Each segment is encoded, so an id can never change the route.
-fn endpoint(base: &url::Url, segments: &[&str]) -> url::Url {
-    let mut url = base.clone();
-    if let Ok(mut path) = url.path_segments_mut() {
-        path.pop_if_empty().extend(segments);
-    }
-    url
-}

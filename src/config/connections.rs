@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
-use super::{file::File, place::Place};
+use super::{file::File, place::Place, secret::Secret};
 
 #[derive(Debug, Clone)]
 pub enum Database {
@@ -16,7 +16,9 @@ pub enum Database {
 #[derive(Debug, Clone)]
 pub struct SlackSettings {
     pub bot_token: SecretString,
-    pub signing_secret: SecretString,
+    /// Exactly one of these two is set. The app token means Socket Mode.
+    pub signing_secret: Option<SecretString>,
+    pub app_token: Option<SecretString>,
     pub api_url: Url,
 }
 
@@ -49,15 +51,16 @@ pub(super) fn public_url(file: &File, root: &Place) -> Option<Url> {
 pub(super) fn slack(file: &File, root: &Place) -> Option<SlackSettings> {
     let (slack, place) = (file.slack.as_ref()?, root.at("slack"));
     let bot_token = slack.bot_token.resolve(&place.at("bot_token"));
-    let signing_secret = slack.signing_secret.resolve(&place.at("signing_secret"));
+    let resolve = |key, secret: &Option<Secret>| secret.as_ref()?.resolve(&place.at(key));
+    let signing_secret = resolve("signing_secret", &slack.signing_secret);
+    let app_token = resolve("app_token", &slack.app_token);
+    if slack.signing_secret.is_some() == slack.app_token.is_some() {
+        place.fail("give either signing_secret, for HTTP, or app_token, for Socket Mode");
+    }
     let api_url = place
         .at("api_url")
         .check(trusted_url(slack.api_url.as_deref().unwrap_or("https://slack.com/api")));
-    Some(SlackSettings {
-        bot_token: bot_token?,
-        signing_secret: signing_secret?,
-        api_url: api_url?,
-    })
+    Some(SlackSettings { bot_token: bot_token?, signing_secret, app_token, api_url: api_url? })
 }
 
 /// An address to append paths to. It always ends in a slash.
@@ -75,7 +78,7 @@ fn base_url(text: &str) -> Result<Url, String> {
 }
 
 /// An address that will be sent a token.
-fn trusted_url(text: &str) -> Result<Url, String> {
+pub(super) fn trusted_url(text: &str) -> Result<Url, String> {
     let url = base_url(text)?;
     let is_loopback = match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),

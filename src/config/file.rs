@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Limits, Scope,
     secret::{Secret, Secrets},
+    teams::Cloud,
 };
 use crate::domain::{
     call::{Effect, Risk, Verdict},
@@ -25,6 +26,8 @@ pub struct File {
     pub database: Option<Secret>,
     #[serde(skip_serializing)]
     pub slack: Option<Slack>,
+    #[serde(skip_serializing)]
+    pub teams: Option<Teams>,
     #[serde(default)]
     pub limits: Limits,
     pub tiers: Option<Vec<String>>,
@@ -37,6 +40,8 @@ pub struct File {
     #[serde(default)]
     pub people: Vec<Person>,
     #[serde(default)]
+    pub groups: BTreeMap<String, Group>,
+    #[serde(default)]
     pub tokens: BTreeMap<String, Token>,
     #[serde(default)]
     pub tools: BTreeMap<String, Tool>,
@@ -48,14 +53,30 @@ pub struct File {
 #[serde(deny_unknown_fields)]
 pub struct Slack {
     pub bot_token: Secret,
-    pub signing_secret: Secret,
+    pub signing_secret: Option<Secret>,
+    pub app_token: Option<Secret>,
     pub api_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Teams {
+    pub app_id: String,
+    pub tenant_id: String,
+    pub client_secret: Option<Secret>,
+    pub federated_token_file: Option<String>,
+    pub cloud: Option<Cloud>,
+    pub service_url: Option<String>,
+    pub login_url: Option<String>,
+    pub openid_url: Option<String>,
+    pub graph_url: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Channel {
     pub slack: Option<String>,
+    pub teams: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -80,6 +101,15 @@ pub struct Person {
     #[serde(default)]
     pub groups: Vec<String>,
     pub slack: Option<String>,
+    pub teams: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub tier: Option<String>,
+    pub slack: Option<String>,
+    pub entra: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -8,6 +8,7 @@ mod place;
 mod policy;
 mod resume;
 mod secret;
+mod teams;
 
 use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path};
 
@@ -18,7 +19,8 @@ use url::Url;
 pub use self::{
     agents::Agent,
     connections::{Database, SlackSettings},
-    people::{People, Scope, Token},
+    people::{Listed, People, Scope, Token},
+    teams::{Credential, TeamsSettings},
 };
 use self::{file::File, place::Document};
 use crate::{
@@ -31,6 +33,7 @@ pub struct Config {
     pub database: Database,
     pub limits: Limits,
     pub slack: Option<SlackSettings>,
+    pub teams: Option<TeamsSettings>,
     pub agents: BTreeMap<String, Agent>,
     pub people: People,
     pub tokens: Vec<Token>,
@@ -72,6 +75,7 @@ impl Config {
         let agents = agents::check(&file, &root);
         let tokens = people::check_tokens(&file, &people, &root);
         let slack = connections::slack(&file, &root);
+        let teams = teams::check(&file, &root);
         let database = connections::database(&file, &root);
         connections::public_url(&file, &root);
         let mut policy = policy::check(&mut file, &people, &root);
@@ -86,6 +90,7 @@ impl Config {
             database,
             limits: file.limits,
             slack,
+            teams,
             agents,
             people,
             tokens,
@@ -96,12 +101,24 @@ impl Config {
     }
 }
 
-/// Only the address, since a manifest is written before the secrets that it leads to exist.
-pub fn load_public_url(path: &Path) -> anyhow::Result<Option<Url>> {
-    let text = read(path)?;
-    let (document, file) = Document::parse::<File>(&text, path)?;
-    let url = connections::public_url(&file, &document.root());
-    document.finish().map(|_| url)
+/// What a manifest needs. It is written before the secrets that it leads to exist.
+pub struct Identifiers {
+    pub public_url: Option<Url>,
+    pub teams_app_id: Option<String>,
+    pub is_socket_mode: bool,
+}
+
+impl Identifiers {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let text = read(path)?;
+        let (document, file) = Document::parse::<File>(&text, path)?;
+        let identifiers = Self {
+            public_url: connections::public_url(&file, &document.root()),
+            teams_app_id: teams::app_id(&file, &document.root()),
+            is_socket_mode: file.slack.is_some_and(|slack| slack.app_token.is_some()),
+        };
+        document.finish().map(|_| identifiers)
+    }
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {

@@ -1,4 +1,4 @@
-//! Tiers, `[[people]]`, and the tokens that act for them.
+//! Tiers, `[[people]]`, `[groups]`, and the tokens that act for them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,10 +10,11 @@ use super::{
     connections::slack_id,
     file::{self, File},
     place::{Place, unknown},
+    teams::guid,
 };
 use crate::domain::{
     named::named_enum,
-    person::{Tier, email},
+    person::{Surface, Tier, email},
 };
 
 named_enum! { Scope { Read = "read", Decide = "decide", Manage = "manage" } }
@@ -22,7 +23,15 @@ named_enum! { Scope { Read = "read", Decide = "decide", Manage = "manage" } }
 pub struct People {
     pub tiers: Vec<String>,
     pub by_email: BTreeMap<String, Listed>,
-    pub groups: BTreeSet<String>,
+    /// Those of `[groups]`, and those that only people name.
+    pub groups: BTreeMap<String, Group>,
+}
+
+#[derive(Default)]
+pub struct Group {
+    pub tier: Option<Tier>,
+    pub slack: Option<String>,
+    pub entra: Option<String>,
 }
 
 pub struct Listed {
@@ -30,6 +39,7 @@ pub struct Listed {
     pub tier: Option<Tier>,
     pub groups: Vec<String>,
     pub slack: Option<String>,
+    pub teams: Option<String>,
 }
 
 pub struct Token {
@@ -45,7 +55,21 @@ impl Token {
     }
 }
 
+impl Listed {
+    pub fn id_on(&self, surface: Surface) -> Option<&str> {
+        match surface {
+            Surface::Slack => self.slack.as_deref(),
+            Surface::Teams => self.teams.as_deref(),
+            Surface::Api => Some(&self.email),
+        }
+    }
+}
+
 impl People {
+    pub fn by_id(&self, surface: Surface, id: &str) -> Option<&Listed> {
+        self.by_email.values().find(|listed| listed.id_on(surface) == Some(id))
+    }
+
     pub fn tier(&self, name: &str) -> Result<Tier, String> {
         let name = name.to_lowercase();
         let rank = self.tiers.iter().position(|known| *known == name);
@@ -53,10 +77,14 @@ impl People {
     }
 
     pub fn group(&self, name: &str) -> Result<String, String> {
-        self.groups
-            .get(&name.to_lowercase())
-            .cloned()
-            .ok_or_else(|| unknown("group", name, &self.groups))
+        let known = Some(name.to_lowercase()).filter(|name| self.groups.contains_key(name));
+        known.ok_or_else(|| unknown("group", name, self.groups.keys()))
+    }
+
+    /// The highest of a person's own tier and those of their groups.
+    pub fn highest_tier(&self, own: Option<&Tier>, groups: &[String]) -> Option<Tier> {
+        let of_groups = groups.iter().filter_map(|name| self.groups.get(name)?.tier.as_ref());
+        of_groups.chain(own).max().cloned()
     }
 
     pub fn person(&self, address: &str) -> Result<String, String> {
@@ -77,14 +105,39 @@ pub(super) fn check(file: &File, root: &Place) -> People {
     if tiers.is_empty() || BTreeSet::from_iter(&tiers).len() < tiers.len() {
         root.at("tiers").fail("list at least one tier, and each only once");
     }
-    let mut people = People { tiers, by_email: BTreeMap::new(), groups: BTreeSet::new() };
+    let mut people = People { tiers, by_email: BTreeMap::new(), groups: BTreeMap::new() };
+    for (name, group) in &file.groups {
+        let place = root.at("groups").at(name);
+        let group = check_group(group, file, &people, &place);
+        if people.groups.insert(name.to_lowercase(), group).is_some() {
+            place.fail("another group has the same name in other letter case");
+        }
+    }
     for (index, person) in file.people.iter().enumerate() {
         if let Some(listed) = check_person(person, &people, &root.at("people").item(index)) {
-            people.groups.extend(listed.groups.iter().cloned());
+            for name in &listed.groups {
+                people.groups.entry(name.clone()).or_default();
+            }
             people.by_email.insert(listed.email.clone(), listed);
         }
     }
     people
+}
+
+fn check_group(group: &file::Group, file: &File, people: &People, place: &Place) -> Group {
+    let slack = group.slack.as_ref().map(|id| match file.slack {
+        Some(_) => slack_id(id, &['S'], "a Slack user group id such as S012ABCDE"),
+        None => Err("needs a [slack] section".to_owned()),
+    });
+    let entra = group.entra.as_ref().map(|id| match file.teams {
+        Some(_) => guid(id, "the group's Entra object id"),
+        None => Err("needs a [teams] section".to_owned()),
+    });
+    Group {
+        tier: group.tier.as_ref().and_then(|name| place.at("tier").check(people.tier(name))),
+        slack: slack.and_then(|id| place.at("slack").check(id)),
+        entra: entra.and_then(|id| place.at("entra").check(id)),
+    }
 }
 
 fn check_person(person: &file::Person, so_far: &People, place: &Place) -> Option<Listed> {
@@ -98,15 +151,17 @@ fn check_person(person: &file::Person, so_far: &People, place: &Place) -> Option
                 "a Slack member id such as U012ABCDE",
             ))
         }),
+        teams: (person.teams.as_ref())
+            .and_then(|id| place.at("teams").check(guid(id, "the person's Entra object id"))),
         email: place.at("email").check(email(&person.email).ok_or("expected an email address"))?,
     };
     if so_far.by_email.contains_key(&listed.email) {
         place.at("email").fail(format!("{} is listed twice", listed.email));
     }
-    if let Some(other) =
-        so_far.by_email.values().find(|other| other.slack.is_some() && other.slack == listed.slack)
-    {
-        place.at("slack").fail(format!("this id already belongs to {}", other.email));
+    for surface in [Surface::Slack, Surface::Teams] {
+        if let Some(other) = listed.id_on(surface).and_then(|id| so_far.by_id(surface, id)) {
+            place.at(surface.as_str()).fail(format!("this id already belongs to {}", other.email));
+        }
     }
     Some(listed)
 }

@@ -10,6 +10,7 @@ use super::{
     connections::slack_id,
     file::{self, File},
     place::{Place, unknown},
+    teams,
 };
 use crate::{
     domain::{
@@ -175,14 +176,18 @@ fn check_channels(file: &File, place: &Place) -> BTreeMap<String, Vec<Destinatio
         if place.keys().next().is_none() {
             place.fail("say where it is, such as slack = \"C012ABCDE\"");
         }
-        let slack = channel.slack.as_ref().and_then(|id| {
-            let id = match file.slack {
-                Some(_) => slack_id(id, &['C', 'G'], "a Slack channel id such as C012ABCDE"),
-                None => Err("needs a [slack] section".to_owned()),
-            };
-            Some(Destination { platform: Platform::Slack, address: place.at("slack").check(id)? })
+        let slack = channel.slack.as_ref().map(|id| {
+            let id = slack_id(id, &['C', 'G'], "a Slack channel id such as C012ABCDE");
+            (Platform::Slack, file.slack.is_some(), id)
         });
-        (name.clone(), slack.into_iter().collect())
+        let teams = (channel.teams.as_ref())
+            .map(|id| (Platform::Teams, file.teams.is_some(), teams::channel_id(id)));
+        let destinations =
+            slack.into_iter().chain(teams).filter_map(|(platform, is_set_up, id)| {
+                let id = if is_set_up { id } else { Err(format!("needs a [{platform}] section")) };
+                Some(Destination { platform, address: place.at(platform.as_str()).check(id)? })
+            });
+        (name.clone(), destinations.collect())
     });
     checked.collect()
 }

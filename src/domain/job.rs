@@ -71,5 +71,7 @@ fn updating_lane(destination: &Destination) -> String {
     match destination.platform {
         // Slack counts updates for the whole workspace, apart from posts.
         Platform::Slack => "update:slack".to_owned(),
+        // Teams counts both together, and refuses writes to one conversation that overlap.
+        Platform::Teams => posting_lane(destination),
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{named::named_enum, request::Request};
 
-named_enum! { Platform { Slack = "slack" } }
+named_enum! { Platform { Slack = "slack", Teams = "teams" } }
 
 named_enum! {
     NoticeStatus { None = "none", Pending = "pending", Posted = "posted", Failed = "failed" }

@@ -6,7 +6,7 @@ use super::named::named_enum;
 
 named_enum! {
     /// Where a person acted.
-    Surface { Slack = "slack", Api = "api" }
+    Surface { Slack = "slack", Teams = "teams", Api = "api" }
 }
 
 /// All that a surface may say about a person. It never carries a tier.
@@ -15,6 +15,30 @@ pub struct Identity {
     pub surface: Surface,
     /// The platform's user id, or the email address of a token's person.
     pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member: Option<Member>,
+}
+
+/// Where Teams can be asked for a person's address: it knows them only within a conversation.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Member {
+    pub conversation: String,
+    pub id: String,
+}
+
+impl Identity {
+    pub fn new(surface: Surface, id: impl Into<String>) -> Self {
+        Self { surface, id: id.into(), member: None }
+    }
+}
+
+/// A person or group to notify, with their id on each platform that knows them.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Mention {
+    pub name: String,
+    pub slack: Option<String>,
+    /// An Entra object id or a sign-in name.
+    pub teams: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

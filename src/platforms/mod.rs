@@ -1,8 +1,27 @@
 //! Clients of the chat platforms' APIs.
 
 pub mod slack;
+pub mod teams;
+mod teams_tokens;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
+
+use self::{slack::SlackApi, teams::TeamsApi};
+use crate::{clock::Clock, config::Config};
+
+/// A client for each platform that is configured.
+pub struct Platforms {
+    pub slack: Option<Arc<SlackApi>>,
+    pub teams: Option<Arc<TeamsApi>>,
+}
+
+impl Platforms {
+    pub fn new(config: &Config, http: &reqwest::Client, clock: &Clock) -> Self {
+        let slack = |settings| Arc::new(SlackApi::new(settings, http.clone(), clock.clone()));
+        let teams = |settings| Arc::new(TeamsApi::new(settings, http.clone(), clock.clone()));
+        Self { slack: config.slack.clone().map(slack), teams: config.teams.clone().map(teams) }
+    }
+}
 
 /// Why a platform did not take a call, sorted by what to do next.
 #[derive(Debug, Clone, thiserror::Error)]

@@ -11,18 +11,15 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     approvals::Approvals,
-    chat::{
-        Chat, Messenger,
-        slack::{SlackBot, SlackMessenger},
-    },
+    chat::{Chat, Link, slack},
     clock::Clock,
     config::{Config, Database},
     delivery::Courier,
     directory::Directory,
-    domain::{job::Task, notice::Platform},
+    domain::job::Task,
     jobs::{Handler, Outcome, Runner},
     outbound,
-    platforms::slack::SlackApi,
+    platforms::Platforms,
     store::{QueuedJob, Store},
 };
 
@@ -51,28 +48,29 @@ impl Server {
             // Not at once: the last server may have posted to a paced channel a moment ago.
             store.shorten_leases(clock.now() + Duration::from_secs(1)).await?;
         }
-        let slack = config
-            .slack
-            .clone()
-            .map(|settings| Arc::new(SlackApi::new(settings, http.clone(), clock.clone())));
-        let approvals = Arc::new(Approvals::new(config, store.clone(), Directory, clock.clone()));
+        let platforms = Platforms::new(&config, &http, &clock);
+        let directory = Directory::new(&platforms);
+        let approvals = Arc::new(Approvals::new(config, store.clone(), directory, clock.clone()));
         approvals.record_policy(&approvals.config()).await?;
 
-        let mut messengers: Vec<(Platform, Arc<dyn Messenger>)> = Vec::new();
-        let mut chat_routes = axum::Router::new();
-        if let Some(api) = slack {
-            messengers.push((Platform::Slack, Arc::new(SlackMessenger(api.clone()))));
-            chat_routes = chat_routes
-                .merge(crate::chat::slack::routes(SlackBot { approvals: approvals.clone(), api }));
+        let (address, stopping) = (listener.local_addr()?, CancellationToken::new());
+        let mut tasks = JoinSet::new();
+        let (mut messengers, mut chat_routes) = (Vec::new(), axum::Router::new());
+        let links = [platforms.slack.map(|api| slack::link(approvals.clone(), api))];
+        for Link { platform, messenger, routes, listener } in links.into_iter().flatten() {
+            messengers.push((platform, messenger));
+            chat_routes = chat_routes.merge(routes);
+            if let Some(listener) = listener {
+                let listen = stopping.clone().run_until_cancelled_owned(listener);
+                tasks.spawn(async move { listen.await.unwrap_or_default() });
+            }
         }
         let handler = handler(
             Chat { approvals: approvals.clone(), messengers },
             Courier { approvals: approvals.clone(), http },
         );
 
-        let (address, stopping) = (listener.local_addr()?, CancellationToken::new());
         let app = routes::all(approvals.clone(), chat_routes, stopping.clone());
-        let mut tasks = JoinSet::new();
         tasks.spawn(Runner { store, clock, handler }.run(stopping.clone()));
         let sweeper = approvals.clone();
         let sweep = stopping

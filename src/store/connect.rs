@@ -29,6 +29,33 @@ pub async fn open(database: &Database) -> anyhow::Result<(Pool, Pool)> {
     }
 }
 
+/// Whether a server could use the database. Nothing is created or migrated.
+pub async fn probe(database: &Database) -> anyhow::Result<()> {
+    match database {
+        Database::Sqlite(path) if path.exists() => {
+            OpenOptions::new().append(true).open(path).context("cannot write to the file")?;
+            let mut connection = SqliteConnectOptions::new().filename(path).connect().await?;
+            connection.execute("SELECT count(*) FROM sqlite_schema").await?;
+        }
+        Database::Sqlite(path) => {
+            let folder = std::path::absolute(path)?.parent().map(Path::to_owned);
+            tempfile::tempfile_in(folder.unwrap_or_default())
+                .context("cannot write to its folder")?;
+        }
+        Database::Postgres(url) => {
+            let options = PgConnectOptions::from_str(url.expose_secret())?;
+            let mut connection = tokio::time::timeout(ACQUIRE_TIMEOUT, options.connect()).await??;
+            let sql = "SELECT coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)";
+            let may_migrate: bool = sqlx::query_scalar(sql).fetch_one(&mut connection).await?;
+            anyhow::ensure!(
+                may_migrate,
+                "the user may not create tables; grant CREATE on its schema"
+            );
+        }
+    }
+    Ok(())
+}
+
 async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
     // The file holds unmasked arguments. SQLite gives its side files the same mode.
     let mut file = OpenOptions::new();

@@ -17,6 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::{
     audit::AuditQuery,
+    connect::probe,
     jobs::{Lease, QueuedJob},
 };
 use self::{feed::Feed, sql::Pool, writer::Queued};

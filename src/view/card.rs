@@ -1,38 +1,24 @@
 //! The card that shows a request in a channel.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 
 use super::{
-    Block, Span, Style, Verb, button,
+    Block, Mention, Span, Style, Verb, button,
     call::{CallView, asker, icon, quote},
     line, plain, strong,
 };
-use crate::{
-    config::People,
-    domain::{
-        call::{CallStatus, Effect},
-        layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines},
-        request::Request,
-        text::{excerpt, shorten},
-    },
+use crate::domain::{
+    call::{CallStatus, Effect},
+    layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines},
+    request::Request,
+    text::{excerpt, shorten},
 };
-
-const MAX_MENTIONS: usize = 15;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Card {
     /// For notifications and screen readers.
     pub headline: String,
     pub blocks: Vec<Block>,
-}
-
-/// A person or group to notify, with their id on each platform that knows them.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Mention {
-    pub name: String,
-    pub slack: Option<String>,
 }
 
 /// How much a card shows.
@@ -58,12 +44,11 @@ const ROOMS: [Room; 9] = [
 
 impl Card {
     /// Every way to draw the request, each showing less than the one before.
-    pub fn sizes(request: &Request, people: &People) -> Vec<Self> {
-        let mentions = mentions(request, people);
+    pub fn sizes(request: &Request, mentions: &[Mention]) -> Vec<Self> {
         let arguments: Vec<String> =
             request.calls.iter().map(|call| argument_lines(&call.arguments.parse())).collect();
         let mut sizes: Vec<Self> =
-            ROOMS.iter().map(|&room| Self::draw(request, &arguments, &mentions, room)).collect();
+            ROOMS.iter().map(|&room| Self::draw(request, &arguments, mentions, room)).collect();
         sizes.dedup();
         sizes
     }
@@ -208,21 +193,4 @@ fn state(request: &Request) -> (CallStatus, &'static str) {
         CallStatus::Withdrawn => (first, "Withdrawn"),
         CallStatus::Rejected | CallStatus::Pending => (first, "Rejected"),
     }
-}
-
-fn mentions(request: &Request, people: &People) -> Vec<Mention> {
-    let requirements = request
-        .calls
-        .iter()
-        .filter(|call| call.is_pending())
-        .flat_map(|call| &call.judgement.requirement);
-    let names: BTreeSet<&String> =
-        requirements.flat_map(|requirement| &requirement.notify).collect();
-    (people.by_email.values())
-        .filter(|listed| {
-            names.contains(&listed.email) || listed.groups.iter().any(|group| names.contains(group))
-        })
-        .map(|listed| Mention { name: listed.email.clone(), slack: listed.slack.clone() })
-        .take(MAX_MENTIONS)
-        .collect()
 }

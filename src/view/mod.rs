@@ -13,9 +13,10 @@ use serde::Serialize;
 
 pub use self::{
     action::{Action, Target, Verb},
-    card::{Card, Mention},
+    card::Card,
     dialog::{COMMENT, Dialog, Field, STOP},
 };
+pub use crate::domain::person::Mention;
 use crate::domain::{text::visible, time::Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

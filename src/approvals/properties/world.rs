@@ -123,7 +123,7 @@ fn everything<Key>() -> Window<Key> {
 async fn open(database: &str, edition: Edition, clock: Clock) -> Approvals {
     let config = Config::parse(&toml(database, edition), Path::new("sayso.toml")).unwrap();
     let store = Store::open(&config.database).await.unwrap();
-    let approvals = Approvals::new(config, store, Directory, clock);
+    let approvals = Approvals::new(config, store, Directory::default(), clock);
     approvals.record_policy(&approvals.config()).await.unwrap();
     approvals
 }
@@ -182,8 +182,8 @@ fn submission(pause: &Pause) -> String {
 
 fn actor(click: &Click) -> Actor<'static> {
     let identity = match click.in_slack {
-        true => Identity { surface: Surface::Slack, id: click.who.slack_id() },
-        false => Identity { surface: Surface::Api, id: click.who.email() },
+        true => Identity::new(Surface::Slack, click.who.slack_id()),
+        false => Identity::new(Surface::Api, click.who.email()),
     };
     Actor { identity, conversation: None, reach: Reach::All }
 }

@@ -32,7 +32,7 @@ impl FromRequest<SlackBot> for FromSlack {
         let (head, body) = request.into_parts();
         let body = web::read_body(body, MAX_BODY_BYTES).await?;
         signing::slack::verify(
-            &bot.api.settings.signing_secret,
+            bot.api.settings.signing_secret.as_ref().ok_or_else(Problem::no_route)?,
             &head.headers,
             &body,
             bot.approvals.clock.now(),

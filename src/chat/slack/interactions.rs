@@ -37,10 +37,7 @@ impl SlackBot {
             _ => return None,
         };
         let click = Click {
-            identity: Identity {
-                surface: Surface::Slack,
-                id: payload["user"]["id"].as_str()?.to_owned(),
-            },
+            identity: Identity::new(Surface::Slack, payload["user"]["id"].as_str()?),
             conversation: Destination {
                 platform: Platform::Slack,
                 address: origin.channel.clone(),

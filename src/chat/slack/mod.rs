@@ -7,12 +7,22 @@ mod messenger;
 
 use std::sync::Arc;
 
-pub use self::{http::routes, messenger::SlackMessenger};
-use crate::{approvals::Approvals, platforms::slack::SlackApi};
+use self::messenger::SlackMessenger;
+use super::Link;
+use crate::{approvals::Approvals, domain::notice::Platform, platforms::slack::SlackApi};
 
 /// Answers what Slack sends, whichever way it came.
 #[derive(Clone)]
 pub struct SlackBot {
     pub approvals: Arc<Approvals>,
     pub api: Arc<SlackApi>,
+}
+
+pub fn link(approvals: Arc<Approvals>, api: Arc<SlackApi>) -> Link {
+    Link {
+        platform: Platform::Slack,
+        messenger: Arc::new(SlackMessenger(api.clone())),
+        routes: http::routes(SlackBot { approvals, api }),
+        listener: None,
+    }
 }
