@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Chat, Messenger, Spot, threads};
 use crate::{
-    approvals::Reach,
+    approvals::{Approvals, Reach},
     domain::{
         audit::sha256_hex,
         change::{Change, Thread},
@@ -35,6 +35,18 @@ pub struct CardJob<'a> {
     request: Request,
     notice: Notice,
     failures: u32,
+}
+
+/// The largest card that fits, made smaller once for each time that the platform disagreed.
+pub async fn fitting_card(
+    approvals: &Approvals,
+    messenger: &dyn Messenger,
+    request: &Request,
+    shrunk: u32,
+) -> Card {
+    let mut sizes = Card::sizes(request, &approvals.mentions(request).await);
+    let fitting = sizes.iter().position(|card| messenger.fits(card)).unwrap_or(sizes.len());
+    sizes.swap_remove((fitting + shrunk as usize).min(sizes.len() - 1))
 }
 
 impl Chat {
@@ -173,13 +185,10 @@ impl CardJob<'_> {
         Ok(self.conclude(result.map(drop), self.messenger.pace().0))
     }
 
-    /// The largest card that fits, made smaller once for each time that the platform disagreed.
     async fn draw(&self) -> (Card, String) {
-        let mentions = self.chat.approvals.mentions(&self.request).await;
-        let mut sizes = Card::sizes(&self.request, &mentions);
-        let fitting =
-            sizes.iter().position(|card| self.messenger.fits(card)).unwrap_or(sizes.len());
-        let card = sizes.swap_remove((fitting + self.notice.shrunk as usize).min(sizes.len() - 1));
+        let card =
+            fitting_card(&self.chat.approvals, self.messenger, &self.request, self.notice.shrunk)
+                .await;
         let digest = sha256_hex(RawJson::of(&card).text());
         (card, digest)
     }

@@ -4,6 +4,7 @@
 mod cards;
 mod clicks;
 pub mod slack;
+pub mod teams;
 mod threads;
 
 use std::{sync::Arc, time::Duration};

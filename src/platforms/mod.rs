@@ -2,6 +2,7 @@
 
 pub mod slack;
 pub mod teams;
+pub mod teams_keys;
 mod teams_tokens;
 
 use std::{sync::Arc, time::Duration};

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     approvals::Approvals,
-    chat::{Chat, Link, slack},
+    chat::{Chat, Link, slack, teams},
     clock::Clock,
     config::{Config, Database},
     delivery::Courier,
@@ -56,7 +56,10 @@ impl Server {
         let (address, stopping) = (listener.local_addr()?, CancellationToken::new());
         let mut tasks = JoinSet::new();
         let (mut messengers, mut chat_routes) = (Vec::new(), axum::Router::new());
-        let links = [platforms.slack.map(|api| slack::link(approvals.clone(), api))];
+        let links = [
+            platforms.slack.map(|api| slack::link(approvals.clone(), api)),
+            platforms.teams.map(|api| teams::link(approvals.clone(), api)),
+        ];
         for Link { platform, messenger, routes, listener } in links.into_iter().flatten() {
             messengers.push((platform, messenger));
             chat_routes = chat_routes.merge(routes);

@@ -1,6 +1,7 @@
 //! Signatures over HTTP messages. Time is a parameter.
 
 pub mod slack;
+pub mod teams;
 pub mod webhook;
 
 use hmac::{Hmac, KeyInit, Mac};

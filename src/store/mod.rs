@@ -4,6 +4,7 @@ mod audit;
 mod commit;
 mod connect;
 mod feed;
+mod installs;
 mod jobs;
 mod requests;
 mod sql;
@@ -18,6 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::{
     audit::AuditQuery,
     connect::probe,
+    installs::Install,
     jobs::{Lease, QueuedJob},
 };
 use self::{feed::Feed, sql::Pool, writer::Queued};

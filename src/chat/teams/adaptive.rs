@@ -1,0 +1,196 @@
+//! Draws views as Adaptive Cards 1.5.
+
+use serde_json::{Value, json};
+
+use super::{
+    form::{self, Press},
+    text::{paragraph, runs},
+};
+use crate::view::{Block, Button, Card, Dialog, Mention, Span, Style, Verb};
+
+pub const CONTENT_TYPE: &str = "application/vnd.microsoft.card.adaptive";
+/// Teams counts a message in UTF-16, and has refused some well under its stated 100 KB.
+const MAX_UNITS: usize = 40_000;
+const MAX_BUTTONS: usize = 6;
+
+pub fn fits(payload: &Value) -> bool {
+    payload.to_string().encode_utf16().count() <= MAX_UNITS
+}
+
+/// With `text` beside the attachment, Teams would split the message and name no id to update.
+pub fn activity(view: &Card) -> Value {
+    let attachment = json!({ "contentType": CONTENT_TYPE, "content": card(view) });
+    json!({ "type": "message", "summary": view.headline, "attachments": [attachment] })
+}
+
+/// The first line becomes a banner, which is coloured for as long as someone has to decide.
+pub fn card(view: &Card) -> Value {
+    let mut canvas = Canvas::default();
+    let mut blocks = view.blocks.as_slice();
+    if let [Block::Line(title), rest @ ..] = blocks {
+        canvas.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
+        blocks = rest;
+    }
+    blocks.iter().for_each(|block| canvas.block(block));
+    canvas.finish()
+}
+
+/// Takes the place of the request's card for one person, so it needs a way back.
+pub fn dialog(view: &Dialog, request: &str) -> Value {
+    let mut canvas = Canvas::default();
+    let title = [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
+    canvas.banner(&title, "emphasis");
+    view.blocks.iter().for_each(|block| canvas.block(block));
+    canvas.body.extend(view.fields.iter().flat_map(form::input));
+    let mut back = form::button("Back", &Press::Back(request.to_owned()));
+    back["associatedInputs"] = "none".into();
+    canvas.actions(&view.submit.iter().map(button).chain([back]).collect::<Vec<_>>());
+    canvas.finish()
+}
+
+fn asks(block: &Block) -> bool {
+    let rejects = |button: &Button| matches!(button.action.verb, Verb::AskReject(_));
+    matches!(block, Block::Buttons(buttons) if buttons.iter().any(rejects))
+}
+
+#[derive(Default)]
+struct Canvas {
+    body: Vec<Value>,
+    mentions: Vec<Value>,
+    /// A divider is a property of the element below it.
+    is_divided: bool,
+}
+
+impl Canvas {
+    fn banner(&mut self, title: &[Span], style: &str) {
+        let inlines = title.iter().flat_map(|one| span(one, json!({ "size": "Medium" })));
+        let items = [paragraph(inlines.collect())];
+        self.body
+            .push(json!({ "type": "Container", "style": style, "bleed": true, "items": items }));
+    }
+
+    fn block(&mut self, block: &Block) {
+        let panel = |style: &str, inlines| json!({ "type": "Container", "style": style, "items": [paragraph(inlines)] });
+        let element = match block {
+            Block::Line(spans) => self.line(spans),
+            Block::Quote(words) => panel("accent", runs(words, &json!({ "italic": true }))),
+            Block::Code(lines) => {
+                panel("emphasis", runs(lines, &json!({ "fontType": "Monospace" })))
+            }
+            Block::Footer(words) => {
+                paragraph(runs(words, &json!({ "size": "Small", "isSubtle": true })))
+            }
+            Block::Buttons(buttons) => {
+                return self.actions(&buttons.iter().map(button).collect::<Vec<_>>());
+            }
+            Block::Divider => return self.is_divided = true,
+        };
+        self.push(element);
+    }
+
+    fn actions(&mut self, actions: &[Value]) {
+        for set in actions.chunks(MAX_BUTTONS) {
+            self.push(json!({ "type": "ActionSet", "actions": set }));
+        }
+    }
+
+    fn push(&mut self, mut element: Value) {
+        let is_text = |element: &Value| element["type"] == "RichTextBlock";
+        if std::mem::take(&mut self.is_divided) {
+            (element["separator"], element["spacing"]) = (true.into(), "Medium".into());
+        } else if is_text(&element) && self.body.last().is_some_and(is_text) {
+            element["spacing"] = "Small".into();
+        }
+        self.body.push(element);
+    }
+
+    /// Only a `TextBlock` can hold mentions, so they get one to themselves, beside the words.
+    fn line(&mut self, spans: &[Span]) -> Value {
+        let (mut inlines, mut tags) = (Vec::new(), Vec::new());
+        for one in spans {
+            match one {
+                Span::Mention(Mention { name, teams: Some(id), .. }) => {
+                    tags.push(self.mention(name, id))
+                }
+                _ => inlines.extend(span(one, json!({}))),
+            }
+        }
+        if tags.is_empty() {
+            return paragraph(inlines);
+        }
+        let tags = json!({ "type": "TextBlock", "text": tags.join(" "), "wrap": true });
+        json!({ "type": "ColumnSet", "spacing": "Small", "columns": [
+            { "type": "Column", "width": "auto", "items": [paragraph(inlines)] },
+            { "type": "Column", "width": "stretch", "spacing": "Small", "items": [tags] },
+        ] })
+    }
+
+    /// Returns the tag that stands for the person. It is read as Markdown, so it keeps no markup.
+    fn mention(&mut self, name: &str, id: &str) -> String {
+        let name = name.replace(|c: char| !c.is_alphanumeric() && !"@.-_+' ".contains(c), "");
+        let tag = format!("<at>{name}</at>");
+        let mentioned = json!({ "id": id, "name": name });
+        self.mentions.push(json!({ "type": "mention", "text": tag, "mentioned": mentioned }));
+        tag
+    }
+
+    fn finish(self) -> Value {
+        let mut card = json!({
+            "type": "AdaptiveCard",
+            "version": "1.5",
+            "body": self.body,
+            "msteams": { "width": "Full" },
+        });
+        if !self.mentions.is_empty() {
+            card["msteams"]["entities"] = self.mentions.into();
+        }
+        card
+    }
+}
+
+fn span(span: &Span, mut style: Value) -> Vec<Value> {
+    match span {
+        Span::Plain(words) | Span::Mention(Mention { name: words, .. }) => runs(words, &style),
+        Span::Strong(words) => {
+            style["weight"] = "Bolder".into();
+            runs(words, &style)
+        }
+        Span::Code(words) => {
+            style["fontType"] = "Monospace".into();
+            runs(words, &style)
+        }
+        // Teams documents the date functions, which would give local time, as unsupported.
+        Span::Time(time) => runs(&time.to_minute(), &style),
+    }
+}
+
+fn button(button: &Button) -> Value {
+    let mut action = form::button(&button.label, &Press::Action(button.action.clone()));
+    match button.style {
+        Style::Plain => {}
+        Style::Primary => action["style"] = "positive".into(),
+        Style::Danger => action["style"] = "destructive".into(),
+    }
+    action
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chat::teams::clicks::PAGE_BYTES;
+
+    #[test]
+    fn a_page_of_any_characters_fits() {
+        for pattern in ["{", "{{a", "\\\"", "🙂", "a\n"] {
+            let chunk = Block::Code(pattern.repeat(PAGE_BYTES / 3 / pattern.len()));
+            let page = Dialog { title: "Details", blocks: vec![chunk; 3], ..Dialog::default() };
+            assert!(fits(&dialog(&page, "req_1")), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn size_is_counted_in_utf16() {
+        assert!(fits(&"好".repeat(39_998).into()));
+        assert!(!fits(&"🙂".repeat(20_000).into()));
+    }
+}
