@@ -1,10 +1,19 @@
-//! `sayso manifest`.
+//! `sayso manifest`. It reads no secret, since the app that it defines is where they come from.
 
-use anyhow::Context;
+use std::{
+    fs,
+    io::{Cursor, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
+use serde_json::Value;
+use url::Url;
+use zip::{ZipWriter, write::SimpleFileOptions};
 
-use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::config;
+use super::{Exit, exit, options::ConfigFile, output, output::say};
+use crate::config::Identifiers;
 
 #[derive(Args)]
 pub struct Manifest {
@@ -16,22 +25,106 @@ pub struct Manifest {
 
 #[derive(Subcommand)]
 enum Platform {
-    /// JSON to paste at api.slack.com/apps, under Create New App > From a manifest
-    Slack,
+    /// Print JSON to paste at api.slack.com/apps, under Create New App > From a manifest
+    Slack {
+        /// For Socket Mode, which needs no public address [default: when slack.app_token is set]
+        #[arg(long)]
+        socket: bool,
+    },
+    /// Write the app package to upload to Teams
+    Teams {
+        /// The zip file to write
+        #[arg(long, value_name = "FILE", default_value = "sayso-teams.zip")]
+        output: PathBuf,
+    },
 }
 
 impl Manifest {
     pub fn run(self) -> Exit {
-        let Platform::Slack = self.platform;
-        let url = config::Identifiers::load(&self.file.path)?.public_url.with_context(|| {
-            format!(
-                "set public_url in {} to the address at which Slack reaches sayso",
-                self.file.path.display()
-            )
-        })?;
-        let manifest = include_str!("../../manifests/slack.json")
-            .replace("https://sayso.example.com/", url.as_str());
-        say!("{}", manifest.trim_end())?;
+        match self.platform {
+            Platform::Slack { socket: true } => print_slack(None)?,
+            Platform::Slack { socket: false } => print_slack(slack_url(&self.file.path)?)?,
+            Platform::Teams { output } => write_teams(&self.file.path, &output)?,
+        }
         exit(true)
     }
+}
+
+/// Where Slack sends clicks, unless they come over a socket.
+fn slack_url(config: &Path) -> anyhow::Result<Option<Url>> {
+    let identifiers = Identifiers::load(config)?;
+    if identifiers.is_socket_mode {
+        return Ok(None);
+    }
+    let public_url = identifiers.public_url.with_context(|| {
+        format!(
+            "set public_url in {} to the address at which Slack reaches sayso, or pass --socket \
+             for Socket Mode, which needs none",
+            config.display()
+        )
+    })?;
+    Ok(Some(public_url.join("slack/interactions")?))
+}
+
+fn print_slack(request_url: Option<Url>) -> anyhow::Result<()> {
+    let mut manifest: Value = serde_json::from_str(include_str!("../../manifests/slack.json"))?;
+    manifest["settings"]["socket_mode_enabled"] = request_url.is_none().into();
+    if let Some(url) = request_url {
+        manifest["settings"]["interactivity"]["request_url"] = url.as_str().into();
+    }
+    output::json(&manifest)
+}
+
+fn write_teams(config: &Path, output: &Path) -> anyhow::Result<()> {
+    let identifiers = Identifiers::load(config)?;
+    let (config, package) = (config.display(), output.display());
+    let app_id = identifiers.teams_app_id.with_context(|| {
+        format!("set app_id under [teams] in {config} to the Microsoft App ID of your Azure Bot")
+    })?;
+    let url = identifiers.public_url.filter(|url| url.scheme() == "https").with_context(|| {
+        format!("set public_url in {config} to the https:// address at which Teams reaches sayso")
+    })?;
+    // Teams takes no other name, and a slip cannot overwrite the configuration or the database.
+    ensure!(
+        output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip")),
+        "--output must end in .zip, and {package} does not"
+    );
+
+    fs::write(output, teams_package(&app_id, &url)?)
+        .with_context(|| format!("cannot write {package}"))?;
+    Ok(say!(
+        "Wrote {package}. Next:
+
+  1. In the Azure Bot, under Configuration, set the messaging endpoint to
+     {}
+     and under Channels, add Microsoft Teams.
+  2. Start `sayso serve`.
+  3. In Teams, choose Apps > Manage your apps > Upload an app, and add it to a team.
+  4. Mention @sayso in the channel for approvals. It answers with the id to put in {config}.
+  5. Run `sayso doctor`, and restart the server.",
+        url.join("teams/messages")?
+    )?)
+}
+
+fn teams_package(app_id: &str, public_url: &Url) -> anyhow::Result<Vec<u8>> {
+    let mut manifest: Value =
+        serde_json::from_str(include_str!("../../manifests/teams/manifest.json"))?;
+    manifest["id"] = app_id.into();
+    manifest["bots"][0]["botId"] = app_id.into();
+    // Teams requires all three, and whoever hosts sayso is who answers for it.
+    for link in ["websiteUrl", "privacyUrl", "termsOfUseUrl"] {
+        manifest["developer"][link] = public_url.as_str().into();
+    }
+
+    let files: [(&str, &[u8]); 3] = [
+        ("manifest.json", &serde_json::to_vec_pretty(&manifest)?),
+        ("color.png", include_bytes!("../../manifests/teams/color.png")),
+        ("outline.png", include_bytes!("../../manifests/teams/outline.png")),
+    ];
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in files {
+        zip.start_file(name, SimpleFileOptions::default())?;
+        zip.write_all(content)?;
+    }
+    Ok(zip.finish()?.into_inner())
 }

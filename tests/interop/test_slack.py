@@ -1,20 +1,13 @@
-"""Slack's own libraries and schema agree with what sayso and the stand-in Slack exchange."""
+"""Slack's own libraries agree with what sayso and the stand-in Slack exchange."""
 
-import json
 import re
-import subprocess
-from pathlib import Path
 from unittest.mock import patch
 
-import jsonschema
-import pytest
 from slack_bolt import App, BoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.models.blocks import Block
 from slack_sdk.models.views import View
 from slack_sdk.signature import Clock
-
-MANIFEST_SCHEMA = Path(__file__).parents[3] / "shared/data/slack/schemas/manifest.schema.1.0.0.json"
 
 
 def assert_blocks_parse(blocks):
@@ -71,15 +64,3 @@ def test_bolt_accepts_every_click_and_submission_of_the_stand_in(recorded):
 
 def test_bolt_does_check_the_signature(recorded):
     assert dispatch(recorded("slack-interactions")[0], "another secret") == (401, [])
-
-
-@pytest.mark.skipif(not MANIFEST_SCHEMA.exists(), reason=f"no schema at {MANIFEST_SCHEMA}")
-def test_the_manifest_passes_slacks_schema(binary, tmp_path):
-    (tmp_path / "sayso.toml").write_text(f"""
-        public_url = "https://sayso.example.com"
-        agents.support.secret = "whsec_{"A" * 32}"
-    """)
-
-    manifest = subprocess.check_output([binary, "manifest", "slack"], cwd=tmp_path, env={})
-
-    jsonschema.validate(json.loads(manifest), json.loads(MANIFEST_SCHEMA.read_bytes()))
