@@ -1,12 +1,15 @@
 //! Slack's Web API.
 
+mod socket;
+
 use std::{collections::HashMap, sync::Mutex, time::Duration};
 
 use http::StatusCode;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
 
+pub use self::socket::Socket;
 use super::PlatformError;
 use crate::{
     clock::Clock,
@@ -36,22 +39,24 @@ impl SlackApi {
         method: &'static str,
         form: &[(&str, &str)],
     ) -> Result<Value, PlatformError> {
+        self.call_as(&self.settings.bot_token, method, form).await
+    }
+
+    async fn call_as(
+        &self,
+        token: &SecretString,
+        method: &'static str,
+        form: &[(&str, &str)],
+    ) -> Result<Value, PlatformError> {
         let until = self.throttled_until.lock().expect("never poisoned").get(method).copied();
         if let Some(wait) =
             until.map(|until| until.since(self.clock.now())).filter(|wait| !wait.is_zero())
         {
             return Err(PlatformError::Throttled(wait));
         }
-        let unreachable = |error| {
-            PlatformError::Transient(format!("Slack did not answer: {}", outbound::describe(error)))
-        };
         let post = self.http.post(format!("{}{method}", self.settings.api_url));
-        let reply = post
-            .bearer_auth(self.settings.bot_token.expose_secret())
-            .form(form)
-            .send()
-            .await
-            .map_err(unreachable)?;
+        let reply =
+            post.bearer_auth(token.expose_secret()).form(form).send().await.map_err(unreachable)?;
         if reply.status() == StatusCode::TOO_MANY_REQUESTS {
             let now = self.clock.now();
             let wait = outbound::retry_after(reply.headers(), now).unwrap_or_default();
@@ -66,7 +71,7 @@ impl SlackApi {
             )));
         }
         let body: Value = reply.json().await.map_err(unreachable)?;
-        if body["ok"] == true { Ok(body) } else { Err(classify(&body)) }
+        if body["ok"] == true { Ok(body) } else { Err(classify(method, &body)) }
     }
 
     /// Answers one person through a click's `response_url`. Returns whether Slack took it.
@@ -85,14 +90,20 @@ impl SlackApi {
     }
 }
 
-fn is_slack(url: &Url, api_url: &Url) -> bool {
-    let is_slack_host =
-        |host: &str| host.ends_with(".slack.com") || host.ends_with(".slack-gov.com");
-    url.origin() == api_url.origin()
-        || (url.scheme() == "https" && url.domain().is_some_and(is_slack_host))
+fn unreachable(error: reqwest::Error) -> PlatformError {
+    PlatformError::Transient(format!("Slack did not answer: {}", outbound::describe(error)))
 }
 
-fn classify(reply: &Value) -> PlatformError {
+fn is_slack(url: &Url, api_url: &Url) -> bool {
+    url.origin() == api_url.origin() || (url.scheme() == "https" && is_slack_host(url))
+}
+
+fn is_slack_host(url: &Url) -> bool {
+    url.domain()
+        .is_some_and(|host| host.ends_with(".slack.com") || host.ends_with(".slack-gov.com"))
+}
+
+fn classify(method: &str, reply: &Value) -> PlatformError {
     let code = excerpt(reply["error"].as_str().unwrap_or("unknown_error"), 80);
     let fix = match code.as_str() {
         "msg_blocks_too_long" | "msg_too_long" | "view_too_large" | "invalid_blocks" => {
@@ -114,12 +125,18 @@ fn classify(reply: &Value) -> PlatformError {
         | "team_added_to_org" => {
             return PlatformError::Transient(code);
         }
+        _ if method == socket::OPEN => socket::APP_TOKEN_FIX.to_owned(),
         "not_in_channel" => "invite the app to the channel with /invite @sayso".to_owned(),
         "channel_not_found" => {
             "check the channel's id, and if it is private, /invite @sayso there".to_owned()
         }
         "is_archived" => "unarchive the channel, or choose another".to_owned(),
-        "invalid_auth" | "not_authed" | "token_revoked" | "token_expired" | "account_inactive" => {
+        "invalid_auth"
+        | "not_authed"
+        | "not_allowed_token_type"
+        | "token_revoked"
+        | "token_expired"
+        | "account_inactive" => {
             "set slack.bot_token to the app's current Bot User OAuth Token".to_owned()
         }
         "missing_scope" => {

@@ -10,14 +10,11 @@ use axum::{
 use http::StatusCode;
 use serde::Deserialize;
 
-use super::SlackBot;
+use super::{MAX_PAYLOAD_BYTES, SlackBot};
 use crate::{
     signing,
     web::{self, Problem},
 };
-
-/// A submission repeats its whole modal, form-encoded.
-const MAX_BODY_BYTES: usize = 2 << 20;
 
 pub fn routes(bot: SlackBot) -> Router {
     Router::new().route("/slack/interactions", post(interactions)).with_state(bot)
@@ -30,7 +27,7 @@ impl FromRequest<SlackBot> for FromSlack {
 
     async fn from_request(request: Request, bot: &SlackBot) -> Result<Self, Problem> {
         let (head, body) = request.into_parts();
-        let body = web::read_body(body, MAX_BODY_BYTES).await?;
+        let body = web::read_body(body, MAX_PAYLOAD_BYTES).await?;
         signing::slack::verify(
             bot.api.settings.signing_secret.as_ref().ok_or_else(Problem::no_route)?,
             &head.headers,

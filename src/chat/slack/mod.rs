@@ -1,15 +1,23 @@
 //! Slack.
 
 mod blocks;
+mod connection;
 mod http;
 mod interactions;
 mod messenger;
+mod socket;
 
 use std::sync::Arc;
+
+use axum::Router;
+use futures_util::FutureExt;
 
 use self::messenger::SlackMessenger;
 use super::Link;
 use crate::{approvals::Approvals, domain::notice::Platform, platforms::slack::SlackApi};
+
+/// A submission repeats its whole modal, which over HTTP is also form-encoded.
+const MAX_PAYLOAD_BYTES: usize = 2 << 20;
 
 /// Answers what Slack sends, whichever way it came.
 #[derive(Clone)]
@@ -19,10 +27,11 @@ pub struct SlackBot {
 }
 
 pub fn link(approvals: Arc<Approvals>, api: Arc<SlackApi>) -> Link {
-    Link {
-        platform: Platform::Slack,
-        messenger: Arc::new(SlackMessenger(api.clone())),
-        routes: http::routes(SlackBot { approvals, api }),
-        listener: None,
-    }
+    let messenger = Arc::new(SlackMessenger(api.clone()));
+    let bot = SlackBot { approvals, api };
+    let (routes, listener) = match bot.api.settings.app_token {
+        Some(_) => (Router::new(), Some(socket::listen(bot).boxed())),
+        None => (http::routes(bot), None),
+    };
+    Link { platform: Platform::Slack, messenger, routes, listener }
 }

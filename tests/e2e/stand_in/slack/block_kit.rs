@@ -106,11 +106,15 @@ fn rich_text_element(element: &Value) -> Check {
     let holds = |key: &str| {
         only_keys(element, &["type", "style", key]).and(string(&element[key], 1..=usize::MAX))
     };
+    let id_starts = |key: &str, initials: &[char]| {
+        let is_of_kind = element[key].as_str().is_some_and(|id| id.starts_with(initials));
+        rule(is_of_kind, "a mention's id is of its own kind", element)
+    };
     match element["type"].as_str() {
         Some("text") => holds("text"),
         Some("emoji") => holds("name"),
-        Some("user") => holds("user_id"),
-        Some("usergroup") => holds("usergroup_id"),
+        Some("user") => holds("user_id").and(id_starts("user_id", &['U', 'W'])),
+        Some("usergroup") => holds("usergroup_id").and(id_starts("usergroup_id", &['S'])),
         Some("broadcast") => holds("range"),
         Some("link") => only_keys(element, &["type", "style", "url", "text"])
             .and(string(&element["url"], 1..=3_000)),

@@ -47,9 +47,12 @@ impl Slack {
         payload.with(place).with(json!({"container": container, "actions": [action]}))
     }
 
-    /// Sends a properly signed interaction, which sayso must acknowledge with 200 within three
-    /// seconds.
-    pub async fn deliver(&self, payload: &Value) -> Reply {
+    /// Sends an interaction as Slack does, which sayso must acknowledge within three seconds.
+    /// Returns the acknowledgement's payload, or null.
+    pub async fn deliver(&self, payload: &Value) -> Value {
+        if self.workspace().sockets.are_on() {
+            return self.newest_socket().await.deliver("interactive", payload).await;
+        }
         let signed = Signed::new(payload, SIGNING_SECRET, 0);
         record(
             "slack-interactions",
@@ -59,7 +62,7 @@ impl Slack {
         let reply = self.send(signed).await;
         assert_eq!(reply.status, 200, "Slack shows the person an error: {}", reply.text);
         assert!(start.elapsed() < seconds(3), "acknowledged after {:?}", start.elapsed());
-        reply
+        if reply.text.is_empty() { Value::Null } else { reply.json(200) }
     }
 
     /// Sends an interaction as someone who may not be Slack.
@@ -77,7 +80,7 @@ impl Slack {
         let view = self.workspace().modals.get(&user).cloned().expect("an open modal");
         assert!(view["submit"].is_object(), "this modal has no submit button");
         let filled = view.clone().with(json!({"state": {"values": state_values(&view, entries)}}));
-        let reply = self
+        let answer = self
             .deliver(
                 &self
                     .interaction("view_submission", person)
@@ -86,11 +89,7 @@ impl Slack {
             .await;
 
         let workspace = &mut *self.workspace();
-        let answer = if reply.text.is_empty() {
-            json!({"response_action": "clear"})
-        } else {
-            reply.json(200)
-        };
+        let answer = if answer.is_null() { json!({"response_action": "clear"}) } else { answer };
         match answer["response_action"].as_str() {
             Some("clear") => drop(workspace.modals.remove(&user)),
             Some("update") => drop(
@@ -109,9 +108,10 @@ impl Slack {
             trigger.clone(),
             Click { user: user_id(person), at: Instant::now(), trigger_used: false, responses: 0 },
         );
+        let team = workspace.directory.team_of(&user_id(person));
         json!({
             "type": kind,
-            "user": {"id": user_id(person), "username": mailbox(person), "team_id": TEAM},
+            "user": {"id": user_id(person), "username": mailbox(person), "team_id": team},
             "team": {"id": TEAM, "domain": "example"},
             "enterprise": null,
             "is_enterprise_install": false,

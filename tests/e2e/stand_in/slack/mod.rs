@@ -2,8 +2,10 @@
 //! would refuse or punish.
 
 mod block_kit;
+mod directory;
 mod interactions;
 mod reading;
+mod socket;
 mod throttle;
 mod web_api;
 mod workspace;
@@ -13,7 +15,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use futures_util::future::BoxFuture;
 use toml::Table;
 
+pub use self::directory::Account;
 pub use self::interactions::SIGNING_SECRET;
+use self::socket::APP_TOKEN;
 pub use self::workspace::{ApiCall, Fault};
 use self::workspace::{BOT_TOKEN, Workspace, channel_id, user_id};
 use crate::harness::{
@@ -71,8 +75,11 @@ impl Platform for Slack {
     fn configure(&self, config: &mut Table) {
         let section = table_at(config, "slack");
         section.insert("api_url".into(), format!("{}/api", self.url).into());
-        section.insert("bot_token".into(), BOT_TOKEN.into());
-        section.insert("signing_secret".into(), SIGNING_SECRET.into());
+        section.entry("bot_token").or_insert(BOT_TOKEN.into());
+        match self.workspace().sockets.are_on() {
+            true => section.entry("app_token").or_insert(APP_TOKEN.into()),
+            false => section.entry("signing_secret").or_insert(SIGNING_SECRET.into()),
+        };
         for (name, channel) in table_at(config, "channels") {
             self.workspace().channels.entry(channel_id(name)).or_insert(true);
             channel
@@ -82,7 +89,9 @@ impl Platform for Slack {
         }
         for person in config["people"].as_array_mut().expect("a list") {
             let id = user_id(person["email"].as_str().expect("an email"));
-            person.as_table_mut().expect("a table").insert("slack".into(), id.into());
+            if !self.workspace().directory.unlisted.contains(&id) {
+                person.as_table_mut().expect("a table").insert("slack".into(), id.into());
+            }
         }
     }
 

@@ -7,6 +7,8 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
+use super::directory::FORM_ONLY;
+use super::socket::APP_TOKEN;
 use super::workspace::{APP, ApiCall, BOT, BOT_TOKEN, Fault, Posted, TEAM, Workspace, email_of};
 use super::{Slack, block_kit, reading};
 use crate::harness::{Json as _, seconds};
@@ -19,7 +21,7 @@ pub fn routes(slack: Slack) -> Router {
         .with_state(slack)
 }
 
-enum Failure {
+pub enum Failure {
     /// Can befall a correct app.
     Expected(&'static str),
     /// Slack's error, and what sayso did to deserve it.
@@ -28,9 +30,9 @@ enum Failure {
     Status(u16),
 }
 
-type Outcome<T = Value> = Result<T, Failure>;
+pub type Outcome<T = Value> = Result<T, Failure>;
 
-fn require(holds: bool, error: &'static str, rule: &str) -> Outcome<()> {
+pub fn require(holds: bool, error: &'static str, rule: &str) -> Outcome<()> {
     if holds { Ok(()) } else { Err(Failure::Violation(error, rule.to_owned())) }
 }
 
@@ -42,28 +44,42 @@ async fn api(
 ) -> Response {
     let arguments = arguments(&method, &headers, &body);
     handle(&slack, &method, &arguments, |workspace| {
-        let token = headers
-            .get("authorization")
-            .is_some_and(|value| *value == format!("Bearer {BOT_TOKEN}"));
-        require(token, "invalid_auth", "the bot token goes in the Authorization header")?;
+        check_token(&method, &headers)?;
         workspace
             .throttle
             .admit(&method, field(&arguments, "channel"))
             .map_err(Failure::RateLimit)?;
         match method.as_str() {
-            "auth.test" => Ok(json!({"team_id": TEAM, "user_id": "U0BOT", "bot_id": BOT})),
+            "apps.connections.open" => Ok(json!({"url": workspace.sockets.new_url()})),
+            "auth.test" => workspace.auth_test(),
             "chat.postMessage" => workspace.post_message(&arguments),
             "chat.update" => workspace.update_message(&arguments),
             "chat.postEphemeral" => workspace.post_ephemeral(&arguments),
             "views.open" => workspace.open_view(&arguments),
             "views.update" => workspace.update_view(&arguments),
-            "users.info" => user_info(&arguments),
+            "users.info" => workspace.user_info(&arguments),
+            "users.lookupByEmail" => workspace.user_by_email(&arguments),
+            "usergroups.users.list" => workspace.user_group_members(&arguments),
+            "conversations.info" => workspace.channel_info(&arguments),
             _ => {
                 Err(Failure::Violation("unknown_method", "the stand-in has no such method".into()))
             }
         }
     })
     .await
+}
+
+/// A wrong token is the operator's fault, and one of the wrong kind is sayso's.
+fn check_token(method: &str, headers: &HeaderMap) -> Outcome<()> {
+    let (kind, valid) = match method {
+        "apps.connections.open" => ("xapp-", APP_TOKEN),
+        _ => ("xoxb-", BOT_TOKEN),
+    };
+    let header = headers.get("authorization").and_then(|value| value.to_str().ok());
+    let token = header.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
+    let rule = format!("an {kind} token goes in the Authorization header");
+    require(token.starts_with(kind), "not_allowed_token_type", &rule)?;
+    if token == valid { Ok(()) } else { Err(Failure::Expected("invalid_auth")) }
 }
 
 async fn response_url(
@@ -154,7 +170,7 @@ fn arguments(method: &str, headers: &HeaderMap, body: &str) -> Value {
         url::form_urlencoded::parse(body.as_bytes())
             .map(|(key, text)| (key.to_string(), decode(&key, &text)))
             .collect()
-    } else if has_type("application/json") && method != "users.info" {
+    } else if has_type("application/json") && !FORM_ONLY.contains(&method) {
         serde_json::from_str(body).unwrap_or_default()
     } else {
         // A form-only method ignores a JSON body rather than refusing it.
@@ -162,21 +178,8 @@ fn arguments(method: &str, headers: &HeaderMap, body: &str) -> Value {
     }
 }
 
-fn field<'a>(arguments: &'a Value, name: &str) -> &'a str {
+pub fn field<'a>(arguments: &'a Value, name: &str) -> &'a str {
     arguments[name].as_str().unwrap_or_default()
-}
-
-fn user_info(arguments: &Value) -> Outcome {
-    let id = field(arguments, "user");
-    let email = email_of(id).ok_or(Failure::Violation(
-        "user_not_found",
-        format!("{id:?}; this method takes only a form"),
-    ))?;
-    let user = json!({
-        "id": id, "team_id": TEAM, "is_bot": false, "is_restricted": false,
-        "is_ultra_restricted": false,
-    });
-    Ok(json!({"user": user.with(json!({"profile": {"email": email}}))}))
 }
 
 impl Workspace {

@@ -5,6 +5,8 @@ use std::time::Instant;
 
 use serde_json::Value;
 
+use super::directory::Directory;
+use super::socket::Sockets;
 use super::throttle::Throttle;
 use crate::harness::mailbox;
 
@@ -69,6 +71,8 @@ pub struct Click {
 #[derive(Default)]
 pub struct Workspace {
     pub request_url: String,
+    pub sockets: Sockets,
+    pub directory: Directory,
     /// Whether the bot is a member, by channel id.
     pub channels: HashMap<String, bool>,
     pub message_bytes: usize,
