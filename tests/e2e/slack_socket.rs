@@ -72,6 +72,8 @@ async fn the_old_socket_serves_while_the_next_cannot_be_opened() {
     old.disconnect("refresh_requested");
 
     warning(&app, "rate limited").await;
+    // Longer than a socket is kept once it has been replaced.
+    tokio::time::sleep(seconds(13)).await;
     assert_clicks_arrive(&slack, &chat, &app).await;
     assert_eq!(slack.calls(OPEN).len(), 2);
 }
