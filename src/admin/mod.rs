@@ -1,8 +1,11 @@
 //! The admin API, for operators and auditors.
 
+mod agents;
 mod audit;
 mod bearer;
+mod decisions;
 mod deliveries;
+mod grants;
 mod requests;
 
 use std::sync::Arc;
@@ -17,11 +20,13 @@ pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
         .routes(routes!(audit::verify_audit))
         .routes(routes!(requests::list_requests))
         .routes(routes!(requests::show_request))
-        .routes(routes!(requests::show_details))
-        .routes(routes!(requests::decide))
+        .routes(routes!(decisions::show_details))
+        .routes(routes!(decisions::decide))
         .routes(routes!(requests::cancel_one))
         .routes(routes!(requests::cancel_matching))
         .routes(routes!(deliveries::list_deliveries))
         .routes(routes!(deliveries::retry_delivery))
+        .merge(agents::routes())
+        .merge(grants::routes())
         .with_state(approvals)
 }

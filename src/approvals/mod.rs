@@ -1,21 +1,23 @@
 //! The use cases that change a request. Each loads it, gathers outside facts, runs a pure
 //! transition and commits the result; when someone else was first, it starts again.
 
+mod agents;
 mod cancel;
+mod claim;
+mod configuration;
 mod decide;
 mod deliveries;
 #[cfg(test)]
 mod properties;
+mod reach;
 mod submit;
 mod sweep;
 mod wait;
 
-use std::sync::Arc;
-
-use arc_swap::ArcSwap;
-
+use self::configuration::InForce;
 pub use self::{
     decide::{Actor, Details},
+    reach::Reach,
     submit::Submitted,
 };
 use crate::{
@@ -23,20 +25,16 @@ use crate::{
     config::Config,
     directory::Directory,
     domain::{
-        audit::{AuditEntry, Event},
-        change::Change,
-        json::RawJson,
         person::Mention,
         refusal::Refusal,
         request::{Request, is_request_id},
     },
     lifecycle::Draft,
-    store::{AuditQuery, Committed, Store, StoreError, Window},
-    wire::{AuditFilter, Order},
+    store::{Committed, Store, StoreError},
 };
 
 pub struct Approvals {
-    config: ArcSwap<Config>,
+    config: InForce,
     pub store: Store,
     pub clock: Clock,
     directory: Directory,
@@ -63,55 +61,9 @@ impl From<Refusal> for Failure {
     }
 }
 
-/// The requests that a caller may know of. Any other is "not found".
-#[derive(Debug, Clone, Copy)]
-pub enum Reach<'a> {
-    All,
-    Agent(&'a str),
-}
-
-impl Reach<'_> {
-    fn covers(self, request: &Request) -> bool {
-        match self {
-            Self::All => true,
-            Self::Agent(name) => request.agent == name,
-        }
-    }
-}
-
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Configured {
-    policy_digest: String,
-    policy: RawJson,
-}
-
 impl Approvals {
     pub fn new(config: Config, store: Store, directory: Directory, clock: Clock) -> Self {
-        Self { config: ArcSwap::from_pointee(config), store, clock, directory }
-    }
-
-    /// A use case takes one snapshot and keeps to it.
-    pub fn config(&self) -> Arc<Config> {
-        self.config.load_full()
-    }
-
-    /// Audits the policy unless it is the one last audited, so that each digest in the log can be
-    /// looked up there.
-    pub async fn record_policy(&self, config: &Config) -> Result<(), StoreError> {
-        let filter = AuditFilter { event: Some(Event::Configured), ..AuditFilter::default() };
-        let newest = Window { after: None, order: Order::Descending, limit: 1 };
-        let last =
-            self.store.audit(&AuditQuery { filter, ..AuditQuery::default() }, &newest).await?.pop();
-        let last = last.and_then(|row| serde_json::from_str::<Configured>(row.detail.text()).ok());
-        if last.is_some_and(|last| last.policy_digest == config.policy.digest) {
-            return Ok(());
-        }
-        let detail = Configured {
-            policy_digest: config.policy.digest.clone(),
-            policy: config.policy_text.clone(),
-        };
-        let audit = vec![AuditEntry::new(Event::Configured, self.clock.now(), &detail)];
-        self.store.commit(Change { audit, ..Change::default() }).await.map(drop)
+        Self { config: InForce::new(config), store, clock, directory }
     }
 
     /// The request as it stands now. If its deadline has passed, that is committed first.

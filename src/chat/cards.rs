@@ -180,8 +180,10 @@ impl CardJob<'_> {
             }
             None => Spot::Channel,
         };
-        let result =
-            self.messenger.post(&self.notice.destination, spot, &Card::remark(remark)).await;
+        let result = self
+            .messenger
+            .post(&self.notice.destination, spot, &Card::remark(&self.request, remark))
+            .await;
         Ok(self.conclude(result.map(drop), self.messenger.pace().0))
     }
 

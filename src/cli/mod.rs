@@ -1,15 +1,19 @@
 //! The command line. One file for each command.
 
+mod agents;
 mod ask;
 mod audit;
 mod check;
 mod deliveries;
 mod demo;
 mod doctor;
+mod grants;
 mod init;
 mod manifest;
 mod options;
 mod output;
+mod policy;
+mod receipt;
 mod requests;
 mod review;
 mod serve;
@@ -30,6 +34,8 @@ enum Command {
     Check(options::ConfigFile),
     /// Try the database, each token, each channel and each group
     Doctor(options::ConfigFile),
+    /// Explain, test or replay the policy
+    Policy(policy::Policy),
     /// Print the app definition for a chat platform
     Manifest(manifest::Manifest),
     /// Run the server
@@ -38,10 +44,16 @@ enum Command {
     Review(review::Review),
     /// List, show or cancel requests
     Requests(requests::Requests),
+    /// List or revoke standing approvals
+    Grants(grants::Grants),
     /// List or retry callbacks
     Deliveries(deliveries::Deliveries),
+    /// List, register, rotate or remove agents
+    Agents(agents::Agents),
     /// Read or verify the audit log
     Audit(audit::Audit),
+    /// Verify a receipt
+    Receipt(receipt::Receipt),
     /// Ask for one call as an agent, and wait; exits 0 only when it is approved
     Ask(ask::Ask),
 }
@@ -59,6 +71,10 @@ pub async fn main() -> ExitCode {
         Command::Requests(command) => command.run().await,
         Command::Deliveries(command) => command.run().await,
         Command::Audit(command) => command.run().await,
+        Command::Policy(command) => command.run().await,
+        Command::Receipt(command) => command.run().await,
+        Command::Agents(command) => command.run().await,
+        Command::Grants(command) => command.run().await,
         Command::Ask(command) => command.run().await,
     };
     result.unwrap_or_else(|error| {

@@ -36,6 +36,10 @@ impl AdminClient {
         send(self.call(Method::POST, path).json(body), TIMEOUT).await
     }
 
+    pub async fn delete<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ClientError> {
+        send(self.call(Method::DELETE, path), TIMEOUT).await
+    }
+
     /// Up to `limit` items, and whether there are more.
     pub async fn list<T: DeserializeOwned>(
         &self,

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, time::Duration};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 
 use super::{
+    channels::channel_name,
     file::{self, File},
     place::Place,
-    policy::channel_name,
     resume::Resume,
 };
 use crate::signing::webhook::WebhookSecret;

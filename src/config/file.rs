@@ -25,6 +25,8 @@ pub struct File {
     #[serde(skip_serializing)]
     pub database: Option<Secret>,
     #[serde(skip_serializing)]
+    pub signing_key: Option<Secrets>,
+    #[serde(skip_serializing)]
     pub slack: Option<Slack>,
     #[serde(skip_serializing)]
     pub teams: Option<Teams>,
@@ -77,6 +79,15 @@ pub struct Teams {
 pub struct Channel {
     pub slack: Option<String>,
     pub teams: Option<String>,
+    #[serde(skip_serializing)]
+    pub webhook: Option<Webhook>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    pub url: Secret,
+    pub secret: Secrets,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -91,6 +102,7 @@ pub struct Agent {
     pub resume_timeout: Option<Span>,
     pub format: Option<String>,
     pub channel: Option<String>,
+    pub viewers: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -119,6 +131,8 @@ pub struct Token {
     pub token: Secret,
     pub scopes: Vec<Scope>,
     pub person: Option<String>,
+    pub agents: Option<Vec<String>>,
+    pub tenants: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, Serialize)]

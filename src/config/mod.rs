@@ -1,7 +1,10 @@
 //! `sayso.toml`, read into values that are known to be sound.
 
 mod agents;
+mod channels;
 mod connections;
+pub mod examples;
+mod feasibility;
 mod file;
 mod people;
 mod place;
@@ -18,6 +21,7 @@ use url::Url;
 
 pub use self::{
     agents::Agent,
+    channels::Observer,
     connections::{Database, SlackSettings},
     people::{Listed, People, Scope, Token},
     teams::{Credential, TeamsSettings},
@@ -26,15 +30,21 @@ use self::{file::File, place::Document};
 use crate::{
     domain::{audit::sha256_hex, json::RawJson},
     policy::Policy,
+    signing::key::SigningKey,
 };
 
 pub struct Config {
     pub listen: SocketAddr,
+    pub public_url: Option<Url>,
     pub database: Database,
+    /// Newest first. The first signs.
+    pub signing_keys: Vec<SigningKey>,
     pub limits: Limits,
     pub slack: Option<SlackSettings>,
     pub teams: Option<TeamsSettings>,
     pub agents: BTreeMap<String, Agent>,
+    /// By the name of their channel.
+    pub observers: BTreeMap<String, Observer>,
     pub people: People,
     pub tokens: Vec<Token>,
     pub policy: Policy,
@@ -77,7 +87,10 @@ impl Config {
         let slack = connections::slack(&file, &root);
         let teams = teams::check(&file, &root);
         let database = connections::database(&file, &root);
-        connections::public_url(&file, &root);
+        let public_url = connections::public_url(&file, &root);
+        let signing_keys = file.signing_key.as_ref();
+        let signing_keys = signing_keys.map_or(vec![], |keys| keys.parse(&root.at("signing_key")));
+        let observers = channels::observers(&file, &root.at("channels"));
         let mut policy = policy::check(&mut file, &people, &root);
         let warnings = document.finish()?;
 
@@ -87,7 +100,10 @@ impl Config {
         let Some(database) = database else { bail!("the database is not set") };
         Ok(Self {
             listen: file.listen.unwrap_or(SocketAddr::from(([127, 0, 0, 1], 8470))),
+            public_url,
             database,
+            signing_keys,
+            observers,
             limits: file.limits,
             slack,
             teams,

@@ -7,19 +7,14 @@ use std::{
 
 use super::{
     People,
-    connections::slack_id,
+    channels::{self, channel_name},
+    feasibility,
     file::{self, File},
     place::{Place, unknown},
-    teams,
 };
 use crate::{
     domain::{
-        audit::sha256_hex,
-        call::Verdict,
-        json::RawJson,
-        notice::{Destination, Platform},
-        person::Tier,
-        requirement::Requirement,
+        audit::sha256_hex, call::Verdict, json::RawJson, person::Tier, requirement::Requirement,
     },
     policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
 };
@@ -54,6 +49,9 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
         notify: BTreeSet::new(),
     };
     let mut defaults = complete(&file.defaults, &built_in, file, people, &place);
+    if default_verdict == Verdict::Ask {
+        feasibility::check(&defaults, people, &place);
+    }
     // The default channel yields to an agent's, so rules must not inherit it as their own.
     let mut default_channel = defaults.channels.pop_first();
     match file.channels.len() {
@@ -81,7 +79,7 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
         default_reason: file.defaults.reason.clone(),
         defaults,
         default_channel,
-        channels: check_channels(file, &root.at("channels")),
+        channels: channels::destinations(file, &root.at("channels")),
         digest: String::new(),
     }
 }
@@ -111,6 +109,9 @@ fn check_rule(
     let when =
         rule.when.as_ref().and_then(|source| place.at("when").check(Condition::compile(source)));
     let requirement = complete(rule, defaults, file, people, place);
+    if rule.verdict == Some(Verdict::Ask) {
+        feasibility::check(&requirement, people, place);
+    }
     let name = place.check(rule.name.clone().ok_or("a rule needs a `name`"));
     let verdict =
         place.check(rule.verdict.ok_or("a rule needs a `verdict`: allow, ask or deny"))?;
@@ -160,36 +161,6 @@ fn complete(
     terms.valid_for = rule.valid_for.map_or(base.valid_for, |span| span.0);
     terms.self_approval = rule.self_approval.unwrap_or(base.self_approval);
     terms
-}
-
-pub(super) fn channel_name(file: &File, name: &str) -> Result<String, String> {
-    let found = file.channels.keys().find(|known| known.eq_ignore_ascii_case(name));
-    found.cloned().ok_or_else(|| unknown("channel", name, file.channels.keys()))
-}
-
-fn check_channels(file: &File, place: &Place) -> BTreeMap<String, Vec<Destination>> {
-    let checked = file.channels.iter().map(|(name, channel)| {
-        let place = place.at(name);
-        if channel_name(file, name).as_ref() != Ok(name) {
-            place.fail("another channel has the same name in other letter case");
-        }
-        if place.keys().next().is_none() {
-            place.fail("say where it is, such as slack = \"C012ABCDE\"");
-        }
-        let slack = channel.slack.as_ref().map(|id| {
-            let id = slack_id(id, &['C', 'G'], "a Slack channel id such as C012ABCDE");
-            (Platform::Slack, file.slack.is_some(), id)
-        });
-        let teams = (channel.teams.as_ref())
-            .map(|id| (Platform::Teams, file.teams.is_some(), teams::channel_id(id)));
-        let destinations =
-            slack.into_iter().chain(teams).filter_map(|(platform, is_set_up, id)| {
-                let id = if is_set_up { id } else { Err(format!("needs a [{platform}] section")) };
-                Some(Destination { platform, address: place.at(platform.as_str()).check(id)? })
-            });
-        (name.clone(), destinations.collect())
-    });
-    checked.collect()
 }
 
 fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    claim::Claim,
     mask::{MaskedJson, MaskedText},
     named::named_enum,
     person::Person,
@@ -56,6 +57,8 @@ pub struct Call {
     pub votes: Vec<Vote>,
     pub settlement: Option<Settlement>,
     pub withdrawal: Option<Withdrawal>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Claim>,
 }
 
 /// What the agent says of its own tool. `[tools]` overrides it.

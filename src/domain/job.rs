@@ -23,7 +23,14 @@ pub enum Task {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Remark {
-    DeliveryFailed { delivery: String, error: String },
+    DeliveryFailed {
+        delivery: String,
+        error: String,
+    },
+    /// The agent has reported on the call at this position.
+    Outcome {
+        position: usize,
+    },
 }
 
 #[derive(Debug, Clone)]

@@ -31,6 +31,15 @@ pub enum Refusal {
     Erased,
     #[error("The delivery is {0}, so there is nothing to retry.")]
     NothingToRetry(&'static str),
+    /// Says why, as a sentence.
+    #[error("{0}")]
+    NotApproved(String),
+    #[error("Another claimant has claimed this call, so do not run it.")]
+    AlreadyClaimed,
+    #[error("The approval is past its valid_until, so do not run the call. Ask again.")]
+    NoLongerValid,
+    #[error("A different outcome has already been reported for this call.")]
+    OutcomeReported,
     #[error("{0}")]
     Invalid(String),
 }
@@ -61,6 +70,10 @@ impl Refusal {
             Self::Stale => (Conflict, "stale_revision"),
             Self::AlreadyVoted => (Conflict, "already_voted"),
             Self::NothingToRetry(_) => (Conflict, "nothing_to_retry"),
+            Self::NotApproved(_) => (Conflict, "not_approved"),
+            Self::AlreadyClaimed => (Conflict, "already_claimed"),
+            Self::OutcomeReported => (Conflict, "outcome_reported"),
+            Self::NoLongerValid => (Gone, "no_longer_valid"),
             Self::Erased => (Gone, "erased"),
             Self::LookupFailed => (Unavailable, "lookup_failed"),
             Self::Invalid(_) => (Invalid, "invalid"),

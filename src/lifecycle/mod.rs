@@ -2,6 +2,7 @@
 
 mod callback;
 mod cancel;
+mod claim;
 mod evidence;
 mod gate;
 mod intake;

@@ -62,6 +62,7 @@ impl<'a> Draft<'a> {
                     votes: Vec::new(),
                     settlement: None,
                     withdrawal: None,
+                    claim: None,
                 };
                 (masked, call.raw)
             })

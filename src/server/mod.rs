@@ -2,6 +2,7 @@
 
 mod openapi;
 mod routes;
+mod tasks;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
@@ -16,11 +17,10 @@ use crate::{
     config::{Config, Database},
     delivery::Courier,
     directory::Directory,
-    domain::job::Task,
-    jobs::{Handler, Outcome, Runner},
+    jobs::Runner,
     outbound,
     platforms::Platforms,
-    store::{QueuedJob, Store},
+    store::Store,
 };
 
 /// For calls in flight when the server is told to stop.
@@ -68,7 +68,7 @@ impl Server {
                 tasks.spawn(async move { listen.await.unwrap_or_default() });
             }
         }
-        let handler = handler(
+        let handler = tasks::handler(
             Chat { approvals: approvals.clone(), messengers },
             Courier { approvals: approvals.clone(), http },
         );
@@ -118,30 +118,4 @@ fn lock_sqlite(database: &Database) -> anyhow::Result<Option<std::fs::File>> {
         ),
         locked => Ok(locked.map(|()| Some(file))?),
     }
-}
-
-fn handler(chat: Chat, courier: Courier) -> Handler {
-    let parts = Arc::new((chat, courier));
-    Arc::new(move |QueuedJob { job, attempts, .. }| {
-        let parts = parts.clone();
-        Box::pin(async move {
-            let (chat, courier) = &*parts;
-            let destination = match &job.task {
-                Task::Deliver => return courier.deliver(&job.request, attempts).await,
-                Task::PostCard(to)
-                | Task::UpdateCard(to)
-                | Task::UpdateCopy(to, _)
-                | Task::Say(to, _) => to,
-            };
-            let Some(card) = chat.card_job(&job.request, destination, attempts).await? else {
-                return Ok(Outcome::default());
-            };
-            match &job.task {
-                Task::PostCard(_) => card.post().await,
-                Task::UpdateCopy(_, copy) => card.update_copy(copy).await,
-                Task::Say(_, remark) => card.say(remark).await,
-                _ => card.update().await,
-            }
-        })
-    })
 }

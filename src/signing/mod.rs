@@ -1,5 +1,6 @@
 //! Signatures over HTTP messages. Time is a parameter.
 
+pub mod key;
 pub mod slack;
 pub mod teams;
 pub mod webhook;

@@ -1,9 +1,11 @@
 //! All SQL. Reads use a pool; every write goes through one writer, which commits them in groups.
 
+pub mod agents;
 mod audit;
 mod commit;
 mod connect;
 mod feed;
+mod grants;
 mod installs;
 mod jobs;
 mod requests;

@@ -1,11 +1,16 @@
 //! Short messages that are not a request's card.
 
-use super::{Block, Card, Span, line, plain, strong};
-use crate::domain::{job::Remark, text::excerpt};
+use super::{
+    Block, Card, Span,
+    call::{CallView, quote},
+    line, plain, strong,
+};
+use crate::domain::{claim::OutcomeStatus, job::Remark, request::Request, text::excerpt};
 
 impl Card {
-    pub fn remark(remark: &Remark) -> Self {
+    pub fn remark(request: &Request, remark: &Remark) -> Self {
         match remark {
+            &Remark::Outcome { position } => Self::outcome(request, position),
             Remark::DeliveryFailed { delivery, error } => Self::headed(
                 "⚠ The decision could not be delivered to the agent",
                 vec![
@@ -30,6 +35,17 @@ impl Card {
                 Span::Code("sayso review".to_owned()),
             ])],
         )
+    }
+
+    fn outcome(request: &Request, position: usize) -> Self {
+        let view = CallView::new(request, position);
+        let outcome = view.call.claim.as_ref().and_then(|claim| claim.outcome.as_ref());
+        let headline = match outcome.map(|outcome| outcome.status) {
+            Some(OutcomeStatus::Succeeded) => "✅ The agent reports that the call succeeded",
+            _ => "⚠ The agent reports that the call failed",
+        };
+        let detail = outcome.and_then(|outcome| quote(outcome.detail.as_ref()?.as_str(), 1000));
+        Self::headed(headline, [Block::Line(view.name(200))].into_iter().chain(detail).collect())
     }
 
     fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {

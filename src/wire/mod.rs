@@ -1,6 +1,8 @@
 //! The JSON of the public contract, shared by the server and the command line.
 
 mod admin;
+pub mod agents;
+pub mod claim;
 mod request;
 mod submission;
 

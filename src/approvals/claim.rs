@@ -1,0 +1,1 @@
+//! Claiming an approved call, and reporting what became of it.

@@ -1,0 +1,49 @@
+//! `[channels]`.
+
+use std::collections::BTreeMap;
+
+use super::{
+    connections::slack_id,
+    file::File,
+    place::{Place, unknown},
+    teams,
+};
+use crate::domain::notice::{Destination, Platform};
+
+pub(super) fn channel_name(file: &File, name: &str) -> Result<String, String> {
+    let found = file.channels.keys().find(|known| known.eq_ignore_ascii_case(name));
+    found.cloned().ok_or_else(|| unknown("channel", name, file.channels.keys()))
+}
+
+pub(super) fn destinations(file: &File, place: &Place) -> BTreeMap<String, Vec<Destination>> {
+    let checked = file.channels.iter().map(|(name, channel)| {
+        let place = place.at(name);
+        if channel_name(file, name).as_ref() != Ok(name) {
+            place.fail("another channel has the same name in other letter case");
+        }
+        if place.keys().next().is_none() {
+            place.fail("say where it is, such as slack = \"C012ABCDE\"");
+        }
+        let slack = channel.slack.as_ref().map(|id| {
+            let id = slack_id(id, &['C', 'G'], "a Slack channel id such as C012ABCDE");
+            (Platform::Slack, file.slack.is_some(), id)
+        });
+        let teams = (channel.teams.as_ref())
+            .map(|id| (Platform::Teams, file.teams.is_some(), teams::channel_id(id)));
+        let destinations =
+            slack.into_iter().chain(teams).filter_map(|(platform, is_set_up, id)| {
+                let id = if is_set_up { id } else { Err(format!("needs a [{platform}] section")) };
+                Some(Destination { platform, address: place.at(platform.as_str()).check(id)? })
+            });
+        (name.clone(), destinations.collect())
+    });
+    checked.collect()
+}
+
+/// A channel's `webhook`.
+pub struct Observer;
+
+/// By the channel's name.
+pub(super) fn observers(_: &File, _: &Place) -> BTreeMap<String, Observer> {
+    BTreeMap::new()
+}

@@ -1,0 +1,1 @@
+//! The file of examples that `sayso policy test` reads.

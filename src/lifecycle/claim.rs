@@ -1,0 +1,1 @@
+//! An approved call is executed at most once.

@@ -1,0 +1,37 @@
+//! Which part of the server runs each kind of job.
+
+use std::sync::Arc;
+
+use crate::{
+    chat::Chat,
+    delivery::Courier,
+    domain::job::Task,
+    jobs::{Handler, Outcome},
+    store::QueuedJob,
+};
+
+pub fn handler(chat: Chat, courier: Courier) -> Handler {
+    let parts = Arc::new((chat, courier));
+    Arc::new(move |QueuedJob { job, attempts, .. }| {
+        let parts = parts.clone();
+        Box::pin(async move {
+            let (chat, courier) = &*parts;
+            let destination = match &job.task {
+                Task::Deliver => return courier.deliver(&job.request, attempts).await,
+                Task::PostCard(to)
+                | Task::UpdateCard(to)
+                | Task::UpdateCopy(to, _)
+                | Task::Say(to, _) => to,
+            };
+            let Some(card) = chat.card_job(&job.request, destination, attempts).await? else {
+                return Ok(Outcome::default());
+            };
+            match &job.task {
+                Task::PostCard(_) => card.post().await,
+                Task::UpdateCopy(_, copy) => card.update_copy(copy).await,
+                Task::Say(_, remark) => card.say(remark).await,
+                _ => card.update().await,
+            }
+        })
+    })
+}

@@ -1,0 +1,1 @@
+//! Agents registered through the admin API.

@@ -1,0 +1,1 @@
+//! Claims, outcomes and receipts.

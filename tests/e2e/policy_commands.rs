@@ -1,0 +1,1 @@
+//! `sayso policy`, and what `check` says of conditions and rules.

@@ -1,0 +1,1 @@
+//! Quorum, edits, grants and escalation.

@@ -1,0 +1,1 @@
+//! Tokens narrowed to agents or tenants.
