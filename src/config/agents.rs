@@ -1,10 +1,14 @@
 //! `[agents.*]`.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 
 use super::{
+    People,
     channels::channel_name,
     file::{self, File},
     place::Place,
@@ -17,10 +21,12 @@ pub struct Agent {
     pub secrets: Vec<WebhookSecret>,
     pub resume: Option<Resume>,
     pub channel: Option<String>,
+    /// Groups and addresses. Without it, the agent does not limit who sees its requests.
+    pub viewers: Option<BTreeSet<String>>,
     pub rate: DefaultDirectRateLimiter,
 }
 
-pub(super) fn check(file: &File, root: &Place) -> BTreeMap<String, Agent> {
+pub(super) fn check(file: &File, people: &People, root: &Place) -> BTreeMap<String, Agent> {
     let place = root.at("agents");
     if file.agents.is_empty() {
         place.fail("add at least one [agents.NAME] with a secret");
@@ -28,11 +34,17 @@ pub(super) fn check(file: &File, root: &Place) -> BTreeMap<String, Agent> {
     let checked = file
         .agents
         .iter()
-        .map(|(name, agent)| (name.clone(), check_one(name, agent, file, &place.at(name))));
+        .map(|(name, agent)| (name.clone(), check_one(name, agent, file, people, &place.at(name))));
     checked.collect()
 }
 
-fn check_one(name: &str, agent: &file::Agent, file: &File, place: &Place) -> Agent {
+fn check_one(
+    name: &str,
+    agent: &file::Agent,
+    file: &File,
+    people: &People,
+    place: &Place,
+) -> Agent {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
     if name.len() > 64 || !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
         place.fail("an agent's name is part of a URL: use up to 64 letters, digits, dots, - and _");
@@ -56,6 +68,9 @@ fn check_one(name: &str, agent: &file::Agent, file: &File, place: &Place) -> Age
             .channel
             .as_ref()
             .and_then(|channel| place.at("channel").check(channel_name(file, channel))),
+        viewers: (agent.viewers.as_ref()).map(|names| {
+            place.at("viewers").check_each(names, |name| people.group_or_person(name))
+        }),
         rate: RateLimiter::direct(Quota::per_second(file.limits.requests_per_second)),
     }
 }

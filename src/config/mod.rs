@@ -82,7 +82,7 @@ impl Config {
         let (document, mut file) = Document::parse::<File>(text, path)?;
         let root = document.root();
         let people = people::check(&file, &root);
-        let agents = agents::check(&file, &root);
+        let agents = agents::check(&file, &people, &root);
         let tokens = people::check_tokens(&file, &people, &root);
         let slack = connections::slack(&file, &root);
         let teams = teams::check(&file, &root);
