@@ -33,4 +33,5 @@ mod slack_directory;
 mod slack_socket;
 mod submissions;
 mod tokens;
+mod teams;
 mod withdrawal;

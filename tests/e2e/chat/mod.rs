@@ -3,11 +3,16 @@
 /// Makes a test of each scenario for each platform.
 macro_rules! on_every_platform {
     ($($scenario:ident),+ $(,)?) => {
-        mod slack_http {
+        on_every_platform!(slack_http: slack::Slack::start() => $($scenario),+);
+        on_every_platform!(teams: teams::Teams::start() => $($scenario),+);
+    };
+    ($platform:ident: $stand_in:expr => $($scenario:ident),+) => {
+        mod $platform {
+            use crate::stand_in::*;
             $(
                 #[tokio::test]
                 async fn $scenario() {
-                    super::$scenario(crate::stand_in::slack::Slack::start().await.chat()).await;
+                    super::$scenario($stand_in.await.chat()).await;
                 }
             )+
         }

@@ -23,7 +23,7 @@ pub struct Sayso {
     cli: Cli,
     client: Client,
     config: Table,
-    chat: Option<Chat>,
+    chats: Vec<Chat>,
 }
 
 impl Sayso {
@@ -35,22 +35,22 @@ impl Sayso {
     /// Starts with `changes` laid over `base.toml`. In both, `$RESUME` is the resume endpoint's
     /// origin.
     pub async fn start_with(changes: &str) -> Self {
-        Self::launch(None, changes).await
+        Self::in_chats(&[], changes).await
     }
 
     pub async fn in_chat(chat: &Chat, changes: &str) -> Self {
-        Self::launch(Some(chat.clone()), changes).await
+        Self::in_chats(std::slice::from_ref(chat), changes).await
     }
 
-    async fn launch(chat: Option<Chat>, changes: &str) -> Self {
+    pub async fn in_chats(chats: &[Chat], changes: &str) -> Self {
         let cli = Cli::in_new_folder();
         let database = Database::create(&cli).await;
         let resume = ResumeEndpoint::start().await;
         let mut config = parse(include_str!("base.toml"), &resume);
         config.insert("database".into(), database.url.as_str().into());
         merge(&mut config, parse(changes, &resume));
-        let server = serve(&cli, config.clone(), chat.as_ref()).await;
-        Self { server, database, resume, cli, client: http_client(), config, chat }
+        let server = serve(&cli, config.clone(), chats).await;
+        Self { server, database, resume, cli, client: http_client(), config, chats: chats.to_vec() }
     }
 
     /// `kill -9`.
@@ -71,7 +71,7 @@ impl Sayso {
     pub async fn restart_with(&mut self, changes: &str) {
         self.kill().await;
         merge(&mut self.config, parse(changes, &self.resume));
-        self.server = serve(&self.cli, self.config.clone(), self.chat.as_ref()).await;
+        self.server = serve(&self.cli, self.config.clone(), &self.chats).await;
     }
 
     /// The agent `support`, which is called back.
@@ -133,8 +133,8 @@ impl Sayso {
 
 impl Drop for Sayso {
     fn drop(&mut self) {
-        let violations =
-            self.chat.as_ref().map(|chat| chat.platform().violations()).unwrap_or_default();
+        let violations: Vec<_> =
+            self.chats.iter().flat_map(|chat| chat.platform().violations()).collect();
         if thread::panicking() {
             eprintln!(
                 "--- sayso's log\n{:.6000}--- protocol violations: {violations:#?}",
@@ -150,15 +150,15 @@ impl Drop for Sayso {
     }
 }
 
-async fn serve(cli: &Cli, mut config: Table, chat: Option<&Chat>) -> Server {
+async fn serve(cli: &Cli, mut config: Table, chats: &[Chat]) -> Server {
     add_credentials(&mut config);
-    if let Some(chat) = chat {
+    for chat in chats {
         table_at(table_at(&mut config, "channels"), "approvals");
         chat.platform().configure(&mut config);
     }
     cli.write("sayso.toml", &config.to_string());
     let server = Server::start(cli).await;
-    if let Some(chat) = chat {
+    for chat in chats {
         chat.platform().connect(&server.url);
     }
     server

@@ -1,6 +1,7 @@
 //! Strict, stateful imitations of the services that sayso talks to.
 
 pub mod slack;
+pub mod teams;
 
 use std::path::Path;
 use std::{env, fs};

@@ -1,0 +1,200 @@
+//! What Teams sends to sayso, and what it does with the answer to a click.
+
+use std::time::Instant;
+
+use chrono::Utc;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::Teams;
+use super::adaptive::{self, CARD, elements};
+use super::reading::{self, BACK};
+use super::tenant::{APP, Form, TENANT, channel_id, object_id, user_id};
+use super::tokens::{Token, published_keys};
+use crate::harness::{ADA, Button, Entries, Json, Reply, mailbox, seconds};
+use crate::stand_in::record;
+
+const NOTE: &str = "application/vnd.microsoft.activity.message";
+
+impl Teams {
+    /// The invoke of a press, for a test to deliver as it is or altered.
+    pub fn click(&self, person: &str, button: &Button) -> Value {
+        self.invoke(person, button.handle["message"].text(), &button.handle["action"], json!({}))
+    }
+
+    /// The event of the app being added to a channel or removed from it, which takes effect now.
+    pub fn installation(&self, channel: &str, action: &str) -> Value {
+        let id = channel_id(channel);
+        self.tenant().channels.insert(id.clone(), action == "add");
+        let mut event = self.activity("installationUpdate", ADA, &id);
+        event["channelData"]["settings"] = json!({"selectedChannel": {"id": id}});
+        event.with(json!({"action": action}))
+    }
+
+    /// A message that begins a thread by mentioning the bot.
+    pub fn mention(&self, person: &str, channel: &str) -> Value {
+        let id = self.tenant().next_id();
+        let conversation = format!("{};messageid={id}", channel_id(channel));
+        self.tenant().threads.insert(conversation.clone());
+        let message = self.activity("message", person, &conversation);
+        let bot =
+            json!({"type": "mention", "text": "<at>sayso</at>", "mentioned": message["recipient"]});
+        message.with(json!({"id": id, "text": "<at>sayso</at> hello", "entities": [bot]}))
+    }
+
+    /// Sends a properly signed activity, which sayso must answer with 200 within three seconds.
+    pub async fn deliver(&self, activity: &Value) -> Reply {
+        let start = Instant::now();
+        let reply = self.deliver_signed(activity).await;
+        assert_eq!(reply.status, 200, "Teams shows the person an error: {}", reply.text);
+        if start.elapsed() > seconds(3) {
+            self.tenant().violations.push(format!("answered after {:?}", start.elapsed()));
+        }
+        reply
+    }
+
+    /// Sends a properly signed activity that sayso may turn away.
+    pub async fn deliver_signed(&self, activity: &Value) -> Reply {
+        self.send(activity, &Token::for_service(activity["serviceUrl"].text()).bearer()).await
+    }
+
+    /// Whether sayso takes an activity with this `Authorization` header. The verdict is recorded,
+    /// for Microsoft's library to give a second opinion.
+    pub async fn is_accepted(&self, name: &str, activity: &Value, authorization: &str) -> bool {
+        let reply = self.send(activity, authorization).await;
+        assert!(matches!(reply.status, 200 | 401 | 403), "{name}: {reply:?}");
+        let keys = published_keys(self.tenant().has_new_key);
+        let verdict = json!({
+            "name": name, "authorization": authorization, "service_url": activity["serviceUrl"],
+            "app_id": APP, "keys": keys, "accepted": reply.status == 200,
+            "at": Utc::now().timestamp(),
+        });
+        record("teams-tokens", &verdict);
+        reply.status == 200
+    }
+
+    pub(super) async fn press_button(&self, person: &str, button: &Button) {
+        if button.handle["in_form"] == false {
+            self.tenant().forms.remove(person);
+        }
+        self.execute(person, &self.click(person, button)).await;
+    }
+
+    pub(super) async fn submit_form(&self, person: &str, entries: &Entries) {
+        let Form { card, message, .. } = self.open_form_of(person);
+        let action = reading::submit_action(&card).expect("a form with a submit button");
+        let inputs = input_values(&card, entries);
+        let sent = if action["associatedInputs"] == "none" { json!({}) } else { inputs };
+        self.execute(person, &self.invoke(person, &message, action, sent)).await;
+    }
+
+    /// Leaves a form by its Back button.
+    pub async fn goes_back(&self, person: &str) {
+        let Form { card, message, .. } = self.open_form_of(person);
+        let back = reading::action(&card, BACK).expect("a way back");
+        self.execute(person, &self.invoke(person, &message, back, json!({}))).await;
+    }
+
+    fn open_form_of(&self, person: &str) -> Form {
+        self.tenant().forms.get(person).cloned().expect("an open form")
+    }
+
+    /// Delivers an invoke, and shows the answer to the person who clicked.
+    async fn execute(&self, person: &str, invoke: &Value) {
+        let answer = self.deliver(invoke).await.json(200);
+        assert_eq!(answer["statusCode"], 200, "Teams shows the person an error: {answer}");
+        let (tenant, value) = (&mut *self.tenant(), &answer["value"]);
+        match answer["type"].text() {
+            NOTE => match tenant.forms.get_mut(person) {
+                Some(form) => form.note = Some(value.text().to_owned()),
+                None => tenant.notes.entry(person.into()).or_default().push(value.text().into()),
+            },
+            CARD => {
+                tenant.violations.extend(adaptive::check(value).err());
+                tenant.forms.remove(person);
+                if reading::action(value, BACK).is_some() {
+                    let message = invoke["replyToId"].text().to_owned();
+                    let form = Form { card: value.clone(), message, note: None };
+                    tenant.forms.insert(person.to_owned(), form);
+                }
+            }
+            _ => panic!("Teams does not know this answer to a click: {answer}"),
+        }
+    }
+
+    fn invoke(&self, person: &str, message: &str, action: &Value, inputs: Value) -> Value {
+        let conversation = (self.tenant().messages.iter())
+            .find(|posted| posted.id == message)
+            .expect("the card")
+            .conversation();
+        // An input overwrites data of the same name.
+        let data = action.get("data").cloned().unwrap_or(json!({})).with(inputs);
+        let action = action.clone().with(json!({"data": data}));
+        self.activity("invoke", person, &conversation).with(json!({
+            "name": "adaptiveCard/action", "replyToId": message,
+            "value": {"action": action, "trigger": "manual"},
+        }))
+    }
+
+    fn activity(&self, kind: &str, person: &str, conversation: &str) -> Value {
+        json!({
+            "type": kind,
+            "id": format!("f:{}", Uuid::now_v7()),
+            "timestamp": Utc::now().to_rfc3339(),
+            "channelId": "msteams",
+            "serviceUrl": self.service_url(),
+            "from": {
+                "id": user_id(person), "name": mailbox(person), "aadObjectId": object_id(person),
+            },
+            "recipient": {"id": format!("28:{APP}"), "name": "sayso"},
+            "conversation": {
+                "id": conversation, "isGroup": true, "conversationType": "channel",
+                "tenantId": TENANT,
+            },
+            "channelData": {
+                "tenant": {"id": TENANT},
+                "team": {"id": channel_id("general")},
+                "channel": {"id": conversation.split(';').next()},
+            },
+            "entities": [{"type": "clientInfo", "locale": "en-US"}],
+        })
+    }
+
+    async fn send(&self, activity: &Value, authorization: &str) -> Reply {
+        let mut request = self.client.post(&self.tenant().endpoint).json(activity);
+        if !authorization.is_empty() {
+            request = request.header("authorization", authorization);
+        }
+        Reply::to(request).await
+    }
+}
+
+/// What the person entered, by input id, within what Teams' client would let them submit.
+fn input_values(card: &Value, entries: &Entries) -> Value {
+    let mut values = json!({});
+    let mut used = 0;
+    for pair in elements(card).windows(2).filter(|pair| reading::is_input(pair[1])) {
+        let (above, input) = (pair[0], pair[1]);
+        let label =
+            input["label"].as_str().map_or_else(|| reading::paragraph(above), str::to_owned);
+        let id = input["id"].text();
+        if input["type"] == "Input.Toggle" {
+            let is_ticked = entries.ticked.iter().any(|label| input["title"] == *label);
+            // A toggle that is off is sent too.
+            let key = if is_ticked { "valueOn" } else { "valueOff" };
+            values[id] = input.get(key).cloned().unwrap_or(is_ticked.to_string().into());
+            used += usize::from(is_ticked);
+        } else if let Some(text) = entries.typed.get(&label) {
+            let most = input["maxLength"].as_u64().unwrap_or(u64::MAX);
+            assert!(text.encode_utf16().count() as u64 <= most, "{id} takes {most} characters");
+            values[id] = text.as_str().into();
+            used += 1;
+        } else if input["value"].as_str().is_some_and(|text| !text.is_empty()) {
+            values[id] = input["value"].clone();
+        } else {
+            assert!(input["isRequired"] != true, "Teams does not submit a form without {id}");
+        }
+    }
+    assert_eq!(used, entries.typed.len() + entries.ticked.len(), "the form lacks a field: {card}");
+    values
+}

@@ -1,0 +1,173 @@
+//! The Connector routes that sayso calls.
+
+use std::time::Instant;
+
+use axum::Router;
+use axum::extract::{Path, State};
+use axum::http::HeaderMap;
+use axum::response::Response;
+use axum::routing::{get, post};
+use serde_json::{Value, json};
+
+use super::Teams;
+use super::adaptive::{self, CARD, list};
+use super::service::{Failure, Outcome, json_body, require};
+use super::tenant::{Audience, Operation, Posted, TENANT, Tenant, email_of, object_id, user_id};
+use crate::harness::{Json, MIA, mailbox, seconds};
+
+/// The most writes to one channel within so many seconds.
+const RATES: [(usize, u64); 3] = [(7, 1), (8, 2), (60, 30)];
+
+pub fn routes() -> Router<Teams> {
+    let conversations = Router::new()
+        .route("/", post(begin_thread))
+        .route("/{conversation}/activities", post(reply))
+        .route("/{conversation}/activities/{id}", post(reply).put(update))
+        .route("/{conversation}/members/{id}", get(member))
+        .route("/{conversation}/pagedmembers", get(roster));
+    Router::new().nest("/amer/v3/conversations", conversations)
+}
+
+async fn begin_thread(State(teams): State<Teams>, headers: HeaderMap, body: String) -> Response {
+    let answer = teams.answer(Operation::Post, |tenant| {
+        tenant.authorize(&headers, Audience::Connector)?;
+        let body = json_body(&headers, &body)?;
+        let channel = body["channelData"]["channel"]["id"].as_str().unwrap_or_default();
+        require(body["isGroup"] == true, 400, "a channel's thread is a group conversation")?;
+        require(!channel.contains(';'), 400, "a thread begins in a channel")?;
+        let posted = tenant.post(channel, &body["activity"])?;
+        Ok(json!({"id": posted.conversation(), "activityId": posted.id}))
+    });
+    answer.await
+}
+
+async fn reply(
+    State(teams): State<Teams>,
+    Path(path): Path<Vec<String>>,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let answer = teams.answer(Operation::Post, |tenant| {
+        tenant.authorize(&headers, Audience::Connector)?;
+        Ok(json!({"id": tenant.post(&path[0], &json_body(&headers, &body)?)?.id}))
+    });
+    answer.await
+}
+
+async fn update(
+    State(teams): State<Teams>,
+    Path((conversation, id)): Path<(String, String)>,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let answer = teams.answer(Operation::Update, |tenant| {
+        tenant.authorize(&headers, Audience::Connector)?;
+        let activity = json_body(&headers, &body)?;
+        tenant.admit_write(&conversation, &activity)?;
+        require(activity["attachments"].is_array(), 400, "a card is replaced by a card")?;
+        let message = (tenant.messages.iter_mut())
+            .find(|message| message.id == id && message.conversation() == conversation)
+            .ok_or(Failure::Violation(404, format!("no activity {id} in {conversation}")))?;
+        message.activity = activity;
+        Ok(json!({"id": id}))
+    });
+    answer.await
+}
+
+async fn member(
+    State(teams): State<Teams>,
+    Path((conversation, id)): Path<(String, String)>,
+    headers: HeaderMap,
+) -> Response {
+    let answer = teams.answer(Operation::Member, |tenant| {
+        tenant.authorize(&headers, Audience::Connector)?;
+        tenant.locate(&conversation)?;
+        let email = email_of(&id).ok_or(Failure::Violation(400, format!("not an id: {id}")))?;
+        Ok(tenant.profile(&email))
+    });
+    answer.await
+}
+
+async fn roster(
+    State(teams): State<Teams>,
+    Path(conversation): Path<String>,
+    headers: HeaderMap,
+) -> Response {
+    let answer = teams.answer(Operation::Roster, |tenant| {
+        tenant.authorize(&headers, Audience::Connector)?;
+        tenant.locate(&conversation)?;
+        Ok(json!({"members": [tenant.profile(MIA)], "continuationToken": "more"}))
+    });
+    answer.await
+}
+
+impl Tenant {
+    fn post(&mut self, conversation: &str, activity: &Value) -> Outcome<&Posted> {
+        let (channel, thread) = self.admit_write(conversation, activity)?;
+        let id = self.next_id();
+        let posted = Posted {
+            channel: channel.to_owned(),
+            thread: thread.unwrap_or(&id).to_owned(),
+            id,
+            activity: activity.clone(),
+        };
+        self.threads.insert(posted.conversation());
+        self.messages.push(posted);
+        Ok(self.messages.last().expect("the new message"))
+    }
+
+    /// The channel and the thread of a conversation that the bot is in.
+    fn locate<'a>(&self, conversation: &'a str) -> Outcome<(&'a str, Option<&'a str>)> {
+        let (channel, thread) = match conversation.split_once(";messageid=") {
+            Some((channel, thread)) => (channel, Some(thread)),
+            None => (conversation, None),
+        };
+        let exists = thread.is_none() || self.threads.contains(conversation);
+        require(exists, 404, "messageid names the first message of a thread")?;
+        match self.channels.get(channel) {
+            Some(true) => Ok((channel, thread)),
+            Some(false) => Err(Failure::Expected(403, "BotNotInConversationRoster")),
+            None => Err(Failure::Expected(404, "ConversationNotFound")),
+        }
+    }
+
+    fn admit_write<'a>(
+        &mut self,
+        conversation: &'a str,
+        activity: &Value,
+    ) -> Outcome<(&'a str, Option<&'a str>)> {
+        let (channel, thread) = self.locate(conversation)?;
+        let writes = self.writes.entry(channel.to_owned()).or_default();
+        writes.push(Instant::now());
+        for (most, span) in RATES {
+            let recent = writes.iter().filter(|at| at.elapsed() < seconds(span)).count();
+            require(recent <= most, 429, &format!("at most {most} writes in {span} s"))?;
+        }
+
+        require(activity["type"] == "message", 400, "an activity is a message")?;
+        match list(&activity["attachments"]) {
+            [] => require(activity["text"].is_string(), 400, "a message has text or a card")?,
+            [attachment] => {
+                require(activity.get("text").is_none(), 400, "text beside a card splits it off")?;
+                require(attachment["contentType"] == CARD, 400, "an Adaptive Card")?;
+                adaptive::check(&attachment["content"])
+                    .map_err(|rule| Failure::Violation(400, rule))?;
+            }
+            _ => require(false, 400, "one card a message")?,
+        }
+        let size = adaptive::size(activity);
+        require(size <= adaptive::MAX_SIZE, 413, &format!("{size} UTF-16 units"))?;
+        if self.size_limit.is_some_and(|limit| size > limit) {
+            return Err(Failure::Expected(413, "MessageSizeTooBig"));
+        }
+        Ok((channel, thread))
+    }
+
+    fn profile(&self, email: &str) -> Value {
+        let member = json!({
+            "id": user_id(email), "name": mailbox(email), "aadObjectId": object_id(email),
+            "email": email, "userPrincipalName": email, "tenantId": TENANT, "userRole": "user",
+        });
+        member.with(self.profiles.get(email).cloned().unwrap_or(json!({})))
+    }
+}

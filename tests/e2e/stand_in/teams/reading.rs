@@ -1,0 +1,100 @@
+//! What a person sees when Teams draws a message or a form.
+
+use serde_json::{Value, json};
+
+use super::adaptive::{elements, list, run_text};
+use super::tenant::{Form, Posted, channel_name, email_of};
+use crate::harness::{Button, Json, Message, Page};
+
+/// The way from a form to the request's card. Only forms have it.
+pub const BACK: &str = "Back";
+
+pub fn message(posted: &Posted) -> Message {
+    let text = |key: &str| posted.activity[key].as_str().unwrap_or_default().to_owned();
+    Message {
+        id: posted.id.clone(),
+        channel: channel_name(&posted.channel).to_owned(),
+        thread: posted.thread.clone(),
+        notification: text("summary") + &text("text"),
+        page: match list(&posted.activity["attachments"]) {
+            [attachment] => page(&attachment["content"], &posted.id, false),
+            _ => Page { text: text("text"), ..Page::default() },
+        },
+    }
+}
+
+pub fn form(form: &Form) -> Page {
+    match &form.note {
+        Some(note) => Page { text: note.clone(), ..Page::default() },
+        None => page(&form.card, &form.message, true),
+    }
+}
+
+pub fn action<'a>(card: &'a Value, title: &str) -> Option<&'a Value> {
+    elements(card).into_iter().find(|element| is_action(element) && element["title"] == title)
+}
+
+/// The first action after a form's inputs.
+pub fn submit_action(card: &Value) -> Option<&Value> {
+    let from_inputs = elements(card).into_iter().skip_while(|element| !is_input(element));
+    from_inputs.into_iter().find(|element| is_action(element) && element["title"] != BACK)
+}
+
+pub fn is_input(element: &Value) -> bool {
+    element["type"].text().starts_with("Input.")
+}
+
+/// The text of a `RichTextBlock`, in which a no-break space looks like any other.
+pub fn paragraph(block: &Value) -> String {
+    list(&block["inlines"]).iter().filter_map(run_text).collect::<String>().replace('\u{A0}', " ")
+}
+
+fn is_action(element: &Value) -> bool {
+    element["type"] == "Action.Execute"
+}
+
+fn page(card: &Value, message: &str, in_form: bool) -> Page {
+    let submit = submit_action(card);
+    let mut page =
+        Page { submit: submit.map(|action| action["title"].text().to_owned()), ..Page::default() };
+    let (mut beside, mut since_last_buttons) = (String::new(), 0);
+    for element in elements(card) {
+        match element["type"].text() {
+            "RichTextBlock" => page.text.push_str(&format!("\n{}", paragraph(element))),
+            "TextBlock" => read_text_block(&mut page, element["text"].text(), card),
+            "Action.Execute" if element["title"] != BACK && Some(element) != submit => {
+                if since_last_buttons < page.text.len() {
+                    beside = page.text[since_last_buttons..].to_owned();
+                    since_last_buttons = page.text.len();
+                }
+                page.buttons.push(Button {
+                    label: element["title"].text().to_owned(),
+                    beside: beside.clone(),
+                    handle: json!({"action": element, "message": message, "in_form": in_form}),
+                });
+            }
+            _ if is_input(element) => {
+                for label in ["label", "title"].iter().filter_map(|key| element[key].as_str()) {
+                    page.text.push_str(&format!("\n{label}"));
+                }
+            }
+            _ => {}
+        }
+    }
+    page
+}
+
+fn read_text_block(page: &mut Page, text: &str, card: &Value) {
+    let mut text = text.to_owned();
+    for mention in list(&card["msteams"]["entities"]) {
+        let (tag, id) = (mention["text"].text(), mention["mentioned"]["id"].text());
+        if text.contains(tag) {
+            // Teams also takes a user principal name.
+            let email = email_of(id).unwrap_or_else(|| id.to_owned());
+            text = text.replace(tag, &email);
+            page.mentions.push(email);
+        }
+    }
+
+    page.text.push_str(&format!("\n{text}"));
+}
