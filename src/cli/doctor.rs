@@ -63,6 +63,9 @@ fn channels(config: &Config, platform: Platform) -> impl Iterator<Item = (&Strin
 }
 
 async fn check_slack(api: &SlackApi, config: &Config, report: &mut Report) -> std::io::Result<()> {
+    if api.settings.app_token.is_some() {
+        report.line("Slack app token", api.open_socket().await)?;
+    }
     let bot = api.call("auth.test", &[]).await;
     if !report.line("Slack bot token", bot.as_ref())? {
         return Ok(());

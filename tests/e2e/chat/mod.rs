@@ -4,6 +4,7 @@
 macro_rules! on_every_platform {
     ($($scenario:ident),+ $(,)?) => {
         on_every_platform!(slack_http: slack::Slack::start() => $($scenario),+);
+        on_every_platform!(slack_socket: slack::Slack::start_with_socket() => $($scenario),+);
         on_every_platform!(teams: teams::Teams::start() => $($scenario),+);
     };
     ($platform:ident: $stand_in:expr => $($scenario:ident),+) => {
