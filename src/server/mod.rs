@@ -57,15 +57,14 @@ impl Server {
         let mut tasks = JoinSet::new();
         let (mut messengers, mut chat_routes) = (Vec::new(), axum::Router::new());
         let links = [
-            platforms.slack.map(|api| slack::link(approvals.clone(), api)),
+            platforms.slack.map(|api| slack::link(approvals.clone(), api, stopping.clone())),
             platforms.teams.map(|api| teams::link(approvals.clone(), api)),
         ];
         for Link { platform, messenger, routes, listener } in links.into_iter().flatten() {
             messengers.push((platform, messenger));
             chat_routes = chat_routes.merge(routes);
             if let Some(listener) = listener {
-                let listen = stopping.clone().run_until_cancelled_owned(listener);
-                tasks.spawn(async move { listen.await.unwrap_or_default() });
+                tasks.spawn(listener);
             }
         }
         let handler = tasks::handler(

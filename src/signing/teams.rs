@@ -116,9 +116,7 @@ impl<'a> Token<'a> {
 impl Voucher {
     /// Takes the activity's `serviceUrl` and `channelId`.
     pub fn covers(&self, service_url: &str, channel_id: &str) -> Result<(), TokenError> {
-        // As Microsoft's current SDK compares them.
-        let plain = |url: &str| url.strip_suffix('/').unwrap_or(url).to_ascii_lowercase();
-        if service_url.is_empty() || plain(service_url) != plain(&self.service_url) {
+        if service_url.is_empty() || service_url != self.service_url {
             Err(TokenError::ServiceUrl)
         } else if channel_id != CHANNEL || !self.is_endorsed {
             Err(TokenError::NotEndorsed)
@@ -209,7 +207,8 @@ mod tests {
     fn a_token_covers_one_service_url_and_only_teams() {
         let token = token("RS256", json!({}));
         let voucher = check(&token, json!(["webchat", CHANNEL])).unwrap();
-        assert_eq!(voucher.covers("https://SMBA.trafficmanager.net/emea", CHANNEL), Ok(()));
+        assert_eq!(voucher.covers(SERVICE, CHANNEL), Ok(()));
+        assert_eq!(voucher.covers(SERVICE.trim_end_matches('/'), CHANNEL), Err(ServiceUrl));
         assert_eq!(voucher.covers("https://smba.trafficmanager.net/", CHANNEL), Err(ServiceUrl));
         assert_eq!(voucher.covers(SERVICE, "webchat"), Err(NotEndorsed));
         for endorsements in [json!(["webchat"]), json!([]), Value::Null] {

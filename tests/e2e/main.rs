@@ -32,6 +32,6 @@ mod slack;
 mod slack_directory;
 mod slack_socket;
 mod submissions;
-mod tokens;
 mod teams;
+mod tokens;
 mod withdrawal;

@@ -82,12 +82,21 @@ impl Connection {
         }
     }
 
-    /// Reports when another socket is needed, and serves on while this one lasts or until a while
-    /// after it is `replaced`.
-    pub async fn serve(mut self, report: oneshot::Sender<Ending>, replaced: CancellationToken) {
+    /// Reports when another socket is needed, and serves on while this one lasts: until a while
+    /// after it is `replaced`, or the server is `stopping`.
+    pub async fn serve(
+        mut self,
+        report: oneshot::Sender<Ending>,
+        replaced: CancellationToken,
+        stopping: CancellationToken,
+    ) {
         let mut report = Some(report);
         let mut report_once = |ending| drop(report.take().map(|report| report.send(ending)));
-        if let Err(ending) = self.exchange(&mut report_once, replaced).await {
+        let retired = stopping.run_until_cancelled(async {
+            replaced.cancelled().await;
+            sleep(LINGER).await;
+        });
+        if let Err(ending) = self.exchange(&mut report_once, retired).await {
             report_once(ending);
         }
         // A decision that has begun is stored, though its acknowledgement has nowhere to go.
@@ -97,12 +106,9 @@ impl Connection {
     async fn exchange(
         &mut self,
         report: &mut impl FnMut(Ending),
-        replaced: CancellationToken,
+        retired: impl Future,
     ) -> Result<(), Ending> {
-        let mut retired = pin!(async {
-            replaced.cancelled().await;
-            sleep(LINGER).await;
-        });
+        let mut retired = pin!(retired);
         let mut pings = interval(PING_EVERY);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -124,7 +130,7 @@ impl Connection {
                     }
                 }
                 _ = pings.tick() => self.send(Message::Ping(Default::default())).await?,
-                () = &mut retired, if busy == 0 => return self.send(Message::Close(None)).await,
+                _ = &mut retired, if busy == 0 => return self.send(Message::Close(None)).await,
             }
         }
     }

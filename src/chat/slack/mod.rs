@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
 
 use self::messenger::SlackMessenger;
 use super::Link;
@@ -26,11 +27,11 @@ pub struct SlackBot {
     pub api: Arc<SlackApi>,
 }
 
-pub fn link(approvals: Arc<Approvals>, api: Arc<SlackApi>) -> Link {
+pub fn link(approvals: Arc<Approvals>, api: Arc<SlackApi>, stopping: CancellationToken) -> Link {
     let messenger = Arc::new(SlackMessenger(api.clone()));
     let bot = SlackBot { approvals, api };
     let (routes, listener) = match bot.api.settings.app_token {
-        Some(_) => (Router::new(), Some(socket::listen(bot).boxed())),
+        Some(_) => (Router::new(), Some(socket::listen(bot, stopping).boxed())),
         None => (http::routes(bot), None),
     };
     Link { platform: Platform::Slack, messenger, routes, listener }

@@ -15,9 +15,14 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A socket that lasts this long ends a run of failures. Slack greets even one that it will refuse.
 const STEADY: Duration = Duration::from_secs(30);
 
-/// Never returns. Dropping it closes every socket.
-pub async fn listen(bot: SlackBot) {
+/// Returns once the server is stopping and every envelope in hand is acknowledged.
+pub async fn listen(bot: SlackBot, stopping: CancellationToken) {
     let mut sockets = JoinSet::new();
+    stopping.run_until_cancelled(keep_open(bot, &mut sockets, &stopping)).await;
+    while sockets.join_next().await.is_some() {}
+}
+
+async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &CancellationToken) {
     let mut newest = CancellationToken::new();
     let mut failures = 0;
     loop {
@@ -27,7 +32,7 @@ pub async fn listen(bot: SlackBot) {
                 // Only now may the socket before this one go.
                 std::mem::take(&mut newest).cancel();
                 let (opened, (report, ending)) = (Instant::now(), oneshot::channel());
-                sockets.spawn(connection.serve(report, newest.clone()));
+                sockets.spawn(connection.serve(report, newest.clone(), stopping.clone()));
                 let ending = ending.await.unwrap_or_else(|_| Ending::lost("its task ended"));
                 if opened.elapsed() > STEADY {
                     failures = 0;

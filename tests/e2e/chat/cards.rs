@@ -36,7 +36,8 @@ async fn a_card_gives_the_facts_of_the_decision(chat: Chat) {
 
     let card = chat.next_card().await;
 
-    let deadline = request["expires_at"].time().format("%Y-%m-%dT%H:%M").to_string();
+    let [day, minute] =
+        ["%Y-%m-%d", "%H:%M"].map(|part| request["expires_at"].time().format(part).to_string());
     let facts = [
         "support",
         "sam@example.com",
@@ -44,7 +45,8 @@ async fn a_card_gives_the_facts_of_the_decision(chat: Chat) {
         "issue_refund",
         "order: 4192",
         "amount: 40000",
-        &deadline,
+        &day,
+        &minute,
     ];
     for fact in facts.into_iter().chain([
         "Refund for a vase",
