@@ -115,8 +115,10 @@ pub(super) fn guid(text: &str, expected: &str) -> Result<String, String> {
     })
 }
 
-/// Also takes the id as it stands, percent-encoded, in a channel's link.
+/// Also takes the id as it stands, percent-encoded, in a channel's link, or as copied from the bot's
+/// reply, where a zero-width space lets it wrap.
 pub(super) fn channel_id(text: &str) -> Result<String, String> {
+    let text = text.replace('\u{200B}', "");
     let id = percent_encoding::percent_decode_str(text.trim()).decode_utf8_lossy();
     if id.starts_with("19:") && id.contains("@thread.") && !id.contains([';', '/', ' ']) {
         return Ok(id.into_owned());
@@ -124,4 +126,18 @@ pub(super) fn channel_id(text: &str) -> Result<String, String> {
     Err("expected a Teams channel id such as 19:…@thread.tacv2; mention the bot in the channel, \
          and it replies with the id"
         .to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_channel_id_is_taken_as_people_copy_it() {
+        for copied in
+            [" 19:ab@thread.tacv2", "19%3Aab%40thread.tacv2", "19:a\u{200B}b@thread.tacv2"]
+        {
+            assert_eq!(channel_id(copied).as_deref(), Ok("19:ab@thread.tacv2"));
+        }
+    }
 }

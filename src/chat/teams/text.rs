@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 /// Past this many runs a text loses its style, or a row of braces would grow fifty-fold.
 const MAX_STYLED_RUNS: usize = 16;
+/// Long enough to leave a UUID or a request's id whole, for copying.
+const LONGEST_WORD: usize = 40;
 
 /// `style` holds the properties of a `TextRun`.
 pub fn runs(text: &str, style: &Value) -> Vec<Value> {
-    let text = keep_spaces(text);
+    let text = allow_wrapping(&keep_spaces(text));
     let pieces = split_braces(&text);
     if pieces.len() > MAX_STYLED_RUNS {
         // A bare string is the schema's short form of a run.
@@ -52,6 +54,21 @@ fn keep_spaces(text: &str) -> String {
     kept
 }
 
+/// A run wraps only between words, and what passes the card's edge is hidden from the approver. As
+/// above, an agent's own zero-width space is an escape by now.
+fn allow_wrapping(text: &str) -> String {
+    let (mut wrapped, mut word) = (String::with_capacity(text.len()), 0);
+    for character in text.chars() {
+        word = if matches!(character, ' ' | '\n') { 0 } else { word + 1 };
+        if word > LONGEST_WORD {
+            wrapped.push('\u{200B}');
+            word = 1;
+        }
+        wrapped.push(character);
+    }
+    wrapped
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,6 +77,16 @@ mod tests {
     fn no_run_holds_two_opening_braces_and_nothing_is_added() {
         assert_eq!(split_braces("é{{DATE(x)}} {{{"), ["é{", "{DATE(x)}} {", "{", "{"]);
         assert!(runs("", &json!({})).is_empty());
+    }
+
+    #[test]
+    fn a_long_word_or_row_of_spaces_can_wrap() {
+        let lengths = |text: String| {
+            let shown = runs(&text, &json!({}))[0]["text"].as_str().unwrap().to_owned();
+            shown.split([' ', '\u{200B}']).map(|word| word.chars().count()).collect::<Vec<_>>()
+        };
+        assert_eq!(lengths(format!("{0} {0}{0}é", "é".repeat(40))), [40, 40, 40, 1]);
+        assert_eq!(lengths(format!("a{}b", " ".repeat(50))), [40, 12]);
     }
 
     #[test]
