@@ -9,7 +9,7 @@ use std::{
 use anyhow::anyhow;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::signing::webhook::WebhookSecret;
+use crate::signing::{key::SigningKey, webhook::WebhookSecret};
 
 /// The template with fresh secrets, the agent's secret, and the admin token.
 pub fn with_fresh_secrets(template: &str) -> (String, String, String) {
@@ -21,6 +21,7 @@ pub fn with_fresh_secrets(template: &str) -> (String, String, String) {
 pub fn run(file: &ConfigFile) -> Exit {
     let path = file.path.display();
     let (text, ..) = with_fresh_secrets(include_str!("init.toml"));
+    let text = text.replace("@SIGNING_KEY@", &SigningKey::generate());
     let created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&file.path);
     created.and_then(|mut created| created.write_all(text.as_bytes())).map_err(
         |error| match error.kind() {

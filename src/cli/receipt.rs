@@ -1,14 +1,149 @@
 //! `sayso receipt`.
 
-use clap::Args;
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::PathBuf,
+};
 
-use super::{Exit, exit};
+use anyhow::{Context, anyhow, ensure};
+use clap::{Args, Subcommand};
+use jsonwebtoken::jwk::JwkSet;
+use url::Url;
+
+use super::{Exit, exit, output};
+use crate::{
+    clock::Clock,
+    domain::{
+        json::{Json, RawJson},
+        text::excerpt,
+    },
+    outbound,
+    signing::receipt,
+};
+
+const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 #[derive(Args)]
-pub struct Receipt {}
+pub struct Receipt {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a receipt and print its claims; exits 1 when it does not hold
+    Verify(Verify),
+}
+
+#[derive(Args)]
+struct Verify {
+    /// The receipt. Without it, or with -, it is read from standard input
+    receipt: Option<String>,
+    /// The server whose keys to trust
+    #[arg(
+        long,
+        env = "SAYSO_URL",
+        default_value = "http://127.0.0.1:8470",
+        hide_env_values = true
+    )]
+    url: Url,
+    /// Take the keys from a saved jwks.json, and do not call the server
+    #[arg(long, value_name = "FILE")]
+    jwks: Option<PathBuf>,
+    /// Require this agent
+    #[arg(long)]
+    agent: Option<String>,
+    /// Require this tenant
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Require this tool
+    #[arg(long)]
+    tool: Option<String>,
+    /// Require these arguments. Key order and spacing do not matter; every digit does
+    #[arg(long, value_name = "JSON")]
+    args: Option<String>,
+}
 
 impl Receipt {
     pub async fn run(self) -> Exit {
-        exit(false)
+        let Command::Verify(verify) = self.command;
+        let token = match verify.receipt.as_deref() {
+            None | Some("-") => read(io::stdin()).context("cannot read the receipt")?,
+            Some(token) => token.to_owned(),
+        };
+        let keys = verify.keys().await?;
+        let receipt = receipt::Receipt::verify(token.trim(), &keys, Clock::system().now())?;
+        verify.compare(&receipt)?;
+        output::json(&receipt)?;
+        exit(true)
+    }
+}
+
+impl Verify {
+    async fn keys(&self) -> anyhow::Result<JwkSet> {
+        let keys: JwkSet = match &self.jwks {
+            Some(path) => (File::open(path).map_err(anyhow::Error::from).and_then(read))
+                .and_then(|text| Ok(serde_json::from_str(&text)?))
+                .with_context(|| format!("cannot read a key set from {}", path.display()))?,
+            None => fetch(outbound::endpoint(&self.url, &[".well-known", "jwks.json"]))
+                .await
+                .map_err(|error| anyhow!(excerpt(&outbound::describe(error), 300)))
+                .with_context(|| {
+                    format!("cannot get the keys from {}", self.url.origin().ascii_serialization())
+                })?,
+        };
+        ensure!(!keys.keys.is_empty(), "the key set is empty: the server has no signing_key");
+        Ok(keys)
+    }
+
+    fn compare(&self, receipt: &receipt::Receipt) -> anyhow::Result<()> {
+        for (name, required, found) in [
+            ("agent", &self.agent, Some(&receipt.agent)),
+            ("tenant", &self.tenant, receipt.tenant.as_ref()),
+            ("tool", &self.tool, Some(&receipt.tool)),
+        ] {
+            ensure!(
+                required.is_none() || required.as_ref() == found,
+                "--{name} does not match: the receipt names {}",
+                found.map_or("none".to_owned(), |found| excerpt(found, 256))
+            );
+        }
+        if let Some(required) = &self.args {
+            // The values stay out of the error, since they may be secret.
+            ensure!(
+                arguments(required).context("--args")? == arguments(&receipt.arguments)?,
+                "--args does not match: the receipt is for other arguments"
+            );
+        }
+        Ok(())
+    }
+}
+
+async fn fetch(url: Url) -> reqwest::Result<JwkSet> {
+    outbound::client()?.get(url).send().await?.error_for_status()?.json().await
+}
+
+fn read(source: impl Read) -> anyhow::Result<String> {
+    let text = io::read_to_string(source.take(MAX_INPUT_BYTES + 1))?;
+    ensure!(text.len() as u64 <= MAX_INPUT_BYTES, "it is over {MAX_INPUT_BYTES} bytes");
+    Ok(text.trim_start_matches('\u{FEFF}').to_owned())
+}
+
+/// In a form that can be compared.
+fn arguments(text: &str) -> anyhow::Result<Json> {
+    let (_, mut arguments) = RawJson::arguments(Some(RawJson::new(text)?))?;
+    sort_keys(&mut arguments);
+    Ok(arguments)
+}
+
+fn sort_keys(value: &mut Json) {
+    match value {
+        Json::Array(items) => items.iter_mut().for_each(sort_keys),
+        Json::Object(members) => {
+            members.sort_by(|(one, _), (other, _)| one.cmp(other));
+            members.iter_mut().for_each(|(_, member)| sort_keys(member));
+        }
+        _ => {}
     }
 }

@@ -1,5 +1,6 @@
 //! The routes that agents call, signed as Standard Webhooks.
 
+mod claims;
 mod signed;
 
 use std::{sync::Arc, time::Duration};
@@ -36,6 +37,7 @@ pub fn routes(gateway: Gateway) -> OpenApiRouter {
         .routes(routes!(get_request))
         .routes(routes!(cancel_request))
         .routes(routes!(cancel_run_or_thread))
+        .merge(claims::routes())
         .with_state(gateway)
 }
 

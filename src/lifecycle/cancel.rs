@@ -43,10 +43,11 @@ impl Draft<'_> {
         self.withdraw(Withdrawal::Undelivered, None, Via::Expiry);
     }
 
+    /// A claimed call may be running already, so it is too late to take it back.
     pub(super) fn withdrawable(&self) -> Vec<usize> {
         let calls = self.request.calls.iter().enumerate();
         calls
-            .filter(|(_, call)| call.status() == CallStatus::Approved)
+            .filter(|(_, call)| call.status() == CallStatus::Approved && call.claim.is_none())
             .map(|(position, _)| position)
             .collect()
     }

@@ -14,16 +14,19 @@ use crate::{
     admin,
     approvals::Approvals,
     gateway::{self, Gateway},
+    signing::receipt,
     web::Problem,
+    wire::claim::KeySet,
 };
 
 pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken) -> Router {
-    let probes = OpenApiRouter::new()
+    let public = OpenApiRouter::new()
         .routes(routes!(healthz))
         .routes(routes!(readyz))
+        .routes(routes!(jwks))
         .with_state(approvals.clone());
     let gateway = gateway::routes(Gateway { approvals: approvals.clone(), stopping });
-    let (api, document) = probes.merge(gateway).merge(admin::routes(approvals)).split_for_parts();
+    let (api, document) = public.merge(gateway).merge(admin::routes(approvals)).split_for_parts();
     let document = Arc::new(openapi::complete(document));
     api.route("/openapi.json", get(async move || Json(document)))
         .merge(chat)
@@ -53,4 +56,11 @@ async fn healthz() -> Json<Health> {
 async fn readyz(State(approvals): State<Arc<Approvals>>) -> Result<Json<Health>, Problem> {
     approvals.store.audit_head().await?;
     Ok(Json(Health { ok: true }))
+}
+
+/// The public keys that verify receipts
+#[utoipa::path(get, path = "/.well-known/jwks.json", tag = "receipts",
+    responses((status = 200, description = "One for each `signing_key`", body = KeySet)))]
+async fn jwks(State(approvals): State<Arc<Approvals>>) -> Json<KeySet> {
+    Json(receipt::key_set(&approvals.config().signing_keys))
 }

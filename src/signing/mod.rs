@@ -1,6 +1,7 @@
-//! Signatures over HTTP messages. Time is a parameter.
+//! Signatures over HTTP messages and receipts. Time is a parameter.
 
 pub mod key;
+pub mod receipt;
 pub mod slack;
 pub mod teams;
 pub mod webhook;

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use chrono::Utc;
 use reqwest::{Client, Method, RequestBuilder};
-use serde_json::Value;
+use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 use uuid::Uuid;
 
@@ -113,6 +113,20 @@ impl Agent {
 
     pub async fn cancels_all(&self, scope: Value) -> Reply {
         Reply::to(self.signed(Method::POST, "/cancel", "cancel", scope.to_string())).await
+    }
+
+    pub async fn claims(&self, request: &Request, call: &str, claimant: &str) -> Reply {
+        self.posts(request, "claim", json!({"call": call, "claimant": claimant})).await
+    }
+
+    pub async fn reports(&self, request: &Request, outcome: Value) -> Reply {
+        self.posts(request, "outcome", outcome).await
+    }
+
+    async fn posts(&self, request: &Request, verb: &str, body: Value) -> Reply {
+        let id = request.id();
+        let (path, webhook_id) = (format!("/requests/{id}/{verb}"), format!("{verb}:{id}"));
+        Reply::to(self.signed(Method::POST, &path, &webhook_id, body.to_string())).await
     }
 
     pub fn signed(&self, method: Method, path: &str, id: &str, body: String) -> RequestBuilder {
