@@ -1,11 +1,18 @@
 //! `when` conditions. The only module that knows the CEL crate.
 
+mod cost;
+mod names;
+#[cfg(test)]
+mod tests;
+mod tree;
+
 use std::{
     collections::HashMap,
     sync::{Arc, LazyLock},
+    thread,
 };
 
-use cel::{Context, Env, ExecutionError, Program, Value, extensions};
+use cel::{Context, Env, ExecutionError, IdedExpr, Value, extensions};
 
 use crate::domain::{
     call::{Effect, Risk},
@@ -13,15 +20,37 @@ use crate::domain::{
     text::excerpt,
 };
 
+const MAX_BYTES: usize = 4096;
+const MAX_NESTING: u16 = 16;
+/// Unoptimised, the parser needs more for those levels than an ordinary thread has.
+const PARSER_STACK_BYTES: usize = 16 << 20;
+
+/// What [`Scope::new`] defines.
+const VARIABLES: &[&str] = &[
+    "args",
+    "annotations",
+    "tool",
+    "agent",
+    "tenant",
+    "requested_by",
+    "effect",
+    "risk",
+    "LOW",
+    "MEDIUM",
+    "HIGH",
+    "CRITICAL",
+];
+
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
     env.add_extension(extensions::strings).expect("the extension adds only new names");
+    cost::declare(&mut env);
     Arc::new(env)
 });
 
 #[derive(Debug)]
 pub struct Condition {
-    program: Program,
+    metered: IdedExpr,
 }
 
 /// What a condition can read.
@@ -61,16 +90,29 @@ impl Scope {
 
 impl Condition {
     pub fn compile(source: &str) -> Result<Self, String> {
-        let program = ENV.compile(source).map_err(|errors| {
-            let first = errors.errors.first().map(|error| excerpt(&error.msg, 200));
-            format!("not valid CEL: {}", first.unwrap_or_default())
+        Self::compile_over(source, VARIABLES)
+    }
+
+    /// Refuses a condition that reads anything but `variables`.
+    pub fn compile_over(source: &str, variables: &[&str]) -> Result<Self, String> {
+        if source.len() > MAX_BYTES {
+            return Err(format!("longer than {MAX_BYTES} bytes; split it between rules"));
+        }
+        let mut tree = thread::scope(|scope| {
+            let parser = thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+            let parsing = parser.spawn_scoped(scope, || parse(source));
+            let parsing = parsing.map_err(|error| format!("cannot start the parser: {error}"))?;
+            parsing.join().map_err(|_| "not valid CEL".to_owned())?
         })?;
-        Ok(Self { program })
+        names::check(&mut tree, variables)?;
+        cost::meter(&mut tree)?;
+        Ok(Self { metered: tree })
     }
 
     /// The error is a phrase that quotes no argument value.
     pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
-        match self.program.execute(&scope.0) {
+        let result = cost::within_budget(|| Value::resolve(&self.metered, &scope.0));
+        match result.ok_or_else(|| format!("it takes over {} steps", cost::MAX_STEPS))? {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(_) => Err("it gave neither true nor false".to_owned()),
             Err(ExecutionError::NoSuchKey(key)) => Err(format!("\"{key}\" is missing")),
@@ -83,6 +125,16 @@ impl Condition {
             Err(_) => Err("a value has the wrong type".to_owned()),
         }
     }
+}
+
+fn parse(source: &str) -> Result<IdedExpr, String> {
+    ENV.parser().max_recursion_depth(MAX_NESTING).parse(source).map_err(|errors| {
+        if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
+            return format!("nested deeper than {MAX_NESTING} levels");
+        }
+        let first = errors.errors.first().map(|error| excerpt(&error.msg, 200));
+        format!("not valid CEL: {}", first.unwrap_or_default())
+    })
 }
 
 fn to_cel(json: &Json) -> Value {

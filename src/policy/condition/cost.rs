@@ -1,0 +1,157 @@
+//! Bounds the work of one evaluation, whatever arguments an agent sends.
+//!
+//! The CEL crate has no meter, so each value that a condition reads or makes is passed through a
+//! function that pays for it. A loop pays for all of its rounds before the first.
+
+use std::{cell::Cell, mem};
+
+use cel::{
+    Env, ExecutionError, IdedExpr,
+    common::{
+        ast::{CallExpr, Expr, LiteralValue, operators},
+        types::{CelBytes, CelInt, CelList, CelMap, CelOptional, CelString, DYN_TYPE, INT_TYPE},
+        value::{CowVal, Val},
+    },
+};
+
+use super::{names::is_operator, tree::operands};
+
+pub const MAX_STEPS: u64 = 1_000_000;
+const BYTES_PER_STEP: u64 = 16;
+/// `matches` compiles its pattern each time.
+const STEPS_PER_PATTERN: u64 = 500;
+
+/// No condition can spell this name.
+const PAY: &str = "@pay";
+
+thread_local! {
+    /// A CEL function cannot carry state, and an evaluation never leaves its thread.
+    static SPENT: Cell<u64> = const { Cell::new(0) };
+}
+
+pub fn declare(env: &mut Env) {
+    env.add_overload(PAY, PAY, vec![DYN_TYPE, INT_TYPE, INT_TYPE], pay).expect("a new name");
+}
+
+/// `None` when the steps ran out, even if `||` or `exists` went on to swallow the error.
+pub fn within_budget<T>(evaluate: impl FnOnce() -> T) -> Option<T> {
+    SPENT.set(0);
+    Some(evaluate()).filter(|_| SPENT.get() <= MAX_STEPS)
+}
+
+/// Adds the payments. Returns the steps that the expression takes whatever its values are.
+pub fn meter(node: &mut IdedExpr) -> Result<u64, String> {
+    let steps = meter_inside(node)?;
+    let is_paid_for = match &node.expr {
+        // A loop's running result: the crate appends to it in place only while it stands bare.
+        Expr::Ident(name) => !name.starts_with('@'),
+        Expr::Select(_) => true,
+        Expr::Call(call) => {
+            let name = call.func_name.as_str();
+            !is_operator(name)
+                || [operators::INDEX, operators::OPT_INDEX, operators::OPT_SELECT].contains(&name)
+        }
+        _ => false,
+    };
+    if is_paid_for {
+        charge(node, 1, 0);
+    }
+    Ok(steps)
+}
+
+fn meter_inside(node: &mut IdedExpr) -> Result<u64, String> {
+    let is_lookup = is_path(node);
+    let mut steps = Vec::new();
+    for (position, operand) in operands(node).into_iter().enumerate() {
+        // `args.order.id` costs the id, and not the whole of `args`.
+        let is_passed_through = is_lookup && position == 0 && is_path(operand);
+        steps.push(if is_passed_through { meter_inside(operand)? } else { meter(operand)? });
+    }
+    let mut own = 1;
+    match &mut node.expr {
+        Expr::Literal(literal) => own = weight(literal.to_val().as_ref()),
+        Expr::Comprehension(each) => charge(&mut each.iter_range, 0, steps.iter().skip(1).sum()),
+        Expr::Call(call) => own += meter_search(call)?,
+        _ => {}
+    }
+    Ok(own + steps.iter().sum::<u64>())
+}
+
+fn is_path(node: &IdedExpr) -> bool {
+    match &node.expr {
+        Expr::Call(call) => call.func_name == operators::INDEX,
+        other => matches!(other, Expr::Ident(_) | Expr::Select(_)),
+    }
+}
+
+/// These functions cost one operand times another, so an agent must not supply both.
+fn meter_search(call: &mut CallExpr) -> Result<u64, String> {
+    let name = call.func_name.as_str();
+    let (role, operand) = match name {
+        "matches" => ("pattern", call.args.last()),
+        "indexOf" | "lastIndexOf" => ("text to find", call.args.first()),
+        "join" => ("separator", call.args.first()),
+        "replace" => ("replacement", call.args.get(1)),
+        _ => return Ok(0),
+    };
+    let text = match operand.map(|operand| &operand.expr) {
+        Some(Expr::Literal(LiteralValue::String(text))) => text.inner(),
+        Some(_) => return Err(format!("{name} needs its {role} written out in quotes")),
+        None => return Ok(0),
+    };
+    if name == "matches" {
+        return regex::Regex::new(text).map(|_| STEPS_PER_PATTERN).map_err(|error| {
+            let cause = error.to_string();
+            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            format!("not a valid pattern for matches: {cause}")
+        });
+    }
+    if let Some(target) = &mut call.target {
+        charge(target, text.len() as u64, 0);
+    }
+    Ok(0)
+}
+
+/// Makes the value cost `times` its weight, and `per_item` for each item that it holds.
+fn charge(node: &mut IdedExpr, times: u64, per_item: u64) {
+    let id = node.id;
+    let number =
+        |steps: u64| IdedExpr { id, expr: Expr::Literal(LiteralValue::Int((steps as i64).into())) };
+    let args = vec![mem::take(node), number(times), number(per_item)];
+    let call = CallExpr { func_name: PAY.to_owned(), target: None, args };
+    *node = IdedExpr { id, expr: Expr::Call(call) };
+}
+
+fn pay<'b, 'v>(mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
+    let number = |position: usize| {
+        args[position].downcast_ref::<CelInt>().map_or(0, |steps| steps.inner().unsigned_abs())
+    };
+    let (value, times, per_item) = (args[0].as_ref(), number(1), number(2));
+    // Weighing is work too, so it stops once the steps are gone.
+    if SPENT.get() <= MAX_STEPS {
+        let mut steps = if times > 0 { times * weight(value) } else { 0 };
+        if let Some(sized) = value.as_sizer().filter(|_| per_item > 0) {
+            steps += per_item * sized.size().inner().unsigned_abs();
+        }
+        SPENT.set(SPENT.get() + steps);
+    }
+    if SPENT.get() > MAX_STEPS {
+        return Err(ExecutionError::function_error(PAY, "out of steps"));
+    }
+    Ok(args.swap_remove(0))
+}
+
+fn weight(value: &dyn Val) -> u64 {
+    let inside = if let Some(text) = value.downcast_ref::<CelString>() {
+        text.inner().len() as u64 / BYTES_PER_STEP
+    } else if let Some(bytes) = value.downcast_ref::<CelBytes>() {
+        bytes.inner().len() as u64 / BYTES_PER_STEP
+    } else if let Some(list) = value.downcast_ref::<CelList>() {
+        list.inner().iter().map(|item| weight(item.as_ref())).sum()
+    } else if let Some(map) = value.downcast_ref::<CelMap>() {
+        map.inner().iter().map(|(key, item)| weight(key.inner()) + weight(item.as_ref())).sum()
+    } else {
+        value.downcast_ref::<CelOptional>().and_then(CelOptional::inner).map_or(0, weight)
+    };
+    1 + inside
+}

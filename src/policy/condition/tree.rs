@@ -1,0 +1,37 @@
+//! Walking a parsed condition.
+
+use cel::{
+    IdedExpr,
+    common::ast::{CallExpr, EntryExpr, Expr},
+};
+
+use super::names::{FUNCTIONS, is_among};
+
+/// The name of a call such as `strings.quote(text)`, which parses as a method of `strings`.
+pub fn qualified_name(call: &CallExpr) -> Option<String> {
+    let Expr::Ident(namespace) = &call.target.as_ref()?.expr else { return None };
+    Some(format!("{namespace}.{}", call.func_name)).filter(|name| is_among(FUNCTIONS, name))
+}
+
+/// The expressions directly inside this one.
+pub fn operands(node: &mut IdedExpr) -> Vec<&mut IdedExpr> {
+    match &mut node.expr {
+        Expr::Call(call) => {
+            let is_method = qualified_name(call).is_none();
+            let target = call.target.as_deref_mut().filter(|_| is_method);
+            target.into_iter().chain(&mut call.args).collect()
+        }
+        Expr::Comprehension(each) => {
+            vec![&mut each.iter_range, &mut each.accu_init, &mut each.loop_step, &mut each.result]
+        }
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Map(map) => (map.entries.iter_mut())
+            .flat_map(|entry| match &mut entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+                EntryExpr::StructField(field) => vec![&mut field.value],
+            })
+            .collect(),
+        Expr::Select(select) => vec![&mut select.operand],
+        Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
+    }
+}
