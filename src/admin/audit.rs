@@ -1,9 +1,11 @@
 //! `/admin/v1/audit`.
 
 use axum::Json;
+use http::StatusCode;
 
 use super::bearer::Reader;
 use crate::{
+    config::Bounds,
     domain::audit::AuditRow,
     reports,
     web::{Listing, Problem},
@@ -17,9 +19,9 @@ pub async fn list_audit(
     reader: Reader,
     Listing(filter, paging): Listing<AuditFilter>,
 ) -> Result<Json<Page<AuditRow>>, Problem> {
+    let (approvals, viewer) = (&reader.approvals, reader.viewer().await?);
     Ok(Json(
-        reports::audit(&reader.approvals.store, filter, &paging, reader.approvals.clock.now())
-            .await?,
+        reports::audit(&approvals.store, &viewer, filter, &paging, approvals.clock.now()).await?,
     ))
 }
 
@@ -27,5 +29,10 @@ pub async fn list_audit(
 #[utoipa::path(get, path = "/admin/v1/audit/verify", tag = "admin",
     responses((status = 200, description = "Whether the chain is whole", body = Verification)))]
 pub async fn verify_audit(reader: Reader) -> Result<Json<Verification>, Problem> {
+    if reader.reach().bounds() != Bounds::default() {
+        let detail =
+            "The chain runs through every agent and tenant, so a narrowed token cannot verify it.";
+        return Err(Problem::new(StatusCode::FORBIDDEN, "out_of_reach", detail));
+    }
     Ok(Json(reports::verify(&reader.approvals.store).await?))
 }

@@ -7,9 +7,10 @@ use http::{StatusCode, header::AUTHORIZATION, request::Parts};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    approvals::{Actor, Approvals, Reach},
+    approvals::{Actor, Approvals, Failure, Reach},
     config::{Config, Scope, Token},
     domain::person::{Identity, Surface},
+    reports::Viewer,
     web::{self, Problem},
 };
 
@@ -63,7 +64,11 @@ impl<const SCOPE: usize> Bearer<SCOPE> {
     }
 
     pub fn reach(&self) -> Reach<'_> {
-        Reach::All
+        Reach::Within(&self.token().bounds)
+    }
+
+    pub async fn viewer(&self) -> Result<Viewer<'_>, Failure> {
+        Ok(Viewer { reach: self.reach() })
     }
 
     /// For the audit log: the token's person, or else its name.

@@ -4,6 +4,7 @@ use axum::Json;
 
 use super::bearer::{Manager, Reader};
 use crate::{
+    domain::delivery::request_of,
     reports,
     web::{Listing, Problem, Segments},
     wire::{Delivery, DeliveryFilter, Page, Paging},
@@ -16,7 +17,8 @@ pub async fn list_deliveries(
     reader: Reader,
     Listing(filter, paging): Listing<DeliveryFilter>,
 ) -> Result<Json<Page<Delivery>>, Problem> {
-    Ok(Json(reports::deliveries(&reader.approvals.store, &filter, &paging).await?))
+    let viewer = reader.viewer().await?;
+    Ok(Json(reports::deliveries(&reader.approvals.store, &viewer, &filter, &paging).await?))
 }
 
 /// Send a callback again (scope: manage)
@@ -27,5 +29,6 @@ pub async fn retry_delivery(
     manager: Manager,
     Segments(id): Segments<String>,
 ) -> Result<Json<Delivery>, Problem> {
+    manager.viewer().await?.request(&manager.approvals, &request_of(&id)).await?;
     Ok(Json(Delivery::of(&manager.approvals.retry_delivery(manager.reach(), &id).await?)))
 }

@@ -19,20 +19,22 @@ pub async fn list_requests(
     reader: Reader,
     Listing(filter, paging): Listing<RequestFilter>,
 ) -> Result<Json<Page<wire::Request>>, Problem> {
-    Ok(Json(reports::requests(&reader.approvals, &filter, &paging).await?))
+    Ok(Json(reports::requests(&reader.approvals, &reader.viewer().await?, &filter, &paging).await?))
 }
 
 /// Read one request, masked (scope: read)
 #[utoipa::path(get, path = "/admin/v1/requests/{id}", tag = "admin", params(("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
 pub async fn show_request(reader: Reader, Segments(id): Segments<String>) -> Shown {
-    Ok(Json(wire::Request::for_operator(&reader.approvals.request(reader.reach(), &id).await?)))
+    let request = reader.viewer().await?.request(&reader.approvals, &id).await?;
+    Ok(Json(wire::Request::for_operator(&request)))
 }
 
 /// Cancel a request, and call its agent back (scope: manage)
 #[utoipa::path(post, path = "/admin/v1/requests/{id}/cancel", tag = "admin", params(("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
 pub async fn cancel_one(manager: Manager, Segments(id): Segments<String>) -> Shown {
+    manager.viewer().await?.request(&manager.approvals, &id).await?;
     let request =
         manager.approvals.cancel(manager.reach(), &id, Canceller::Admin(&manager.name())).await?;
     Ok(Json(wire::Request::for_operator(&request)))
@@ -48,9 +50,15 @@ pub async fn cancel_matching(manager: Manager, body: Body) -> Result<Json<Cancel
             r#"Give at least one filter. {"status":"pending"} cancels everything that waits."#,
         ));
     }
+    let viewer = manager.viewer().await?;
     let cancelled = manager
         .approvals
-        .cancel_matching(manager.reach(), &filter, Canceller::Admin(&manager.name()))
+        .cancel_seen(
+            viewer.reach,
+            |request| viewer.sees(request),
+            &filter,
+            Canceller::Admin(&manager.name()),
+        )
         .await?;
     Ok(Json(Cancelled { cancelled }))
 }

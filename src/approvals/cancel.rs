@@ -3,7 +3,11 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Approvals, Failure, Reach};
-use crate::{domain::request::Request, lifecycle::Canceller, wire::RequestFilter};
+use crate::{
+    domain::request::Request,
+    lifecycle::{Canceller, Draft},
+    wire::RequestFilter,
+};
 
 /// Enough to share commits, and few enough to leave room for clicks.
 const AT_ONCE: usize = 16;
@@ -25,23 +29,37 @@ impl Approvals {
         filter: &RequestFilter,
         by: Canceller<'_>,
     ) -> Result<Vec<String>, Failure> {
-        self.cancel_each(reach, self.store.open_requests(filter).await?, by).await
+        self.cancel_seen(reach, |_| true, filter, by).await
+    }
+
+    /// The same, but only what the caller `sees`.
+    pub async fn cancel_seen(
+        &self,
+        reach: Reach<'_>,
+        sees: impl Fn(&Request) -> bool,
+        filter: &RequestFilter,
+        by: Canceller<'_>,
+    ) -> Result<Vec<String>, Failure> {
+        let ids = self.store.open_requests(&reach.bounds(), filter).await?;
+        self.cancel_each(reach, sees, ids, by).await
     }
 
     /// A run takes its sub-agents' runs with it.
     pub async fn cancel_run(&self, agent: &str, run: &str) -> Result<Vec<String>, Failure> {
         let ids = self.store.open_requests_of_run(agent, run).await?;
-        self.cancel_each(Reach::Agent(agent), ids, Canceller::Agent).await
+        self.cancel_each(Reach::Agent(agent), |_| true, ids, Canceller::Agent).await
     }
 
     async fn cancel_each(
         &self,
         reach: Reach<'_>,
+        sees: impl Fn(&Request) -> bool,
         ids: Vec<String>,
         by: Canceller<'_>,
     ) -> Result<Vec<String>, Failure> {
+        let step = &|draft: &mut Draft| Ok(sees(draft.request()) && draft.cancel(by));
         let cancel = |id: String| async move {
-            match self.update(reach, &id, |draft| Ok(draft.cancel(by))).await {
+            match self.update(reach, &id, step).await {
                 Ok((_, cancelled)) => Ok(cancelled.then_some(id)),
                 Err(Failure::NotFound) => Ok(None),
                 Err(failure) => Err(failure),

@@ -1,26 +1,43 @@
-//! The configuration in force, and its record in the audit log.
+//! The configuration in force, how it is replaced, and its record in the audit log.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use anyhow::ensure;
 use arc_swap::ArcSwap;
+use tokio::sync::Mutex;
 
 use super::Approvals;
 use crate::{
-    config::Config,
+    config::{Config, Registration},
     domain::{
         audit::{AuditEntry, Event},
         change::Change,
         json::RawJson,
     },
-    store::{AuditQuery, StoreError, Window},
-    wire::{AuditFilter, Order},
+    store::StoreError,
 };
 
-pub(super) struct InForce(ArcSwap<Config>);
+/// A change of agents is announced at once. This is for an announcement that was lost.
+const LOOK_AGAIN: Duration = Duration::from_secs(5);
+
+pub(super) struct InForce {
+    current: ArcSwap<Config>,
+    /// What `current` was built from. Whoever replaces it holds this lock.
+    registered: Mutex<Vec<Registration>>,
+}
 
 impl InForce {
     pub fn new(config: Config) -> Self {
-        Self(ArcSwap::from_pointee(config))
+        Self { current: ArcSwap::from_pointee(config), registered: Mutex::default() }
+    }
+
+    fn replace(&self, mut next: Config) {
+        let current = self.current.load_full();
+        next.keep_allowances(&current);
+        for (agent, reason) in newly_disabled(&current, &next) {
+            tracing::warn!(agent, "a registered agent is disabled: {reason}");
+        }
+        self.current.store(Arc::new(next));
     }
 }
 
@@ -33,20 +50,62 @@ struct Configured {
 impl Approvals {
     /// A use case takes one snapshot and keeps to it.
     pub fn config(&self) -> Arc<Config> {
-        self.config.0.load_full()
+        self.config.current.load_full()
     }
 
     /// Audits the policy unless it is the one last audited, so that each digest in the log can be
     /// looked up there.
     pub async fn record_policy(&self, config: &Config) -> Result<(), StoreError> {
-        let filter = AuditFilter { event: Some(Event::Configured), ..AuditFilter::default() };
-        let newest = Window { after: None, order: Order::Descending, limit: 1 };
-        let last =
-            self.store.audit(&AuditQuery { filter, ..AuditQuery::default() }, &newest).await?.pop();
+        let last = self.store.last_policy_row().await?;
         let last = last.and_then(|row| serde_json::from_str::<Configured>(row.detail.text()).ok());
         if last.is_some_and(|last| last.policy_digest == config.policy.digest) {
             return Ok(());
         }
+        self.audit_policy(config).await
+    }
+
+    /// Puts another file in force. On any error, the one in force stays.
+    pub async fn reload(&self, file: Config) -> anyhow::Result<()> {
+        self.refresh_agents().await?;
+        let registered = self.config.registered.lock().await;
+        let (current, next) = (self.config(), file.with_registered(&registered));
+        let connections = next.connections_unlike(&current).into_iter();
+        let connections =
+            connections.map(|key| format!("{key} has changed, which needs a restart"));
+        let agents = newly_disabled(&current, &next).map(|(agent, reason)| {
+            format!("the registered agent {agent} would stop working: {reason}")
+        });
+        let faults = Vec::from_iter(connections.chain(agents));
+        ensure!(faults.is_empty(), "{}", faults.join("\n"));
+        // Even when the digest is the same, since it does not cover secrets and addresses.
+        self.audit_policy(&next).await?;
+        self.config.replace(next);
+        Ok(())
+    }
+
+    /// Puts the registered agents in force as the database now has them, and returns them.
+    pub async fn refresh_agents(&self) -> Result<(Arc<Config>, Vec<Registration>), StoreError> {
+        let mut registered = self.config.registered.lock().await;
+        let stored = self.store.registrations(self.clock.now()).await?;
+        if stored != *registered {
+            self.config.replace(self.config().with_registered(&stored));
+            registered.clone_from(&stored);
+        }
+        Ok((self.config(), stored))
+    }
+
+    /// Keeps up with other replicas, so that finding an agent never takes a query.
+    pub async fn follow_agents(&self) {
+        let mut changes = self.store.watch_agents();
+        loop {
+            if let Err(error) = self.refresh_agents().await {
+                tracing::warn!(%error, "could not read the registered agents");
+            }
+            let _ = tokio::time::timeout(LOOK_AGAIN, changes.woken()).await;
+        }
+    }
+
+    async fn audit_policy(&self, config: &Config) -> Result<(), StoreError> {
         let detail = Configured {
             policy_digest: config.policy.digest.clone(),
             policy: config.policy_text.clone(),
@@ -54,4 +113,11 @@ impl Approvals {
         let audit = vec![AuditEntry::new(Event::Configured, self.clock.now(), &detail)];
         self.store.commit(Change { audit, ..Change::default() }).await.map(drop)
     }
+}
+
+fn newly_disabled<'a>(
+    current: &'a Config,
+    next: &'a Config,
+) -> impl Iterator<Item = (&'a String, &'a String)> {
+    next.disabled_agents.iter().filter(|(name, _)| !current.disabled_agents.contains_key(*name))
 }

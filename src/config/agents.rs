@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
     time::Duration,
 };
 
@@ -14,16 +15,34 @@ use super::{
     place::Place,
     resume::Resume,
 };
-use crate::signing::webhook::WebhookSecret;
+use crate::{
+    domain::{json::RawJson, time::Timestamp},
+    signing::webhook::WebhookSecret,
+};
 
+#[derive(Clone)]
 pub struct Agent {
     pub name: String,
     pub secrets: Vec<WebhookSecret>,
+    /// After a registered agent's rotation, when all but the first secret stop working.
+    pub overlap_ends: Option<Timestamp>,
     pub resume: Option<Resume>,
     pub channel: Option<String>,
     /// Groups and addresses. Without it, the agent does not limit who sees its requests.
     pub viewers: Option<BTreeSet<String>>,
-    pub rate: DefaultDirectRateLimiter,
+    /// Shared with the configurations before and after this one.
+    pub rate: Arc<DefaultDirectRateLimiter>,
+    /// Its keys, less those that could hold a secret.
+    pub settings: RawJson,
+}
+
+impl Agent {
+    pub fn secrets_at(&self, now: Timestamp) -> &[WebhookSecret] {
+        match self.overlap_ends {
+            Some(end) if end <= now => &self.secrets[..1],
+            _ => &self.secrets,
+        }
+    }
 }
 
 pub(super) fn check(file: &File, people: &People, root: &Place) -> BTreeMap<String, Agent> {
@@ -31,24 +50,32 @@ pub(super) fn check(file: &File, people: &People, root: &Place) -> BTreeMap<Stri
     if file.agents.is_empty() {
         place.fail("add at least one [agents.NAME] with a secret");
     }
-    let checked = file
-        .agents
-        .iter()
-        .map(|(name, agent)| (name.clone(), check_one(name, agent, file, people, &place.at(name))));
+    let checked = file.agents.iter().map(|(name, agent)| {
+        let place = place.at(name);
+        place.check(check_name(name));
+        (name.clone(), check_one(name, agent, file, people, &place))
+    });
     checked.collect()
 }
 
-fn check_one(
+pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if name.len() > 64 || !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
+        return Err(
+            "an agent's name is part of a URL: use up to 64 letters, digits, dots, - and _",
+        );
+    }
+    Ok(())
+}
+
+/// For an agent of the file, and for a registered one.
+pub(super) fn check_one(
     name: &str,
     agent: &file::Agent,
     file: &File,
     people: &People,
     place: &Place,
 ) -> Agent {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    if name.len() > 64 || !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
-        place.fail("an agent's name is part of a URL: use up to 64 letters, digits, dots, - and _");
-    }
     if agent.format.as_ref().is_some_and(|format| !format.eq_ignore_ascii_case("native")) {
         place.at("format").fail("this release supports only \"native\"");
     }
@@ -60,6 +87,7 @@ fn check_one(
     Agent {
         name: name.to_owned(),
         secrets: agent.secret.parse(&place.at("secret")),
+        overlap_ends: None,
         resume: agent
             .resume_url
             .as_ref()
@@ -71,6 +99,7 @@ fn check_one(
         viewers: (agent.viewers.as_ref()).map(|names| {
             place.at("viewers").check_each(names, |name| people.group_or_person(name))
         }),
-        rate: RateLimiter::direct(Quota::per_second(file.limits.requests_per_second)),
+        rate: Arc::new(RateLimiter::direct(Quota::per_second(file.limits.requests_per_second))),
+        settings: RawJson::of(agent),
     }
 }

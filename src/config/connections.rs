@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Url};
 
-use super::{file::File, place::Place, secret::Secret};
+use super::{Config, Credential, file::File, place::Place, secret::Secret};
 
 #[derive(Debug, Clone)]
 pub enum Database {
@@ -20,6 +20,40 @@ pub struct SlackSettings {
     pub signing_secret: Option<SecretString>,
     pub app_token: Option<SecretString>,
     pub api_url: Url,
+}
+
+impl Config {
+    /// The settings that differ from `other`'s and are read only at the start.
+    pub fn connections_unlike(&self, other: &Self) -> Vec<&'static str> {
+        let pairs = self.connections().into_iter().zip(other.connections());
+        pairs.filter(|(ours, theirs)| ours != theirs).map(|((name, ..), _)| name).collect()
+    }
+
+    /// Each with its `Debug` form, and the secrets which that leaves out.
+    fn connections(&self) -> [(&'static str, String, Vec<&str>); 4] {
+        let database = match &self.database {
+            Database::Postgres(url) => Some(url),
+            Database::Sqlite(_) => None,
+        };
+        let slack = self.slack.iter().flat_map(|slack| {
+            [&slack.bot_token].into_iter().chain(&slack.signing_secret).chain(&slack.app_token)
+        });
+        let teams = self.teams.iter().filter_map(|teams| match &teams.credential {
+            Credential::Secret(secret) => Some(secret),
+            Credential::FederatedTokenFile(_) => None,
+        });
+        let expose = ExposeSecret::expose_secret;
+        [
+            ("listen", self.listen.to_string(), Vec::new()),
+            (
+                "database",
+                format!("{:?}", self.database),
+                database.into_iter().map(expose).collect(),
+            ),
+            ("[slack]", format!("{:?}", self.slack), slack.map(expose).collect()),
+            ("[teams]", format!("{:?}", self.teams), teams.map(expose).collect()),
+        ]
+    }
 }
 
 pub(super) fn database(file: &File, root: &Place) -> Option<Database> {

@@ -9,11 +9,12 @@ mod file;
 mod people;
 mod place;
 mod policy;
+mod registered;
 mod resume;
 mod secret;
 mod teams;
 
-use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path};
+use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path, sync::Arc};
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,8 @@ pub use self::{
     agents::Agent,
     channels::Observer,
     connections::{Database, SlackSettings},
-    people::{Listed, People, Scope, Token},
+    people::{Bounds, Listed, People, Scope, Token},
+    registered::{Registration, Seed, Settings},
     teams::{Credential, TeamsSettings},
 };
 use self::{file::File, place::Document};
@@ -33,24 +35,31 @@ use crate::{
     signing::key::SigningKey,
 };
 
+/// A copy shares the large parts, so that registering an agent does not read the file again.
+#[derive(Clone)]
 pub struct Config {
     pub listen: SocketAddr,
     pub public_url: Option<Url>,
     pub database: Database,
     /// Newest first. The first signs.
-    pub signing_keys: Vec<SigningKey>,
+    pub signing_keys: Arc<Vec<SigningKey>>,
     pub limits: Limits,
     pub slack: Option<SlackSettings>,
     pub teams: Option<TeamsSettings>,
+    /// Those of the file and, in a running server, the registered ones.
     pub agents: BTreeMap<String, Agent>,
+    /// Registered agents that cannot work with this file, each with the reason.
+    pub disabled_agents: BTreeMap<String, String>,
     /// By the name of their channel.
-    pub observers: BTreeMap<String, Observer>,
-    pub people: People,
-    pub tokens: Vec<Token>,
-    pub policy: Policy,
+    pub observers: Arc<BTreeMap<String, Observer>>,
+    pub people: Arc<People>,
+    pub tokens: Arc<Vec<Token>>,
+    pub policy: Arc<Policy>,
     /// What the policy's digest covers: the file less its secrets and connections.
     pub policy_text: RawJson,
     pub warnings: Vec<String>,
+    /// What a registered agent is checked against.
+    file: Arc<File>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -102,17 +111,19 @@ impl Config {
             listen: file.listen.unwrap_or(SocketAddr::from(([127, 0, 0, 1], 8470))),
             public_url,
             database,
-            signing_keys,
-            observers,
+            signing_keys: Arc::new(signing_keys),
+            observers: Arc::new(observers),
             limits: file.limits,
             slack,
             teams,
             agents,
-            people,
-            tokens,
-            policy,
+            disabled_agents: BTreeMap::new(),
+            people: Arc::new(people),
+            tokens: Arc::new(tokens),
+            policy: Arc::new(policy),
             policy_text,
             warnings,
+            file: Arc::new(file),
         })
     }
 }

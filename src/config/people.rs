@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::{
+    agents::check_name,
     connections::slack_id,
     file::{self, File},
     place::{Place, unknown},
@@ -47,6 +48,14 @@ pub struct Token {
     digest: [u8; 32],
     pub scopes: Vec<Scope>,
     pub person: Option<String>,
+    pub bounds: Bounds,
+}
+
+/// The agents and tenants that a token is narrowed to. A list is never empty; none means all.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Bounds {
+    pub agents: Option<BTreeSet<String>>,
+    pub tenants: Option<BTreeSet<String>>,
 }
 
 impl Token {
@@ -179,6 +188,7 @@ pub(super) fn check_tokens(file: &File, people: &People, root: &Place) -> Vec<To
             .person
             .as_ref()
             .and_then(|address| place.at("person").check(people.person(address)));
+        let bounds = check_bounds(token, file, &place);
         let Some(secret) = token.token.resolve(&place.at("token")) else { continue };
         let secret = secret.expose_secret();
         if secret.len() < 16 {
@@ -192,7 +202,33 @@ pub(super) fn check_tokens(file: &File, people: &People, root: &Place) -> Vec<To
             digest: Sha256::digest(secret).into(),
             scopes: token.scopes.clone(),
             person,
+            bounds,
         });
     }
     tokens
+}
+
+fn check_bounds(token: &file::Token, file: &File, place: &Place) -> Bounds {
+    for (key, names) in [("agents", &token.agents), ("tenants", &token.tenants)] {
+        if names.as_ref().is_some_and(Vec::is_empty) {
+            place.at(key).fail("an empty list reaches nothing; leave the key out to reach all");
+        }
+    }
+    let place = place.at("agents");
+    let agent = |name: &str| {
+        let in_any_case = || file.agents.keys().find(|known| known.eq_ignore_ascii_case(name));
+        match file.agents.get_key_value(name).map(|(known, _)| known).or_else(in_any_case) {
+            Some(known) => Ok(known.clone()),
+            None if file.signing_key.is_none() => Err(unknown("agent", name, file.agents.keys())),
+            None => {
+                check_name(name)?;
+                place.warn(format!("\"{name}\" is not in this file, so it must be registered"));
+                Ok(name.to_owned())
+            }
+        }
+    };
+    Bounds {
+        agents: token.agents.as_ref().map(|names| place.check_each(names, agent)),
+        tenants: token.tenants.as_ref().map(|names| names.iter().cloned().collect()),
+    }
 }

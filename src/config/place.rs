@@ -55,6 +55,12 @@ impl<'a> Document<'a> {
         ))
     }
 
+    /// For text that came over the network. It has no lines to point at, and may refer to nothing
+    /// on this machine.
+    pub fn parse_remote<T: DeserializeOwned>(text: &'a str) -> anyhow::Result<(Self, T)> {
+        Self::parse(text, Path::new(""))
+    }
+
     pub fn root(&'a self) -> Place<'a> {
         Place { document: self, value: Some(&self.root), offset: 0, label: String::new() }
     }
@@ -77,7 +83,14 @@ impl<'a> Document<'a> {
     }
 }
 
+fn is_remote(path: &Path) -> bool {
+    path.as_os_str().is_empty()
+}
+
 fn located(path: &Path, text: &str, offset: usize, message: &str) -> String {
+    if is_remote(path) {
+        return visible(message).to_string();
+    }
     let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
     format!("{}, line {line}: {}", path.display(), visible(message))
 }
@@ -137,8 +150,19 @@ impl<'a> Place<'a> {
         self.document.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
+    /// Otherwise the holder of a token could have the server's own secrets sent to them.
+    pub fn may_refer(&self) -> Result<(), String> {
+        if is_remote(self.document.path) {
+            return Err(
+                "give the value itself; only sayso.toml may name a variable or a file".into()
+            );
+        }
+        Ok(())
+    }
+
     /// The text of a file that the document names, as an editor may have saved it.
     pub fn read(&self, path: &str) -> Result<String, String> {
+        self.may_refer()?;
         let path = self.path(path);
         let text = std::fs::read_to_string(&path)
             .map_err(|error| format!("cannot read {}: {error}", path.display()))?;

@@ -27,12 +27,14 @@ const OWN_HEADERS: &[&str] = &[
     "webhook-signature",
 ];
 
+#[derive(Clone)]
 pub struct Resume {
     url: String,
     headers: Vec<(HeaderName, Header)>,
     pub timeout: Duration,
 }
 
+#[derive(Clone)]
 enum Header {
     Template(String),
     /// From the environment or a file, where braces are just characters.

@@ -37,9 +37,9 @@ impl Secret {
             Self::Env { env } if !is_variable_name(env) => {
                 Err("env takes the name of a variable, not its value".to_owned())
             }
-            Self::Env { env } => {
+            Self::Env { env } => place.may_refer().and_then(|()| {
                 std::env::var(env).map_err(|_| format!("the environment variable {env} is not set"))
-            }
+            }),
         })?;
         place.check(match value.trim() {
             "" => Err("the value is empty"),

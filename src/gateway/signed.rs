@@ -30,25 +30,25 @@ impl FromRequest<Gateway> for Signed {
     type Rejection = Problem;
 
     async fn from_request(request: Request, gateway: &Gateway) -> Result<Self, Problem> {
-        let config = gateway.approvals.config();
+        let body_limit = gateway.approvals.config().limits.body_bytes.get();
         let (mut head, body) = request.into_parts();
         let Segments(mut path) =
             Segments::<HashMap<String, String>>::from_request_parts(&mut head, gateway).await?;
         let name = path.remove("agent").unwrap_or_default();
-        let body = web::read_body(body, config.limits.body_bytes.get() as usize).await?;
+        let body = web::read_body(body, body_limit as usize).await?;
+        // Taken after the body, so that a slow sender cannot outlast the removal of its secret.
+        let (config, now) = (gateway.approvals.config(), gateway.approvals.clock.now());
 
         // An unknown agent fails exactly as a wrong secret does, so that names cannot be probed.
         let agent = config.agents.get(&name);
-        let secrets = agent.map_or(&[][..], |agent| &agent.secrets);
+        let secrets = agent.map_or(&[][..], |agent| agent.secrets_at(now));
         let webhook_id =
-            webhook::verify(secrets, &head.headers, &body, gateway.approvals.clock.now()).map_err(
-                |error| match error {
-                    SignatureError::Mismatch => {
-                        unauthorized("the signature does not match, or the agent is unknown")
-                    }
-                    other => unauthorized(other),
-                },
-            )?;
+            webhook::verify(secrets, &head.headers, &body, now).map_err(|error| match error {
+                SignatureError::Mismatch => {
+                    unauthorized("the signature does not match, or the agent is unknown")
+                }
+                other => unauthorized(other),
+            })?;
         // Counted after the signature, so that a stranger cannot use up an agent's allowance.
         if agent.is_some_and(|agent| agent.rate.check().is_err()) {
             let detail = format!(

@@ -24,7 +24,8 @@ fn policy(settings: &str, rules: &[&str]) -> Policy {
         rules.iter().enumerate().map(|(name, keys)| format!("{{ name = '{name}', {keys} }}"));
     let rules = Vec::from_iter(rules).join(", ");
     let text = format!("agents.Support.secret = '{secret}'\nrules = [{rules}]\n{settings}");
-    Config::parse(&text, Path::new("sayso.toml")).unwrap().policy
+    std::sync::Arc::into_inner(Config::parse(&text, Path::new("sayso.toml")).unwrap().policy)
+        .unwrap()
 }
 
 fn judge(policy: &Policy, tool: &str, arguments: &str, hints: Hints) -> Judgement {

@@ -1,5 +1,8 @@
 //! Use cases that only read: lists, and verifying the audit chain.
 
+mod viewer;
+
+pub use self::viewer::Viewer;
 use crate::{
     approvals::{Approvals, Failure, Reach},
     domain::{
@@ -9,7 +12,10 @@ use crate::{
         time::Timestamp,
     },
     store::{AuditQuery, Store, StoreError, Window},
-    wire::{self, AuditFilter, DeliveryFilter, Order, Page, Paging, RequestFilter, Verification},
+    wire::{
+        self, AuditFilter, DeliveryFilter, Order, Page, Paging, RequestFilter, Verification,
+        agents::Agent,
+    },
 };
 
 const DEFAULT_LIMIT: usize = 100;
@@ -17,21 +23,23 @@ const MAX_LIMIT: usize = 1000;
 
 pub async fn requests(
     approvals: &Approvals,
+    viewer: &Viewer<'_>,
     filter: &RequestFilter,
     paging: &Paging,
 ) -> Result<Page<wire::Request>, Failure> {
     let window = request_window(paging)?;
-    let Page { items, next_cursor } =
-        page(approvals.store.requests(filter, &window).await?, &window, |request| {
-            request.id.clone()
-        });
+    let Page { items, next_cursor } = page(
+        approvals.store.requests(&viewer.reach.bounds(), filter, &window).await?,
+        &window,
+        |request| request.id.clone(),
+    );
     let mut current = Vec::with_capacity(items.len());
     for mut request in items {
         // A deadline holds to the instant, whether or not the sweep has come by.
         if request.is_pending() && request.expires_at <= approvals.clock.now() {
             request = approvals.request(Reach::All, &request.id).await?;
         }
-        if filter.status.is_none_or(|status| status == request.status()) {
+        if viewer.sees(&request) && filter.status.is_none_or(|status| status == request.status()) {
             current.push(wire::Request::for_operator(&request));
         }
     }
@@ -40,19 +48,48 @@ pub async fn requests(
 
 pub async fn deliveries(
     store: &Store,
+    viewer: &Viewer<'_>,
     filter: &DeliveryFilter,
     paging: &Paging,
 ) -> Result<Page<wire::Delivery>, Failure> {
     let window = request_window(paging)?;
-    let Page { items, next_cursor } =
-        page(store.deliveries(filter, &window).await?, &window, |request: &Request| {
-            request.id.clone()
-        });
-    Ok(Page { items: items.iter().map(wire::Delivery::of).collect(), next_cursor })
+    let Page { items, next_cursor } = page(
+        store.deliveries(&viewer.reach.bounds(), filter, &window).await?,
+        &window,
+        |request: &Request| request.id.clone(),
+    );
+    let seen = items.iter().filter(|request| viewer.sees(request));
+    Ok(Page { items: seen.map(wire::Delivery::of).collect(), next_cursor })
+}
+
+/// By name. An agent serves every tenant, so a reach that is narrowed to tenants includes none.
+pub async fn agents(
+    approvals: &Approvals,
+    reach: Reach<'_>,
+    paging: &Paging,
+) -> Result<Page<Agent>, Failure> {
+    let window = window(paging, Order::Ascending, |cursor| Some(cursor.to_owned()))?;
+    let (config, registered) = approvals.refresh_agents().await?;
+    let registered = registered.iter().map(|one| Agent::registered(one, config.agent_of(one)));
+    let mut agents = Vec::from_iter(config.file_agents().map(Agent::of_file).chain(registered));
+    // A registered agent that the file has displaced shares its name.
+    let key = |agent: &Agent| format!("{} {}", agent.name, agent.source);
+    let order = |one: &String, other: &String| match window.order {
+        Order::Ascending => one.cmp(other),
+        Order::Descending => other.cmp(one),
+    };
+    agents.retain(|agent| {
+        reach.includes(&agent.name, None)
+            && window.after.as_ref().is_none_or(|after| order(&key(agent), after).is_gt())
+    });
+    agents.sort_by(|one, other| order(&key(one), &key(other)));
+    agents.truncate(window.limit);
+    Ok(page(agents, &window, key))
 }
 
 pub async fn audit(
     store: &Store,
+    viewer: &Viewer<'_>,
     filter: AuditFilter,
     paging: &Paging,
     now: Timestamp,
@@ -64,6 +101,7 @@ pub async fn audit(
     let query = AuditQuery {
         since: time("since", &filter.since)?,
         until: time("until", &filter.until)?,
+        bounds: viewer.reach.bounds(),
         filter,
     };
     let window = window(paging, Order::Ascending, |cursor| cursor.parse().ok())?;

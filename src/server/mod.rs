@@ -1,6 +1,7 @@
 //! Wires the parts into a running server, for `serve` and `demo`.
 
 mod openapi;
+mod reload;
 mod routes;
 mod tasks;
 
@@ -52,6 +53,7 @@ impl Server {
         let directory = Directory::new(&platforms);
         let approvals = Arc::new(Approvals::new(config, store.clone(), directory, clock.clone()));
         approvals.record_policy(&approvals.config()).await?;
+        approvals.refresh_agents().await?;
 
         let (address, stopping) = (listener.local_addr()?, CancellationToken::new());
         let mut tasks = JoinSet::new();
@@ -79,6 +81,11 @@ impl Server {
             .clone()
             .run_until_cancelled_owned(async move { sweeper.sweep_forever().await });
         tasks.spawn(async move { sweep.await.unwrap_or_default() });
+        let follower = approvals.clone();
+        let follow = stopping
+            .clone()
+            .run_until_cancelled_owned(async move { follower.follow_agents().await });
+        tasks.spawn(async move { follow.await.unwrap_or_default() });
         let listener =
             axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
         let serve =

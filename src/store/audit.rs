@@ -7,6 +7,7 @@ use super::{
     sql::{Param, Row, Sql, Table, Transaction, params},
 };
 use crate::{
+    config::Bounds,
     domain::{
         audit::{AuditEntry, AuditRow, Event, Head},
         json::RawJson,
@@ -27,6 +28,7 @@ const HEAD: &str = "SELECT seq, at, hash FROM audit_head";
 #[derive(Debug, Default, Clone)]
 pub struct AuditQuery {
     pub filter: AuditFilter,
+    pub bounds: Bounds,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
 }
@@ -96,6 +98,14 @@ impl Store {
         read_head(self.readers.row(Sql::new(HEAD, Vec::new())).await?)
     }
 
+    /// The newest record of the file. That of a registered agent names the agent.
+    pub async fn last_policy_row(&self) -> Result<Option<AuditRow>, StoreError> {
+        let sql =
+            "SELECT * FROM audit WHERE event = $1 AND agent IS NULL ORDER BY seq DESC LIMIT 1";
+        let row = self.readers.row(Sql::new(sql, params![Event::Configured.as_str()])).await?;
+        row.as_ref().map(read_row).transpose()
+    }
+
     pub async fn audit(
         &self,
         query: &AuditQuery,
@@ -115,6 +125,7 @@ impl Store {
             None => "seq",
         };
         sql.push(" WHERE TRUE")
+            .within(&query.bounds)
             .bind_some(" AND agent = ?", filter.agent.as_ref())
             .bind_some(" AND tenant = ?", filter.tenant.as_ref())
             .bind_some(" AND request = ?", filter.request.as_ref())

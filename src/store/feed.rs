@@ -13,8 +13,10 @@ use tokio::sync::{Notify, watch};
 
 pub(super) const CHANNEL: &str = "sayso";
 
-/// The topic for "there are new jobs". Every other topic is the id of a decided request.
+/// The topics for "there are new jobs" and "a registered agent has changed". Every other topic is
+/// the id of a decided request.
 pub(super) const JOBS: &str = "jobs";
+pub(super) const AGENTS: &str = "agents";
 
 #[derive(Default)]
 pub struct Feed {

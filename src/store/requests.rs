@@ -9,6 +9,7 @@ use super::{
     writer::{Guard, Write},
 };
 use crate::{
+    config::Bounds,
     domain::{
         change::{Precondition, RequestWrite},
         delivery::DeliveryStatus,
@@ -99,31 +100,38 @@ impl Store {
     /// Without payloads.
     pub async fn requests(
         &self,
+        bounds: &Bounds,
         filter: &RequestFilter,
         window: &Window<String>,
     ) -> Result<Vec<Request>, StoreError> {
         let mut sql = Sql::new("SELECT record FROM requests WHERE TRUE", Vec::new());
-        narrow(&mut sql, filter);
+        narrow(sql.within(bounds), filter);
         self.page(sql, window).await
     }
 
     /// The requests that have a callback, without payloads.
     pub async fn deliveries(
         &self,
+        bounds: &Bounds,
         filter: &DeliveryFilter,
         window: &Window<String>,
     ) -> Result<Vec<Request>, StoreError> {
         let mut sql =
             Sql::new("SELECT record FROM requests WHERE delivery IS NOT NULL", Vec::new());
-        sql.bind_some(" AND delivery = ?", filter.status.map(DeliveryStatus::as_str))
+        sql.within(bounds)
+            .bind_some(" AND delivery = ?", filter.status.map(DeliveryStatus::as_str))
             .bind_some(" AND agent = ?", filter.agent.as_ref())
             .bind_some(" AND tenant = ?", filter.tenant.as_ref());
         self.page(sql, window).await
     }
 
-    pub async fn open_requests(&self, filter: &RequestFilter) -> Result<Vec<String>, StoreError> {
+    pub async fn open_requests(
+        &self,
+        bounds: &Bounds,
+        filter: &RequestFilter,
+    ) -> Result<Vec<String>, StoreError> {
         let mut sql = Sql::new("SELECT id FROM requests WHERE TRUE", Vec::new());
-        narrow(&mut sql, filter);
+        narrow(sql.within(bounds), filter);
         sql.push(IS_OPEN).push(" ORDER BY id");
         self.readers.ids(sql).await
     }

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use sqlx::{AssertSqlSafe, Decode, PgPool, Postgres, Row as _, Sqlite, SqlitePool, Type};
 
 use super::StoreError;
-use crate::domain::{audit::storable, time::Timestamp};
+use crate::{
+    config::Bounds,
+    domain::{audit::storable, time::Timestamp},
+};
 
 #[derive(Debug, Clone)]
 pub enum Param {
@@ -68,6 +71,16 @@ impl Sql {
             Some(value) => self.bind(text, value),
             None => self,
         }
+    }
+
+    /// Adds conditions on `agent` and `tenant`. A row that has none is outside any list of them.
+    pub fn within(&mut self, Bounds { agents, tenants }: &Bounds) -> &mut Self {
+        for (condition, names) in [(" AND agent IN ", agents), (" AND tenant IN ", tenants)] {
+            if let Some(names) = names {
+                self.push(condition).bind_list(names);
+            }
+        }
+        self
     }
 
     /// Appends `($1, $2, …)`. There must be at least one value.

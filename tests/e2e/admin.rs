@@ -10,7 +10,7 @@ async fn each_route_needs_a_token_with_its_scope() {
     let request = app.agent().asks(refund()).await;
     let one = format!("/requests/{}", request.id());
 
-    for path in ["/audit", "/audit/verify", "/requests", &one, "/deliveries"] {
+    for path in ["/audit", "/audit/verify", "/requests", &one, "/deliveries", "/agents"] {
         app.get_without_credentials(&format!("/admin/v1{path}")).await.problem(401);
         app.api("unknown").gets(path).await.problem(401);
         app.api("blind").gets(path).await.problem(403);
@@ -174,6 +174,10 @@ async fn health_readiness_and_the_api_description_are_public() {
         ("post", "/admin/v1/requests/cancel"),
         ("get", "/admin/v1/deliveries"),
         ("post", "/admin/v1/deliveries/{id}/retry"),
+        ("get", "/admin/v1/agents"),
+        ("post", "/admin/v1/agents"),
+        ("post", "/admin/v1/agents/{name}/rotate"),
+        ("delete", "/admin/v1/agents/{name}"),
     ] {
         assert!(
             document["paths"][path][method]["responses"].is_object(),

@@ -106,7 +106,11 @@ impl World {
 
     /// Oldest first and as stored: reading them applies no deadline.
     pub async fn requests(&self) -> Vec<Request> {
-        self.approvals.store.requests(&RequestFilter::default(), &everything()).await.unwrap()
+        self.approvals
+            .store
+            .requests(&Reach::All.bounds(), &RequestFilter::default(), &everything())
+            .await
+            .unwrap()
     }
 
     pub async fn audit(&self) -> (Vec<AuditRow>, Head) {

@@ -10,8 +10,8 @@ use toml::Table;
 use super::database::Database;
 use super::server::{LOG_FILE, Server};
 use super::{
-    Admin, Agent, Chat, Cli, Json, Reply, Request, ResumeEndpoint, Text, http_client, mailbox,
-    secret_of, token_of,
+    Admin, Agent, Chat, Cli, Json, Reply, Request, ResumeEndpoint, Text, eventually, http_client,
+    mailbox, secret_of, token_of,
 };
 
 /// Dropping it fails the test if sayso panicked or broke the chat platform's protocol.
@@ -72,6 +72,31 @@ impl Sayso {
         self.kill().await;
         merge(&mut self.config, parse(changes, &self.resume));
         self.server = serve(&self.cli, self.config.clone(), &self.chats).await;
+    }
+
+    /// Lays `changes` over the file, sends SIGHUP, and waits until they are in force.
+    pub async fn reload_with(&mut self, changes: &str) {
+        merge(&mut self.config, parse(changes, &self.resume));
+        self.reload(self.config.clone()).await.assert_contains("the reload is in force");
+    }
+
+    /// Tries `changes`, which must be refused, and returns what was logged.
+    pub async fn refuses_to_reload_with(&self, changes: &str) -> String {
+        let mut config = self.config.clone();
+        merge(&mut config, parse(changes, &self.resume));
+        let logged = self.reload(config).await;
+        logged.assert_contains("the reload is refused");
+        logged
+    }
+
+    async fn reload(&self, config: Table) -> String {
+        write_config(&self.cli, config, &self.chats);
+        let before = self.log().len();
+        self.server.signal("HUP").await;
+        let logged = async || {
+            Some(self.log().split_off(before)).filter(|news| news.contains("the reload is "))
+        };
+        eventually("the reload", logged).await
     }
 
     /// The agent `support`, which is called back.
@@ -150,13 +175,17 @@ impl Drop for Sayso {
     }
 }
 
-async fn serve(cli: &Cli, mut config: Table, chats: &[Chat]) -> Server {
+fn write_config(cli: &Cli, mut config: Table, chats: &[Chat]) {
     add_credentials(&mut config);
     for chat in chats {
         table_at(table_at(&mut config, "channels"), "approvals");
         chat.platform().configure(&mut config);
     }
     cli.write("sayso.toml", &config.to_string());
+}
+
+async fn serve(cli: &Cli, config: Table, chats: &[Chat]) -> Server {
+    write_config(cli, config, chats);
     let server = Server::start(cli).await;
     for chat in chats {
         chat.platform().connect(&server.url);

@@ -41,15 +41,19 @@ impl Server {
     }
 
     pub async fn terminate(&mut self) -> ExitStatus {
+        self.signal("TERM").await;
+        timeout(PATIENCE, self.process.wait()).await.expect("sayso stops").expect("an exit status")
+    }
+
+    pub async fn signal(&self, name: &str) {
         let id = self.process.id().expect("sayso is running");
         // The standard library sends only SIGKILL.
         let sent = Command::new("sh")
             .arg("-c")
-            .arg(format!("kill -TERM {id}"))
+            .arg(format!("kill -{name} {id}"))
             .status()
             .await
             .expect("a shell");
         assert!(sent.success());
-        timeout(PATIENCE, self.process.wait()).await.expect("sayso stops").expect("an exit status")
     }
 }
