@@ -4,9 +4,10 @@ use axum::{Json, body::Body};
 
 use super::bearer::Decider;
 use crate::{
+    domain::{grant::Term, json::RawJson, text::excerpt},
     lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
     web::{Problem, Segments},
-    wire::{self, Action, Decisions, Details, DetailsQuery},
+    wire::{self, Action, Decision, Decisions, Details, DetailsQuery},
 };
 
 /// Read a call as Details shows it (scope: decide)
@@ -20,9 +21,9 @@ pub async fn show_details(
     Segments(id): Segments<String>,
     body: Body,
 ) -> Result<Json<Details>, Problem> {
-    let DetailsQuery { call } = decider.json(body).await?;
+    let DetailsQuery { call, reveal } = decider.json(body).await?;
     let (request, details) =
-        decider.approvals.details(&id, &decider.actor(), &CallRef::Id(call)).await?;
+        decider.approvals.details(&id, &decider.actor(), &CallRef::Id(call), reveal).await?;
     Ok(Json(Details {
         revision: request.calls[details.position].revision,
         arguments: details.arguments.to_raw(),
@@ -48,20 +49,38 @@ fn ballot(Decisions { decisions, rest, stop }: Decisions) -> Result<Ballot, Prob
     if decisions.is_empty() && rest.is_none() && !stop {
         return Err(Problem::invalid("Nothing to decide: give decisions, rest or stop."));
     }
-    let stance = |action| match action {
-        Action::Approve => Stance::Approve,
-        Action::Reject => Stance::Reject,
-    };
-    let choices = decisions.into_iter().map(|(id, decision)| Choice {
-        call: CallRef::Id(id),
-        revision: decision.revision.or(Some(1)),
-        stance: stance(decision.action),
-        comment: decision.comment,
+    let choices = decisions.into_iter().map(|(id, decision)| {
+        let Decision { action, revision, comment, arguments, grant } = decision;
+        let stance = stance(action, arguments, grant).map_err(|fault| {
+            Problem::invalid(format!("decisions.{}: {fault}", excerpt(&id, 80)))
+        })?;
+        Ok(Choice { call: CallRef::Id(id), revision: revision.or(Some(1)), stance, comment })
     });
-    let rest = rest.map(|rest| Rest {
-        revision: Some(1),
-        stance: stance(rest.action),
-        comment: rest.comment,
+    let rest = rest.map(|wire::Rest { action, comment }| {
+        let stance =
+            stance(action, None, None).map_err(|_| Problem::invalid("rest: cannot be an edit"))?;
+        Ok::<_, Problem>(Rest { revision: Some(1), stance, comment })
     });
-    Ok(Ballot { choices: choices.collect(), rest, stop, sight: Sight::Whole })
+    let (choices, rest) = (choices.collect::<Result<_, Problem>>()?, rest.transpose()?);
+    Ok(Ballot { choices, rest, stop, sight: Sight::Whole })
+}
+
+fn stance(
+    action: Action,
+    arguments: Option<RawJson>,
+    grant: Option<Term>,
+) -> Result<Stance, String> {
+    match (action, arguments, grant) {
+        (Action::Approve, None, None) => Ok(Stance::Approve),
+        (Action::Approve, None, Some(term)) => Ok(Stance::Grant(term, None)),
+        (Action::Reject, None, None) => Ok(Stance::Reject),
+        (Action::Edit, Some(arguments), None) => {
+            arguments.object().map(Stance::Edit).map_err(|fault| format!("arguments: {fault}"))
+        }
+        (Action::Edit, None, _) => Err("an edit needs `arguments`".to_owned()),
+        (Action::Approve | Action::Reject, Some(_), _) => {
+            Err("only an edit takes `arguments`".to_owned())
+        }
+        (_, _, Some(_)) => Err("only an approval takes `grant`".to_owned()),
+    }
 }

@@ -1,25 +1,21 @@
 //! Whatever a person does to a request, on any surface, goes through [`Approvals::as_person`].
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
 
 use futures_util::future::try_join_all;
 
-use super::{Approvals, Failure, Reach};
+use super::{Approvals, Failure, Reach, submit::agent_terms};
 use crate::{
     config::Config,
     domain::{
-        json::Json,
         notice::Destination,
         person::{Identity, Person},
         refusal::Refusal,
         request::Request,
     },
-    lifecycle::{Ballot, CallRef, Choice, Draft, Electorate, Refused, Sight, Stance},
+    lifecycle::{Ballot, CallRef, Choice, Details, Draft, Electorate, Refused, Sight, Stance},
     store::Committed,
 };
-
-/// Leaves time to commit and answer within the three seconds that a chat platform waits.
-const LOOKUP_TIMEOUT: Duration = Duration::from_millis(1800);
 
 /// Who is acting, and from where.
 pub struct Actor<'a> {
@@ -27,14 +23,6 @@ pub struct Actor<'a> {
     /// The chat conversation, which must be one that the request was sent to.
     pub conversation: Option<&'a Destination>,
     pub reach: Reach<'a>,
-}
-
-/// One call, as one person may read it.
-pub struct Details {
-    pub position: usize,
-    pub arguments: Json,
-    /// Why this person cannot approve it, if so.
-    pub obstacle: Option<Refusal>,
 }
 
 impl Approvals {
@@ -61,16 +49,19 @@ impl Approvals {
     }
 
     pub async fn view(&self, id: &str, actor: &Actor<'_>) -> Result<Request, Failure> {
-        let step =
-            |draft: &mut Draft, electorate: &Electorate| Ok(draft.may_see(&electorate.person)?);
+        let step = |draft: &mut Draft, electorate: &Electorate| {
+            Ok(draft.request().may_see(&electorate.person)?)
+        };
         Ok(self.as_person(id, actor, "view", step).await?.0)
     }
 
+    /// With `reveal`, even secrets are shown.
     pub async fn details(
         &self,
         id: &str,
         actor: &Actor<'_>,
         call: &CallRef,
+        reveal: bool,
     ) -> Result<(Request, Details), Failure> {
         let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
             let position = draft.locate(call, person)?;
@@ -80,9 +71,14 @@ impl Approvals {
             let ballot =
                 Ballot { choices: vec![approve], sight: Sight::Whole, ..Ballot::default() };
             let obstacle = draft.admit(&ballot, person).err().map(|refused| refused.refusal);
-            Ok(Details { position, arguments: draft.details(position, person), obstacle })
+            let arguments = match reveal {
+                true => (draft.reveal(position, person))
+                    .map_err(|refusal| Refused { refusal, position: Some(position) })?,
+                false => draft.details(position, person),
+            };
+            Ok(Details { position, arguments, is_revealed: reveal, obstacle })
         };
-        self.as_person(id, actor, "view", step).await
+        self.as_person(id, actor, if reveal { "reveal" } else { "view" }, step).await
     }
 
     /// Runs `step` with current roles, policy and deadline, and audits a refusal.
@@ -101,7 +97,8 @@ impl Approvals {
             let now = self.clock.now();
             let mut draft = Draft::new(request.clone(), &config.policy, now);
             let has_role = electorate.as_ref().is_ok_and(|found| found.person.tier.is_some());
-            if draft.catch_up() || (has_role && draft.judge_again()) {
+            let terms = config.agents.get(&request.agent).map(agent_terms);
+            if draft.catch_up() || (has_role && draft.judge_again(terms)) {
                 let _ = self.commit(&mut draft).await?;
                 continue;
             }
@@ -145,30 +142,22 @@ impl Approvals {
         let votes =
             request.calls.iter().filter(|call| call.is_pending()).flat_map(|call| &call.votes);
         let voters: HashSet<&Identity> = votes.map(|vote| &vote.person.identity).collect();
-        let everyone: Vec<_> = voters
-            .into_iter()
-            .chain([identity])
-            .map(|one| self.directory.person(&config.people, one))
-            .collect();
-        let found = tokio::time::timeout(LOOKUP_TIMEOUT, try_join_all(everyone)).await;
-        match found.map_err(anyhow::Error::from).flatten() {
-            Ok(mut earlier) => {
-                Ok(Electorate { person: earlier.pop().expect("the actor was added last"), earlier })
-            }
-            Err(error) => {
-                tracing::warn!(request = request.id, "a role look-up failed: {error:#}");
-                Err(Refusal::LookupFailed)
-            }
-        }
+        let everyone: Vec<_> =
+            voters.into_iter().chain([identity]).map(|one| self.look_up(config, one)).collect();
+        let mut earlier = try_join_all(everyone).await?;
+        Ok(Electorate { person: earlier.pop().expect("the actor was added last"), earlier })
     }
 }
 
 /// What the audit log says that a refused person tried.
 fn attempt(ballot: &Ballot) -> &'static str {
-    let mut stances = ballot
-        .choices
-        .iter()
-        .map(|choice| &choice.stance)
-        .chain(ballot.rest.iter().map(|rest| &rest.stance));
-    if stances.all(|stance| *stance == Stance::Reject) { "reject" } else { "approve" }
+    let rest = ballot.rest.iter().map(|rest| &rest.stance);
+    let mut stances = ballot.choices.iter().map(|choice| &choice.stance).chain(rest);
+    let approving = stances.find_map(|stance| match stance {
+        Stance::Approve => Some("approve"),
+        Stance::Grant(..) => Some("grant"),
+        Stance::Edit(_) => Some("edit"),
+        Stance::Reject => None,
+    });
+    approving.unwrap_or("reject")
 }

@@ -2,11 +2,13 @@
 //! transition and commits the result; when someone else was first, it starts again.
 
 mod agents;
+mod audience;
 mod cancel;
 mod claim;
 mod configuration;
 mod decide;
 mod deliveries;
+mod grants;
 #[cfg(test)]
 mod properties;
 mod reach;
@@ -15,17 +17,12 @@ mod sweep;
 mod wait;
 
 use self::configuration::InForce;
-pub use self::{
-    decide::{Actor, Details},
-    reach::Reach,
-    submit::Submitted,
-};
+pub use self::{audience::Inbox, decide::Actor, grants::Revoker, reach::Reach, submit::Submitted};
 use crate::{
     clock::Clock,
     config::Config,
     directory::Directory,
     domain::{
-        person::Mention,
         refusal::Refusal,
         request::{Request, is_request_id},
     },
@@ -44,6 +41,8 @@ pub struct Approvals {
 pub enum Failure {
     #[error("There is no such request.")]
     NotFound,
+    #[error("There is no such grant. It may have lapsed or been revoked.")]
+    NoSuchGrant,
     /// With the ids of the calls still pending.
     #[error("{0}")]
     Refused(Refusal, Vec<String>),
@@ -69,14 +68,6 @@ impl Approvals {
     /// The request as it stands now. If its deadline has passed, that is committed first.
     pub async fn request(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
         Ok(self.update(reach, id, |_| Ok(())).await?.0)
-    }
-
-    /// Whom the rules of the pending calls ask to notify.
-    pub async fn mentions(&self, request: &Request) -> Vec<Mention> {
-        let pending = request.calls.iter().filter(|call| call.is_pending());
-        let requirements = pending.flat_map(|call| &call.judgement.requirement);
-        let names = requirements.flat_map(|requirement| &requirement.notify).cloned().collect();
-        self.directory.mentions(&self.config().people, &names).await
     }
 
     async fn update<T>(

@@ -2,12 +2,24 @@
 
 use super::{Approvals, Failure, Reach};
 use crate::{
-    config::{Agent, Config},
-    domain::{audit::sha256_hex, refusal::Refusal, request::Request},
+    config::{Agent, Bounds, Config},
+    domain::{
+        audit::sha256_hex,
+        person::Viewers,
+        refusal::Refusal,
+        request::{AgentTerms, Request},
+    },
     lifecycle::{Draft, Intake, Opening},
-    store::Committed,
-    wire::Submission,
+    store::{Committed, Window},
+    wire::{Order, RequestFilter, Submission},
 };
+
+/// How far back in a thread a rejection is looked for.
+const RECALLED_REQUESTS: usize = 5;
+
+pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
+    AgentTerms { channel: agent.channel.clone(), viewers: Viewers::only(agent.viewers.clone()) }
+}
 
 pub enum Submitted {
     Created(Request),
@@ -58,17 +70,42 @@ impl Approvals {
             id: format!("req_{}", uuid::Uuid::now_v7().simple()),
             salt: hex::encode(rand::random::<[u8; 16]>()),
             agent: &agent.name,
-            agent_channel: agent.channel.as_ref(),
+            agent_terms: agent_terms(agent),
             key,
             body_digest,
             wants_callback: resume.is_some(),
             pending_limit: pending_limit.into(),
         };
         let mut draft = Draft::open(intake, opening, &config.policy, self.clock.now());
+        self.recall_rejections(&mut draft).await?;
+        if let Some(mut granted) = self.with_grants(config, &draft).await? {
+            granted.route();
+            // Otherwise a grant may just have been revoked, and people are asked after all.
+            if self.commit(&mut granted).await? == Committed::Yes {
+                return Ok(granted.into_request());
+            }
+        }
+        draft.route();
         match self.commit(&mut draft).await? {
             Committed::Yes => Ok(draft.into_request()),
             Committed::Conflict => Err(Failure::KeyReused),
             Committed::TooManyPending => Err(Failure::TooManyPending(pending_limit)),
         }
+    }
+
+    async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), Failure> {
+        let request = draft.request();
+        if request.context.thread.is_some() && !request.pending().is_empty() {
+            let filter = RequestFilter {
+                agent: Some(request.agent.clone()),
+                tenant: request.context.tenant.clone(),
+                thread: request.context.thread.clone(),
+                ..RequestFilter::default()
+            };
+            let last = Window { after: None, order: Order::Descending, limit: RECALLED_REQUESTS };
+            draft
+                .recall_rejections(&self.store.requests(&Bounds::default(), &filter, &last).await?);
+        }
+        Ok(())
     }
 }

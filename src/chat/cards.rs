@@ -173,6 +173,12 @@ impl CardJob<'_> {
     }
 
     pub async fn say(self, remark: &Remark) -> anyhow::Result<Outcome> {
+        let is_nudge = matches!(remark, Remark::Reminder | Remark::Escalated);
+        if is_nudge && !self.request.is_pending() {
+            return Ok(Outcome::default());
+        }
+        let deciders =
+            if is_nudge { self.chat.approvals.deciders(&self.request).await } else { Vec::new() };
         let spot = match &self.notice.message {
             Some(root) => Spot::Thread { root, is_cold: false },
             None if self.notice.status == NoticeStatus::Pending => {
@@ -182,7 +188,7 @@ impl CardJob<'_> {
         };
         let result = self
             .messenger
-            .post(&self.notice.destination, spot, &Card::remark(&self.request, remark))
+            .post(&self.notice.destination, spot, &Card::remark(&self.request, remark, &deciders))
             .await;
         Ok(self.conclude(result.map(drop), self.messenger.pace().0))
     }

@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 
 use crate::{
-    approvals::{Actor, Approvals, Details, Failure, Reach},
+    approvals::{Actor, Approvals, Failure, Reach},
     domain::{
         change::Change,
+        grant::Offer,
         job::{Job, Task},
+        json::Json,
         notice::{Destination, Message},
         person::Identity,
         refusal::Refusal,
     },
     lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
-    view::{Action, COMMENT, Dialog, STOP, Target, Verb},
+    view::{Action, COMMENT, Dialog, EditForm, STOP, Target, Verb},
 };
 
 pub struct Click {
@@ -70,26 +72,82 @@ impl Click {
             Verb::List(page) => {
                 return Ok(Reply::Dialog(Dialog::list(&approvals.view(id, &actor).await?, *page)));
             }
-            &Verb::Details(Target(position, revision), page) => {
-                let (request, Details { arguments, obstacle, .. }) =
-                    approvals.details(id, &actor, &CallRef::Position(position)).await?;
-                // The earlier pages were of another revision.
-                if page > 0 && request.calls[position].revision != revision {
-                    return Err(Refusal::Stale.into());
-                }
-                let dialog = Dialog::details(
-                    &request,
-                    position,
-                    &arguments,
-                    obstacle.as_ref(),
-                    page,
-                    self.page_bytes,
-                );
-                return Ok(Reply::Dialog(dialog));
+            &Verb::Details(target, page) => {
+                return self.details(approvals, &actor, target, page, false).await;
+            }
+            &Verb::Reveal(target, page) => {
+                return self.details(approvals, &actor, target, page, true).await;
+            }
+            &Verb::AskApprove(target) => {
+                let request =
+                    approvals.rehearse(id, &actor, &self.approval(&[target], Sight::Card)).await?;
+                return Ok(Reply::Dialog(Dialog::approve(&request, target.0)));
+            }
+            &Verb::AskEdit(target) => return self.edit(approvals, &actor, target, false).await,
+            &Verb::Edit(target) => return self.edit(approvals, &actor, target, true).await,
+            &Verb::Grant(target, Offer(term, scope)) => {
+                self.ballot(target, Stance::Grant(term, Some(scope)), Sight::Card)
+            }
+            &Verb::GrantRead(target, offer @ Offer(term, scope)) => {
+                let ballot = self.ballot(target, Stance::Grant(term, Some(scope)), Sight::Whole);
+                approvals.decide(id, &actor, &ballot).await?;
+                // A button, unlike a form's submit, leaves its dialog open.
+                let words = format!("You approved {}.", offer.describe());
+                return Ok(Reply::Dialog(Dialog::saying(&words)));
             }
         };
         approvals.decide(id, &actor, &ballot).await?;
         Ok(Reply::Done)
+    }
+
+    async fn details(
+        &self,
+        approvals: &Approvals,
+        actor: &Actor<'_>,
+        Target(position, revision): Target,
+        page: usize,
+        reveal: bool,
+    ) -> Result<Reply, Failure> {
+        let call = CallRef::Position(position);
+        let (request, details) =
+            approvals.details(&self.action.request, actor, &call, reveal).await?;
+        // The earlier pages were of another revision.
+        if page > 0 && request.calls[position].revision != revision {
+            return Err(Refusal::Stale.into());
+        }
+        Ok(Reply::Dialog(Dialog::details(&request, &details, page, self.page_bytes)))
+    }
+
+    /// Opens the form or takes it back. A refused edit returns in the form, so no typing is lost.
+    async fn edit(
+        &self,
+        approvals: &Approvals,
+        actor: &Actor<'_>,
+        target: Target,
+        is_filled_in: bool,
+    ) -> Result<Reply, Failure> {
+        let id = &self.action.request;
+        let ballot = |arguments| self.ballot(target, Stance::Edit(arguments), Sight::Whole);
+        let request = approvals.rehearse(id, actor, &ballot(Json::Null)).await?;
+        let form = EditForm::of(&request.calls[target.0]).ok_or_else(|| {
+            Refusal::Invalid("No form can hold this call. Edit it with sayso review.".to_owned())
+        })?;
+        let dialog = Dialog::edit(&request, target.0, &form);
+        if !is_filled_in {
+            return Ok(Reply::Dialog(dialog));
+        }
+        let fault = match form.read(&self.answers) {
+            Err(fault) => fault,
+            Ok(arguments) => match approvals.decide(id, actor, &ballot(arguments)).await {
+                Err(Failure::Refused(refusal, _)) => refusal.to_string(),
+                other => return other.map(|_| Reply::Done),
+            },
+        };
+        Ok(Reply::Dialog(dialog.corrected(&self.answers, &fault)))
+    }
+
+    fn ballot(&self, target: Target, stance: Stance, sight: Sight) -> Ballot {
+        Ballot { choices: vec![self.choice(target, stance)], sight, ..Ballot::default() }
     }
 
     fn choice(&self, Target(position, revision): Target, stance: Stance) -> Choice {

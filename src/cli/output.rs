@@ -1,13 +1,13 @@
 //! Printing. Whatever came from an agent or a server is made visible first, so that it cannot
 //! steer the terminal.
 
-use std::io::{self, Write};
+use std::io;
 
 use comfy_table::{Table, presets};
 use serde::Serialize;
 
 use super::{Exit, exit, options::ListOptions};
-use crate::domain::text::{excerpt, is_invisible};
+use crate::domain::text::{excerpt, visible_json};
 
 /// Like `println!`, but a closed pipe is an error and not a panic.
 macro_rules! say {
@@ -21,20 +21,7 @@ pub(super) use say;
 const CELL_BYTES: usize = 100;
 
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    for character in serde_json::to_string_pretty(value)?.chars() {
-        // These can stand only inside a string, where an escape means the same.
-        if character > '~' && is_invisible(character) {
-            character
-                .encode_utf16(&mut [0; 2])
-                .iter()
-                .try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
-        } else if character != '\r' {
-            write!(out, "{character}")?;
-        }
-    }
-    writeln!(out)?;
-    Ok(out.flush()?)
+    Ok(say!("{}", visible_json(&serde_json::to_string_pretty(value)?))?)
 }
 
 pub fn table<const N: usize>(

@@ -1,21 +1,21 @@
 //! `sayso review`: decides in the terminal, through the admin API.
 
-use std::io::{self, IsTerminal, Write};
+mod answer;
 
 use clap::Args;
 
+use self::answer::{Answer, ask};
 use super::{Exit, exit, options::Remote, output::say};
 use crate::{
     client::{AdminClient, ClientError},
     domain::{
         call::{CallStatus, Effect},
-        layout::argument_lines,
+        json::RawJson,
+        layout::{argument_lines, change_lines, hidden_keys},
         request::RequestStatus,
         text::{excerpt, visible},
     },
-    wire::{
-        Action, Call, Decision, Decisions, Details, DetailsQuery, Order, Request, RequestFilter,
-    },
+    wire::{Call, Decisions, Details, DetailsQuery, Order, Request, RequestFilter},
 };
 
 #[derive(Args)]
@@ -29,12 +29,6 @@ pub struct Review {
     tenant: Option<String>,
     #[command(flatten)]
     remote: Remote,
-}
-
-enum Answer {
-    Decide { decision: Decision, stop: bool },
-    Skip,
-    Quit,
 }
 
 impl Review {
@@ -63,16 +57,24 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
                 continue;
             }
             show(client, &request, call).await?;
-            match tokio::task::block_in_place(|| ask(call))? {
-                Answer::Quit => return Ok(all_accepted),
-                Answer::Skip => {}
-                Answer::Decide { decision, stop } => {
-                    let decisions = Decisions {
-                        decisions: [(call.id.clone(), decision)].into(),
-                        rest: None,
-                        stop,
-                    };
-                    all_accepted &= send(client, &request.id, position, &decisions).await?;
+            let has_hidden = !hidden_keys(&call.arguments.parse()?).is_empty();
+            loop {
+                match tokio::task::block_in_place(|| ask(call, has_hidden))? {
+                    Answer::Quit => return Ok(all_accepted),
+                    Answer::Skip => break,
+                    Answer::Reveal => {
+                        show_arguments(&details(client, &request, call, true).await?)?
+                    }
+                    Answer::Decide { decision, stop } => {
+                        let is_edit = decision.arguments.is_some();
+                        let decisions = [(call.id.clone(), decision)].into();
+                        let decisions = Decisions { decisions, rest: None, stop };
+                        let is_accepted = send(client, &request.id, position, &decisions).await?;
+                        all_accepted &= is_accepted;
+                        if is_accepted || !is_edit {
+                            break;
+                        }
+                    }
                 }
             }
         }
@@ -117,60 +119,40 @@ async fn show(client: &AdminClient, request: &Request, call: &Call) -> anyhow::R
         fact("Policy", Some(&review.notes.join(" ")))?;
         fact("Rules", Some(&call.rules.join(", ")))?;
         fact("Needs", Some(&review.needs))?;
+        fact("Approved", Some(&review.votes.join(", ")))?;
+        fact("Earlier", review.earlier_rejection.as_deref())?;
         if review.conceals {
-            let query = DetailsQuery { call: call.id.clone() };
-            match client.post::<Details>(&["requests", &request.id, "details"], &query).await {
-                Ok(details) => arguments = details.arguments,
-                Err(ClientError::Refused(_)) => {
-                    fact("Warning", Some("A mask covers part of an argument."))?
-                }
-                Err(error) => return Err(error.into()),
-            }
+            arguments = details(client, request, call, false).await?;
         }
     }
     fact("Expires", Some(&request.expires_at.to_minute()))?;
+    if let Some(original) = &call.original_arguments {
+        let changes = change_lines(&original.parse()?, &call.arguments.parse()?);
+        changes.lines().try_for_each(|line| fact("Edited", Some(line)))?;
+    }
+    show_arguments(&arguments)
+}
+
+/// The masked arguments stand in when the person may see no more.
+async fn details(
+    client: &AdminClient,
+    request: &Request,
+    call: &Call,
+    reveal: bool,
+) -> anyhow::Result<RawJson> {
+    let query = DetailsQuery { call: call.id.clone(), reveal };
+    match client.post::<Details>(&["requests", &request.id, "details"], &query).await {
+        Ok(details) => Ok(details.arguments),
+        Err(ClientError::Refused(problem)) => {
+            say!("A mask still covers part of the arguments: {}", excerpt(&problem.detail, 1000))?;
+            Ok(call.arguments.clone())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn show_arguments(arguments: &RawJson) -> anyhow::Result<()> {
     say!()?;
     argument_lines(&arguments.parse()?).lines().try_for_each(|line| say!("    {line}"))?;
     Ok(say!()?)
-}
-
-fn ask(call: &Call) -> io::Result<Answer> {
-    let decide = |action, comment, stop| Answer::Decide {
-        decision: Decision { action, revision: Some(call.revision), comment },
-        stop,
-    };
-    loop {
-        let Some(key) =
-            prompt("[a]pprove, [r]eject, [x] reject and stop the run, [s]kip, [q]uit: ")?
-        else {
-            return Ok(Answer::Quit);
-        };
-        return Ok(match key.to_lowercase().as_str() {
-            "a" | "approve" => decide(Action::Approve, None, false),
-            "r" | "reject" => {
-                decide(Action::Reject, prompt("Comment for the agent (optional): ")?, false)
-            }
-            "x" | "stop" => {
-                decide(Action::Reject, prompt("Comment for the agent (optional): ")?, true)
-            }
-            "s" | "skip" => Answer::Skip,
-            "q" | "quit" => Answer::Quit,
-            _ => {
-                say!("\"{}\" is not one of the choices.", excerpt(&key, 40))?;
-                continue;
-            }
-        });
-    }
-}
-
-/// `None` at the end of input.
-fn prompt(question: &str) -> io::Result<Option<String>> {
-    write!(io::stdout(), "{question}")?;
-    io::stdout().flush()?;
-    let line = io::stdin().lines().next().transpose()?;
-    let answer = line.map(|line| line.trim_start_matches('\u{FEFF}').trim().to_owned());
-    if answer.is_none() || !io::stdin().is_terminal() {
-        say!("{}", visible(answer.as_deref().unwrap_or_default()))?;
-    }
-    Ok(answer)
 }

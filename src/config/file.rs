@@ -1,7 +1,7 @@
 //! The shape of the file. Serialised, it is the policy as the audit log records it, so whatever
 //! could hold a secret is skipped.
 
-use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU8, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,9 @@ use super::{
 };
 use crate::domain::{
     call::{Effect, Risk, Verdict},
-    time::spell,
+    grant::{GrantScope, Term},
+    person::Surface,
+    time::{read_span, spell},
 };
 
 #[derive(Deserialize, Serialize)]
@@ -164,6 +166,26 @@ pub struct Rule {
     pub channel: Option<String>,
     pub notify: Option<Vec<String>>,
     pub self_approval: Option<bool>,
+    pub quorum: Option<NonZeroU8>,
+    pub groups: Option<Vec<String>>,
+    pub one_from_each: Option<bool>,
+    pub viewers: Option<Vec<String>>,
+    pub surfaces: Option<Vec<Surface>>,
+    pub require_comment: Option<bool>,
+    pub private: Option<bool>,
+    pub grants: Option<Vec<Term>>,
+    pub grant_scope: Option<GrantScope>,
+    pub remind_after: Option<Span>,
+    pub escalate: Option<Escalate>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Escalate {
+    pub after: Span,
+    pub channel: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
 }
 
 /// A duration such as `15m`.
@@ -175,15 +197,7 @@ impl TryFrom<String> for Span {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        const YEAR: Duration = Duration::from_secs(365 * 86_400);
-        // Lower-cased, because the parser reads `15M` as fifteen months.
-        match humantime::parse_duration(&text.trim().to_lowercase()) {
-            Ok(span) if span >= Duration::from_secs(1) && span <= 100 * YEAR => Ok(Self(span)),
-            Ok(_) => Err("a duration must be between 1s and 100 years"),
-            Err(_) => Err(
-                "expected a duration with its unit, such as \"90s\", \"15m\", \"24h\" or \"7d\"",
-            ),
-        }
+        read_span(&text).map(Self)
     }
 }
 

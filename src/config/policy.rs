@@ -1,14 +1,12 @@
 //! `[defaults]`, `[[rules]]`, `[tools]` and `[channels]`.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+mod terms;
 
+use std::collections::BTreeMap;
+
+use self::terms::complete;
 use super::{
-    People,
-    channels::{self, channel_name},
-    feasibility,
+    People, channels, feasibility,
     file::{self, File},
     place::{Place, unknown},
 };
@@ -18,8 +16,6 @@ use crate::{
     },
     policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
 };
-
-const DAY: Duration = Duration::from_secs(86_400);
 
 /// Keys that choose calls. `[defaults]` takes none of them.
 const SELECTORS: &[&str] = &["name", "tools", "agents", "when"];
@@ -40,14 +36,7 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
         }
         Tier { rank: usize::MAX, name: String::new() }
     });
-    let built_in = Requirement {
-        tier,
-        self_approval: false,
-        expires: DAY,
-        valid_for: DAY,
-        channels: BTreeSet::new(),
-        notify: BTreeSet::new(),
-    };
+    let built_in = Requirement::built_in(tier);
     let mut defaults = complete(&file.defaults, &built_in, file, people, &place);
     if default_verdict == Verdict::Ask {
         feasibility::check(&defaults, people, &place);
@@ -135,32 +124,6 @@ fn check_rule(
         ));
     }
     Some(Rule { name, tools, agents, when, verdict, reason: rule.reason.clone(), requirement })
-}
-
-/// The rule's own keys, and `base` for those that it leaves out.
-fn complete(
-    rule: &file::Rule,
-    base: &Requirement,
-    file: &File,
-    people: &People,
-    place: &Place,
-) -> Requirement {
-    let mut terms = base.clone();
-    if let Some(tier) =
-        rule.tier.as_ref().and_then(|name| place.at("tier").check(people.tier(name)))
-    {
-        terms.tier = tier;
-    }
-    if let Some(name) = &rule.channel {
-        terms.channels = place.at("channel").check(channel_name(file, name)).into_iter().collect();
-    }
-    if let Some(names) = &rule.notify {
-        terms.notify = place.at("notify").check_each(names, |name| people.group_or_person(name));
-    }
-    terms.expires = rule.expires.map_or(base.expires, |span| span.0);
-    terms.valid_for = rule.valid_for.map_or(base.valid_for, |span| span.0);
-    terms.self_approval = rule.self_approval.unwrap_or(base.self_approval);
-    terms
 }
 
 fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {

@@ -47,7 +47,13 @@ impl Directory {
             return stranger();
         }
         let tier = people.highest_tier(listed.and_then(|listed| listed.tier.as_ref()), &groups);
-        Ok(Person { actor: address, identity: identity.clone(), tier, groups })
+        Ok(Person {
+            actor: address,
+            identity: identity.clone(),
+            tier,
+            groups,
+            is_listed: listed.is_some(),
+        })
     }
 
     /// `names` are groups and addresses. Someone who cannot be looked up is named without a ping.

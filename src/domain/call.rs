@@ -6,7 +6,7 @@ use super::{
     claim::Claim,
     mask::{MaskedJson, MaskedText},
     named::named_enum,
-    person::Person,
+    person::{Person, Viewers},
     requirement::Requirement,
     text::list,
     time::Timestamp,
@@ -53,12 +53,35 @@ pub struct Call {
     pub digest: String,
     pub revision: u32,
     pub judgement: Judgement,
+    /// Outlasts the judgement that it came from, so that no denial or edit uncovers the call.
+    #[serde(default, skip_serializing_if = "Viewers::is_everyone")]
+    pub viewers: Viewers,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<Edit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_rejection: Option<EarlierRejection>,
     /// Approvals of the current revision.
     pub votes: Vec<Vote>,
     pub settlement: Option<Settlement>,
     pub withdrawal: Option<Withdrawal>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<Claim>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Edit {
+    /// The arguments as the agent sent them.
+    pub original: MaskedJson,
+    pub by: Vec<String>,
+}
+
+/// Someone rejected this tool in the same thread a short while ago.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EarlierRejection {
+    pub by: Vec<String>,
+    pub comment: Option<MaskedText>,
+    pub at: Timestamp,
+    pub had_same_arguments: bool,
 }
 
 /// What the agent says of its own tool. `[tools]` overrides it.
@@ -102,6 +125,14 @@ pub struct Settlement {
 named_enum! {
     /// Why an approval was taken back.
     Withdrawal { Cancelled = "cancelled", Stopped = "stopped", Undelivered = "undelivered" }
+}
+
+impl EarlierRejection {
+    pub fn describe(&self) -> String {
+        let what =
+            if self.had_same_arguments { "the same call" } else { "another call of this tool" };
+        format!("{} rejected {what} in this conversation", list(&self.by, "and"))
+    }
 }
 
 impl Call {
@@ -150,6 +181,9 @@ impl Call {
                 message += &format!(" Rules: {}.", self.judgement.rules.join(", "));
             }
             message.extend(self.judgement.notes.iter().flat_map(|note| [" ", note.as_str()]));
+        }
+        if self.edit.is_some() && self.status() == CallStatus::Approved {
+            message += " A reviewer edited the arguments; the edited ones apply.";
         }
         if let Some(comment) = &settlement.comment {
             message += &format!(" Comment: \"{}\"", comment.as_str());

@@ -2,6 +2,7 @@
 
 use super::{
     audit::AuditEntry,
+    grant::Grant,
     job::Job,
     notice::{Destination, Message, Notice},
     request::Request,
@@ -16,6 +17,9 @@ pub struct Change<'a> {
     /// With the id of its request.
     pub notice: Option<(&'a str, Notice)>,
     pub threads: Vec<Thread>,
+    pub grants: Vec<Grant>,
+    /// The ids of grants that must not have been revoked meanwhile.
+    pub relies_on: Vec<String>,
 }
 
 #[derive(Debug)]

@@ -27,6 +27,8 @@ pub enum Remark {
         delivery: String,
         error: String,
     },
+    Reminder,
+    Escalated,
     /// The agent has reported on the call at this position.
     Outcome {
         position: usize,

@@ -21,7 +21,7 @@ const SERDE_MARKER: &str = "$serde_json::private::";
 #[schema(value_type = Value)]
 pub struct RawJson(Box<RawValue>);
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Json {
     Null,
     Bool(bool),
@@ -67,6 +67,12 @@ impl RawJson {
 
     pub fn parse(&self) -> Result<Json, JsonError> {
         Reader { rest: self.text() }.value(0)
+    }
+
+    pub fn object(&self) -> Result<Json, JsonError> {
+        Some(self.parse()?)
+            .filter(|parsed| matches!(parsed, Json::Object(_)))
+            .ok_or(JsonError::NotAnObject)
     }
 
     /// Reads arguments in each spelling that frameworks use: an object, a string that holds one,
@@ -182,6 +188,20 @@ impl Json {
         RawJson::new(&self.to_string()).expect("Display writes well-formed JSON")
     }
 
+    /// With keys in order, so that equal values compare equal.
+    pub fn sorted(&self) -> Self {
+        match self {
+            Self::Array(items) => Self::Array(items.iter().map(Self::sorted).collect()),
+            Self::Object(members) => {
+                let mut members: Vec<_> =
+                    members.iter().map(|(key, value)| (key.clone(), value.sorted())).collect();
+                members.sort_by(|(a, _), (b, _)| a.cmp(b));
+                Self::Object(members)
+            }
+            scalar => scalar.clone(),
+        }
+    }
+
     /// For schema validation only: numbers beyond 64 bits are rounded.
     pub fn to_rounded_value(&self) -> Value {
         match self {
@@ -201,6 +221,18 @@ impl Json {
 
 pub fn quote(text: &str) -> String {
     serde_json::to_string(text).expect("a string always serialises")
+}
+
+impl Serialize for Json {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Array(items) => to.collect_seq(items),
+            Self::Object(members) => {
+                to.collect_map(members.iter().map(|(key, value)| (key, value)))
+            }
+            scalar => scalar.to_raw().serialize(to),
+        }
+    }
 }
 
 /// Compact JSON.

@@ -1,8 +1,11 @@
 //! Arguments as people read them, and how much of them a card can hold.
 
+use std::collections::HashSet;
+
 use super::{
     call::Call,
     json::{Json, quote},
+    mask::MASK,
     text::visible,
 };
 
@@ -23,9 +26,35 @@ pub fn argument_lines(arguments: &Json) -> String {
     lines.join("\n")
 }
 
-fn label(key: &str) -> String {
+pub fn key_name(key: &str) -> String {
     let is_word = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    format!("{}:", if is_word { key.to_owned() } else { quote(key) })
+    if is_word { key.to_owned() } else { quote(key) }
+}
+
+fn label(key: &str) -> String {
+    key_name(key) + ":"
+}
+
+/// Two lines for each argument that differs, or one where it was added or removed.
+pub fn change_lines(before: &Json, after: &Json) -> String {
+    let only_in = |these: &Json, others: &Json, mark: &str| -> Vec<(String, String)> {
+        let others: HashSet<_> = others.members().iter().collect();
+        let changed = these.members().iter().filter(|member| !others.contains(member));
+        changed
+            .map(|(key, value)| (key.clone(), format!("{mark} {} {value}", label(key))))
+            .collect()
+    };
+    let mut lines = [only_in(before, after, "before"), only_in(after, before, "after ")].concat();
+    lines.sort_by(|(a, _), (b, _)| a.cmp(b));
+    Vec::from_iter(lines.iter().map(|(_, line)| visible(line))).join("\n")
+}
+
+/// The arguments in which something is masked.
+pub fn hidden_keys(arguments: &Json) -> Vec<String> {
+    let members = arguments.members().iter();
+    let hidden =
+        members.filter(|(key, value)| key.contains(MASK) || value.to_string().contains(MASK));
+    hidden.map(|(key, _)| key_name(key)).collect()
 }
 
 fn push_lines(lines: &mut Vec<String>, level: usize, lead: &str, value: &Json) {

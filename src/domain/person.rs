@@ -1,12 +1,25 @@
 //! Who is acting: what a surface vouches for, and what the directory makes of it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::named::named_enum;
+use super::{named::named_enum, refusal::Refusal};
 
 named_enum! {
     /// Where a person acted.
     Surface { Slack = "slack", Teams = "teams", Api = "api" }
+}
+
+impl Surface {
+    /// Completes "approved …".
+    pub fn place(self) -> &'static str {
+        match self {
+            Self::Slack => "in Slack",
+            Self::Teams => "in Teams",
+            Self::Api => "through the admin API",
+        }
+    }
 }
 
 /// All that a surface may say about a person. It never carries a tier.
@@ -55,12 +68,43 @@ pub struct Person {
     pub identity: Identity,
     pub tier: Option<Tier>,
     pub groups: Vec<String>,
+    /// In `[[people]]`, and not only in a directory group.
+    pub is_listed: bool,
 }
 
 impl Person {
     pub fn stranger(identity: Identity) -> Self {
         let actor = format!("{}:{}", identity.surface, identity.id);
-        Self { actor, identity, tier: None, groups: Vec::new() }
+        Self { actor, identity, tier: None, groups: Vec::new(), is_listed: false }
+    }
+
+    /// `names` are groups and addresses.
+    pub fn is_in_any<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> bool {
+        names.into_iter().any(|name| *name == self.actor || self.groups.contains(name))
+    }
+}
+
+/// Who may see something: anyone with a tier whom each of these lists names.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Viewers(BTreeSet<BTreeSet<String>>);
+
+impl Viewers {
+    pub fn only(names: Option<BTreeSet<String>>) -> Self {
+        Self(names.into_iter().collect())
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        Self(&self.0 | &other.0)
+    }
+
+    pub fn is_everyone(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn admit(&self, person: &Person) -> Result<(), Refusal> {
+        person.tier.as_ref().ok_or(Refusal::NoRole)?;
+        let is_named = self.0.iter().all(|names| person.is_in_any(names));
+        if is_named { Ok(()) } else { Err(Refusal::NotAViewer) }
     }
 }
 

@@ -8,6 +8,21 @@ pub enum Refusal {
     NoRole,
     #[error("This call needs the {needed} tier or above, and yours is {held}.")]
     TierTooLow { needed: String, held: String },
+    #[error("This call is decided by people in {0}, and you are not one of them.")]
+    NotInGroup(String),
+    #[error("You are not among the people who may see this request.")]
+    NotAViewer,
+    #[error("This call can be approved {0}.")]
+    WrongSurface(String),
+    #[error("This call is approved only with a comment that says why.")]
+    CommentRequired,
+    #[error("That grant is not on offer for this call, or your approval alone is not enough.")]
+    GrantNotOffered,
+    #[error("Only its giver, or someone of the tier that gave it, can revoke this grant.")]
+    NotYourGrant,
+    /// Holds policy's reasons.
+    #[error("Policy would deny the call as edited. {0}")]
+    EditDenied(String),
     #[error("You asked for this call, so someone else must approve it. You may still reject it.")]
     OwnRequest,
     #[error("Your role could not be looked up just now, so nothing was decided. Please try again.")]
@@ -61,6 +76,13 @@ impl Refusal {
         match self {
             Self::NoRole => (Forbidden, "no_role"),
             Self::TierTooLow { .. } => (Forbidden, "tier_too_low"),
+            Self::NotInGroup(_) => (Forbidden, "not_in_group"),
+            Self::NotAViewer => (Forbidden, "not_a_viewer"),
+            Self::WrongSurface(_) => (Forbidden, "wrong_surface"),
+            Self::GrantNotOffered => (Forbidden, "grant_not_offered"),
+            Self::NotYourGrant => (Forbidden, "not_your_grant"),
+            Self::EditDenied(_) => (Forbidden, "edit_denied"),
+            Self::CommentRequired => (Invalid, "comment_required"),
             Self::OwnRequest => (Forbidden, "own_request"),
             Self::WrongConversation => (Forbidden, "wrong_conversation"),
             Self::NeedsDetails => (Forbidden, "needs_details"),

@@ -11,6 +11,9 @@ use super::{
     mask::MaskedText,
     named::named_enum,
     notice::{Destination, Notice},
+    person::{Person, Viewers},
+    refusal::Refusal,
+    requirement::Requirement,
     time::Timestamp,
 };
 
@@ -39,6 +42,11 @@ pub struct Request {
     pub decided_at: Option<Timestamp>,
     pub valid_for: Duration,
     pub stop: bool,
+    pub agent_terms: AgentTerms,
+    /// None of the agent's text may be shown in a channel. Once set, it stays.
+    pub is_private: bool,
+    /// The age up to which reminders and escalations have been applied.
+    pub chased_until: Duration,
     pub calls: Vec<Call>,
     pub delivery: Delivery,
     pub destinations: Vec<Destination>,
@@ -48,6 +56,13 @@ pub struct Request {
     /// One for each destination that has been tried.
     #[serde(skip)]
     pub notices: Vec<Notice>,
+}
+
+/// What the agent's own configuration says of its requests.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentTerms {
+    pub channel: Option<String>,
+    pub viewers: Viewers,
 }
 
 /// Where in the agent's world a request belongs.
@@ -76,6 +91,9 @@ pub struct Payload {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RawCall {
     pub arguments: RawJson,
+    /// Of earlier revisions, whose secrets stay secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaced: Vec<RawJson>,
     pub reason: Option<String>,
     pub annotations: Option<RawJson>,
     pub schema: Option<RawJson>,
@@ -104,6 +122,31 @@ impl Request {
 
     pub fn position_of(&self, call_id: &str) -> Option<usize> {
         self.calls.iter().position(|call| call.id == call_id)
+    }
+
+    /// What a pending call needs by now.
+    pub fn requirement(&self, call: &Call) -> Option<Requirement> {
+        let asked = call.judgement.requirement.as_ref().filter(|_| call.is_pending());
+        asked.map(|terms| terms.after(self.chased_until))
+    }
+
+    pub fn viewers(&self) -> Viewers {
+        self.calls.iter().fold(self.agent_terms.viewers.clone(), |all, call| all.and(&call.viewers))
+    }
+
+    pub fn may_see(&self, person: &Person) -> Result<(), Refusal> {
+        self.viewers().admit(person)
+    }
+
+    /// Whether some call lacks a vote that this person could give.
+    pub fn waits_for(&self, person: &Person) -> bool {
+        let requester = self.context.requested_by.as_deref();
+        let lacks_vote = |call: &Call| {
+            call.votes.iter().all(|vote| vote.person.actor != person.actor)
+                && (self.requirement(call))
+                    .is_some_and(|terms| terms.is_eligible(person, requester).is_ok())
+        };
+        self.may_see(person).is_ok() && self.calls.iter().any(lacks_vote)
     }
 
     pub fn notice(&self, destination: &Destination) -> Option<&Notice> {

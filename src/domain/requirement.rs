@@ -5,17 +5,29 @@ use std::{collections::BTreeSet, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::Vote,
-    person::{Person, Tier},
+    grant::{GrantScope, Term},
+    person::{Person, Surface, Tier, Viewers},
+    quota::{Escalation, Quota},
     refusal::Refusal,
+    text::list,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Requirement {
     pub tier: Tier,
+    /// One for each rule. All must be met.
+    pub quotas: BTreeSet<Quota>,
     pub self_approval: bool,
+    pub require_comment: bool,
+    pub private: bool,
+    pub viewers: Viewers,
+    /// Where approvals are taken. `None` means everywhere.
+    pub surfaces: Option<BTreeSet<Surface>>,
+    pub grants: BTreeSet<Term>,
+    pub grant_scope: GrantScope,
     pub expires: Duration,
     pub valid_for: Duration,
+    pub remind_after: Option<Duration>,
     /// Channels that the rules state; empty leaves the choice to the agent or the default.
     pub channels: BTreeSet<String>,
     /// Groups and people to mention.
@@ -23,33 +35,92 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    /// What holds where the configuration is silent.
+    pub fn built_in(tier: Tier) -> Self {
+        const DAY: Duration = Duration::from_secs(86_400);
+        Self {
+            tier,
+            quotas: [Quota::default()].into(),
+            self_approval: false,
+            require_comment: false,
+            private: false,
+            viewers: Viewers::default(),
+            surfaces: None,
+            grants: BTreeSet::new(),
+            grant_scope: GrantScope::Arguments,
+            expires: DAY,
+            valid_for: DAY,
+            remind_after: None,
+            channels: BTreeSet::new(),
+            notify: BTreeSet::new(),
+        }
+    }
+
     /// Meets both: the higher bar and the shorter time hold, and a permission needs both.
     pub fn and(self, other: &Self) -> Self {
         Self {
             tier: self.tier.max(other.tier.clone()),
+            quotas: &self.quotas | &other.quotas,
             self_approval: self.self_approval && other.self_approval,
+            require_comment: self.require_comment || other.require_comment,
+            private: self.private || other.private,
+            viewers: self.viewers.and(&other.viewers),
+            surfaces: match (self.surfaces, &other.surfaces) {
+                (Some(ours), Some(theirs)) => Some(&ours & theirs),
+                (ours, theirs) => ours.or(theirs.clone()),
+            },
+            grants: &self.grants & &other.grants,
+            grant_scope: self.grant_scope.min(other.grant_scope),
             expires: self.expires.min(other.expires),
             valid_for: self.valid_for.min(other.valid_for),
+            remind_after: self.remind_after.into_iter().chain(other.remind_after).min(),
             channels: &self.channels | &other.channels,
             notify: &self.notify | &other.notify,
         }
     }
 
-    pub fn may_see(&self, person: &Person) -> Result<(), Refusal> {
-        person.tier.as_ref().map(drop).ok_or(Refusal::NoRole)
+    /// With the escalations that a request of this age has reached.
+    pub fn after(&self, age: Duration) -> Self {
+        let quotas = self.quotas.iter().cloned().map(|mut quota| {
+            quota.escalation.iter_mut().for_each(|step| step.is_in_force = step.after <= age);
+            quota
+        });
+        Self { quotas: quotas.collect(), ..self.clone() }
+    }
+
+    /// With every escalation.
+    pub fn escalated(&self) -> Self {
+        self.after(Duration::MAX)
+    }
+
+    pub fn escalations(&self) -> impl Iterator<Item = &Escalation> {
+        self.quotas.iter().flat_map(|quota| &quota.escalation)
+    }
+
+    /// A voter must be in one of these, unless there are none.
+    pub fn groups(&self) -> BTreeSet<&String> {
+        let mut groups: BTreeSet<_> = self.quotas.iter().flat_map(|quota| &quota.groups).collect();
+        if !groups.is_empty() {
+            groups.extend(self.quotas.iter().flat_map(Quota::added_groups));
+        }
+        groups
     }
 
     pub fn may_reject(&self, person: &Person) -> Result<(), Refusal> {
-        self.may_see(person)?;
-        match &person.tier {
-            Some(held) if held.rank < self.tier.rank => {
-                Err(Refusal::TierTooLow { needed: self.tier.name.clone(), held: held.name.clone() })
-            }
-            _ => Ok(()),
+        self.viewers.admit(person)?;
+        if let Some(held) = person.tier.as_ref().filter(|held| held.rank < self.tier.rank) {
+            let (needed, held) = (self.tier.name.clone(), held.name.clone());
+            return Err(Refusal::TierTooLow { needed, held });
         }
+        let groups = Vec::from_iter(self.groups());
+        if !groups.is_empty() && !person.is_in_any(groups.iter().copied()) {
+            return Err(Refusal::NotInGroup(list(&groups, "or")));
+        }
+        Ok(())
     }
 
-    pub fn may_approve(&self, person: &Person, requester: Option<&str>) -> Result<(), Refusal> {
+    /// Whether they could approve on some surface.
+    pub fn is_eligible(&self, person: &Person, requester: Option<&str>) -> Result<(), Refusal> {
         self.may_reject(person)?;
         if !self.self_approval && requester == Some(&person.actor) {
             return Err(Refusal::OwnRequest);
@@ -57,12 +128,54 @@ impl Requirement {
         Ok(())
     }
 
-    pub fn is_met_by(&self, votes: &[Vote]) -> bool {
-        !votes.is_empty()
+    pub fn may_approve(&self, person: &Person, requester: Option<&str>) -> Result<(), Refusal> {
+        self.is_eligible(person, requester)?;
+        match self.place() {
+            Some(place) if !self.is_taken_on(person.identity.surface) => {
+                Err(Refusal::WrongSurface(place))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_taken_on(&self, surface: Surface) -> bool {
+        self.surfaces.as_ref().is_none_or(|surfaces| surfaces.contains(&surface))
+    }
+
+    pub fn is_met_by(&self, voters: &[&Person]) -> bool {
+        self.counted(voters).is_some()
+    }
+
+    /// The voters who together meet it. Only `[[people]]` can vouch that accounts on two surfaces
+    /// are two people, so anyone else's vote adds up only with those of its own surface.
+    pub fn counted<'p>(&self, voters: &[&'p Person]) -> Option<Vec<&'p Person>> {
+        let those = |belongs: &dyn Fn(&Person) -> bool| -> Vec<&'p Person> {
+            voters.iter().copied().filter(|voter| belongs(voter)).collect()
+        };
+        let by_surface =
+            Surface::ALL.iter().map(|&surface| those(&|voter| voter.identity.surface == surface));
+        std::iter::once(those(&|voter| voter.is_listed))
+            .chain(by_surface)
+            .filter(|some| self.quotas.iter().all(|quota| quota.is_met_by(some)))
+            .max_by_key(Vec::len)
     }
 
     /// Who may decide, in words.
     pub fn describe(&self) -> String {
-        format!("{} or above", self.tier.name)
+        let tier = format!("{} or above", self.tier.name);
+        let quotas: Vec<String> = self.quotas.iter().filter_map(Quota::describe).collect();
+        let who = if quotas.is_empty() { tier } else { format!("{}; {tier}", quotas.join("; ")) };
+        let comment = self.require_comment.then(|| "with a comment".to_owned());
+        let place = self.place().map(|place| format!("approving {place}"));
+        Vec::from_iter([who].into_iter().chain(comment).chain(place)).join(", ")
+    }
+
+    /// Completes "approved …".
+    fn place(&self) -> Option<String> {
+        let places: Vec<_> = self.surfaces.as_ref()?.iter().map(|one| one.place()).collect();
+        Some(match places.is_empty() {
+            true => "nowhere, since its rules agree on no surface".to_owned(),
+            false => format!("only {}", list(&places, "or")),
+        })
     }
 }

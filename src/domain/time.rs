@@ -93,3 +93,15 @@ pub fn spell(span: Duration) -> String {
         seconds => format!("{seconds}s"),
     }
 }
+
+pub fn read_span(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: Duration = Duration::from_secs(365 * 86_400);
+    // Lower-cased, because the parser reads `15M` as fifteen months.
+    match humantime::parse_duration(&text.trim().to_lowercase()) {
+        Ok(span) if span >= Duration::from_secs(1) && span <= 100 * YEAR => {
+            Ok(Duration::from_secs(span.as_secs()))
+        }
+        Ok(_) => Err("a duration must be between 1s and 100 years"),
+        Err(_) => Err(r#"expected a duration with its unit, such as "90s", "15m", "24h" or "7d""#),
+    }
+}

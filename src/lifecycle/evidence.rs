@@ -69,6 +69,8 @@ struct Settled<'a> {
     call: CallFacts<'a>,
     comment: Option<&'a MaskedText>,
     voters: Vec<Standing<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grant: Option<&'a String>,
     requested_at: Timestamp,
     stop: bool,
 }
@@ -96,7 +98,7 @@ impl Draft<'_> {
         };
         // Votes short of a decision have their own `voted` rows, and do not count here.
         let votes = match settlement.via {
-            Via::Person => &self.request.calls[position].votes[..],
+            Via::Person | Via::Grant => &self.request.calls[position].votes[..],
             _ => &[],
         };
         let detail = Settled {
@@ -106,6 +108,7 @@ impl Draft<'_> {
                 .iter()
                 .map(|vote| Standing::of(&vote.person, vote.at, vote.comment.as_ref()))
                 .collect(),
+            grant: self.relies_on.last().filter(|_| settlement.via == Via::Grant),
             requested_at: self.request.created_at,
             stop: self.request.stop,
         };

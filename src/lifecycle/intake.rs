@@ -94,12 +94,16 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, Parse
     parse("schema", call.schema.as_ref())?;
     let raw = RawCall {
         arguments: raw_arguments,
+        replaced: Vec::new(),
         reason: call.reason,
         annotations: call.annotations,
         schema: call.schema,
     };
     let hints = Hints { effect: call.effect, risk: call.risk };
-    Ok((IntakeCall { id, tool: call.tool, hints, raw }, ParsedCall { arguments, annotations }))
+    Ok((
+        IntakeCall { id, tool: call.tool, hints, raw },
+        ParsedCall { arguments, annotations, replaced: Vec::new() },
+    ))
 }
 
 fn parse(field: &str, raw: Option<&RawJson>) -> Result<Option<Json>, String> {

@@ -1,19 +1,29 @@
 //! Every transition of a request, as pure functions on a [`Draft`].
 
+mod ballot;
 mod callback;
 mod cancel;
 mod claim;
+mod details;
+mod edit;
 mod evidence;
 mod gate;
+mod grant;
 mod intake;
+mod judge;
+mod notices;
 mod open;
+mod vote;
 
 use serde::Serialize;
 
 pub use self::{
+    ballot::{
+        Ballot, CallRef, Choice, Electorate, MAX_COMMENT_CHARS, Refused, Rest, Sight, Stance,
+    },
     callback::Attempt,
     cancel::Canceller,
-    gate::{Ballot, CallRef, Choice, Electorate, MAX_COMMENT_CHARS, Refused, Rest, Sight, Stance},
+    details::Details,
     intake::Intake,
     open::Opening,
 };
@@ -22,6 +32,7 @@ use crate::{
         audit::{AuditEntry, Event},
         call::{CallStatus, Settlement, Via},
         change::{Change, Precondition, RequestWrite},
+        grant::Grant,
         job::{Job, Task},
         json::Json,
         mask::{MaskedText, Masker},
@@ -33,6 +44,7 @@ use crate::{
 };
 
 /// A request being changed at one instant, under one policy. Dropping it changes nothing.
+#[derive(Clone)]
 pub struct Draft<'a> {
     request: Request,
     policy: &'a Policy,
@@ -40,6 +52,9 @@ pub struct Draft<'a> {
     precondition: Precondition,
     audit: Vec<AuditEntry>,
     jobs: Vec<Job>,
+    grants: Vec<Grant>,
+    /// The ids of the grants that passed a call.
+    relies_on: Vec<String>,
     changed: bool,
     /// The cards no longer tell the truth.
     redraw: bool,
@@ -48,8 +63,9 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(request: Request, policy: &'a Policy, now: Timestamp) -> Self {
         let precondition = Precondition::Unchanged { was_pending: request.is_pending() };
-        let (audit, jobs) = (Vec::new(), Vec::new());
-        Self { request, policy, now, precondition, audit, jobs, changed: false, redraw: false }
+        let (audit, jobs, grants, relies_on) = Default::default();
+        let (changed, redraw) = (false, false);
+        Self { request, policy, now, precondition, audit, jobs, grants, relies_on, changed, redraw }
     }
 
     pub fn request(&self) -> &Request {
@@ -65,10 +81,12 @@ impl<'a> Draft<'a> {
         if self.due_at().is_none_or(|due| self.now < due) {
             return false;
         }
-        if self.request.is_pending() {
-            self.settle_pending(CallStatus::Expired, Via::Expiry, None, None);
-        } else {
+        if !self.request.is_pending() {
             self.withdraw_stale_approvals();
+        } else if self.now < self.request.expires_at {
+            self.chase();
+        } else {
+            self.settle_pending(CallStatus::Expired, Via::Expiry, None, None);
         }
         true
     }
@@ -99,6 +117,8 @@ impl<'a> Draft<'a> {
             }),
             audit: std::mem::take(&mut self.audit),
             jobs: std::mem::take(&mut self.jobs),
+            grants: std::mem::take(&mut self.grants),
+            relies_on: std::mem::take(&mut self.relies_on),
             ..Change::default()
         })
     }
@@ -106,7 +126,8 @@ impl<'a> Draft<'a> {
     /// The next instant at which time alone changes the request.
     fn due_at(&self) -> Option<Timestamp> {
         if self.request.is_pending() {
-            return Some(self.request.expires_at);
+            let chase = self.next_chase().map(|age| self.request.created_at + age);
+            return chase.into_iter().chain([self.request.expires_at]).min();
         }
         let could_go_stale =
             self.request.delivery.is_outstanding() && !self.withdrawable().is_empty();
@@ -162,6 +183,7 @@ impl<'a> Draft<'a> {
             .map(|raw| ParsedCall {
                 arguments: raw.arguments.parse().expect(checked),
                 annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
+                replaced: raw.replaced.iter().map(|raw| raw.parse().expect(checked)).collect(),
             })
             .collect();
         let tools = self.request.calls.iter().map(|call| call.tool.as_str());
@@ -184,6 +206,7 @@ impl<'a> Draft<'a> {
 struct ParsedCall {
     arguments: Json,
     annotations: Option<Json>,
+    replaced: Vec<Json>,
 }
 
 /// A request's raw calls, with the masker that knows the secrets of them all.
@@ -198,8 +221,9 @@ impl Unsealed {
         tools: impl Iterator<Item = &'t str>,
         policy: &Policy,
     ) -> Self {
-        let sources =
-            calls.iter().flat_map(|call| [&call.arguments].into_iter().chain(&call.annotations));
+        let sources = calls.iter().flat_map(|call| {
+            [&call.arguments].into_iter().chain(&call.annotations).chain(&call.replaced)
+        });
         let redact = tools.filter_map(|tool| policy.tool(tool)).flat_map(|tool| &tool.redact);
         Self { masker: Masker::new(sources, redact), calls }
     }

@@ -1,17 +1,16 @@
 //! A submission becomes a request, and policy settles what it can at once.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use super::{Draft, Intake, Unsealed};
 use crate::{
     domain::{
         audit::sha256_hex,
-        call::{Call, CallStatus, Verdict, Via},
+        call::{Call, CallStatus, EarlierRejection, Verdict, Via},
         change::Precondition,
         delivery::Delivery,
-        job::Task,
         json::RawJson,
-        request::{Payload, Request},
+        request::{AgentTerms, Payload, Request},
         time::Timestamp,
     },
     policy::{Policy, Subject},
@@ -22,7 +21,7 @@ pub struct Opening<'a> {
     pub id: String,
     pub salt: String,
     pub agent: &'a str,
-    pub agent_channel: Option<&'a String>,
+    pub agent_terms: AgentTerms,
     pub key: &'a str,
     pub body_digest: &'a str,
     pub wants_callback: bool,
@@ -33,7 +32,11 @@ pub(super) fn salted_digest(salt: &str, arguments: &RawJson) -> String {
     sha256_hex([salt, arguments.text()].concat())
 }
 
+/// How long a rejection is shown on later calls of its tool.
+const REJECTION_RECALLED_FOR: Duration = Duration::from_secs(3600);
+
 impl<'a> Draft<'a> {
+    /// Nobody is told of it until [`Draft::route`].
     pub fn open(intake: Intake, opening: Opening, policy: &'a Policy, now: Timestamp) -> Self {
         let Intake { context, callback, calls: submitted, parsed, summary, expires_in, state } =
             intake;
@@ -49,8 +52,17 @@ impl<'a> Draft<'a> {
                     arguments: &parsed.arguments,
                     annotations: parsed.annotations.as_ref(),
                 };
+                let judgement = policy.judge(subject, &masker);
                 let masked = Call {
-                    judgement: policy.judge(subject, &masker),
+                    viewers: judgement
+                        .requirement
+                        .as_ref()
+                        .unwrap_or(&policy.defaults)
+                        .viewers
+                        .clone(),
+                    judgement,
+                    edit: None,
+                    earlier_rejection: None,
                     id: call.id,
                     tool: call.tool,
                     hints: call.hints,
@@ -73,8 +85,8 @@ impl<'a> Draft<'a> {
         let expires = expires.min(expires_in.map_or(Duration::MAX, Duration::from_secs));
         let valid_for =
             asked().map(|terms| terms.valid_for).min().unwrap_or(policy.defaults.valid_for);
-        let destinations: BTreeSet<_> =
-            asked().flat_map(|terms| policy.destinations(terms, opening.agent_channel)).collect();
+        let is_private = (calls.iter())
+            .any(|call| call.judgement.requirement.as_ref().unwrap_or(&policy.defaults).private);
 
         let request = Request {
             id: opening.id,
@@ -91,9 +103,12 @@ impl<'a> Draft<'a> {
             decided_at: None,
             valid_for,
             stop: false,
+            agent_terms: opening.agent_terms,
+            is_private,
+            chased_until: Duration::ZERO,
             calls,
             delivery: Delivery { wanted: opening.wants_callback, ..Delivery::default() },
-            destinations: destinations.into_iter().collect(),
+            destinations: Vec::new(),
             payload: Some(Payload {
                 salt: opening.salt,
                 summary,
@@ -110,6 +125,33 @@ impl<'a> Draft<'a> {
         draft
     }
 
+    /// `earlier` holds the agent's last requests in this thread, newest first.
+    pub fn recall_rejections(&mut self, earlier: &[Request]) {
+        let tenant = &self.request.context.tenant;
+        let earlier = earlier.iter().filter(|request| request.context.tenant == *tenant);
+        for call in self.request.calls.iter_mut().filter(|call| call.is_pending()) {
+            let mut calls = earlier
+                .clone()
+                .flat_map(|request| request.calls.iter().map(move |old| (request, old)));
+            call.earlier_rejection = calls.find_map(|(request, old)| {
+                let rejection = old.settlement.as_ref().filter(|settled| {
+                    (settled.status, settled.via) == (CallStatus::Rejected, Via::Person)
+                        && self.now < settled.at + REJECTION_RECALLED_FOR
+                        && old.tool.eq_ignore_ascii_case(&call.tool)
+                })?;
+                // This request may be shown to people who could not see that one.
+                let is_open = !request.is_private && request.viewers().is_everyone();
+                Some(EarlierRejection {
+                    by: rejection.by.clone(),
+                    comment: rejection.comment.clone().filter(|_| is_open),
+                    at: rejection.at,
+                    had_same_arguments: old.arguments.parse().sorted()
+                        == call.arguments.parse().sorted(),
+                })
+            });
+        }
+    }
+
     fn apply_verdicts(&mut self) {
         for position in 0..self.request.calls.len() {
             self.audit.push(self.requested_entry(position));
@@ -119,9 +161,6 @@ impl<'a> Draft<'a> {
                 Verdict::Ask => continue,
             };
             self.settle(position, status, Via::Policy, Vec::new(), None);
-        }
-        for destination in self.request.destinations.clone() {
-            self.queue(Task::PostCard(destination), self.now);
         }
     }
 }

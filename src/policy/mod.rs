@@ -79,6 +79,16 @@ struct Match<'a> {
     failure: Option<String>,
 }
 
+/// How a rule stands to a call.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fit {
+    OtherTool,
+    OtherAgent,
+    False,
+    Holds,
+    Failed(String),
+}
+
 /// A verdict with its grounds, before masking.
 struct Finding {
     verdict: Verdict,
@@ -94,19 +104,7 @@ impl Policy {
 
     pub fn judge(&self, subject: Subject, masker: &Masker) -> Judgement {
         let tool = self.tool(subject.tool);
-        let facts = Facts {
-            args: subject.arguments,
-            annotations: subject.annotations,
-            tool: subject.tool,
-            agent: subject.agent,
-            tenant: subject.context.tenant.as_deref(),
-            requested_by: subject.context.requested_by.as_deref(),
-            effect: tool
-                .and_then(|tool| tool.effect)
-                .or(subject.hints.effect)
-                .unwrap_or(Effect::Write),
-            risk: tool.and_then(|tool| tool.risk).or(subject.hints.risk).unwrap_or(Risk::High),
-        };
+        let facts = self.facts(subject);
         let schema = tool.and_then(|tool| tool.schema.as_ref());
         let Finding { verdict, rules, notes, requirement } =
             match schema.map(|schema| schema.check(subject.arguments)) {
@@ -116,7 +114,7 @@ impl Policy {
                     notes: vec![format!("The arguments do not fit the tool's schema: {fault}.")],
                     requirement: None,
                 },
-                _ => self.weigh(&self.matches(&facts), facts.effect),
+                _ => self.weigh(&self.matches(subject), facts.effect),
             };
         // Masked before it is cut, or the cut could leave part of a secret unrecognised.
         let note = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 600));
@@ -146,19 +144,50 @@ impl Policy {
         names.filter_map(|name| self.channels.get(name)).flatten().cloned().collect()
     }
 
-    fn matches(&self, facts: &Facts) -> Vec<Match<'_>> {
-        let scope = LazyCell::new(|| Scope::new(facts));
+    /// Every rule, and whether it applies.
+    pub fn trace(&self, subject: Subject) -> Vec<(&Rule, Fit)> {
+        let facts = self.facts(subject);
+        let scope = LazyCell::new(|| Scope::new(&facts));
         let covers = |patterns: &Option<Vec<Pattern>>, name| {
             patterns.as_ref().is_none_or(|any| any.iter().any(|pattern| pattern.matches(name)))
         };
-        (self.rules.iter())
-            .filter(|rule| covers(&rule.tools, facts.tool) && covers(&rule.agents, facts.agent))
-            .filter_map(|rule| match rule.when.as_ref().map(|when| when.holds(&scope)) {
-                Some(Ok(false)) => None,
-                None | Some(Ok(true)) => Some(Match { rule, failure: None }),
-                Some(Err(failure)) => Some(Match { rule, failure: Some(failure) }),
-            })
-            .collect()
+        let fit = |rule: &Rule| match &rule.when {
+            _ if !covers(&rule.tools, facts.tool) => Fit::OtherTool,
+            _ if !covers(&rule.agents, facts.agent) => Fit::OtherAgent,
+            None => Fit::Holds,
+            Some(when) => match when.holds(&scope) {
+                Ok(true) => Fit::Holds,
+                Ok(false) => Fit::False,
+                Err(failure) => Fit::Failed(failure),
+            },
+        };
+        self.rules.iter().map(|rule| (rule, fit(rule))).collect()
+    }
+
+    fn facts<'a>(&self, subject: Subject<'a>) -> Facts<'a> {
+        let tool = self.tool(subject.tool);
+        Facts {
+            args: subject.arguments,
+            annotations: subject.annotations,
+            tool: subject.tool,
+            agent: subject.agent,
+            tenant: subject.context.tenant.as_deref(),
+            requested_by: subject.context.requested_by.as_deref(),
+            effect: tool
+                .and_then(|tool| tool.effect)
+                .or(subject.hints.effect)
+                .unwrap_or(Effect::Write),
+            risk: tool.and_then(|tool| tool.risk).or(subject.hints.risk).unwrap_or(Risk::High),
+        }
+    }
+
+    fn matches(&self, subject: Subject) -> Vec<Match<'_>> {
+        let found = self.trace(subject).into_iter().filter_map(|(rule, fit)| match fit {
+            Fit::Holds => Some(Match { rule, failure: None }),
+            Fit::Failed(failure) => Some(Match { rule, failure: Some(failure) }),
+            Fit::OtherTool | Fit::OtherAgent | Fit::False => None,
+        });
+        found.collect()
     }
 
     fn weigh(&self, matches: &[Match], effect: Effect) -> Finding {
@@ -191,7 +220,9 @@ impl Policy {
             let asked =
                 asking.map(|found| found.rule.requirement.clone()).reduce(|all, one| all.and(&one));
             match asked {
-                Some(asked) if any_failed => asked.and(&self.defaults),
+                Some(asked) if any_failed => {
+                    Requirement { grants: BTreeSet::new(), ..asked.and(&self.defaults) }
+                }
                 Some(asked) => asked,
                 None => self.defaults.clone(),
             }

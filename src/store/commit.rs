@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    Committed, Store, StoreError, feed, jobs, requests,
+    Committed, Store, StoreError, feed, grants, jobs, requests,
     sql::{Table, params},
     threads,
     writer::Write,
@@ -23,7 +23,8 @@ impl Store {
     /// Returns once the change is durable, or once its precondition has failed.
     pub async fn commit(&self, change: Change<'_>) -> Result<Committed, StoreError> {
         let mut write = change.request.map_or_else(Write::default, requests::write);
-        write.audit = change.audit;
+        (write.audit, write.relies_on) = (change.audit, change.relies_on);
+        change.grants.iter().for_each(|grant| grants::add(&mut write, grant));
         if !change.jobs.is_empty() {
             write.topics.push(feed::JOBS.to_owned());
         }

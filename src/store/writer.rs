@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{
     Committed, Store, StoreError, audit,
     feed::{self, Feed},
-    requests,
+    grants, requests,
     sql::{Param, Pool, Sql, Table, Transaction, params},
 };
 use crate::domain::audit::AuditEntry;
@@ -27,6 +27,8 @@ const PENDING_COUNTS: Table = Table {
 #[derive(Default)]
 pub struct Write {
     pub guard: Guard,
+    /// The ids of grants, without which the guard fails.
+    pub relies_on: Vec<String>,
     pub statements: Vec<Sql>,
     pub rows: Vec<(&'static Table, Vec<Param>)>,
     pub audit: Vec<AuditEntry>,
@@ -160,6 +162,10 @@ async fn check_guards(
     let mut new_requests = Vec::new();
     let mut counts: BTreeMap<&str, i64> = BTreeMap::new();
     for write in writes {
+        if !grants::all_stand(transaction, &write.relies_on).await? {
+            outcomes.push(Committed::Conflict);
+            continue;
+        }
         outcomes.push(match &write.guard {
             Guard::None => Committed::Yes,
             Guard::Statement(sql) => match transaction.run(sql.clone()).await? {

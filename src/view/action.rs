@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::grant::Offer;
+
 /// It names a request, calls and revisions. Everything else is read from our own record.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(from = "(String, Verb)", into = "(String, Verb)")]
@@ -21,11 +23,20 @@ pub enum Verb {
     ApproveAll(Vec<Target>),
     /// From the last page of Details.
     ApproveRead(Target),
+    /// Opens the form for a comment.
+    AskApprove(Target),
+    Grant(Target, Offer),
+    /// From the last page of Details.
+    GrantRead(Target, Offer),
+    AskEdit(Target),
+    Edit(Target),
     /// Opens the form for one call, or for all.
     AskReject(Option<Target>),
     Reject(Option<Target>),
     /// With the page.
     Details(Target, usize),
+    /// Details with secrets shown.
+    Reveal(Target, usize),
     /// A page of the list of all calls.
     List(usize),
 }

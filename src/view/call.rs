@@ -1,22 +1,34 @@
 //! The parts of one call that cards and dialogs share.
 
-use super::{Block, Button, Span, Style, Target, Verb, button, line, plain, strong};
+use super::{Block, Button, EditForm, Span, Style, Target, Verb, button, line, plain, strong};
 use crate::domain::{
     call::{Call, CallStatus, Effect, Risk, Via},
-    layout::CARD_TOOL_BYTES,
+    grant::Offer,
+    layout::{CARD_TOOL_BYTES, change_lines, hidden_keys},
     request::Request,
-    text::{excerpt, list},
+    text::{excerpt, list, shorten},
 };
 
 pub struct CallView<'a> {
     pub request: &'a Request,
     pub position: usize,
     pub call: &'a Call,
+    /// Leaves out whatever the agent wrote, and whatever could quote it.
+    is_veiled: bool,
 }
 
 impl<'a> CallView<'a> {
     pub fn new(request: &'a Request, position: usize) -> Self {
-        Self { request, position, call: &request.calls[position] }
+        Self { request, position, call: &request.calls[position], is_veiled: false }
+    }
+
+    /// For everyone in a channel.
+    pub fn public(request: &'a Request, position: usize) -> Self {
+        Self { is_veiled: request.is_private, ..Self::new(request, position) }
+    }
+
+    pub fn needs_comment(&self) -> bool {
+        self.call.judgement.requirement.as_ref().is_some_and(|terms| terms.require_comment)
     }
 
     pub fn target(&self) -> Target {
@@ -29,7 +41,10 @@ impl<'a> CallView<'a> {
 
     /// The tool, and what makes it stand out.
     pub fn name(&self, max_bytes: usize) -> Vec<Span> {
-        let mut spans = vec![Span::Code(excerpt(&self.call.tool, max_bytes))];
+        let mut spans = vec![match self.is_veiled {
+            true => strong("a private call"),
+            false => Span::Code(excerpt(&self.call.tool, max_bytes)),
+        }];
         if self.call.judgement.effect == Effect::Destructive {
             spans.push(strong(" · destructive"));
         }
@@ -46,28 +61,76 @@ impl<'a> CallView<'a> {
     }
 
     pub fn reason(&self, max_bytes: usize) -> Option<Block> {
-        quote(self.call.reason.as_ref()?.as_str(), max_bytes)
+        quote(self.call.reason.as_ref().filter(|_| !self.is_veiled)?.as_str(), max_bytes)
+    }
+
+    /// What is hidden, what was edited, and whether the agent was just told no.
+    pub fn history(&self, max_bytes: usize) -> Vec<Block> {
+        let (mut blocks, call) = (Vec::new(), self.call);
+        let hidden = hidden_keys(&call.arguments.parse());
+        if !hidden.is_empty() && call.is_pending() && !self.is_veiled {
+            let keys = excerpt(&hidden.join(", "), max_bytes);
+            let words = format!("{keys}. An approver can reveal it from Details.");
+            blocks.push(Block::Line(vec![strong("Hidden: "), plain(words)]));
+        }
+        if let Some(edit) = &call.edit {
+            let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
+            blocks.push(Block::Line(vec![strong("Edited by "), by]));
+            let changes = change_lines(&edit.original.parse(), &call.arguments.parse());
+            if !changes.is_empty() && !self.is_veiled {
+                blocks.push(Block::Code(shorten(&changes, max_bytes).into_owned()));
+            }
+        }
+        if let Some(earlier) = call.earlier_rejection.as_ref().filter(|_| call.is_pending()) {
+            let words = plain(excerpt(&earlier.describe(), 400) + ", ");
+            blocks.push(Block::Line(vec![
+                strong("⚠ Asked again: "),
+                words,
+                Span::Time(earlier.at),
+            ]));
+            let comment = earlier.comment.as_ref().filter(|_| !self.is_veiled);
+            blocks.extend(comment.and_then(|text| quote(text.as_str(), max_bytes)));
+        }
+        blocks
+    }
+
+    /// A button for each grant on offer, and what they have in common.
+    pub fn grants(&self, verb: fn(Target, Offer) -> Verb) -> Vec<Block> {
+        let button = |&offer: &Offer| {
+            let label = format!("Approve {}", offer.describe());
+            self.button(&label, Style::Plain, verb(self.target(), offer))
+        };
+        let buttons: Vec<Button> = self.request.offers(self.call).iter().map(button).collect();
+        let limits = "A standing approval covers only this agent, tenant, requester and rule.";
+        match buttons.is_empty() {
+            true => Vec::new(),
+            false => vec![Block::Buttons(buttons), Block::Footer(limits.to_owned())],
+        }
+    }
+
+    pub fn edit_button(&self) -> Option<Button> {
+        EditForm::of(self.call)
+            .map(|_| self.button("Edit", Style::Plain, Verb::AskEdit(self.target())))
     }
 
     /// Why policy asks and who may answer, while the call waits.
     pub fn terms(&self, max_bytes: usize) -> Vec<Block> {
         let judgement = &self.call.judgement;
-        let Some(requirement) = judgement.requirement.as_ref().filter(|_| self.call.is_pending())
-        else {
-            return Vec::new();
-        };
-        let mut why: Vec<String> =
-            judgement.notes.iter().map(|note| note.as_str().to_owned()).collect();
+        let Some(requirement) = self.request.requirement(self.call) else { return Vec::new() };
+        let notes = judgement.notes.iter().filter(|_| !self.is_veiled);
+        let mut why: Vec<String> = notes.map(|note| note.as_str().to_owned()).collect();
         if !judgement.rules.is_empty() {
-            why.push(format!("({})", judgement.rules.join(", ")));
+            let rules = judgement.rules.join(", ");
+            why.push(if why.is_empty() { format!("rule {rules}") } else { format!("({rules})") });
         }
-        let mut blocks = vec![
-            Block::Line(vec![strong("Policy: "), plain(excerpt(&why.join(" "), max_bytes))]),
-            Block::Line(vec![
-                strong("Who can decide: "),
-                plain(excerpt(&requirement.describe(), max_bytes)),
-            ]),
-        ];
+        let mut blocks = vec![Block::Line(vec![
+            strong("Who can decide: "),
+            plain(excerpt(&requirement.describe(), max_bytes)),
+        ])];
+        if !why.is_empty() {
+            let why = plain(excerpt(&why.join(" "), max_bytes));
+            blocks.insert(0, Block::Line(vec![strong("Policy: "), why]));
+        }
         let voters: Vec<&str> =
             self.call.votes.iter().map(|vote| vote.person.actor.as_str()).collect();
         if !voters.is_empty() {
@@ -88,7 +151,11 @@ impl<'a> CallView<'a> {
         if settlement.via == Via::Policy && !self.call.judgement.rules.is_empty() {
             sentence += &format!(" ({})", self.call.judgement.rules.join(", "));
         }
-        let comment = settlement.comment.as_ref().and_then(|text| quote(text.as_str(), max_bytes));
+        let comment = settlement
+            .comment
+            .as_ref()
+            .filter(|_| !self.is_veiled)
+            .and_then(|text| quote(text.as_str(), max_bytes));
         [line(excerpt(&sentence, 600) + ".")].into_iter().chain(comment).collect()
     }
 
@@ -98,11 +165,11 @@ impl<'a> CallView<'a> {
         let details = |style| self.button("Details", style, Verb::Details(target, 0));
         let reject = self.button("Reject", Style::Danger, Verb::AskReject(Some(target)));
         match (self.call.is_pending(), is_whole) {
-            (true, true) => vec![
-                self.button("Approve", Style::Primary, Verb::Approve(target)),
-                reject,
-                details(Style::Plain),
-            ],
+            (true, true) => {
+                let verb = if self.needs_comment() { Verb::AskApprove } else { Verb::Approve };
+                let first = [self.button("Approve", Style::Primary, verb(target)), reject];
+                first.into_iter().chain(self.edit_button()).chain([details(Style::Plain)]).collect()
+            }
             (true, false) => vec![details(Style::Primary), reject],
             (false, true) => Vec::new(),
             (false, false) => vec![details(Style::Plain)],

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{
     Block, Mention, Span, Style, Verb, button,
     call::{CallView, asker, icon, quote},
-    line, plain, strong,
+    line, mention_line, plain, strong,
 };
 use crate::domain::{
     call::{CallStatus, Effect},
@@ -61,17 +61,21 @@ impl Card {
             title.push(strong(format!("{} calls", request.calls.len())));
             format!("{} calls", request.calls.len())
         } else {
-            title.extend(CallView::new(request, 0).name(CARD_TOOL_BYTES));
-            excerpt(&request.calls[0].tool, 80)
+            title.extend(CallView::public(request, 0).name(CARD_TOOL_BYTES));
+            excerpt(if request.is_private { "a private call" } else { &request.calls[0].tool }, 80)
         };
-        let mut blocks = vec![Block::Line(title), asker(request)];
-        blocks.extend(
-            request.summary.as_ref().and_then(|text| quote(text.as_str(), room.prose_bytes)),
-        );
+        let mut blocks = vec![Block::Line(title)];
+        if request.is_private {
+            blocks.push(Block::Line(vec![plain("Agent "), strong(&request.agent)]));
+        } else {
+            blocks.push(asker(request));
+            let summary = request.summary.as_ref();
+            blocks.extend(summary.and_then(|text| quote(text.as_str(), room.prose_bytes)));
+        }
 
         // When not all fit, the calls that wait come first.
         let mut shown: Vec<CallView> =
-            (0..request.calls.len()).map(|position| CallView::new(request, position)).collect();
+            (0..request.calls.len()).map(|position| CallView::public(request, position)).collect();
         shown.sort_by_key(|view| !view.call.is_pending());
         let left_out = shown.split_off(room.calls.min(shown.len()));
         shown.sort_by_key(|view| view.position);
@@ -84,6 +88,7 @@ impl Card {
             }
             let is_whole = push_arguments(&mut blocks, view, &arguments[view.position], room);
             blocks.extend(view.reason(room.prose_bytes));
+            blocks.extend(view.history(room.prose_bytes));
             let terms = view.terms(room.prose_bytes);
             if view.call.is_pending() && terms != last_terms {
                 blocks.extend(terms.iter().cloned());
@@ -94,8 +99,12 @@ impl Card {
                 blocks.extend(closing_lines(request, mentions));
             }
             blocks.push(Block::Buttons(view.buttons(is_whole)));
-            all_at_once &= !view.call.is_pending()
-                || (is_whole && view.call.judgement.effect != Effect::Destructive);
+            if is_whole {
+                blocks.extend(view.grants(Verb::Grant));
+            }
+            let is_routine =
+                view.call.judgement.effect != Effect::Destructive && !view.needs_comment();
+            all_at_once &= !view.call.is_pending() || (is_whole && is_routine);
         }
 
         if is_batch || shown.is_empty() {
@@ -139,6 +148,10 @@ impl Card {
 
 /// Returns whether the call is shown whole.
 fn push_arguments(blocks: &mut Vec<Block>, view: &CallView, lines: &str, room: Room) -> bool {
+    if view.request.is_private {
+        blocks.push(line("🔒 Private. Details shows it to the people who may see it."));
+        return false;
+    }
     blocks.push(match lines {
         "" => line("No arguments."),
         _ => Block::Code(shorten(lines, room.argument_bytes).into_owned()),
@@ -164,11 +177,7 @@ fn closing_lines(request: &Request, mentions: &[Mention]) -> Vec<Block> {
     }
     if request.is_pending() {
         lines.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
-        if !mentions.is_empty() {
-            let each =
-                mentions.iter().flat_map(|mention| [plain(" "), Span::Mention(mention.clone())]);
-            lines.push(Block::Line([strong("Notified:")].into_iter().chain(each).collect()));
-        }
+        lines.extend(mention_line("Notified:", mentions));
     }
     lines
 }

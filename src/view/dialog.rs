@@ -7,13 +7,12 @@ use super::{
 };
 use crate::{
     domain::{
-        json::Json,
-        layout::argument_lines,
+        layout::{argument_lines, hidden_keys},
         refusal::Refusal,
         request::Request,
         text::{excerpt, shorten},
     },
-    lifecycle::MAX_COMMENT_CHARS,
+    lifecycle::{Details, MAX_COMMENT_CHARS},
 };
 
 /// The names of form fields.
@@ -50,13 +49,13 @@ pub enum Field {
     },
 }
 
-fn comment_field() -> Field {
+pub(super) fn comment_field(is_required: bool) -> Field {
     Field::Text {
         name: COMMENT.to_owned(),
         label: "Comment".to_owned(),
         value: String::new(),
         max_chars: MAX_COMMENT_CHARS,
-        is_required: false,
+        is_required,
         is_multiline: true,
     }
 }
@@ -81,21 +80,34 @@ impl Dialog {
                 Block::Line(subject),
                 line("The agent is given your comment, so you can say what to do instead."),
             ],
-            fields: vec![comment_field(), Field::Checkbox { name: STOP, label: "Stop the run" }],
+            fields: vec![
+                comment_field(false),
+                Field::Checkbox { name: STOP, label: "Stop the run" },
+            ],
             submit: Some(button(&request.id, "Reject", Style::Danger, Verb::Reject(target))),
         }
     }
 
-    /// One page of a whole call. Approve is on the last, so nobody approves without reaching the end.
-    pub fn details(
-        request: &Request,
-        position: usize,
-        arguments: &Json,
-        obstacle: Option<&Refusal>,
-        page: usize,
-        page_bytes: usize,
-    ) -> Self {
+    /// For a call that is approved only with a comment.
+    pub fn approve(request: &Request, position: usize) -> Self {
         let view = CallView::new(request, position);
+        Self {
+            title: "Approve",
+            blocks: vec![
+                Block::Line(
+                    [plain("Approve ")].into_iter().chain(view.name(PROSE_BYTES)).collect(),
+                ),
+                line("Say why. Your comment goes to the agent and into the audit log."),
+            ],
+            fields: vec![comment_field(true)],
+            submit: Some(view.button("Approve", Style::Primary, Verb::Approve(view.target()))),
+        }
+    }
+
+    /// One page of a whole call. Approve is on the last, so nobody approves without reaching the end.
+    pub fn details(request: &Request, details: &Details, page: usize, page_bytes: usize) -> Self {
+        let Details { position, arguments, is_revealed, obstacle } = details;
+        let view = CallView::new(request, *position);
         let lines = argument_lines(arguments);
         let chunks = chunks(&lines);
         let pages: Vec<&[&str]> = chunks.chunks((page_bytes / CHUNK_BYTES).max(1)).collect();
@@ -103,6 +115,9 @@ impl Dialog {
         let page = page.min(last_page);
 
         let mut blocks = vec![Block::Line(view.name(PROSE_BYTES)), asker(request)];
+        if *is_revealed {
+            blocks.push(line("Hidden values are shown. The audit log records that you saw them."));
+        }
         if page == 0 {
             blocks.extend(
                 request.summary.as_ref().and_then(|text| quote(text.as_str(), PROSE_BYTES)),
@@ -123,11 +138,22 @@ impl Dialog {
                     Span::Code(excerpt(annotations.raw().text(), PROSE_BYTES)),
                 ]));
             }
+            blocks.extend(view.history(1000));
             blocks.extend(view.terms(PROSE_BYTES));
             blocks.extend(view.outcome(PROSE_BYTES));
             match obstacle {
                 None => {
-                    dialog.fields.push(comment_field());
+                    let reveal = (!is_revealed && !hidden_keys(arguments).is_empty()).then(|| {
+                        view.button(
+                            "Reveal hidden values",
+                            Style::Plain,
+                            Verb::Reveal(view.target(), 0),
+                        )
+                    });
+                    let buttons = Vec::from_iter(view.edit_button().into_iter().chain(reveal));
+                    blocks.extend((!buttons.is_empty()).then_some(Block::Buttons(buttons)));
+                    blocks.extend(view.grants(Verb::GrantRead));
+                    dialog.fields.push(comment_field(view.needs_comment()));
                     dialog.submit = Some(view.button(
                         "Approve",
                         Style::Primary,
@@ -138,7 +164,8 @@ impl Dialog {
                 Some(obstacle) => blocks.push(line(obstacle.to_string())),
             }
         }
-        blocks.extend(pager(request, page, last_page, |page| Verb::Details(view.target(), page)));
+        let turn = if *is_revealed { Verb::Reveal } else { Verb::Details };
+        blocks.extend(pager(request, page, last_page, |page| turn(view.target(), page)));
         Self { blocks, ..dialog }
     }
 

@@ -7,6 +7,7 @@ mod action;
 mod call;
 mod card;
 mod dialog;
+mod edit;
 mod remark;
 
 use serde::Serialize;
@@ -15,6 +16,7 @@ pub use self::{
     action::{Action, Target, Verb},
     card::Card,
     dialog::{COMMENT, Dialog, Field, STOP},
+    edit::EditForm,
 };
 pub use crate::domain::person::Mention;
 use crate::domain::{text::visible, time::Timestamp};
@@ -66,6 +68,11 @@ fn strong(text: impl AsRef<str>) -> Span {
 
 fn line(text: impl AsRef<str>) -> Block {
     Block::Line(vec![plain(text)])
+}
+
+fn mention_line(lead: &str, mentions: &[Mention]) -> Option<Block> {
+    let each = mentions.iter().flat_map(|mention| [plain(" "), Span::Mention(mention.clone())]);
+    (!mentions.is_empty()).then(|| Block::Line([strong(lead)].into_iter().chain(each).collect()))
 }
 
 fn button(request: &str, label: &str, style: Style, verb: Verb) -> Button {

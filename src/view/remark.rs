@@ -1,15 +1,19 @@
 //! Short messages that are not a request's card.
 
 use super::{
-    Block, Card, Span,
+    Block, Card, Mention, Span,
     call::{CallView, quote},
-    line, plain, strong,
+    line, mention_line, plain, strong,
 };
 use crate::domain::{claim::OutcomeStatus, job::Remark, request::Request, text::excerpt};
 
 impl Card {
-    pub fn remark(request: &Request, remark: &Remark) -> Self {
+    pub fn remark(request: &Request, remark: &Remark, deciders: &[Mention]) -> Self {
         match remark {
+            Remark::Reminder => Self::nudge("⏰ This request is still waiting", request, deciders),
+            Remark::Escalated => {
+                Self::nudge("⏫ This request has been escalated", request, deciders)
+            }
             &Remark::Outcome { position } => Self::outcome(request, position),
             Remark::DeliveryFailed { delivery, error } => Self::headed(
                 "⚠ The decision could not be delivered to the agent",
@@ -37,14 +41,23 @@ impl Card {
         )
     }
 
+    fn nudge(headline: &str, request: &Request, deciders: &[Mention]) -> Self {
+        let mut blocks =
+            vec![Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)])];
+        blocks.extend(mention_line("Can decide:", deciders));
+        Self::headed(headline, blocks)
+    }
+
     fn outcome(request: &Request, position: usize) -> Self {
-        let view = CallView::new(request, position);
+        let view = CallView::public(request, position);
         let outcome = view.call.claim.as_ref().and_then(|claim| claim.outcome.as_ref());
         let headline = match outcome.map(|outcome| outcome.status) {
             Some(OutcomeStatus::Succeeded) => "✅ The agent reports that the call succeeded",
             _ => "⚠ The agent reports that the call failed",
         };
-        let detail = outcome.and_then(|outcome| quote(outcome.detail.as_ref()?.as_str(), 1000));
+        let detail = outcome
+            .filter(|_| !request.is_private)
+            .and_then(|outcome| quote(outcome.detail.as_ref()?.as_str(), 1000));
         Self::headed(headline, [Block::Line(view.name(200))].into_iter().chain(detail).collect())
     }
 

@@ -55,7 +55,9 @@ impl From<Failure> for Problem {
         let detail = failure.to_string();
         match failure {
             Failure::Store(error) => error.into(),
-            Failure::NotFound => Self::new(StatusCode::NOT_FOUND, "not_found", detail),
+            Failure::NotFound | Failure::NoSuchGrant => {
+                Self::new(StatusCode::NOT_FOUND, "not_found", detail)
+            }
             Failure::KeyReused => Self::new(StatusCode::CONFLICT, "key_reused", detail),
             Failure::TooManyPending(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_pending", detail)

@@ -8,13 +8,14 @@ use utoipa::{IntoParams, ToSchema};
 use crate::domain::{
     audit::Event,
     delivery::DeliveryStatus,
+    grant::Term,
     json::RawJson,
     named::named_enum,
     request::{Request, RequestStatus},
     time::Timestamp,
 };
 
-named_enum! { Action { Approve = "approve", Reject = "reject" } }
+named_enum! { Action { Approve = "approve", Reject = "reject", Edit = "edit" } }
 
 named_enum! { Order { Ascending = "asc", Descending = "desc" } }
 
@@ -39,6 +40,11 @@ pub struct Decision {
     /// The revision that was read. Defaults to 1.
     pub revision: Option<u32>,
     pub comment: Option<String>,
+    /// With `edit`: all of the new arguments. A mask left in its place keeps the hidden value.
+    pub arguments: Option<RawJson>,
+    /// With `approve`: one of the call's `review.grants`.
+    #[schema(value_type = Option<String>)]
+    pub grant: Option<Term>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -80,6 +86,9 @@ fn each_call_once<'de, D: Deserializer<'de>>(
 pub struct DetailsQuery {
     /// The call's id.
     pub call: String,
+    /// Also show secrets. Only for a person who may approve the call.
+    #[serde(default)]
+    pub reveal: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -3,13 +3,14 @@
 mod admin;
 pub mod agents;
 pub mod claim;
+mod grant;
 mod request;
 mod submission;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::{admin::*, request::*, submission::*};
+pub use self::{admin::*, grant::*, request::*, submission::*};
 
 /// An error, sent as `application/problem+json`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use crate::domain::{
     call::{self, CallStatus, Effect, Risk, Via},
     delivery::DeliveryStatus,
+    grant::{GrantScope, Term},
     json::RawJson,
     notice::NoticeStatus,
     request::{self, RequestStatus},
@@ -64,6 +65,9 @@ pub struct Call {
     pub schema: Option<RawJson>,
     pub revision: u32,
     pub edited: bool,
+    /// On the admin API, after an edit: the masked arguments as the agent sent them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original_arguments: Option<RawJson>,
     pub status: CallStatus,
     pub via: Option<Via>,
     pub by: Vec<String>,
@@ -85,6 +89,15 @@ pub struct Review {
     pub notes: Vec<String>,
     /// A mask covers part of an ordinary argument. Read the call's details before approving.
     pub conceals: bool,
+    /// Who has approved this revision so far.
+    pub votes: Vec<String>,
+    pub require_comment: bool,
+    /// The grants on offer, and what they would cover.
+    #[schema(value_type = Vec<String>)]
+    pub grants: Vec<Term>,
+    pub grant_scope: GrantScope,
+    /// Says who just rejected this tool in the same thread, and why.
+    pub earlier_rejection: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -134,11 +147,20 @@ impl Request {
         for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
             let judgement = &call.judgement;
             (shown.effect, shown.risk) = (Some(judgement.effect), Some(judgement.risk));
-            let waiting_for = judgement.requirement.as_ref().filter(|_| call.is_pending());
-            shown.review = waiting_for.map(|requirement| Review {
+            shown.original_arguments = call.edit.as_ref().map(|edit| edit.original.raw().clone());
+            shown.review = request.requirement(call).map(|requirement| Review {
                 needs: requirement.describe(),
                 notes: judgement.notes.iter().map(|note| note.as_str().to_owned()).collect(),
                 conceals: call.arguments.conceals(),
+                votes: call.votes.iter().map(|vote| vote.person.actor.clone()).collect(),
+                require_comment: requirement.require_comment,
+                grants: request.offers(call).iter().map(|offer| offer.0).collect(),
+                grant_scope: requirement.grant_scope,
+                earlier_rejection: call.earlier_rejection.as_ref().map(|earlier| {
+                    let comment =
+                        earlier.comment.as_ref().map(|text| format!(": {}", text.as_str()));
+                    earlier.describe() + &comment.unwrap_or_default()
+                }),
             });
         }
         reply
@@ -190,6 +212,7 @@ impl Call {
             schema: None,
             revision: call.revision,
             edited: call.revision > 1,
+            original_arguments: None,
             status: call.status(),
             via: settlement.map(|settled| settled.via),
             by: settlement.map(|settled| settled.by.clone()).unwrap_or_default(),

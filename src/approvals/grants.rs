@@ -1,0 +1,102 @@
+//! Using, listing and revoking grants.
+
+use futures_util::future::join_all;
+
+use super::{Approvals, Failure, Reach};
+use crate::{
+    config::Config,
+    domain::{
+        audit::{AuditEntry, Event, storable},
+        call::Via,
+        grant::Grant,
+        person::Person,
+        refusal::Refusal,
+    },
+    lifecycle::Draft,
+    store::{Committed, Window},
+    wire,
+};
+
+#[derive(Clone, Copy)]
+pub enum Revoker<'a> {
+    Person(&'a Person),
+    /// With the name that the audit log shows.
+    Admin(&'a str),
+}
+
+impl Approvals {
+    /// The draft with grants applied, if any could be. One whose giver cannot be looked up is not.
+    pub(super) async fn with_grants<'a>(
+        &self,
+        config: &Config,
+        draft: &Draft<'a>,
+    ) -> Result<Option<Draft<'a>>, Failure> {
+        let keys = draft.grant_keys();
+        if keys.is_empty() {
+            return Ok(None);
+        }
+        let wanted: Vec<&String> = keys.iter().map(|(_, key)| key).collect();
+        let grants = self.store.grants_covering(&wanted, self.clock.now()).await?;
+        if grants.is_empty() {
+            return Ok(None);
+        }
+        let givers: Vec<_> =
+            grants.iter().map(|grant| self.look_up(config, &grant.giver.identity)).collect();
+        let mut granted = draft.clone();
+        for (grant, giver) in grants.iter().zip(join_all(givers).await) {
+            let Ok(giver) = giver else { continue };
+            for (position, _) in keys.iter().filter(|(_, key)| *key == grant.key) {
+                granted.use_grant(*position, grant, &giver);
+            }
+        }
+        Ok(Some(granted))
+    }
+
+    /// Up to `window.limit` live grants that `is_shown` accepts.
+    pub async fn grants(
+        &self,
+        mut window: Window<String>,
+        is_shown: impl Fn(&Grant) -> bool,
+    ) -> Result<Vec<Grant>, Failure> {
+        let (wanted, mut shown) = (window.limit, Vec::new());
+        window.limit = wanted.max(200);
+        loop {
+            let page = self.store.grants(&window, self.clock.now()).await?;
+            let is_last = page.len() < window.limit;
+            window.after = page.last().map(|grant| grant.id.clone());
+            shown.extend(page.into_iter().filter(&is_shown));
+            if is_last || shown.len() >= wanted {
+                shown.truncate(wanted);
+                return Ok(shown);
+            }
+        }
+    }
+
+    pub async fn revoke(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        by: Revoker<'_>,
+    ) -> Result<Grant, Failure> {
+        let now = self.clock.now();
+        let grant = self.store.grant(id, now).await?;
+        let grant = grant.filter(|grant| reach.includes(&grant.agent, grant.tenant.as_deref()));
+        let grant = grant.ok_or(Failure::NoSuchGrant)?;
+        let (actor, via) = match by {
+            Revoker::Admin(name) => (name, Via::Admin),
+            Revoker::Person(person) if grant.may_be_revoked_by(person) => {
+                (&*person.actor, Via::Person)
+            }
+            Revoker::Person(_) => return Err(Refusal::NotYourGrant.into()),
+        };
+        let mut entry = AuditEntry::new(Event::Revoked, now, &wire::Grant::of(&grant));
+        entry.row.agent = Some(grant.agent.clone());
+        entry.row.tenant.clone_from(&grant.tenant);
+        entry.row.request = Some(grant.request.clone());
+        entry.row.tool = Some(storable(&grant.tool));
+        match self.store.revoke(id, entry.by(Some(actor), via)).await? {
+            Committed::Yes => Ok(grant),
+            _ => Err(Failure::NoSuchGrant),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Asking the person at the terminal.
+
+use std::io::{self, IsTerminal, Write};
+
+use crate::{
+    cli::output::say,
+    domain::{
+        grant::Offer,
+        json::RawJson,
+        text::{excerpt, visible, visible_json},
+    },
+    wire::{Action, Call, Decision},
+};
+
+pub enum Answer {
+    Decide { decision: Decision, stop: bool },
+    Reveal,
+    Skip,
+    Quit,
+}
+
+pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
+    let review = call.review.iter();
+    let offers: Vec<Offer> = review
+        .flat_map(|review| review.grants.iter().map(|&term| Offer(term, review.grant_scope)))
+        .collect();
+    for (index, offer) in offers.iter().enumerate() {
+        say!("[{}] approve {}", index + 1, offer.describe())?;
+    }
+    let reveal = if has_hidden { "[v] reveal, " } else { "" };
+    let question = format!(
+        "[a]pprove, [e]dit, [r]eject, [x] reject and stop the run, {reveal}[s]kip, [q]uit: "
+    );
+    loop {
+        let Some(key) = prompt(&question)? else { return Ok(Answer::Quit) };
+        let offer = key.parse::<usize>().ok().and_then(|number| offers.get(number.checked_sub(1)?));
+        let (action, stop, arguments) = match key.to_lowercase().as_str() {
+            _ if offer.is_some() => (Action::Approve, false, None),
+            "a" | "approve" => (Action::Approve, false, None),
+            "e" | "edit" => match edit(call)? {
+                None => continue,
+                arguments => (Action::Edit, false, arguments),
+            },
+            "r" | "reject" => (Action::Reject, false, None),
+            "x" | "stop" => (Action::Reject, true, None),
+            "v" | "reveal" if has_hidden => return Ok(Answer::Reveal),
+            "s" | "skip" => return Ok(Answer::Skip),
+            "q" | "quit" => return Ok(Answer::Quit),
+            _ => {
+                say!("\"{}\" is not one of the choices.", excerpt(&key, 40))?;
+                continue;
+            }
+        };
+        let comment = if action == Action::Reject {
+            prompt("Comment for the agent (optional): ")?
+        } else if call.review.as_ref().is_some_and(|review| review.require_comment) {
+            prompt("Comment (required): ")?
+        } else {
+            None
+        };
+        let (revision, grant) = (Some(call.revision), offer.map(|offer| offer.0));
+        let decision = Decision { action, revision, comment, arguments, grant };
+        return Ok(Answer::Decide { decision, stop });
+    }
+}
+
+/// `None` when the person gives up.
+fn edit(call: &Call) -> io::Result<Option<RawJson>> {
+    let now = call.arguments.parse().map_err(io::Error::other)?;
+    say!("Now: {}", visible_json(&now.to_string()))?;
+    while let Some(text) = prompt("All new arguments, as one line of JSON (none to go back): ")? {
+        match RawJson::new(&text).and_then(|raw| raw.object().map(|_| raw)) {
+            _ if text.is_empty() => break,
+            Ok(arguments) => return Ok(Some(arguments)),
+            Err(fault) => say!("Arguments: {fault}.")?,
+        }
+    }
+    Ok(None)
+}
+
+/// `None` at the end of input.
+fn prompt(question: &str) -> io::Result<Option<String>> {
+    write!(io::stdout(), "{question}")?;
+    io::stdout().flush()?;
+    let line = io::stdin().lines().next().transpose()?;
+    let answer = line.map(|line| line.trim_start_matches('\u{FEFF}').trim().to_owned());
+    if answer.is_none() || !io::stdin().is_terminal() {
+        say!("{}", visible(answer.as_deref().unwrap_or_default()))?;
+    }
+    Ok(answer)
+}

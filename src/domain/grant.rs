@@ -1,0 +1,139 @@
+//! Standing approvals.
+
+use std::{fmt, str::FromStr, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    call::{Call, Effect},
+    mask::MaskedJson,
+    named::named_enum,
+    person::{Person, Tier, Viewers},
+    request::Request,
+    time::{Timestamp, read_span, spell},
+};
+
+named_enum! {
+    /// Which calls of a tool a grant covers, the narrower first.
+    GrantScope { Arguments = "arguments", Tool = "tool" }
+}
+
+/// How long a grant lasts: `session`, a duration such as `1h`, or `always`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Term {
+    Session,
+    For(Duration),
+    Always,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Offer(pub Term, pub GrantScope);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Grant {
+    /// `grant_`, the digits of its request's id, and the position of its call.
+    pub id: String,
+    /// The digest of all that a later call must share with this one.
+    pub key: String,
+    pub term: Term,
+    pub agent: String,
+    pub tenant: Option<String>,
+    pub requested_by: Option<String>,
+    /// Only for a session.
+    pub thread: Option<String>,
+    pub tool: String,
+    pub rules: Vec<String>,
+    /// `None` covers any.
+    pub arguments: Option<MaskedJson>,
+    pub giver: Person,
+    /// Beside the giver, people of this tier may revoke it from chat.
+    pub tier: Tier,
+    pub viewers: Viewers,
+    pub is_private: bool,
+    /// Where it was given.
+    pub request: String,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+}
+
+impl Request {
+    /// The grants that an approval of this call could come with.
+    pub fn offers(&self, call: &Call) -> Vec<Offer> {
+        let Some(terms) = call.judgement.requirement.as_ref().filter(|terms| {
+            call.is_pending()
+                && call.judgement.effect != Effect::Destructive
+                && !terms.require_comment
+                && terms.quotas.iter().all(|quota| quota.fewest_voters() == 1)
+        }) else {
+            return Vec::new();
+        };
+        let has_thread = self.context.thread.is_some();
+        let possible = terms.grants.iter().filter(|&&term| term != Term::Session || has_thread);
+        possible.map(|&term| Offer(term, terms.grant_scope)).collect()
+    }
+}
+
+impl Offer {
+    /// What it covers: `this exact call for 1h`.
+    pub fn describe(self) -> String {
+        let what = match self.1 {
+            GrantScope::Arguments => "this exact call",
+            GrantScope::Tool => "any call of this tool",
+        };
+        match self.0 {
+            Term::Session => format!("{what} in this conversation"),
+            Term::For(span) => format!("{what} for {}", spell(span)),
+            Term::Always => format!("{what} until revoked"),
+        }
+    }
+}
+
+impl Grant {
+    pub fn scope(&self) -> GrantScope {
+        if self.arguments.is_some() { GrantScope::Arguments } else { GrantScope::Tool }
+    }
+
+    pub fn may_be_revoked_by(&self, person: &Person) -> bool {
+        let outranks = person.tier.as_ref().is_some_and(|held| held.rank >= self.tier.rank);
+        self.viewers.admit(person).is_ok() && (outranks || person.actor == self.giver.actor)
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Session => f.write_str("session"),
+            Self::For(span) => f.write_str(&spell(*span)),
+            Self::Always => f.write_str("always"),
+        }
+    }
+}
+
+impl FromStr for Term {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim().to_lowercase().as_str() {
+            "session" => Ok(Self::Session),
+            "always" => Ok(Self::Always),
+            span => read_span(span)
+                .map(Self::For)
+                .map_err(|_| r#"expected "session", "always" or a duration such as "1h""#),
+        }
+    }
+}
+
+impl From<Term> for String {
+    fn from(term: Term) -> Self {
+        term.to_string()
+    }
+}
+
+impl TryFrom<String> for Term {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}

@@ -1,0 +1,91 @@
+//! Whose votes one rule needs.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{person::Person, text::list};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Quota {
+    pub quorum: usize,
+    /// Empty means anyone.
+    pub groups: BTreeSet<String>,
+    pub one_from_each: bool,
+    pub escalation: Option<Escalation>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Escalation {
+    pub after: Duration,
+    pub channel: Option<String>,
+    /// They count toward the quorum, but never in place of a group under `one_from_each`.
+    pub groups: BTreeSet<String>,
+    #[serde(skip)]
+    pub is_in_force: bool,
+}
+
+impl Default for Quota {
+    fn default() -> Self {
+        Self { quorum: 1, groups: BTreeSet::new(), one_from_each: false, escalation: None }
+    }
+}
+
+impl Quota {
+    /// The groups that an escalation has added by now.
+    pub fn added_groups(&self) -> impl Iterator<Item = &String> {
+        self.escalation.iter().filter(|step| step.is_in_force).flat_map(|step| &step.groups)
+    }
+
+    pub fn fewest_voters(&self) -> usize {
+        self.quorum.max(if self.one_from_each { self.groups.len() } else { 1 })
+    }
+
+    pub fn is_met_by(&self, voters: &[&Person]) -> bool {
+        let counts = |voter: &&&Person| {
+            self.groups.is_empty() || voter.is_in_any(self.groups.iter().chain(self.added_groups()))
+        };
+        let mut seats = vec![None; voters.len()];
+        let mut is_seated = |group| seat(group, voters, &mut seats, &mut vec![false; voters.len()]);
+        voters.iter().filter(counts).count() >= self.quorum
+            && (!self.one_from_each || self.groups.iter().all(&mut is_seated))
+    }
+
+    /// `None` for one vote from anyone.
+    pub fn describe(&self) -> Option<String> {
+        let named: Vec<&String> = self.groups.iter().collect();
+        let all: Vec<&String> = self.groups.iter().chain(self.added_groups()).collect();
+        let each =
+            list(&Vec::from_iter(named.iter().map(|name| format!("one from {name}"))), "and");
+        let people = match self.quorum {
+            1 => "someone".to_owned(),
+            quorum => format!("{quorum} people"),
+        };
+        match (named.is_empty(), self.one_from_each) {
+            (true, _) => (self.quorum > 1).then_some(people),
+            (_, false) => Some(format!("{people} from {}", list(&all, "or"))),
+            _ if self.quorum <= named.len() => Some(each),
+            _ => Some(format!("{people} from {}, with {each}", list(&all, "or"))),
+        }
+    }
+}
+
+/// Finds the group a voter of its own. Someone in two groups may have to give up the first seat
+/// that they were given, so this is a search for an augmenting path.
+fn seat<'g>(
+    group: &'g String,
+    voters: &[&Person],
+    seats: &mut [Option<&'g String>],
+    asked: &mut [bool],
+) -> bool {
+    for (index, voter) in voters.iter().enumerate() {
+        if voter.groups.contains(group)
+            && !std::mem::replace(&mut asked[index], true)
+            && seats[index].is_none_or(|held| seat(held, voters, seats, asked))
+        {
+            seats[index] = Some(group);
+            return true;
+        }
+    }
+    false
+}
