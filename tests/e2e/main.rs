@@ -14,6 +14,7 @@ mod admin;
 mod agents;
 mod audit;
 mod callbacks;
+#[macro_use]
 mod chat;
 mod claims;
 mod cli;

@@ -58,6 +58,8 @@ pub struct Page {
     pub buttons: Vec<Button>,
     /// The label of a form's submit button.
     pub submit: Option<String>,
+    /// What each text field of a form holds when it opens, by label.
+    pub values: BTreeMap<String, String>,
 }
 
 /// A button as it was when it was seen, so that it can be pressed after the card has moved on.

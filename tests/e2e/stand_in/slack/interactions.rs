@@ -177,10 +177,14 @@ fn state_values(view: &Value, entries: &Entries) -> Value {
                 typed.is_none_or(|text| text.chars().count() as u64 <= most),
                 "{label:?} takes {most} characters"
             );
-            (usize::from(typed.is_some()), json!({"type": "plain_text_input", "value": typed}))
+            let value = typed.map(String::as_str).or(element["initial_value"].as_str());
+            let value = value.filter(|text| !text.is_empty());
+            (usize::from(typed.is_some()), json!({"type": "plain_text_input", "value": value}))
         };
         assert!(
-            count > 0 || block["optional"] == true,
+            state["value"].is_string()
+                || state["selected_options"][0].is_object()
+                || block["optional"] == true,
             "Slack does not submit a form without {label:?}"
         );
         values[id_of(block, "block_id", position)] = json!({id_of(element, "action_id", 0): state});

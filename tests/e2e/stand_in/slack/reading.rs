@@ -85,6 +85,10 @@ fn read_blocks(page: &mut Page, blocks: &Value, container: &Value) {
                 }
             }
             _ => {
+                if block["element"]["type"] == "plain_text_input" {
+                    let value = block["element"]["initial_value"].as_str().unwrap_or_default();
+                    page.values.insert(block["label"]["text"].text().into(), value.into());
+                }
                 let options =
                     list(&block["element"]["options"]).iter().map(|option| &option["text"]);
                 let texts = ["text", "label", "hint"].into_iter().filter_map(|key| block.get(key));

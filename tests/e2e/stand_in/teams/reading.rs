@@ -64,6 +64,10 @@ fn page(card: &Value, message: &str, in_form: bool) -> Page {
     let mut page =
         Page { submit: submit.map(|action| action["title"].text().to_owned()), ..Page::default() };
     let (mut beside, mut since_last_buttons) = (String::new(), 0);
+    for pair in elements(card).windows(2).filter(|pair| pair[1]["type"] == "Input.Text") {
+        let value = pair[1]["value"].as_str().unwrap_or_default();
+        page.values.insert(paragraph(pair[0]), value.to_owned());
+    }
     for element in elements(card) {
         match element["type"].text() {
             "RichTextBlock" => page.text.push_str(&format!("\n{}", paragraph(element))),
