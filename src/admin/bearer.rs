@@ -68,7 +68,13 @@ impl<const SCOPE: usize> Bearer<SCOPE> {
     }
 
     pub async fn viewer(&self) -> Result<Viewer<'_>, Failure> {
-        Ok(Viewer { reach: self.reach() })
+        let person = match &self.token().person {
+            Some(address) => {
+                Some(self.approvals.resolve(&Identity::new(Surface::Api, address.clone())).await?)
+            }
+            None => None,
+        };
+        Ok(Viewer { reach: self.reach(), person })
     }
 
     /// For the audit log: the token's person, or else its name.

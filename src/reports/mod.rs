@@ -2,6 +2,8 @@
 
 mod viewer;
 
+use std::collections::BTreeSet;
+
 pub use self::viewer::Viewer;
 use crate::{
     approvals::{Approvals, Failure, Reach},
@@ -105,7 +107,16 @@ pub async fn audit(
         filter,
     };
     let window = window(paging, Order::Ascending, |cursor| cursor.parse().ok())?;
-    Ok(page(store.audit(&query, &window).await?, &window, |row| row.seq.to_string()))
+    let mut page = page(store.audit(&query, &window).await?, &window, |row| row.seq.to_string());
+    // A row holds its call's arguments, so it is for those who may see the request.
+    if viewer.person.is_some() {
+        let ids = page.items.iter().filter_map(|row| row.request.as_deref()).collect();
+        let requests = store.requests_by_id(&ids).await?;
+        let seen = requests.iter().filter(|request| viewer.sees(request));
+        let seen: BTreeSet<_> = seen.map(|request| &request.id).collect();
+        page.items.retain(|row| row.request.as_ref().is_none_or(|id| seen.contains(id)));
+    }
+    Ok(page)
 }
 
 /// Walks the whole chain, a page at a time.

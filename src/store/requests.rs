@@ -109,6 +109,16 @@ impl Store {
         self.page(sql, window).await
     }
 
+    /// Without payloads or notices.
+    pub async fn requests_by_id(&self, ids: &BTreeSet<&str>) -> Result<Vec<Request>, StoreError> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut sql = Sql::new("SELECT record FROM requests WHERE id IN ", Vec::new());
+        sql.bind_list(ids.iter().copied());
+        self.readers.rows(sql).await?.iter().map(|row| row.json("record")).collect()
+    }
+
     /// The requests that have a callback, without payloads.
     pub async fn deliveries(
         &self,

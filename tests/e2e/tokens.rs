@@ -104,3 +104,30 @@ async fn a_narrowing_that_reaches_nothing_is_an_error() {
         app.refuses_to_reload_with(change).await.assert_contains(fault);
     }
 }
+
+#[tokio::test]
+async fn a_persons_token_obeys_viewers_and_an_auditors_does_not() {
+    let app = Sayso::start_with(&format!(
+        "agents.support.viewers = ['{MIA}']
+         tokens.lead = {{ scopes = ['read', 'manage'], person = '{OTTO}' }}"
+    ))
+    .await;
+    let hidden = app.agent().asks(refund()).await;
+    let open = app.agent_named("billing").asks(refund()).await;
+    let (lead, id) = (app.api("lead"), hidden.id());
+
+    lead.gets(&format!("/requests/{id}")).await.problem(403);
+    lead.cancels(&hidden).await.problem(403);
+    let cancelled = lead.posts("/requests/cancel", json!({"status": "pending"})).await.json(200);
+    assert_eq!(cancelled, json!({"cancelled": [open.id()]}));
+    app.api(MIA).approves(&hidden).await;
+    lead.posts(&format!("/deliveries/{id}/retry"), json!({})).await.problem(403);
+
+    for path in ["/requests?limit=1", "/deliveries", "/audit"] {
+        let read = async |token| Value::from(app.api(token).lists(path).await).to_string();
+        read("lead").await.assert_lacks(id);
+        read(MIA).await.assert_contains(id);
+        read("auditor").await.assert_contains(id);
+    }
+    assert_eq!(listed(&lead, "/requests?limit=1", "id").await, [open.id().to_owned()].into());
+}
