@@ -2,6 +2,7 @@
 
 mod database;
 mod model;
+mod revisions;
 mod steps;
 mod world;
 
