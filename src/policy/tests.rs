@@ -1,3 +1,5 @@
+mod properties;
+
 use std::{path::Path, time::Duration};
 
 use super::{Policy, Subject};

@@ -1,14 +1,52 @@
 //! `sayso policy`.
 
-use clap::Args;
+mod explain;
+mod history;
+mod replay;
+mod terms;
 
-use super::{Exit, exit};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+
+use super::{Exit, exit, options::ConfigFile, output::say};
+use crate::config::examples::{self, Outcome, Rulebook};
 
 #[derive(Args)]
-pub struct Policy {}
+pub struct Policy {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Say what a call's verdict would be, why, and who could approve it
+    Explain(explain::Explain),
+    /// Check a file of examples against the policy; exits 1 on a miss
+    Test {
+        /// A TOML file of examples
+        #[arg(value_name = "FILE")]
+        examples: PathBuf,
+    },
+    /// Show what this policy would have changed about past calls
+    Replay(replay::Replay),
+}
 
 impl Policy {
     pub async fn run(self) -> Exit {
-        exit(false)
+        match self.action {
+            Action::Explain(command) => command.run(&Rulebook::load(&self.file.path)?),
+            Action::Test { examples } => test(&examples, &Rulebook::load(&self.file.path)?),
+            Action::Replay(command) => command.run(&self.file).await,
+        }
     }
+}
+
+fn test(path: &Path, rulebook: &Rulebook) -> Exit {
+    let Outcome { passed, failed, misses } = examples::run(path, rulebook)?;
+    misses.iter().try_for_each(|miss| say!("{miss}"))?;
+    say!("Examples: {passed} passed, {failed} failed.")?;
+    exit(failed == 0)
 }

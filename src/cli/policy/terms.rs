@@ -1,0 +1,46 @@
+//! A requirement in words, for showing one and for comparing two.
+
+use std::{collections::BTreeMap, fmt::Display};
+
+use crate::domain::{quota::Escalation, requirement::Requirement, text::list, time::spell};
+
+/// Mostly by the rule key that sets each. What is off or empty is left out.
+pub type Terms = BTreeMap<&'static str, String>;
+
+pub fn terms(requirement: &Requirement) -> Terms {
+    let flag = |is_on: bool| if is_on { "true".to_owned() } else { String::new() };
+    let viewers: Vec<Vec<String>> = serde_json::to_value(&requirement.viewers)
+        .and_then(serde_json::from_value)
+        .expect("viewers are stored as lists of names");
+    let grant_scope = Some(requirement.grant_scope).filter(|_| !requirement.grants.is_empty());
+    let all = [
+        ("approvers", requirement.describe()),
+        ("channel", joined(&requirement.channels, ", ")),
+        ("escalate", joined(requirement.escalations().map(escalation), "; ")),
+        ("expires", spell(requirement.expires)),
+        ("grant_scope", joined(grant_scope, "")),
+        ("grants", joined(&requirement.grants, ", ")),
+        ("notify", joined(&requirement.notify, ", ")),
+        ("private", flag(requirement.private)),
+        ("remind_after", joined(requirement.remind_after.map(spell), "")),
+        ("self_approval", flag(requirement.self_approval)),
+        ("valid_for", spell(requirement.valid_for)),
+        ("viewers", joined(viewers.iter().map(|names| list(names, "or")), ", and also ")),
+    ];
+    all.into_iter().filter(|(_, words)| !words.is_empty()).collect()
+}
+
+fn escalation(step: &Escalation) -> String {
+    let mut words = format!("after {}", spell(step.after));
+    if let Some(channel) = &step.channel {
+        words += &format!(" to {channel}");
+    }
+    if !step.groups.is_empty() {
+        words += &format!(", adding {}", list(&Vec::from_iter(&step.groups), "and"));
+    }
+    words
+}
+
+fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
+}
