@@ -14,6 +14,7 @@ use crate::{
     config::{Config, examples::voter},
     domain::{
         call::{Effect, Hints, Judgement, Verdict},
+        quota::Quota,
         requirement::Requirement,
     },
     signing::webhook::WebhookSecret,
@@ -112,6 +113,20 @@ fn approving_sets(config: &Config, judgement: &Judgement) -> Vec<bool> {
     each.collect()
 }
 
+/// A voter needs a group that some rule names, so a rule's groups also widen who may fill the
+/// quorum of a rule that names none. This admits the same groups to `old`, and asks for no vote.
+fn with_groups_of(new: &Judgement, old: &Judgement) -> Judgement {
+    let mut widened = old.clone();
+    if let (Some(old), Some(new)) = (&mut widened.requirement, &new.requirement)
+        && !old.groups().is_empty()
+        && old.quotas.iter().any(|quota| quota.groups.is_empty() && quota.quorum > 1)
+    {
+        let seatless = |quota: &Quota| Quota { quorum: 0, one_from_each: false, ..quota.clone() };
+        old.quotas.extend(new.quotas.iter().map(seatless));
+    }
+    widened
+}
+
 fn for_all<S: Strategy>(strategy: S, holds: impl Fn(S::Value) -> TestCaseResult) {
     let config =
         test_runner::Config { cases: 128, failure_persistence: None, ..Default::default() };
@@ -126,7 +141,8 @@ fn assert_adding_is_never_easier(rules: impl Strategy<Value = Vec<String>>, verd
             (config(&defaults, &rules), config(&defaults, &[rules, vec![added]].concat()));
         for (before, after) in judgements(&old).iter().zip(&judgements(&new)) {
             prop_assert!(after.verdict >= before.verdict);
-            let (was, is) = (approving_sets(&old, before), approving_sets(&new, after));
+            let was = approving_sets(&old, &with_groups_of(after, before));
+            let is = approving_sets(&new, after);
             let is_easier = was.iter().zip(&is).any(|(was, is)| *is && !was);
             prop_assert!(!is_easier, "{before:?} became {after:?}");
             harder.update(|count| count + usize::from(was != is));
