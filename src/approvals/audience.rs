@@ -89,7 +89,7 @@ impl Approvals {
             .groups
             .iter()
             .filter(|(_, group)| group.slack.is_some() || group.entra.is_some());
-        let groups = in_directory.map(|(name, group)| Person {
+        let groups = in_directory.clone().map(|(name, group)| Person {
             actor: name.clone(),
             tier: group.tier.clone(),
             groups: vec![name.clone()],
@@ -97,10 +97,21 @@ impl Approvals {
         });
         let wanted = listed.chain(groups).filter(|person| request.waits_for(person));
         let mut names: BTreeSet<String> = wanted.map(|person| person.actor).collect();
+        // The members of a group that a rule names may hold their tier through another.
         for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
-            names.extend(terms.quotas.iter().flat_map(Quota::added_groups).cloned());
+            let named = terms.groups();
+            names.extend(
+                in_directory
+                    .clone()
+                    .map(|(name, _)| name)
+                    .filter(|name| named.contains(name))
+                    .cloned(),
+            );
         }
-        self.directory.mentions(people, &names).await
+        let mut mentions = self.directory.mentions(people, &names).await;
+        // A group brings its listed members, even those who have voted or could not.
+        mentions.retain(|mention| names.contains(&mention.name));
+        mentions
     }
 }
 

@@ -58,9 +58,11 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
             }
             show(client, &request, call).await?;
             let has_hidden = !hidden_keys(&call.arguments.parse()?).is_empty();
+            // A refused edit can be tried again, and only the last try counts.
+            let mut is_accepted = true;
             loop {
                 match tokio::task::block_in_place(|| ask(call, has_hidden))? {
-                    Answer::Quit => return Ok(all_accepted),
+                    Answer::Quit => return Ok(all_accepted && is_accepted),
                     Answer::Skip => break,
                     Answer::Reveal => {
                         show_arguments(&details(client, &request, call, true).await?)?
@@ -69,14 +71,14 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
                         let is_edit = decision.arguments.is_some();
                         let decisions = [(call.id.clone(), decision)].into();
                         let decisions = Decisions { decisions, rest: None, stop };
-                        let is_accepted = send(client, &request.id, position, &decisions).await?;
-                        all_accepted &= is_accepted;
+                        is_accepted = send(client, &request.id, position, &decisions).await?;
                         if is_accepted || !is_edit {
                             break;
                         }
                     }
                 }
             }
+            all_accepted &= is_accepted;
         }
     }
     Ok(all_accepted)

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     claim::Claim,
+    grant::Offer,
     mask::{MaskedJson, MaskedText},
     named::named_enum,
     person::{Person, Viewers},
@@ -60,6 +61,9 @@ pub struct Call {
     pub edit: Option<Edit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_rejection: Option<EarlierRejection>,
+    /// The standing approval that came with its approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub granted: Option<Offer>,
     /// Approvals of the current revision.
     pub votes: Vec<Vote>,
     pub settlement: Option<Settlement>,

@@ -83,6 +83,7 @@ impl Draft<'_> {
         let entry = self.entry(Event::Granted, Some(position), &wire::Grant::of(&grant));
         self.audit.push(entry.by(Some(&giver.actor), Via::Person));
         self.grants.push(grant);
+        self.request.calls[position].granted = Some(offer);
         Ok(())
     }
 

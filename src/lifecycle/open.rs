@@ -63,6 +63,7 @@ impl<'a> Draft<'a> {
                     judgement,
                     edit: None,
                     earlier_rejection: None,
+                    granted: None,
                     id: call.id,
                     tool: call.tool,
                     hints: call.hints,

@@ -64,15 +64,19 @@ impl<'a> CallView<'a> {
         quote(self.call.reason.as_ref().filter(|_| !self.is_veiled)?.as_str(), max_bytes)
     }
 
-    /// What is hidden, what was edited, and whether the agent was just told no.
+    /// Which arguments are masked, while that can still matter.
+    pub fn hidden(&self, max_bytes: usize) -> Option<Block> {
+        let keys = hidden_keys(&self.call.arguments.parse());
+        (!keys.is_empty() && self.call.is_pending() && !self.is_veiled).then(|| {
+            let keys = excerpt(&keys.join(", "), max_bytes);
+            let words = format!("{keys}. An approver can reveal it from Details.");
+            Block::Line(vec![strong("Hidden: "), plain(words)])
+        })
+    }
+
+    /// What was edited, and whether the agent was just told no.
     pub fn history(&self, max_bytes: usize) -> Vec<Block> {
         let (mut blocks, call) = (Vec::new(), self.call);
-        let hidden = hidden_keys(&call.arguments.parse());
-        if !hidden.is_empty() && call.is_pending() && !self.is_veiled {
-            let keys = excerpt(&hidden.join(", "), max_bytes);
-            let words = format!("{keys}. An approver can reveal it from Details.");
-            blocks.push(Block::Line(vec![strong("Hidden: "), plain(words)]));
-        }
         if let Some(edit) = &call.edit {
             let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
             blocks.push(Block::Line(vec![strong("Edited by "), by]));
@@ -156,7 +160,10 @@ impl<'a> CallView<'a> {
             .as_ref()
             .filter(|_| !self.is_veiled)
             .and_then(|text| quote(text.as_str(), max_bytes));
-        [line(excerpt(&sentence, 600) + ".")].into_iter().chain(comment).collect()
+        let grant = self.call.granted.map(|offer| {
+            Block::Line(vec![strong("Standing approval given: "), plain(offer.describe())])
+        });
+        [line(excerpt(&sentence, 600) + ".")].into_iter().chain(comment).chain(grant).collect()
     }
 
     /// `is_whole` says whether the reader has all of the call before them.

@@ -88,6 +88,7 @@ impl Card {
             }
             let is_whole = push_arguments(&mut blocks, view, &arguments[view.position], room);
             blocks.extend(view.reason(room.prose_bytes));
+            blocks.extend(view.hidden(room.prose_bytes));
             blocks.extend(view.history(room.prose_bytes));
             let terms = view.terms(room.prose_bytes);
             if view.call.is_pending() && terms != last_terms {

@@ -171,6 +171,10 @@ fn button(button: &Button) -> Value {
         Style::Primary => action["style"] = "positive".into(),
         Style::Danger => action["style"] = "destructive".into(),
     }
+    // Otherwise Teams would demand a required comment before it let anyone read on.
+    if matches!(button.action.verb, Verb::AskEdit(_) | Verb::Details(..) | Verb::Reveal(..)) {
+        action["associatedInputs"] = "none".into();
+    }
     action
 }
 

@@ -51,16 +51,28 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
                 continue;
             }
         };
-        let comment = if action == Action::Reject {
-            prompt("Comment for the agent (optional): ")?
-        } else if call.review.as_ref().is_some_and(|review| review.require_comment) {
-            prompt("Comment (required): ")?
-        } else {
-            None
+        let is_required = call.review.as_ref().is_some_and(|review| review.require_comment);
+        let comment = match action {
+            Action::Approve | Action::Edit if is_required => match required_comment()? {
+                None => return Ok(Answer::Quit),
+                comment => comment,
+            },
+            Action::Approve => None,
+            Action::Edit | Action::Reject => prompt("Comment for the agent (optional): ")?,
         };
         let (revision, grant) = (Some(call.revision), offer.map(|offer| offer.0));
         let decision = Decision { action, revision, comment, arguments, grant };
         return Ok(Answer::Decide { decision, stop });
+    }
+}
+
+/// `None` at the end of input.
+fn required_comment() -> io::Result<Option<String>> {
+    loop {
+        let comment = prompt("Comment (required): ")?;
+        if comment.as_ref().is_none_or(|text| !text.is_empty()) {
+            return Ok(comment);
+        }
     }
 }
 

@@ -41,3 +41,20 @@ async fn the_requester_is_refused_in_both() {
     app.audited(&request, "refused").await.assert_has(json!([{"actor": ADA}, {"actor": ADA}]));
     assert_eq!(app.statuses(&request).await, ["pending"]);
 }
+
+#[tokio::test]
+async fn one_person_in_both_is_one_vote() {
+    let (chats, mut app) = start().await;
+    app.reload_with("rules = [{ name = 'two', verdict = 'ask', quorum = 2 }]").await;
+    let request = app.agent().asks(refund()).await;
+    let cards = [chats[0].next_card().await, chats[1].next_card().await];
+    let in_teams = cards[1].button("Approve");
+
+    chats[0].person(MIA).presses(&cards[0].button("Approve")).await;
+    chats[1].person(MIA).is_refused(&in_teams).await.assert_says("already approved");
+
+    assert_eq!(app.statuses(&request).await, ["pending"]);
+    cards[1].once("shows the vote", |page| page.text.contains(MIA)).await;
+    chats[1].person(ADA).presses(&in_teams).await;
+    assert_eq!(app.resume.hears().await.only_call()["by"], json!([MIA, ADA]));
+}
