@@ -5,6 +5,7 @@ use crate::domain::{
     call::{Call, CallStatus, Effect, Risk, Via},
     grant::Offer,
     layout::{CARD_TOOL_BYTES, change_lines, hidden_keys},
+    mask::MASK,
     request::Request,
     text::{excerpt, list, shorten},
 };
@@ -66,9 +67,10 @@ impl<'a> CallView<'a> {
 
     /// Which arguments are masked, while that can still matter.
     pub fn hidden(&self, max_bytes: usize) -> Option<Block> {
-        let keys = hidden_keys(&self.call.arguments.parse());
-        (!keys.is_empty() && self.call.is_pending() && !self.is_veiled).then(|| {
-            let keys = excerpt(&keys.join(", "), max_bytes);
+        let arguments = &self.call.arguments;
+        let is_masked = arguments.raw().text().contains(MASK);
+        (is_masked && self.call.is_pending() && !self.is_veiled).then(|| {
+            let keys = excerpt(&hidden_keys(&arguments.parse()).join(", "), max_bytes);
             let words = format!("{keys}. An approver can reveal it from Details.");
             Block::Line(vec![strong("Hidden: "), plain(words)])
         })

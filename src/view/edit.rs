@@ -27,10 +27,13 @@ pub enum EditForm {
 impl EditForm {
     /// `None` for a call that no form could show whole.
     pub fn of(call: &Call) -> Option<Self> {
-        let fits = |text: &String| text.encode_utf16().count() <= MAX_CHARS;
+        let fits = |text: &str| text.encode_utf16().nth(MAX_CHARS).is_none();
+        let text = call.arguments.raw().text();
+        if call.arguments.conceals() || !fits(text) {
+            return None;
+        }
+        let compact = Some(visible_json(text)).filter(|text| fits(text))?;
         let arguments = call.arguments.parse();
-        let compact = Some(visible_json(&arguments.to_string())).filter(fits);
-        let compact = compact.filter(|_| !call.arguments.conceals())?;
         let members = arguments.members();
         let is_flat =
             members.iter().all(|(key, value)| key.len() <= 60 && survives_an_input(value));
@@ -38,7 +41,7 @@ impl EditForm {
             return Some(Self::Flat(members.to_vec()));
         }
         let pretty = serde_json::to_string_pretty(&arguments).ok().map(|text| visible_json(&text));
-        Some(Self::Json(pretty.filter(fits).unwrap_or(compact)))
+        Some(Self::Json(pretty.filter(|text| fits(text)).unwrap_or(compact)))
     }
 
     /// The error is a sentence that names the field.

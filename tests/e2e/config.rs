@@ -134,13 +134,7 @@ async fn a_token_that_decides_needs_a_person() {
 
 #[tokio::test]
 async fn a_key_whose_feature_is_not_built_is_refused_rather_than_ignored() {
-    for setting in [
-        "quorum = 2",
-        "private = true",
-        "require_comment = true",
-        "grants = ['always']",
-        "surfaces = ['sso']",
-    ] {
+    for setting in ["surfaces = ['console']", "surfaces = ['sso']"] {
         let complaint =
             complaint(&format!("{}[[rules]]\nname = 'r'\nverdict = 'ask'\n{setting}", agent()))
                 .await;

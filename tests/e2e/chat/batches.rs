@@ -17,19 +17,8 @@ async fn each_call_is_decided_on_its_own(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     app.agent().asks(batch(&["send_email", "get_order", "close_ticket", "drop_table"])).await;
     let card = chat.next_card().await;
-    assert_eq!(
-        card.labels(),
-        [
-            "Approve",
-            "Reject",
-            "Details",
-            "Approve",
-            "Reject",
-            "Details",
-            "Approve all",
-            "Reject all"
-        ]
-    );
+    let each = ["Approve", "Reject", "Edit", "Details"];
+    assert_eq!(card.labels(), [&each[..], &each, &["Approve all", "Reject all"]].concat());
 
     chat.person(OTTO).presses(&card.button_beside("close_ticket", "Approve")).await;
     let half = card.once("shows the first decision", |page| page.text.contains(OTTO)).await;

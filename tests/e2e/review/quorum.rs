@@ -137,11 +137,10 @@ async fn votes_cast_at_once_all_count_and_settle_once() {
 #[tokio::test]
 async fn check_warns_of_a_quorum_that_nobody_could_meet() {
     let mut app = Sayso::start_with(&asking("groups = ['security']\nquorum = 2")).await;
-    app.cli("ops").run(&["check"]).await.success().assert_lacks("review");
+    app.cli("ops").run(&["check"]).await.success().assert_lacks("could never approve");
 
     app.reload_with(&asking("groups = ['security']\nquorum = 3")).await;
 
     let printed = app.cli("ops").run(&["check"]).await.success();
-    printed.assert_says("warning");
-    printed.assert_contains("review");
+    printed.assert_contains("could never approve, since it needs 3 people from security");
 }
