@@ -26,7 +26,8 @@ pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
         .routes(routes!(requests::cancel_matching))
         .routes(routes!(deliveries::list_deliveries))
         .routes(routes!(deliveries::retry_delivery))
+        .routes(routes!(grants::list_grants))
+        .routes(routes!(grants::revoke_grant))
         .merge(agents::routes())
-        .merge(grants::routes())
         .with_state(approvals)
 }

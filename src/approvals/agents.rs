@@ -35,7 +35,7 @@ impl Approvals {
             return Err(AgentFailure::OutOfReach);
         }
         let (config, registered) = self.refresh_agents().await?;
-        if config.file_has_agent(&name) {
+        if config.file_has_agent(&name) || registered.iter().any(|known| known.name == name) {
             return Err(AgentFailure::NameTaken);
         }
         if registered.len() >= MAX_REGISTERED {
@@ -46,6 +46,7 @@ impl Approvals {
             .and_then(|settings| Registration::new(&config.signing_keys, &name, settings))
             .map_err(AgentFailure::Invalid)?;
         let agent = checked(&config, &registration)?;
+        self.revoke_all_of(&name, by).await?;
         let audit = self.entry("registered", &agent, by);
         self.settle(self.store.add_agent(&registration, audit).await?, AgentFailure::NameTaken)
             .await?;
@@ -85,6 +86,7 @@ impl Approvals {
         let (config, registered) = self.refresh_agents().await?;
         let registration = find(&config, &registered, reach, name)?;
         let agent = Agent::registered(registration, config.agent_of(registration));
+        self.revoke_all_of(name, by).await?;
         let audit = self.entry("removed", &agent, by);
         self.settle(self.store.remove_agent(name, audit).await?, AgentFailure::NotFound).await?;
         Ok(agent)

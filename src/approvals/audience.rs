@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use super::{Approvals, Failure};
 use crate::{
-    config::{Bounds, Config, Listed, People},
+    config::{Bounds, Config},
     domain::{
         person::{Identity, Mention, Person, Surface},
         quota::Quota,
@@ -84,7 +84,7 @@ impl Approvals {
     /// Those whose vote is still wanted: listed people, and directory groups as a whole.
     pub async fn deciders(&self, request: &Request) -> Vec<Mention> {
         let people = &self.config().people;
-        let listed = people.by_email.values().map(|listed| as_listed(people, listed));
+        let listed = people.by_email.values().map(|listed| people.as_person(listed, Surface::Api));
         let in_directory = people
             .groups
             .iter()
@@ -112,16 +112,5 @@ impl Approvals {
         // A group brings its listed members, even those who have voted or could not.
         mentions.retain(|mention| names.contains(&mention.name));
         mentions
-    }
-}
-
-/// With the role that the file alone gives them.
-fn as_listed(people: &People, listed: &Listed) -> Person {
-    Person {
-        actor: listed.email.clone(),
-        identity: Identity::new(Surface::Api, &listed.email),
-        tier: people.highest_tier(listed.tier.as_ref(), &listed.groups),
-        groups: listed.groups.clone(),
-        is_listed: true,
     }
 }

@@ -13,8 +13,8 @@ use crate::{
         refusal::Refusal,
     },
     lifecycle::Draft,
-    store::{Committed, Window},
-    wire,
+    store::{Committed, StoreError, Window},
+    wire::{self, Order},
 };
 
 #[derive(Clone, Copy)]
@@ -57,9 +57,9 @@ impl Approvals {
         &self,
         mut window: Window<String>,
         is_shown: impl Fn(&Grant) -> bool,
-    ) -> Result<Vec<Grant>, Failure> {
+    ) -> Result<Vec<Grant>, StoreError> {
         let (wanted, mut shown) = (window.limit, Vec::new());
-        window.limit = wanted.max(200);
+        window.limit = 200;
         loop {
             let page = self.store.grants(&window, self.clock.now()).await?;
             let is_last = page.len() < window.limit;
@@ -78,10 +78,19 @@ impl Approvals {
         id: &str,
         by: Revoker<'_>,
     ) -> Result<Grant, Failure> {
-        let now = self.clock.now();
-        let grant = self.store.grant(id, now).await?;
-        let grant = grant.filter(|grant| reach.includes(&grant.agent, grant.tenant.as_deref()));
-        let grant = grant.ok_or(Failure::NoSuchGrant)?;
+        self.revoke_seen(|grant| reach.includes(&grant.agent, grant.tenant.as_deref()), id, by)
+            .await
+    }
+
+    /// A grant that the caller does not see is "not found".
+    pub async fn revoke_seen(
+        &self,
+        sees: impl Fn(&Grant) -> bool,
+        id: &str,
+        by: Revoker<'_>,
+    ) -> Result<Grant, Failure> {
+        let grant = self.store.grant(id, self.clock.now()).await?;
+        let grant = grant.filter(sees).ok_or(Failure::NoSuchGrant)?;
         let (actor, via) = match by {
             Revoker::Admin(name) => (name, Via::Admin),
             Revoker::Person(person) if grant.may_be_revoked_by(person) => {
@@ -89,14 +98,32 @@ impl Approvals {
             }
             Revoker::Person(_) => return Err(Refusal::NotYourGrant.into()),
         };
-        let mut entry = AuditEntry::new(Event::Revoked, now, &wire::Grant::of(&grant));
+        match self.end_grant(&grant, actor, via).await? {
+            Committed::Yes => Ok(grant),
+            _ => Err(Failure::NoSuchGrant),
+        }
+    }
+
+    /// People gave these to one agent, so they must not pass to the next that takes its name.
+    pub(super) async fn revoke_all_of(&self, agent: &str, by: &str) -> Result<(), StoreError> {
+        let all = Window { after: None, order: Order::Ascending, limit: usize::MAX };
+        for grant in self.grants(all, |grant| grant.agent == agent).await? {
+            let _ = self.end_grant(&grant, by, Via::Admin).await?;
+        }
+        Ok(())
+    }
+
+    async fn end_grant(
+        &self,
+        grant: &Grant,
+        actor: &str,
+        via: Via,
+    ) -> Result<Committed, StoreError> {
+        let mut entry = AuditEntry::new(Event::Revoked, self.clock.now(), &wire::Grant::of(grant));
         entry.row.agent = Some(grant.agent.clone());
         entry.row.tenant.clone_from(&grant.tenant);
         entry.row.request = Some(grant.request.clone());
         entry.row.tool = Some(storable(&grant.tool));
-        match self.store.revoke(id, entry.by(Some(actor), via)).await? {
-            Committed::Yes => Ok(grant),
-            _ => Err(Failure::NoSuchGrant),
-        }
+        self.store.revoke(&grant.id, entry.by(Some(actor), via)).await
     }
 }

@@ -58,14 +58,7 @@ impl Chat {
         failures: u32,
     ) -> anyhow::Result<Option<CardJob<'_>>> {
         let request = self.approvals.request(Reach::All, id).await?;
-        let mut notice = request.notice(destination).cloned().unwrap_or_else(|| Notice {
-            destination: destination.clone(),
-            status: NoticeStatus::Pending,
-            message: None,
-            drawn: None,
-            error: None,
-            shrunk: 0,
-        });
+        let mut notice = request.notice_or_new(destination);
         if let Some((_, messenger)) =
             self.messengers.iter().find(|(platform, _)| *platform == destination.platform)
         {

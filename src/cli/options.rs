@@ -42,7 +42,7 @@ pub struct Remote {
         global = true,
         hide_env_values = true
     )]
-    url: Url,
+    pub url: Url,
 }
 
 impl Remote {

@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 use jsonwebtoken::jwk::JwkSet;
 use url::Url;
 
-use super::{Exit, exit, output};
+use super::{Exit, exit, options::Remote, output};
 use crate::{
     clock::Clock,
     domain::{
@@ -40,14 +40,8 @@ enum Command {
 struct Verify {
     /// The receipt. Without it, or with -, it is read from standard input
     receipt: Option<String>,
-    /// The server whose keys to trust
-    #[arg(
-        long,
-        env = "SAYSO_URL",
-        default_value = "http://127.0.0.1:8470",
-        hide_env_values = true
-    )]
-    url: Url,
+    #[command(flatten)]
+    remote: Remote,
     /// Take the keys from a saved jwks.json, and do not call the server
     #[arg(long, value_name = "FILE")]
     jwks: Option<PathBuf>,
@@ -86,11 +80,14 @@ impl Verify {
             Some(path) => (File::open(path).map_err(anyhow::Error::from).and_then(read))
                 .and_then(|text| Ok(serde_json::from_str(&text)?))
                 .with_context(|| format!("cannot read a key set from {}", path.display()))?,
-            None => fetch(outbound::endpoint(&self.url, &[".well-known", "jwks.json"]))
+            None => fetch(outbound::endpoint(&self.remote.url, &[".well-known", "jwks.json"]))
                 .await
                 .map_err(|error| anyhow!(excerpt(&outbound::describe(error), 300)))
                 .with_context(|| {
-                    format!("cannot get the keys from {}", self.url.origin().ascii_serialization())
+                    format!(
+                        "cannot get the keys from {}",
+                        self.remote.url.origin().ascii_serialization()
+                    )
                 })?,
         };
         ensure!(!keys.keys.is_empty(), "the key set is empty: the server has no signing_key");

@@ -2,13 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use secrecy::ExposeSecret;
+use url::Url;
+
 use super::{
     connections::slack_id,
     file::File,
     place::{Place, unknown},
+    resume::parse_url,
     teams,
 };
-use crate::domain::notice::{Destination, Platform};
+use crate::{
+    domain::notice::{Destination, Platform},
+    signing::webhook::WebhookSecret,
+};
 
 pub(super) fn channel_name(file: &File, name: &str) -> Result<String, String> {
     let found = file.channels.keys().find(|known| known.eq_ignore_ascii_case(name));
@@ -35,15 +42,27 @@ pub(super) fn destinations(file: &File, place: &Place) -> BTreeMap<String, Vec<D
                 let id = if is_set_up { id } else { Err(format!("needs a [{platform}] section")) };
                 Some(Destination { platform, address: place.at(platform.as_str()).check(id)? })
             });
-        (name.clone(), destinations.collect())
+        let observer = (channel.webhook.is_some())
+            .then(|| Destination { platform: Platform::Webhook, address: name.clone() });
+        (name.clone(), destinations.chain(observer).collect())
     });
     checked.collect()
 }
 
 /// A channel's `webhook`.
-pub struct Observer;
+pub struct Observer {
+    pub url: Url,
+    pub secrets: Vec<WebhookSecret>,
+}
 
 /// By the channel's name.
-pub(super) fn observers(_: &File, _: &Place) -> BTreeMap<String, Observer> {
-    BTreeMap::new()
+pub(super) fn observers(file: &File, place: &Place) -> BTreeMap<String, Observer> {
+    let checked = file.channels.iter().filter_map(|(name, channel)| {
+        let (webhook, place) = (channel.webhook.as_ref()?, place.at(name).at("webhook"));
+        let secrets = webhook.secret.parse(&place.at("secret"));
+        let url = webhook.url.resolve(&place.at("url"))?;
+        let url = place.at("url").check(parse_url(url.expose_secret()))?;
+        Some((name.clone(), Observer { url, secrets }))
+    });
+    checked.collect()
 }

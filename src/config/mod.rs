@@ -22,7 +22,6 @@ use url::Url;
 
 pub use self::{
     agents::Agent,
-    channels::Observer,
     connections::{Database, SlackSettings},
     people::{Bounds, Listed, People, Scope, Token},
     registered::{Registration, Seed, Settings},
@@ -51,7 +50,7 @@ pub struct Config {
     /// Registered agents that cannot work with this file, each with the reason.
     pub disabled_agents: BTreeMap<String, String>,
     /// By the name of their channel.
-    pub observers: Arc<BTreeMap<String, Observer>>,
+    pub observers: Arc<BTreeMap<String, channels::Observer>>,
     pub people: Arc<People>,
     pub tokens: Arc<Vec<Token>>,
     pub policy: Arc<Policy>,

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::domain::{
     named::named_enum,
-    person::{Surface, Tier, email},
+    person::{Identity, Person, Surface, Tier, email},
 };
 
 named_enum! { Scope { Read = "read", Decide = "decide", Manage = "manage" } }
@@ -91,6 +91,17 @@ impl People {
     }
 
     /// The highest of a person's own tier and those of their groups.
+    /// With the role that the file alone gives them.
+    pub fn as_person(&self, listed: &Listed, surface: Surface) -> Person {
+        Person {
+            actor: listed.email.clone(),
+            identity: Identity::new(surface, &listed.email),
+            tier: self.highest_tier(listed.tier.as_ref(), &listed.groups),
+            groups: listed.groups.clone(),
+            is_listed: true,
+        }
+    }
+
     pub fn highest_tier(&self, own: Option<&Tier>, groups: &[String]) -> Option<Tier> {
         let of_groups = groups.iter().filter_map(|name| self.groups.get(name)?.tier.as_ref());
         of_groups.chain(own).max().cloned()

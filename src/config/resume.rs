@@ -147,7 +147,7 @@ fn check_header(name: &str, source: &Secret, text: &str) -> Result<(HeaderName, 
     Ok((name, header))
 }
 
-fn parse_url(text: &str) -> Result<Url, String> {
+pub(super) fn parse_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| "expected an http or https address".to_owned())
 }

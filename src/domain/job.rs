@@ -17,7 +17,19 @@ pub enum Task {
     UpdateCopy(Destination, Message),
     /// Replies in the card's thread.
     Say(Destination, Remark),
+    /// Tells a channel's webhook how the request stands.
+    Observe(Destination),
     Deliver,
+}
+
+impl Task {
+    pub fn first_notice(to: Destination) -> Self {
+        if to.platform.is_chat() { Self::PostCard(to) } else { Self::Observe(to) }
+    }
+
+    pub fn later_notice(to: Destination) -> Self {
+        if to.platform.is_chat() { Self::UpdateCard(to) } else { Self::Observe(to) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,10 +67,12 @@ impl Job {
             Task::UpdateCard(to) => (format!("update:{to}"), updating_lane(to)),
             Task::UpdateCopy(to, copy) => (format!("update:{to}:{}", copy.id), updating_lane(to)),
             Task::Say(to, _) => (format!("say:{to}:{}", request.version), posting_lane(to)),
+            Task::Observe(to) => (format!("observe:{to}"), format!("{to}:{}", request.id)),
             Task::Deliver => ("deliver".to_owned(), format!("deliver:{}", request.id)),
         };
-        let party = match task {
+        let party = match &task {
             Task::Deliver => format!("agent:{}", request.agent),
+            Task::Observe(to) => to.to_string(),
             _ => "chat".to_owned(),
         };
         Self {
@@ -81,6 +95,6 @@ fn updating_lane(destination: &Destination) -> String {
         // Slack counts updates for the whole workspace, apart from posts.
         Platform::Slack => "update:slack".to_owned(),
         // Teams counts both together, and refuses writes to one conversation that overlap.
-        Platform::Teams => posting_lane(destination),
+        _ => posting_lane(destination),
     }
 }

@@ -6,7 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{named::named_enum, request::Request};
 
-named_enum! { Platform { Slack = "slack", Teams = "teams" } }
+named_enum! { Platform { Slack = "slack", Teams = "teams", Webhook = "webhook" } }
+
+impl Platform {
+    /// Whether it shows cards, in threads.
+    pub fn is_chat(self) -> bool {
+        matches!(self, Self::Slack | Self::Teams)
+    }
+}
 
 named_enum! {
     NoticeStatus { None = "none", Pending = "pending", Posted = "posted", Failed = "failed" }
@@ -15,7 +22,7 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Destination {
     pub platform: Platform,
-    /// The platform's id of the channel.
+    /// A chat platform's id of the channel, or else its name in the configuration.
     pub address: String,
 }
 
@@ -39,7 +46,7 @@ pub struct Notice {
     pub destination: Destination,
     pub status: NoticeStatus,
     pub message: Option<Message>,
-    /// The digest of the card last drawn, which saves an update that would change nothing.
+    /// The digest of the card last drawn, or the id of the event last sent, which saves a repeat.
     pub drawn: Option<String>,
     pub error: Option<String>,
     /// How many times the platform found the card too large. Each halves its size.
@@ -47,6 +54,18 @@ pub struct Notice {
 }
 
 impl Request {
+    /// The stored notice, or else one that has yet to be tried.
+    pub fn notice_or_new(&self, destination: &Destination) -> Notice {
+        self.notice(destination).cloned().unwrap_or_else(|| Notice {
+            destination: destination.clone(),
+            status: NoticeStatus::Pending,
+            message: None,
+            drawn: None,
+            error: None,
+            shrunk: 0,
+        })
+    }
+
     /// Whether people were reached anywhere, and the first error met on the way.
     pub fn notice_status(&self) -> (NoticeStatus, Option<&str>) {
         let statuses: Vec<NoticeStatus> = (self.destinations.iter())

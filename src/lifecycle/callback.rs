@@ -100,7 +100,9 @@ impl Draft<'_> {
 
     pub(super) fn remark(&mut self, remark: &Remark) {
         for destination in self.request.destinations.clone() {
-            self.queue(Task::Say(destination, remark.clone()), self.now);
+            if destination.platform.is_chat() {
+                self.queue(Task::Say(destination, remark.clone()), self.now);
+            }
         }
     }
 }

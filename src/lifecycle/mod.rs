@@ -104,7 +104,7 @@ impl<'a> Draft<'a> {
             // Someone may be watching this card; an expiry can wait its turn behind it.
             let due_at =
                 if self.now < self.request.expires_at { Timestamp::EPOCH } else { self.now };
-            let updates = self.request.destinations.iter().cloned().map(Task::UpdateCard);
+            let updates = self.request.destinations.iter().cloned().map(Task::later_notice);
             self.jobs.extend(updates.map(|task| Job::new(&self.request, task, due_at)));
         }
         self.request.version += i64::from(self.changed);

@@ -29,7 +29,7 @@ impl Draft<'_> {
         for destination in wanted {
             if !self.request.destinations.contains(&destination) {
                 self.request.destinations.push(destination.clone());
-                self.queue(Task::PostCard(destination), self.now);
+                self.queue(Task::first_notice(destination), self.now);
             }
         }
     }

@@ -15,8 +15,8 @@ use crate::{
     },
     store::{AuditQuery, Store, StoreError, Window},
     wire::{
-        self, AuditFilter, DeliveryFilter, Order, Page, Paging, RequestFilter, Verification,
-        agents::Agent,
+        self, AuditFilter, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter,
+        Verification, agents::Agent,
     },
 };
 
@@ -62,6 +62,23 @@ pub async fn deliveries(
     );
     let seen = items.iter().filter(|request| viewer.sees(request));
     Ok(Page { items: seen.map(wire::Delivery::of).collect(), next_cursor })
+}
+
+pub async fn grants(
+    approvals: &Approvals,
+    viewer: &Viewer<'_>,
+    GrantFilter { agent, tenant }: &GrantFilter,
+    paging: &Paging,
+) -> Result<Page<wire::Grant>, Failure> {
+    let cursor = |cursor: &str| cursor.starts_with("grant_").then(|| cursor.to_owned());
+    let window = window(paging, Order::Descending, cursor)?;
+    let grants = approvals.grants(window.clone(), |grant| {
+        viewer.sees_grant(grant)
+            && agent.as_ref().is_none_or(|agent| *agent == grant.agent)
+            && (tenant.is_none() || *tenant == grant.tenant)
+    });
+    let grants = grants.await?.iter().map(wire::Grant::of).collect();
+    Ok(page(grants, &window, |grant| grant.id.clone()))
 }
 
 /// By name. An agent serves every tenant, so a reach that is narrowed to tenants includes none.

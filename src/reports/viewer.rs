@@ -2,7 +2,7 @@
 
 use crate::{
     approvals::{Approvals, Failure, Reach},
-    domain::{person::Person, request::Request},
+    domain::{grant::Grant, person::Person, request::Request},
 };
 
 pub struct Viewer<'a> {
@@ -15,6 +15,11 @@ impl Viewer<'_> {
     pub fn sees(&self, request: &Request) -> bool {
         self.reach.covers(request)
             && self.person.as_ref().is_none_or(|person| request.may_see(person).is_ok())
+    }
+
+    pub fn sees_grant(&self, grant: &Grant) -> bool {
+        self.reach.includes(&grant.agent, grant.tenant.as_deref())
+            && self.person.as_ref().is_none_or(|person| grant.viewers.admit(person).is_ok())
     }
 
     pub async fn request(&self, approvals: &Approvals, id: &str) -> Result<Request, Failure> {

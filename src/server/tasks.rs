@@ -18,6 +18,7 @@ pub fn handler(chat: Chat, courier: Courier) -> Handler {
             let (chat, courier) = &*parts;
             let destination = match &job.task {
                 Task::Deliver => return courier.deliver(&job.request, attempts).await,
+                Task::Observe(to) => return courier.observe(&job.request, to, attempts).await,
                 Task::PostCard(to)
                 | Task::UpdateCard(to)
                 | Task::UpdateCopy(to, _)

@@ -124,6 +124,15 @@ pub struct Callback {
     pub data: Request,
 }
 
+/// What a channel's `webhook` is sent.
+#[derive(Serialize)]
+pub struct Event {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub timestamp: Timestamp,
+    pub data: RawJson,
+}
+
 impl Request {
     /// With everything as the agent sent it. Once that is erased, the masked copies stand in.
     pub fn for_agent(request: &request::Request) -> Self {

@@ -174,6 +174,8 @@ async fn health_readiness_and_the_api_description_are_public() {
         ("post", "/admin/v1/requests/cancel"),
         ("get", "/admin/v1/deliveries"),
         ("post", "/admin/v1/deliveries/{id}/retry"),
+        ("get", "/admin/v1/grants"),
+        ("delete", "/admin/v1/grants/{id}"),
         ("get", "/admin/v1/agents"),
         ("post", "/admin/v1/agents"),
         ("post", "/admin/v1/agents/{name}/rotate"),

@@ -23,6 +23,7 @@ mod crash;
 mod demo;
 mod doctor;
 mod gateway;
+mod grant_routes;
 mod masking;
 mod observers;
 mod policy;

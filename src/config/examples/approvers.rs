@@ -3,7 +3,7 @@
 use crate::{
     config::{Listed, People},
     domain::{
-        person::{Identity, Person, Surface},
+        person::{Person, Surface},
         refusal::Refusal,
         requirement::Requirement,
     },
@@ -17,12 +17,6 @@ pub fn voter(
     requester: Option<&str>,
 ) -> Result<Person, Refusal> {
     let surface = requirement.surfaces.iter().flatten().next().copied().unwrap_or(Surface::Api);
-    let person = Person {
-        actor: listed.email.clone(),
-        identity: Identity::new(surface, &listed.email),
-        tier: people.highest_tier(listed.tier.as_ref(), &listed.groups),
-        groups: listed.groups.clone(),
-        is_listed: true,
-    };
+    let person = people.as_person(listed, surface);
     requirement.may_approve(&person, requester).map(|()| person)
 }

@@ -27,6 +27,10 @@ impl Admin {
         .await
     }
 
+    pub async fn deletes(&self, path: &str) -> Reply {
+        Reply::to(self.client.delete(format!("{}{path}", self.url)).bearer_auth(&self.token)).await
+    }
+
     /// Every item of a list, from all of its pages.
     pub async fn lists(&self, path: &str) -> Vec<Value> {
         let mut items = Vec::new();
