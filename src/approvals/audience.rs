@@ -6,6 +6,7 @@ use super::{Approvals, Failure};
 use crate::{
     config::{Bounds, Config},
     domain::{
+        notice::Destination,
         person::{Identity, Mention, Person, Surface},
         quota::Quota,
         refusal::Refusal,
@@ -68,6 +69,11 @@ impl Approvals {
         may_have_more |= requests.len() > limit;
         requests.truncate(limit);
         Ok(Inbox { requests, may_have_more })
+    }
+
+    /// The id of the person with this address, on the platform of a channel.
+    pub async fn account(&self, email: &str, near: &Destination) -> anyhow::Result<Option<String>> {
+        self.directory.account(&self.config().people, email, near).await
     }
 
     /// Whom the rules of the pending calls ask to notify, or have escalated to.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    approvals::{Actor, Approvals, Failure, Reach},
+    approvals::{Actor, Approvals, Failure, Reach, Revoker},
     domain::{
         change::Change,
         grant::Offer,
@@ -19,7 +19,8 @@ use crate::{
 
 pub struct Click {
     pub identity: Identity,
-    pub conversation: Destination,
+    /// `None` for a button that came from a command's answer, which belongs to no channel.
+    pub conversation: Option<Destination>,
     /// The card that was clicked, when the platform says so reliably.
     pub card: Option<Message>,
     pub action: Action,
@@ -57,7 +58,7 @@ impl Click {
         let id = &self.action.request;
         let actor = Actor {
             identity: self.identity.clone(),
-            conversation: Some(&self.conversation),
+            conversation: self.conversation.as_ref(),
             reach: Reach::All,
         };
         let ballot = match &self.action.verb {
@@ -68,6 +69,11 @@ impl Click {
             Verb::AskReject(target) => {
                 let request = approvals.rehearse(id, &actor, &self.rejection(*target)).await?;
                 return Ok(Reply::Dialog(Dialog::reject(&request, *target)));
+            }
+            Verb::Revoke(grant) => {
+                let person = approvals.resolve(&self.identity).await?;
+                approvals.revoke(Reach::All, grant, Revoker::Person(&person)).await?;
+                return Ok(Reply::Dialog(Dialog::saying("The grant is revoked.")));
             }
             Verb::List(page) => {
                 return Ok(Reply::Dialog(Dialog::list(&approvals.view(id, &actor).await?, *page)));
@@ -176,14 +182,15 @@ impl Click {
 
     /// A crash just after a post leaves a card that no update reaches. A click reveals it.
     async fn correct_copy(&self, approvals: &Approvals) -> Result<(), Failure> {
-        let Some(clicked) = &self.card else { return Ok(()) };
+        let (Some(clicked), Some(conversation)) = (&self.card, &self.conversation) else {
+            return Ok(());
+        };
         let request = approvals.request(Reach::All, &self.action.request).await?;
-        let recorded =
-            request.notice(&self.conversation).and_then(|notice| notice.message.as_ref());
-        if request.destinations.contains(&self.conversation)
+        let recorded = request.notice(conversation).and_then(|notice| notice.message.as_ref());
+        if request.destinations.contains(conversation)
             && recorded.is_none_or(|message| message.id != clicked.id)
         {
-            let task = Task::UpdateCopy(self.conversation.clone(), clicked.clone());
+            let task = Task::UpdateCopy(conversation.clone(), clicked.clone());
             let jobs = vec![Job::new(&request, task, approvals.clock.now())];
             let _ = approvals.store.commit(Change { jobs, ..Change::default() }).await?;
         }

@@ -3,6 +3,8 @@
 
 mod cards;
 mod clicks;
+mod commands;
+mod requester;
 pub mod slack;
 pub mod teams;
 mod threads;
@@ -56,6 +58,13 @@ pub trait Messenger: Send + Sync {
         spot: Spot<'a>,
         card: &'a Card,
     ) -> BoxFuture<'a, Result<Message, PlatformError>>;
+
+    /// Writes to one person, by their id on the platform.
+    fn tell<'a>(
+        &'a self,
+        user: &'a str,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>>;
 
     fn update<'a>(
         &'a self,

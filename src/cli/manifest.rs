@@ -50,7 +50,7 @@ impl Manifest {
     }
 }
 
-/// Where Slack sends clicks, unless they come over a socket.
+/// The address under which Slack calls sayso, unless it does so over a socket.
 fn slack_url(config: &Path) -> anyhow::Result<Option<Url>> {
     let identifiers = Identifiers::load(config)?;
     if identifiers.is_socket_mode {
@@ -63,14 +63,17 @@ fn slack_url(config: &Path) -> anyhow::Result<Option<Url>> {
             config.display()
         )
     })?;
-    Ok(Some(public_url.join("slack/interactions")?))
+    Ok(Some(public_url.join("slack/")?))
 }
 
-fn print_slack(request_url: Option<Url>) -> anyhow::Result<()> {
+fn print_slack(base: Option<Url>) -> anyhow::Result<()> {
     let mut manifest: Value = serde_json::from_str(include_str!("../../manifests/slack.json"))?;
-    manifest["settings"]["socket_mode_enabled"] = request_url.is_none().into();
-    if let Some(url) = request_url {
-        manifest["settings"]["interactivity"]["request_url"] = url.as_str().into();
+    manifest["settings"]["socket_mode_enabled"] = base.is_none().into();
+    if let Some(base) = base {
+        let url = |route: &str| Value::from(format!("{base}{route}"));
+        manifest["settings"]["interactivity"]["request_url"] = url("interactions");
+        manifest["settings"]["event_subscriptions"]["request_url"] = url("events");
+        manifest["features"]["slash_commands"][0]["url"] = url("commands");
     }
     output::json(&manifest)
 }

@@ -11,7 +11,10 @@ use futures_util::future::{join_all, try_join_all};
 use self::{slack::SlackDirectory, teams::TeamsDirectory};
 use crate::{
     config::{Listed, People},
-    domain::person::{Identity, Mention, Person, Surface},
+    domain::{
+        notice::{Destination, Platform},
+        person::{Identity, Mention, Person, Surface},
+    },
     platforms::Platforms,
 };
 
@@ -77,6 +80,24 @@ impl Directory {
             });
         let each: Vec<_> = each.collect();
         join_all(each).await.into_iter().chain(groups).collect()
+    }
+
+    /// The listed id, or else that of the full member who has the address.
+    pub async fn account(
+        &self,
+        people: &People,
+        email: &str,
+        near: &Destination,
+    ) -> anyhow::Result<Option<String>> {
+        let listed = people.by_email.get(email).and_then(|listed| match near.platform {
+            Platform::Slack => listed.slack.clone(),
+            Platform::Teams => listed.teams.clone(),
+        });
+        match (listed, near.platform, &self.slack, &self.teams) {
+            (None, Platform::Slack, Some(slack), _) => slack.id_of(email).await,
+            (None, Platform::Teams, _, Some(teams)) => teams.id_of(email, &near.address).await,
+            (listed, ..) => Ok(listed),
+        }
     }
 
     /// Asks the platform only when its answer could give the person a role.

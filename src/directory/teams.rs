@@ -39,6 +39,21 @@ impl TeamsDirectory {
         self.emails.get(&identity.id, look_up).await
     }
 
+    /// The object id of the full member of a channel's team who signs in with this address.
+    pub async fn id_of(&self, address: &str, channel: &str) -> anyhow::Result<Option<String>> {
+        let (settings, path) =
+            (&self.api.settings, ["v3", "conversations", channel, "members", address]);
+        let member = match self.api.connector(Method::GET, &settings.service_url, &path, None).await
+        {
+            Err(PlatformError::Gone(_)) => return Ok(None),
+            found => found?,
+        };
+        let id = member["aadObjectId"].as_str().map(str::to_lowercase);
+        Ok(id.filter(|id| {
+            full_members_email(&member, id, &settings.tenant_id).as_deref() == Some(address)
+        }))
+    }
+
     /// Those of `groups` that hold the user, directly or not. `user` is an object id or a sign-in
     /// name.
     pub async fn groups_of(&self, user: &str, groups: Vec<String>) -> anyhow::Result<Vec<String>> {

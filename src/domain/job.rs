@@ -19,6 +19,8 @@ pub enum Task {
     Say(Destination, Remark),
     /// Tells a channel's webhook how the request stands.
     Observe(Destination),
+    /// Tells the requester the result, on the platform of this channel.
+    Tell(Destination),
     Deliver,
 }
 
@@ -68,6 +70,9 @@ impl Job {
             Task::UpdateCopy(to, copy) => (format!("update:{to}:{}", copy.id), updating_lane(to)),
             Task::Say(to, _) => (format!("say:{to}:{}", request.version), posting_lane(to)),
             Task::Observe(to) => (format!("observe:{to}"), format!("{to}:{}", request.id)),
+            Task::Tell(near) => {
+                (format!("tell:{}", near.platform), format!("tell:{}", near.platform))
+            }
             Task::Deliver => ("deliver".to_owned(), format!("deliver:{}", request.id)),
         };
         let party = match &task {

@@ -63,6 +63,7 @@ impl Draft<'_> {
         // The frozen callback still says yes, so a new one replaces it.
         if !positions.is_empty() && !self.request.is_pending() {
             self.start_callback();
+            self.tell_requester();
         }
     }
 }

@@ -99,6 +99,7 @@ impl<'a> Draft<'a> {
         if self.request.is_pending() && self.request.pending().is_empty() {
             self.request.decided_at = Some(self.now);
             self.start_callback();
+            self.tell_requester();
         }
         if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
             // Someone may be watching this card; an expiry can wait its turn behind it.

@@ -34,6 +34,19 @@ impl Draft<'_> {
         }
     }
 
+    /// Once on each platform where people were asked. What policy settles alone is no news.
+    pub(super) fn tell_requester(&mut self) {
+        if self.request.context.requested_by.is_none() {
+            return;
+        }
+        let mut platforms = BTreeSet::new();
+        for near in self.request.destinations.clone() {
+            if near.platform.is_chat() && platforms.insert(near.platform) {
+                self.queue(Task::Tell(near), self.now);
+            }
+        }
+    }
+
     /// The age at which a reminder or an escalation next falls due.
     pub(super) fn next_chase(&self) -> Option<Duration> {
         let ages = self.waiting_terms().flat_map(|(_, terms)| {

@@ -130,6 +130,9 @@ fn classify(method: &str, reply: &Value) -> PlatformError {
         "channel_not_found" => {
             "check the channel's id, and if it is private, /invite @sayso there".to_owned()
         }
+        "not_enabled" | "messages_tab_disabled" => {
+            "switch on the Home and Messages tabs, under App Home in the app's settings".to_owned()
+        }
         "is_archived" => "unarchive the channel, or choose another".to_owned(),
         "invalid_auth"
         | "not_authed"

@@ -117,6 +117,7 @@ fn classify(status: StatusCode, body: &Value, wait: Option<Duration>) -> Platfor
             "give the app the Graph application permissions User.ReadBasic.All and \
              GroupMember.Read.All, with admin consent"
         }
+        (403, "ForbiddenOperationException") => "the person must add the sayso app for themselves",
         (403, _) => "add the sayso app to the team",
         _ => return PlatformError::NeedsOperator(code),
     };

@@ -19,6 +19,7 @@ pub fn handler(chat: Chat, courier: Courier) -> Handler {
             let destination = match &job.task {
                 Task::Deliver => return courier.deliver(&job.request, attempts).await,
                 Task::Observe(to) => return courier.observe(&job.request, to, attempts).await,
+                Task::Tell(near) => return chat.tell_requester(&job.request, near, attempts).await,
                 Task::PostCard(to)
                 | Task::UpdateCard(to)
                 | Task::UpdateCopy(to, _)

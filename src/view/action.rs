@@ -39,6 +39,8 @@ pub enum Verb {
     Reveal(Target, usize),
     /// A page of the list of all calls.
     List(usize),
+    /// With the id of a grant that was given on this request.
+    Revoke(String),
 }
 
 impl Action {

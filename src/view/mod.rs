@@ -6,15 +6,18 @@
 mod action;
 mod call;
 mod card;
+mod command;
 mod dialog;
 mod edit;
 mod remark;
+mod result;
 
 use serde::Serialize;
 
 pub use self::{
     action::{Action, Target, Verb},
     card::Card,
+    command::Command,
     dialog::{COMMENT, Dialog, Field, STOP},
     edit::EditForm,
 };

@@ -61,7 +61,7 @@ impl Card {
         Self::headed(headline, [Block::Line(view.name(200))].into_iter().chain(detail).collect())
     }
 
-    fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {
+    pub(super) fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {
         blocks.insert(0, Block::Line(vec![strong(headline)]));
         Self { headline: headline.to_owned(), blocks }
     }

@@ -18,6 +18,7 @@ mod callbacks;
 mod chat;
 mod claims;
 mod cli;
+mod commands;
 mod config;
 mod crash;
 mod demo;

@@ -60,6 +60,10 @@ def test_the_slack_app(manifest, config, flags, request_url):
     assert app["settings"]["socket_mode_enabled"] == (request_url is None)
     assert app["settings"]["interactivity"]["is_enabled"]
     assert app["settings"]["interactivity"].get("request_url") == request_url
+    [command] = app["features"]["slash_commands"]
+    events = app["settings"]["event_subscriptions"]
+    for url, route in [(command.get("url"), "commands"), (events.get("request_url"), "events")]:
+        assert url == (request_url and request_url.replace("interactions", route))
     assert_passes(app, "slack/schemas/manifest.schema.1.0.0.json")
 
 

@@ -48,6 +48,15 @@ def dispatch(interaction, secret):
         heard.append(("submission", context.user_id))
         ack()
 
+    @app.command("/sayso")
+    def on_command(ack, context):
+        heard.append(("command", context.user_id))
+        ack()
+
+    @app.event("app_home_opened")
+    def on_home(context):
+        heard.append(("home", context.user_id))
+
     headers = interaction["headers"]
     with patch.object(Clock, "now", return_value=int(headers["x-slack-request-timestamp"])):
         return app.dispatch(BoltRequest(body=interaction["body"], headers=headers)).status, heard
@@ -60,6 +69,13 @@ def test_bolt_accepts_every_click_and_submission_of_the_stand_in(recorded):
         assert (status, user[0]) == (200, "U")
         kinds.add(kind)
     assert kinds == {"click", "submission"}
+
+
+def test_bolt_accepts_the_commands_and_events_of_the_stand_in(recorded):
+    sent = recorded("slack-commands") + recorded("slack-events")
+    results = [dispatch(each, each["secret"]) for each in sent]
+    assert {status for status, _ in results} == {200}
+    assert {kind for _, heard in results for kind, _ in heard} == {"command", "home"}
 
 
 def test_bolt_does_check_the_signature(recorded):

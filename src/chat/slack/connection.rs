@@ -157,6 +157,11 @@ async fn answer(bot: SlackBot, mut envelope: Value) -> Value {
     let payload = envelope["payload"].take();
     let reply = match envelope["type"].as_str() {
         Some("interactive") => bot.interact(payload).await,
+        Some("slash_commands") => bot.command(&payload).await,
+        Some("events_api") => {
+            bot.event(&payload);
+            None
+        }
         // Slack repeats what is not acknowledged.
         _ => None,
     };

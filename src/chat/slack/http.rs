@@ -9,6 +9,7 @@ use axum::{
 };
 use http::StatusCode;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{MAX_PAYLOAD_BYTES, SlackBot};
 use crate::{
@@ -17,7 +18,11 @@ use crate::{
 };
 
 pub fn routes(bot: SlackBot) -> Router {
-    Router::new().route("/slack/interactions", post(interactions)).with_state(bot)
+    Router::new()
+        .route("/slack/interactions", post(interactions))
+        .route("/slack/commands", post(commands))
+        .route("/slack/events", post(events))
+        .with_state(bot)
 }
 
 struct FromSlack(Bytes);
@@ -53,9 +58,27 @@ async fn interactions(
     let payload = payload.ok_or_else(|| {
         Problem::new(StatusCode::BAD_REQUEST, "not_json", "expected a form whose payload is JSON")
     })?;
-    Ok(bot
-        .interact(payload)
-        .await
-        .map(Json)
-        .map_or_else(|| ().into_response(), IntoResponse::into_response))
+    Ok(acknowledge(bot.interact(payload).await))
+}
+
+/// Slack's `ssl_check` names no user, and gets the empty answer that it wants.
+async fn commands(State(bot): State<SlackBot>, FromSlack(body): FromSlack) -> Response {
+    let fields = url::form_urlencoded::parse(&body).into_owned().collect();
+    acknowledge(bot.command(&fields).await)
+}
+
+async fn events(
+    State(bot): State<SlackBot>,
+    FromSlack(body): FromSlack,
+) -> Result<Response, Problem> {
+    let payload: Value = web::parse_json(&body)?;
+    if payload["type"] == "url_verification" {
+        return Ok(acknowledge(Some(json!({ "challenge": payload["challenge"] }))));
+    }
+    bot.event(&payload);
+    Ok(acknowledge(None))
+}
+
+fn acknowledge(body: Option<Value>) -> Response {
+    body.map(Json).map_or_else(|| ().into_response(), IntoResponse::into_response)
 }

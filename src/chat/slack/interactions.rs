@@ -12,7 +12,7 @@ use crate::{
         notice::{Destination, Message, Platform},
         person::{Identity, Surface},
     },
-    view::{Action, Dialog},
+    view::{Action, Dialog, Verb},
 };
 
 /// Even if every byte needs escaping, a modal stays under Slack's 250 kB.
@@ -21,7 +21,9 @@ const PAGE_BYTES: usize = 106_400;
 /// A modal's payloads do not say where it was opened, so its metadata does.
 #[derive(Clone, Serialize, Deserialize)]
 struct Origin {
-    channel: String,
+    /// `None` for the Home tab.
+    channel: Option<String>,
+    /// `None` for the Home tab and the answer to a command, which only one person sees.
     card: Option<Message>,
     submit: Option<Action>,
 }
@@ -36,12 +38,13 @@ impl SlackBot {
             "view_submission" => origin.submit.clone()?,
             _ => return None,
         };
+        let user = payload["user"]["id"].as_str()?;
         let click = Click {
-            identity: Identity::new(Surface::Slack, payload["user"]["id"].as_str()?),
-            conversation: Destination {
+            identity: Identity::new(Surface::Slack, user),
+            conversation: origin.card.as_ref().map(|card| Destination {
                 platform: Platform::Slack,
-                address: origin.channel.clone(),
-            },
+                address: card.conversation.clone(),
+            }),
             card: origin.card.clone(),
             action,
             answers: if is_submission {
@@ -52,11 +55,17 @@ impl SlackBot {
             page_bytes: PAGE_BYTES,
         };
         let reply = click.handle(&self.approvals).await;
+        let is_home = origin.channel.is_none();
+        if is_home
+            && (is_submission || matches!(click.action.verb, Verb::Revoke(_) | Verb::GrantRead(..)))
+        {
+            tokio::spawn(self.clone().publish_home(user.to_owned()));
+        }
         let is_in_modal = payload["view"]["type"] == "modal";
         let dialog = match reply {
             Reply::Done => return None,
             Reply::Dialog(dialog) => dialog,
-            Reply::Refusal(words) if is_in_modal => Dialog::saying(&words),
+            Reply::Refusal(words) if is_in_modal || is_home => Dialog::saying(&words),
             Reply::Refusal(words) => {
                 tokio::spawn(self.clone().whisper(payload, origin, words));
                 return None;
@@ -94,6 +103,7 @@ impl SlackBot {
 
     /// Tells only the person who clicked.
     async fn whisper(self, payload: Value, origin: Origin, words: String) {
+        let Some(channel) = origin.channel else { return };
         let text = blocks::escape(&words);
         let thread = origin.card.filter(|card| card.thread != card.id).map(|card| card.thread);
         // Without `replace_original: false` this would overwrite the card for everyone.
@@ -105,12 +115,8 @@ impl SlackBot {
             return;
         }
         let user = payload["user"]["id"].as_str().unwrap_or_default();
-        let mut form = vec![
-            ("channel", origin.channel.as_str()),
-            ("user", user),
-            ("text", &text),
-            ("parse", "none"),
-        ];
+        let mut form =
+            vec![("channel", channel.as_str()), ("user", user), ("text", &text), ("parse", "none")];
         form.extend(thread.as_deref().map(|thread| ("thread_ts", thread)));
         if let Err(error) = self.api.call("chat.postEphemeral", &form).await {
             tracing::warn!("could not answer a Slack user privately: {error}");
@@ -119,21 +125,25 @@ impl SlackBot {
 }
 
 fn origin(payload: &Value) -> Option<Origin> {
+    if payload["view"]["type"] == "home" {
+        return Some(Origin { channel: None, card: None, submit: None });
+    }
     if let Some(metadata) = payload["view"]["private_metadata"].as_str() {
         return serde_json::from_str(metadata).ok();
     }
     let container = &payload["container"];
     let channel =
         container["channel_id"].as_str().or(payload["channel"]["id"].as_str())?.to_owned();
-    let card =
-        container["message_ts"].as_str().filter(|_| container["is_ephemeral"] != true).map(|ts| {
-            Message {
-                conversation: channel.clone(),
-                id: ts.to_owned(),
-                thread: container["thread_ts"].as_str().unwrap_or(ts).to_owned(),
-            }
-        });
-    Some(Origin { channel, card, submit: None })
+    if container["is_ephemeral"] == true {
+        return Some(Origin { channel: Some(channel), card: None, submit: None });
+    }
+    let ts = container["message_ts"].as_str()?;
+    let card = Message {
+        conversation: channel.clone(),
+        id: ts.to_owned(),
+        thread: container["thread_ts"].as_str().unwrap_or(ts).to_owned(),
+    };
+    Some(Origin { channel: Some(channel), card: Some(card), submit: None })
 }
 
 fn answers(values: &Value) -> HashMap<String, String> {

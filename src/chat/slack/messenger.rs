@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::blocks::{escape, render};
 use crate::{
     chat::{Messenger, Spot},
-    domain::notice::{Destination, Message},
+    domain::notice::{Destination, Message, Platform},
     platforms::{PlatformError, slack::SlackApi},
     view::Card,
 };
@@ -74,6 +74,18 @@ impl Messenger for SlackMessenger {
                 id: ts.to_owned(),
                 thread: thread.unwrap_or(ts).to_owned(),
             })
+        })
+    }
+
+    /// A user's id stands for their conversation with the app.
+    fn tell<'a>(
+        &'a self,
+        user: &'a str,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+        Box::pin(async move {
+            let to = Destination { platform: Platform::Slack, address: user.to_owned() };
+            self.post(&to, Spot::Channel, card).await.map(drop)
         })
     }
 

@@ -1,6 +1,7 @@
 //! Slack.
 
 mod blocks;
+mod commands;
 mod connection;
 mod http;
 mod interactions;

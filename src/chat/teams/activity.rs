@@ -38,6 +38,17 @@ impl Activity {
             && self.text("/conversation/conversationType").is_none_or(|kind| kind == "channel")
     }
 
+    /// One person's own chat with the bot.
+    pub fn is_personal(&self) -> bool {
+        self.text("/conversation/conversationType") == Some("personal")
+    }
+
+    /// A message's text after the mention that it may begin with.
+    pub fn words(&self) -> String {
+        let text = self.text("/text").unwrap_or_default();
+        text.split_once("</at>").map_or(text, |(_, rest)| rest).replace("&nbsp;", " ")
+    }
+
     /// The team whose installation covers this channel. Private and shared ones have their own.
     pub fn team(&self) -> Option<&str> {
         let is_standard = self

@@ -18,14 +18,14 @@ pub fn fits(payload: &Value) -> bool {
 }
 
 /// With `text` beside the attachment, Teams would split the message and name no id to update.
-pub fn activity(view: &Card) -> Value {
-    let attachment = json!({ "contentType": CONTENT_TYPE, "content": card(view) });
+pub fn activity(view: &Card, is_personal: bool) -> Value {
+    let attachment = json!({ "contentType": CONTENT_TYPE, "content": card(view, is_personal) });
     json!({ "type": "message", "summary": view.headline, "attachments": [attachment] })
 }
 
 /// The first line becomes a banner, which is coloured for as long as someone has to decide.
-pub fn card(view: &Card) -> Value {
-    let mut canvas = Canvas::default();
+pub fn card(view: &Card, is_personal: bool) -> Value {
+    let mut canvas = Canvas { is_personal, ..Canvas::default() };
     let mut blocks = view.blocks.as_slice();
     if let [Block::Line(title), rest @ ..] = blocks {
         canvas.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
@@ -35,16 +35,17 @@ pub fn card(view: &Card) -> Value {
     canvas.finish()
 }
 
-/// Takes the place of the request's card for one person, so it needs a way back.
-pub fn dialog(view: &Dialog, request: &str) -> Value {
-    let mut canvas = Canvas::default();
+/// Takes the place of a card for one person, so it needs a way back.
+pub fn dialog(view: &Dialog, back: &Press) -> Value {
+    let mut canvas = Canvas { is_personal: matches!(back, Press::Command(_)), ..Canvas::default() };
     let title = [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
     canvas.banner(&title, "emphasis");
     view.blocks.iter().for_each(|block| canvas.block(block));
     canvas.body.extend(view.fields.iter().flat_map(form::input));
-    let mut back = form::button("Back", &Press::Back(request.to_owned()));
+    let mut back = form::button("Back", back);
     back["associatedInputs"] = "none".into();
-    canvas.actions(&view.submit.iter().map(button).chain([back]).collect::<Vec<_>>());
+    let submit = view.submit.as_ref().map(|submit| button(submit, canvas.is_personal));
+    canvas.actions(&Vec::from_iter(submit.into_iter().chain([back])));
     canvas.finish()
 }
 
@@ -59,6 +60,8 @@ struct Canvas {
     mentions: Vec<Value>,
     /// A divider is a property of the element below it.
     is_divided: bool,
+    /// In one person's own chat with the bot.
+    is_personal: bool,
 }
 
 impl Canvas {
@@ -81,7 +84,8 @@ impl Canvas {
                 paragraph(runs(words, &json!({ "size": "Small", "isSubtle": true })))
             }
             Block::Buttons(buttons) => {
-                return self.actions(&buttons.iter().map(button).collect::<Vec<_>>());
+                let actions = buttons.iter().map(|one| button(one, self.is_personal));
+                return self.actions(&actions.collect::<Vec<_>>());
             }
             Block::Divider => return self.is_divided = true,
         };
@@ -164,8 +168,9 @@ fn span(span: &Span, mut style: Value) -> Vec<Value> {
     }
 }
 
-fn button(button: &Button) -> Value {
-    let mut action = form::button(&button.label, &Press::Action(button.action.clone()));
+fn button(button: &Button, is_personal: bool) -> Value {
+    let press = if is_personal { Press::Listed } else { Press::Action };
+    let mut action = form::button(&button.label, &press(button.action.clone()));
     match button.style {
         Style::Plain => {}
         Style::Primary => action["style"] = "positive".into(),
@@ -188,7 +193,7 @@ mod tests {
         for pattern in ["{", "{{a", "\\\"", "🙂", "a\n"] {
             let chunk = Block::Code(pattern.repeat(PAGE_BYTES / 3 / pattern.len()));
             let page = Dialog { title: "Details", blocks: vec![chunk; 3], ..Dialog::default() };
-            assert!(fits(&dialog(&page, "req_1")), "{pattern}");
+            assert!(fits(&dialog(&page, &Press::Back("req_1".into()))), "{pattern}");
         }
     }
 

@@ -19,6 +19,7 @@ use crate::{
         person::{Identity, Member, Surface},
         request::Request,
     },
+    view::{Command, Verb},
 };
 
 /// A page fits a card even if all of it is braces, which take four units each.
@@ -42,29 +43,41 @@ impl TeamsBot {
         }
         let conversation =
             Destination { platform: Platform::Teams, address: activity.channel().to_owned() };
-        match press {
-            Press::Back(request) => self.back(&request, identity, &conversation).await,
-            Press::Action(action) => {
-                let answers = form::answers(pressed);
-                // The client stamps `replyToId`, at times wrongly, so it names no card to update.
-                let (card, page_bytes) = (None, PAGE_BYTES);
-                self.act(Click { identity, conversation, card, action, answers, page_bytes }).await
-            }
-        }
+        let (action, conversation) = match press {
+            Press::Back(request) => return self.back(&request, identity, &conversation).await,
+            Press::Command(command) => return self.list(identity, command).await,
+            Press::Listed(action) if activity.is_personal() => (action, None),
+            Press::Action(action) | Press::Listed(action) => (action, Some(conversation)),
+        };
+        let answers = form::answers(pressed);
+        // The client stamps `replyToId`, at times wrongly, so it names no card to update.
+        let (card, page_bytes) = (None, PAGE_BYTES);
+        self.act(Click { identity, conversation, card, action, answers, page_bytes }).await
     }
 
     async fn act(&self, click: Click) -> Value {
         let id = &click.action.request;
-        match click.handle(&self.approvals).await {
-            Reply::Refusal(words) => saying(&words),
-            Reply::Dialog(dialog) => Some(showing(adaptive::dialog(&dialog, id)))
+        let back = match (&click.conversation, &click.action.verb) {
+            (Some(_), _) => Press::Back(id.clone()),
+            (None, Verb::Revoke(_)) => Press::Command(Command::Grants),
+            (None, _) => Press::Command(Command::Pending),
+        };
+        match (click.handle(&self.approvals).await, &click.conversation) {
+            (Reply::Refusal(words), _) => saying(&words),
+            (Reply::Dialog(dialog), _) => Some(showing(adaptive::dialog(&dialog, &back)))
                 .filter(adaptive::fits)
                 .unwrap_or_else(|| saying("This is too large for Teams. Use sayso review.")),
-            Reply::Done => match self.approvals.request(Reach::All, id).await {
-                Ok(request) => self.current_card(&request, &click.conversation).await,
+            (Reply::Done, None) => self.list(click.identity.clone(), Command::Pending).await,
+            (Reply::Done, Some(conversation)) => match self.approvals.request(Reach::All, id).await
+            {
+                Ok(request) => self.current_card(&request, conversation).await,
                 Err(_) => saying("Your decision is saved. The card will show it shortly."),
             },
         }
+    }
+
+    async fn list(&self, identity: Identity, command: Command) -> Value {
+        showing(adaptive::card(&self.answer(identity, command).await, true))
     }
 
     async fn back(&self, id: &str, identity: Identity, conversation: &Destination) -> Value {
@@ -82,12 +95,12 @@ impl TeamsBot {
     async fn current_card(&self, request: &Request, conversation: &Destination) -> Value {
         let shrunk = request.notice(conversation).map_or(0, |notice| notice.shrunk);
         let card = fitting_card(&self.approvals, self.messenger.as_ref(), request, shrunk).await;
-        showing(adaptive::card(&card))
+        showing(adaptive::card(&card, false))
     }
 }
 
 /// An anonymous guest of a meeting has no object id.
-fn identity(activity: &Activity) -> Option<Identity> {
+pub fn identity(activity: &Activity) -> Option<Identity> {
     let member = activity
         .text("/from/id")
         .map(|id| Member { conversation: activity.conversation().to_owned(), id: id.to_owned() });

@@ -9,11 +9,13 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::text::{paragraph, runs};
-use crate::view::{Action, Field};
+use crate::view::{Action, Command, Field};
 
 const VERB: &str = "sayso";
 const ACTION_KEY: &str = "action";
 const BACK_KEY: &str = "back";
+const LISTED_KEY: &str = "listed";
+const COMMAND_KEY: &str = "command";
 const TEXT_PREFIX: &str = "text_";
 const TOGGLE_PREFIX: &str = "toggle_";
 
@@ -22,11 +24,16 @@ pub enum Press {
     Action(Action),
     /// Leaves a dialog for this request's card.
     Back(String),
+    /// An action that a command's answer led to, not a channel's card.
+    Listed(Action),
+    Command(Command),
 }
 
 pub fn button(title: &str, press: &Press) -> Value {
     let data = match press {
         Press::Action(action) => json!({ ACTION_KEY: action.encode() }),
+        Press::Listed(action) => json!({ LISTED_KEY: action.encode() }),
+        Press::Command(command) => json!({ COMMAND_KEY: command }),
         Press::Back(request) => json!({ BACK_KEY: request }),
     };
     json!({ "type": "Action.Execute", "title": title, "verb": VERB, "data": data })
@@ -60,10 +67,11 @@ pub fn input(field: &Field) -> Vec<Value> {
 /// Reads an invoke's `value.action`.
 pub fn press(action: &Value) -> Option<Press> {
     let data = (action["verb"] == VERB).then_some(&action["data"])?;
-    match data[BACK_KEY].as_str() {
-        Some(request) => Some(Press::Back(request.to_owned())),
-        None => Action::decode(data[ACTION_KEY].as_str()?).map(Press::Action),
-    }
+    let decoded = |key: &str| Action::decode(data[key].as_str()?);
+    (data[BACK_KEY].as_str().map(|request| Press::Back(request.to_owned())))
+        .or_else(|| data[COMMAND_KEY].as_str().map(Command::read).map(Press::Command))
+        .or_else(|| decoded(ACTION_KEY).map(Press::Action))
+        .or_else(|| decoded(LISTED_KEY).map(Press::Listed))
 }
 
 /// An unticked toggle arrives as `"false"`, and is no answer.

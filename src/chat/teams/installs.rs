@@ -1,19 +1,12 @@
-//! Everything but clicks: the app being added or removed, and people mentioning it.
+//! Everything but clicks: the app being added or removed, and people writing to it.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use super::{TeamsBot, activity::Activity};
 use crate::{
     domain::text::excerpt,
-    jobs::backoff,
-    platforms::PlatformError,
     store::{Install, StoreError},
-    view::{Block, Card, Span},
 };
-
-/// The answer to a mention is not worth a stored job: whoever gets none asks again.
-const REPLY_TRIES: u32 = 3;
-const LONGEST_REPLY_WAIT: Duration = Duration::from_secs(10);
 
 impl TeamsBot {
     pub(super) async fn observe(self: Arc<Self>, activity: Activity) -> Result<(), StoreError> {
@@ -30,9 +23,11 @@ impl TeamsBot {
             ("conversationUpdate", _) if activity.lists_bot("membersRemoved", "/id") => {
                 self.note(&activity, true).await
             }
-            ("message", _) if activity.lists_bot("entities", "/mentioned/id") => {
+            ("message", _)
+                if activity.is_personal() || activity.lists_bot("entities", "/mentioned/id") =>
+            {
                 self.note_presence(&activity).await?;
-                tokio::spawn(self.introduce(activity));
+                tokio::spawn(self.converse(activity));
                 Ok(())
             }
             _ => Ok(()),
@@ -65,37 +60,4 @@ impl TeamsBot {
         let (install, now) = (Install { service_url, is_removed }, self.approvals.clock.now());
         self.approvals.store.save_install(activity.channel(), activity.team(), &install, now).await
     }
-
-    async fn introduce(self: Arc<Self>, activity: Activity) {
-        let Some(service_url) = self.api.trusted(activity.service_url()) else { return };
-        let card = introduction(activity.is_in_channel().then(|| activity.channel()));
-        for failures in 0..REPLY_TRIES {
-            let sent = self.messenger.reply(&service_url, activity.conversation(), &card);
-            let Err(error) = sent.await else { return };
-            tracing::warn!("could not answer a mention in Teams: {error}");
-            let wait = match error {
-                PlatformError::Throttled(wait) if wait <= LONGEST_REPLY_WAIT => wait,
-                PlatformError::Transient(_) => backoff(failures, LONGEST_REPLY_WAIT),
-                _ => return,
-            };
-            tokio::time::sleep(wait).await;
-        }
-    }
-}
-
-fn introduction(channel: Option<&str>) -> Card {
-    let line = |words: &str| Block::Line(vec![Span::Plain(words.to_owned())]);
-    let headline = "Send approval requests to a channel".to_owned();
-    let mut blocks = vec![Block::Line(vec![Span::Strong(headline.clone())])];
-    match channel {
-        Some(channel) => {
-            let id = toml::Value::from(excerpt(channel, 500));
-            blocks.extend([
-                line("For this channel, put these lines in sayso.toml and restart sayso:"),
-                Block::Code(format!("[channels.approvals]\nteams = {id}")),
-            ]);
-        }
-        None => blocks.push(line("Mention me in a team's channel, and I will reply with its id.")),
-    }
-    Card { headline, blocks }
 }

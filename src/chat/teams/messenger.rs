@@ -37,7 +37,21 @@ impl TeamsMessenger {
         card: &Card,
     ) -> Result<String, PlatformError> {
         let route = ["v3", "conversations", conversation, "activities"];
-        let body = adaptive::activity(card);
+        // The id of a channel or a group chat begins with 19.
+        let body = adaptive::activity(card, !conversation.starts_with("19:"));
+        named(&self.api.connector(Method::POST, service_url, &route, Some(&body)).await?, "id")
+    }
+
+    /// Returns the id of the bot's own chat with the person who has this object id.
+    pub async fn open_chat(&self, service_url: &Url, user: &str) -> Result<String, PlatformError> {
+        let (app, tenant) = (&self.api.settings.app_id, &self.api.settings.tenant_id);
+        let body = json!({
+            "bot": { "id": format!("28:{app}") },
+            "members": [{ "id": user }],
+            "tenantId": tenant,
+            "channelData": { "tenant": { "id": tenant } },
+        });
+        let route = ["v3", "conversations"];
         named(&self.api.connector(Method::POST, service_url, &route, Some(&body)).await?, "id")
     }
 
@@ -52,7 +66,7 @@ impl TeamsMessenger {
             "isGroup": true,
             "tenantId": tenant,
             "channelData": { "channel": { "id": channel }, "tenant": { "id": tenant } },
-            "activity": adaptive::activity(card),
+            "activity": adaptive::activity(card, false),
         });
         let route = ["v3", "conversations"];
         let created = match self.api.connector(Method::POST, service_url, &route, Some(&body)).await
@@ -91,7 +105,7 @@ fn named(reply: &Value, key: &str) -> Result<String, PlatformError> {
 
 impl Messenger for TeamsMessenger {
     fn fits(&self, card: &Card) -> bool {
-        adaptive::fits(&adaptive::activity(card))
+        adaptive::fits(&adaptive::activity(card, false))
     }
 
     fn pace(&self) -> (Duration, Duration) {
@@ -116,6 +130,19 @@ impl Messenger for TeamsMessenger {
         })
     }
 
+    fn tell<'a>(
+        &'a self,
+        user: &'a str,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+        Box::pin(async move {
+            // No installation is recorded for a person, so this is the tenant's latest address.
+            let service_url = self.service_url(user).await?;
+            let chat = self.open_chat(&service_url, user).await?;
+            self.reply(&service_url, &chat, card).await.map(drop)
+        })
+    }
+
     fn update<'a>(
         &'a self,
         message: &'a Message,
@@ -124,7 +151,7 @@ impl Messenger for TeamsMessenger {
         Box::pin(async move {
             let service_url = self.service_url(channel_of(&message.conversation)).await?;
             let route = ["v3", "conversations", &message.conversation, "activities", &message.id];
-            let body = adaptive::activity(card);
+            let body = adaptive::activity(card, false);
             self.api.connector(Method::PUT, &service_url, &route, Some(&body)).await.map(drop)
         })
     }

@@ -3,6 +3,7 @@
 mod activity;
 mod adaptive;
 mod clicks;
+mod commands;
 mod form;
 mod http;
 mod installs;

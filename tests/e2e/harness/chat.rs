@@ -22,6 +22,10 @@ pub trait Platform: Send + Sync {
     /// Submits the person's open form, which stays open only if sayso has something to say in it.
     fn submit<'a>(&'a self, person: &'a str, entries: &'a Entries) -> BoxFuture<'a, ()>;
     fn told_privately(&self, person: &str) -> Vec<String>;
+    /// Gives sayso a command in private, and returns the answer.
+    fn command<'a>(&'a self, person: &'a str, text: &'a str) -> BoxFuture<'a, Page>;
+    /// The person's own conversation with sayso, oldest first.
+    fn direct_messages(&self, person: &str) -> Vec<Page>;
     /// How the audit log names this person when the configuration does not know them.
     fn stranger_name(&self, person: &str) -> String;
     /// Each way in which sayso has broken the platform's rules.
@@ -199,6 +203,16 @@ pub struct Person {
 }
 
 impl Person {
+    pub async fn asks(&self, command: &str) -> Page {
+        self.chat.platform.command(self.email, command).await
+    }
+
+    /// Waits for the direct message in this place, counting from 0.
+    pub async fn direct_message(&self, place: usize) -> Page {
+        let nth = async || self.chat.platform.direct_messages(self.email).into_iter().nth(place);
+        eventually(&format!("a direct message to {}", self.email), nth).await
+    }
+
     pub async fn presses(&self, button: &Button) {
         self.chat.platform.press(self.email, button).await;
     }

@@ -16,6 +16,13 @@ pub fn check_message(blocks: &Value) -> Check {
     check_blocks(blocks, 50)
 }
 
+pub fn check_home(view: &Value) -> Check {
+    only_keys(view, &["type", "blocks", "private_metadata", "callback_id"])?;
+    rule(view["type"] == "home", "a published view is a home", &view["type"])?;
+    rule(view.to_string().len() <= 250_000, "a view is at most 250 kB", &view["type"])?;
+    check_blocks(&view["blocks"], 100)
+}
+
 pub fn check_modal(view: &Value) -> Check {
     let keys = [
         "type",

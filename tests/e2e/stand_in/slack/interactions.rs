@@ -15,6 +15,7 @@ use crate::harness::{Button, Entries, Json, Reply, mailbox, seconds};
 use crate::stand_in::record;
 
 pub const SIGNING_SECRET: &str = "5f0c1d7e9a3b4c68d2e1f07a6b5c4d39";
+const INTERACTIVE: &str = "interactive";
 
 impl Slack {
     /// The `block_actions` payload of a press, for a test to deliver as it is or altered.
@@ -22,10 +23,19 @@ impl Slack {
         let payload = self.interaction("block_actions", person);
         let workspace = &mut *self.workspace();
         let container = &button.handle["container"];
-        let place = if container["type"] == "view" {
-            json!({"view": workspace.modals[&user_id(person)]})
+        let user = user_id(person);
+        let response_url = format!("{}/actions/{}", self.url, payload["trigger_id"].text());
+        let home = workspace.homes.get(&user).filter(|home| home["id"] == container["view_id"]);
+        let place = if let Some(home) = home.cloned() {
+            workspace.modals.remove(&user);
+            json!({"view": home})
+        } else if container["type"] == "view" {
+            json!({"view": workspace.modals[&user]})
+        } else if container["is_ephemeral"] == true {
+            workspace.modals.remove(&user);
+            json!({"channel": {"id": container["channel_id"]}, "response_url": response_url})
         } else {
-            workspace.modals.remove(&user_id(person));
+            workspace.modals.remove(&user);
             let (channel, ts) = (container["channel_id"].text(), container["message_ts"].text());
             let content = &workspace
                 .messages
@@ -39,7 +49,7 @@ impl Slack {
                     "type": "message", "ts": ts, "bot_id": BOT,
                     "text": content["text"], "blocks": content["blocks"],
                 },
-                "response_url": format!("{}/actions/{}", self.url, payload["trigger_id"].text()),
+                "response_url": response_url,
             })
         };
         let action =
@@ -50,12 +60,17 @@ impl Slack {
     /// Sends an interaction as Slack does, which sayso must acknowledge within three seconds.
     /// Returns the acknowledgement's payload, or null.
     pub async fn deliver(&self, payload: &Value) -> Value {
+        self.deliver_as(INTERACTIVE, payload).await
+    }
+
+    /// `kind` is the type of Socket Mode's envelope, which over HTTP decides the route.
+    pub async fn deliver_as(&self, kind: &str, payload: &Value) -> Value {
         if self.workspace().sockets.are_on() {
-            return self.newest_socket().await.deliver("interactive", payload).await;
+            return self.newest_socket().await.deliver(kind, payload).await;
         }
-        let signed = Signed::new(payload, SIGNING_SECRET, 0);
+        let signed = Signed::new(kind, payload, SIGNING_SECRET, 0);
         record(
-            "slack-interactions",
+            &format!("slack-{}", signed.route),
             &json!({"secret": SIGNING_SECRET, "headers": signed.headers(), "body": signed.body}),
         );
         let start = Instant::now();
@@ -72,7 +87,17 @@ impl Slack {
         secret: &str,
         clock_error: i64,
     ) -> Reply {
-        self.send(Signed::new(payload, secret, clock_error)).await
+        self.send_as(INTERACTIVE, payload, secret, clock_error).await
+    }
+
+    pub async fn send_as(
+        &self,
+        kind: &str,
+        payload: &Value,
+        secret: &str,
+        clock_error: i64,
+    ) -> Reply {
+        self.send(Signed::new(kind, payload, secret, clock_error)).await
     }
 
     pub(super) async fn submit_modal(&self, person: &str, entries: &Entries) {
@@ -122,7 +147,8 @@ impl Slack {
     }
 
     async fn send(&self, signed: Signed) -> Reply {
-        let mut request = self.client.post(&self.workspace().request_url);
+        let mut request =
+            self.client.post(format!("{}/{}", self.workspace().base_url, signed.route));
         for (name, value) in signed.headers().as_object().expect("an object") {
             request = request.header(name, value.text());
         }
@@ -131,24 +157,31 @@ impl Slack {
 }
 
 struct Signed {
+    route: &'static str,
     body: String,
     timestamp: i64,
     signature: String,
 }
 
 impl Signed {
-    fn new(payload: &Value, secret: &str, clock_error: i64) -> Self {
-        let body = serde_urlencoded::to_string([("payload", payload.to_string())]).expect("a form");
+    fn new(kind: &str, payload: &Value, secret: &str, clock_error: i64) -> Self {
+        let (route, body) = match kind {
+            "events_api" => ("events", Ok(payload.to_string())),
+            "slash_commands" => ("commands", serde_urlencoded::to_string(payload)),
+            _ => ("interactions", serde_urlencoded::to_string([("payload", payload.to_string())])),
+        };
+        let body = body.expect("a form");
         let timestamp = Utc::now().timestamp() + clock_error;
         let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("a key of any length");
         let signature =
             hex::encode(mac.chain_update(format!("v0:{timestamp}:{body}")).finalize().into_bytes());
-        Self { body, timestamp, signature }
+        Self { route, body, timestamp, signature }
     }
 
     fn headers(&self) -> Value {
+        let format = if self.route == "events" { "json" } else { "x-www-form-urlencoded" };
         json!({
-            "content-type": "application/x-www-form-urlencoded",
+            "content-type": format!("application/{format}"),
             "x-slack-request-timestamp": self.timestamp.to_string(),
             "x-slack-signature": format!("v0={}", self.signature),
         })

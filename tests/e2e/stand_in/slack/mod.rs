@@ -4,6 +4,7 @@
 mod block_kit;
 mod directory;
 mod interactions;
+mod personal;
 mod reading;
 mod socket;
 mod throttle;
@@ -96,11 +97,14 @@ impl Platform for Slack {
     }
 
     fn connect(&self, sayso: &str) {
-        self.workspace().request_url = format!("{sayso}/slack/interactions");
+        self.workspace().base_url = format!("{sayso}/slack");
     }
 
     fn messages(&self) -> Vec<Message> {
-        self.workspace().messages.iter().map(reading::message).collect()
+        let workspace = self.workspace();
+        let in_channels =
+            workspace.messages.iter().filter(|posted| posted.channel.starts_with('C'));
+        in_channels.map(reading::message).collect()
     }
 
     fn press<'a>(&'a self, person: &'a str, button: &'a Button) -> BoxFuture<'a, ()> {
@@ -119,6 +123,16 @@ impl Platform for Slack {
 
     fn told_privately(&self, person: &str) -> Vec<String> {
         self.workspace().ephemerals.get(&user_id(person)).cloned().unwrap_or_default()
+    }
+
+    fn command<'a>(&'a self, person: &'a str, text: &'a str) -> BoxFuture<'a, Page> {
+        Box::pin(self.slash_command(person, text))
+    }
+
+    fn direct_messages(&self, person: &str) -> Vec<Page> {
+        let (workspace, channel) = (self.workspace(), personal::direct_channel(&user_id(person)));
+        let own = workspace.messages.iter().filter(|posted| posted.channel == channel);
+        own.map(|posted| reading::message(posted).page).collect()
     }
 
     fn stranger_name(&self, person: &str) -> String {

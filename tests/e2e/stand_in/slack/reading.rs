@@ -52,6 +52,12 @@ pub fn modal(view: &Value) -> Page {
     page
 }
 
+pub fn home(view: &Value) -> Page {
+    let mut page = Page::default();
+    read_blocks(&mut page, &view["blocks"], &json!({"type": "view", "view_id": view["id"]}));
+    page
+}
+
 /// The id that a block or an element was given, or the one that Slack makes up for it.
 pub fn id_of(item: &Value, key: &str, position: usize) -> String {
     item[key].as_str().map_or_else(|| format!("auto{position}"), str::to_owned)

@@ -8,6 +8,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::directory::FORM_ONLY;
+use super::personal::direct_channel;
 use super::socket::APP_TOKEN;
 use super::workspace::{APP, ApiCall, BOT, BOT_TOKEN, Fault, Posted, TEAM, Workspace, email_of};
 use super::{Slack, block_kit, reading};
@@ -57,6 +58,7 @@ async fn api(
             "chat.postEphemeral" => workspace.post_ephemeral(&arguments),
             "views.open" => workspace.open_view(&arguments),
             "views.update" => workspace.update_view(&arguments),
+            "views.publish" => workspace.publish_view(&arguments),
             "users.info" => workspace.user_info(&arguments),
             "users.lookupByEmail" => workspace.user_by_email(&arguments),
             "usergroups.users.list" => workspace.user_group_members(&arguments),
@@ -184,7 +186,10 @@ pub fn field<'a>(arguments: &'a Value, name: &str) -> &'a str {
 
 impl Workspace {
     fn post_message(&mut self, arguments: &Value) -> Outcome {
-        let channel = self.joined_channel(arguments)?;
+        let channel = match field(arguments, "channel") {
+            user if email_of(user).is_some() => direct_channel(user),
+            _ => self.joined_channel(arguments)?,
+        };
         self.check_content(arguments)?;
         let thread_ts = arguments["thread_ts"].as_str().map(str::to_owned);
         if let Some(parent) = &thread_ts {
@@ -339,7 +344,7 @@ impl Workspace {
         }
     }
 
-    fn check_content(&self, message: &Value) -> Outcome<()> {
+    pub(super) fn check_content(&self, message: &Value) -> Outcome<()> {
         require(
             !field(message, "text").is_empty(),
             "no_text",

@@ -70,7 +70,7 @@ pub struct Click {
 
 #[derive(Default)]
 pub struct Workspace {
-    pub request_url: String,
+    pub base_url: String,
     pub sockets: Sockets,
     pub directory: Directory,
     /// Whether the bot is a member, by channel id.
@@ -79,6 +79,8 @@ pub struct Workspace {
     pub messages: Vec<Posted>,
     /// The open modal, by user id.
     pub modals: HashMap<String, Value>,
+    /// The Home tab, by user id.
+    pub homes: HashMap<String, Value>,
     /// Texts, by user id.
     pub ephemerals: HashMap<String, Vec<String>>,
     pub clicks: HashMap<String, Click>,

@@ -1,5 +1,6 @@
 //! What Teams sends to sayso, and what it does with the answer to a click.
 
+use std::future::ready;
 use std::time::Instant;
 
 use chrono::Utc;
@@ -9,9 +10,11 @@ use uuid::Uuid;
 use super::Teams;
 use super::adaptive::{self, CARD, elements};
 use super::reading::{self, BACK};
-use super::tenant::{APP, Form, TENANT, channel_id, object_id, user_id};
+use super::tenant::{APP, Form, TENANT, channel_id, chat_id, is_chat, object_id, user_id};
 use super::tokens::{Token, published_keys};
-use crate::harness::{ADA, Button, Entries, Json, Reply, mailbox, seconds};
+use crate::harness::{
+    ADA, Button, Entries, Json, Page, Platform, Reply, eventually, mailbox, seconds,
+};
 use crate::stand_in::record;
 
 const NOTE: &str = "application/vnd.microsoft.activity.message";
@@ -71,6 +74,17 @@ impl Teams {
         });
         record("teams-tokens", &verdict);
         reply.status == 200
+    }
+
+    /// Sends a message in the person's own chat, and waits for the answer.
+    pub(super) async fn write_to_bot(&self, person: &str, text: &str) -> Page {
+        let (chat, place) = (chat_id(person), self.direct_messages(person).len());
+        self.tenant().channels.insert(chat.clone(), true);
+        self.deliver(&self.activity("message", person, &chat).with(json!({"text": text}))).await;
+        // The compiler cannot tell that a borrowing async closure is `Send`.
+        let (teams, person) = (self.clone(), person.to_owned());
+        let answer = move || ready(teams.direct_messages(&person).into_iter().nth(place));
+        eventually("an answer", answer).await
     }
 
     pub(super) async fn press_button(&self, person: &str, button: &Button) {
@@ -137,7 +151,7 @@ impl Teams {
     }
 
     fn activity(&self, kind: &str, person: &str, conversation: &str) -> Value {
-        json!({
+        let mut activity = json!({
             "type": kind,
             "id": format!("f:{}", Uuid::now_v7()),
             "timestamp": Utc::now().to_rfc3339(),
@@ -157,7 +171,13 @@ impl Teams {
                 "channel": {"id": conversation.split(';').next()},
             },
             "entities": [{"type": "clientInfo", "locale": "en-US"}],
-        })
+        });
+        if is_chat(conversation) {
+            activity["conversation"] =
+                json!({"id": conversation, "conversationType": "personal", "tenantId": TENANT});
+            activity["channelData"] = json!({"tenant": {"id": TENANT}});
+        }
+        activity
     }
 
     async fn send(&self, activity: &Value, authorization: &str) -> Reply {

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 use super::Teams;
 use super::adaptive::{self, CARD, list};
 use super::service::{Failure, Outcome, json_body, require};
-use super::tenant::{Audience, Operation, Posted, TENANT, Tenant, email_of, object_id, user_id};
+use super::tenant::{
+    APP, Audience, Operation, Posted, TENANT, Tenant, chat_id, email_of, object_id, user_id,
+};
 use crate::harness::{Json, MIA, mailbox, seconds};
 
 /// The most writes to one channel within so many seconds.
@@ -20,7 +22,7 @@ const RATES: [(usize, u64); 3] = [(7, 1), (8, 2), (60, 30)];
 
 pub fn routes() -> Router<Teams> {
     let conversations = Router::new()
-        .route("/", post(begin_thread))
+        .route("/", post(create))
         .route("/{conversation}/activities", post(reply))
         .route("/{conversation}/activities/{id}", post(reply).put(update))
         .route("/{conversation}/members/{id}", get(member))
@@ -28,7 +30,31 @@ pub fn routes() -> Router<Teams> {
     Router::new().nest("/amer/v3/conversations", conversations)
 }
 
-async fn begin_thread(State(teams): State<Teams>, headers: HeaderMap, body: String) -> Response {
+async fn create(State(teams): State<Teams>, headers: HeaderMap, body: String) -> Response {
+    match serde_json::from_str::<Value>(&body).is_ok_and(|body| body["members"].is_array()) {
+        true => open_chat(teams, headers, body).await,
+        false => begin_thread(teams, headers, body).await,
+    }
+}
+
+async fn open_chat(teams: Teams, headers: HeaderMap, body: String) -> Response {
+    let answer = teams.answer(Operation::OpenChat, |tenant| {
+        tenant.authorize(&headers, Audience::Connector)?;
+        let body = json_body(&headers, &body)?;
+        require(body["bot"]["id"] == format!("28:{APP}"), 400, "a chat names the bot")?;
+        require(body["channelData"]["tenant"]["id"] == TENANT, 400, "a chat names the tenant")?;
+        let member = match list(&body["members"]) {
+            [member] => member["id"].as_str().and_then(email_of),
+            _ => None,
+        };
+        let person = member.ok_or(Failure::Violation(400, "one member, by id".into()))?;
+        tenant.channels.insert(chat_id(&person), true);
+        Ok(json!({"id": chat_id(&person)}))
+    });
+    answer.await
+}
+
+async fn begin_thread(teams: Teams, headers: HeaderMap, body: String) -> Response {
     let answer = teams.answer(Operation::Post, |tenant| {
         tenant.authorize(&headers, Audience::Connector)?;
         let body = json_body(&headers, &body)?;
@@ -82,7 +108,11 @@ async fn member(
     let answer = teams.answer(Operation::Member, |tenant| {
         tenant.authorize(&headers, Audience::Connector)?;
         tenant.locate(&conversation)?;
-        let email = email_of(&id).ok_or(Failure::Violation(400, format!("not an id: {id}")))?;
+        let email = match id.split_once('@') {
+            Some((_, "example.com")) => id,
+            Some(_) => return Err(Failure::Expected(404, "MemberNotFoundInConversation")),
+            None => email_of(&id).ok_or(Failure::Violation(400, format!("not an id: {id}")))?,
+        };
         Ok(tenant.profile(&email))
     });
     answer.await

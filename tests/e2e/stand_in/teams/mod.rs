@@ -18,10 +18,10 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 use toml::Table;
 
-use self::tenant::Tenant;
 pub use self::tenant::{
     APP, CLIENT_SECRET, Fault, OTHER_TENANT, Operation, TENANT, channel_id, object_id,
 };
+use self::tenant::{Tenant, chat_id, is_chat};
 pub use self::tokens::Token;
 use crate::harness::{
     Button, Chat, Entries, Loopback, Message, Page, Platform, http_client, table_at,
@@ -144,7 +144,9 @@ impl Platform for Teams {
     }
 
     fn messages(&self) -> Vec<Message> {
-        self.tenant().messages.iter().map(reading::message).collect()
+        let tenant = self.tenant();
+        let in_channels = tenant.messages.iter().filter(|posted| !is_chat(&posted.channel));
+        in_channels.map(reading::message).collect()
     }
 
     fn press<'a>(&'a self, person: &'a str, button: &'a Button) -> BoxFuture<'a, ()> {
@@ -161,6 +163,16 @@ impl Platform for Teams {
 
     fn told_privately(&self, person: &str) -> Vec<String> {
         self.tenant().notes.get(person).cloned().unwrap_or_default()
+    }
+
+    fn command<'a>(&'a self, person: &'a str, text: &'a str) -> BoxFuture<'a, Page> {
+        Box::pin(self.write_to_bot(person, text))
+    }
+
+    fn direct_messages(&self, person: &str) -> Vec<Page> {
+        let tenant = self.tenant();
+        let own = tenant.messages.iter().filter(|posted| posted.channel == chat_id(person));
+        own.map(|posted| reading::message(posted).page).collect()
     }
 
     fn stranger_name(&self, person: &str) -> String {

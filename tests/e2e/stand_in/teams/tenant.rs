@@ -42,6 +42,15 @@ pub fn channel_id(name: &str) -> String {
     format!("19:{name}@thread.tacv2")
 }
 
+/// A person's own chat with the bot.
+pub fn chat_id(email: &str) -> String {
+    format!("a:{}", mailbox(email))
+}
+
+pub fn is_chat(conversation: &str) -> bool {
+    conversation.starts_with("a:")
+}
+
 pub fn channel_name(id: &str) -> &str {
     mailbox(id.trim_start_matches("19:"))
 }
@@ -53,6 +62,8 @@ pub enum Operation {
     Keys,
     /// A new thread, or a reply in one.
     Post,
+    /// A person's own chat with the bot.
+    OpenChat,
     Update,
     Member,
     Roster,
@@ -87,7 +98,10 @@ pub struct Posted {
 
 impl Posted {
     pub fn conversation(&self) -> String {
-        format!("{};messageid={}", self.channel, self.thread)
+        match is_chat(&self.channel) {
+            true => self.channel.clone(),
+            false => format!("{};messageid={}", self.channel, self.thread),
+        }
     }
 }
 
