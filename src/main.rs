@@ -10,6 +10,7 @@ mod config;
 mod delivery;
 mod directory;
 mod domain;
+mod formats;
 mod gateway;
 mod jobs;
 mod lifecycle;

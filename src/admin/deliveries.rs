@@ -1,13 +1,16 @@
 //! `/admin/v1/deliveries`.
 
-use axum::Json;
+use axum::{
+    Json,
+    body::{Body, HttpBody},
+};
 
 use super::bearer::{Manager, Reader};
 use crate::{
     domain::delivery::request_of,
     reports,
     web::{Listing, Problem, Segments},
-    wire::{Delivery, DeliveryFilter, Page, Paging},
+    wire::{Delivery, DeliveryFilter, Page, Paging, Retry},
 };
 
 /// List callbacks (scope: read)
@@ -24,11 +27,16 @@ pub async fn list_deliveries(
 /// Send a callback again (scope: manage)
 #[utoipa::path(post, path = "/admin/v1/deliveries/{id}/retry", tag = "admin",
     params(("id" = String, Path, description = "The delivery's id, or its request's")),
+    request_body = Option<Retry>,
     responses((status = 200, description = "The delivery, pending again", body = Delivery)))]
 pub async fn retry_delivery(
     manager: Manager,
     Segments(id): Segments<String>,
+    body: Body,
 ) -> Result<Json<Delivery>, Problem> {
+    let retry = if body.is_end_stream() { Retry::default() } else { manager.json(body).await? };
     manager.viewer().await?.request(&manager.approvals, &request_of(&id)).await?;
-    Ok(Json(Delivery::of(&manager.approvals.retry_delivery(manager.reach(), &id).await?)))
+    Ok(Json(Delivery::of(
+        &manager.approvals.retry_delivery(manager.reach(), &id, retry.force).await?,
+    )))
 }

@@ -23,7 +23,8 @@ impl Approvals {
         &self,
         reach: Reach<'_>,
         delivery: &str,
+        force: bool,
     ) -> Result<Request, Failure> {
-        Ok(self.update(reach, &request_of(delivery), |draft| draft.retry_callback()).await?.0)
+        Ok(self.update(reach, &request_of(delivery), |draft| draft.retry_callback(force)).await?.0)
     }
 }

@@ -8,6 +8,7 @@ mod claim;
 mod configuration;
 mod decide;
 mod deliveries;
+mod direct;
 mod grants;
 #[cfg(test)]
 mod properties;
@@ -17,7 +18,7 @@ mod sweep;
 mod wait;
 
 use self::configuration::InForce;
-pub use self::{audience::Inbox, decide::Actor, grants::Revoker, reach::Reach, submit::Submitted};
+pub use self::{decide::Actor, grants::Revoker, reach::Reach, submit::Submitted};
 use crate::{
     clock::Clock,
     config::Config,

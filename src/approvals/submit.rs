@@ -23,7 +23,7 @@ pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
 
 pub enum Submitted {
     Created(Request),
-    /// The same key and bytes came before. This is that request as it now stands.
+    /// The same key and bytes, or the same pause, came before. This is that request as it now stands.
     Repeated(Request),
 }
 
@@ -37,19 +37,26 @@ impl Approvals {
         submission: Submission,
     ) -> Result<Submitted, Failure> {
         let body_digest = sha256_hex(body);
+        let mut pause_digest = None;
+        let created = async {
+            let intake =
+                Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
+            pause_digest = intake.pause_digest();
+            self.forget_old_pause(agent, pause_digest.as_deref()).await?;
+            self.create(config, agent, key, &body_digest, intake).await
+        };
         // Repeats are rare, so the key is looked up only after the insert has failed.
-        let failure = match self.create(config, agent, key, &body_digest, submission).await {
+        let failure = match created.await {
             Ok(request) => return Ok(Submitted::Created(request)),
             Err(failure @ Failure::Store(_)) => return Err(failure),
             Err(failure) => failure,
         };
-        match self.store.request_by_key(&agent.name, key).await? {
-            Some(earlier) if earlier.body_digest == body_digest => {
-                Ok(Submitted::Repeated(self.request(Reach::All, &earlier.id).await?))
-            }
-            Some(_) => Err(Failure::KeyReused),
-            None => Err(failure),
-        }
+        let earlier = match self.store.request_by_key(&agent.name, key).await? {
+            Some(earlier) if earlier.body_digest == body_digest => earlier,
+            Some(_) => return Err(Failure::KeyReused),
+            None => self.same_pause(agent, pause_digest.as_deref()).await?.ok_or(failure)?,
+        };
+        Ok(Submitted::Repeated(self.request(Reach::All, &earlier.id).await?))
     }
 
     async fn create(
@@ -58,9 +65,8 @@ impl Approvals {
         agent: &Agent,
         key: &str,
         body_digest: &str,
-        submission: Submission,
+        intake: Intake,
     ) -> Result<Request, Failure> {
-        let intake = Intake::check(submission).map_err(Refusal::Invalid)?;
         let resume = agent.resume.as_ref().filter(|_| intake.callback != Some(false));
         if let Some(resume) = resume {
             resume.fill(&intake.context, intake.first_call_id()).map_err(Refusal::Invalid)?;

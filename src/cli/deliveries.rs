@@ -7,7 +7,7 @@ use super::{
     options::{ListOptions, Remote},
     output,
 };
-use crate::wire::{Delivery, DeliveryFilter, Order};
+use crate::wire::{Delivery, DeliveryFilter, Order, Retry};
 
 #[derive(Args)]
 #[command(after_help = "Needs SAYSO_TOKEN.")]
@@ -28,6 +28,8 @@ enum One {
     Retry {
         /// The delivery's id, or its request's
         id: String,
+        #[command(flatten)]
+        retry: Retry,
     },
 }
 
@@ -35,8 +37,8 @@ impl Deliveries {
     pub async fn run(self) -> Exit {
         let client = self.remote.as_operator()?;
         let listed = match &self.one {
-            Some(One::Retry { id }) => {
-                (vec![client.post(&["deliveries", id, "retry"], &()).await?], false)
+            Some(One::Retry { id, retry }) => {
+                (vec![client.post(&["deliveries", id, "retry"], retry).await?], false)
             }
             None => {
                 client

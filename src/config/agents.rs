@@ -12,11 +12,13 @@ use super::{
     People,
     channels::channel_name,
     file::{self, File},
+    framework,
     place::Place,
     resume::Resume,
 };
 use crate::{
     domain::{json::RawJson, time::Timestamp},
+    formats::Profile,
     signing::webhook::WebhookSecret,
 };
 
@@ -27,6 +29,7 @@ pub struct Agent {
     /// After a registered agent's rotation, when all but the first secret stop working.
     pub overlap_ends: Option<Timestamp>,
     pub resume: Option<Resume>,
+    pub profile: Option<Profile>,
     pub channel: Option<String>,
     /// Groups and addresses. Without it, the agent does not limit who sees its requests.
     pub viewers: Option<BTreeSet<String>>,
@@ -76,18 +79,18 @@ pub(super) fn check_one(
     people: &People,
     place: &Place,
 ) -> Agent {
-    if agent.format.as_ref().is_some_and(|format| !format.eq_ignore_ascii_case("native")) {
-        place.at("format").fail("this release supports only \"native\"");
-    }
     if agent.resume_url.is_none() {
         let unused = place.keys().filter(|key| key.starts_with("resume_"));
         unused.for_each(|key| place.at(key).fail("has no effect without resume_url"));
     }
-    let timeout = agent.resume_timeout.map_or(Duration::from_secs(30), |span| span.0);
+    // A direct resume runs the tools and the model before it answers.
+    let patience = Duration::from_secs(if agent.direct == Some(true) { 300 } else { 30 });
+    let timeout = agent.resume_timeout.map_or(patience, |span| span.0);
     Agent {
         name: name.to_owned(),
         secrets: agent.secret.parse(&place.at("secret")),
         overlap_ends: None,
+        profile: framework::check(agent, place),
         resume: agent
             .resume_url
             .as_ref()

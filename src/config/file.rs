@@ -103,6 +103,12 @@ pub struct Agent {
     pub resume_headers: BTreeMap<String, Secret>,
     pub resume_timeout: Option<Span>,
     pub format: Option<String>,
+    pub direct: Option<bool>,
+    pub edit: Option<bool>,
+    pub pause_ttl: Option<Span>,
+    pub assistant_id: Option<String>,
+    #[serde(skip_serializing)]
+    pub gateway_secret: Option<Secret>,
     pub channel: Option<String>,
     pub viewers: Option<Vec<String>>,
 }

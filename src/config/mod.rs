@@ -6,6 +6,7 @@ mod connections;
 pub mod examples;
 mod feasibility;
 mod file;
+mod framework;
 mod people;
 mod place;
 mod policy;

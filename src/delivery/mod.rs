@@ -1,6 +1,7 @@
 //! Signed posts to the outside: callbacks to agents, and events to observers.
 
 mod callback;
+mod direct;
 mod observer;
 
 use std::{sync::Arc, time::Duration};

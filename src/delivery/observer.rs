@@ -41,11 +41,11 @@ impl Courier {
             None => Tried(Attempt::Refused("the channel no longer has a webhook".into()), None),
         };
         let is_retried = matches!(tried.0, Attempt::Failed(_)) && failures < MAX_FAILURES;
-        match &tried.0 {
-            Attempt::Accepted => (notice.status, notice.error) = (NoticeStatus::Posted, None),
-            Attempt::Failed(error) | Attempt::Refused(error) => {
+        match tried.0.error() {
+            None => (notice.status, notice.error) = (NoticeStatus::Posted, None),
+            Some(error) => {
                 tracing::warn!(request = id, "could not write to {to}: {error}");
-                notice.error = Some(error.clone());
+                notice.error = Some(error.to_owned());
                 if !is_retried && notice.status != NoticeStatus::Posted {
                     notice.status = NoticeStatus::Failed;
                 }

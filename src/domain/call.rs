@@ -42,6 +42,18 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// Whether the agent's framework can run a call with other arguments.
+    #[derive(Default)]
+    Editing {
+        #[default]
+        Allowed = "allowed",
+        Impossible = "impossible",
+        /// It would take an edit that leaves no arguments for no edit.
+        UnlessEmptied = "unless_emptied",
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
@@ -53,6 +65,7 @@ pub struct Call {
     /// Of the raw arguments, salted so that it says nothing once they are erased.
     pub digest: String,
     pub revision: u32,
+    pub editing: Editing,
     pub judgement: Judgement,
     /// Outlasts the judgement that it came from, so that no denial or edit uncovers the call.
     #[serde(default, skip_serializing_if = "Viewers::is_everyone")]
@@ -150,6 +163,10 @@ impl Call {
 
     pub fn is_pending(&self) -> bool {
         self.settlement.is_none()
+    }
+
+    pub fn is_editable(&self) -> bool {
+        self.editing != Editing::Impossible
     }
 
     /// Completes "this call …", or `None` while it is pending.

@@ -27,12 +27,23 @@ pub struct Delivery {
     pub error: Option<String>,
     /// The start of the retry window.
     pub started_at: Option<Timestamp>,
+    /// A direct try has started, and may have run the tool.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_doubt: bool,
+    /// An operator has allowed one more try in spite of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_forced: bool,
 }
 
 impl Delivery {
     /// A callback is owed and is known not to have been accepted.
     pub fn is_outstanding(&self) -> bool {
-        matches!(self.status, DeliveryStatus::Pending | DeliveryStatus::Failed)
+        matches!(self.status, DeliveryStatus::Pending | DeliveryStatus::Failed) && !self.in_doubt
+    }
+
+    /// Too late to take an approval back.
+    pub fn may_have_arrived(&self) -> bool {
+        self.status == DeliveryStatus::Delivered || self.in_doubt
     }
 }
 

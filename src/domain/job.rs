@@ -41,6 +41,15 @@ pub enum Remark {
         delivery: String,
         error: String,
     },
+    /// The tool may or may not have run.
+    DeliveryUnknown {
+        delivery: String,
+        error: String,
+    },
+    /// The run paused again, in a way that could not become a request.
+    NextPauseRefused {
+        error: String,
+    },
     Reminder,
     Escalated,
     /// The agent has reported on the call at this position.
@@ -73,7 +82,7 @@ impl Job {
             Task::Tell(near) => {
                 (format!("tell:{}", near.platform), format!("tell:{}", near.platform))
             }
-            Task::Deliver => ("deliver".to_owned(), format!("deliver:{}", request.id)),
+            Task::Deliver => ("deliver".to_owned(), delivery_lane(request)),
         };
         let party = match &task {
             Task::Deliver => format!("agent:{}", request.agent),
@@ -88,6 +97,14 @@ impl Job {
             party,
             due_at,
         }
+    }
+}
+
+/// A framework may run a tool twice when two resumes of one thread overlap.
+fn delivery_lane(request: &Request) -> String {
+    match (&request.framework, &request.context.thread) {
+        (Some(_), Some(thread)) => format!("deliver:{}:{thread}", request.agent),
+        _ => format!("deliver:{}", request.id),
     }
 }
 

@@ -46,6 +46,14 @@ pub enum Refusal {
     Erased,
     #[error("The delivery is {0}, so there is nothing to retry.")]
     NothingToRetry(&'static str),
+    #[error("An earlier try may have run the tool. Check the agent, then retry with force.")]
+    NeedsForce,
+    #[error(
+        "The agent's framework cannot take an edit. Reject with a comment that says what to change."
+    )]
+    CannotEdit,
+    #[error("The agent's framework cannot be told to stop a run. Reject the calls instead.")]
+    CannotStop,
     /// Says why, as a sentence.
     #[error("{0}")]
     NotApproved(String),
@@ -92,6 +100,9 @@ impl Refusal {
             Self::Stale => (Conflict, "stale_revision"),
             Self::AlreadyVoted => (Conflict, "already_voted"),
             Self::NothingToRetry(_) => (Conflict, "nothing_to_retry"),
+            Self::NeedsForce => (Conflict, "needs_force"),
+            Self::CannotEdit => (Invalid, "cannot_edit"),
+            Self::CannotStop => (Invalid, "cannot_stop"),
             Self::NotApproved(_) => (Conflict, "not_approved"),
             Self::AlreadyClaimed => (Conflict, "already_claimed"),
             Self::OutcomeReported => (Conflict, "outcome_reported"),

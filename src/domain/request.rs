@@ -43,6 +43,9 @@ pub struct Request {
     pub valid_for: Duration,
     pub stop: bool,
     pub agent_terms: AgentTerms,
+    /// Present when the agent sent its framework's own pause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub framework: Option<Framework>,
     /// None of the agent's text may be shown in a channel. Once set, it stays.
     pub is_private: bool,
     /// The age up to which reminders and escalations have been applied.
@@ -65,6 +68,15 @@ pub struct AgentTerms {
     pub viewers: Viewers,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Framework {
+    pub format: String,
+    pub can_stop: bool,
+    /// Of a pause that is resumed directly, which can arrive twice: in a reply and by webhook.
+    /// No two requests of an agent hold the same one.
+    pub pause_digest: Option<String>,
+}
+
 /// Where in the agent's world a request belongs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context {
@@ -82,6 +94,8 @@ pub struct Payload {
     pub salt: String,
     pub summary: Option<String>,
     pub state: Option<RawJson>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<RawJson>,
     /// In the order of the request's calls.
     pub calls: Vec<RawCall>,
     /// The current delivery's body, frozen so that every try sends the same bytes.
@@ -109,6 +123,10 @@ impl Request {
 
     pub fn is_pending(&self) -> bool {
         self.decided_at.is_none()
+    }
+
+    pub fn can_stop(&self) -> bool {
+        self.framework.as_ref().is_none_or(|framework| framework.can_stop)
     }
 
     pub fn valid_until(&self) -> Option<Timestamp> {

@@ -25,6 +25,22 @@ pub enum Attempt {
     Failed(String),
     /// Trying again cannot help.
     Refused(String),
+    /// It may have run the tool, and the receiver refuses repeats, so it is tried again.
+    Doubtful(String),
+    /// It may have run the tool, and is not tried again unless an operator insists.
+    Unknown(String),
+}
+
+impl Attempt {
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Accepted => None,
+            Self::Failed(error)
+            | Self::Refused(error)
+            | Self::Doubtful(error)
+            | Self::Unknown(error) => Some(error),
+        }
+    }
 }
 
 impl Draft<'_> {
@@ -60,15 +76,17 @@ impl Draft<'_> {
         let is_over = state.started_at.is_some_and(|started| self.now >= started + RETRY_WINDOW);
         state.attempts += 1;
         self.changed = true;
-        (state.status, state.error) = match attempt.clone() {
-            Attempt::Accepted => (DeliveryStatus::Delivered, None),
-            Attempt::Failed(error) if !is_over => (DeliveryStatus::Pending, Some(error)),
-            Attempt::Failed(error) | Attempt::Refused(error) => {
-                (DeliveryStatus::Failed, Some(error))
-            }
+        state.error = attempt.error().map(str::to_owned);
+        state.in_doubt = matches!(attempt, Attempt::Doubtful(_) | Attempt::Unknown(_));
+        state.status = match attempt {
+            Attempt::Accepted => DeliveryStatus::Delivered,
+            Attempt::Failed(_) | Attempt::Doubtful(_) if !is_over => DeliveryStatus::Pending,
+            Attempt::Failed(_) | Attempt::Refused(_) => DeliveryStatus::Failed,
+            Attempt::Doubtful(_) | Attempt::Unknown(_) => DeliveryStatus::Unknown,
         };
         let Delivery { status, attempts, error, .. } = state.clone();
-        let detail = json!({ "delivery": delivery, "attempts": attempts, "error": error });
+        let detail =
+            json!({ "delivery": delivery, "status": status, "attempts": attempts, "error": error });
         match (status, error) {
             (DeliveryStatus::Pending, _) => {}
             (_, None) => {
@@ -76,15 +94,25 @@ impl Draft<'_> {
             }
             (_, Some(error)) => {
                 self.audit.push(self.entry(Event::DeliveryFailed, None, &detail));
-                self.remark(&Remark::DeliveryFailed { delivery: delivery.to_owned(), error });
+                let delivery = delivery.to_owned();
+                self.remark(&match status {
+                    DeliveryStatus::Unknown => Remark::DeliveryUnknown { delivery, error },
+                    _ => Remark::DeliveryFailed { delivery, error },
+                });
             }
         }
     }
 
     /// Sends the same id and body again, with a new retry window.
-    pub fn retry_callback(&mut self) -> Result<(), Refusal> {
-        if !self.request.delivery.is_outstanding() {
-            return Err(Refusal::NothingToRetry(self.request.delivery.status.as_str()));
+    pub fn retry_callback(&mut self, force: bool) -> Result<(), Refusal> {
+        match self.request.delivery.status {
+            DeliveryStatus::Pending | DeliveryStatus::Failed => {}
+            DeliveryStatus::Unknown if !force => return Err(Refusal::NeedsForce),
+            DeliveryStatus::Unknown if self.has_stale_approvals() => {
+                return Err(Refusal::NoLongerValid);
+            }
+            DeliveryStatus::Unknown => self.request.delivery.is_forced = true,
+            status => return Err(Refusal::NothingToRetry(status.as_str())),
         }
         self.request.payload.as_ref().ok_or(Refusal::Erased)?;
         self.queue_callback();

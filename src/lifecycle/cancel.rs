@@ -6,7 +6,6 @@ use super::Draft;
 use crate::domain::{
     audit::Event,
     call::{CallStatus, Via, Withdrawal},
-    delivery::DeliveryStatus,
 };
 
 #[derive(Clone, Copy)]
@@ -19,10 +18,7 @@ pub enum Canceller<'a> {
 impl Draft<'_> {
     /// Returns whether there was anything left to cancel.
     pub fn cancel(&mut self, canceller: Canceller) -> bool {
-        if matches!(
-            self.request.delivery.status,
-            DeliveryStatus::Delivered | DeliveryStatus::Unknown
-        ) {
+        if self.request.delivery.may_have_arrived() {
             return false;
         }
         let (actor, via) = match canceller {
@@ -33,6 +29,9 @@ impl Draft<'_> {
         self.request.delivery.wanted &= via != Via::Agent;
         self.settle_pending(CallStatus::Cancelled, via, actor, None);
         self.withdraw(Withdrawal::Cancelled, actor, via);
+        if via == Via::Agent {
+            self.forget_pause();
+        }
         if !self.request.delivery.wanted && self.request.delivery.is_outstanding() {
             self.start_callback();
         }

@@ -6,7 +6,7 @@ use super::{Draft, Unsealed, evidence::Standing, open::salted_digest};
 use crate::{
     domain::{
         audit::Event,
-        call::{Edit, Verdict, Via},
+        call::{Edit, Editing, Verdict, Via},
         edit::restore,
         json::{Json, RawJson},
         mask::Masker,
@@ -45,6 +45,10 @@ impl Draft<'_> {
         let arguments = restore(edited, &call.arguments.parse(), raw).map_err(Refusal::Invalid)?;
         if arguments.sorted() == raw.sorted() {
             return Ok(old.masker);
+        }
+        if call.editing == Editing::UnlessEmptied && arguments.members().is_empty() {
+            let words = "The agent's framework would run the original arguments in place of none.";
+            return Err(Refusal::Invalid(words.to_owned()));
         }
         if call.revision == MAX_REVISIONS {
             let words =

@@ -84,6 +84,9 @@ impl Draft<'_> {
             self.admit_choice(*position, choice, ballot.sight, person).map_err(about(*position))?;
         }
 
+        if ballot.stop && !self.request.can_stop() {
+            return Err(Refusal::CannotStop.into());
+        }
         // A stop reaches calls that the ballot does not name, so it needs the right to reject them.
         let stopped = match (ballot.stop, pending.is_empty()) {
             (false, _) => Vec::new(),
@@ -161,6 +164,9 @@ impl Draft<'_> {
         }
         requirement.may_approve(person, self.request.context.requested_by.as_deref())?;
         match sight {
+            _ if matches!(choice.stance, Stance::Edit(_)) && !call.is_editable() => {
+                Err(Refusal::CannotEdit)
+            }
             _ if !is_current => Err(Refusal::Stale),
             Sight::Card | Sight::CardAtOnce if self.request.is_private || !call.fits_a_card() => {
                 Err(Refusal::NeedsDetails)

@@ -2,15 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::ParsedCall;
+use super::{
+    ParsedCall,
+    pause::{self, Paused},
+};
 use crate::{
     domain::{
+        audit::sha256_hex,
         call::Hints,
         json::{Json, RawJson},
         person::email,
         request::{Context, MAX_CALLS, RawCall},
         text::excerpt,
     },
+    formats::Profile,
     wire::{Submission, SubmittedCall},
 };
 
@@ -26,6 +31,7 @@ pub struct Intake {
     pub(super) summary: Option<String>,
     pub(super) expires_in: Option<u64>,
     pub(super) state: Option<RawJson>,
+    pub(super) paused: Option<Paused>,
 }
 
 pub(super) struct IntakeCall {
@@ -36,7 +42,8 @@ pub(super) struct IntakeCall {
 }
 
 impl Intake {
-    pub fn check(submission: Submission) -> Result<Self, String> {
+    pub fn check(mut submission: Submission, profile: Option<&Profile>) -> Result<Self, String> {
+        let paused = pause::unpack(&mut submission, profile)?;
         let Submission { calls, summary, expires_in, callback, state, .. } = submission;
         if !(1..=MAX_CALLS).contains(&calls.len()) {
             return Err(format!(
@@ -70,7 +77,17 @@ impl Intake {
             Ok((call, parsed))
         });
         let (calls, parsed) = checked.collect::<Result<_, String>>()?;
-        Ok(Self { context, callback, calls, parsed, summary, expires_in, state })
+        Ok(Self { context, callback, calls, parsed, summary, expires_in, state, paused })
+    }
+
+    /// Names a pause that is resumed directly, however it was wrapped.
+    pub fn pause_digest(&self) -> Option<String> {
+        self.paused.as_ref().filter(|paused| paused.is_direct)?;
+        let mut calls: Vec<_> = (self.calls.iter().zip(&self.parsed))
+            .map(|(call, parsed)| (&call.id, &call.tool, parsed.arguments.sorted().to_string()))
+            .collect();
+        calls.sort();
+        Some(sha256_hex(RawJson::of(&(&self.context.thread, calls)).text()))
     }
 
     pub fn first_call_id(&self) -> &str {

@@ -5,6 +5,7 @@ mod callback;
 mod cancel;
 mod claim;
 mod details;
+mod direct;
 mod edit;
 mod evidence;
 mod gate;
@@ -13,6 +14,7 @@ mod intake;
 mod judge;
 mod notices;
 mod open;
+mod pause;
 mod vote;
 
 use serde::Serialize;
@@ -24,6 +26,7 @@ pub use self::{
     callback::Attempt,
     cancel::Canceller,
     details::Details,
+    direct::Clearance,
     intake::Intake,
     open::Opening,
 };

@@ -10,7 +10,7 @@ use crate::{
         change::Precondition,
         delivery::Delivery,
         json::RawJson,
-        request::{AgentTerms, Payload, Request},
+        request::{AgentTerms, Framework, Payload, Request},
         time::Timestamp,
     },
     policy::{Policy, Subject},
@@ -38,8 +38,22 @@ const REJECTION_RECALLED_FOR: Duration = Duration::from_secs(3600);
 impl<'a> Draft<'a> {
     /// Nobody is told of it until [`Draft::route`].
     pub fn open(intake: Intake, opening: Opening, policy: &'a Policy, now: Timestamp) -> Self {
-        let Intake { context, callback, calls: submitted, parsed, summary, expires_in, state } =
-            intake;
+        let framework = intake.paused.as_ref().map(|paused| Framework {
+            format: paused.format.to_owned(),
+            can_stop: paused.can_stop,
+            pause_digest: intake.pause_digest(),
+        });
+        let Intake {
+            context,
+            callback,
+            calls: submitted,
+            parsed,
+            summary,
+            expires_in,
+            state,
+            paused,
+        } = intake;
+        let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
         let tools = submitted.iter().map(|call| call.tool.as_str());
         let Unsealed { calls: parsed, masker } = Unsealed::new(parsed, tools, policy);
         let (calls, raw_calls): (Vec<Call>, _) = (submitted.into_iter().zip(&parsed))
@@ -72,6 +86,7 @@ impl<'a> Draft<'a> {
                     arguments: masker.json(&parsed.arguments),
                     digest: salted_digest(&opening.salt, &call.raw.arguments),
                     revision: 1,
+                    editing: editing.next().unwrap_or_default(),
                     votes: Vec::new(),
                     settlement: None,
                     withdrawal: None,
@@ -83,7 +98,9 @@ impl<'a> Draft<'a> {
 
         let asked = || calls.iter().filter_map(|call| call.judgement.requirement.as_ref());
         let expires = asked().map(|terms| terms.expires).min().unwrap_or(policy.defaults.expires);
-        let expires = expires.min(expires_in.map_or(Duration::MAX, Duration::from_secs));
+        let limits =
+            [expires_in.map(Duration::from_secs), paused.as_ref().and_then(|it| it.expires)];
+        let expires = limits.into_iter().flatten().fold(expires, Duration::min);
         let valid_for =
             asked().map(|terms| terms.valid_for).min().unwrap_or(policy.defaults.valid_for);
         let is_private = (calls.iter())
@@ -105,6 +122,7 @@ impl<'a> Draft<'a> {
             valid_for,
             stop: false,
             agent_terms: opening.agent_terms,
+            framework,
             is_private,
             chased_until: Duration::ZERO,
             calls,
@@ -114,6 +132,7 @@ impl<'a> Draft<'a> {
                 salt: opening.salt,
                 summary,
                 state,
+                pause: paused.map(|paused| paused.raw),
                 calls: raw_calls,
                 callback_body: None,
             }),

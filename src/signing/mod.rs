@@ -29,6 +29,10 @@ fn hmac(key: &[u8], parts: &[&[u8]]) -> Hmac<Sha256> {
     mac
 }
 
+pub fn hex_hmac(key: &str, text: &str) -> String {
+    hex::encode(hmac(key.as_bytes(), &[text.as_bytes()]).finalize().into_bytes())
+}
+
 fn header<'a>(headers: &'a http::HeaderMap, name: &'static str) -> Result<&'a str, SignatureError> {
     headers.get(name).and_then(|value| value.to_str().ok()).ok_or(SignatureError::Missing(name))
 }

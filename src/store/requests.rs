@@ -20,9 +20,9 @@ use crate::{
 };
 
 pub(super) const TABLE: Table = Table {
-    head: "INSERT INTO requests (id, version, status, delivery, due_at, record, \
+    head: "INSERT INTO requests (id, version, status, delivery, due_at, record, pause_digest, \
            agent, idempotency_key, tenant, thread, run, parent_run)",
-    tail: "ON CONFLICT (agent, idempotency_key) DO NOTHING RETURNING id",
+    tail: "ON CONFLICT DO NOTHING RETURNING id",
 };
 const PAYLOADS: Table = Table {
     head: "INSERT INTO payloads (request, content)",
@@ -39,6 +39,7 @@ const IS_OPEN: &str = " AND (status = 'pending' OR delivery IN ('pending', 'fail
 pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite) -> Write {
     let Request { id, agent, context, .. } = request;
     let delivery = Some(request.delivery.status).filter(|status| *status != DeliveryStatus::None);
+    let pause_digest = request.framework.as_ref().and_then(|it| it.pause_digest.clone());
     let mut row = params![
         id,
         request.version,
@@ -46,6 +47,7 @@ pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite
         delivery.map(DeliveryStatus::as_str),
         due_at,
         to_json(request),
+        &pause_digest,
     ];
     let mut write = Write::default();
     write
@@ -68,8 +70,8 @@ pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite
             write.rows.extend(tools.into_iter().map(|tool| (&TOOLS, params![tool, id])));
         }
         Precondition::Unchanged { was_pending } => {
-            let update = "UPDATE requests SET version = $2, status = $3, delivery = $4, due_at = $5, record = $6 \
-                          WHERE id = $1 AND version = $2 - 1";
+            let update = "UPDATE requests SET version = $2, status = $3, delivery = $4, due_at = $5, \
+                          record = $6, pause_digest = $7 WHERE id = $1 AND version = $2 - 1";
             write.guard = Guard::Statement(Sql::new(update, row));
             if was_pending && !request.is_pending() {
                 write.pending = Some((agent.clone(), -1));
@@ -94,6 +96,16 @@ impl Store {
     ) -> Result<Option<Request>, StoreError> {
         let mut sql = Sql::new(WHOLE, Vec::new());
         sql.bind(" WHERE agent = ?", agent).bind(" AND idempotency_key = ?", key);
+        self.whole_request(sql).await
+    }
+
+    pub async fn request_by_pause(
+        &self,
+        agent: &str,
+        digest: &str,
+    ) -> Result<Option<Request>, StoreError> {
+        let mut sql = Sql::new(WHOLE, Vec::new());
+        sql.bind(" WHERE agent = ?", agent).bind(" AND pause_digest = ?", digest);
         self.whole_request(sql).await
     }
 

@@ -74,16 +74,15 @@ impl Dialog {
             }
             None => subject.push(strong(format!("all {} waiting calls", request.pending().len()))),
         }
+        let stop =
+            request.can_stop().then_some(Field::Checkbox { name: STOP, label: "Stop the run" });
         Self {
             title: "Reject",
             blocks: vec![
                 Block::Line(subject),
                 line("The agent is given your comment, so you can say what to do instead."),
             ],
-            fields: vec![
-                comment_field(false),
-                Field::Checkbox { name: STOP, label: "Stop the run" },
-            ],
+            fields: [comment_field(false)].into_iter().chain(stop).collect(),
             submit: Some(button(&request.id, "Reject", Style::Danger, Verb::Reject(target))),
         }
     }

@@ -29,7 +29,7 @@ impl EditForm {
     pub fn of(call: &Call) -> Option<Self> {
         let fits = |text: &str| text.encode_utf16().nth(MAX_CHARS).is_none();
         let text = call.arguments.raw().text();
-        if call.arguments.conceals() || !fits(text) {
+        if !call.is_editable() || call.arguments.conceals() || !fits(text) {
             return None;
         }
         let compact = Some(visible_json(text)).filter(|text| fits(text))?;

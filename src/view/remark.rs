@@ -25,6 +25,23 @@ impl Card {
                     ]),
                 ],
             ),
+            Remark::DeliveryUnknown { delivery, error } => Self::headed(
+                "⚠ It is unknown whether the agent acted on the decision",
+                vec![
+                    line(format!("Delivery is unknown: {}.", excerpt(error, 300))),
+                    line(
+                        "An approved tool may have run. Check the agent before you send it again.",
+                    ),
+                    Block::Line(vec![
+                        plain("To send it again: "),
+                        Span::Code(format!("sayso deliveries retry {delivery} --force")),
+                    ]),
+                ],
+            ),
+            Remark::NextPauseRefused { error } => Self::headed(
+                "⚠ The agent has paused again, and nobody can be asked",
+                vec![line(excerpt(error, 300))],
+            ),
         }
     }
 

@@ -210,3 +210,11 @@ pub struct Verification {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_bad_seq: Option<i64>,
 }
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema, clap::Args)]
+#[serde(deny_unknown_fields, default)]
+pub struct Retry {
+    /// Also when an earlier try may have run the tool, so that it could run twice
+    #[arg(long)]
+    pub force: bool,
+}

@@ -12,6 +12,7 @@ use crate::domain::{
     request::{self, RequestStatus},
     time::Timestamp,
 };
+use crate::formats::Decided;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Request {
@@ -44,6 +45,9 @@ pub struct Request {
     pub callback: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<RawJson>,
+    /// For the agent, once a request that came as a `pause` is decided: what to hand its framework.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume: Option<RawJson>,
     pub delivery: DeliveryState,
     pub notice: NoticeState,
 }
@@ -92,6 +96,9 @@ pub struct Review {
     /// Who has approved this revision so far.
     pub votes: Vec<String>,
     pub require_comment: bool,
+    /// Whether the agent's framework can take an edit of this call, and a stop of the run.
+    pub can_edit: bool,
+    pub can_stop: bool,
     /// The grants on offer, and what they would cover.
     #[schema(value_type = Vec<String>)]
     pub grants: Vec<Term>,
@@ -147,6 +154,7 @@ impl Request {
                 call.schema.clone_from(&raw.schema);
             }
         }
+        reply.resume = Decided::of(request).map(|(format, it)| format.resume(&it).to_raw());
         reply
     }
 
@@ -163,6 +171,8 @@ impl Request {
                 conceals: call.arguments.conceals(),
                 votes: call.votes.iter().map(|vote| vote.person.actor.clone()).collect(),
                 require_comment: requirement.require_comment,
+                can_edit: call.is_editable(),
+                can_stop: request.can_stop(),
                 grants: request.offers(call).iter().map(|offer| offer.0).collect(),
                 grant_scope: requirement.grant_scope,
                 earlier_rejection: call.earlier_rejection.as_ref().map(|earlier| {
@@ -198,6 +208,7 @@ impl Request {
             expires_in: request.expires_in,
             callback: request.callback,
             state: None,
+            resume: None,
             delivery: DeliveryState {
                 status: request.delivery.status,
                 error: request.delivery.error.clone(),

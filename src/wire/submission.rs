@@ -12,8 +12,13 @@ use crate::domain::{
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Submission {
-    #[schema(min_items = 1, max_items = 50)]
+    /// 1 to 50, unless `pause` is given.
+    #[serde(default)]
+    #[schema(max_items = 50)]
     pub calls: Vec<SubmittedCall>,
+    /// In place of `calls`, for an agent with a `format`: its framework's own JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pause: Option<RawJson>,
     pub summary: Option<String>,
     /// The agent's conversation. Its requests share a chat thread.
     pub thread: Option<String>,

@@ -119,7 +119,7 @@ fn open(config: &Config, amount: u32) -> Draft<'_> {
         wants_callback: false,
         pending_limit: 1,
     };
-    let intake = Intake::check(serde_json::from_str(&body).unwrap()).unwrap();
+    let intake = Intake::check(serde_json::from_str(&body).unwrap(), None).unwrap();
     Draft::open(intake, opening, &config.policy, Timestamp::EPOCH)
 }
 

@@ -27,22 +27,30 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
     for (index, offer) in offers.iter().enumerate() {
         say!("[{}] approve {}", index + 1, offer.describe())?;
     }
-    let reveal = if has_hidden { "[v] reveal, " } else { "" };
-    let question = format!(
-        "[a]pprove, [e]dit, [r]eject, [x] reject and stop the run, {reveal}[s]kip, [q]uit: "
-    );
+    let (can_edit, can_stop) =
+        call.review.as_ref().map_or((false, false), |review| (review.can_edit, review.can_stop));
+    let choices = [
+        ("[a]pprove, ", true),
+        ("[e]dit, ", can_edit),
+        ("[r]eject, ", true),
+        ("[x] reject and stop the run, ", can_stop),
+        ("[v] reveal, ", has_hidden),
+        ("[s]kip, [q]uit: ", true),
+    ];
+    let question: String =
+        choices.iter().filter(|choice| choice.1).map(|choice| choice.0).collect();
     loop {
         let Some(key) = prompt(&question)? else { return Ok(Answer::Quit) };
         let offer = key.parse::<usize>().ok().and_then(|number| offers.get(number.checked_sub(1)?));
         let (action, stop, arguments) = match key.to_lowercase().as_str() {
             _ if offer.is_some() => (Action::Approve, false, None),
             "a" | "approve" => (Action::Approve, false, None),
-            "e" | "edit" => match edit(call)? {
+            "e" | "edit" if can_edit => match edit(call)? {
                 None => continue,
                 arguments => (Action::Edit, false, arguments),
             },
             "r" | "reject" => (Action::Reject, false, None),
-            "x" | "stop" => (Action::Reject, true, None),
+            "x" | "stop" if can_stop => (Action::Reject, true, None),
             "v" | "reveal" if has_hidden => return Ok(Answer::Reveal),
             "s" | "skip" => return Ok(Answer::Skip),
             "q" | "quit" => return Ok(Answer::Quit),

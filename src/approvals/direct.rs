@@ -1,0 +1,92 @@
+//! Direct resumes: clearing a try, and opening the pause that its reply holds.
+
+use std::time::Duration;
+
+use super::{Approvals, Failure, Reach};
+use crate::{
+    config::{Agent, Config},
+    domain::{
+        delivery::{DeliveryStatus, request_of},
+        json::RawJson,
+        request::{Context, Request},
+    },
+    lifecycle::{Clearance, Draft},
+    wire::Submission,
+};
+
+/// How long after its decision a pause may still arrive a second time. Models choose call ids and
+/// may use them again, so an identical pause that comes later is a new one.
+const ECHO_WINDOW: Duration = Duration::from_secs(15 * 60);
+
+impl Approvals {
+    pub async fn begin_direct_try(
+        &self,
+        delivery: &str,
+        refuses_repeats: bool,
+    ) -> Result<Clearance, Failure> {
+        let step = |draft: &mut Draft| Ok(draft.begin_direct_try(delivery, refuses_repeats));
+        Ok(self.update(Reach::All, &request_of(delivery), step).await?.1)
+    }
+
+    /// Submits the pause that came in the reply to `resumed`, or says in its thread why not.
+    pub async fn open_next_pause(
+        &self,
+        config: &Config,
+        agent: &Agent,
+        resumed: &Request,
+        pause: RawJson,
+    ) -> Result<(), Failure> {
+        let Context { tenant, thread, run, parent_run, requested_by } = resumed.context.clone();
+        let body = pause.text().to_owned();
+        let submission = Submission {
+            pause: Some(pause),
+            tenant,
+            thread,
+            run,
+            parent_run,
+            requested_by,
+            ..Submission::default()
+        };
+        // No agent can choose a key with a colon.
+        let key = format!("after:{}:{}", resumed.delivery_id(), resumed.delivery.attempts);
+        let error = match self.submit(config, agent, &key, body.as_bytes(), submission).await {
+            Ok(_) => return Ok(()),
+            Err(failure @ Failure::Store(_)) => return Err(failure),
+            Err(failure) => failure.to_string(),
+        };
+        tracing::warn!(request = resumed.id, agent = agent.name, "the next pause was refused");
+        let step = |draft: &mut Draft| {
+            draft.note_refused_pause(&error);
+            Ok(())
+        };
+        self.update(Reach::All, &resumed.id, step).await.map(drop)
+    }
+
+    pub(super) async fn same_pause(
+        &self,
+        agent: &Agent,
+        digest: Option<&str>,
+    ) -> Result<Option<Request>, Failure> {
+        let Some(digest) = digest else { return Ok(None) };
+        Ok(self.store.request_by_pause(&agent.name, digest).await?)
+    }
+
+    pub(super) async fn forget_old_pause(
+        &self,
+        agent: &Agent,
+        digest: Option<&str>,
+    ) -> Result<(), Failure> {
+        let is_over = |request: &Request| {
+            request.delivery.status != DeliveryStatus::Pending
+                && request.decided_at.is_some_and(|at| at + ECHO_WINDOW <= self.clock.now())
+        };
+        if let Some(old) = self.same_pause(agent, digest).await?.filter(is_over) {
+            let step = |draft: &mut Draft| {
+                draft.forget_pause();
+                Ok(())
+            };
+            self.update(Reach::All, &old.id, step).await?;
+        }
+        Ok(())
+    }
+}
