@@ -5,15 +5,42 @@ Run the Rust tests first, with SAYSO_TEST_RECORD naming a folder; then `pytest` 
 
 import json
 import os
+import threading
+import uuid
 from pathlib import Path
 
 import pytest
+from servers import Inbox
+
+# Before any framework is imported: nothing may leave loopback.
+os.environ.update(
+    LANGCHAIN_TRACING_V2="false",
+    LANGSMITH_TRACING="false",
+    LANGGRAPH_CLI_NO_ANALYTICS="1",
+    LANGGRAPH_NO_VERSION_CHECK="true",
+    OPENAI_AGENTS_DISABLE_TRACING="true",
+    OTEL_SDK_DISABLED="true",
+)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def binary(pytestconfig):
     built = pytestconfig.rootpath.parents[1] / "target/debug/sayso"
     return os.environ.get("SAYSO_TEST_BINARY", built)
+
+
+@pytest.fixture(scope="session")
+def inbox():
+    with Inbox() as inbox:
+        threading.Thread(target=inbox.serve_forever).start()
+        yield inbox
+        inbox.shutdown()
+
+
+@pytest.fixture
+def thread():
+    """A conversation of this test's own, since tests share servers."""
+    return str(uuid.uuid4())
 
 
 @pytest.fixture

@@ -1,0 +1,121 @@
+"""What the gateway takes and returns."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any, Literal, Required, Self, TypedDict
+from uuid import UUID
+
+Outcome = Literal["succeeded", "failed"]
+
+
+class Hints(TypedDict, total=False):
+    reason: str
+    effect: Literal["read", "write", "destructive"]
+    risk: Literal["low", "medium", "high", "critical"]
+    annotations: Mapping[str, Any]
+    schema: Mapping[str, Any]
+
+
+class NewCall(Hints, total=False):
+    tool: Required[str]
+    id: str
+    arguments: Mapping[str, Any] | str
+
+
+class Context(TypedDict, total=False):
+    summary: str
+    thread: str
+    run: str
+    parent_run: str
+    tenant: str
+    requested_by: str
+    expires_in: int
+
+
+class Submission(Context, total=False):
+    pause: Any
+    """A framework's own pause, in place of calls."""
+    callback: bool
+    state: Any
+    key: str
+    """The idempotency key. Random by default."""
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    tool: str
+    arguments: dict[str, Any] = field(repr=False)
+    status: Literal["pending", "approved", "rejected", "expired", "cancelled", "withdrawn"]
+    edited: bool
+    via: str | None
+    by: list[str]
+    comment: str | None
+    message: str | None
+
+    @property
+    def approved(self) -> bool:
+        return self.status == "approved"
+
+
+@dataclass(frozen=True)
+class Request:
+    id: str
+    status: Literal["pending", "decided"]
+    stop: bool
+    expires_at: datetime
+    calls: list[Call]
+    thread: str | None
+    state: Any = field(repr=False)
+    resume: Any = field(repr=False)
+    """For a decided `pause`: the value to hand back to the framework."""
+    raw: dict[str, Any] = field(repr=False)
+    """Every field, as the gateway sent it."""
+
+    @classmethod
+    def parse(cls, raw: dict[str, Any]) -> Self:
+        names = [member.name for member in dataclasses.fields(Call)]
+        return cls(
+            id=raw["id"],
+            status=raw["status"],
+            stop=raw["stop"],
+            expires_at=datetime.fromisoformat(raw["expires_at"]),
+            calls=[Call(**{name: call[name] for name in names}) for call in raw["calls"]],
+            thread=raw.get("thread"),
+            state=raw.get("state"),
+            resume=raw.get("resume"),
+            raw=raw,
+        )
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The one right to run a call. Neither field is masked, so keep them out of logs."""
+
+    arguments: dict[str, Any] = field(repr=False)
+    receipt: str | None = field(repr=False)
+
+
+def encode(value: object) -> str:
+    return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":"))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Decimal | UUID | PurePath | date):
+        return str(value)
+    if isinstance(value, Enum):
+        return value.value
+    if dataclasses.is_dataclass(value):
+        return {member.name: getattr(value, member.name) for member in dataclasses.fields(value)}
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    # A repr could hide what matters from the approver.
+    raise TypeError(f"sayso cannot show a {type(value).__name__} as JSON")
