@@ -6,14 +6,23 @@ use http::{HeaderMap, header::RETRY_AFTER};
 
 use crate::domain::time::Timestamp;
 
-/// Never follows a redirect, which could carry a token or a callback to another host.
 pub fn client() -> reqwest::Result<reqwest::Client> {
+    builder().build()
+}
+
+/// For one server. Loading the system's certificates is most of a short command's time, and plain
+/// HTTP has no use for them.
+pub fn client_for(url: &url::Url) -> reqwest::Result<reqwest::Client> {
+    if url.scheme() == "http" { builder().tls_certs_only([]).build() } else { client() }
+}
+
+/// Never follows a redirect, which could carry a token or a callback to another host.
+fn builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10))
         .timeout(Duration::from_secs(10))
-        .build()
 }
 
 /// The root cause. The URL is left out, because it may hold a secret.

@@ -3,15 +3,16 @@
 use anyhow::Context;
 use clap::Args;
 
-use super::{Exit, exit, interrupted, options::Remote, output};
+use super::{Exit, exit, interrupted, options::AgentOptions, output};
 use crate::{
+    client::Approval,
     domain::{
-        call::{CallStatus, Effect, Risk},
+        call::{Effect, Risk},
         json::RawJson,
         request::RequestStatus,
         text::excerpt,
     },
-    wire::{Submission, SubmittedCall},
+    wire::SubmittedCall,
 };
 
 #[derive(Args)]
@@ -33,20 +34,14 @@ pub struct Ask {
     /// Give up sooner than policy would, such as 10m
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<humantime::Duration>,
-    /// The email address of the person this is done for
-    #[arg(long, env = "SAYSO_REQUESTED_BY")]
-    requested_by: Option<String>,
-    /// Calls of one thread share a chat thread
-    #[arg(long, env = "SAYSO_THREAD")]
-    thread: Option<String>,
     #[command(flatten)]
-    remote: Remote,
+    agent: AgentOptions,
 }
 
 impl Ask {
     pub async fn run(self) -> Exit {
         let arguments = Some(RawJson::new(&self.args).context("--args")?);
-        let client = self.remote.as_agent()?;
+        let caller = self.agent.caller()?;
         let call = SubmittedCall {
             tool: self.tool,
             arguments,
@@ -55,33 +50,22 @@ impl Ask {
             risk: self.risk,
             ..SubmittedCall::default()
         };
-        let submission = Submission {
-            calls: vec![call],
-            thread: self.thread,
-            requested_by: self.requested_by,
-            expires_in: self.expires_in.map(|span| span.as_secs()),
-            callback: Some(false),
-            ..Submission::default()
-        };
         let interrupted = interrupted()?;
-        let request = client.submit(&submission).await?;
-        let id = request.id.clone();
+        let mut request = caller.submit(call, None, self.expires_in.map(Into::into)).await?;
+        let mut was_interrupted = false;
         if request.status == RequestStatus::Pending {
             eprintln!(
                 "Waiting for a decision on {}, until {}.",
-                excerpt(&id, 80),
+                excerpt(&request.id, 80),
                 request.expires_at.to_minute()
             );
+            (request, was_interrupted) = tokio::select! {
+                decided = caller.client.wait(&request) => (decided?, false),
+                // Nobody should be asked about a call that will never run.
+                () = interrupted => (caller.client.cancel(&request.id).await?, true),
+            };
         }
-        let (request, was_interrupted) = tokio::select! {
-            decided = client.wait(request) => (decided?, false),
-            // Nobody should be asked about a call that will never run.
-            () = interrupted => (client.cancel(&id).await?, true),
-        };
         output::json(&request)?;
-        exit(
-            !was_interrupted
-                && request.calls.first().is_some_and(|call| call.status == CallStatus::Approved),
-        )
+        exit(!was_interrupted && Approval::of(request).is_ok())
     }
 }

@@ -8,8 +8,10 @@ mod deliveries;
 mod demo;
 mod doctor;
 mod grants;
+mod hook;
 mod init;
 mod manifest;
+mod mcp;
 mod options;
 mod output;
 mod policy;
@@ -56,11 +58,19 @@ enum Command {
     Receipt(receipt::Receipt),
     /// Ask for one call as an agent, and wait; exits 0 only when it is approved
     Ask(ask::Ask),
+    /// Gate a coding agent's tool calls, as its hook
+    Hook(hook::Hook),
+    /// Gate the tools of an MCP server, on stdio
+    Mcp(mcp::Mcp),
 }
 
 #[tokio::main]
 pub async fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(error) => hook::refuse_usage(error).await,
+    };
+    let result = match command {
         Command::Demo => demo::run().await,
         Command::Init(file) => init::run(&file),
         Command::Check(file) => check::run(&file),
@@ -76,6 +86,8 @@ pub async fn main() -> ExitCode {
         Command::Agents(command) => command.run().await,
         Command::Grants(command) => command.run().await,
         Command::Ask(command) => command.run().await,
+        Command::Hook(command) => command.run().await,
+        Command::Mcp(command) => command.run().await,
     };
     result.unwrap_or_else(|error| {
         // As in `sayso audit list | head`: the reader has all that it wants.

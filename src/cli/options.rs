@@ -8,7 +8,7 @@ use clap::Args;
 use url::Url;
 
 use crate::{
-    client::{AdminClient, AgentClient},
+    client::{AdminClient, AgentClient, Caller},
     config::Config,
     outbound,
 };
@@ -50,13 +50,32 @@ impl Remote {
         let token = variable("SAYSO_TOKEN", "a token from [tokens] in sayso.toml")?;
         Ok(AdminClient { http: outbound::client()?, url: self.url.clone(), token: token.into() })
     }
+}
 
-    pub fn as_agent(&self) -> anyhow::Result<AgentClient> {
+#[derive(Args)]
+pub struct AgentOptions {
+    /// The email address of the person this is done for
+    #[arg(long, env = "SAYSO_REQUESTED_BY")]
+    requested_by: Option<String>,
+    /// Calls of one thread share a chat thread
+    #[arg(long, env = "SAYSO_THREAD")]
+    thread: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl AgentOptions {
+    pub fn caller(self) -> anyhow::Result<Caller> {
         let agent = variable("SAYSO_AGENT", "the agent's name in sayso.toml")?;
         let secret = variable("SAYSO_SECRET", "the agent's secret")?
             .parse()
             .map_err(|fault| anyhow!("SAYSO_SECRET: {fault}"))?;
-        Ok(AgentClient { http: outbound::client()?, url: self.url.clone(), agent, secret })
+        let url = self.remote.url;
+        Ok(Caller {
+            client: AgentClient { http: outbound::client_for(&url)?, url, agent, secret },
+            thread: self.thread.filter(|thread| !thread.is_empty()),
+            requested_by: self.requested_by,
+        })
     }
 }
 

@@ -12,7 +12,10 @@ use crate::{
     domain::{json::RawJson, request::RequestStatus},
     outbound::endpoint,
     signing::webhook::{self, WebhookSecret},
-    wire::{Request, Submission},
+    wire::{
+        Request, Submission,
+        claim::{Claim, Claimed, Outcome},
+    },
 };
 
 const WAIT_SECONDS: u64 = 30;
@@ -31,32 +34,39 @@ impl AgentClient {
         self.post(&["requests"], &key, RawJson::of(submission).text()).await
     }
 
-    /// Waits through restarts and outages of the server, until the request's own deadline.
-    pub async fn wait(&self, mut request: Request) -> Result<Request, ClientError> {
-        while request.status == RequestStatus::Pending {
-            let call = self.signed(
-                Method::GET,
-                &["requests", &request.id],
-                &format!("get:{}", request.id),
-                "",
-            );
-            match send(
-                call.query(&[("wait", WAIT_SECONDS)]),
-                Duration::from_secs(WAIT_SECONDS) + TIMEOUT,
-            )
+    /// The reply is held until the request is decided, for `wait_seconds` at most.
+    pub async fn get(&self, id: &str, wait_seconds: u64) -> Result<Request, ClientError> {
+        let call = self.signed(Method::GET, &["requests", id], &format!("get:{id}"), "");
+        send(call.query(&[("wait", wait_seconds)]), Duration::from_secs(wait_seconds) + TIMEOUT)
             .await
-            {
-                Ok(current) => request = current,
+    }
+
+    /// Waits through restarts and outages of the server, until the request's own deadline.
+    pub async fn wait(&self, pending: &Request) -> Result<Request, ClientError> {
+        loop {
+            match self.get(&pending.id, WAIT_SECONDS).await {
+                Ok(current) if current.status == RequestStatus::Pending => {}
                 Err(error)
                     if error.is_passing()
-                        && Clock::system().now() < request.expires_at + TIMEOUT =>
+                        && Clock::system().now() < pending.expires_at + TIMEOUT =>
                 {
                     tokio::time::sleep(Duration::from_secs(1)).await;
                 }
-                Err(error) => return Err(error),
+                result => return result,
             }
         }
-        Ok(request)
+    }
+
+    /// Succeeds for one attempt to run the call, and for no other.
+    pub async fn claim(&self, id: &str, call: &str) -> Result<Claimed, ClientError> {
+        let claim = Claim { call: call.to_owned(), claimant: uuid::Uuid::now_v7().to_string() };
+        let body = RawJson::of(&claim);
+        self.post(&["requests", id, "claim"], &format!("claim:{id}"), body.text()).await
+    }
+
+    pub async fn report(&self, id: &str, outcome: &Outcome) -> Result<(), ClientError> {
+        let body = RawJson::of(outcome);
+        self.post(&["requests", id, "outcome"], &format!("outcome:{id}"), body.text()).await
     }
 
     pub async fn cancel(&self, id: &str) -> Result<Request, ClientError> {

@@ -2,13 +2,18 @@
 
 mod admin;
 mod agent;
+mod caller;
 
 use std::time::Duration;
 
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 
-pub use self::{admin::AdminClient, agent::AgentClient};
+pub use self::{
+    admin::AdminClient,
+    agent::AgentClient,
+    caller::{Approval, Caller, Denial, warn},
+};
 use crate::{domain::text::excerpt, outbound, wire::Problem};
 
 #[derive(Debug, thiserror::Error)]
@@ -44,7 +49,9 @@ async fn send<T: DeserializeOwned>(
     let status = reply.status();
     let body = reply.bytes().await.map_err(unreachable)?;
     let unexpected = |_| ClientError::Unexpected(status);
-    if status.is_success() {
+    if status == StatusCode::NO_CONTENT {
+        serde_json::from_slice(b"null").map_err(unexpected)
+    } else if status.is_success() {
         serde_json::from_slice(&body).map_err(unexpected)
     } else {
         Err(ClientError::Refused(serde_json::from_slice(&body).map_err(unexpected)?))

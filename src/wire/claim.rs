@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::domain::{claim::OutcomeStatus, json::RawJson};
 
 /// Asks for the one right to run an approved call.
-#[derive(Debug, Deserialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
     /// The call's id.
@@ -16,7 +16,7 @@ pub struct Claim {
     pub claimant: String,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Claimed {
     /// As approved. Run the call with these.
     pub arguments: RawJson,
@@ -26,7 +26,7 @@ pub struct Claimed {
 }
 
 /// What became of an approved call.
-#[derive(Debug, Deserialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Outcome {
     /// The call's id.

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-async fn the_pending_request(app: &Sayso) -> Request {
+pub async fn the_pending_request(app: &Sayso) -> Request {
     Request(
         eventually("a pending request", async || {
             app.api("auditor").lists("/requests?status=pending").await.pop()

@@ -70,6 +70,12 @@ impl Admin {
         )
     }
 
+    /// Approves the first call with other arguments, given as text so that no digit is lost.
+    pub async fn edits(&self, request: &Request, arguments: &str) -> Request {
+        let edit = json!({"decisions": {"0": {"action": "edit", "arguments": arguments}}});
+        Request(self.decides(request, edit).await.json(200))
+    }
+
     pub async fn rejects(&self, request: &Request) -> Request {
         Request(self.decides(request, json!({"rest": {"action": "reject"}})).await.json(200))
     }

@@ -77,7 +77,7 @@ impl Cli {
         output
     }
 
-    pub(super) fn command(&self, arguments: &[&str]) -> Command {
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let binary =
             env::var_os("SAYSO_TEST_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_sayso").into());
         let mut command = Command::new(binary);

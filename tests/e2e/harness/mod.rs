@@ -23,4 +23,5 @@ pub use http::{Loopback, Reply, http_client};
 pub use inspect::{Json, Text};
 pub use resume::{Answer, ResumeEndpoint};
 pub use serde_json::{Value, json};
-pub use wait::{a_quiet_moment, eventually, seconds, sleep_past};
+pub use server::signal;
+pub use wait::{PATIENCE, a_quiet_moment, eventually, seconds, sleep_past};

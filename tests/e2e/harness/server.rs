@@ -46,14 +46,18 @@ impl Server {
     }
 
     pub async fn signal(&self, name: &str) {
-        let id = self.process.id().expect("sayso is running");
-        // The standard library sends only SIGKILL.
-        let sent = Command::new("sh")
-            .arg("-c")
-            .arg(format!("kill -{name} {id}"))
-            .status()
-            .await
-            .expect("a shell");
-        assert!(sent.success());
+        signal(&self.process, name).await;
     }
+}
+
+pub async fn signal(process: &Child, name: &str) {
+    let id = process.id().expect("sayso is running");
+    // The standard library sends only SIGKILL.
+    let sent = Command::new("sh")
+        .arg("-c")
+        .arg(format!("kill -{name} {id}"))
+        .status()
+        .await
+        .expect("a shell");
+    assert!(sent.success());
 }

@@ -1,0 +1,42 @@
+//! `sayso mcp`.
+
+use std::ffi::OsString;
+
+use clap::Args;
+
+use super::{Exit, exit, interrupted, options::AgentOptions, output::say};
+use crate::mcp::{self, Settings};
+
+#[derive(Args)]
+#[command(after_help = "Needs SAYSO_AGENT and SAYSO_SECRET, except with --print-tools.")]
+pub struct Mcp {
+    /// Believe a server that says a tool is read-only
+    #[arg(long)]
+    trust_hints: bool,
+    /// Answer "pending, call again" after this long. Keep it below the client's timeout
+    #[arg(long, value_name = "DURATION", default_value = "50s")]
+    wait: humantime::Duration,
+    /// Print a draft of [tools] from the server's list, and exit
+    #[arg(long)]
+    print_tools: bool,
+    #[command(flatten)]
+    agent: AgentOptions,
+    /// The MCP server's own command
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+impl Mcp {
+    pub async fn run(self) -> Exit {
+        if self.print_tools {
+            say!("{}", mcp::draft(&self.command, self.trust_hints).await?)?;
+            return exit(true);
+        }
+        let mut caller = self.agent.caller()?;
+        caller.thread.get_or_insert_with(|| format!("mcp-{}", uuid::Uuid::now_v7()));
+        let settings = Settings { trust_hints: self.trust_hints, wait: *self.wait };
+        let code = mcp::serve(&self.command, caller, settings, interrupted()?).await?;
+        // The runtime would wait for a read of stdin that may never end.
+        std::process::exit(code)
+    }
+}
