@@ -169,6 +169,18 @@ for (const [shape, makeAgent] of Object.entries({ parts: supportAgent, "UI messa
   });
 }
 
+test("the example's history keeps the results, so the next message runs nothing again", async () => {
+  const { model, shop, ran, told } = scripted();
+  const agent = supportAgent(model, shop, server.client());
+  await agent.send("later", { role: "user", content: "Refund me" });
+  const { id } = await server.pending("later");
+  await server.decide(id, approveAll);
+  await agent.onDecision(await server.callback(id));
+  await agent.send("later", { role: "user", content: "Thanks" });
+  assert.equal(ran.length, 2);
+  assert.match(told().issue_refund!, /refunded/);
+});
+
 test("an id that the SDK has rounded is never shown for approval", async () => {
   const { model, shop } = scripted("9007199254740993");
   const agent = supportAgent(model, shop, server.client());
