@@ -213,6 +213,7 @@ pub struct Verification {
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields, default)]
+#[group(skip)]
 pub struct Retry {
     /// Also when an earlier try may have run the tool, so that it could run twice
     #[arg(long)]
