@@ -87,7 +87,9 @@ impl Intake {
             .map(|(call, parsed)| (&call.id, &call.tool, parsed.arguments.sorted().to_string()))
             .collect();
         calls.sort();
-        Some(sha256_hex(RawJson::of(&(&self.context.thread, calls)).text()))
+        // Two tenants may number their threads alike.
+        let Context { tenant, thread, .. } = &self.context;
+        Some(sha256_hex(RawJson::of(&(tenant, thread, calls)).text()))
     }
 
     pub fn first_call_id(&self) -> &str {
