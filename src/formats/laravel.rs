@@ -29,8 +29,7 @@ impl Format for Laravel {
                 tool: approval.required_text("tool")?,
                 arguments: approval.arguments(&["arguments"])?,
                 reason: approval.optional_text("reason"),
-                // PHP writes an empty schema as a list.
-                schema: approval.get("schema").filter(|it| !it.members().is_empty()).cloned(),
+                schema: None,
                 editing: Editing::Allowed,
             })
         });
