@@ -1,5 +1,6 @@
 //! Strict, stateful imitations of the services that sayso talks to.
 
+pub mod frameworks;
 pub mod slack;
 pub mod teams;
 

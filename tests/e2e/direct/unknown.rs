@@ -1,0 +1,149 @@
+//! A try that may have run the tool.
+
+use super::*;
+use crate::stand_in::slack::Slack;
+
+#[tokio::test]
+async fn laravel_is_tried_once_when_it_runs_the_tool_and_then_fails() {
+    let chat = Slack::start().await.chat();
+    let scene = Scene::start_with(Laravel, std::slice::from_ref(&chat), "").await;
+    scene.endpoint.suffers(Fault::FailsAfterwards);
+    let request = scene.pauses("p-1").await;
+    let card = chat.next_card().await;
+
+    chat.person(OTTO).presses(&card.button("Approve")).await;
+
+    let request = scene.app.agent().awaits(&request, "delivery", "unknown").await;
+    request["delivery"]["error"].text().assert_contains("500");
+    let remark = chat.next_message().await;
+    assert_eq!(remark.thread, card.posted.thread);
+    remark.page.text.assert_says("may have run");
+    remark.page.text.assert_contains("--force");
+    for untrue in ["not run", "skipped", "could not be delivered"] {
+        (remark.page.text.clone() + &card.settled().await.text).assert_lacks(untrue);
+    }
+    a_quiet_moment().await;
+    scene.assert_counts(1, 1);
+    let listed = Value::from(scene.app.api("auditor").lists("/deliveries?status=unknown").await);
+    listed.assert_has(json!([{"request": request.id(), "attempts": 1}]));
+
+    // Laravel has saved the result, so it answers 409, which proves nothing either.
+    scene.retries(&request, json!({"force": true})).await.json(200);
+    scene.endpoint.try_number(1).await;
+    scene.ends_as(&request, "unknown").await["error"].text().assert_contains("409");
+    scene.assert_counts(2, 1);
+}
+
+#[tokio::test]
+async fn only_a_forced_retry_repeats_an_unknown_delivery() {
+    let scene = Scene::start(Laravel).await;
+    scene.endpoint.suffers(Fault::Refuses(502));
+    let request = scene.approved("p-1").await;
+    scene.ends_as(&request, "unknown").await;
+    let cli = scene.app.cli("ops");
+
+    for body in [json!({}), json!({"force": false})] {
+        scene.retries(&request, body).await.problem(409)["detail"].text().assert_says("force");
+    }
+    cli.run(&["deliveries", "retry", request.id()]).await.failure().assert_says("force");
+    let path = format!("/deliveries/{}/retry", request.id());
+    scene.app.api("auditor").posts(&path, json!({"force": true})).await.problem(403);
+    scene.assert_counts(1, 0);
+    cli.run(&["deliveries", "retry", request.id(), "--force"]).await.success();
+
+    scene.ends_as(&request, "delivered").await;
+    scene.assert_counts(2, 1);
+    scene.retries(&request, json!({"force": true})).await.problem(409);
+}
+
+#[tokio::test]
+async fn a_timeout_is_not_repeated_at_laravel() {
+    let scene = Scene::start_with(Laravel, &[], "resume_timeout = '2s'").await;
+    scene.endpoint.suffers(Fault::Hangs);
+
+    scene.ends_as(&scene.approved("p-1").await, "unknown").await;
+
+    a_quiet_moment().await;
+    scene.assert_counts(1, 1);
+}
+
+#[tokio::test]
+async fn a_crash_in_the_middle_of_a_try_never_runs_the_tool_twice() {
+    against(&[Laravel, AnviaStudio], async |kind| {
+        let mut scene = Scene::start_with(kind, &[], "resume_timeout = '10s'").await;
+        scene.endpoint.suffers(Fault::Hangs);
+        let request = scene.approved("p-1").await;
+        scene.endpoint.try_number(0).await;
+
+        scene.app.restart().await;
+
+        if kind == Laravel {
+            scene.ends_as(&request, "unknown").await;
+            scene.assert_counts(1, 1);
+        } else {
+            scene.ends_as(&request, "delivered").await;
+            scene.assert_counts(2, 1);
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_retry_during_a_try_does_not_overlap_it() {
+    let scene = Scene::start(Laravel).await;
+    scene.endpoint.suffers(Fault::Hangs);
+    let request = scene.approved("p-1").await;
+    scene.endpoint.try_number(0).await;
+
+    scene.retries(&request, json!({})).await;
+    a_quiet_moment().await;
+    scene.endpoint.release();
+
+    scene.ends_as(&request, "delivered").await;
+    a_quiet_moment().await;
+    scene.assert_counts(1, 1);
+}
+
+#[tokio::test]
+async fn an_approval_that_may_have_run_is_not_withdrawn() {
+    let scene = Scene::start(Laravel).await;
+    scene.endpoint.suffers(Fault::FailsAfterwards);
+    scene.endpoint.suffers(Fault::Hangs);
+    let unknown = scene.approved("p-1").await;
+    scene.ends_as(&unknown, "unknown").await;
+    let in_flight = scene.approved("p-2").await;
+    scene.endpoint.try_number(1).await;
+
+    for request in [&unknown, &in_flight] {
+        scene.app.api("ops").cancels(request).await;
+        assert_eq!(scene.app.statuses(request).await, ["approved"]);
+    }
+
+    scene.endpoint.release();
+    scene.ends_as(&in_flight, "delivered").await;
+    scene.assert_counts(2, 2);
+}
+
+#[tokio::test]
+async fn force_does_not_send_an_approval_that_is_no_longer_valid() {
+    let scene = Scene::start_with(Laravel, &[], "[defaults]\nvalid_for = '4s'").await;
+    scene.endpoint.suffers(Fault::Refuses(502));
+    let request = scene.approved("p-1").await;
+    scene.ends_as(&request, "unknown").await;
+    sleep_past(request["valid_until"].time()).await;
+
+    let reply = scene.retries(&request, json!({"force": true})).await;
+
+    assert_eq!(reply.problem(410)["code"], "no_longer_valid");
+    scene.assert_counts(1, 0);
+}
+
+#[tokio::test]
+async fn a_langgraph_run_that_fails_behind_a_200_is_unknown() {
+    let scene = Scene::start(LangGraph).await;
+    scene.endpoint.suffers(Fault::FailsAfterwards);
+
+    scene.ends_as(&scene.approved("p-1").await, "unknown").await;
+
+    scene.assert_counts(1, 1);
+}

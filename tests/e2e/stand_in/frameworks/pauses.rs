@@ -1,0 +1,52 @@
+//! Pauses in each framework's own shape. Those of Laravel, BoxLang and Genie follow their source
+//! code, as there is no recording of them.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+/// The arguments of `refund`, here and in the recordings. JavaScript would round the id.
+pub fn refund_arguments() -> Value {
+    json!({"order_id": 9_007_199_254_740_993_u64, "amount": 120.5})
+}
+
+pub fn recording(name: &str) -> Value {
+    let path = format!("{}/tests/fixtures/frameworks/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_str(&fs::read_to_string(path).expect("a recording")).expect("JSON")
+}
+
+pub fn laravel(id: &str) -> Value {
+    json!({"status": "awaiting_approval", "message": "", "approvals": [
+        {"id": id, "tool": "refund", "arguments": refund_arguments(), "reason": "Arrived broken"},
+    ]})
+}
+
+pub fn anvia(id: &str) -> Value {
+    json!({"status": "suspended", "runId": format!("run-of-{id}"), "interaction": {
+        "type": "tool-approval", "id": id, "toolName": "refund", "toolCallId": "tc_1",
+        "internalCallId": "k-1", "input": refund_arguments(), "reason": "Arrived broken",
+    }})
+}
+
+pub fn boxlang_interaction(id: &str) -> Value {
+    json!({
+        "requestID": id, "interactionType": "tool_approval", "title": "Approval needed",
+        "message": "Arrived broken", "allowedDecisions": ["approve", "reject"],
+        "pendingAction": {"toolName": "refund", "toolArgs": refund_arguments().to_string()},
+        "status": "pending", "threadID": "", "agentID": "",
+    })
+}
+
+pub fn genie(id: &str) -> Value {
+    json!({
+        "type": "TOOL_APPROVAL_REQUEST", "approvalId": id, "toolCallName": "refund",
+        "content": refund_arguments().to_string(), "justification": "Arrived broken",
+    })
+}
+
+pub fn langchain(id: &str) -> Value {
+    json!([{"id": id, "value": {
+        "action_requests": [{"name": "refund", "args": refund_arguments()}],
+        "review_configs": [{"action_name": "refund", "allowed_decisions": ["approve", "reject"]}],
+    }}])
+}
