@@ -17,7 +17,7 @@ pub const CLIENT_SECRET: &str = "stand-in~client&secret=1";
 pub fn object_id(email: &str) -> String {
     let mut bytes = [0xff; 16];
     let name = mailbox(email).to_lowercase();
-    bytes[..name.len()].copy_from_slice(name.as_bytes());
+    bytes.iter_mut().zip(name.bytes()).for_each(|(byte, letter)| *byte = letter);
     Uuid::from_bytes(bytes).to_string()
 }
 
