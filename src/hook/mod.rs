@@ -26,6 +26,8 @@ pub async fn answer(
     timeout: Duration,
     interrupted: impl Future<Output = ()>,
 ) -> String {
+    // Any less might not be enough to learn the event.
+    let timeout = timeout.max(SECOND);
     let deadline = tokio::time::sleep(timeout);
     let mut given_up = pin!(async {
         tokio::select! {
@@ -73,9 +75,16 @@ async fn decide(
     // Just ahead of the hook's own deadline, so that the card closes even if the hook is killed.
     let expires_in = timeout.saturating_sub(SECOND).max(SECOND);
     let summary = input.summary();
+    let mut submitted = pin!(caller.submit(input.into_call(), summary, Some(expires_in)));
     let request = tokio::select! {
-        request = caller.submit(input.into_call(), summary, Some(expires_in)) => request?,
-        denial = &mut given_up => return Err(denial),
+        request = &mut submitted => request?,
+        denial = &mut given_up => {
+            // It may have arrived, and a withdrawal needs its id.
+            if let Ok(Ok(request)) = tokio::time::timeout(SECOND, submitted).await {
+                caller.withdraw(&request.id).await;
+            }
+            return Err(denial);
+        }
     };
     if request.status != RequestStatus::Pending {
         return Approval::of(request);

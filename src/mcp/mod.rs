@@ -63,7 +63,7 @@ pub async fn serve(
 
     gate.close();
     server.input.close();
-    let end_server = async {
+    let ended = async {
         tokio::select! {
             status = process.wait() => return status,
             () = sleep(SERVER_GRACE) => {}
@@ -72,7 +72,7 @@ pub async fn serve(
         process.kill().await?;
         process.wait().await
     };
-    let status = end_server.await?;
+    let status = ended.await?;
     let last_words = async {
         relay.await;
         client.close();
@@ -80,9 +80,8 @@ pub async fn serve(
     };
     let _ = timeout(SERVER_GRACE, last_words).await;
     let _ = timeout(SERVER_GRACE, gate.finished()).await;
-    if has_client_left {
-        return Ok(0);
+    if !has_client_left {
+        warn(format_args!("the MCP server ended ({status})"));
     }
-    warn(format_args!("the MCP server ended ({status})"));
-    Ok(status.code().unwrap_or(1))
+    Ok(status.code().unwrap_or(i32::from(!has_client_left)))
 }

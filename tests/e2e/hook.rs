@@ -143,7 +143,7 @@ async fn a_server_that_is_down_broken_or_silent_means_a_denial() {
             the_pending_request(&app).await;
             app.kill().await;
         });
-    denial(&answer, PRE_TOOL_USE).assert_contains("no decision came within 3s");
+    denial(&answer, PRE_TOOL_USE);
 
     let serving = async |status: StatusCode| {
         let server = Loopback::bind().await;

@@ -1,20 +1,17 @@
 """The official MCP clients call a server on the official SDK, through `sayso mcp`."""
 
 import asyncio
-import base64
 import json
 import re
-import secrets
 import subprocess
 import sys
-import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
+from servers import APPROVE, REJECT, SECRET, Server, edit, eventually
 
 SUPPORT = Path(__file__).parent / "support"
 PAGE = Path(__file__).parents[2] / "docs/frameworks/mcp.md"
@@ -26,37 +23,27 @@ CLIENTS = {
     "typescript-2-newest": "2026-07-28",
 }
 PATIENCE = 90
-APPROVE = {"action": "approve"}
 
 
 class Shop:
     """The server behind its gate, and the person who decides."""
 
-    def __init__(self, binary, folder, url, secret, token):
-        self.url, self.token, self.log = url, token, folder / "executions"
+    def __init__(self, sayso, thread):
+        self.sayso, self.thread, self.log = sayso, thread, sayso.folder / thread
         self.log.touch()
+        settings = {"URL": sayso.url, "AGENT": "shop", "SECRET": SECRET, "THREAD": thread}
         self.server = {
-            "command": str(binary),
+            "command": str(sayso.binary),
             "args": ["mcp", "--", sys.executable, str(SUPPORT / "mcp_shop.py"), str(self.log)],
-            "env": {"SAYSO_URL": url, "SAYSO_AGENT": "shop", "SAYSO_SECRET": secret},
+            "env": {f"SAYSO_{name}": value for name, value in settings.items()},
         }
 
     def executions(self):
         return [json.loads(line) for line in self.log.read_text().splitlines()]
 
-    def api(self, path, body=None):
-        headers = {"authorization": f"Bearer {self.token}", "content-type": "application/json"}
-        request = Request(f"{self.url}/admin/v1{path}", body and json.dumps(body).encode(), headers)
-        with build_opener(ProxyHandler({})).open(request) as reply:
-            return json.load(reply)
-
     def decide(self, decisions):
-        deadline = time.monotonic() + PATIENCE
-        for decision in decisions:
-            while not (pending := self.api("/requests?status=pending")["items"]):
-                assert time.monotonic() < deadline, "nothing was asked"
-                time.sleep(0.05)
-            self.api(f"/requests/{pending[0]['id']}/decisions", {"decisions": {"0": decision}})
+        for tool, decision in decisions:
+            self.sayso.decide(self.thread, **{tool: decision})
 
     def call(self, client, calls, decisions):
         with ThreadPoolExecutor() as pool:
@@ -80,22 +67,17 @@ class Shop:
             return [(await client.call_tool(*call)).model_dump(by_alias=True) for call in calls]
 
 
-@pytest.fixture
-def shop(binary, tmp_path):
-    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    token = secrets.token_hex(32)
+@pytest.fixture(scope="module")
+def sayso(binary, tmp_path_factory):
     documented = re.search(r"```toml\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
-    (tmp_path / "sayso.toml").write_text(f"""
-        listen = "127.0.0.1:0"
-        people = [{{ email = "mia@example.com", tier = "manager" }}]
-        tokens.mia = {{ token = "{token}", scopes = ["read", "decide"], person = "mia@example.com" }}
-        {documented}
-    """)
-    with subprocess.Popen(
-        [binary, "serve"], cwd=tmp_path, env={"SHOP_SECRET": secret}, stdout=subprocess.PIPE
-    ) as server:
-        yield Shop(binary, tmp_path, server.stdout.readline().decode().split()[-1], secret, token)
-        server.terminate()
+    config = documented.replace("SHOP_SECRET", "SAYSO_SECRET")
+    with Server(binary, tmp_path_factory.mktemp("mcp"), config) as server:
+        yield server
+
+
+@pytest.fixture
+def shop(sayso, thread):
+    return Shop(sayso, thread)
 
 
 @pytest.mark.parametrize(("client", "revision"), CLIENTS.items())
@@ -109,15 +91,15 @@ def test_only_what_was_approved_runs(shop, client, revision):
             ("issue_refund", {"order": 4, "amount": 900}),
         ],
         decisions=[
-            APPROVE,
-            {"action": "reject", "comment": "Keep them."},
-            {"action": "edit", "arguments": {"order": 2**53 + 1, "amount": 250}},
+            ("issue_refund", APPROVE),
+            ("delete_customer", REJECT),
+            ("issue_refund", edit(order=2**53 + 1, amount=250)),
         ],
     )
 
     assert (looked_up, refunded) == ((False, "get_order done"), (False, "issue_refund done"))
     assert deleted[0]
-    assert re.search("was not run.*Keep them", deleted[1])
+    assert re.search("was not run.*Ask the customer first", deleted[1])
     assert not edited[0]
     assert re.match("issue_refund done.*edited.*250", edited[1])
     assert shop.executions() == [
@@ -129,12 +111,11 @@ def test_only_what_was_approved_runs(shop, client, revision):
 
 @pytest.mark.parametrize("client", ["python", "typescript-2-newest"])
 def test_a_continuation_is_not_asked_about_again(shop, client):
-    edit = {"action": "edit", "arguments": {"order": 2}}
-    [(is_error, _)] = shop.call(client, [("ship", {"order": 1})], [edit])
+    [(is_error, _)] = shop.call(client, [("ship", {"order": 1})], [("ship", edit(order=2))])
 
     assert not is_error
     assert shop.executions() == [["ship", {"order": 2}, "2026-07-28"]]
-    assert len(shop.api("/requests")["items"]) == 1
+    assert shop.sayso.outcomes(shop.thread) == [("succeeded", None)]
 
 
 def test_a_client_that_times_out_withdraws_its_call(shop):
@@ -142,10 +123,10 @@ def test_a_client_that_times_out_withdraws_its_call(shop):
         async with Client(StdioServerParameters(**shop.server)) as client:
             with pytest.raises(MCPError, match="timed out"):
                 await client.call_tool("delete_customer", {"customer": 3}, read_timeout_seconds=3)
-            async with asyncio.timeout(PATIENCE):
-                while not (decided := shop.api("/requests?status=decided")["items"]):
-                    await asyncio.sleep(0.05)
-            return decided
+            return await asyncio.to_thread(
+                eventually,
+                lambda: shop.sayso.list("requests", thread=shop.thread, status="decided"),
+            )
 
     [request] = asyncio.run(give_up())
 

@@ -72,8 +72,13 @@ impl Admin {
 
     /// Approves the first call with other arguments, given as text so that no digit is lost.
     pub async fn edits(&self, request: &Request, arguments: &str) -> Request {
-        let edit = json!({"decisions": {"0": {"action": "edit", "arguments": arguments}}});
-        Request(self.decides(request, edit).await.json(200))
+        let url = format!("{}/requests/{}/decisions", self.url, request.id());
+        let edit =
+            format!(r#"{{"decisions":{{"0":{{"action":"edit","arguments":{arguments}}}}}}}"#);
+        let post = self.client.post(url).bearer_auth(&self.token);
+        Request(
+            Reply::to(post.header("content-type", "application/json").body(edit)).await.json(200),
+        )
     }
 
     pub async fn rejects(&self, request: &Request) -> Request {
