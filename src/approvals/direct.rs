@@ -10,7 +10,7 @@ use crate::{
         json::RawJson,
         request::{Context, Request},
     },
-    lifecycle::{Clearance, Draft},
+    lifecycle::{Clearance, Draft, Intake},
     wire::Submission,
 };
 
@@ -62,31 +62,47 @@ impl Approvals {
         self.update(Reach::All, &resumed.id, step).await.map(drop)
     }
 
+    /// The request that holds this pause, unless it is another tenant's.
     pub(super) async fn same_pause(
+        &self,
+        agent: &Agent,
+        digest: Option<&str>,
+        tenant: Option<&str>,
+    ) -> Result<Option<Request>, Failure> {
+        let holder = self.holder_of(agent, digest).await?;
+        Ok(holder.filter(|holder| !holder.context.names_another_tenant(tenant)))
+    }
+
+    /// Keeps a pause from being taken for one that is long over, or is another tenant's.
+    pub(super) async fn tell_pause_apart(
+        &self,
+        agent: &Agent,
+        intake: &mut Intake,
+    ) -> Result<(), Failure> {
+        while let Some(holder) = self.holder_of(agent, intake.pause_digest().as_deref()).await? {
+            let is_over = holder.delivery.status != DeliveryStatus::Pending
+                && holder.decided_at.is_some_and(|at| at + ECHO_WINDOW <= self.clock.now());
+            if holder.context.names_another_tenant(intake.context.tenant.as_deref()) {
+                intake.shares_pause = true;
+            } else if is_over {
+                let step = |draft: &mut Draft| {
+                    draft.forget_pause();
+                    Ok(())
+                };
+                self.update(Reach::All, &holder.id, step).await?;
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    async fn holder_of(
         &self,
         agent: &Agent,
         digest: Option<&str>,
     ) -> Result<Option<Request>, Failure> {
         let Some(digest) = digest else { return Ok(None) };
         Ok(self.store.request_by_pause(&agent.name, digest).await?)
-    }
-
-    pub(super) async fn forget_old_pause(
-        &self,
-        agent: &Agent,
-        digest: Option<&str>,
-    ) -> Result<(), Failure> {
-        let is_over = |request: &Request| {
-            request.delivery.status != DeliveryStatus::Pending
-                && request.decided_at.is_some_and(|at| at + ECHO_WINDOW <= self.clock.now())
-        };
-        if let Some(old) = self.same_pause(agent, digest).await?.filter(is_over) {
-            let step = |draft: &mut Draft| {
-                draft.forget_pause();
-                Ok(())
-            };
-            self.update(Reach::All, &old.id, step).await?;
-        }
-        Ok(())
     }
 }

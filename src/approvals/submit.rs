@@ -37,12 +37,12 @@ impl Approvals {
         submission: Submission,
     ) -> Result<Submitted, Failure> {
         let body_digest = sha256_hex(body);
-        let mut pause_digest = None;
+        let (mut pause_digest, tenant) = (None, submission.tenant.clone());
         let created = async {
-            let intake =
+            let mut intake =
                 Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
+            self.tell_pause_apart(agent, &mut intake).await?;
             pause_digest = intake.pause_digest();
-            self.forget_old_pause(agent, pause_digest.as_deref()).await?;
             self.create(config, agent, key, &body_digest, intake).await
         };
         // Repeats are rare, so the key is looked up only after the insert has failed.
@@ -54,7 +54,10 @@ impl Approvals {
         let earlier = match self.store.request_by_key(&agent.name, key).await? {
             Some(earlier) if earlier.body_digest == body_digest => earlier,
             Some(_) => return Err(Failure::KeyReused),
-            None => self.same_pause(agent, pause_digest.as_deref()).await?.ok_or(failure)?,
+            None => self
+                .same_pause(agent, pause_digest.as_deref(), tenant.as_deref())
+                .await?
+                .ok_or(failure)?,
         };
         Ok(Submitted::Repeated(self.request(Reach::All, &earlier.id).await?))
     }

@@ -72,6 +72,8 @@ pub struct AgentTerms {
 pub struct Framework {
     pub format: String,
     pub can_stop: bool,
+    /// When the framework stops waiting, if it does.
+    pub forgotten_at: Option<Timestamp>,
     /// Of a pause that is resumed directly, which can arrive twice: in a reply and by webhook.
     /// No two requests of an agent hold the same one.
     pub pause_digest: Option<String>,
@@ -86,6 +88,13 @@ pub struct Context {
     pub parent_run: Option<String>,
     /// A lower-cased email address.
     pub requested_by: Option<String>,
+}
+
+impl Context {
+    /// A tenant that is left out could be any.
+    pub fn names_another_tenant(&self, tenant: Option<&str>) -> bool {
+        self.tenant.as_deref().zip(tenant).is_some_and(|(ours, theirs)| ours != theirs)
+    }
 }
 
 /// What only the agent gets back unmasked.
@@ -130,7 +139,9 @@ impl Request {
     }
 
     pub fn valid_until(&self) -> Option<Timestamp> {
-        self.decided_at.map(|decided| decided + self.valid_for)
+        let until = self.decided_at? + self.valid_for;
+        let forgotten_at = self.framework.as_ref().and_then(|framework| framework.forgotten_at);
+        Some(forgotten_at.map_or(until, |forgotten| forgotten.min(until)))
     }
 
     /// Positions of the calls that still wait.

@@ -26,6 +26,8 @@ const MAX_NAME_BYTES: usize = 256;
 pub struct Intake {
     pub context: Context,
     pub callback: Option<bool>,
+    /// Another tenant has an identical pause, so this one's digest takes in its tenant.
+    pub shares_pause: bool,
     pub(super) calls: Vec<IntakeCall>,
     pub(super) parsed: Vec<ParsedCall>,
     pub(super) summary: Option<String>,
@@ -77,7 +79,17 @@ impl Intake {
             Ok((call, parsed))
         });
         let (calls, parsed) = checked.collect::<Result<_, String>>()?;
-        Ok(Self { context, callback, calls, parsed, summary, expires_in, state, paused })
+        Ok(Self {
+            context,
+            callback,
+            calls,
+            parsed,
+            summary,
+            expires_in,
+            state,
+            paused,
+            shares_pause: false,
+        })
     }
 
     /// Names a pause that is resumed directly, however it was wrapped.
@@ -87,9 +99,8 @@ impl Intake {
             .map(|(call, parsed)| (&call.id, &call.tool, parsed.arguments.sorted().to_string()))
             .collect();
         calls.sort();
-        // Two tenants may number their threads alike.
-        let Context { tenant, thread, .. } = &self.context;
-        Some(sha256_hex(RawJson::of(&(tenant, thread, calls)).text()))
+        let tenant = self.context.tenant.as_ref().filter(|_| self.shares_pause);
+        Some(sha256_hex(RawJson::of(&(tenant, &self.context.thread, calls)).text()))
     }
 
     pub fn first_call_id(&self) -> &str {

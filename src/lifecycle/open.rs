@@ -41,6 +41,7 @@ impl<'a> Draft<'a> {
         let framework = intake.paused.as_ref().map(|paused| Framework {
             format: paused.format.to_owned(),
             can_stop: paused.can_stop,
+            forgotten_at: paused.lifetime.map(|lifetime| now + lifetime),
             pause_digest: intake.pause_digest(),
         });
         let Intake {
@@ -52,6 +53,7 @@ impl<'a> Draft<'a> {
             expires_in,
             state,
             paused,
+            ..
         } = intake;
         let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
         let tools = submitted.iter().map(|call| call.tool.as_str());

@@ -21,6 +21,7 @@ pub(super) struct Paused {
     pub can_stop: bool,
     /// One for each call.
     pub editing: Vec<Editing>,
+    pub lifetime: Option<Duration>,
     pub expires: Option<Duration>,
     pub is_direct: bool,
 }
@@ -68,6 +69,7 @@ pub(super) fn unpack(
         format,
         can_stop: pause.can_stop,
         editing,
+        lifetime,
         expires: lifetime.map(|lifetime| lifetime - (lifetime / 10).min(DELIVERY_MARGIN)),
         is_direct: endpoint.is_some(),
     }))

@@ -98,6 +98,7 @@ async fn a_pause_is_the_same_only_in_its_tenant_thread_ids_and_arguments() {
 
     let as_event = Laravel.pause("p-2").with(json!({"type": "tool_approval_request", "id": "e-1"}));
     assert_eq!(reports(&scene, json!({"pause": as_event})).await.json(200)["id"], first["id"]);
+    assert_eq!(reports(&scene, json!({"tenant": null})).await.json(200)["id"], first["id"]);
     for other in [
         json!({"thread": "conv-43"}),
         json!({"tenant": "globex"}),

@@ -227,6 +227,8 @@ async fn a_request_expires_before_its_framework_forgets_the_pause() {
         let (life, forgotten) =
             (request.span("created_at", "expires_at"), TimeDelta::minutes(minutes));
         assert!(life < forgotten && life >= forgotten * 3 / 4, "{agent}: {life}");
+        let approved = app.api(MIA).approves(&request).await;
+        assert_eq!(approved.span("created_at", "valid_until"), forgotten, "{agent}");
     }
     let unhurried = pauses_with(&app, "laravel", &pause::laravel("a")).await;
     assert_eq!(unhurried.span("created_at", "expires_at"), TimeDelta::hours(24));
