@@ -17,7 +17,10 @@ pub async fn list_grants(
     reader: Reader,
     Listing(filter, paging): Listing<GrantFilter>,
 ) -> Result<Json<Page<Grant>>, Problem> {
-    Ok(Json(reports::grants(&reader.approvals, &reader.viewer().await?, &filter, &paging).await?))
+    Ok(Json(
+        reports::grants(&reader.approvals, &reader.viewer().await?, &filter, &paging, Grant::of)
+            .await?,
+    ))
 }
 
 /// Revoke a grant (scope: manage)

@@ -19,7 +19,8 @@ pub async fn list_requests(
     reader: Reader,
     Listing(filter, paging): Listing<RequestFilter>,
 ) -> Result<Json<Page<wire::Request>>, Problem> {
-    Ok(Json(reports::requests(&reader.approvals, &reader.viewer().await?, &filter, &paging).await?))
+    let (viewer, show) = (reader.viewer().await?, wire::Request::for_operator);
+    Ok(Json(reports::requests(&reader.approvals, &viewer, &filter, &paging, show).await?))
 }
 
 /// Read one request, masked (scope: read)

@@ -56,6 +56,7 @@ impl Approvals {
     /// Audits the policy unless it is the one last audited, so that each digest in the log can be
     /// looked up there.
     pub async fn record_policy(&self, config: &Config) -> Result<(), StoreError> {
+        self.end_sessions_of_the_removed(config).await?;
         let last = self.store.last_policy_row().await?;
         let last = last.and_then(|row| serde_json::from_str::<Configured>(row.detail.text()).ok());
         if last.is_some_and(|last| last.policy_digest == config.policy.digest) {
@@ -65,7 +66,10 @@ impl Approvals {
     }
 
     /// Puts another file in force. On any error, the one in force stays.
-    pub async fn reload(&self, file: Config) -> anyhow::Result<()> {
+    pub async fn reload(&self, mut file: Config) -> anyhow::Result<()> {
+        if file.listen.port() == 0 {
+            file.listen.set_port(self.config().listen.port());
+        }
         self.refresh_agents().await?;
         let registered = self.config.registered.lock().await;
         let (current, next) = (self.config(), file.with_registered(&registered));
@@ -79,6 +83,7 @@ impl Approvals {
         ensure!(faults.is_empty(), "{}", faults.join("\n"));
         // Even when the digest is the same, since it does not cover secrets and addresses.
         self.audit_policy(&next).await?;
+        self.end_sessions_of_the_removed(&next).await?;
         self.config.replace(next);
         Ok(())
     }

@@ -81,6 +81,15 @@ impl Approvals {
         self.as_person(id, actor, if reveal { "reveal" } else { "view" }, step).await
     }
 
+    /// Sends the callback again, for someone who could have decided each of the calls.
+    pub async fn retry_as(&self, id: &str, actor: &Actor<'_>, force: bool) -> Result<(), Failure> {
+        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+            draft.may_retry(person)?;
+            Ok(draft.retry_callback(force)?)
+        };
+        self.as_person(id, actor, "retry", step).await.map(drop)
+    }
+
     /// Runs `step` with current roles, policy and deadline, and audits a refusal.
     async fn as_person<T>(
         &self,

@@ -13,12 +13,15 @@ mod grants;
 #[cfg(test)]
 mod properties;
 mod reach;
+mod sessions;
 mod submit;
 mod sweep;
 mod wait;
 
 use self::configuration::InForce;
-pub use self::{decide::Actor, grants::Revoker, reach::Reach, submit::Submitted};
+pub use self::{
+    decide::Actor, grants::Revoker, reach::Reach, sessions::sign_in_link, submit::Submitted,
+};
 use crate::{
     clock::Clock,
     config::Config,

@@ -10,6 +10,7 @@ mod doctor;
 mod grants;
 mod hook;
 mod init;
+mod login;
 mod manifest;
 mod mcp;
 mod options;
@@ -42,6 +43,8 @@ enum Command {
     Manifest(manifest::Manifest),
     /// Run the server
     Serve(options::ConfigFile),
+    /// Print a one-time link that signs a person in to the console
+    Login(login::Login),
     /// Decide what is waiting, in the terminal
     Review(review::Review),
     /// List, show or cancel requests
@@ -77,6 +80,7 @@ pub async fn main() -> ExitCode {
         Command::Doctor(file) => doctor::run(&file).await,
         Command::Manifest(command) => command.run(),
         Command::Serve(file) => serve::run(&file).await,
+        Command::Login(command) => command.run().await,
         Command::Review(command) => command.run().await,
         Command::Requests(command) => command.run().await,
         Command::Deliveries(command) => command.run().await,

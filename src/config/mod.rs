@@ -86,6 +86,18 @@ impl Config {
         Self::parse(&read(path)?, path)
     }
 
+    /// A page of the console, as a browser reaches it.
+    pub fn console_url(&self, segments: &[&str]) -> Url {
+        let base = self.public_url.clone().unwrap_or_else(|| {
+            let host = match self.listen.ip().is_unspecified() {
+                true => format!("localhost:{}", self.listen.port()),
+                false => self.listen.to_string(),
+            };
+            Url::parse(&format!("http://{host}/")).expect("a socket address is a valid host")
+        });
+        crate::outbound::endpoint(&base, segments)
+    }
+
     /// Reports every problem found, each with its line.
     pub fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
         let (document, mut file) = Document::parse::<File>(text, path)?;

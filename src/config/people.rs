@@ -69,7 +69,7 @@ impl Listed {
         match surface {
             Surface::Slack => self.slack.as_deref(),
             Surface::Teams => self.teams.as_deref(),
-            Surface::Api => Some(&self.email),
+            Surface::Api | Surface::Console | Surface::Sso => Some(&self.email),
         }
     }
 }
@@ -90,7 +90,6 @@ impl People {
         known.ok_or_else(|| unknown("group", name, self.groups.keys()))
     }
 
-    /// The highest of a person's own tier and those of their groups.
     /// With the role that the file alone gives them.
     pub fn as_person(&self, listed: &Listed, surface: Surface) -> Person {
         Person {
@@ -102,6 +101,7 @@ impl People {
         }
     }
 
+    /// The highest of a person's own tier and those of their groups.
     pub fn highest_tier(&self, own: Option<&Tier>, groups: &[String]) -> Option<Tier> {
         let of_groups = groups.iter().filter_map(|name| self.groups.get(name)?.tier.as_ref());
         of_groups.chain(own).max().cloned()

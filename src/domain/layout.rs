@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    call::Call,
+    call::{Call, Effect},
     json::{Json, quote},
     mask::MASK,
     text::visible,
@@ -79,6 +79,11 @@ impl Call {
         !self.arguments.conceals()
             && visible(&self.tool).len() <= CARD_TOOL_BYTES
             && argument_lines(&self.arguments.parse()).len() <= CARD_ARGUMENT_BYTES
+    }
+
+    /// Whether it may be decided in bulk, together with other requests' calls.
+    pub fn suits_a_list(&self) -> bool {
+        self.judgement.effect == Effect::Read && self.fits_a_card()
     }
 }
 

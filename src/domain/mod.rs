@@ -18,5 +18,6 @@ pub mod quota;
 pub mod refusal;
 pub mod request;
 pub mod requirement;
+pub mod session;
 pub mod text;
 pub mod time;

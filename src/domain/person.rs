@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{named::named_enum, refusal::Refusal};
 
 named_enum! {
-    /// Where a person acted.
-    Surface { Slack = "slack", Teams = "teams", Api = "api" }
+    /// Where a person acted. `sso` is the console, just after a sign-in at the identity provider.
+    Surface { Slack = "slack", Teams = "teams", Api = "api", Console = "console", Sso = "sso" }
 }
 
 impl Surface {
@@ -18,6 +18,8 @@ impl Surface {
             Self::Slack => "in Slack",
             Self::Teams => "in Teams",
             Self::Api => "through the admin API",
+            Self::Console => "in the console",
+            Self::Sso => "in the console, after a fresh single sign-on",
         }
     }
 }
@@ -26,7 +28,7 @@ impl Surface {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub surface: Surface,
-    /// The platform's user id, or the email address of a token's person.
+    /// The platform's user id, or else the person's email address.
     pub id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub member: Option<Member>,

@@ -33,6 +33,8 @@ pub enum Refusal {
     NeedsDetails,
     #[error("A destructive call is approved on its own, not with Approve all.")]
     NeedsOwnApproval,
+    #[error("Only a call that reads, and is shown in full, is decided in bulk.")]
+    NotInBulk,
     #[error("The request has no call \"{0}\".")]
     UnknownCall(String),
     /// Holds what became of the call, such as `was approved by ada@example.com`.
@@ -95,6 +97,7 @@ impl Refusal {
             Self::WrongConversation => (Forbidden, "wrong_conversation"),
             Self::NeedsDetails => (Forbidden, "needs_details"),
             Self::NeedsOwnApproval => (Forbidden, "needs_own_approval"),
+            Self::NotInBulk => (Forbidden, "not_in_bulk"),
             Self::UnknownCall(_) => (Conflict, "unknown_call"),
             Self::Settled(_) => (Conflict, "already_settled"),
             Self::Stale => (Conflict, "stale_revision"),

@@ -169,13 +169,16 @@ impl Request {
 
     /// Whether some call lacks a vote that this person could give.
     pub fn waits_for(&self, person: &Person) -> bool {
+        self.may_see(person).is_ok()
+            && self.calls.iter().any(|call| self.call_waits_for(call, person))
+    }
+
+    pub fn call_waits_for(&self, call: &Call, person: &Person) -> bool {
         let requester = self.context.requested_by.as_deref();
-        let lacks_vote = |call: &Call| {
-            call.votes.iter().all(|vote| vote.person.actor != person.actor)
-                && (self.requirement(call))
-                    .is_some_and(|terms| terms.is_eligible(person, requester).is_ok())
-        };
-        self.may_see(person).is_ok() && self.calls.iter().any(lacks_vote)
+        call.votes.iter().all(|vote| vote.person.actor != person.actor)
+            && self
+                .requirement(call)
+                .is_some_and(|terms| terms.is_eligible(person, requester).is_ok())
     }
 
     pub fn notice(&self, destination: &Destination) -> Option<&Notice> {

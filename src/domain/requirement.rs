@@ -172,7 +172,10 @@ impl Requirement {
 
     /// Completes "approved …".
     fn place(&self) -> Option<String> {
-        let places: Vec<_> = self.surfaces.as_ref()?.iter().map(|one| one.place()).collect();
+        let surfaces = self.surfaces.as_ref()?;
+        let is_implied = |one| one == Surface::Sso && surfaces.contains(&Surface::Console);
+        let named = surfaces.iter().filter(|one| !is_implied(**one));
+        let places: Vec<_> = named.map(|one| one.place()).collect();
         Some(match places.is_empty() {
             true => "nowhere, since its rules agree on no surface".to_owned(),
             false => format!("only {}", list(&places, "or")),

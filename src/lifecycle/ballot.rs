@@ -57,6 +57,8 @@ pub enum Sight {
     Card,
     /// The card, and one button for all of its calls.
     CardAtOnce,
+    /// One line of a list, ticked with others.
+    List,
     Whole,
 }
 

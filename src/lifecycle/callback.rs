@@ -11,6 +11,7 @@ use crate::{
         call::Via,
         delivery::{Delivery, DeliveryStatus},
         job::{Remark, Task},
+        person::Person,
         refusal::Refusal,
     },
     wire,
@@ -101,6 +102,11 @@ impl Draft<'_> {
                 });
             }
         }
+    }
+
+    pub fn may_retry(&self, person: &Person) -> Result<(), Refusal> {
+        self.request.may_see(person)?;
+        (0..self.request.calls.len()).try_for_each(|at| self.requirement(at).may_reject(person))
     }
 
     /// Sends the same id and body again, with a new retry window.

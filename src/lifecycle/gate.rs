@@ -153,6 +153,9 @@ impl Draft<'_> {
                 "A comment holds at most {MAX_COMMENT_CHARS} characters."
             )));
         }
+        if sight == Sight::List && !call.suits_a_list() {
+            return Err(Refusal::NotInBulk);
+        }
         let is_current = choice.revision == Some(call.revision);
         if choice.stance == Stance::Reject {
             requirement.may_reject(person)?;

@@ -50,6 +50,7 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 
 #[derive(Debug)]
 pub struct Condition {
+    pub source: String,
     metered: IdedExpr,
 }
 
@@ -106,7 +107,7 @@ impl Condition {
         })?;
         names::check(&mut tree, variables)?;
         cost::meter(&mut tree)?;
-        Ok(Self { metered: tree })
+        Ok(Self { source: source.to_owned(), metered: tree })
     }
 
     /// The error is a phrase that quotes no argument value.

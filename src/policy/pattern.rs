@@ -24,3 +24,9 @@ impl Pattern {
         self.0.is_match(name.to_lowercase())
     }
 }
+
+impl std::fmt::Display for Pattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0.glob().glob())
+    }
+}

@@ -9,6 +9,7 @@ use crate::{
     approvals::{Approvals, Failure, Reach},
     domain::{
         audit::{AuditRow, Head},
+        grant::Grant,
         refusal::Refusal,
         request::{Request, is_request_id},
         time::Timestamp,
@@ -23,12 +24,13 @@ use crate::{
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1000;
 
-pub async fn requests(
+pub async fn requests<Shown>(
     approvals: &Approvals,
     viewer: &Viewer<'_>,
     filter: &RequestFilter,
     paging: &Paging,
-) -> Result<Page<wire::Request>, Failure> {
+    show: fn(&Request) -> Shown,
+) -> Result<Page<Shown>, Failure> {
     let window = request_window(paging)?;
     let Page { items, next_cursor } = page(
         approvals.store.requests(&viewer.reach.bounds(), filter, &window).await?,
@@ -42,7 +44,7 @@ pub async fn requests(
             request = approvals.request(Reach::All, &request.id).await?;
         }
         if viewer.sees(&request) && filter.status.is_none_or(|status| status == request.status()) {
-            current.push(wire::Request::for_operator(&request));
+            current.push(show(&request));
         }
     }
     Ok(Page { items: current, next_cursor })
@@ -64,12 +66,13 @@ pub async fn deliveries(
     Ok(Page { items: seen.map(wire::Delivery::of).collect(), next_cursor })
 }
 
-pub async fn grants(
+pub async fn grants<Shown>(
     approvals: &Approvals,
     viewer: &Viewer<'_>,
     GrantFilter { agent, tenant }: &GrantFilter,
     paging: &Paging,
-) -> Result<Page<wire::Grant>, Failure> {
+    show: fn(&Grant) -> Shown,
+) -> Result<Page<Shown>, Failure> {
     let cursor = |cursor: &str| cursor.starts_with("grant_").then(|| cursor.to_owned());
     let window = window(paging, Order::Descending, cursor)?;
     let grants = approvals.grants(window.clone(), |grant| {
@@ -77,8 +80,8 @@ pub async fn grants(
             && agent.as_ref().is_none_or(|agent| *agent == grant.agent)
             && (tenant.is_none() || *tenant == grant.tenant)
     });
-    let grants = grants.await?.iter().map(wire::Grant::of).collect();
-    Ok(page(grants, &window, |grant| grant.id.clone()))
+    let Page { items, next_cursor } = page(grants.await?, &window, |grant| grant.id.clone());
+    Ok(Page { items: items.iter().map(show).collect(), next_cursor })
 }
 
 /// By name. An agent serves every tenant, so a reach that is narrowed to tenants includes none.

@@ -37,12 +37,14 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(config: Config) -> anyhow::Result<Self> {
+    pub async fn start(mut config: Config) -> anyhow::Result<Self> {
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let lock = lock_sqlite(&config.database)?;
         let listener = TcpListener::bind(config.listen)
             .await
             .with_context(|| format!("cannot listen on {}", config.listen))?;
+        // With port 0, the system has only now chosen one.
+        config.listen = listener.local_addr()?;
         let (clock, http) = (Clock::system(), outbound::client()?);
         let store = Store::open(&config.database).await?;
         if lock.is_some() {

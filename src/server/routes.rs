@@ -13,6 +13,7 @@ use super::openapi;
 use crate::{
     admin,
     approvals::Approvals,
+    console,
     gateway::{self, Gateway},
     signing::receipt,
     web::Problem,
@@ -26,10 +27,12 @@ pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken)
         .routes(routes!(jwks))
         .with_state(approvals.clone());
     let gateway = gateway::routes(Gateway { approvals: approvals.clone(), stopping });
-    let (api, document) = public.merge(gateway).merge(admin::routes(approvals)).split_for_parts();
+    let (api, document) =
+        public.merge(gateway).merge(admin::routes(approvals.clone())).split_for_parts();
     let document = Arc::new(openapi::complete(document));
     api.route("/openapi.json", get(async move || Json(document)))
         .merge(chat)
+        .merge(console::routes(approvals))
         .fallback(async || Problem::no_route())
         .method_not_allowed_fallback(async || {
             Problem::new(

@@ -9,6 +9,7 @@ mod grants;
 mod installs;
 mod jobs;
 mod requests;
+mod sessions;
 mod sql;
 mod threads;
 mod writer;

@@ -177,6 +177,24 @@ impl Store {
         self.readers.ids(sql).await
     }
 
+    /// The newest requests of a request's own run, its parent's and its sub-agents'. Without payloads.
+    pub async fn related_requests(
+        &self,
+        request: &Request,
+        limit: usize,
+    ) -> Result<Vec<Request>, StoreError> {
+        let sql = "SELECT record FROM requests WHERE agent = $1 AND id <> $2 \
+                   AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY id DESC LIMIT $5";
+        let Request { agent, id, context, .. } = request;
+        let params = params![agent, id, &context.run, &context.parent_run, limit as i64];
+        self.readers
+            .rows(Sql::new(sql, params))
+            .await?
+            .iter()
+            .map(|row| row.json("record"))
+            .collect()
+    }
+
     /// The requests that time will change soonest.
     pub async fn next_due(&self, limit: usize) -> Result<Vec<(String, Timestamp)>, StoreError> {
         let sql =

@@ -184,7 +184,7 @@ fn closing_lines(request: &Request, mentions: &[Mention]) -> Vec<Block> {
 }
 
 /// The status whose icon the card takes, and the words for it.
-pub(super) fn state(request: &Request) -> (CallStatus, &'static str) {
+pub fn state(request: &Request) -> (CallStatus, &'static str) {
     let first = request.calls[0].status();
     match first {
         _ if request.is_pending() => (CallStatus::Pending, "Approval needed"),

@@ -33,15 +33,22 @@ impl EditForm {
             return None;
         }
         let compact = Some(visible_json(text)).filter(|text| fits(text))?;
-        let arguments = call.arguments.parse();
+        Some(match Self::of_any_size(&call.arguments.parse()) {
+            Self::Json(pretty) if !fits(&pretty) => Self::Json(compact),
+            form => form,
+        })
+    }
+
+    pub fn of_any_size(arguments: &Json) -> Self {
         let members = arguments.members();
         let is_flat =
             members.iter().all(|(key, value)| key.len() <= 60 && survives_an_input(value));
         if is_flat && (1..=MAX_FIELDS).contains(&members.len()) {
-            return Some(Self::Flat(members.to_vec()));
+            return Self::Flat(members.to_vec());
         }
-        let pretty = serde_json::to_string_pretty(&arguments).ok().map(|text| visible_json(&text));
-        Some(Self::Json(pretty.filter(|text| fits(text)).unwrap_or(compact)))
+        let pretty =
+            serde_json::to_string_pretty(arguments).unwrap_or_else(|_| arguments.to_string());
+        Self::Json(visible_json(&pretty))
     }
 
     /// The error is a sentence that names the field.
@@ -69,7 +76,7 @@ impl EditForm {
         read.collect::<Result<_, String>>().map(Json::Object)
     }
 
-    fn fields(&self) -> Vec<Field> {
+    pub fn fields(&self) -> Vec<Field> {
         let field = |name, label: String, value: String, is_required| Field::Text {
             name,
             label: excerpt(&label, 200),

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 pub use self::{
     action::{Action, Target, Verb},
-    card::Card,
+    card::{Card, state},
     command::Command,
     dialog::{COMMENT, Dialog, Field, STOP},
     edit::EditForm,

@@ -15,9 +15,9 @@ use crate::{approvals::Failure, domain::refusal::RefusalKind, store::StoreError,
 
 #[derive(Debug)]
 pub struct Problem {
-    status: StatusCode,
+    pub status: StatusCode,
     code: &'static str,
-    detail: String,
+    pub detail: String,
     pending: Option<Vec<String>>,
 }
 

@@ -8,7 +8,7 @@ use crate::{
         place::Place,
     },
     domain::{
-        person::Viewers,
+        person::{Surface, Viewers},
         quota::{Escalation, Quota},
         requirement::Requirement,
     },
@@ -45,7 +45,9 @@ pub(super) fn complete(
         if surfaces.is_empty() {
             place.at("surfaces").fail("an empty list allows none; leave the key out to allow all");
         }
-        terms.surfaces = Some(surfaces.iter().copied().collect());
+        // A fresh sign-in takes nothing away from someone in the console.
+        let implied = surfaces.contains(&Surface::Console).then_some(Surface::Sso);
+        terms.surfaces = Some(surfaces.iter().copied().chain(implied).collect());
     }
     if let Some(grants) = &rule.grants {
         if grants.len() > 4 {
