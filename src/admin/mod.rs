@@ -5,6 +5,7 @@ mod audit;
 mod bearer;
 mod decisions;
 mod deliveries;
+mod evidence;
 mod grants;
 mod requests;
 
@@ -17,7 +18,7 @@ use crate::approvals::Approvals;
 pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(audit::list_audit))
-        .routes(routes!(audit::verify_audit))
+        .routes(routes!(evidence::verify_audit))
         .routes(routes!(requests::list_requests))
         .routes(routes!(requests::show_request))
         .routes(routes!(decisions::show_details))

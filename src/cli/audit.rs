@@ -1,16 +1,18 @@
 //! `sayso audit`.
 
+mod verify;
+
 use clap::{Args, Subcommand};
 
+pub use self::verify::verify;
 use super::{
-    Exit, exit,
+    Exit,
     options::{ListOptions, Remote},
-    output::{self, say},
+    output,
 };
 use crate::{
-    client::AdminClient,
-    domain::{audit::AuditRow, text::excerpt},
-    wire::{AuditFilter, Order, Verification},
+    domain::audit::AuditRow,
+    wire::{AuditFilter, Order},
 };
 
 pub const HEADER: [&str; 7] = ["SEQ", "AT", "EVENT", "TOOL", "ACTOR", "VIA", "REQUEST"];
@@ -56,15 +58,4 @@ pub fn row(row: &AuditRow) -> [String; 7] {
     let [tool, actor, via, request] = [&row.tool, &row.actor, &row.via, &row.request]
         .map(|cell| cell.clone().unwrap_or_default());
     [row.seq.to_string(), row.at.to_minute(), row.event.clone(), tool, actor, via, request]
-}
-
-pub async fn verify(client: &AdminClient) -> Exit {
-    let Verification { ok, rows, head, first_bad_seq } = client.get(&["audit", "verify"]).await?;
-    match first_bad_seq {
-        None => say!("The audit chain is whole: {rows} rows, head {}.", excerpt(&head, 64))?,
-        Some(seq) => {
-            say!("The audit chain is broken at row {seq}: it was changed, removed or moved.")?
-        }
-    }
-    exit(ok)
 }

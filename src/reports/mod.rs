@@ -1,23 +1,24 @@
 //! Use cases that only read: lists, and verifying the audit chain.
 
+mod verify;
 mod viewer;
 
 use std::collections::BTreeSet;
 
-pub use self::viewer::Viewer;
+pub use self::{verify::verify, viewer::Viewer};
 use crate::{
     approvals::{Approvals, Failure, Reach},
     domain::{
-        audit::{AuditRow, Head},
+        audit::AuditRow,
         grant::Grant,
         refusal::Refusal,
         request::{Request, is_request_id},
         time::Timestamp,
     },
-    store::{AuditQuery, Store, StoreError, Window},
+    store::{AuditQuery, Store, Window},
     wire::{
         self, AuditFilter, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter,
-        Verification, agents::Agent,
+        agents::Agent,
     },
 };
 
@@ -137,28 +138,6 @@ pub async fn audit(
         page.items.retain(|row| row.request.as_ref().is_none_or(|id| seen.contains(id)));
     }
     Ok(page)
-}
-
-/// Walks the whole chain, a page at a time.
-pub async fn verify(store: &Store) -> Result<Verification, StoreError> {
-    // Read first: rows added during the walk are checked too, but these must all be there.
-    let recorded = store.audit_head().await?;
-    let mut head = Head::empty();
-    let mut window = Window { after: None, order: Order::Ascending, limit: MAX_LIMIT };
-    let first_bad_seq = 'walk: loop {
-        let rows = store.audit(&AuditQuery::default(), &window).await?;
-        for row in &rows {
-            let expected_seq = head.seq + 1;
-            if (row.seq == recorded.seq && row.hash != recorded.hash) || !head.follow(row) {
-                break 'walk Some(expected_seq);
-            }
-        }
-        if rows.len() < window.limit {
-            break (head.seq < recorded.seq).then_some(head.seq + 1);
-        }
-        window.after = Some(head.seq);
-    };
-    Ok(Verification { ok: first_bad_seq.is_none(), rows: head.seq, head: head.hash, first_bad_seq })
 }
 
 fn request_window(paging: &Paging) -> Result<Window<String>, Refusal> {
