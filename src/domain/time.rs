@@ -41,7 +41,7 @@ impl Timestamp {
         self.date_time().format("%Y-%m-%d %H:%M UTC").to_string()
     }
 
-    fn date_time(self) -> DateTime<Utc> {
+    pub fn date_time(self) -> DateTime<Utc> {
         DateTime::from_timestamp_micros(self.0).unwrap_or(DateTime::<Utc>::MAX_UTC)
     }
 }

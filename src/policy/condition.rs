@@ -12,12 +12,13 @@ use std::{
     thread,
 };
 
-use cel::{Context, Env, ExecutionError, IdedExpr, Value, extensions};
+use cel::{Context, Env, ExecutionError, IdedExpr, Value, common::ast::Expr, extensions};
 
 use crate::domain::{
     call::{Effect, Risk},
     json::Json,
     text::excerpt,
+    time::Timestamp,
 };
 
 const MAX_BYTES: usize = 4096;
@@ -71,21 +72,41 @@ pub struct Scope(Context<'static, 'static>);
 
 impl Scope {
     pub fn new(facts: &Facts) -> Self {
-        let mut context = Context::with_env(ENV.clone());
-        let nothing = Json::Object(Vec::new());
-        context.add_variable_from_value("args", to_cel(facts.args));
-        context
-            .add_variable_from_value("annotations", to_cel(facts.annotations.unwrap_or(&nothing)));
-        context.add_variable_from_value("tool", facts.tool);
-        context.add_variable_from_value("agent", facts.agent);
-        context.add_variable_from_value("tenant", facts.tenant.unwrap_or_default());
-        context.add_variable_from_value("requested_by", facts.requested_by.unwrap_or_default());
-        context.add_variable_from_value("effect", facts.effect.as_str());
-        context.add_variable_from_value("risk", facts.risk as i64);
+        let mut scope = Self::of_risk_levels();
+        scope.set_json("args", facts.args);
+        scope.set_json("annotations", facts.annotations.unwrap_or(&Json::Object(Vec::new())));
+        scope.set_text("tool", facts.tool);
+        scope.set_text("agent", facts.agent);
+        scope.set_text("tenant", facts.tenant.unwrap_or_default());
+        scope.set_text("requested_by", facts.requested_by.unwrap_or_default());
+        scope.set_text("effect", facts.effect.as_str());
+        scope.set_number("risk", facts.risk as i64);
+        scope
+    }
+
+    /// Holds only `LOW` to `CRITICAL`.
+    pub fn of_risk_levels() -> Self {
+        let mut scope = Self(Context::with_env(ENV.clone()));
         for &risk in Risk::ALL {
-            context.add_variable_from_value(risk.as_str().to_uppercase(), risk as i64);
+            scope.set_number(&risk.as_str().to_uppercase(), risk as i64);
         }
-        Self(context)
+        scope
+    }
+
+    pub fn set_json(&mut self, name: &str, json: &Json) {
+        self.0.add_variable_from_value(name, to_cel(json));
+    }
+
+    pub fn set_text(&mut self, name: &str, text: &str) {
+        self.0.add_variable_from_value(name, text);
+    }
+
+    pub fn set_number(&mut self, name: &str, number: i64) {
+        self.0.add_variable_from_value(name, number);
+    }
+
+    pub fn set_time(&mut self, name: &str, time: Timestamp) {
+        self.0.add_variable_from_value(name, Value::Timestamp(time.date_time().fixed_offset()));
     }
 }
 
@@ -126,6 +147,29 @@ impl Condition {
             Err(_) => Err("a value has the wrong type".to_owned()),
         }
     }
+
+    /// Whether the condition fails, and only because the scope lacks something that it reads.
+    pub fn only_lacks_values(&self, scope: &Scope) -> bool {
+        cost::within_budget(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
+    }
+}
+
+/// `None` where the expression has a value. CEL reports one of several failures, so a missing key
+/// could hide a wrong type beside it.
+fn only_lacks_values(node: &IdedExpr, scope: &Scope) -> Option<bool> {
+    let failure = Value::resolve(node, &scope.0).err()?;
+    if !matches!(failure, ExecutionError::NoSuchKey(_) | ExecutionError::UndeclaredReference(_)) {
+        return Some(false);
+    }
+    let is_harmless = |operand: &IdedExpr| only_lacks_values(operand, scope) != Some(false);
+    Some(match &node.expr {
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).all(is_harmless),
+        Expr::List(list) => list.elements.iter().all(is_harmless),
+        Expr::Select(select) => is_harmless(&select.operand),
+        // One item's missing key says nothing of the other items.
+        Expr::Comprehension(each) => only_lacks_values(&each.iter_range, scope) == Some(true),
+        other => matches!(other, Expr::Ident(_)),
+    })
 }
 
 fn parse(source: &str) -> Result<IdedExpr, String> {

@@ -2,6 +2,7 @@
 
 pub mod condition;
 pub mod pattern;
+pub mod row_condition;
 pub mod schema;
 #[cfg(test)]
 mod tests;
