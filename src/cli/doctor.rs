@@ -9,9 +9,10 @@ use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
     clock::Clock,
     config::Config,
+    console,
     domain::{notice::Platform, text::excerpt},
     outbound,
-    platforms::{PlatformError, Platforms, slack::SlackApi, teams::TeamsApi},
+    platforms::{PlatformError, Platforms, oidc::Provider, slack::SlackApi, teams::TeamsApi},
     store,
 };
 
@@ -46,6 +47,17 @@ pub async fn run(file: &ConfigFile) -> Exit {
     }
     if let Some(teams) = &platforms.teams {
         check_teams(teams, &config, &mut report).await?;
+    }
+    if let Some(oidc) = &config.oidc {
+        let fix = |cause| format!("{cause}; check oidc.issuer, and your firewall");
+        report.line(
+            "OpenID Connect discovery",
+            Provider::discover(&oidc.issuer).await.map_err(fix),
+        )?;
+        say!(
+            "note    the provider must allow the redirect URI {}",
+            console::redirect_uri(&config)
+        )?;
     }
     match report.failures {
         0 => say!("\nEverything answered as it should.")?,

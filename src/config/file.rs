@@ -32,6 +32,8 @@ pub struct File {
     pub slack: Option<Slack>,
     #[serde(skip_serializing)]
     pub teams: Option<Teams>,
+    #[serde(skip_serializing)]
+    pub oidc: Option<super::oidc::Oidc>,
     #[serde(default)]
     pub limits: Limits,
     pub tiers: Option<Vec<String>>,

@@ -7,6 +7,7 @@ pub mod examples;
 mod feasibility;
 mod file;
 mod framework;
+mod oidc;
 mod people;
 mod place;
 mod policy;
@@ -24,6 +25,7 @@ use url::Url;
 pub use self::{
     agents::Agent,
     connections::{Database, SlackSettings},
+    oidc::OidcSettings,
     people::{Bounds, Listed, People, Scope, Token},
     registered::{Registration, Seed, Settings},
     teams::{Credential, TeamsSettings},
@@ -46,6 +48,7 @@ pub struct Config {
     pub limits: Limits,
     pub slack: Option<SlackSettings>,
     pub teams: Option<TeamsSettings>,
+    pub oidc: Option<OidcSettings>,
     /// Those of the file and, in a running server, the registered ones.
     pub agents: BTreeMap<String, Agent>,
     /// Registered agents that cannot work with this file, each with the reason.
@@ -107,6 +110,7 @@ impl Config {
         let tokens = people::check_tokens(&file, &people, &root);
         let slack = connections::slack(&file, &root);
         let teams = teams::check(&file, &root);
+        let oidc = oidc::check(&file, &root);
         let database = connections::database(&file, &root);
         let public_url = connections::public_url(&file, &root);
         let signing_keys = file.signing_key.as_ref();
@@ -128,6 +132,7 @@ impl Config {
             limits: file.limits,
             slack,
             teams,
+            oidc,
             agents,
             disabled_agents: BTreeMap::new(),
             people: Arc::new(people),

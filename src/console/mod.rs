@@ -13,19 +13,22 @@ mod policy;
 mod request;
 mod requests;
 mod sign_in;
+mod sso;
 mod timeline;
 mod visitor;
 
 use std::sync::Arc;
 
 use axum::{
-    Router, middleware,
+    Extension, Router, middleware,
     routing::{get, post},
 };
 
-use crate::approvals::Approvals;
+pub use self::sso::redirect_uri;
+use crate::{approvals::Approvals, platforms::oidc::Pacing};
 
 pub fn routes(approvals: Arc<Approvals>) -> Router {
+    let pacing = Extension(Arc::new(Pacing::default()));
     Router::new()
         .route("/", get(inbox::show).post(inbox::decide_ticked))
         .route("/requests", get(requests::show))
@@ -34,6 +37,8 @@ pub fn routes(approvals: Arc<Approvals>) -> Router {
         .route("/deliveries", get(deliveries::show).post(deliveries::retry))
         .route("/policy", get(policy::show))
         .route("/login", get(sign_in::show))
+        .route("/login/sso", get(sso::start).layer(pacing.clone()))
+        .route("/login/sso/callback", get(sso::finish).layer(pacing))
         .route("/login/{link}", get(sign_in::offer_link).post(sign_in::spend_link))
         .route("/logout", post(sign_in::sign_out))
         .route("/assets/{name}", get(assets::serve))

@@ -1,5 +1,6 @@
-//! Clients of the chat platforms' APIs.
+//! Clients of the chat platforms' APIs, and of the identity provider's.
 
+pub mod oidc;
 pub mod slack;
 pub mod teams;
 pub mod teams_keys;

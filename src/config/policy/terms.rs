@@ -45,6 +45,9 @@ pub(super) fn complete(
         if surfaces.is_empty() {
             place.at("surfaces").fail("an empty list allows none; leave the key out to allow all");
         }
+        if surfaces.contains(&Surface::Sso) && file.oidc.is_none() {
+            place.at("surfaces").warn("nobody can approve by \"sso\", because there is no [oidc]");
+        }
         // A fresh sign-in takes nothing away from someone in the console.
         let implied = surfaces.contains(&Surface::Console).then_some(Surface::Sso);
         terms.surfaces = Some(surfaces.iter().copied().chain(implied).collect());

@@ -1,0 +1,38 @@
+//! `[oidc]`.
+
+use secrecy::SecretString;
+use serde::Deserialize;
+
+use super::{connections::trusted_url, file::File, place::Place, secret::Secret};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Oidc {
+    issuer: String,
+    client_id: String,
+    client_secret: Secret,
+}
+
+#[derive(Debug, Clone)]
+pub struct OidcSettings {
+    /// As written, since tokens must name it to the letter, last slash included.
+    pub issuer: String,
+    pub client_id: String,
+    pub client_secret: SecretString,
+}
+
+pub(super) fn check(file: &File, root: &Place) -> Option<OidcSettings> {
+    let (oidc, place) = (file.oidc.as_ref()?, root.at("oidc"));
+    let issuer = place.at("issuer").check(issuer(oidc.issuer.trim()));
+    let client_id = Some(oidc.client_id.trim().to_owned()).filter(|id| !id.is_empty());
+    let client_id = place.at("client_id").check(client_id.ok_or("the value is empty"));
+    let client_secret = oidc.client_secret.resolve(&place.at("client_secret"));
+    Some(OidcSettings { issuer: issuer?, client_id: client_id?, client_secret: client_secret? })
+}
+
+fn issuer(text: &str) -> Result<String, String> {
+    if trusted_url(text)?.path().contains("/.well-known/") {
+        return Err("leave out /.well-known/openid-configuration; sayso adds it".to_owned());
+    }
+    Ok(text.to_owned())
+}
