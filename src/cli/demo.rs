@@ -1,17 +1,25 @@
 //! `sayso demo`: the real server on a throw-away database, and a sample agent that uses the real
 //! gateway and a real resume endpoint.
 
-use std::time::Duration;
+use std::{
+    io::{self, IsTerminal},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow};
 use axum::{Router, body::Bytes, routing::post};
 use http::{HeaderMap, StatusCode};
-use tokio::{net::TcpListener, sync::mpsc};
+use tokio::{
+    net::TcpListener,
+    sync::{mpsc, oneshot},
+};
 use url::Url;
 
 use super::{
     Exit, audit, exit,
     init::with_fresh_secrets,
+    interrupted,
     output::{self, say},
     review::review,
 };
@@ -39,6 +47,14 @@ const PAUSE: &str = r#"{
     ]
 }"#;
 
+/// For someone who stays to look around the console.
+const BACKLOG: [&str; 3] = [
+    r#"{"calls": [{"tool": "read_invoice", "effect": "read", "risk": "low", "arguments": {"invoice": "2026-118"}}]}"#,
+    r#"{"calls": [{"tool": "read_invoice", "effect": "read", "risk": "low", "arguments": {"invoice": "2026-131"}}]}"#,
+    r#"{"calls": [{"tool": "issue_refund", "reason": "Charged twice.", "arguments": {"order": 4207, "amount": 89000}}]}"#,
+];
+
+const YOU: &str = "you@example.com";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub async fn run() -> Exit {
@@ -55,14 +71,48 @@ pub async fn run() -> Exit {
     let http = outbound::client()?;
     let agent =
         AgentClient { http: http.clone(), url: url.clone(), agent: "support".to_owned(), secret };
-    let result = tour(&agent, &AdminClient { http, url, token: token.into() }, callbacks).await;
+    let operator = Arc::new(AdminClient { http, url, token: token.into() });
+    let link = server.sign_in_link(YOU).await?;
+    let result = tour(&agent, &operator, &link, callbacks).await;
+    if result.is_ok() && io::stdin().is_terminal() {
+        let interrupted = interrupted()?;
+        for pause in BACKLOG {
+            agent.submit(&serde_json::from_str(pause)?).await?;
+        }
+        say!("\nA few more calls now wait in the console. Ctrl-C stops it.\n{link}")?;
+        interrupted.await;
+    }
     server.stop().await;
     result
 }
 
+/// Until the person has answered in the terminal, or has decided in the console.
+async fn ask_anywhere(
+    agent: &AgentClient,
+    operator: &Arc<AdminClient>,
+    request: &Request,
+) -> anyhow::Result<()> {
+    let (operator, runtime) = (operator.clone(), tokio::runtime::Handle::current());
+    let (sender, mut answered) = oneshot::channel();
+    // A thread that nobody waits for, since reading the terminal cannot be cancelled.
+    std::thread::spawn(move || {
+        sender.send(runtime.block_on(review(&operator, RequestFilter::default())))
+    });
+    tokio::select! {
+        answer = &mut answered => drop(answer??),
+        decided = agent.wait(request) => {
+            decided?;
+            // An answer in the terminal has its last lines still to print.
+            let _ = tokio::time::timeout(Duration::from_secs(1), answered).await;
+        }
+    }
+    Ok(())
+}
+
 async fn tour(
     agent: &AgentClient,
-    operator: &AdminClient,
+    operator: &Arc<AdminClient>,
+    link: &Url,
     mut callbacks: mpsc::Receiver<Callback>,
 ) -> Exit {
     say!("\n1. A sample agent pauses on three tool calls. Policy says:\n")?;
@@ -77,7 +127,8 @@ async fn tour(
     }
 
     say!("\n2. You are a manager. In real use this is a card in chat.")?;
-    review(operator, RequestFilter::default()).await?;
+    say!("   Answer below, or sign in to the console: {link}")?;
+    ask_anywhere(agent, operator, &request).await?;
     let current = async || operator.get::<Request>(&["requests", &request.id]).await;
     if current().await?.status == RequestStatus::Pending {
         say!(

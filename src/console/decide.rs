@@ -46,10 +46,10 @@ struct CallForm<'a> {
 }
 
 pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Posted) -> Drawn {
+    let fields: HashMap<_, _> = fields.0.into_iter().collect();
     let numbers = fields.get("position").zip(fields.get("revision"));
     let numbers = numbers.and_then(|(at, revision)| at.parse().ok().zip(revision.parse().ok()));
     let (position, revision) = numbers.ok_or_else(|| invalid("The form names no call."))?;
-    let fields: HashMap<_, _> = fields.0.into_iter().collect();
     let form = CallForm { visitor: &visitor, id: &id, position, revision, fields: &fields };
     let done = match form.field("action") {
         "approve" => form.approve().await,

@@ -12,7 +12,7 @@ use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    approvals::Approvals,
+    approvals::{Approvals, sign_in_link},
     chat::{Chat, Link, slack, teams},
     clock::Clock,
     config::{Config, Database},
@@ -96,6 +96,11 @@ impl Server {
             serve.await.unwrap_or_else(|error| tracing::error!(%error, "the listener failed"))
         });
         Ok(Self { address, approvals, stopping, tasks, _lock: lock })
+    }
+
+    pub async fn sign_in_link(&self, email: &str) -> anyhow::Result<url::Url> {
+        let Approvals { store, clock, .. } = &*self.approvals;
+        Ok(sign_in_link(&self.approvals.config(), store, email, clock.now()).await?)
     }
 
     /// Resolves only if a part of the server has died, which a restart is the cure for.

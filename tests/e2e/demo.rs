@@ -1,5 +1,9 @@
 //! `sayso demo`, with its answers piped in.
 
+use std::process::Stdio;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+
 use crate::harness::*;
 
 /// Runs the demo, and returns what it prints.
@@ -55,4 +59,29 @@ async fn without_an_answer_it_ends_and_approves_nothing() {
 
     output.stdout.assert_says("approve");
     assert_eq!(rows(&output.stdout, "approved", "person"), 0, "{}", output.stdout);
+}
+
+#[tokio::test]
+async fn its_link_opens_a_console_in_which_you_can_decide() {
+    let cli = Cli::in_new_folder();
+    let mut demo =
+        cli.command(&["demo"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(demo.stdout.take().unwrap()).lines();
+    let mut line_with = async |part: &str| loop {
+        let line = lines.next_line().await.unwrap().expect("more output");
+        if let Some(start) = line.find(part) {
+            return line[start..].to_owned();
+        }
+    };
+    let url = line_with("http://").await.split("/ ").next().unwrap().to_owned();
+    let you = Browser::signed_out(&url).follows_link(&line_with("/login/").await).await;
+    let inbox = you.reads("/").await;
+    let id = &inbox[inbox.find("req_").unwrap()..][..36];
+
+    you.acts(&Request(json!({"id": id})), "approve", &[("position", "2")]).await;
+
+    line_with("The tool issue_refund may run").await;
+    // Kept open, so that only the console can have ended the question.
+    let _keyboard = demo.stdin.take();
+    assert!(demo.wait().await.unwrap().success());
 }

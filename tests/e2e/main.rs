@@ -20,6 +20,7 @@ mod claims;
 mod cli;
 mod commands;
 mod config;
+mod console;
 mod crash;
 mod demo;
 mod direct;

@@ -10,8 +10,8 @@ use toml::Table;
 use super::database::Database;
 use super::server::{LOG_FILE, Server};
 use super::{
-    Admin, Agent, Chat, Cli, Json, Reply, Request, ResumeEndpoint, Text, eventually, http_client,
-    mailbox, secret_of, token_of,
+    Admin, Agent, Browser, Chat, Cli, Json, Reply, Request, ResumeEndpoint, Text, eventually,
+    http_client, mailbox, secret_of, token_of,
 };
 
 /// Dropping it fails the test if sayso panicked or broke the chat platform's protocol.
@@ -121,6 +121,20 @@ impl Sayso {
             .env("SAYSO_URL", &self.server.url)
             .env("SAYSO_TOKEN", token_of(holder));
         cli.env("SAYSO_AGENT", "support").env("SAYSO_SECRET", secret_of("support"))
+    }
+
+    pub fn url(&self) -> &str {
+        &self.server.url
+    }
+
+    pub async fn sign_in_link(&self, email: &str) -> String {
+        let printed = self.cli.run(&["login", email]).await.success();
+        printed.lines().next().expect("a link").to_owned()
+    }
+
+    /// The console, signed in by a one-time link.
+    pub async fn console(&self, email: &str) -> Browser {
+        Browser::signed_out(self.url()).follows_link(&self.sign_in_link(email).await).await
     }
 
     pub async fn get_without_credentials(&self, path: &str) -> Reply {

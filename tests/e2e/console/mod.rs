@@ -1,0 +1,17 @@
+//! The console over plain HTTP. `tests/interop` drives it in a real browser.
+
+mod deciding;
+mod inbox;
+mod pages;
+mod sessions;
+
+use crate::harness::*;
+
+fn page_of(request: &Request) -> String {
+    format!("/requests/{}", request.id())
+}
+
+/// Settings with one ask rule for refunds, which has these keys.
+fn refunds_need(keys: &str) -> String {
+    format!("[[rules]]\nname = 'refunds'\ntools = ['issue_refund']\nverdict = 'ask'\n{keys}")
+}

@@ -1,0 +1,75 @@
+//! A person's browser on the console, without the script. `tests/interop` has a real one.
+
+use reqwest::{Client, Method, RequestBuilder};
+
+use super::{Reply, Request};
+
+#[derive(Clone)]
+pub struct Browser {
+    client: Client,
+    url: String,
+    cookie: String,
+    pub token: String,
+}
+
+impl Browser {
+    pub fn signed_out(url: &str) -> Self {
+        let client = Client::builder().no_proxy().tls_certs_only([]);
+        let client = client.redirect(reqwest::redirect::Policy::none()).build().expect("a client");
+        Self { client, url: url.to_owned(), cookie: String::new(), token: String::new() }
+    }
+
+    /// Presses the button on a sign-in link's page.
+    pub async fn follows_link(mut self, link: &str) -> Self {
+        let reply = self.posts(link_path(link), &[]).await;
+        assert_eq!(reply.status, 303, "{}", reply.text);
+        let cookie = reply.headers["set-cookie"].to_str().expect("ASCII");
+        self.cookie = cookie.split(';').next().expect("a value").to_owned();
+        self.token = self.gets("/").await.field("token");
+        self
+    }
+
+    /// The same cookie, on a server with another address.
+    pub fn moved_to(self, url: &str) -> Self {
+        Self { url: url.to_owned(), ..self }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.url)).header("cookie", &self.cookie)
+    }
+
+    pub async fn gets(&self, path: &str) -> Reply {
+        Reply::to(self.request(Method::GET, path)).await
+    }
+
+    /// The HTML of a page that must load.
+    pub async fn reads(&self, path: &str) -> String {
+        let reply = self.gets(path).await;
+        assert_eq!(reply.status, 200, "{path}: {:.3000}", reply.text);
+        reply.text
+    }
+
+    pub async fn posts(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        let fields = [&[("token", self.token.as_str())], fields].concat();
+        Reply::to(self.request(Method::POST, path).form(&fields)).await
+    }
+
+    /// Sends a form about the first revision of a request's first call, unless `fields` differ.
+    pub async fn acts(&self, request: &Request, action: &str, fields: &[(&str, &str)]) -> Reply {
+        let usual = [("action", action), ("position", "0"), ("revision", "1")];
+        self.posts(&format!("/requests/{}", request.id()), &[&usual, fields].concat()).await
+    }
+}
+
+pub fn link_path(link: &str) -> &str {
+    &link[link.find("/login/").expect("a sign-in link")..]
+}
+
+impl Reply {
+    /// The value of the page's first field of this name.
+    pub fn field(&self, name: &str) -> String {
+        let (_, rest) =
+            self.text.split_once(&format!(r#"name="{name}" value=""#)).expect("the field");
+        rest.split('"').next().expect("a value").replace("&#34;", "\"")
+    }
+}
