@@ -40,7 +40,9 @@ pub struct Summary {
 impl Summary {
     pub fn of(request: &Request) -> Self {
         let (status, words) = view::state(request);
-        let first = excerpt(&request.calls[0].tool, 80);
+        // A batch is known by the call that people were asked about.
+        let asked = request.calls.iter().find(|call| call.judgement.requirement.is_some());
+        let first = excerpt(&asked.unwrap_or(&request.calls[0]).tool, 80);
         Self {
             id: request.id.clone(),
             title: match request.calls.len() {
