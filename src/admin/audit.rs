@@ -1,24 +1,33 @@
 //! `/admin/v1/audit`.
 
-use axum::Json;
+use axum::{
+    Json,
+    extract::RawQuery,
+    response::{IntoResponse, Response},
+};
 
 use super::bearer::Reader;
 use crate::{
-    domain::audit::AuditRow,
-    reports,
-    web::{Listing, Problem},
-    wire::{AuditFilter, Page, Paging},
+    approvals::Failure,
+    reports::{self, AuditSearch},
+    web::{self, Listing, Problem},
+    wire::{AuditFilter, AuditPage, Export, Paging},
 };
 
-/// List audit rows (scope: read)
-#[utoipa::path(get, path = "/admin/v1/audit", tag = "admin", params(AuditFilter, Paging),
-    responses((status = 200, description = "A page of rows", body = Page<AuditRow>)))]
-pub async fn list_audit(
-    reader: Reader,
-    Listing(filter, paging): Listing<AuditFilter>,
-) -> Result<Json<Page<AuditRow>>, Problem> {
-    let (approvals, viewer) = (&reader.approvals, reader.viewer().await?);
-    Ok(Json(
-        reports::audit(&approvals.store, &viewer, filter, &paging, approvals.clock.now()).await?,
-    ))
+/// List or export audit rows (scope: read)
+#[utoipa::path(get, path = "/admin/v1/audit", tag = "admin", params(AuditFilter, Paging, Export),
+    responses((status = 200, description = "A page of rows, or with `format` every match", content(
+        (AuditPage = "application/json"), (String = "text/csv"), (String = "application/x-ndjson")))))]
+pub async fn list_audit(reader: Reader, RawQuery(query): RawQuery) -> Result<Response, Problem> {
+    let query = query.unwrap_or_default();
+    let Listing(filter, paging) = Listing::read(&query, &["format"])?;
+    let Export { format } = web::parse_query(&query)?;
+    let (store, now) = (&reader.approvals.store, reader.approvals.clock.now());
+    let viewer = reader.viewer().await?;
+    let Some(format) = format else {
+        let page = reports::audit(store, &viewer, filter, &paging, now).await?;
+        return Ok(Json(page).into_response());
+    };
+    let search = AuditSearch::new(&viewer, filter, now).map_err(Failure::from)?;
+    Ok(web::audit_file(format, reports::export(store.clone(), search, format, paging).await?))
 }

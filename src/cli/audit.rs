@@ -1,5 +1,6 @@
 //! `sayso audit`.
 
+mod export;
 mod verify;
 
 use clap::{Args, Subcommand};
@@ -11,7 +12,8 @@ use super::{
     output,
 };
 use crate::{
-    domain::audit::AuditRow,
+    domain::{audit::AuditRow, text::excerpt},
+    policy::row_condition::RowCondition,
     wire::{AuditFilter, Order},
 };
 
@@ -35,6 +37,8 @@ enum Command {
         #[command(flatten)]
         options: ListOptions,
     },
+    /// Write every match as JSON Lines or CSV
+    Export(Box<export::Export>),
     /// Check the hash chain; exits 1 when it is broken
     Verify,
 }
@@ -44,14 +48,28 @@ impl Audit {
         let client = self.remote.as_operator()?;
         match self.command {
             Command::Verify => verify(&client).await,
+            Command::Export(export) => export.run(&client).await,
             Command::List { filter, options } => {
                 let (mut rows, has_more) =
                     client.list("audit", &filter, Order::Descending, options.limit()).await?;
                 rows.reverse();
+                warn_of_failures(&filter, &rows)?;
                 output::list(&options, (rows, has_more), HEADER, row)
             }
         }
     }
+}
+
+fn warn_of_failures(filter: &AuditFilter, rows: &[AuditRow]) -> anyhow::Result<()> {
+    let Some(when) = &filter.when else { return Ok(()) };
+    let condition = RowCondition::new(when).map_err(anyhow::Error::msg)?;
+    for row in rows {
+        if let Err(error) = condition.holds(row) {
+            let error = excerpt(&error, 200);
+            eprintln!("Row {} is listed because the condition failed on it: {error}.", row.seq);
+        }
+    }
+    Ok(())
 }
 
 pub fn row(row: &AuditRow) -> [String; 7] {

@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use http::Method;
+use axum::body::Bytes;
+use http::{Method, header::CONTENT_DISPOSITION};
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use url::Url;
 
-use super::{ClientError, send};
+use super::{ClientError, read, send, unreachable};
 use crate::{
     outbound::endpoint,
     wire::{Order, Page, Paging},
@@ -15,12 +19,22 @@ use crate::{
 
 /// Verifying a long chain is the slowest call.
 const TIMEOUT: Duration = Duration::from_secs(600);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(6 * 3600);
 const PAGE: usize = 500;
 
 pub struct AdminClient {
     pub http: reqwest::Client,
     pub url: Url,
     pub token: SecretString,
+}
+
+/// A file that is still arriving.
+pub struct Download(reqwest::Response);
+
+impl Download {
+    pub async fn next(&mut self) -> Result<Option<Bytes>, ClientError> {
+        self.0.chunk().await.map_err(unreachable)
+    }
 }
 
 impl AdminClient {
@@ -60,6 +74,21 @@ impl AdminClient {
                 return Ok((items, cursor.is_some()));
             }
         }
+    }
+
+    pub async fn download(
+        &self,
+        list: &str,
+        filter: &impl Serialize,
+        format: &impl Serialize,
+    ) -> Result<Download, ClientError> {
+        let call = self.call(Method::GET, &[list]).query(filter).query(format);
+        let reply = call.timeout(DOWNLOAD_TIMEOUT).send().await.map_err(unreachable)?;
+        let status = reply.status();
+        if status.is_success() && reply.headers().contains_key(CONTENT_DISPOSITION) {
+            return Ok(Download(reply));
+        }
+        read::<IgnoredAny>(reply).await.and(Err(ClientError::Unexpected(status)))
     }
 
     fn call(&self, method: Method, path: &[&str]) -> reqwest::RequestBuilder {

@@ -10,7 +10,7 @@ use http::StatusCode;
 use serde::de::DeserializeOwned;
 
 pub use self::{
-    admin::AdminClient,
+    admin::{AdminClient, Download},
     agent::AgentClient,
     caller::{Approval, Caller, Denial, warn},
 };
@@ -41,11 +41,17 @@ async fn send<T: DeserializeOwned>(
     call: reqwest::RequestBuilder,
     timeout: Duration,
 ) -> Result<T, ClientError> {
-    let unreachable = |error: reqwest::Error| ClientError::Unreachable {
+    read(call.timeout(timeout).send().await.map_err(unreachable)?).await
+}
+
+fn unreachable(error: reqwest::Error) -> ClientError {
+    ClientError::Unreachable {
         origin: error.url().map_or("SAYSO_URL".into(), |url| url.origin().ascii_serialization()),
         cause: outbound::describe(error),
-    };
-    let reply = call.timeout(timeout).send().await.map_err(unreachable)?;
+    }
+}
+
+async fn read<T: DeserializeOwned>(reply: reqwest::Response) -> Result<T, ClientError> {
     let status = reply.status();
     let body = reply.bytes().await.map_err(unreachable)?;
     let unexpected = |_| ClientError::Unexpected(status);

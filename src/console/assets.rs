@@ -15,6 +15,7 @@ const STYLE: &str = concat!(
     include_str!("assets/layout.css"),
     include_str!("assets/parts.css"),
     include_str!("assets/review.css"),
+    include_str!("assets/audit.css"),
 );
 
 const FILES: [(&str, &str, &str); 3] = [

@@ -1,6 +1,7 @@
 //! The web console: pages drawn on the server, for people who are signed in.
 
 mod assets;
+mod audit;
 mod call;
 mod decide;
 mod deliveries;
@@ -35,6 +36,8 @@ pub fn routes(approvals: Arc<Approvals>) -> Router {
         .route("/requests/{id}", get(request::show).post(decide::submit))
         .route("/grants", get(grants::show).post(grants::revoke))
         .route("/deliveries", get(deliveries::show).post(deliveries::retry))
+        .route("/audit", get(audit::show))
+        .route("/audit/export/{format}", get(audit::download))
         .route("/policy", get(policy::show))
         .route("/login", get(sign_in::show))
         .route("/login/sso", get(sso::start).layer(pacing.clone()))

@@ -22,6 +22,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("requests", "Requests"),
     ("grants", "Grants"),
     ("deliveries", "Deliveries"),
+    ("audit", "Audit log"),
     ("policy", "Policy"),
 ];
 

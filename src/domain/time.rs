@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::Add, str::FromStr, time::Duration};
 
-use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,11 +23,17 @@ impl Timestamp {
         Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
     }
 
-    /// Reads a filter as people type it: a date (midnight UTC), RFC 3339, or an age such as `7d`.
+    /// Reads a filter as people type it: a date, a time, or an age such as `7d`. UTC by default.
     pub fn typed(text: &str, now: Self) -> Result<Self, String> {
         let text = text.trim();
         if let Ok(date) = text.parse::<NaiveDate>() {
             return Ok(Self(date.and_time(NaiveTime::MIN).and_utc().timestamp_micros()));
+        }
+        let plain = text.to_uppercase().trim_end_matches("UTC").trim_end().replace('T', " ");
+        for shape in ["%F %R", "%F %RZ", "%F %T%.f"] {
+            if let Ok(time) = NaiveDateTime::parse_from_str(&plain, shape) {
+                return Ok(Self(time.and_utc().timestamp_micros()));
+            }
         }
         if let Ok(age) = humantime::parse_duration(&text.to_lowercase()) {
             return Ok(Self(now.0 - (Self::EPOCH + age).0));
@@ -103,5 +109,30 @@ pub fn read_span(text: &str) -> Result<Duration, &'static str> {
         }
         Ok(_) => Err("a duration must be between 1s and 100 years"),
         Err(_) => Err(r#"expected a duration with its unit, such as "90s", "15m", "24h" or "7d""#),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_people_type_them() {
+        let now = "2026-12-08T09:00:00Z".parse().unwrap();
+        for text in [
+            "2026-12-01T09:00:00Z",
+            "2026-12-01t10:00:00+01:00",
+            "2026-12-01T09:00",
+            "2026-12-01 09:00:00",
+            "2026-12-01 09:00 UTC",
+            " 7D ",
+            "1 week",
+        ] {
+            assert_eq!(Timestamp::typed(text, now), "2026-12-01T09:00:00Z".parse(), "{text}");
+        }
+        assert_eq!(Timestamp::typed("2026-12-1", now), "2026-12-01T00:00:00Z".parse());
+        for text in ["", "2026", "01/12/2026", "2026-02-30", "2026-12-01T10:00:00 01:00"] {
+            assert!(Timestamp::typed(text, now).is_err(), "{text}");
+        }
     }
 }

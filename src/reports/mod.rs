@@ -1,25 +1,26 @@
 //! Use cases that only read: lists, and verifying the audit chain.
 
+mod audit;
+mod export;
+mod spreadsheet;
 mod verify;
 mod viewer;
 
-use std::collections::BTreeSet;
-
-pub use self::{verify::verify, viewer::Viewer};
+pub use self::{
+    audit::{AuditSearch, Gist, audit},
+    export::export,
+    verify::verify,
+    viewer::Viewer,
+};
 use crate::{
     approvals::{Approvals, Failure, Reach},
     domain::{
-        audit::AuditRow,
         grant::Grant,
         refusal::Refusal,
         request::{Request, is_request_id},
-        time::Timestamp,
     },
-    store::{AuditQuery, Store, Window},
-    wire::{
-        self, AuditFilter, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter,
-        agents::Agent,
-    },
+    store::{Store, Window},
+    wire::{self, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter, agents::Agent},
 };
 
 const DEFAULT_LIMIT: usize = 100;
@@ -108,36 +109,6 @@ pub async fn agents(
     agents.sort_by(|one, other| order(&key(one), &key(other)));
     agents.truncate(window.limit);
     Ok(page(agents, &window, key))
-}
-
-pub async fn audit(
-    store: &Store,
-    viewer: &Viewer<'_>,
-    filter: AuditFilter,
-    paging: &Paging,
-    now: Timestamp,
-) -> Result<Page<AuditRow>, Failure> {
-    let time = |name, typed: &Option<String>| {
-        let read = typed.as_ref().map(|text| Timestamp::typed(text, now));
-        read.transpose().map_err(|fault| Refusal::Invalid(format!("{name}: {fault}")))
-    };
-    let query = AuditQuery {
-        since: time("since", &filter.since)?,
-        until: time("until", &filter.until)?,
-        bounds: viewer.reach.bounds(),
-        filter,
-    };
-    let window = window(paging, Order::Ascending, |cursor| cursor.parse().ok())?;
-    let mut page = page(store.audit(&query, &window).await?, &window, |row| row.seq.to_string());
-    // A row holds its call's arguments, so it is for those who may see the request.
-    if viewer.person.is_some() {
-        let ids = page.items.iter().filter_map(|row| row.request.as_deref()).collect();
-        let requests = store.requests_by_id(&ids).await?;
-        let seen = requests.iter().filter(|request| viewer.sees(request));
-        let seen: BTreeSet<_> = seen.map(|request| &request.id).collect();
-        page.items.retain(|row| row.request.as_ref().is_none_or(|id| seen.contains(id)));
-    }
-    Ok(page)
 }
 
 fn request_window(paging: &Paging) -> Result<Window<String>, Refusal> {

@@ -24,13 +24,15 @@ const ACTORS: Table = Table { head: "INSERT INTO audit_actors (person, audit_seq
 
 const HEAD: &str = "SELECT seq, at, hash FROM audit_head";
 
-/// A filter with its times read.
+/// A filter with its times read. Its `when` is for the caller to test.
 #[derive(Debug, Default, Clone)]
 pub struct AuditQuery {
     pub filter: AuditFilter,
     pub bounds: Bounds,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
+    /// No row after this one.
+    pub last: Option<i64>,
 }
 
 pub(super) async fn lock_head(transaction: &mut Transaction) -> Result<Head, StoreError> {
@@ -144,6 +146,7 @@ impl Store {
                 " <= (SELECT seq FROM audit WHERE at < ? ORDER BY at DESC, seq DESC LIMIT 1)",
                 query.until.map(|time| time.0),
             ),
+            (" <= ?", query.last),
             (beyond, window.after),
         ];
         for (comparison, bound) in bounds {

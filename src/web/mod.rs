@@ -1,5 +1,6 @@
 //! What the HTTP surfaces share: bounded reading, and errors as `application/problem+json`.
 
+mod download;
 mod problem;
 
 use std::time::Duration;
@@ -12,7 +13,7 @@ use http::{StatusCode, request::Parts};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-pub use self::problem::Problem;
+pub use self::{download::audit_file, problem::Problem};
 use crate::{domain::text::excerpt, wire::Paging};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -72,10 +73,18 @@ impl<Filter: DeserializeOwned, S: Sync> FromRequestParts<S> for Listing<Filter> 
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let query = parts.uri.query().unwrap_or_default();
-        let is_paging =
-            |pair: &&str| matches!(pair.split('=').next(), Some("limit" | "cursor" | "order"));
-        let filter: Vec<&str> = query.split('&').filter(|pair| !is_paging(pair)).collect();
+        Self::read(parts.uri.query().unwrap_or_default(), &[])
+    }
+}
+
+impl<Filter: DeserializeOwned> Listing<Filter> {
+    /// `others` are keys that the caller reads.
+    pub fn read(query: &str, others: &[&str]) -> Result<Self, Problem> {
+        let is_filter = |pair: &&str| {
+            let key = pair.split('=').next().unwrap_or_default();
+            !matches!(key, "limit" | "cursor" | "order") && !others.contains(&key)
+        };
+        let filter: Vec<&str> = query.split('&').filter(is_filter).collect();
         Ok(Self(parse_query(&filter.join("&"))?, parse_query(query)?))
     }
 }

@@ -158,6 +158,9 @@ pub struct AuditFilter {
     /// Like `since`, and exclusive
     #[arg(long)]
     pub until: Option<String>,
+    /// A CEL condition, such as: args.amount > 10000
+    #[arg(long, value_name = "EXPR")]
+    pub when: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]

@@ -13,6 +13,7 @@ mod stand_in;
 mod admin;
 mod agents;
 mod audit;
+mod audit_search;
 mod callbacks;
 #[macro_use]
 mod chat;
