@@ -8,6 +8,7 @@ mod deliveries;
 mod evidence;
 mod grants;
 mod requests;
+mod stats;
 
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
         .routes(routes!(deliveries::retry_delivery))
         .routes(routes!(grants::list_grants))
         .routes(routes!(grants::revoke_grant))
+        .routes(routes!(stats::show_stats))
         .merge(agents::routes())
         .with_state(approvals)
 }

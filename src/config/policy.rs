@@ -116,14 +116,15 @@ fn check_rule(
                 .fail(format!("only an ask rule takes this key, and this one says {verdict}"));
         }
     }
-    let every_tool =
-        tools.as_ref().is_none_or(|globs| globs.iter().any(Pattern::matches_everything));
-    if verdict == Verdict::Allow && every_tool && rule.when.is_none() {
+    let rule =
+        Rule { name, tools, agents, when, verdict, reason: rule.reason.clone(), requirement };
+    if rule.is_blanket() {
         place.warn(format!(
-            "\"{name}\" allows every tool with no condition, so a new tool runs unseen"
+            "\"{}\" allows every tool with no condition, so a new tool runs unseen",
+            rule.name
         ));
     }
-    Some(Rule { name, tools, agents, when, verdict, reason: rule.reason.clone(), requirement })
+    Some(rule)
 }
 
 fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {

@@ -16,6 +16,7 @@ const STYLE: &str = concat!(
     include_str!("assets/parts.css"),
     include_str!("assets/review.css"),
     include_str!("assets/audit.css"),
+    include_str!("assets/insights.css"),
 );
 
 const FILES: [(&str, &str, &str); 3] = [

@@ -8,6 +8,7 @@ mod deliveries;
 mod grants;
 mod guard;
 mod inbox;
+mod insights;
 mod page;
 mod paging;
 mod policy;
@@ -38,6 +39,7 @@ pub fn routes(approvals: Arc<Approvals>) -> Router {
         .route("/deliveries", get(deliveries::show).post(deliveries::retry))
         .route("/audit", get(audit::show))
         .route("/audit/export/{format}", get(audit::download))
+        .route("/insights", get(insights::show))
         .route("/policy", get(policy::show))
         .route("/login", get(sign_in::show))
         .route("/login/sso", get(sso::start).layer(pacing.clone()))

@@ -23,6 +23,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("grants", "Grants"),
     ("deliveries", "Deliveries"),
     ("audit", "Audit log"),
+    ("insights", "Insights"),
     ("policy", "Policy"),
 ];
 

@@ -115,6 +115,9 @@ pub struct Judgement {
     pub effect: Effect,
     pub risk: Risk,
     pub rules: Vec<String>,
+    /// It is allowed, and only by rules that allow anything.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_blanket: bool,
     /// Sentences that explain the verdict: the rules' reasons, and conditions that failed.
     pub notes: Vec<MaskedText>,
     /// Present when the verdict is `ask`.

@@ -6,6 +6,7 @@ use super::{
     job::Job,
     notice::{Destination, Message, Notice},
     request::Request,
+    tally::Tally,
     time::Timestamp,
 };
 
@@ -20,6 +21,8 @@ pub struct Change<'a> {
     pub grants: Vec<Grant>,
     /// The ids of grants that must not have been revoked meanwhile.
     pub relies_on: Vec<String>,
+    /// How the change to the request moves the stats.
+    pub stats: Vec<Tally>,
 }
 
 #[derive(Debug)]

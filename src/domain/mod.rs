@@ -19,5 +19,6 @@ pub mod refusal;
 pub mod request;
 pub mod requirement;
 pub mod session;
+pub mod tally;
 pub mod text;
 pub mod time;

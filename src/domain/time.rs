@@ -18,6 +18,15 @@ impl Timestamp {
         self.0.div_euclid(1_000_000)
     }
 
+    /// Whole hours since 1970.
+    pub fn hour(self) -> i64 {
+        self.seconds().div_euclid(3600)
+    }
+
+    pub fn of_hour(hour: i64) -> Self {
+        Self(hour * 3_600_000_000)
+    }
+
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))

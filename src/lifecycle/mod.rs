@@ -41,6 +41,7 @@ use crate::{
         mask::{MaskedText, Masker},
         refusal::Refusal,
         request::Request,
+        tally::Tally,
         time::Timestamp,
     },
     policy::{Policy, Subject},
@@ -58,6 +59,8 @@ pub struct Draft<'a> {
     grants: Vec<Grant>,
     /// The ids of the grants that passed a call.
     relies_on: Vec<String>,
+    /// What the stats hold of the request so far.
+    counted: Tally,
     changed: bool,
     /// The cards no longer tell the truth.
     redraw: bool,
@@ -68,7 +71,20 @@ impl<'a> Draft<'a> {
         let precondition = Precondition::Unchanged { was_pending: request.is_pending() };
         let (audit, jobs, grants, relies_on) = Default::default();
         let (changed, redraw) = (false, false);
-        Self { request, policy, now, precondition, audit, jobs, grants, relies_on, changed, redraw }
+        let counted = Tally::of(&request);
+        Self {
+            request,
+            policy,
+            now,
+            precondition,
+            counted,
+            audit,
+            jobs,
+            grants,
+            relies_on,
+            changed,
+            redraw,
+        }
     }
 
     pub fn request(&self) -> &Request {
@@ -113,7 +129,9 @@ impl<'a> Draft<'a> {
         }
         self.request.version += i64::from(self.changed);
         let (due_at, precondition) = (self.due_at(), self.precondition);
+        let before = std::mem::replace(&mut self.counted, Tally::of(&self.request));
         Some(Change {
+            stats: before.steps_to(&self.counted),
             request: self.changed.then_some(RequestWrite {
                 request: &self.request,
                 due_at,

@@ -142,6 +142,7 @@ impl<'a> Draft<'a> {
         };
         let mut draft = Self::new(request, policy, now);
         draft.precondition = Precondition::New { pending_limit: opening.pending_limit };
+        draft.counted.counts.clear();
         draft.changed = true;
         draft.apply_verdicts();
         draft

@@ -120,14 +120,17 @@ impl Policy {
         // Masked before it is cut, or the cut could leave part of a secret unrecognised.
         let note = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 600));
         let notes = notes.iter().map(note).collect();
-        Judgement { verdict, effect: facts.effect, risk: facts.risk, rules, notes, requirement }
+        let mut deciding = self.rules.iter().filter(|rule| rules.contains(&rule.name));
+        let is_blanket = verdict == Verdict::Allow && deciding.all(Rule::is_blanket);
+        let Facts { effect, risk, .. } = facts;
+        Judgement { verdict, effect, risk, rules, is_blanket, notes, requirement }
     }
 
     /// For a call that people were already asked about: an `allow` does not approve it after all.
     pub fn judge_again(&self, subject: Subject, masker: &Masker) -> Judgement {
         let mut judgement = self.judge(subject, masker);
         if judgement.verdict == Verdict::Allow {
-            judgement.verdict = Verdict::Ask;
+            (judgement.verdict, judgement.is_blanket) = (Verdict::Ask, false);
             judgement.requirement = Some(self.defaults.clone());
         }
         judgement
@@ -230,6 +233,15 @@ impl Policy {
         });
         let rules = deciding.iter().map(|found| found.rule.name.clone()).collect();
         Finding { verdict, rules, notes, requirement }
+    }
+}
+
+impl Rule {
+    /// Whether it allows every tool with no condition.
+    pub fn is_blanket(&self) -> bool {
+        let every_tool =
+            self.tools.as_ref().is_none_or(|globs| globs.iter().any(Pattern::matches_everything));
+        self.verdict == Verdict::Allow && every_tool && self.when.is_none()
     }
 }
 

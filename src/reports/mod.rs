@@ -3,6 +3,7 @@
 mod audit;
 mod export;
 mod spreadsheet;
+pub mod stats;
 mod verify;
 mod viewer;
 

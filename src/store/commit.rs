@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{
     Committed, Store, StoreError, feed, grants, jobs, requests,
     sql::{Table, params},
-    threads,
+    stats, threads,
     writer::Write,
 };
 use crate::domain::change::Change;
@@ -22,7 +22,11 @@ pub(super) fn to_json(value: &impl Serialize) -> String {
 impl Store {
     /// Returns once the change is durable, or once its precondition has failed.
     pub async fn commit(&self, change: Change<'_>) -> Result<Committed, StoreError> {
+        let request = change.request.as_ref().map(|written| written.request);
         let mut write = change.request.map_or_else(Write::default, requests::write);
+        if let Some(request) = request {
+            change.stats.into_iter().for_each(|tally| stats::add(&mut write, request, tally));
+        }
         (write.audit, write.relies_on) = (change.audit, change.relies_on);
         change.grants.iter().for_each(|grant| grants::add(&mut write, grant));
         if !change.jobs.is_empty() {

@@ -11,6 +11,7 @@ mod jobs;
 mod requests;
 mod sessions;
 mod sql;
+mod stats;
 mod threads;
 mod writer;
 
@@ -24,6 +25,7 @@ pub use self::{
     connect::probe,
     installs::Install,
     jobs::{Lease, QueuedJob},
+    stats::StatsQuery,
 };
 use self::{feed::Feed, sql::Pool, writer::Queued};
 use crate::{config::Database, wire::Order};

@@ -13,6 +13,7 @@ use super::{
     feed::{self, Feed},
     grants, requests,
     sql::{Param, Pool, Sql, Table, Transaction, params},
+    stats,
 };
 use crate::domain::audit::AuditEntry;
 
@@ -34,6 +35,7 @@ pub struct Write {
     pub audit: Vec<AuditEntry>,
     /// An agent, and by how much its count of pending requests moves.
     pub pending: Option<(String, i64)>,
+    pub(super) stats: Vec<(stats::Counter, i64)>,
     /// What to announce on the feed.
     pub topics: Vec<String>,
 }
@@ -120,7 +122,7 @@ async fn commit(
     let mut tables: BTreeMap<&Table, Vec<Vec<Param>>> = BTreeMap::new();
     let mut pending: BTreeMap<&str, i64> = BTreeMap::new();
     let mut topics = BTreeSet::new();
-    for (write, _) in passed {
+    for (write, _) in passed.clone() {
         for statement in &write.statements {
             transaction.run(statement.clone()).await?;
         }
@@ -137,6 +139,7 @@ async fn commit(
         &PENDING_COUNTS,
         pending.into_iter().map(|(agent, step)| params![agent, step]).collect(),
     );
+    tables.insert(&stats::TABLE, stats::merge(passed.map(|(write, _)| write)));
     for (table, rows) in tables {
         transaction.insert(table, rows).await?;
     }

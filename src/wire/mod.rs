@@ -6,6 +6,7 @@ mod audit;
 pub mod claim;
 mod grant;
 mod request;
+pub mod stats;
 mod submission;
 
 use serde::{Deserialize, Serialize};

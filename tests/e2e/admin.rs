@@ -175,6 +175,7 @@ async fn health_readiness_and_the_api_description_are_public() {
         ("get", "/admin/v1/deliveries"),
         ("post", "/admin/v1/deliveries/{id}/retry"),
         ("get", "/admin/v1/grants"),
+        ("get", "/admin/v1/stats"),
         ("delete", "/admin/v1/grants/{id}"),
         ("get", "/admin/v1/agents"),
         ("post", "/admin/v1/agents"),

@@ -40,6 +40,7 @@ mod review;
 mod slack;
 mod slack_directory;
 mod slack_socket;
+mod stats;
 mod submissions;
 mod teams;
 mod tokens;

@@ -1,0 +1,186 @@
+//! What one request adds to the stats. A commit stores the difference between the tallies before
+//! and after it, so a change to what is counted needs a migration that counts again.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    call::{Call, CallStatus, Verdict, Via},
+    claim::OutcomeStatus,
+    named::named_enum,
+    person::Viewers,
+    request::Request,
+};
+
+/// An approval that comes sooner than this after the submission is "fast".
+pub const FAST: Duration = Duration::from_secs(5);
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+/// What a time to decide is rounded up to, for each unit. Beyond these come whole weeks.
+const WAITS: [(u64, &[u64]); 4] = [
+    (1, &[1, 2, 3, 5, 7, 10, 15, 20, 30, 45, 60, 90]),
+    (MINUTE, &[2, 3, 5, 7, 10, 15, 20, 30, 45, 60, 90]),
+    (HOUR, &[2, 3, 4, 6, 8, 12, 18, 24, 36]),
+    (DAY, &[2, 3, 5, 7, 10]),
+];
+
+named_enum! {
+    /// What a count is kept by. Within a tool, rule or reviewer, no two facts overlap.
+    Facet {
+        All = "all",
+        Tool = "tool",
+        Rule = "rule",
+        Reviewer = "reviewer",
+        Wait = "wait",
+    }
+}
+
+named_enum! {
+    Fact {
+        Pending = "pending",
+        Allowed = "allowed",
+        Blanket = "blanket",
+        Denied = "denied",
+        Granted = "granted",
+        Approved = "approved",
+        Rejected = "rejected",
+        Expired = "expired",
+        Cancelled = "cancelled",
+        Withdrawn = "withdrawn",
+        Claimed = "claimed",
+        Succeeded = "succeeded",
+        Failed = "failed",
+        Unclaimed = "unclaimed",
+        Fast = "fast",
+        Edited = "edited",
+        Decided = "decided",
+    }
+}
+
+pub type Counts = BTreeMap<(Facet, String, Fact), i64>;
+
+#[derive(Debug, Clone, Default)]
+pub struct Tally {
+    pub viewers: Viewers,
+    pub counts: Counts,
+}
+
+impl Tally {
+    pub fn of(request: &Request) -> Self {
+        let mut tally = Self { viewers: request.viewers(), counts: Counts::new() };
+        for call in &request.calls {
+            tally.add_fate(request, call);
+            tally.add_use(call);
+        }
+        tally.add_reviewers(request);
+        tally
+    }
+
+    /// What to add to the stats to get from this tally to a later one.
+    pub fn steps_to(mut self, later: &Self) -> Vec<Self> {
+        self.counts.values_mut().for_each(|count| *count = -*count);
+        if self.viewers != later.viewers {
+            return vec![self, later.clone()];
+        }
+        for (key, count) in &later.counts {
+            *self.counts.entry(key.clone()).or_default() += count;
+        }
+        self.counts.retain(|_, step| *step != 0);
+        vec![self]
+    }
+
+    fn add(&mut self, facet: Facet, name: impl Into<String>, fact: Fact) {
+        *self.counts.entry((facet, name.into(), fact)).or_default() += 1;
+    }
+
+    fn add_fate(&mut self, request: &Request, call: &Call) {
+        let Some(settlement) = &call.settlement else {
+            return self.add(Facet::All, "", Fact::Pending);
+        };
+        let fact = match (settlement.via, settlement.status) {
+            (Via::Policy, CallStatus::Approved) if call.judgement.is_blanket => Fact::Blanket,
+            (Via::Policy, CallStatus::Approved) => Fact::Allowed,
+            (Via::Policy, _) => Fact::Denied,
+            (Via::Grant, _) => Fact::Granted,
+            (_, CallStatus::Approved) => Fact::Approved,
+            (_, CallStatus::Rejected) => Fact::Rejected,
+            (_, CallStatus::Expired) => Fact::Expired,
+            _ => Fact::Cancelled,
+        };
+        self.add(Facet::All, "", fact);
+        let rules = &call.judgement.rules;
+        for rule in rules.iter().map(String::as_str).chain(rules.is_empty().then_some("")) {
+            self.add(Facet::Rule, rule, fact);
+        }
+        // An agent can make up tool names as fast as policy can answer, and each would be a row.
+        if call.judgement.verdict == Verdict::Ask {
+            self.add(Facet::Tool, call.tool.to_lowercase(), fact);
+        }
+        if matches!(fact, Fact::Approved | Fact::Rejected) {
+            let wait = round_up(settlement.at.since(request.created_at));
+            self.add(Facet::Wait, wait.to_string(), Fact::Decided);
+        }
+    }
+
+    fn add_use(&mut self, call: &Call) {
+        if call.withdrawal.is_some() {
+            self.add(Facet::All, "", Fact::Withdrawn);
+        }
+        let Some(claim) = &call.claim else { return };
+        let is_claimed = claim.claimant_digest.is_some();
+        self.add(Facet::All, "", if is_claimed { Fact::Claimed } else { Fact::Unclaimed });
+        match claim.outcome.as_ref().map(|outcome| outcome.status) {
+            Some(OutcomeStatus::Succeeded) => self.add(Facet::All, "", Fact::Succeeded),
+            Some(OutcomeStatus::Failed) => self.add(Facet::All, "", Fact::Failed),
+            None => {}
+        }
+    }
+
+    /// One click can answer fifty calls, so each person counts once, by their most careful act.
+    fn add_reviewers(&mut self, request: &Request) {
+        const BY_CARE: [Fact; 4] = [Fact::Fast, Fact::Approved, Fact::Edited, Fact::Rejected];
+        let mut acts: BTreeMap<&str, Vec<Fact>> = BTreeMap::new();
+        for call in &request.calls {
+            for editor in call.edit.iter().flat_map(|edit| &edit.by) {
+                acts.entry(editor).or_default().push(Fact::Edited);
+            }
+            for vote in &call.votes {
+                let act = match call.settlement.as_ref().map(|it| (it.via, it.status)) {
+                    Some((Via::Grant, _)) => continue,
+                    Some((Via::Person, CallStatus::Rejected)) => Fact::Rejected,
+                    _ if vote.at.since(request.created_at) < FAST => Fact::Fast,
+                    _ => Fact::Approved,
+                };
+                acts.entry(&vote.person.actor).or_default().push(act);
+            }
+        }
+        for (person, acts) in acts {
+            if let Some(&act) = BY_CARE.iter().rfind(|act| acts.contains(act)) {
+                self.add(Facet::Reviewer, person, act);
+            }
+        }
+    }
+}
+
+/// In seconds.
+fn round_up(wait: Duration) -> u64 {
+    let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
+    let mut steps = WAITS.iter().flat_map(|&(unit, steps)| steps.iter().map(move |it| it * unit));
+    steps.find(|step| seconds <= *step).unwrap_or(seconds.next_multiple_of(7 * DAY))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_rounded_up_and_never_down() {
+        let cases = [(0, 1), (1000, 1), (1001, 2), (90_001, 120), (3_600_000, HOUR)];
+        for (millis, seconds) in cases {
+            assert_eq!(round_up(Duration::from_millis(millis)), seconds);
+        }
+        assert_eq!(round_up(Duration::from_secs(15 * DAY)), 21 * DAY);
+    }
+}
