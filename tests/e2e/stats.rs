@@ -42,8 +42,10 @@ async fn every_way_that_a_call_can_end_is_counted_once() {
         agent.submits_with_key("repeated", refund()).await;
         agent.claims(&claimed, "0", "worker").await.json(200);
     }
-    agent.reports(&claimed, json!({"call": "0", "status": "succeeded"})).await.json(200);
-    agent.reports(&unclaimed, json!({"call": "0", "status": "failed"})).await.json(200);
+    for (request, status) in [(&claimed, "succeeded"), (&unclaimed, "failed")] {
+        let reply = agent.reports(request, json!({"call": "0", "status": status})).await;
+        assert_eq!(reply.status, 204);
+    }
     agent.gets(lapsing.id(), "?wait=10").await.json(200);
     app.restart().await;
 
@@ -158,19 +160,17 @@ async fn a_person_learns_nothing_of_requests_that_they_may_not_see() {
     let mut app = Sayso::start_with(RULES).await;
     let blank = stats(&app, MIA, "since=2020-01-01&until=2120-01-01").await;
     app.api(ADA).approves(&app.agent().asks(batch(&["pay_salary", "get_order"])).await).await;
-    let later_hidden = app.agent().asks(batch(&["issue_refund", "send_email"])).await;
+    let later_hidden = app.agent().asks(batch(&["issue_refund", "send_email", "send_fax"])).await;
     app.api(ADA).approves_call(&later_hidden, "1").await;
-    stats(&app, MIA, "").await.assert_has(json!({"calls": 2, "tools": [{"name": "send_email"}]}));
+    stats(&app, MIA, "").await.assert_has(json!({"calls": 3, "tools": [{"name": "send_email"}]}));
 
     app.reload_with("agents.support.viewers = ['ada@example.com']").await;
-    let hidden = async || {
-        Some(stats(&app, MIA, "since=2020-01-01&until=2120-01-01").await)
-            .filter(|stats| stats["calls"] == 0)
-    };
+    // The vote judges the request again, and what was counted before is hidden with it.
+    app.api(ADA).approves_call(&later_hidden, "2").await;
 
-    assert_eq!(eventually("the request to be judged again", hidden).await, blank);
+    assert_eq!(stats(&app, MIA, "since=2020-01-01&until=2120-01-01").await, blank);
     for holder in [ADA, "auditor"] {
-        stats(&app, holder, "").await.assert_has(json!({"calls": 4, "pending": 1}));
+        stats(&app, holder, "").await.assert_has(json!({"calls": 5, "pending": 1}));
     }
 }
 
@@ -216,4 +216,19 @@ async fn made_up_tool_names_fill_one_table_and_leave_the_totals_whole() {
 
     stats.assert_has(json!({"outcomes": {"rejected": 52}, "truncated": ["tools"]}));
     assert_eq!((stats["tools"].items().len(), &stats["tools"][0]["settled"]), (50, &json!(2)));
+}
+
+#[tokio::test]
+async fn the_page_draws_what_its_visitor_may_see_and_keeps_a_tools_name_as_text() {
+    let app = Sayso::start_with(RULES).await;
+    let (mia, ada) = (app.console(MIA).await, app.console(ADA).await);
+    app.api(ADA).rejects(&app.agent().asks(batch(&["pay_salary", "<img src=x>"])).await).await;
+
+    mia.reads("/insights").await.assert_contains("No calls in this period");
+    let page = ada.reads("/insights?since=24h&agent=support&tenant=").await;
+    for part in ["pay_salary", "img src=x", "Ask 2", "100%", "Too few to tell"] {
+        page.assert_contains(part);
+    }
+    page.assert_lacks("<img src=x>");
+    assert_eq!(ada.gets("/insights?since=soon").await.status, 422);
 }
