@@ -1,5 +1,6 @@
 //! Searching the audit log with a condition, and exporting the matches.
 
+mod explorer;
 mod export;
 mod when;
 
