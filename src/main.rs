@@ -11,6 +11,7 @@ mod console;
 mod delivery;
 mod directory;
 mod domain;
+mod email;
 mod formats;
 mod gateway;
 mod hook;

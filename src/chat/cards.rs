@@ -15,7 +15,7 @@ use crate::{
     },
     jobs::{Next, Outcome, backoff},
     platforms::PlatformError,
-    view::Card,
+    view::{Card, Console},
 };
 
 /// A queue this long takes half a minute to post.
@@ -44,7 +44,8 @@ pub async fn fitting_card(
     request: &Request,
     shrunk: u32,
 ) -> Card {
-    let mut sizes = Card::sizes(request, &approvals.mentions(request).await);
+    let mentions = approvals.mentions(request).await;
+    let mut sizes = Card::sizes(request, &mentions, Console::of(&approvals.config()));
     let fitting = sizes.iter().position(|card| messenger.fits(card)).unwrap_or(sizes.len());
     sizes.swap_remove((fitting + shrunk as usize).min(sizes.len() - 1))
 }
@@ -203,7 +204,8 @@ impl CardJob<'_> {
             return Ok(false);
         }
         let waiting = store.backlog(&posting_lane(to), now, i64::MAX).await?;
-        let Ok(root) = self.messenger.post(to, Spot::Channel, &Card::backlog(waiting)).await else {
+        let summary = Card::backlog(waiting, Console::of(&self.chat.approvals.config()));
+        let Ok(root) = self.messenger.post(to, Spot::Channel, &summary).await else {
             return Ok(false);
         };
         let threads = vec![Thread { destination: to.clone(), key, root, last_post_at: now }];

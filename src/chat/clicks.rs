@@ -14,7 +14,7 @@ use crate::{
         refusal::Refusal,
     },
     lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
-    view::{Action, COMMENT, Dialog, EditForm, STOP, Target, Verb},
+    view::{Action, COMMENT, Console, Dialog, EditForm, STOP, Target, Verb},
 };
 
 pub struct Click {
@@ -121,7 +121,10 @@ impl Click {
         if page > 0 && request.calls[position].revision != revision {
             return Err(Refusal::Stale.into());
         }
-        Ok(Reply::Dialog(Dialog::details(&request, &details, page, self.page_bytes)))
+        let mut dialog = Dialog::details(&request, &details, page, self.page_bytes);
+        let config = approvals.config();
+        dialog.blocks.extend(Console::of(&config).referral(&request, &request.calls[position]));
+        Ok(Reply::Dialog(dialog))
     }
 
     /// Opens the form or takes it back. A refused edit returns in the form, so no typing is lost.

@@ -2,10 +2,10 @@
 
 use super::Messenger;
 use crate::{
-    approvals::{Approvals, Failure},
-    domain::person::Identity,
+    approvals::{Approvals, Failure, sign_in_link},
+    domain::person::{Identity, Person},
     store::Window,
-    view::{Card, Command},
+    view::{Card, Command, Console},
     wire::Order,
 };
 
@@ -34,8 +34,12 @@ impl Asker<'_> {
         Ok(match command {
             Command::Pending if person.tier.is_some() => {
                 let inbox = self.approvals.inbox(&person, MAX_ITEMS).await?;
-                self.fitting(&inbox.requests, inbox.may_have_more, Card::inbox)
+                let config = self.approvals.config();
+                self.fitting(&inbox.requests, inbox.may_have_more, |requests, has_more| {
+                    Card::inbox(requests, has_more, Console::of(&config))
+                })
             }
+            Command::Login => self.sign_in(&person).await?,
             Command::Grants if person.tier.is_some() => {
                 let window = Window { after: None, order: Order::Descending, limit: MAX_ITEMS + 1 };
                 let grants =
@@ -47,8 +51,22 @@ impl Asker<'_> {
         })
     }
 
+    async fn sign_in(&self, person: &Person) -> Result<Card, Failure> {
+        let (Approvals { store, clock, .. }, config) = (self.approvals, self.approvals.config());
+        Ok(if !person.is_listed {
+            Card::saying(
+                "The console is for those listed in [[people]]. An administrator can add you.",
+            )
+        } else if config.public_url.is_none() {
+            Card::saying("There is no link to give until an administrator sets public_url.")
+        } else {
+            let link = sign_in_link(&config, store, &person.actor, clock.now()).await?;
+            Card::sign_in(&person.actor, &link)
+        })
+    }
+
     /// As many of the first items as the platform takes in one message.
-    fn fitting<T>(&self, items: &[T], has_more: bool, draw: fn(&[T], bool) -> Card) -> Card {
+    fn fitting<T>(&self, items: &[T], has_more: bool, draw: impl Fn(&[T], bool) -> Card) -> Card {
         let first = |count: usize| draw(&items[..count], has_more || count < items.len());
         let mut sizes = (1..=items.len().min(MAX_ITEMS)).rev().map(first);
         sizes.find(|card| self.messenger.fits(card)).unwrap_or_else(|| first(0))

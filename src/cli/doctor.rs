@@ -11,7 +11,7 @@ use crate::{
     config::Config,
     console,
     domain::{notice::Platform, text::excerpt},
-    outbound,
+    email, outbound,
     platforms::{PlatformError, Platforms, oidc::Provider, slack::SlackApi, teams::TeamsApi},
     store,
 };
@@ -58,6 +58,10 @@ pub async fn run(file: &ConfigFile) -> Exit {
             "note    the provider must allow the redirect URI {}",
             console::redirect_uri(&config)
         )?;
+    }
+    if let Some(smtp) = &config.smtp {
+        let tried = email::probe(smtp).await;
+        report.line("mail server", tried.map_err(|error| format!("{error}; check smtp.url")))?;
     }
     match report.failures {
         0 => say!("\nEverything answered as it should.")?,

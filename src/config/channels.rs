@@ -28,7 +28,7 @@ pub(super) fn destinations(file: &File, place: &Place) -> BTreeMap<String, Vec<D
         if channel_name(file, name).as_ref() != Ok(name) {
             place.fail("another channel has the same name in other letter case");
         }
-        if place.keys().next().is_none() {
+        if !channel.email && place.keys().all(|key| key == "email") {
             place.fail("say where it is, such as slack = \"C012ABCDE\"");
         }
         let slack = channel.slack.as_ref().map(|id| {
@@ -44,7 +44,11 @@ pub(super) fn destinations(file: &File, place: &Place) -> BTreeMap<String, Vec<D
             });
         let observer = (channel.webhook.is_some())
             .then(|| Destination { platform: Platform::Webhook, address: name.clone() });
-        (name.clone(), destinations.chain(observer).collect())
+        if channel.email && file.smtp.is_none() {
+            place.at("email").fail("needs an [smtp] section");
+        }
+        let email = channel.email.then(Destination::email);
+        (name.clone(), destinations.chain(observer).chain(email).collect())
     });
     checked.collect()
 }

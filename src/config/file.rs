@@ -34,6 +34,8 @@ pub struct File {
     pub teams: Option<Teams>,
     #[serde(skip_serializing)]
     pub oidc: Option<super::oidc::Oidc>,
+    #[serde(skip_serializing)]
+    pub smtp: Option<Smtp>,
     #[serde(default)]
     pub limits: Limits,
     pub tiers: Option<Vec<String>>,
@@ -78,11 +80,20 @@ pub struct Teams {
     pub graph_url: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Smtp {
+    pub url: Secret,
+    pub from: String,
+}
+
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Channel {
     pub slack: Option<String>,
     pub teams: Option<String>,
+    #[serde(default)]
+    pub email: bool,
     #[serde(skip_serializing)]
     pub webhook: Option<Webhook>,
 }

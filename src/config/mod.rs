@@ -14,6 +14,7 @@ mod policy;
 mod registered;
 mod resume;
 mod secret;
+mod smtp;
 mod teams;
 
 use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path, sync::Arc};
@@ -28,6 +29,7 @@ pub use self::{
     oidc::OidcSettings,
     people::{Bounds, Listed, People, Scope, Token},
     registered::{Registration, Seed, Settings},
+    smtp::SmtpSettings,
     teams::{Credential, TeamsSettings},
 };
 use self::{file::File, place::Document};
@@ -49,6 +51,7 @@ pub struct Config {
     pub slack: Option<SlackSettings>,
     pub teams: Option<TeamsSettings>,
     pub oidc: Option<OidcSettings>,
+    pub smtp: Option<SmtpSettings>,
     /// Those of the file and, in a running server, the registered ones.
     pub agents: BTreeMap<String, Agent>,
     /// Registered agents that cannot work with this file, each with the reason.
@@ -111,6 +114,7 @@ impl Config {
         let slack = connections::slack(&file, &root);
         let teams = teams::check(&file, &root);
         let oidc = oidc::check(&file, &root);
+        let smtp = smtp::check(&file, &root);
         let database = connections::database(&file, &root);
         let public_url = connections::public_url(&file, &root);
         let signing_keys = file.signing_key.as_ref();
@@ -133,6 +137,7 @@ impl Config {
             slack,
             teams,
             oidc,
+            smtp,
             agents,
             disabled_agents: BTreeMap::new(),
             people: Arc::new(people),

@@ -92,7 +92,7 @@ impl Directory {
         let listed = people.by_email.get(email).and_then(|listed| match near.platform {
             Platform::Slack => listed.slack.clone(),
             Platform::Teams => listed.teams.clone(),
-            Platform::Webhook => None,
+            Platform::Webhook | Platform::Email => None,
         });
         match (listed, near.platform, &self.slack, &self.teams) {
             (None, Platform::Slack, Some(slack), _) => slack.id_of(email).await,

@@ -21,16 +21,24 @@ pub enum Task {
     Observe(Destination),
     /// Tells the requester the result, on the platform of this channel.
     Tell(Destination),
+    /// Finds who is owed mail about the request.
+    Mail,
+    /// Sends the person with this address all the mail that they are owed, about any request.
+    MailTo(String),
     Deliver,
 }
 
 impl Task {
     pub fn first_notice(to: Destination) -> Self {
-        if to.platform.is_chat() { Self::PostCard(to) } else { Self::Observe(to) }
+        if to.platform.is_chat() { Self::PostCard(to) } else { Self::later_notice(to) }
     }
 
     pub fn later_notice(to: Destination) -> Self {
-        if to.platform.is_chat() { Self::UpdateCard(to) } else { Self::Observe(to) }
+        match to.platform {
+            Platform::Slack | Platform::Teams => Self::UpdateCard(to),
+            Platform::Webhook => Self::Observe(to),
+            Platform::Email => Self::Mail,
+        }
     }
 }
 
@@ -82,21 +90,21 @@ impl Job {
             Task::Tell(near) => {
                 (format!("tell:{}", near.platform), format!("tell:{}", near.platform))
             }
+            Task::Mail => ("mail".to_owned(), format!("mail:{}", request.id)),
+            Task::MailTo(person) => (format!("mail:{person}"), format!("mail:{person}")),
             Task::Deliver => ("deliver".to_owned(), delivery_lane(request)),
         };
         let party = match &task {
             Task::Deliver => format!("agent:{}", request.agent),
             Task::Observe(to) => to.to_string(),
+            Task::Mail => "mail".to_owned(),
+            Task::MailTo(_) => "smtp".to_owned(),
             _ => "chat".to_owned(),
         };
-        Self {
-            id: format!("{}:{name}", request.id),
-            request: request.id.clone(),
-            task,
-            lane,
-            party,
-            due_at,
-        }
+        // One job serves all of a person's requests, which is what makes a digest.
+        let id =
+            if matches!(task, Task::MailTo(_)) { name } else { format!("{}:{name}", request.id) };
+        Self { id, request: request.id.clone(), task, lane, party, due_at }
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{named::named_enum, request::Request};
 
-named_enum! { Platform { Slack = "slack", Teams = "teams", Webhook = "webhook" } }
+named_enum! { Platform { Slack = "slack", Teams = "teams", Webhook = "webhook", Email = "email" } }
 
 impl Platform {
     /// Whether it shows cards, in threads.
@@ -24,6 +24,13 @@ pub struct Destination {
     pub platform: Platform,
     /// A chat platform's id of the channel, or else its name in the configuration.
     pub address: String,
+}
+
+impl Destination {
+    /// The same for every channel, so that a request in two is mailed once.
+    pub fn email() -> Self {
+        Self { platform: Platform::Email, address: "deciders".to_owned() }
+    }
 }
 
 impl fmt::Display for Destination {
@@ -71,10 +78,34 @@ impl Request {
         let statuses: Vec<NoticeStatus> = (self.destinations.iter())
             .map(|place| self.notice(place).map_or(NoticeStatus::Pending, |notice| notice.status))
             .collect();
-        let best = [NoticeStatus::Posted, NoticeStatus::Pending, NoticeStatus::Failed]
-            .into_iter()
-            .find(|status| statuses.contains(status));
-        let error = self.notices.iter().find_map(|notice| notice.error.as_deref());
-        (best.unwrap_or(NoticeStatus::None), error)
+        (best(&statuses), self.notices.iter().find_map(|notice| notice.error.as_deref()))
     }
+
+    /// Goes up with each reminder, escalation and edit. A person is mailed once a round.
+    pub fn round(&self) -> u128 {
+        let revisions = self.calls.iter().map(|call| u128::from(call.revision));
+        self.chased_until.as_micros() + revisions.sum::<u128>()
+    }
+
+    /// Adds what came of some of its mail to the notice that stands for all of it.
+    pub fn count_mail(&mut self, mut status: NoticeStatus, mut error: Option<String>) {
+        if status == NoticeStatus::Pending && !self.is_pending() {
+            (status, error) = (NoticeStatus::None, None);
+        }
+        let email = Destination::email();
+        match self.notices.iter_mut().find(|notice| notice.destination == email) {
+            Some(notice) => {
+                notice.status = best(&[notice.status, status]);
+                notice.error = error.or(notice.error.take());
+            }
+            None => self.notices.push(Notice { status, error, ..self.notice_or_new(&email) }),
+        }
+    }
+}
+
+fn best(statuses: &[NoticeStatus]) -> NoticeStatus {
+    [NoticeStatus::Posted, NoticeStatus::Pending, NoticeStatus::Failed]
+        .into_iter()
+        .find(|status| statuses.contains(status))
+        .unwrap_or(NoticeStatus::None)
 }

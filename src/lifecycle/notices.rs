@@ -67,6 +67,9 @@ impl Draft<'_> {
         }
         (self.request.chased_until, self.changed) = (age, true);
         if escalated.is_empty() {
+            if self.request.destinations.contains(&Destination::email()) {
+                self.queue(Task::Mail, self.now);
+            }
             return self.remark(&Remark::Reminder);
         }
         self.audit.extend(escalated);

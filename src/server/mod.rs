@@ -18,6 +18,7 @@ use crate::{
     config::{Config, Database},
     delivery::Courier,
     directory::Directory,
+    email::Mailer,
     jobs::Runner,
     outbound,
     platforms::Platforms,
@@ -74,6 +75,7 @@ impl Server {
         let handler = tasks::handler(
             Chat { approvals: approvals.clone(), messengers },
             Courier { approvals: approvals.clone(), http },
+            Mailer::new(approvals.clone()),
         );
 
         let app = routes::all(approvals.clone(), chat_routes, stopping.clone());

@@ -6,19 +6,22 @@ use crate::{
     chat::Chat,
     delivery::Courier,
     domain::job::Task,
+    email::Mailer,
     jobs::{Handler, Outcome},
     store::QueuedJob,
 };
 
-pub fn handler(chat: Chat, courier: Courier) -> Handler {
-    let parts = Arc::new((chat, courier));
+pub fn handler(chat: Chat, courier: Courier, mailer: Mailer) -> Handler {
+    let parts = Arc::new((chat, courier, mailer));
     Arc::new(move |QueuedJob { job, attempts, .. }| {
         let parts = parts.clone();
         Box::pin(async move {
-            let (chat, courier) = &*parts;
+            let (chat, courier, mailer) = &*parts;
             let destination = match &job.task {
                 Task::Deliver => return courier.deliver(&job.request, attempts).await,
                 Task::Observe(to) => return courier.observe(&job.request, to, attempts).await,
+                Task::Mail => return mailer.address(&job.request).await,
+                Task::MailTo(person) => return mailer.write_to(person, attempts).await,
                 Task::Tell(near) => return chat.tell_requester(&job.request, near, attempts).await,
                 Task::PostCard(to)
                 | Task::UpdateCard(to)

@@ -18,6 +18,13 @@ pub(super) fn row(job: &Job) -> (&'static Table, Vec<Param>) {
     (&TABLE, params![&job.id, &job.request, to_json(&job.task), &job.lane, &job.party, job.due_at])
 }
 
+/// For a job that many writes queue at once: PostgreSQL refuses an insert that names a row twice.
+pub(super) fn statement(job: &Job) -> Sql {
+    let mut sql = Sql::new(TABLE.head, Vec::new());
+    sql.push(" VALUES ").bind_list(row(job).1).push(" ").push(TABLE.tail);
+    sql
+}
+
 #[derive(Debug, Clone)]
 pub struct QueuedJob {
     pub job: Job,

@@ -8,6 +8,7 @@ mod feed;
 mod grants;
 mod installs;
 mod jobs;
+mod mail;
 mod requests;
 mod sessions;
 mod sql;
@@ -25,6 +26,7 @@ pub use self::{
     connect::probe,
     installs::Install,
     jobs::{Lease, QueuedJob},
+    mail::{MailResult, OwedMail},
     stats::StatsQuery,
 };
 use self::{feed::Feed, sql::Pool, writer::Queued};

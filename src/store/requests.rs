@@ -244,7 +244,7 @@ impl Store {
                 request.notices.push(row.json("record")?);
             }
         }
-        Ok(())
+        self.attach_mail(requests).await
     }
 }
 

@@ -168,6 +168,14 @@ impl<'a> CallView<'a> {
         [line(excerpt(&sentence, 600) + ".")].into_iter().chain(comment).chain(grant).collect()
     }
 
+    /// For a waiting call that is approved elsewhere.
+    pub fn buttons_without_approve(&self) -> Vec<Button> {
+        vec![
+            self.button("Reject", Style::Danger, Verb::AskReject(Some(self.target()))),
+            self.button("Details", Style::Plain, Verb::Details(self.target(), 0)),
+        ]
+    }
+
     /// `is_whole` says whether the reader has all of the call before them.
     pub fn buttons(&self, is_whole: bool) -> Vec<Button> {
         let target = self.target();

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    Block, Mention, Span, Style, Verb, button,
+    Block, Console, Mention, Span, Style, Verb, button,
     call::{CallView, asker, icon, quote},
     line, mention_line, plain, strong,
 };
@@ -44,16 +44,24 @@ const ROOMS: [Room; 9] = [
 
 impl Card {
     /// Every way to draw the request, each showing less than the one before.
-    pub fn sizes(request: &Request, mentions: &[Mention]) -> Vec<Self> {
+    pub fn sizes(request: &Request, mentions: &[Mention], console: Console) -> Vec<Self> {
         let arguments: Vec<String> =
             request.calls.iter().map(|call| argument_lines(&call.arguments.parse())).collect();
-        let mut sizes: Vec<Self> =
-            ROOMS.iter().map(|&room| Self::draw(request, &arguments, mentions, room)).collect();
+        let mut sizes: Vec<Self> = ROOMS
+            .iter()
+            .map(|&room| Self::draw(request, &arguments, mentions, console, room))
+            .collect();
         sizes.dedup();
         sizes
     }
 
-    fn draw(request: &Request, arguments: &[String], mentions: &[Mention], room: Room) -> Self {
+    fn draw(
+        request: &Request,
+        arguments: &[String],
+        mentions: &[Mention],
+        console: Console,
+        room: Room,
+    ) -> Self {
         let (status, state) = state(request);
         let is_batch = request.calls.len() > 1;
         let mut title = vec![strong(format!("{} {state}: ", icon(status)))];
@@ -81,12 +89,14 @@ impl Card {
         shown.sort_by_key(|view| view.position);
 
         let mut all_at_once = left_out.iter().all(|view| !view.call.is_pending());
-        let mut last_terms = Vec::new();
+        let (mut last_terms, mut is_linked) = (Vec::new(), false);
         for view in &shown {
             if is_batch {
                 blocks.extend([Block::Divider, view.numbered_name()]);
             }
-            let is_whole = push_arguments(&mut blocks, view, &arguments[view.position], room);
+            let referral = console.referral(request, view.call);
+            let lines = &arguments[view.position];
+            let is_whole = push_arguments(&mut blocks, view, lines, room, referral.is_some());
             blocks.extend(view.reason(room.prose_bytes));
             blocks.extend(view.hidden(room.prose_bytes));
             blocks.extend(view.history(room.prose_bytes));
@@ -98,6 +108,11 @@ impl Card {
             blocks.extend(view.outcome(room.prose_bytes));
             if !is_batch {
                 blocks.extend(closing_lines(request, mentions));
+            }
+            if let Some(referral) = referral {
+                blocks.extend([referral, Block::Buttons(view.buttons_without_approve())]);
+                (all_at_once, is_linked) = (false, true);
+                continue;
             }
             blocks.push(Block::Buttons(view.buttons(is_whole)));
             if is_whole {
@@ -142,13 +157,20 @@ impl Card {
             blocks.push(Block::Buttons(buttons));
         }
         blocks.retain(|block| *block != Block::Buttons(Vec::new()));
+        blocks.extend(console.request(request).filter(|_| !is_linked));
         blocks.push(Block::Footer(request.id.clone()));
         Self { headline: format!("{state}: {subject} from {}", request.agent), blocks }
     }
 }
 
 /// Returns whether the call is shown whole.
-fn push_arguments(blocks: &mut Vec<Block>, view: &CallView, lines: &str, room: Room) -> bool {
+fn push_arguments(
+    blocks: &mut Vec<Block>,
+    view: &CallView,
+    lines: &str,
+    room: Room,
+    is_referred: bool,
+) -> bool {
     if view.request.is_private {
         blocks.push(line("🔒 Private. Details shows it to the people who may see it."));
         return false;
@@ -165,7 +187,8 @@ fn push_arguments(blocks: &mut Vec<Block>, view: &CallView, lines: &str, room: R
     } else {
         "it is too long for the card"
     };
-    let advice = if view.call.is_pending() { " Read and approve it in Details." } else { "" };
+    let is_for_details = view.call.is_pending() && !is_referred;
+    let advice = if is_for_details { " Read and approve it in Details." } else { "" };
     blocks
         .push(Block::Line(vec![strong("⚠ This call is cut: "), plain(format!("{why}.{advice}"))]));
     false

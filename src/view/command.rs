@@ -1,7 +1,7 @@
 //! The commands, and their answers. These stay in a chat's history, so they veil what a card veils.
 
 use super::{
-    Block, Card, Span, Style, Verb, button,
+    Block, Card, Console, Span, Style, Verb, button,
     call::{CallView, asker},
     line, plain, strong,
 };
@@ -18,7 +18,9 @@ const NAME_BYTES: usize = 100;
 const ARGUMENT_BYTES: usize = 200;
 
 named_enum! {
-    Command { Pending = "pending", Grants = "grants", Whoami = "whoami", Help = "help" }
+    Command {
+        Pending = "pending", Grants = "grants", Login = "login", Whoami = "whoami", Help = "help"
+    }
 }
 
 impl Command {
@@ -31,6 +33,7 @@ impl Command {
         match self {
             Self::Pending => "the requests that wait for you",
             Self::Grants => "the standing approvals that you can revoke",
+            Self::Login => "a one-time link that signs you in to the console",
             Self::Whoami => "who sayso takes you for, with your tier and groups",
             Self::Help => "this list",
         }
@@ -63,11 +66,13 @@ impl Card {
         Self::headed("Your role in sayso", blocks)
     }
 
-    pub fn inbox(requests: &[Request], has_more: bool) -> Self {
+    pub fn inbox(requests: &[Request], has_more: bool, console: Console) -> Self {
         if requests.is_empty() && !has_more {
             return Self::headed("Nothing waits for you", Vec::new());
         }
-        let mut blocks: Vec<Block> = requests.iter().flat_map(waiting).collect();
+        let mut blocks: Vec<Block> =
+            requests.iter().flat_map(|request| waiting(request, console)).collect();
+        blocks.extend(console.inbox().into_iter().flat_map(|link| [Block::Divider, link]));
         let more = "More may be waiting. Decide these and ask again, or use sayso review.";
         blocks.extend(has_more.then(|| Block::Footer(more.to_owned())));
         Self::headed("Waiting for you, oldest first", blocks)
@@ -85,7 +90,7 @@ impl Card {
 }
 
 /// It is only a glimpse, so the way to approve is through Details.
-fn waiting(request: &Request) -> Vec<Block> {
+fn waiting(request: &Request, console: Console) -> Vec<Block> {
     let view = CallView::public(request, 0);
     let (name, buttons) = match request.calls.len() {
         1 => (view.name(NAME_BYTES), view.buttons(false)),
@@ -104,6 +109,8 @@ fn waiting(request: &Request) -> Vec<Block> {
         }
     }
     blocks.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
+    let referral = console.referral(request, view.call).filter(|_| request.calls.len() == 1);
+    blocks.extend(referral.or_else(|| console.request(request)));
     blocks.push(Block::Buttons(buttons));
     blocks
 }

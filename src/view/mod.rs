@@ -7,6 +7,7 @@ mod action;
 mod call;
 mod card;
 mod command;
+mod console;
 mod dialog;
 mod edit;
 mod remark;
@@ -18,6 +19,7 @@ pub use self::{
     action::{Action, Target, Verb},
     card::{Card, state},
     command::Command,
+    console::Console,
     dialog::{COMMENT, Dialog, Field, STOP},
     edit::EditForm,
 };
@@ -45,6 +47,11 @@ pub enum Span {
     /// Shown in the reader's time zone where the platform can.
     Time(Timestamp),
     Mention(Mention),
+    /// To a page of ours, never to an address that someone else chose.
+    Link {
+        label: &'static str,
+        url: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -1,7 +1,7 @@
 //! Short messages that are not a request's card.
 
 use super::{
-    Block, Card, Mention, Span,
+    Block, Card, Console, Mention, Span,
     call::{CallView, quote},
     line, mention_line, plain, strong,
 };
@@ -46,8 +46,8 @@ impl Card {
     }
 
     /// Tells a channel at once of a queue that will take minutes to post.
-    pub fn backlog(waiting: i64) -> Self {
-        Self::headed(
+    pub fn backlog(waiting: i64, console: Console) -> Self {
+        let mut card = Self::headed(
             &format!("{waiting} requests are waiting for approval"),
             vec![Block::Line(vec![
                 plain(
@@ -55,7 +55,9 @@ impl Card {
                 ),
                 Span::Code("sayso review".to_owned()),
             ])],
-        )
+        );
+        card.blocks.extend(console.inbox());
+        card
     }
 
     fn nudge(headline: &str, request: &Request, deciders: &[Mention]) -> Self {

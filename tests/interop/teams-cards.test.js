@@ -28,6 +28,11 @@ function shown(type, node) {
 const literalTexts = (card) =>
   shown("RichTextBlock", card).map(({ inlines }) => inlines.map((run) => run.text ?? run).join(""));
 
+const consoleLinks = (card) =>
+  shown("RichTextBlock", card).flatMap(({ inlines }) =>
+    inlines.flatMap((run) => run.selectAction?.url ?? []),
+  );
+
 const schema = vendorFile("teams/adaptive-card-1.5.schema.json");
 
 test("every card passes the 1.5 schema", { skip: schema.absent }, (t) => {
@@ -59,11 +64,9 @@ describe("Microsoft's renderer", () => {
     for (const card of cards) {
       const drawn = await render(card);
 
-      assert.deepEqual(
-        [...drawn.events, ...drawn.activeElements, ...drawn.pastTheEdge],
-        [],
-        brief(card),
-      );
+      assert.deepEqual([...drawn.events, ...drawn.pastTheEdge], [], brief(card));
+      const targets = drawn.activeElements.map((html) => html.match(/^<a .*?href="(.*?)"/)?.[1]);
+      assert.deepEqual(targets, consoleLinks(card), brief(card));
       const titles = shown("Action.Execute", card).map((action) => action.title);
       const lost = [
         ...titles.filter((title) => !drawn.buttons.includes(title)),

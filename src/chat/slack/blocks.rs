@@ -83,6 +83,7 @@ fn span(span: &Span) -> Value {
             json!({ "type": "usergroup", "usergroup_id": id })
         }
         Span::Mention(Mention { slack: Some(id), .. }) => json!({ "type": "user", "user_id": id }),
+        Span::Link { label, url } => json!({ "type": "link", "url": url, "text": label }),
         Span::Time(time) => json!({
             "type": "date",
             "timestamp": time.seconds(),

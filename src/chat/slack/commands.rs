@@ -16,6 +16,8 @@ impl SlackBot {
         let card = self.answer(payload["user_id"].as_str()?, command).await;
         Some(json!({
             "response_type": "ephemeral",
+            "unfurl_links": false,
+            "unfurl_media": false,
             "text": blocks::escape(&card.headline),
             "blocks": blocks::render(&card.blocks),
         }))

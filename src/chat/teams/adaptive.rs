@@ -163,6 +163,11 @@ fn span(span: &Span, mut style: Value) -> Vec<Value> {
             style["fontType"] = "Monospace".into();
             runs(words, &style)
         }
+        Span::Link { label, url } => {
+            (style["color"], style["underline"]) = ("Accent".into(), true.into());
+            style["selectAction"] = json!({ "type": "Action.OpenUrl", "title": label, "url": url });
+            runs(label, &style)
+        }
         // Teams documents the date functions, which would give local time, as unsupported.
         Span::Time(time) => runs(&time.to_minute(), &style),
     }

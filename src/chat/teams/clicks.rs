@@ -45,6 +45,8 @@ impl TeamsBot {
             Destination { platform: Platform::Teams, address: activity.channel().to_owned() };
         let (action, conversation) = match press {
             Press::Back(request) => return self.back(&request, identity, &conversation).await,
+            // No card has such a button, and the answer would be drawn wherever it was pressed.
+            Press::Command(Command::Login) => return saying("sayso does not know this button."),
             Press::Command(command) => return self.list(identity, command).await,
             Press::Listed(action) if activity.is_personal() => (action, None),
             Press::Action(action) | Press::Listed(action) => (action, Some(conversation)),

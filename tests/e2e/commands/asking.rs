@@ -102,7 +102,7 @@ async fn whoami_and_help_answer_anyone(chat: Chat) {
         answer.assert_lacks("issue_refund");
     }
     let help = chat.person(VIC).asks("help").await;
-    for command in ["pending", "grants", "whoami", "help"] {
+    for command in ["pending", "grants", "login", "whoami", "help"] {
         help.text.assert_contains(command);
     }
     for unknown in ["", "approve <!channel>"] {

@@ -1,6 +1,7 @@
 //! What is for one person: commands, Slack's Home tab, and the requester's direct message.
 
 mod asking;
+mod console_links;
 mod requester;
 mod slack;
 mod teams;

@@ -25,6 +25,21 @@ async fn a_command_in_a_channel_is_answered_only_in_the_persons_own_chat() {
 }
 
 #[tokio::test]
+async fn a_sign_in_link_asked_for_in_a_channel_stays_out_of_it() {
+    let teams = Teams::start().await;
+    let chat = teams.chat();
+    let _app = Sayso::in_chat(&chat, "public_url = 'https://sayso.example.com'").await;
+    let command = teams.mention(MIA, "approvals").with(json!({"text": "<at>sayso</at> login"}));
+
+    teams.deliver(&command).await;
+
+    let reply = chat.next_message().await.page;
+    reply.text.assert_says("our own chat");
+    assert_eq!(reply.links, [""; 0]);
+    chat.person(MIA).direct_message(0).await.links[0].assert_contains("/login/");
+}
+
+#[tokio::test]
 async fn a_cards_button_decides_nothing_from_a_personal_chat() {
     let teams = Teams::start().await;
     let chat = teams.chat();

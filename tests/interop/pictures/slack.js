@@ -34,6 +34,8 @@ function nodeHtml(node) {
     case "text":
     case "plain_text":
       return tag(node.style?.bold ? "b" : node.style?.code ? "code" : "span", escape(node.text));
+    case "link":
+      return tag("u", escape(node.text));
     case "date":
       return escape(node.fallback);
     case "user":

@@ -70,7 +70,11 @@ fn page(card: &Value, message: &str, in_form: bool) -> Page {
     }
     for element in elements(card) {
         match element["type"].text() {
-            "RichTextBlock" => page.text.push_str(&format!("\n{}", paragraph(element))),
+            "RichTextBlock" => {
+                page.text.push_str(&format!("\n{}", paragraph(element)));
+                let urls = list(&element["inlines"]).iter().map(|run| &run["selectAction"]["url"]);
+                page.links.extend(urls.filter_map(Value::as_str).map(str::to_owned));
+            }
             "TextBlock" => read_text_block(&mut page, element["text"].text(), card),
             "Action.Execute" if element["title"] != BACK && Some(element) != submit => {
                 if since_last_buttons < page.text.len() {
