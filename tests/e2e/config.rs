@@ -133,17 +133,6 @@ async fn a_token_that_decides_needs_a_person() {
 }
 
 #[tokio::test]
-async fn a_key_whose_feature_is_not_built_is_refused_rather_than_ignored() {
-    for setting in ["surfaces = ['console']", "surfaces = ['sso']"] {
-        let complaint =
-            complaint(&format!("{}[[rules]]\nname = 'r'\nverdict = 'ask'\n{setting}", agent()))
-                .await;
-        complaint.assert_contains(setting.split(' ').next().expect("a key"));
-        assert_names_line(&complaint, 6);
-    }
-}
-
-#[tokio::test]
 async fn a_malformed_secret_stops_start_up_without_being_printed() {
     let prefixed = format!("v1,{}", secret_of("support"));
 

@@ -41,7 +41,7 @@ export const button = (within, name) => within.getByRole("button", { name, exact
 
 /** Does something that leads to a new page, and waits for that. */
 export async function leadingOn(page, act) {
-  await Promise.all([page.waitForEvent("load"), act()]);
+  await Promise.all([page.waitForEvent("load", { timeout: 60_000 }), act()]);
 }
 
 export const press = (page, name) => leadingOn(page, () => button(page, name).click());

@@ -18,10 +18,8 @@ const KEY = randomBytes(32);
 export const ADA = "ada@example.com";
 export const MIA = "mia@example.com";
 
-const CAST = `
-[agents.support]
-secret = "whsec_${KEY.toString("base64")}"
-
+const AGENT = `[agents.support]\nsecret = "whsec_${KEY.toString("base64")}"`;
+const PEOPLE = `
 [[people]]
 email = "${ADA}"
 tier = "admin"
@@ -35,11 +33,13 @@ export class Sayso {
   #folder = mkdtempSync(join(tmpdir(), "sayso-"));
   #process;
   #config;
+  #agent;
   url = "http://127.0.0.1:0";
   log = "";
 
-  static async start(config) {
+  static async start(config, agentSettings = "") {
     const sayso = new Sayso();
+    sayso.#agent = `${AGENT}\n${agentSettings}`;
     sayso.#write(config);
     await sayso.#serve();
     // From here on it keeps the port that it was given.
@@ -50,7 +50,10 @@ export class Sayso {
   #write(config) {
     this.#config = config;
     const listen = `listen = "${new URL(this.url).host}"`;
-    writeFileSync(join(this.#folder, "sayso.toml"), [listen, config, CAST].join("\n"));
+    writeFileSync(
+      join(this.#folder, "sayso.toml"),
+      [listen, config, this.#agent, PEOPLE].join("\n"),
+    );
   }
 
   async #serve() {
