@@ -1,19 +1,50 @@
 //! Proof that the audit log is whole.
 
-use axum::Json;
+use axum::{Json, extract::RawQuery};
 use http::StatusCode;
+use serde::Deserialize;
 
 use super::bearer::Reader;
-use crate::{config::Bounds, reports, web::Problem, wire::Verification};
+use crate::{
+    config::Bounds,
+    domain::checkpoint::Checkpoint,
+    reports,
+    web::{Listing, Problem, parse_query},
+    wire::{Page, Paging, Stretch, Verification},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoFilter {}
 
 /// Verify the hash chain (scope: read)
-#[utoipa::path(get, path = "/admin/v1/audit/verify", tag = "admin",
+#[utoipa::path(get, path = "/admin/v1/audit/verify", tag = "admin", params(Stretch),
     responses((status = 200, description = "Whether the chain is whole", body = Verification)))]
-pub async fn verify_audit(reader: Reader) -> Result<Json<Verification>, Problem> {
-    if reader.reach().bounds() != Bounds::default() {
-        let detail =
-            "The chain runs through every agent and tenant, so a narrowed token cannot verify it.";
-        return Err(Problem::new(StatusCode::FORBIDDEN, "out_of_reach", detail));
+pub async fn verify_audit(
+    reader: Reader,
+    RawQuery(query): RawQuery,
+) -> Result<Json<Verification>, Problem> {
+    require_whole_reach(&reader)?;
+    let stretch = parse_query(&query.unwrap_or_default())?;
+    Ok(Json(reports::verify(&reader.approvals.store, stretch).await?))
+}
+
+/// List the daily signed checkpoints, newest first (scope: read)
+#[utoipa::path(get, path = "/admin/v1/audit/checkpoints", tag = "admin", params(Paging),
+    responses((status = 200, description = "A page of checkpoints", body = Page<Checkpoint>)))]
+pub async fn list_checkpoints(
+    reader: Reader,
+    Listing(NoFilter {}, paging): Listing<NoFilter>,
+) -> Result<Json<Page<Checkpoint>>, Problem> {
+    require_whole_reach(&reader)?;
+    Ok(Json(reports::checkpoints(&reader.approvals.store, &paging).await?))
+}
+
+fn require_whole_reach(reader: &Reader) -> Result<(), Problem> {
+    if reader.reach().bounds() == Bounds::default() {
+        return Ok(());
     }
-    Ok(Json(reports::verify(&reader.approvals.store).await?))
+    let detail =
+        "The chain runs through every agent and tenant, so a narrowed token cannot verify it.";
+    Err(Problem::new(StatusCode::FORBIDDEN, "out_of_reach", detail))
 }

@@ -20,6 +20,7 @@ pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(audit::list_audit))
         .routes(routes!(evidence::verify_audit))
+        .routes(routes!(evidence::list_checkpoints))
         .routes(routes!(requests::list_requests))
         .routes(routes!(requests::show_request))
         .routes(routes!(decisions::show_details))

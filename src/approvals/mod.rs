@@ -16,6 +16,7 @@ mod reach;
 mod sessions;
 mod submit;
 mod sweep;
+mod upkeep;
 mod wait;
 
 use self::configuration::InForce;

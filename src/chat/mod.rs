@@ -2,6 +2,7 @@
 //! platform's folder only translates.
 
 mod cards;
+mod checkpoints;
 mod clicks;
 mod commands;
 mod requester;

@@ -20,7 +20,7 @@ use crate::{
 pub const HEADER: [&str; 7] = ["SEQ", "AT", "EVENT", "TOOL", "ACTOR", "VIA", "REQUEST"];
 
 #[derive(Args)]
-#[command(after_help = "Needs SAYSO_TOKEN.")]
+#[command(after_help = "Needs SAYSO_TOKEN, except to verify a file.")]
 pub struct Audit {
     #[command(subcommand)]
     command: Command,
@@ -39,17 +39,17 @@ enum Command {
     },
     /// Write every match as JSON Lines or CSV
     Export(Box<export::Export>),
-    /// Check the hash chain; exits 1 when it is broken
-    Verify,
+    /// Check the hash chain, of the server or of an export; exits 1 when it is broken
+    Verify(verify::Verify),
 }
 
 impl Audit {
     pub async fn run(self) -> Exit {
-        let client = self.remote.as_operator()?;
         match self.command {
-            Command::Verify => verify(&client).await,
-            Command::Export(export) => export.run(&client).await,
+            Command::Verify(verify) => verify.run(&self.remote).await,
+            Command::Export(export) => export.run(&self.remote.as_operator()?).await,
             Command::List { filter, options } => {
+                let client = self.remote.as_operator()?;
                 let (mut rows, has_more) =
                     client.list("audit", &filter, Order::Descending, options.limit()).await?;
                 rows.reverse();

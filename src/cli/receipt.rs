@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, Read},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, anyhow, ensure};
@@ -66,7 +66,7 @@ impl Receipt {
             None | Some("-") => read(io::stdin()).context("cannot read the receipt")?,
             Some(token) => token.to_owned(),
         };
-        let keys = verify.keys().await?;
+        let keys = keys(verify.jwks.as_deref(), &verify.remote).await?;
         let receipt = receipt::Receipt::verify(token.trim(), &keys, Clock::system().now())?;
         verify.compare(&receipt)?;
         output::json(&receipt)?;
@@ -75,25 +75,6 @@ impl Receipt {
 }
 
 impl Verify {
-    async fn keys(&self) -> anyhow::Result<JwkSet> {
-        let keys: JwkSet = match &self.jwks {
-            Some(path) => (File::open(path).map_err(anyhow::Error::from).and_then(read))
-                .and_then(|text| Ok(serde_json::from_str(&text)?))
-                .with_context(|| format!("cannot read a key set from {}", path.display()))?,
-            None => fetch(outbound::endpoint(&self.remote.url, &[".well-known", "jwks.json"]))
-                .await
-                .map_err(|error| anyhow!(excerpt(&outbound::describe(error), 300)))
-                .with_context(|| {
-                    format!(
-                        "cannot get the keys from {}",
-                        self.remote.url.origin().ascii_serialization()
-                    )
-                })?,
-        };
-        ensure!(!keys.keys.is_empty(), "the key set is empty: the server has no signing_key");
-        Ok(keys)
-    }
-
     fn compare(&self, receipt: &receipt::Receipt) -> anyhow::Result<()> {
         for (name, required, found) in [
             ("agent", &self.agent, Some(&receipt.agent)),
@@ -117,11 +98,28 @@ impl Verify {
     }
 }
 
+/// From the file if there is one, and else from the server.
+pub(super) async fn keys(jwks: Option<&Path>, remote: &Remote) -> anyhow::Result<JwkSet> {
+    let keys: JwkSet = match jwks {
+        Some(path) => (File::open(path).map_err(anyhow::Error::from).and_then(read))
+            .and_then(|text| Ok(serde_json::from_str(&text)?))
+            .with_context(|| format!("cannot read a key set from {}", path.display()))?,
+        None => fetch(outbound::endpoint(&remote.url, &[".well-known", "jwks.json"]))
+            .await
+            .map_err(|error| anyhow!(excerpt(&outbound::describe(error), 300)))
+            .with_context(|| {
+                format!("cannot get the keys from {}", remote.url.origin().ascii_serialization())
+            })?,
+    };
+    ensure!(!keys.keys.is_empty(), "the key set is empty: the server has no signing_key");
+    Ok(keys)
+}
+
 async fn fetch(url: Url) -> reqwest::Result<JwkSet> {
     outbound::client()?.get(url).send().await?.error_for_status()?.json().await
 }
 
-fn read(source: impl Read) -> anyhow::Result<String> {
+pub(super) fn read(source: impl Read) -> anyhow::Result<String> {
     let text = io::read_to_string(source.take(MAX_INPUT_BYTES + 1))?;
     ensure!(text.len() as u64 <= MAX_INPUT_BYTES, "it is over {MAX_INPUT_BYTES} bytes");
     Ok(text.trim_start_matches('\u{FEFF}').to_owned())

@@ -42,6 +42,14 @@ impl AdminClient {
         send(self.call(Method::GET, path), TIMEOUT).await
     }
 
+    pub async fn query<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &impl Serialize,
+    ) -> Result<T, ClientError> {
+        send(self.call(Method::GET, path).query(query), TIMEOUT).await
+    }
+
     pub async fn post<T: DeserializeOwned>(
         &self,
         path: &[&str],

@@ -38,6 +38,8 @@ pub struct File {
     pub smtp: Option<Smtp>,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
     pub tiers: Option<Vec<String>>,
     #[serde(default)]
     pub defaults: Rule,
@@ -85,6 +87,13 @@ pub struct Teams {
 pub struct Smtp {
     pub url: Secret,
     pub from: String,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Audit {
+    pub checkpoint_channel: Option<String>,
+    pub erase_payloads_after: Option<Span>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -1,6 +1,7 @@
 //! `sayso.toml`, read into values that are known to be sound.
 
 mod agents;
+mod audit;
 mod channels;
 mod connections;
 pub mod examples;
@@ -48,6 +49,7 @@ pub struct Config {
     /// Newest first. The first signs.
     pub signing_keys: Arc<Vec<SigningKey>>,
     pub limits: Limits,
+    pub audit: audit::AuditSettings,
     pub slack: Option<SlackSettings>,
     pub teams: Option<TeamsSettings>,
     pub oidc: Option<OidcSettings>,
@@ -121,6 +123,7 @@ impl Config {
         let signing_keys = signing_keys.map_or(vec![], |keys| keys.parse(&root.at("signing_key")));
         let observers = channels::observers(&file, &root.at("channels"));
         let mut policy = policy::check(&mut file, &people, &root);
+        let audit = audit::check(&file, &policy, &root);
         let warnings = document.finish()?;
 
         file.rules.sort_by(|a, b| a.name.cmp(&b.name));
@@ -134,6 +137,7 @@ impl Config {
             signing_keys: Arc::new(signing_keys),
             observers: Arc::new(observers),
             limits: file.limits,
+            audit,
             slack,
             teams,
             oidc,

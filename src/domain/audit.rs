@@ -1,5 +1,7 @@
 //! Audit rows and their hash chain. `docs/audit.md` specifies the hash, which is frozen.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -39,9 +41,19 @@ named_enum! {
     }
 }
 
+named_enum! {
+    Flaw {
+        Changed = "changed",
+        Removed = "removed",
+        Reordered = "reordered",
+        Unlinked = "unlinked",
+    }
+}
+
 /// A row of the audit log. Its fields are plain text, so that a row altered in any way can still
 /// be read and found wrong.
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct AuditRow {
     pub seq: i64,
     pub at: Timestamp,
@@ -131,15 +143,31 @@ impl Head {
         *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
     }
 
-    /// Moves on to the row if it is truly the next one.
-    pub fn follow(&mut self, row: &AuditRow) -> bool {
-        let is_next = row.seq == self.seq + 1
-            && row.prev_hash == self.hash
-            && row.hash == row.expected_hash();
-        if is_next {
-            *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
+    /// What the row says came before it. Only the first row's word can be checked.
+    pub fn before(row: &AuditRow) -> Self {
+        match row.seq {
+            ..=1 => Self::empty(),
+            seq => Self { seq: seq - 1, at: row.at, hash: row.prev_hash.clone() },
         }
-        is_next
+    }
+
+    pub fn next_seq(&self) -> i64 {
+        self.seq.saturating_add(1)
+    }
+
+    /// Moves on to the row if it is truly the next one, or tells what became of that one.
+    pub fn follow(&mut self, row: &AuditRow) -> Result<(), Flaw> {
+        let is_sound = row.hash == row.expected_hash();
+        match row.seq.cmp(&self.next_seq()) {
+            Ordering::Greater if is_sound || row.prev_hash != self.hash => Err(Flaw::Removed),
+            _ if !is_sound => Err(Flaw::Changed),
+            Ordering::Equal if row.prev_hash != self.hash => Err(Flaw::Unlinked),
+            Ordering::Equal => {
+                *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
+                Ok(())
+            }
+            _ => Err(Flaw::Reordered),
+        }
     }
 }
 

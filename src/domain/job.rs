@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    checkpoint::Checkpoint,
     notice::{Destination, Message, Platform},
     request::Request,
     time::Timestamp,
@@ -26,6 +27,7 @@ pub enum Task {
     /// Sends the person with this address all the mail that they are owed, about any request.
     MailTo(String),
     Deliver,
+    PostCheckpoint(Destination, Checkpoint),
 }
 
 impl Task {
@@ -70,6 +72,7 @@ pub enum Remark {
 pub struct Job {
     /// Queueing an id that is already queued makes that job run again, not twice at once.
     pub id: String,
+    /// Empty when the job is about none.
     pub request: String,
     pub task: Task,
     /// The jobs of one lane run one at a time across all replicas, and can be paced.
@@ -80,6 +83,17 @@ pub struct Job {
 }
 
 impl Job {
+    pub fn of_checkpoint(checkpoint: &Checkpoint, to: &Destination) -> Self {
+        Self {
+            id: format!("checkpoint:{}:{to}", checkpoint.day()),
+            request: String::new(),
+            task: Task::PostCheckpoint(to.clone(), checkpoint.clone()),
+            lane: posting_lane(to),
+            party: "chat".to_owned(),
+            due_at: checkpoint.at,
+        }
+    }
+
     pub fn new(request: &Request, task: Task, due_at: Timestamp) -> Self {
         let (name, lane) = match &task {
             Task::PostCard(to) => (format!("post:{to}"), posting_lane(to)),
@@ -92,6 +106,7 @@ impl Job {
             }
             Task::Mail => ("mail".to_owned(), format!("mail:{}", request.id)),
             Task::MailTo(person) => (format!("mail:{person}"), format!("mail:{person}")),
+            Task::PostCheckpoint(to, checkpoint) => return Self::of_checkpoint(checkpoint, to),
             Task::Deliver => ("deliver".to_owned(), delivery_lane(request)),
         };
         let party = match &task {

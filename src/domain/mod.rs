@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod call;
 pub mod change;
+pub mod checkpoint;
 pub mod claim;
 pub mod delivery;
 pub mod edit;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::Call,
-    delivery::Delivery,
+    call::{Call, CallStatus},
+    delivery::{Delivery, DeliveryStatus},
     json::RawJson,
     mask::MaskedText,
     named::named_enum,
@@ -53,6 +53,9 @@ pub struct Request {
     pub calls: Vec<Call>,
     pub delivery: Delivery,
     pub destinations: Vec<Destination>,
+    /// When retention took the payload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased_at: Option<Timestamp>,
     /// Absent in lists, and once erased.
     #[serde(skip)]
     pub payload: Option<Payload>,
@@ -142,6 +145,21 @@ impl Request {
         let until = self.decided_at? + self.valid_for;
         let forgotten_at = self.framework.as_ref().and_then(|framework| framework.forgotten_at);
         Some(forgotten_at.map_or(until, |forgotten| forgotten.min(until)))
+    }
+
+    /// Until when a claim or a callback could need the payload. `None` while no end is known.
+    pub fn payload_needed_until(&self) -> Option<Timestamp> {
+        let approved = || self.calls.iter().filter(|call| call.status() == CallStatus::Approved);
+        match self.delivery.status {
+            DeliveryStatus::Pending => None,
+            // Its approvals will be withdrawn, in a callback of their own.
+            _ if self.delivery.is_outstanding() && approved().any(|call| call.claim.is_none()) => {
+                None
+            }
+            DeliveryStatus::Failed | DeliveryStatus::Unknown => self.valid_until(),
+            _ if approved().next().is_some() => self.valid_until(),
+            _ => self.decided_at,
+        }
     }
 
     /// Positions of the calls that still wait.

@@ -7,6 +7,7 @@ mod claim;
 mod details;
 mod direct;
 mod edit;
+mod erase;
 mod evidence;
 mod gate;
 mod grant;

@@ -130,6 +130,7 @@ impl<'a> Draft<'a> {
             calls,
             delivery: Delivery { wanted: opening.wants_callback, ..Delivery::default() },
             destinations: Vec::new(),
+            erased_at: None,
             payload: Some(Payload {
                 salt: opening.salt,
                 summary,

@@ -10,7 +10,7 @@ mod viewer;
 pub use self::{
     audit::{AuditSearch, Gist, audit},
     export::export,
-    verify::verify,
+    verify::{checkpoints, verify},
     viewer::Viewer,
 };
 use crate::{

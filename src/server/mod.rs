@@ -85,6 +85,11 @@ impl Server {
             .clone()
             .run_until_cancelled_owned(async move { sweeper.sweep_forever().await });
         tasks.spawn(async move { sweep.await.unwrap_or_default() });
+        let keeper = approvals.clone();
+        let upkeep = stopping.clone().run_until_cancelled_owned(async move {
+            tokio::join!(keeper.checkpoint_forever(), keeper.erase_forever());
+        });
+        tasks.spawn(async move { upkeep.await.unwrap_or_default() });
         let follower = approvals.clone();
         let follow = stopping
             .clone()

@@ -23,6 +23,9 @@ pub fn handler(chat: Chat, courier: Courier, mailer: Mailer) -> Handler {
                 Task::Mail => return mailer.address(&job.request).await,
                 Task::MailTo(person) => return mailer.write_to(person, attempts).await,
                 Task::Tell(near) => return chat.tell_requester(&job.request, near, attempts).await,
+                Task::PostCheckpoint(to, checkpoint) => {
+                    return Ok(chat.post_checkpoint(checkpoint, to, attempts).await);
+                }
                 Task::PostCard(to)
                 | Task::UpdateCard(to)
                 | Task::UpdateCopy(to, _)

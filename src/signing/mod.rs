@@ -1,5 +1,6 @@
 //! Signatures over HTTP messages and receipts. Time is a parameter.
 
+pub mod checkpoint;
 pub mod key;
 pub mod receipt;
 pub mod slack;

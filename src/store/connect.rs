@@ -69,6 +69,8 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
         .filename(path)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
+        // Always, since each rewrite of a payload frees a copy that no later erasure would reach.
+        .pragma("secure_delete", "ON")
         .disable_statement_logging();
     let pool = |size| {
         SqlitePoolOptions::new()

@@ -2,6 +2,7 @@
 
 pub mod agents;
 mod audit;
+mod checkpoints;
 mod commit;
 mod connect;
 mod feed;
@@ -9,6 +10,7 @@ mod grants;
 mod installs;
 mod jobs;
 mod mail;
+mod payloads;
 mod requests;
 mod sessions;
 mod sql;

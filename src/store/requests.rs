@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{
     Store, StoreError, Window,
     commit::to_json,
+    payloads,
     sql::{Row, Sql, Table, params},
     writer::{Guard, Write},
 };
@@ -23,10 +24,6 @@ pub(super) const TABLE: Table = Table {
     head: "INSERT INTO requests (id, version, status, delivery, due_at, record, pause_digest, \
            agent, idempotency_key, tenant, thread, run, parent_run)",
     tail: "ON CONFLICT DO NOTHING RETURNING id",
-};
-const PAYLOADS: Table = Table {
-    head: "INSERT INTO payloads (request, content)",
-    tail: "ON CONFLICT (request) DO UPDATE SET content = excluded.content",
 };
 const TOOLS: Table =
     Table { head: "INSERT INTO request_tools (tool, request)", tail: "ON CONFLICT DO NOTHING" };
@@ -50,9 +47,7 @@ pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite
         &pause_digest,
     ];
     let mut write = Write::default();
-    write
-        .rows
-        .extend(request.payload.iter().map(|payload| (&PAYLOADS, params![id, to_json(payload)])));
+    payloads::add(&mut write, request);
     match precondition {
         Precondition::New { pending_limit } => {
             row.extend(params![

@@ -5,7 +5,9 @@ use super::{
     call::{CallView, quote},
     line, mention_line, plain, strong,
 };
-use crate::domain::{claim::OutcomeStatus, job::Remark, request::Request, text::excerpt};
+use crate::domain::{
+    checkpoint::Checkpoint, claim::OutcomeStatus, job::Remark, request::Request, text::excerpt,
+};
 
 impl Card {
     pub fn remark(request: &Request, remark: &Remark, deciders: &[Mention]) -> Self {
@@ -58,6 +60,20 @@ impl Card {
         );
         card.blocks.extend(console.inbox());
         card
+    }
+
+    pub fn checkpoint(checkpoint: &Checkpoint) -> Self {
+        Self::headed(
+            &format!("Audit checkpoint at row {}", checkpoint.seq),
+            vec![
+                Block::Code(format!("sayso audit verify --checkpoint {checkpoint}")),
+                Block::Footer(format!(
+                    "Keep this message. The command shows whether the log up to this row is \
+                     still as it was at {}.",
+                    checkpoint.at.to_minute()
+                )),
+            ],
+        )
     }
 
     fn nudge(headline: &str, request: &Request, deciders: &[Mention]) -> Self {

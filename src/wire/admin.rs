@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::domain::{
-    audit::Event,
+    audit::{Event, Flaw},
     delivery::DeliveryStatus,
     grant::Term,
     json::RawJson,
@@ -206,12 +206,27 @@ impl Delivery {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Verification {
     pub ok: bool,
-    /// Rows found sound.
+    /// The number of the last row found sound.
     pub rows: i64,
+    /// How many rows the log should hold.
+    pub total: i64,
     /// The hash of the last sound row.
     pub head: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_bad_seq: Option<i64>,
+    /// What is wrong with that row. `unlinked` means that it or the row before was rewritten.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flaw: Option<Flaw>,
+}
+
+#[derive(Debug, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Stretch {
+    /// The first row to check. Its `prev_hash` is taken on trust, unless it is row 1
+    pub from: Option<i64>,
+    /// The last row to check
+    pub to: Option<i64>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema, clap::Args)]

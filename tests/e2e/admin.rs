@@ -166,6 +166,7 @@ async fn health_readiness_and_the_api_description_are_public() {
         ("post", "/v1/agents/{agent}/cancel"),
         ("get", "/admin/v1/audit"),
         ("get", "/admin/v1/audit/verify"),
+        ("get", "/admin/v1/audit/checkpoints"),
         ("get", "/admin/v1/requests"),
         ("get", "/admin/v1/requests/{id}"),
         ("post", "/admin/v1/requests/{id}/decisions"),

@@ -26,6 +26,7 @@ mod crash;
 mod demo;
 mod direct;
 mod doctor;
+mod evidence;
 mod formats;
 mod gateway;
 mod grant_routes;

@@ -111,7 +111,7 @@ async fn play(database: &str, edition: Edition, steps: Vec<Step>) -> BTreeSet<St
 fn check_chain(rows: &[AuditRow], recorded: &Head) {
     let mut head = Head::empty();
     for row in rows {
-        assert!(head.follow(row), "the chain breaks at {row:?}");
+        assert!(head.follow(row).is_ok(), "the chain breaks at {row:?}");
     }
     assert_eq!(head, *recorded);
 }

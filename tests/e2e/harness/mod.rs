@@ -19,7 +19,7 @@ pub use agent::{Agent, Request};
 pub use app::{Sayso, table_at};
 pub use cast::*;
 pub use chat::{Button, Chat, Entries, Message, Page, Platform};
-pub use cli::Cli;
+pub use cli::{Cli, Output};
 pub use console::{Browser, link_path};
 pub use http::{Loopback, Reply, http_client};
 pub use inspect::{Json, Text};

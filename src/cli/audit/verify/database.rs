@@ -1,0 +1,50 @@
+//! Has the server verify its log, a stretch at a time.
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::{Landmarks, Matches, Walk, explain, progress_bar};
+use crate::{
+    client::AdminClient,
+    domain::audit::{AuditRow, Flaw},
+    wire::{Order, Stretch, Verification},
+};
+
+const STRETCH: i64 = 20_000;
+
+pub async fn walk(client: &AdminClient, landmarks: &mut Landmarks) -> anyhow::Result<Walk> {
+    let bar = progress_bar("{human_pos} of {human_len} rows");
+    let mut last = 0;
+    loop {
+        // A stretch ends at each landmark, to learn its hash.
+        let landmark = landmarks.range(last + 1..).next().map_or(i64::MAX, |(seq, _)| *seq);
+        let to = landmark.min(last + STRETCH);
+        // It starts with the last row again, so that no link goes unchecked.
+        let stretch = Stretch { from: Some(last.max(1)), to: Some(to) };
+        let Verification { ok, rows, total, head, flaw, .. } =
+            client.query(&["audit", "verify"], &stretch).await?;
+        if let Some(hash) = landmarks.get_mut(&rows) {
+            *hash = Some(head.clone());
+        }
+        if !ok || rows >= total {
+            let fault = (!ok).then(|| explain(flaw.unwrap_or(Flaw::Changed)).to_owned());
+            return Ok(Walk { first: 1, last: rows, head, fault });
+        }
+        ensure!(rows == to, "the server checked up to row {rows} when asked for {to}");
+        last = rows;
+        bar.set_length(total.unsigned_abs());
+        bar.set_position(last.unsigned_abs());
+    }
+}
+
+/// Rows after `last` have not been verified.
+pub async fn search(
+    client: &AdminClient,
+    when: &str,
+    last: i64,
+    matches: &mut Matches,
+) -> anyhow::Result<()> {
+    let filter = json!({ "when": when });
+    let (rows, _) = client.list::<AuditRow>("audit", &filter, Order::Ascending, usize::MAX).await?;
+    rows.iter().filter(|row| row.seq <= last).try_for_each(|row| matches.consider(row))
+}

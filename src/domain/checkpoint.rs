@@ -1,0 +1,52 @@
+//! The chain's head at one time, signed. `docs/audit.md` specifies its text, which is frozen.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::time::Timestamp;
+
+pub const FORMAT: &str = "sayso-checkpoint-1";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Checkpoint {
+    pub seq: i64,
+    pub hash: String,
+    /// When it was made.
+    pub at: Timestamp,
+    /// Names a key in `/.well-known/jwks.json`.
+    pub kid: String,
+    /// Ed25519, in hex, of `sayso-checkpoint-1/SEQ/HASH/AT/KID`.
+    pub signature: String,
+}
+
+impl Checkpoint {
+    pub fn signed_text(&self) -> String {
+        let Self { seq, hash, at, kid, .. } = self;
+        format!("{FORMAT}/{seq}/{hash}/{at}/{kid}")
+    }
+
+    pub fn day(&self) -> i64 {
+        self.at.seconds().div_euclid(86_400)
+    }
+
+    /// Reads the one that `text` starts with, whatever follows it.
+    pub fn read(text: &str) -> Option<Self> {
+        let parts: Vec<_> = text.splitn(6, '/').collect();
+        let [FORMAT, seq, hash, at, kid, rest] = parts[..] else { return None };
+        Some(Self {
+            seq: seq.parse().ok()?,
+            hash: hash.to_owned(),
+            at: at.parse().ok()?,
+            kid: kid.to_owned(),
+            signature: rest.get(..128).filter(|digits| hex::decode(digits).is_ok())?.to_owned(),
+        })
+    }
+}
+
+/// One word, which neither a shell nor a chat's markup changes.
+impl fmt::Display for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.signed_text(), self.signature)
+    }
+}

@@ -1,0 +1,42 @@
+//! Checkpoints of the audit chain.
+
+use super::{
+    Committed, Store, StoreError, Window,
+    commit::to_json,
+    feed, jobs,
+    sql::{Sql, params},
+    writer::{Guard, Write},
+};
+use crate::{
+    domain::{checkpoint::Checkpoint, job::Job},
+    wire::Order,
+};
+
+impl Store {
+    /// Stores neither the checkpoint nor its posts if its day already has one.
+    pub async fn add_checkpoint(
+        &self,
+        checkpoint: &Checkpoint,
+        posts: &[Job],
+    ) -> Result<Committed, StoreError> {
+        let sql = "INSERT INTO checkpoints (day, record) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        self.write(Write {
+            guard: Guard::Statement(Sql::new(sql, params![checkpoint.day(), to_json(checkpoint)])),
+            rows: posts.iter().map(jobs::row).collect(),
+            topics: vec![feed::JOBS.to_owned()],
+            ..Write::default()
+        })
+        .await
+    }
+
+    /// The window's key is the day.
+    pub async fn checkpoints(&self, window: &Window<i64>) -> Result<Vec<Checkpoint>, StoreError> {
+        let (beyond, order) = match window.order {
+            Order::Ascending => (" WHERE day > ?", " ORDER BY day LIMIT ?"),
+            Order::Descending => (" WHERE day < ?", " ORDER BY day DESC LIMIT ?"),
+        };
+        let mut sql = Sql::new("SELECT record FROM checkpoints", Vec::new());
+        sql.bind_some(beyond, window.after).bind(order, window.limit as i64);
+        self.readers.rows(sql).await?.iter().map(|row| row.json("record")).collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! `erase_payloads_after`.
+
+use crate::harness::*;
+
+const SOON: &str = "audit.erase_payloads_after = '1s'\n";
+
+/// Holds `marker` only where it is masked or never shown, in one page of SQLite and in several.
+fn holding(marker: &str, tool: &str) -> Value {
+    let state = json!([marker, "x".repeat(10_000), marker]);
+    call(tool, json!({"order": 4192, "password": marker})).with(json!({"state": state}))
+}
+
+async fn is_erased(app: &Sayso, request: &Request) -> bool {
+    app.agent_named(request["agent"].text()).reads(request).await["state"].is_null()
+}
+
+async fn erasure(app: &Sayso, request: &Request) {
+    eventually("the erasure", async || is_erased(app, request).await.then_some(())).await;
+}
+
+/// In SQLite's file or its log. PostgreSQL leaves neither.
+fn is_on_disk(app: &Sayso, marker: &str) -> bool {
+    let files = ["sayso.db", "sayso.db-wal"].map(|name| std::fs::read(app.cli("ops").path(name)));
+    files.iter().flatten().any(|bytes| String::from_utf8_lossy(bytes).contains(marker))
+}
+
+#[tokio::test]
+async fn raw_values_leave_the_disk_and_the_chain_still_verifies() {
+    let mut app = Sayso::start().await;
+    let (agent, mut requests) = (app.agent(), Vec::new());
+    // More than one batch.
+    for _ in 0..40 {
+        let request = agent.asks(holding("correct-horse", "send_email")).await;
+        requests.push(app.api(OTTO).rejects(&request).await);
+        agent.awaits(&request, "delivery", "delivered").await;
+    }
+    assert!(!is_erased(&app, &requests[0]).await);
+    assert_eq!(is_on_disk(&app, "correct-horse"), app.database.url.starts_with("sqlite"));
+
+    app.restart_with(SOON).await;
+
+    for request in &requests {
+        erasure(&app, request).await;
+    }
+    eventually("a clean disk", async || (!is_on_disk(&app, "correct-horse")).then_some(())).await;
+    let kept = app.agent().reads(&requests[0]).await;
+    kept.only_call().assert_has(json!({"status": "rejected", "arguments": {"order": 4192}}));
+    kept.to_string().assert_lacks("correct-horse");
+    app.verify_audit().await.assert_has(json!({"ok": true, "rows": 122}));
+}
+
+#[tokio::test]
+async fn nothing_that_is_still_needed_is_erased() {
+    let app = Sayso::start_with(SOON).await;
+    app.resume.answers_from_now_on(Answer::Status(503));
+    let (billing, support) = (app.agent_named("billing"), app.agent());
+    let pending = billing.asks(holding("one-secret", "send_email")).await;
+    let approved = billing.asks(holding("two-secret", "get_order")).await;
+    let undelivered = support.asks(holding("three-secret", "send_email")).await;
+    app.api(OTTO).rejects(&undelivered).await;
+
+    erasure(&app, &billing.asks(holding("four-secret", "drop_table")).await).await;
+
+    for request in [&pending, &approved, &undelivered] {
+        assert!(!is_erased(&app, request).await, "{request:?}");
+    }
+    let claimed = billing.claims(&approved, "0", "worker").await.json(200);
+    assert_eq!(claimed["arguments"]["password"], "two-secret");
+    app.api(OTTO).rejects(&pending).await;
+    erasure(&app, &pending).await;
+}
+
+#[tokio::test]
+async fn an_approval_is_erased_once_it_lapses_and_a_young_request_is_not() {
+    let mut app =
+        Sayso::start_with("audit.erase_payloads_after = '1h'\ndefaults.valid_for = '1s'").await;
+    let request = app.agent_named("billing").asks(holding("correct-horse", "get_order")).await;
+    sleep_past(request["valid_until"].time()).await;
+    app.restart().await;
+    a_quiet_moment().await;
+    assert!(!is_erased(&app, &request).await);
+
+    app.restart_with(SOON).await;
+
+    erasure(&app, &request).await;
+    let billing = app.agent_named("billing");
+    billing.claims(&request, "0", "worker").await.problem(410);
+    // A late change must not bring the payload back.
+    billing.cancels(&request).await.json(200);
+    assert!(is_erased(&app, &request).await);
+}
