@@ -1,0 +1,84 @@
+"""What `docs/audit.md` specifies is enough to check an export and a checkpoint without sayso."""
+
+import base64
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import jwt
+import pytest
+from servers import SECRET, TOKEN, Server, eventually
+
+SCRIPT = Path(__file__).parents[2] / "examples/audit/verify_export.py"
+CONFIG = """
+rules = [{ name = "refunds", tools = ["issue_refund"], verdict = "allow" }]
+agents.shop.secret = { env = "SAYSO_SECRET" }
+"""
+ARGUMENTS = """{
+  "order": 18446744073709551617, "amount": 1.10, "detail": 1e2, "prev_hash": "\\u00e9",
+  "note": "Grüße 🙂 \u2028 \u202e \\" ,\\"detail\\":"
+}"""
+
+
+@pytest.fixture(scope="module")
+def sayso(binary, tmp_path_factory):
+    key = f'signing_key = "whsk_{base64.b64encode(secrets.token_bytes(32)).decode()}"'
+    with Server(binary, tmp_path_factory.mktemp("audit"), key + CONFIG) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def lines(sayso):
+    names = {"SAYSO_URL": sayso.url, "SAYSO_TOKEN": TOKEN}
+    names |= {"SAYSO_AGENT": "shop", "SAYSO_SECRET": SECRET}
+    for _ in range(2):
+        ask = [sayso.binary, "ask", "issue_refund", "--args", ARGUMENTS]
+        subprocess.check_output(ask, env=names)
+    export = [sayso.binary, "audit", "export", "--format", "jsonl"]
+    return subprocess.check_output(export, env=names).splitlines(keepends=True)
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def run(lines, *checkpoints):
+        (tmp_path / "audit.jsonl").write_bytes(b"".join(lines))
+        command = [sys.executable, SCRIPT, tmp_path / "audit.jsonl", *checkpoints]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        return done.returncode, (done.stdout + done.stderr).strip()
+
+    return run
+
+
+def test_the_script_agrees_with_the_server(sayso, lines, verify):
+    verdict = sayso.admin.get("/audit/verify").json()
+    rows, head = verdict["rows"], verdict["head"]
+    whole = (0, f"whole from row 1 to {rows}, head {head}")
+
+    assert len(SCRIPT.read_text().splitlines()) < 40
+    assert verify(lines, f"{rows}:{head}") == whole
+    assert verify([b"\xef\xbb\xbf", *(line[:-1] + b"\r\n\r\n" for line in lines)]) == whole
+    assert verify(lines[2:]) == (0, f"whole from row 3 to {rows}, head {head}")
+    assert verify(lines[:-1], f"{rows}:{head}") == (1, f"no row matches {rows}:{head}")
+
+
+def test_the_script_names_the_row_that_was_tampered_with(lines, verify):
+    for third in [
+        [lines[2].replace(b"1.10", b"1.1")],
+        [lines[2].replace(b'"approved"', b'"rejected"')],
+        [lines[2][:-2] + b',"detail":{}}\n'],
+        [],
+        [lines[3], lines[2]],
+    ]:
+        assert verify([*lines[:2], *third, *lines[3:]]) == (1, "broken at row 3")
+
+
+def test_another_library_accepts_a_checkpoint_s_signature(sayso):
+    checkpoint = eventually(lambda: sayso.list("audit/checkpoints"))[0]
+    keys = jwt.PyJWKSet.from_dict(httpx.get(f"{sayso.url}/.well-known/jwks.json").json())
+    key, signature = keys[checkpoint["kid"]], bytes.fromhex(checkpoint["signature"])
+    text = "sayso-checkpoint-1/{seq}/{hash}/{at}/{kid}".format(**checkpoint).encode()
+
+    assert key.Algorithm.verify(text, key.key, signature)
+    assert not key.Algorithm.verify(text + b"0", key.key, signature)
