@@ -152,3 +152,16 @@ async fn a_next_pause_that_is_refused_is_reported_in_the_thread() {
     scene.ends_as(&request, "delivered").await;
     assert!(pending(&scene).await.is_empty());
 }
+
+#[tokio::test]
+async fn an_erased_pause_is_no_longer_recognised() {
+    let scene = Scene::start_with(Laravel, &[], "[audit]\nerase_payloads_after = '1s'").await;
+    let first = scene.pauses_with("p-2", context().with(json!({"state": 1}))).await;
+    assert_eq!(reports(&scene, json!({})).await.json(200)["id"], first.id());
+    scene.app.api(OTTO).rejects(&first).await;
+
+    let erased = async || scene.app.agent().reads(&first).await["state"].is_null().then_some(());
+    eventually("the erasure", erased).await;
+
+    assert_ne!(reports(&scene, json!({})).await.json(201)["id"], first.id());
+}
