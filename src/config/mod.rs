@@ -74,6 +74,7 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub body_bytes: NonZeroU32,
+    pub connections: NonZeroU32,
     pub pending_per_agent: NonZeroU32,
     pub requests_per_second: NonZeroU32,
 }
@@ -83,6 +84,7 @@ impl Default for Limits {
         let limit = |value| NonZeroU32::new(value).expect("not zero");
         Self {
             body_bytes: limit(1 << 20),
+            connections: limit(16_000),
             pending_per_agent: limit(10_000),
             requests_per_second: limit(500),
         }

@@ -1,5 +1,6 @@
 //! Wires the parts into a running server, for `serve` and `demo`.
 
+mod listener;
 mod openapi;
 mod reload;
 mod routes;
@@ -95,13 +96,8 @@ impl Server {
             .clone()
             .run_until_cancelled_owned(async move { follower.follow_agents().await });
         tasks.spawn(async move { follow.await.unwrap_or_default() });
-        let listener =
-            axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-        let serve =
-            axum::serve(listener, app).with_graceful_shutdown(stopping.clone().cancelled_owned());
-        tasks.spawn(async move {
-            serve.await.unwrap_or_else(|error| tracing::error!(%error, "the listener failed"))
-        });
+        let connections = listener::affordable(approvals.config().limits.connections.get())?;
+        tasks.spawn(listener::serve(listener, app, connections, stopping.clone()));
         Ok(Self { address, approvals, stopping, tasks, _lock: lock })
     }
 

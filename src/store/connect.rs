@@ -11,7 +11,7 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
-use super::sql::Pool;
+use super::{sql::Pool, watched::in_time};
 use crate::config::Database;
 
 /// Short enough that a click is still answered when the database is away.
@@ -87,12 +87,13 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
     let options =
         PgConnectOptions::from_str(url)?.application_name("sayso").disable_statement_logging();
     // A pool reports only that it timed out; one plain connection says why.
-    let mut first = options.connect().await?;
+    let mut first = in_time(options.connect()).await?;
     sqlx::migrate!("migrations/postgres").run(&mut first).await.map_err(explain)?;
 
     let pool = |size| PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
     // A frozen replica must not hold the chain's lock, and so every other replica, for good.
-    let writing = pool(1).after_connect(|connection, _| {
+    // The second connection stands in while the pool is still checking the first.
+    let writing = pool(2).after_connect(|connection, _| {
         Box::pin(async move {
             connection.execute("SET idle_in_transaction_session_timeout = '15s'").await.map(drop)
         })

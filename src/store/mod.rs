@@ -16,6 +16,7 @@ mod sessions;
 mod sql;
 mod stats;
 mod threads;
+mod watched;
 mod writer;
 
 use std::sync::Arc;

@@ -2,9 +2,15 @@
 
 use std::borrow::Cow;
 
-use sqlx::{AssertSqlSafe, Decode, PgPool, Postgres, Row as _, Sqlite, SqlitePool, Type};
+use sqlx::{
+    AssertSqlSafe, Decode, Executor, PgPool, Postgres, Row as _, Sqlite, SqliteExecutor,
+    SqlitePool, Type,
+};
 
-use super::StoreError;
+use super::{
+    StoreError,
+    watched::{Watched, in_time},
+};
 use crate::{
     config::Bounds,
     domain::{audit::storable, time::Timestamp},
@@ -124,7 +130,7 @@ pub enum Pool {
 
 pub enum Transaction {
     Sqlite(sqlx::Transaction<'static, Sqlite>),
-    Postgres(sqlx::Transaction<'static, Postgres>),
+    Postgres(Watched),
 }
 
 macro_rules! query {
@@ -137,17 +143,25 @@ macro_rules! query {
     }};
 }
 
-macro_rules! rows {
-    ($kind:ident, $sql:expr, $executor:expr) => {
-        query!($sql).fetch_all($executor).await?.into_iter().map(Row::$kind).collect()
-    };
+async fn sqlite_rows(sql: Sql, from: impl SqliteExecutor<'_>) -> sqlx::Result<Vec<Row>> {
+    Ok(query!(sql).fetch_all(from).await?.into_iter().map(Row::Sqlite).collect())
+}
+
+async fn postgres_rows(sql: Sql, from: &mut Watched) -> sqlx::Result<Vec<Row>> {
+    let rows = in_time(query!(sql).fetch_all(from.connection())).await?;
+    Ok(rows.into_iter().map(Row::Postgres).collect())
 }
 
 impl Pool {
     pub async fn rows(&self, sql: Sql) -> Result<Vec<Row>, StoreError> {
         Ok(match self {
-            Self::Sqlite(pool) => rows!(Sqlite, sql, pool),
-            Self::Postgres(pool) => rows!(Postgres, sql, pool),
+            Self::Sqlite(pool) => sqlite_rows(sql, pool).await?,
+            Self::Postgres(pool) => {
+                let mut watched = Watched::acquire(pool).await?;
+                let rows = postgres_rows(sql, &mut watched).await?;
+                watched.release();
+                rows
+            }
         })
     }
 
@@ -164,7 +178,11 @@ impl Pool {
         Ok(match self {
             // A plain BEGIN that reads and then writes fails at once when another writer is ahead.
             Self::Sqlite(pool) => Transaction::Sqlite(pool.begin_with("BEGIN IMMEDIATE").await?),
-            Self::Postgres(pool) => Transaction::Postgres(pool.begin().await?),
+            Self::Postgres(pool) => {
+                let mut watched = Watched::acquire(pool).await?;
+                in_time(watched.connection().execute("BEGIN")).await?;
+                Transaction::Postgres(watched)
+            }
         })
     }
 
@@ -183,8 +201,8 @@ impl Transaction {
 
     pub async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>, StoreError> {
         Ok(match self {
-            Self::Sqlite(open) => rows!(Sqlite, sql, &mut **open),
-            Self::Postgres(open) => rows!(Postgres, sql, &mut **open),
+            Self::Sqlite(open) => sqlite_rows(sql, &mut **open).await?,
+            Self::Postgres(open) => postgres_rows(sql, open).await?,
         })
     }
 
@@ -192,7 +210,9 @@ impl Transaction {
     pub async fn run(&mut self, sql: Sql) -> Result<u64, StoreError> {
         Ok(match self {
             Self::Sqlite(open) => query!(sql).execute(&mut **open).await?.rows_affected(),
-            Self::Postgres(open) => query!(sql).execute(&mut **open).await?.rows_affected(),
+            Self::Postgres(open) => {
+                in_time(query!(sql).execute(open.connection())).await?.rows_affected()
+            }
         })
     }
 
@@ -219,7 +239,11 @@ impl Transaction {
     pub async fn commit(self) -> Result<(), StoreError> {
         match self {
             Self::Sqlite(open) => Ok(open.commit().await?),
-            Self::Postgres(open) => Ok(open.commit().await?),
+            Self::Postgres(mut open) => {
+                in_time(open.connection().execute("COMMIT")).await?;
+                open.release();
+                Ok(())
+            }
         }
     }
 }

@@ -4,6 +4,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use tokio::sync::{mpsc, oneshot};
@@ -19,6 +20,9 @@ use crate::domain::audit::AuditEntry;
 
 const QUEUE: usize = 4096;
 const BATCH: usize = 128;
+/// A write that has queued this long is refused. One that has begun is always waited for, so that
+/// nobody is told of a failure while it can still land.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 const PENDING_COUNTS: Table = Table {
     head: "INSERT INTO pending_counts (agent, pending)",
@@ -53,13 +57,14 @@ pub enum Guard {
 
 pub struct Queued {
     write: Write,
+    at: Instant,
     reply: oneshot::Sender<Result<Committed, String>>,
 }
 
 impl Store {
     pub(super) async fn write(&self, write: Write) -> Result<Committed, StoreError> {
         let (reply, answer) = oneshot::channel();
-        (self.writes.try_send(Queued { write, reply }))
+        (self.writes.try_send(Queued { write, at: Instant::now(), reply }))
             .map_err(|_| StoreError::Write("too many writes are waiting".into()))?;
         answer.await.unwrap_or_else(|_| Err("the writer stopped".into())).map_err(StoreError::Write)
     }
@@ -75,6 +80,11 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> mpsc::Sender<Queued> {
     tokio::spawn(async move {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, BATCH).await > 0 {
+            for stale in
+                batch.extract_if(.., |queued: &mut Queued| queued.at.elapsed() > LONGEST_WAIT)
+            {
+                let _ = stale.reply.send(Err("it waited over 5 s behind others".into()));
+            }
             let (writes, replies): (Vec<_>, Vec<_>) =
                 batch.drain(..).map(|queued: Queued| (queued.write, queued.reply)).unzip();
             let results = commit_all(&pool, &writes).await;
@@ -103,6 +113,10 @@ async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, Stri
         };
         match commit(transaction, &writes[results.len()..][..step]).await {
             Ok(outcomes) => results.extend(outcomes.into_iter().map(Ok)),
+            // The batch is not at fault, and may even have been committed.
+            Err(error @ StoreError::Database(sqlx::Error::Io(_))) => {
+                results.resize(writes.len(), Err(error.to_string()));
+            }
             Err(error) if step == 1 => results.push(Err(error.to_string())),
             Err(_) => step = 1,
         }

@@ -1,47 +1,15 @@
 //! What the HTTP surfaces share: bounded reading, and errors as `application/problem+json`.
 
+mod body;
 mod download;
 mod problem;
 
-use std::time::Duration;
-
-use axum::{
-    body::{Body, Bytes, HttpBody},
-    extract::{FromRequestParts, Path},
-};
+use axum::extract::{FromRequestParts, Path};
 use http::{StatusCode, request::Parts};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-pub use self::{download::audit_file, problem::Problem};
+pub use self::{body::read_body, download::audit_file, problem::Problem};
 use crate::{domain::text::excerpt, wire::Paging};
-
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
-
-pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
-    let too_large = || {
-        Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "too_large",
-            format!("The body is over the limit of {limit} bytes."),
-        )
-    };
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
-    }
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(_)) => {
-            Err(Problem::new(StatusCode::BAD_REQUEST, "incomplete_body", "The body ended early."))
-        }
-        Err(_) => Err(Problem::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "slow_body",
-            "The body took over 30 s to arrive.",
-        )),
-    }
-}
 
 /// 400 for what is not JSON, and 422, naming the field, for JSON of the wrong shape.
 pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
