@@ -36,3 +36,37 @@ fn issuer(text: &str) -> Result<String, String> {
     }
     Ok(text.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use crate::config::Config;
+
+    fn load(issuer: &str) -> anyhow::Result<Config> {
+        let agent = format!("[agents.a]\nsecret = 'whsec_{}'", "abcd1234".repeat(5));
+        let oidc = format!("[oidc]\nissuer = '{issuer}'\nclient_id = 'c'\nclient_secret = 'hush'");
+        Config::parse(&format!("{oidc}\n{agent}"), Path::new("sayso.toml"))
+    }
+
+    #[test]
+    fn the_issuer_is_kept_as_written_and_the_secret_stays_out_of_the_audit_log() {
+        for issuer in ["https://id.example.com", "https://id.example.com/", "http://localhost:1"] {
+            let config = load(issuer).expect("a sound file");
+            assert!(!config.policy_text.text().contains("hush"));
+            assert_eq!(config.oidc.expect("[oidc]").issuer, issuer);
+        }
+    }
+
+    #[test]
+    fn an_unusable_issuer_is_refused_with_its_line() {
+        for (issuer, advice) in [
+            ("http://id.example.com", "must be https"),
+            ("id.example.com", "expected an address"),
+            ("https://id.example.com/.well-known/openid-configuration", "leave out"),
+        ] {
+            let complaint = load(issuer).err().expect("a refusal").to_string();
+            assert!(complaint.contains("line 2") && complaint.contains(advice), "{complaint}");
+        }
+    }
+}

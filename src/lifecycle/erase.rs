@@ -8,7 +8,8 @@ impl Draft<'_> {
         let is_spent = self.request.payload_needed_until().is_some_and(|until| until <= self.now);
         if is_spent && self.request.payload.take().is_some() {
             self.request.erased_at = Some(self.now);
-            // It has no salt, so it would confirm a guess at the pause.
+            // These digests have no salt, so they would confirm a guess at a secret.
+            self.request.body_digest.clear();
             self.forget_pause();
             self.changed = true;
         }

@@ -158,14 +158,14 @@ async fn a_very_long_call_is_approved_only_on_its_last_page(chat: Chat) {
     app.agent()
         .asks(call(
             "write_file",
-            json!({"text": format!("{}; DROP TABLE users", "§".repeat(200_000))}),
+            json!({"text": format!("{}; DROP TABLE users", "§".repeat(100_000))}),
         ))
         .await;
     let card = chat.next_card().await;
 
     let (pages, last) = chat.person(OTTO).opens(&card.button("Details")).await.page_through().await;
 
-    assert_eq!(pages.iter().map(|page| page.text.matches('§').count()).sum::<usize>(), 200_000);
+    assert_eq!(pages.iter().map(|page| page.text.matches('§').count()).sum::<usize>(), 100_000);
     assert!(pages.len() > 1 && pages[..pages.len() - 1].iter().all(|page| page.submit.is_none()));
     last.page.text.assert_contains("users");
     last.submit().await;

@@ -50,6 +50,17 @@ async fn raw_values_leave_the_disk_and_the_chain_still_verifies() {
 }
 
 #[tokio::test]
+async fn nothing_is_left_that_could_confirm_a_guess_at_the_submission() {
+    let app = Sayso::start_with(SOON).await;
+    let (billing, denied) = (app.agent_named("billing"), holding("1234", "drop_table"));
+    let request = Request(billing.submits_with_key("k", &denied).await.json(201));
+
+    erasure(&app, &request).await;
+
+    assert_eq!(billing.submits_with_key("k", &denied).await.problem(409)["code"], "key_reused");
+}
+
+#[tokio::test]
 async fn nothing_that_is_still_needed_is_erased() {
     let app = Sayso::start_with(SOON).await;
     app.resume.answers_from_now_on(Answer::Status(503));
