@@ -18,6 +18,7 @@ mod hook;
 mod jobs;
 mod lifecycle;
 mod mcp;
+mod metrics;
 mod outbound;
 mod platforms;
 mod policy;

@@ -98,9 +98,11 @@ impl Approvals {
     }
 
     async fn commit(&self, draft: &mut Draft<'_>) -> Result<Committed, StoreError> {
-        match draft.change() {
-            Some(change) => self.store.commit(change).await,
-            None => Ok(Committed::Yes),
+        let Some(change) = draft.change() else { return Ok(Committed::Yes) };
+        let committed = self.store.commit(change).await?;
+        if committed == Committed::Yes {
+            tracing::Span::current().record("request", &draft.request().id);
         }
+        Ok(committed)
     }
 }

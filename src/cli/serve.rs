@@ -2,26 +2,18 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 
 use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
-use crate::server::Server;
+use crate::{domain::named::named_enum, server::Server};
 
 pub async fn run(file: &ConfigFile) -> Exit {
     // First, since SIGHUP ends a process that does not listen for it.
     let hangups = signal(SignalKind::hangup())?;
     let config = file.load()?;
-    // Only our own events: at debug level, libraries print URLs and frames that hold secrets.
-    let level = std::env::var("SAYSO_LOG").unwrap_or_else(|_| "info".to_owned());
-    let level: LevelFilter = level.parse().context("SAYSO_LOG")?;
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_new(format!("sayso={level}"))?)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .init();
+    start_log()?;
 
     let interrupted = interrupted()?;
     let mut server = Server::start(config).await?;
@@ -34,4 +26,24 @@ pub async fn run(file: &ConfigFile) -> Exit {
     tracing::info!("stopping");
     server.stop().await;
     exit(true)
+}
+
+named_enum! { LogFormat { Text = "text", Json = "json" } }
+
+fn start_log() -> anyhow::Result<()> {
+    let setting = |name, usual: &str| std::env::var(name).unwrap_or_else(|_| usual.to_owned());
+    let level: LevelFilter = setting("SAYSO_LOG", "info").parse().context("SAYSO_LOG")?;
+    let format = setting("SAYSO_LOG_FORMAT", "text").parse();
+    let log = tracing_subscriber::fmt()
+        // Only our own events: at debug level, libraries print URLs and frames that hold secrets.
+        .with_env_filter(EnvFilter::try_new(format!("sayso={level}"))?)
+        .with_writer(std::io::stderr)
+        // Otherwise a full disk under the log would make each line panic.
+        .log_internal_errors(false)
+        .with_target(false);
+    match format.map_err(|fault| anyhow!("SAYSO_LOG_FORMAT: {fault}"))? {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
+    Ok(())
 }

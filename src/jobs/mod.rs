@@ -13,6 +13,7 @@ use futures_util::{
 };
 use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use crate::{
     clock::Clock,
@@ -134,8 +135,10 @@ impl Runner {
     /// Returns the job's party.
     async fn work(self, lease: Lease) -> String {
         let QueuedJob { job, attempts, .. } = &lease.queued;
+        let span = tracing::error_span!("job", request = job.request);
+        let handling = (self.handler)(lease.queued.clone()).instrument(span);
         let handled = tokio::select! {
-            handled = AssertUnwindSafe((self.handler)(lease.queued.clone())).catch_unwind() => handled,
+            handled = AssertUnwindSafe(handling).catch_unwind() => handled,
             never = self.keep(&lease) => match never {},
         };
         let Outcome { next, pause } = handled

@@ -1,10 +1,12 @@
 //! Wires the parts into a running server, for `serve` and `demo`.
 
 mod listener;
+mod metrics;
 mod openapi;
 mod reload;
 mod routes;
 mod tasks;
+mod trace;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 

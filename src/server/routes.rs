@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use axum::{Json, Router, extract::State, routing::get};
+use axum::{Json, Router, extract::State, middleware, routing::get};
 use http::StatusCode;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::openapi;
+use super::{metrics, openapi, trace::trace};
 use crate::{
     admin,
     approvals::Approvals,
@@ -25,7 +25,8 @@ pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken)
         .routes(routes!(healthz))
         .routes(routes!(readyz))
         .routes(routes!(jwks))
-        .with_state(approvals.clone());
+        .with_state(approvals.clone())
+        .merge(metrics::routes(approvals.clone()));
     let gateway = gateway::routes(Gateway { approvals: approvals.clone(), stopping });
     let (api, document) =
         public.merge(gateway).merge(admin::routes(approvals.clone())).split_for_parts();
@@ -41,6 +42,7 @@ pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken)
                 "This route does not take that method.",
             )
         })
+        .layer(middleware::from_fn(trace))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -16,6 +16,7 @@ mod sessions;
 mod sql;
 mod stats;
 mod threads;
+mod vitals;
 mod watched;
 mod writer;
 
@@ -31,6 +32,7 @@ pub use self::{
     jobs::{Lease, QueuedJob},
     mail::{MailResult, OwedMail},
     stats::StatsQuery,
+    vitals::Vitals,
 };
 use self::{feed::Feed, sql::Pool, writer::Queued};
 use crate::{config::Database, wire::Order};

@@ -16,7 +16,7 @@ use super::{
     sql::{Param, Pool, Sql, Table, Transaction, params},
     stats,
 };
-use crate::domain::audit::AuditEntry;
+use crate::{domain::audit::AuditEntry, metrics::METRICS};
 
 const QUEUE: usize = 4096;
 const BATCH: usize = 128;
@@ -91,6 +91,7 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> mpsc::Sender<Queued> {
             for ((write, reply), result) in writes.iter().zip(replies).zip(results) {
                 if result == Ok(Committed::Yes) {
                     write.topics.iter().for_each(|topic| feed.publish(topic));
+                    write.audit.iter().for_each(|entry| METRICS.count_event(&entry.row.event));
                 }
                 let _ = reply.send(result);
             }

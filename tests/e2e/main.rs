@@ -33,6 +33,7 @@ mod grant_routes;
 mod hook;
 mod masking;
 mod mcp;
+mod monitoring;
 mod observers;
 mod overload;
 mod policy;

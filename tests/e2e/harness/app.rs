@@ -68,6 +68,11 @@ impl Sayso {
         self.restart_with("").await;
     }
 
+    pub async fn restart_in_environment(&mut self, name: &'static str, value: &str) {
+        self.cli = self.cli.clone().env(name, value);
+        self.restart().await;
+    }
+
     pub async fn restart_with(&mut self, changes: &str) {
         self.kill().await;
         merge(&mut self.config, parse(changes, &self.resume));

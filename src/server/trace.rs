@@ -1,0 +1,43 @@
+//! Gives each HTTP request an id, and counts and logs its reply.
+
+use std::time::Instant;
+
+use axum::{
+    extract::{MatchedPath, Request},
+    middleware::Next,
+    response::Response,
+};
+use http::HeaderValue;
+use tracing::{Instrument, field::Empty};
+
+use crate::{domain::text::shorten, metrics::METRICS};
+
+const HEADER: &str = "x-request-id";
+
+pub async fn trace(request: Request, next: Next) -> Response {
+    let offered = request.headers().get(HEADER).and_then(|id| id.to_str().ok()).filter(|id| {
+        (1..=64).contains(&id.len())
+            && id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
+    });
+    let id = offered.map_or_else(|| hex::encode(rand::random::<[u8; 8]>()), str::to_owned);
+    // The pattern and not the path, which may hold a sign-in link's secret.
+    let matched = request.extensions().get::<MatchedPath>().cloned();
+    let route = matched.as_ref().map_or("other", MatchedPath::as_str);
+    let (method, start) = (request.method().clone(), Instant::now());
+    // At the highest level, so that every level of log has the ids.
+    let span = tracing::error_span!("http", request_id = id, request = Empty);
+
+    let mut response = next.run(request).instrument(span.clone()).await;
+
+    let (status, took) = (response.status().as_u16(), start.elapsed());
+    METRICS.count_reply(route, status, took);
+    let (method, ms) = (shorten(method.as_str(), 16), took.as_millis() as u64);
+    match (&*method, status) {
+        ("GET" | "HEAD", ..400) => {
+            tracing::debug!(parent: &span, %method, route, status, ms, "answered")
+        }
+        _ => tracing::info!(parent: &span, %method, route, status, ms, "answered"),
+    }
+    response.headers_mut().insert(HEADER, HeaderValue::try_from(id).expect("letters and digits"));
+    response
+}
