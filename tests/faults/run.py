@@ -1,0 +1,175 @@
+"""Drives real sayso processes through seeded faults, and has the checker judge what was seen."""
+
+import argparse
+import asyncio
+import json
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+
+import httpx
+import uvloop
+from actors import Clients, Surprise
+from checker import judge, shows
+from cluster import cluster
+from seen import Seen, statuses
+from settings import OPERATOR, TOKENS, config
+from stand_ins import Agent, Slack, deal, serving
+from story import Story
+
+# Slack takes an update every 1.2 s, and some are thrown away.
+SECONDS_PER_CARD = 3
+KILLS_PER_RESTART = 20
+# Long enough for several leases to lapse.
+PATIENCE = 60
+
+
+class Run:
+    def __init__(self, options, clients, postgres):
+        self.options, self.clients, self.postgres = options, clients, postgres
+        self.seen, self.slack = clients.seen, clients.slack
+        self.begun, self.carded = 0, set()
+
+    async def play_stories(self):
+        # A slow machine gets fewer requests a second, not an ever longer queue.
+        options, room = self.options, asyncio.Semaphore(self.options.rate)
+
+        async def play(story):
+            try:
+                async with asyncio.timeout(PATIENCE):
+                    await story.play()
+            except* (Surprise, TimeoutError) as errors:
+                self.seen.surprises.append(f"{story.key} ({story.plot}): {errors.exceptions[0]!r}")
+            finally:
+                room.release()
+
+        start = time.monotonic()
+        async with asyncio.TaskGroup() as group:
+            for number in range(options.requests):
+                await asyncio.sleep(start + number / options.rate - time.monotonic())
+                await room.acquire()
+                has_card = number % (options.rate * SECONDS_PER_CARD) == 0
+                story = Story(self.clients, options.seed, number, has_card)
+                if has_card:
+                    self.carded.add(story.key)
+                group.create_task(play(story))
+                self.begun += 1
+
+    async def break_things(self):
+        """Faults follow the count of requests, so that a slow machine still meets them all."""
+        options, random = self.options, Random(self.options.seed)
+        faults = ["kill"] * options.kills
+        if self.postgres:
+            faults += ["PostgreSQL restart"] * max(1, options.kills // KILLS_PER_RESTART)
+        random.shuffle(faults)
+        for slot, fault in enumerate(faults):
+            due = (slot + random.uniform(0.2, 1)) / len(faults) * options.requests
+            while self.begun < due:
+                await asyncio.sleep(0.01)
+            await self.note_head()
+            # Into the thick of the next request's work, not the lull after our own.
+            await asyncio.sleep(random.uniform(0, 0.1))
+            if fault == "kill":
+                replica = random.choice(self.clients.replicas)
+                await replica.kill()
+                await replica.start()
+            else:
+                await self.postgres.stop(random.choice(["immediate", "immediate", "fast"]))
+                await asyncio.sleep(random.uniform(0, 2))
+                await self.postgres.start()
+            self.seen.count(fault)
+
+    async def note_head(self):
+        async with asyncio.timeout(PATIENCE):
+            page = await self.clients.as_operator(0, "GET", "/audit?order=desc&limit=1")
+        self.seen.heads += [f"{row['seq']}:{row['hash']}" for row in page["items"]]
+
+    async def let_jobs_finish(self):
+        """Waits a while for callbacks and cards. What is still owed then, the checker reports."""
+        carded = {it["request"] for it in self.seen.accepted if it["key"] in self.carded}
+        owed = "/deliveries?status=pending&limit=1"
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                while (await self.clients.as_operator(0, "GET", owed))["items"]:
+                    await asyncio.sleep(0.5)
+                for id in carded:
+                    while await self.card_is_owed(id):
+                        await asyncio.sleep(0.5)
+
+    async def card_is_owed(self, id):
+        request = await self.clients.read(0, id)
+        if not request or request["notice"]["status"] != "posted":
+            return request and request["notice"]["status"] == "pending"
+        copies = self.slack.shown().get(id)
+        return copies and not shows(copies[-1], request["calls"][0]["status"])
+
+    async def read_endings(self):
+        keys = iter({it["request"]: it["key"] for it in self.seen.accepted}.items())
+
+        async def read(at):
+            for id, key in keys:
+                request = await self.clients.read(at, id)
+                self.seen.endings[id] = request and {
+                    "statuses": statuses(request),
+                    "notice": request["notice"]["status"],
+                    "has_card": key in self.carded,
+                }
+
+        async with asyncio.timeout(PATIENCE):
+            await asyncio.gather(*map(read, range(12)))
+
+    async def export(self):
+        url = f"http://127.0.0.1:{self.clients.replica(0).port}/admin/v1/audit?format=jsonl"
+        headers = {"authorization": f"Bearer {TOKENS[OPERATOR]}"}
+        async with httpx.AsyncClient(headers=headers, timeout=PATIENCE, trust_env=False) as http:
+            return (await http.get(url)).raise_for_status().content
+
+
+async def record(options, folder):
+    seen = Seen()
+    slack = Slack(seen, deal(f"{options.seed}:slack", clean=12))
+    agent = Agent(seen, deal(f"{options.seed}:agent", clean=16))
+    async with (
+        serving(slack, agent) as stand_ins,
+        cluster(folder, options.database, config(stand_ins)) as (replicas, postgres),
+    ):
+        clients, start = Clients(replicas, slack, stand_ins, seen), time.monotonic()
+        run = Run(options, clients, postgres)
+        async with asyncio.TaskGroup() as group:
+            group.create_task(run.play_stories())
+            group.create_task(run.break_things())
+        print(f"the requests took {time.monotonic() - start:.0f} s", flush=True)
+        await run.let_jobs_finish()
+        await run.read_endings()
+        await run.note_head()
+        (folder / "audit.jsonl").write_bytes(await run.export())
+        clients.hear_buttons()
+        seen.cards = slack.shown()
+        (folder / "seen.json").write_text(json.dumps(vars(seen)))
+        for replica in replicas:
+            await replica.kill()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--database", choices=["postgres", "sqlite"], required=True)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--requests", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=5)
+    parser.add_argument("--rate", type=int, default=15, help="the most new requests a second")
+    options = parser.parse_args()
+
+    folder = Path(tempfile.mkdtemp(prefix="sayso-faults-"))
+    print(f"seed {options.seed} on {options.database}; a failed run leaves {folder}", flush=True)
+    uvloop.run(record(options, folder))
+    if not judge(folder):
+        sys.exit(1)
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

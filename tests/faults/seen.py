@@ -1,0 +1,37 @@
+"""All that sayso's clients saw in a run. With the audit export, it is all that the checker gets."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Seen:
+    # Each acknowledged submission: key, request, calls (id to arguments), callback.
+    accepted: list = field(default_factory=list)
+    # Each reply that showed a settled call: request, statuses (by call).
+    readings: list = field(default_factory=list)
+    # Each try at a decision: request, call, person, event, surface, replica, sent, answered, and
+    # heard, which is accepted, refused or unknown.
+    clicks: list = field(default_factory=list)
+    # Each claimant's final answer: request, call, claimant, won, arguments.
+    claims: list = field(default_factory=list)
+    # Each answered cancel: request, by (agent or admin).
+    cancels: list = field(default_factory=list)
+    # Each try at a callback: request, id, digest, statuses, is_signed, accepted.
+    callbacks: list = field(default_factory=list)
+    # By request, each copy of its card as it ended, oldest first: text, buttons.
+    cards: dict = field(default_factory=dict)
+    # By request, as its agent read it last: statuses, notice, has_card. None if it was not found.
+    endings: dict = field(default_factory=dict)
+    # The newest audit row at various times, as SEQ:HASH.
+    heads: list = field(default_factory=list)
+    # Replies that the API does not promise, and clients that never finished.
+    surprises: list = field(default_factory=list)
+    # How often each fault was dealt or met.
+    faults: dict = field(default_factory=dict)
+
+    def count(self, fault):
+        self.faults[fault] = self.faults.get(fault, 0) + 1
+
+
+def statuses(request):
+    return {call["id"]: call["status"] for call in request["calls"]}

@@ -1,0 +1,67 @@
+"""The configuration under test, and its secrets."""
+
+import base64
+import secrets
+
+AGENT_SECRET = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+SLACK_SECRET = secrets.token_hex(16)
+CHANNEL = "C0APPROVALS"
+# Each racer is a different person, so that the audit log says which click won.
+PEOPLE = {f"{name}@example.com": f"U0{name.upper()}" for name in ("ada", "mia", "otto", "vic")}
+TOKENS = {email: secrets.token_hex(32) for email in PEOPLE}
+OPERATOR = next(iter(PEOPLE))
+
+
+def config(stand_ins):
+    """Only the tool `deploy` gets a card, since Slack takes about one a second."""
+    people = "".join(
+        f"""
+        [[people]]
+        email = "{email}"
+        tier = "admin"
+        slack = "{member}"
+
+        [tokens.{member}]
+        token = "{TOKENS[email]}"
+        scopes = ["read", "decide", "manage"]
+        person = "{email}"
+        """
+        for email, member in PEOPLE.items()
+    )
+    return f"""
+        [agents.shop]
+        secret = "{AGENT_SECRET}"
+        resume_url = "{stand_ins}/resume"
+        resume_timeout = "2s"
+
+        [slack]
+        bot_token = "xoxb-stand-in"
+        signing_secret = "{SLACK_SECRET}"
+        api_url = "{stand_ins}/api"
+
+        [channels.approvals]
+        slack = "{CHANNEL}"
+
+        [channels.observers]
+        webhook = {{ url = "{stand_ins}/observe", secret = "{AGENT_SECRET}" }}
+
+        [defaults]
+        channel = "observers"
+
+        [[rules]]
+        name = "deploys"
+        tools = ["deploy"]
+        verdict = "ask"
+        channel = "approvals"
+
+        [[rules]]
+        name = "lookups"
+        tools = ["look_up"]
+        verdict = "allow"
+
+        [[rules]]
+        name = "drops"
+        tools = ["drop_table"]
+        verdict = "deny"
+        {people}
+    """

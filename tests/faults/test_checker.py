@@ -1,0 +1,215 @@
+"""The checker passes a sound run, and fails each kind of violation under the right check."""
+
+import json
+from hashlib import sha256
+
+import burst
+import checker
+import pytest
+from seen import Seen
+
+ADA, MIA = "ada@example.com", "mia@example.com"
+ARGUMENTS = {"order": 1}
+ENDINGS = {"yes": "approved", "no": "rejected", "late": "expired", "off": "cancelled"}
+
+
+def row(event, request, actor=None, via=None, run=None):
+    return {
+        "at": "2026-12-01T09:00:00.000000Z",
+        "event": event,
+        "agent": "shop",
+        "tenant": None,
+        "request": request,
+        "call": "0",
+        "tool": "deploy",
+        "actor": actor,
+        "via": via,
+        "detail": {"arguments": ARGUMENTS, "run": run or request},
+    }
+
+
+def chained(rows):
+    head, lines = "0" * 64, []
+    for seq, entry in enumerate(rows, 1):
+        *names, detail = entry.values()
+        digest = sha256()
+        for text in ["sayso-audit-1", head, str(seq), *names, sha256(dump(detail)).hexdigest()]:
+            data = (text or "").encode()
+            digest.update((0xFFFFFFFF if text is None else len(data)).to_bytes(4, "big") + data)
+        lines.append({"seq": seq, **entry, "prev_hash": head, "hash": digest.hexdigest()})
+        head = digest.hexdigest()
+    return lines
+
+
+def dump(value):
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def click(request, person, event, heard):
+    names = {"request": request, "call": "0", "person": person, "event": event, "heard": heard}
+    return {**names, "surface": "slack", "sent": 1, "answered": 2}
+
+
+def claim(request, claimant, won):
+    names = {"request": request, "call": "0", "claimant": claimant}
+    return {**names, "won": won, "arguments": ARGUMENTS if won else None}
+
+
+def callback(accepted, request="yes", id="dlv_1", status="approved"):
+    names = {"request": request, "id": id, "digest": id, "is_signed": True}
+    return {**names, "statuses": {"0": status}, "accepted": accepted}
+
+
+class Sample:
+    """A sound run of four requests, each named for how it ends."""
+
+    def __init__(self):
+        self.rows = [row("requested", id) for id in ENDINGS]
+        self.rows += [row(event, id, ADA, "person") for id, event in ENDINGS.items()]
+        self.rows.append(row("claimed", "yes"))
+        self.tamper = lambda lines: None
+        self.seen = Seen(
+            accepted=[
+                {"key": id, "request": id, "calls": {"0": ARGUMENTS}, "callback": id == "yes"}
+                for id in [*ENDINGS, "no"]
+            ],
+            readings=[{"request": "no", "statuses": {"0": "rejected"}}],
+            clicks=[
+                click("yes", ADA, "approved", "accepted"),
+                click("yes", MIA, "rejected", "refused"),
+                click("no", ADA, "rejected", "unknown"),
+            ],
+            claims=[claim("yes", "one", True), claim("yes", "two", False)],
+            callbacks=[callback(False), callback(True)],
+            cards={"yes": [{"text": "✅ Approved: deploy", "buttons": []}]},
+            endings={
+                id: {"statuses": {"0": status}, "notice": "posted", "has_card": id == "yes"}
+                for id, status in ENDINGS.items()
+            },
+            heads=[f"4:{chained(self.rows)[3]['hash']}"],
+            faults={"kill": 1, "Slack: hang": 1},
+        )
+
+    def save(self, folder):
+        lines = chained(self.rows)
+        self.tamper(lines)
+        (folder / "audit.jsonl").write_bytes(b"".join(dump(line) + b"\n" for line in lines))
+        (folder / "seen.json").write_text(json.dumps(vars(self.seen)))
+        return folder
+
+
+def tampered(change):
+    return lambda run: setattr(run, "tamper", change)
+
+
+VIOLATIONS = {
+    checker.no_request_lost: {
+        "unreadable": lambda run: run.seen.endings.update(no=None),
+        "unlogged": lambda run: run.rows.pop(1),
+        "other arguments": lambda run: run.rows[1]["detail"].update(arguments={}),
+    },
+    checker.one_request_per_key: {
+        "two answers": lambda run: run.seen.accepted[0].update(key="no"),
+        "an unanswered twin": lambda run: run.rows.append(row("requested", "twin", run="no")),
+    },
+    checker.each_call_settled_once: {
+        "twice": lambda run: run.rows.append(row("expired", "no")),
+        "never": lambda run: run.rows.pop(6),
+        "a withdrawn rejection": lambda run: run.rows.append(row("withdrawn", "no")),
+    },
+    checker.clients_were_told_the_truth: {
+        "a reply": lambda run: run.seen.readings[0].update(statuses={"0": "approved"}),
+        "a callback": lambda run: run.seen.callbacks[0].update(statuses={"0": "rejected"}),
+        "the ending": lambda run: run.seen.endings["no"].update(statuses={"0": "pending"}),
+    },
+    checker.no_click_lost: {
+        "both racers won": lambda run: run.seen.clicks[1].update(heard="accepted"),
+        "credited to another": lambda run: run.rows[4].update(actor=MIA),
+    },
+    checker.no_decision_invented: {
+        "a refused click": lambda run: run.seen.clicks[0].update(heard="refused"),
+        "no such rule": lambda run: run.rows[4].update(actor=None, via="policy"),
+    },
+    checker.each_callback_delivered: {
+        "never taken": lambda run: run.seen.callbacks.pop(),
+        "withdrawal untold": lambda run: run.rows.append(row("withdrawn", "yes")),
+        "unwanted": lambda run: run.seen.callbacks.append(callback(True, request="no")),
+    },
+    checker.one_id_and_one_body: {
+        "two ids": lambda run: run.seen.callbacks.append(callback(True, id="dlv_2")),
+        "two bodies": lambda run: run.seen.callbacks[0].update(digest="other"),
+        "unsigned": lambda run: run.seen.callbacks[0].update(is_signed=False),
+    },
+    checker.no_call_claimed_twice: {
+        "two winners": lambda run: run.seen.claims.append(claim("yes", "three", True)),
+        "two rows": lambda run: run.rows.append(row("claimed", "yes")),
+        "no winner": lambda run: run.seen.claims.pop(0),
+        "a rejected call": lambda run: run.seen.claims.append(claim("no", "one", True)),
+        "a withdrawn call": lambda run: run.rows.append(row("withdrawn", "yes")),
+        "other arguments": lambda run: run.seen.claims[0].update(arguments={}),
+    },
+    checker.each_card_ends_true: {
+        "wrong words": lambda run: run.seen.cards["yes"][0].update(text="⛔ Rejected: deploy"),
+        "live buttons": lambda run: run.seen.cards["yes"][0].update(buttons=[["Approve", ""]]),
+        "not in Slack": lambda run: run.seen.cards.clear(),
+        "still owed": lambda run: run.seen.endings["yes"].update(notice="pending"),
+    },
+    checker.chain_whole: {
+        "edited": tampered(lambda lines: lines[5].update(actor=MIA)),
+        "a gap": tampered(lambda lines: lines.pop(5)),
+        "no start": tampered(lambda lines: lines.pop(0)),
+        "cut": lambda run: run.seen.heads.append(f"99:{'0' * 64}"),
+        "rebuilt": lambda run: run.rows[0].update(tenant="other"),
+    },
+    checker.no_surprises: {"a 500": lambda run: run.seen.surprises.append("HTTP 500")},
+    checker.run_exercised_everything: {
+        "no kills": lambda run: run.seen.faults.pop("kill"),
+        "no races": lambda run: run.seen.clicks[1].update(sent=3, answered=4),
+        "no contested claims": lambda run: run.seen.claims.pop(),
+    },
+}
+
+
+def test_a_sound_run_passes(tmp_path):
+    assert checker.judge(Sample().save(tmp_path))
+
+
+def test_a_withdrawal_may_replace_a_callback(tmp_path):
+    run = Sample()
+    run.rows.append(row("withdrawn", "yes"))
+    run.seen.callbacks.append(callback(True, id="dlv_2", status="withdrawn"))
+    log = checker.Log(run.save(tmp_path) / "audit.jsonl")
+    assert list(checker.one_id_and_one_body(run.seen, log)) == []
+    assert list(checker.each_callback_delivered(run.seen, log)) == []
+
+
+def test_every_check_is_shown_to_fail():
+    assert list(VIOLATIONS) == checker.CHECKS
+
+
+@pytest.mark.parametrize(
+    ("check", "kind"), [(check, kind) for check, kinds in VIOLATIONS.items() for kind in kinds]
+)
+def test_a_violation_fails_its_check(tmp_path, capsys, check, kind):
+    run = Sample()
+    VIOLATIONS[check][kind](run)
+    assert not checker.judge(run.save(tmp_path))
+    assert f"FAILED  {check.__name__.replace('_', ' ')}" in capsys.readouterr().out
+
+
+SUMMARY, CARD = "40 requests are waiting for approval", "Approval needed: deploy from shop"
+
+
+@pytest.mark.parametrize(
+    ("posts", "flaws"),
+    [
+        ([(0, CARD), (1, SUMMARY), (2, CARD)], []),
+        ([(0, CARD), (1, CARD)], ["0 summaries were posted"]),
+        ([(0, SUMMARY), (1, SUMMARY)], ["2 summaries were posted"]),
+        ([(11, SUMMARY), (12, CARD)], ["the summary took over 10 s"]),
+        ([(1, SUMMARY)], ["no card followed the summary"]),
+        ([(1, SUMMARY), (1.5, CARD)], ["posts came faster than one a second"]),
+    ],
+)
+def test_a_burst_is_judged(posts, flaws):
+    assert list(burst.flaws(posts)) == flaws
