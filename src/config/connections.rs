@@ -30,7 +30,7 @@ impl Config {
     }
 
     /// Each with its `Debug` form, and the secrets which that leaves out.
-    fn connections(&self) -> [(&'static str, String, Vec<&str>); 4] {
+    fn connections(&self) -> [(&'static str, String, Vec<&str>); 5] {
         let database = match &self.database {
             Database::Postgres(url) => Some(url),
             Database::Sqlite(_) => None,
@@ -45,6 +45,7 @@ impl Config {
         let expose = ExposeSecret::expose_secret;
         [
             ("listen", self.listen.to_string(), Vec::new()),
+            ("limits.connections", self.limits.connections.to_string(), Vec::new()),
             (
                 "database",
                 format!("{:?}", self.database),
