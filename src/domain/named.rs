@@ -1,8 +1,10 @@
 //! Enums that are written as one word in JSON, TOML, SQL and flags.
 
 /// Declares an enum whose words are read in any letter case and written as given.
+///
+/// A word is a `tt`, because utoipa passes over a `rename` that it gets as a `literal`.
 macro_rules! named_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:tt),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, utoipa::ToSchema)]
         pub enum $name {
@@ -41,3 +43,16 @@ macro_rules! named_enum {
 }
 
 pub(crate) use named_enum;
+
+#[cfg(test)]
+mod tests {
+    use utoipa::PartialSchema;
+
+    use crate::domain::call::Editing;
+
+    #[test]
+    fn the_schema_lists_the_words_as_they_are_written() {
+        let words = serde_json::json!(["allowed", "impossible", "unless_emptied"]);
+        assert_eq!(serde_json::json!(Editing::schema())["enum"], words);
+    }
+}
