@@ -4,7 +4,7 @@ use hmac::Mac;
 use http::HeaderMap;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{SignatureError, check_age, header, hmac};
+use super::mac::{SignatureError, check_age, header, hmac};
 use crate::domain::time::Timestamp;
 
 pub fn verify(

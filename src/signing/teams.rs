@@ -8,7 +8,7 @@ use jsonwebtoken::{Algorithm, DecodingKey, Validation, errors::ErrorKind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{TOLERANCE_SECONDS, header};
+use super::mac::{TOLERANCE_SECONDS, header};
 use crate::domain::time::Timestamp;
 
 const CHANNEL: &str = "msteams";

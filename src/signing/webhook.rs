@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretSlice};
 use subtle::ConstantTimeEq;
 
-use super::{SignatureError, check_age, header, hmac};
+use super::mac::{SignatureError, check_age, header, hmac};
 use crate::domain::time::Timestamp;
 
 const PREFIX: &str = "whsec_";
