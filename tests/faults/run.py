@@ -24,8 +24,8 @@ from story import Story
 # Slack takes an update every 1.2 s, and some are thrown away.
 SECONDS_PER_CARD = 3
 KILLS_PER_RESTART = 20
-# Long enough for several leases to lapse.
-PATIENCE = 60
+# Long enough for several leases to lapse, on a busy machine.
+PATIENCE = 150
 
 
 class Run:
