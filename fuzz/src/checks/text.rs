@@ -1,0 +1,49 @@
+use chrono::Datelike;
+
+use crate::{
+    action::Action,
+    domain::{
+        text::{excerpt, is_invisible},
+        time::{Timestamp, read_span, spell},
+    },
+    frame::{self, Envelope, FromClient},
+};
+
+pub fn times(text: &str) {
+    if let Ok(time) = Timestamp::typed(text, Timestamp(1_800_000_000_000_000)) {
+        let written = time.to_string();
+        // RFC 3339 has four digits for the year.
+        if (0..=9999).contains(&time.date_time().year()) {
+            assert_eq!(written.parse(), Ok(time));
+        }
+    }
+    if let Ok(span) = read_span(text) {
+        assert_eq!(read_span(&spell(span)), Ok(span));
+    }
+}
+
+pub fn buttons(text: &str) {
+    if let Some(action) = Action::decode(text) {
+        assert_eq!(Action::decode(&action.encode()), Some(action));
+    }
+}
+
+/// The server is sent the call that was reviewed, and a refusal is one line of JSON.
+pub fn mcp_calls(text: &str) {
+    Envelope::of(text).answers();
+    frame::with_note(text, "A note.");
+    match FromClient::parse(text) {
+        Ok(FromClient::Call(call)) => {
+            let line = call.to_line(None).expect("a line");
+            let Ok(FromClient::Call(sent)) = FromClient::parse(&line) else { panic!("{line}") };
+            assert_eq!((sent.arguments(), &sent.tool), (call.arguments(), &call.tool));
+        }
+        Ok(_) => {}
+        Err(refusal) => assert!(super::json::parse(&refusal).is_ok() && !refusal.contains('\n')),
+    }
+}
+
+pub fn nothing_stays_invisible(text: &str) {
+    let shown = excerpt(text, 40);
+    assert!(!shown.contains(is_invisible) && shown.len() <= 40 + '…'.len_utf8());
+}
