@@ -3,7 +3,10 @@
 mod agents;
 mod ask;
 mod audit;
+mod backup;
 mod check;
+mod completions;
+mod copy_database;
 mod deliveries;
 mod demo;
 mod doctor;
@@ -45,6 +48,10 @@ enum Command {
     Serve(options::ConfigFile),
     /// Print a one-time link that signs a person in to the console
     Login(login::Login),
+    /// Copy the SQLite database to a new file, while the server runs
+    Backup(backup::Backup),
+    /// Copy the SQLite database into an empty PostgreSQL one
+    CopyDatabase(copy_database::CopyDatabase),
     /// Decide what is waiting, in the terminal
     Review(review::Review),
     /// List, show or cancel requests
@@ -65,6 +72,8 @@ enum Command {
     Hook(hook::Hook),
     /// Gate the tools of an MCP server, on stdio
     Mcp(mcp::Mcp),
+    /// Print the completion script for a shell
+    Completions(completions::Completions),
 }
 
 #[tokio::main]
@@ -81,6 +90,9 @@ pub async fn main() -> ExitCode {
         Command::Manifest(command) => command.run(),
         Command::Serve(file) => serve::run(&file).await,
         Command::Login(command) => command.run().await,
+        Command::Backup(command) => command.run().await,
+        Command::CopyDatabase(command) => command.run().await,
+        Command::Completions(command) => command.run(),
         Command::Review(command) => command.run().await,
         Command::Requests(command) => command.run().await,
         Command::Deliveries(command) => command.run().await,

@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::{
     client::{AdminClient, AgentClient, Caller},
-    config::Config,
+    config::{Config, Database, examples::Rulebook},
     outbound,
 };
 
@@ -29,6 +29,11 @@ pub struct ConfigFile {
 impl ConfigFile {
     pub fn load(&self) -> anyhow::Result<Config> {
         Config::load(&self.path)
+    }
+
+    /// Needs no other secret.
+    pub fn database(&self) -> anyhow::Result<Database> {
+        Ok(Rulebook::load_with_database(&self.path)?.1)
     }
 }
 

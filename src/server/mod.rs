@@ -123,17 +123,13 @@ impl Server {
     }
 }
 
-/// The system releases the lock when the process ends, however it ends.
 fn lock_sqlite(database: &Database) -> anyhow::Result<Option<std::fs::File>> {
     let Database::Sqlite(path) = database else { return Ok(None) };
-    let lock_path = path.with_added_extension("lock");
-    let file = std::fs::File::create(&lock_path)
-        .with_context(|| format!("cannot create {}", lock_path.display()))?;
-    match file.try_lock() {
-        Err(std::fs::TryLockError::WouldBlock) => anyhow::bail!(
+    let lock = crate::store::lock_sqlite(path)?.with_context(|| {
+        format!(
             "another sayso is already serving {}; several replicas need PostgreSQL",
             path.display()
-        ),
-        locked => Ok(locked.map(|()| Some(file))?),
-    }
+        )
+    })?;
+    Ok(Some(lock))
 }

@@ -5,13 +5,13 @@ use std::{fs::OpenOptions, path::Path, str::FromStr, time::Duration};
 use anyhow::{Context, anyhow};
 use secrecy::ExposeSecret;
 use sqlx::{
-    ConnectOptions, Executor,
+    ConnectOptions, Connection, Executor,
     migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
-use super::{sql::Pool, watched::in_time};
+use super::{schema, sql::Pool, watched::in_time};
 use crate::config::Database;
 
 /// Short enough that a click is still answered when the database is away.
@@ -34,8 +34,7 @@ pub async fn probe(database: &Database) -> anyhow::Result<()> {
     match database {
         Database::Sqlite(path) if path.exists() => {
             OpenOptions::new().append(true).open(path).context("cannot write to the file")?;
-            let mut connection = SqliteConnectOptions::new().filename(path).connect().await?;
-            connection.execute("SELECT count(*) FROM sqlite_schema").await?;
+            schema::refuse_newer(&schema::peek_sqlite(path).await?.1)?;
         }
         Database::Sqlite(path) => {
             let folder = std::path::absolute(path)?.parent().map(Path::to_owned);
@@ -45,6 +44,7 @@ pub async fn probe(database: &Database) -> anyhow::Result<()> {
         Database::Postgres(url) => {
             let options = PgConnectOptions::from_str(url.expose_secret())?;
             let mut connection = tokio::time::timeout(ACQUIRE_TIMEOUT, options.connect()).await??;
+            schema::refuse_newer(&schema::postgres_versions(&mut connection).await?)?;
             let sql = "SELECT coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)";
             let may_migrate: bool = sqlx::query_scalar(sql).fetch_one(&mut connection).await?;
             anyhow::ensure!(
@@ -56,6 +56,18 @@ pub async fn probe(database: &Database) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Keeps a second server off a SQLite file, or `None` while another process does. The system
+/// releases the lock when the process ends, however it ends.
+pub fn lock_sqlite(path: &Path) -> anyhow::Result<Option<std::fs::File>> {
+    let lock_path = path.with_added_extension("lock");
+    let file = std::fs::File::create(&lock_path)
+        .with_context(|| format!("cannot create {}", lock_path.display()))?;
+    match file.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => Ok(None),
+        locked => Ok(locked.map(|()| Some(file))?),
+    }
+}
+
 async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
     // The file holds unmasked arguments. SQLite gives its side files the same mode.
     let mut file = OpenOptions::new();
@@ -63,6 +75,12 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     if !path.exists() {
         file.create(true).append(true).open(path)?;
+    }
+    // Before anything can write to it. A file that cannot be read yet may only need recovery, and
+    // the migrator checks again.
+    if let Ok((reader, versions)) = schema::peek_sqlite(path).await {
+        reader.close().await?;
+        schema::refuse_newer(&versions)?;
     }
 
     let options = SqliteConnectOptions::new()
@@ -79,7 +97,7 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
             .test_before_acquire(false)
     };
     let writing = pool(1).connect_with(options.clone()).await?;
-    sqlx::migrate!("migrations/sqlite").run(&writing).await.map_err(explain)?;
+    schema::SQLITE.run(&writing).await.map_err(explain)?;
     Ok((Pool::Sqlite(pool(4).connect_lazy_with(options)), Pool::Sqlite(writing)))
 }
 
@@ -88,7 +106,7 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
         PgConnectOptions::from_str(url)?.application_name("sayso").disable_statement_logging();
     // A pool reports only that it timed out; one plain connection says why.
     let mut first = in_time(options.connect()).await?;
-    sqlx::migrate!("migrations/postgres").run(&mut first).await.map_err(explain)?;
+    schema::POSTGRES.run(&mut first).await.map_err(explain)?;
 
     let pool = |size| PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
     // A frozen replica must not hold the chain's lock, and so every other replica, for good.
@@ -106,9 +124,7 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
 
 fn explain(error: MigrateError) -> anyhow::Error {
     match error {
-        MigrateError::VersionMissing(version) => {
-            anyhow!("it has migration {version}, so a newer sayso wrote it; upgrade this one")
-        }
+        MigrateError::VersionMissing(version) => anyhow!(schema::newer(version)),
         other => other.into(),
     }
 }

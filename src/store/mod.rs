@@ -2,9 +2,11 @@
 
 pub mod agents;
 mod audit;
+mod backup;
 mod checkpoints;
 mod commit;
 mod connect;
+mod copy;
 mod feed;
 mod grants;
 mod installs;
@@ -12,6 +14,7 @@ mod jobs;
 mod mail;
 mod payloads;
 mod requests;
+mod schema;
 mod sessions;
 mod sql;
 mod stats;
@@ -27,10 +30,13 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::{
     audit::AuditQuery,
-    connect::probe,
+    backup::back_up,
+    connect::{lock_sqlite, probe},
+    copy::copy_to_postgres,
     installs::Install,
     jobs::{Lease, QueuedJob},
     mail::{MailResult, OwedMail},
+    schema::Unmigrated,
     stats::StatsQuery,
     vitals::Vitals,
 };

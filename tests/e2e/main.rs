@@ -6,6 +6,7 @@
 //! | `SAYSO_TEST_POSTGRES` | A PostgreSQL server to make the databases on, instead of SQLite |
 //! | `SAYSO_TEST_BINARY` | The binary to test instead of the one that Cargo built |
 //! | `SAYSO_TEST_RECORD` | A folder that receives every card, form and click, for `tests/interop` |
+//! | `SAYSO_TEST_KEEP_DATABASE` | The name under which to add a database to `tests/fixtures/databases` |
 
 mod harness;
 mod stand_in;
@@ -20,6 +21,7 @@ mod chat;
 mod claims;
 mod cli;
 mod commands;
+mod completions;
 mod config;
 mod console;
 mod crash;
@@ -45,6 +47,7 @@ mod slack;
 mod slack_directory;
 mod slack_socket;
 mod stats;
+mod stored;
 mod submissions;
 mod teams;
 mod tokens;

@@ -175,9 +175,9 @@ async fn replay_shows_what_would_change_beside_a_running_server() {
     let large = app.agent().asks(refund()).await;
     let erase = format!("DELETE FROM payloads WHERE request = '{}'", erased.id());
     app.database.execute(&erase).await.expect("a deletion");
-    // As if a newer sayso had migrated it, which stops whatever tries to migrate.
-    let newer = "UPDATE _sqlx_migrations SET version = version + 9000";
-    app.database.execute(newer).await.expect("an update");
+    // Whatever tried to migrate it would now fail, on tables that are already there.
+    let older = "DELETE FROM _sqlx_migrations WHERE version > 1";
+    app.database.execute(older).await.expect("a deletion");
     let cli = app.cli("ops");
     let stricter = cli.read("sayso.toml").replace(" 20000", " 10000");
     let stricter = stricter.replace("verdict = \"ask\"", "verdict = \"ask\"\nexpires = \"1h\"");

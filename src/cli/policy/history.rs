@@ -1,17 +1,8 @@
 //! Past requests, read without the store, whose opening would migrate a running server's database.
 
-use std::{str::FromStr, time::Duration};
+use anyhow::Context;
 
-use anyhow::{Context, ensure};
-use secrecy::ExposeSecret;
-use sqlx::{
-    ConnectOptions, PgConnection, SqliteConnection, postgres::PgConnectOptions,
-    sqlite::SqliteConnectOptions,
-};
-
-use crate::{config::Database, domain::request::Request};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::{config::Database, domain::request::Request, store::Unmigrated};
 
 /// Each page is a query of its own, so that no long transaction holds the server up.
 const PAGE: &str = "SELECT id, record, content FROM requests LEFT JOIN payloads ON request = id \
@@ -21,43 +12,23 @@ const PAGE: &str = "SELECT id, record, content FROM requests LEFT JOIN payloads 
 const NEWEST: &str = "z";
 
 pub struct History {
-    connection: Connection,
+    connection: Unmigrated,
     before: String,
-}
-
-enum Connection {
-    Sqlite(SqliteConnection),
-    Postgres(PgConnection),
 }
 
 impl History {
     pub async fn open(database: &Database) -> anyhow::Result<Self> {
-        let connection = match database {
-            Database::Sqlite(path) => {
-                ensure!(path.exists(), "there is no database at {}", path.display());
-                let options = SqliteConnectOptions::new().filename(path).read_only(true);
-                let opened = options.connect().await;
-                Connection::Sqlite(
-                    opened.with_context(|| format!("cannot open {}", path.display()))?,
-                )
-            }
-            Database::Postgres(url) => {
-                let options = PgConnectOptions::from_str(url.expose_secret())?;
-                let opened = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await;
-                let opened = opened.context("the PostgreSQL database did not answer")?;
-                Connection::Postgres(opened.context("cannot open the PostgreSQL database")?)
-            }
-        };
+        let connection = Unmigrated::open(database).await?;
         Ok(Self { connection, before: NEWEST.to_owned() })
     }
 
     /// The next older requests, with `None` for each that this version cannot read.
     pub async fn page(&mut self) -> anyhow::Result<Option<Vec<Option<Request>>>> {
         let rows: Vec<(String, String, Option<String>)> = match &mut self.connection {
-            Connection::Sqlite(open) => {
+            Unmigrated::Sqlite(open) => {
                 sqlx::query_as(PAGE).bind(&self.before).fetch_all(open).await
             }
-            Connection::Postgres(open) => {
+            Unmigrated::Postgres(open) => {
                 sqlx::query_as(PAGE).bind(&self.before).fetch_all(open).await
             }
         }

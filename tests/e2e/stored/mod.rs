@@ -1,0 +1,86 @@
+//! The database as a whole: backed up, moved to PostgreSQL, and met by another release.
+
+mod backup;
+mod copy;
+mod fixture;
+mod newer;
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection};
+use tokio::net::TcpListener;
+
+use crate::harness::*;
+
+/// Under `SAYSO_TEST_POSTGRES`, this leaves the test's own database empty, to be copied to.
+const ON_SQLITE: &str = "database = 'sqlite:sayso.db'\n";
+
+fn empty_postgres(app: &Sayso) -> Option<String> {
+    Some(app.database.url.clone()).filter(|url| url.starts_with("postgres"))
+}
+
+/// The address of a server that hangs up on everyone.
+async fn hanging_up() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+    let address = listener.local_addr().expect("a bound port").to_string();
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+    address
+}
+
+fn bytes(cli: &Cli, file: &str) -> Vec<u8> {
+    fs::read(cli.path(file)).expect("a readable file")
+}
+
+async fn sqlite(cli: &Cli, file: &str) -> SqliteConnection {
+    SqliteConnectOptions::new().filename(cli.path(file)).connect().await.expect("a database")
+}
+
+async fn alter(cli: &Cli, file: &str, sql: &'static str) {
+    let mut connection = sqlite(cli, file).await;
+    sqlx::raw_sql(sql).execute(&mut connection).await.expect("a change");
+    connection.close().await.expect("a clean close");
+}
+
+/// Each table's rows, sorted.
+type Tables = BTreeMap<String, Vec<String>>;
+
+fn sorted(rows: Vec<String>) -> Vec<String> {
+    let normal = |row: &String| serde_json::from_str::<Value>(row).expect("JSON").to_string();
+    let mut rows = Vec::from_iter(rows.iter().map(normal));
+    rows.sort();
+    rows
+}
+
+async fn sqlite_tables(cli: &Cli, file: &str) -> Tables {
+    let mut connection = sqlite(cli, file).await;
+    let sql = r#"SELECT t.name, group_concat(printf('%Q, "%w"', c.name, c.name))
+                 FROM sqlite_schema t, pragma_table_info(t.name) c
+                 WHERE t.type = 'table' AND t.name <> '_sqlx_migrations' GROUP BY t.name"#;
+    let names: Vec<(String, String)> =
+        sqlx::query_as(sql).fetch_all(&mut connection).await.expect("the tables");
+    let mut tables = Tables::new();
+    for (name, fields) in names {
+        let sql = AssertSqlSafe(format!("SELECT json_object({fields}) FROM {name}"));
+        let rows = sqlx::query_scalar(sql).fetch_all(&mut connection).await.expect("rows");
+        tables.insert(name, sorted(rows));
+    }
+    connection.close().await.expect("a clean close");
+    tables
+}
+
+async fn postgres_tables(url: &str) -> Tables {
+    let mut connection = PgConnection::connect(url).await.expect("a database");
+    let sql = "SELECT tablename::text FROM pg_tables
+               WHERE schemaname = current_schema() AND tablename <> '_sqlx_migrations'";
+    let names: Vec<String> =
+        sqlx::query_scalar(sql).fetch_all(&mut connection).await.expect("the tables");
+    let mut tables = Tables::new();
+    for name in names {
+        let sql = AssertSqlSafe(format!("SELECT to_json(t)::text FROM {name} t"));
+        let rows = sqlx::query_scalar(sql).fetch_all(&mut connection).await.expect("rows");
+        tables.insert(name, sorted(rows));
+    }
+    tables
+}
