@@ -113,7 +113,11 @@ async fn calls_of_any_size_are_posted_and_updated(chat: Chat) {
     }
 }
 
+/// An unoptimised build works hard on these cards, and a platform waits three seconds for a click.
+static ONE_HEAVY_TEST: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 async fn a_request_with_every_field_large_is_posted_and_updated(chat: Chat) {
+    let _alone = ONE_HEAVY_TEST.lock().await;
     let app = Sayso::in_chat(&chat, "").await;
     let (name, prose) = ("\"".repeat(120), "🙂\u{200B}\"".repeat(250));
     let large = json!({"tool": name, "reason": prose, "arguments": {&prose: prose}});
@@ -154,6 +158,7 @@ async fn a_cut_call_is_approved_only_from_details(chat: Chat) {
 }
 
 async fn a_very_long_call_is_approved_only_on_its_last_page(chat: Chat) {
+    let _alone = ONE_HEAVY_TEST.lock().await;
     let app = Sayso::in_chat(&chat, "").await;
     app.agent()
         .asks(call(
