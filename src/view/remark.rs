@@ -50,7 +50,8 @@ impl Card {
     /// Tells a channel at once of a queue that will take minutes to post.
     pub fn backlog(waiting: i64, console: Console) -> Self {
         let mut card = Self::headed(
-            &format!("{waiting} requests are waiting for approval"),
+            // It is posted once, when a burst may only have begun.
+            &format!("At least {waiting} requests are waiting for approval"),
             vec![Block::Line(vec![
                 plain(
                     "Their cards follow as fast as this channel takes them. All can be decided now with ",

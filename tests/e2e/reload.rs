@@ -71,6 +71,7 @@ async fn a_changed_connection_needs_a_restart() {
         ("[slack]", "slack.bot_token = 'xoxb-2'"),
         ("[slack]", "slack.api_url = '$RESUME/other'"),
         ("[teams]", &teams),
+        ("limits.connections", "limits.connections = 5"),
     ] {
         let logged = app.refuses_to_reload_with(&format!("{DENY_ALL}\n{change}")).await;
         logged.assert_contains(&format!("{key} has changed, which needs a restart"));
