@@ -154,6 +154,8 @@ impl<'a> Reader<'a> {
         while !self.eat(b']') {
             items.push(self.value(depth)?);
         }
+        // Spare room would triple the cost of many small arrays.
+        items.shrink_to_fit();
         Ok(Json::Array(items))
     }
 
@@ -172,6 +174,7 @@ impl<'a> Reader<'a> {
                 return Err(JsonError::DuplicateKey(excerpt(key, 80)));
             }
         }
+        members.shrink_to_fit();
         Ok(Json::Object(members))
     }
 }

@@ -12,7 +12,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::json::{Json, RawJson};
+use super::json::{Json, RawJson, quote};
 
 pub const MASK: &str = "[hidden]";
 
@@ -104,17 +104,18 @@ impl Masker {
 
     pub fn json(&self, value: &Json) -> MaskedJson {
         let mut conceals = false;
-        let json = self.rewrite(value, &mut |text| self.mask_text(text, &mut conceals)).to_raw();
+        let json = self.rewrite(value, &mut |text| self.mask_text(text, &mut conceals));
         MaskedJson { json, conceals }
     }
 
     /// What Details shows an eligible person: secret keys stay hidden, and nothing else conceals.
     pub fn unconcealed(&self, value: &Json) -> Json {
-        self.rewrite(value, &mut |text| {
+        let json = self.rewrite(value, &mut |text| {
             let mut conceals = false;
             let masked = self.mask_text(text, &mut conceals);
             if conceals { text.to_owned() } else { masked }
-        })
+        });
+        json.parse().expect("masking keeps keys unique and adds no depth")
     }
 
     fn is_secret_key(&self, key: &str) -> bool {
@@ -146,34 +147,48 @@ impl Masker {
     }
 
     /// Hides values under secret keys, and passes all other text through `mask`.
-    fn rewrite(&self, value: &Json, mask: &mut dyn FnMut(&str) -> String) -> Json {
+    fn rewrite(&self, value: &Json, mask: &mut dyn FnMut(&str) -> String) -> RawJson {
+        let mut text = String::new();
+        self.write(value, mask, &mut text);
+        RawJson::new(&text).expect("what is written is well-formed")
+    }
+
+    /// Straight to text: a second tree would double what a large call costs.
+    fn write(&self, value: &Json, mask: &mut dyn FnMut(&str) -> String, out: &mut String) {
+        let comma = |index| if index == 0 { "" } else { "," };
         match value {
-            Json::String(text) => Json::String(mask(text)),
+            Json::String(text) => *out += &quote(&mask(text)),
             Json::Number(digits) => match mask(digits) {
-                same if same == *digits => Json::Number(same),
-                masked => Json::String(masked),
+                same if same == *digits => *out += digits,
+                masked => *out += &quote(&masked),
             },
             Json::Array(items) => {
-                Json::Array(items.iter().map(|item| self.rewrite(item, mask)).collect())
+                out.push('[');
+                for (index, item) in items.iter().enumerate() {
+                    *out += comma(index);
+                    self.write(item, mask, out);
+                }
+                out.push(']');
             }
             Json::Object(members) => {
                 let mut taken = HashSet::new();
-                let rewritten = members.iter().enumerate().map(|(index, (key, member))| {
+                out.push('{');
+                for (index, (key, member)) in members.iter().enumerate() {
                     let mut shown = mask(key);
                     // Two keys may differ only in what was just hidden.
                     while !taken.insert(shown.clone()) {
                         shown = format!("{shown} ({index})");
                     }
-                    let hide =
-                        self.is_secret_key(key) && !matches!(member, Json::Null | Json::Bool(_));
-                    (
-                        shown,
-                        if hide { Json::String(MASK.into()) } else { self.rewrite(member, mask) },
-                    )
-                });
-                Json::Object(rewritten.collect())
+                    out.extend([comma(index), &quote(&shown), ":"]);
+                    if self.is_secret_key(key) && !matches!(member, Json::Null | Json::Bool(_)) {
+                        *out += &quote(MASK);
+                    } else {
+                        self.write(member, mask, out);
+                    }
+                }
+                out.push('}');
             }
-            Json::Null | Json::Bool(_) => value.clone(),
+            Json::Null | Json::Bool(_) => *out += &value.to_string(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod cost;
 mod names;
+mod reads;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -14,6 +15,7 @@ use std::{
 
 use cel::{Context, Env, ExecutionError, IdedExpr, Value, common::ast::Expr, extensions};
 
+use self::reads::{MAX_VALUES, Reads, count_values};
 use crate::domain::{
     call::{Effect, Risk},
     json::Json,
@@ -53,6 +55,7 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 pub struct Condition {
     pub source: String,
     metered: IdedExpr,
+    reads: Reads,
 }
 
 /// What a condition can read.
@@ -67,12 +70,16 @@ pub struct Facts<'a> {
     pub risk: Risk,
 }
 
-/// Facts converted once, for any number of conditions.
-pub struct Scope(Context<'static, 'static>);
+/// The facts that one condition reads, converted.
+pub struct Scope<'a> {
+    context: Context<'static, 'static>,
+    reads: &'a Reads,
+    is_too_large: bool,
+}
 
-impl Scope {
-    pub fn new(facts: &Facts) -> Self {
-        let mut scope = Self::of_risk_levels();
+impl<'a> Scope<'a> {
+    pub fn new(condition: &'a Condition, facts: &Facts) -> Self {
+        let mut scope = Self::of_risk_levels(condition);
         scope.set_json("args", facts.args);
         scope.set_json("annotations", facts.annotations.unwrap_or(&Json::Object(Vec::new())));
         scope.set_text("tool", facts.tool);
@@ -85,28 +92,42 @@ impl Scope {
     }
 
     /// Holds only `LOW` to `CRITICAL`.
-    pub fn of_risk_levels() -> Self {
-        let mut scope = Self(Context::with_env(ENV.clone()));
+    pub fn of_risk_levels(Condition { reads, .. }: &'a Condition) -> Self {
+        let mut scope =
+            Self { context: Context::with_env(ENV.clone()), reads, is_too_large: false };
         for &risk in Risk::ALL {
             scope.set_number(&risk.as_str().to_uppercase(), risk as i64);
         }
         scope
     }
 
-    pub fn set_json(&mut self, name: &str, json: &Json) {
-        self.0.add_variable_from_value(name, to_cel(json));
+    pub fn set_json(&mut self, name: &str, object: &Json) {
+        let read = || object.members().iter().filter(|(key, _)| self.reads.uses_key(name, key));
+        if read().map(|(_, value)| count_values(value)).sum::<usize>() > MAX_VALUES {
+            self.is_too_large = true;
+        } else {
+            let members: HashMap<_, _> =
+                read().map(|(key, value)| (key.clone(), to_cel(value))).collect();
+            self.set(name, members);
+        }
     }
 
     pub fn set_text(&mut self, name: &str, text: &str) {
-        self.0.add_variable_from_value(name, text);
+        self.set(name, text);
     }
 
     pub fn set_number(&mut self, name: &str, number: i64) {
-        self.0.add_variable_from_value(name, number);
+        self.set(name, number);
     }
 
     pub fn set_time(&mut self, name: &str, time: Timestamp) {
-        self.0.add_variable_from_value(name, Value::Timestamp(time.date_time().fixed_offset()));
+        self.set(name, Value::Timestamp(time.date_time().fixed_offset()));
+    }
+
+    fn set(&mut self, name: &str, value: impl Into<Value>) {
+        if self.reads.uses(name) {
+            self.context.add_variable_from_value(name, value.into());
+        }
     }
 }
 
@@ -127,13 +148,18 @@ impl Condition {
             parsing.join().map_err(|_| "not valid CEL".to_owned())?
         })?;
         names::check(&mut tree, variables)?;
+        let mut reads = Reads::default();
+        reads.add(&mut tree);
         cost::meter(&mut tree)?;
-        Ok(Self { source: source.to_owned(), metered: tree })
+        Ok(Self { source: source.to_owned(), metered: tree, reads })
     }
 
     /// The error is a phrase that quotes no argument value.
     pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
-        let result = cost::within_budget(|| Value::resolve(&self.metered, &scope.0));
+        if scope.is_too_large {
+            return Err(format!("it reads over {MAX_VALUES} values"));
+        }
+        let result = cost::within_budget(|| Value::resolve(&self.metered, &scope.context));
         match result.ok_or_else(|| format!("it takes over {} steps", cost::MAX_STEPS))? {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(_) => Err("it gave neither true nor false".to_owned()),
@@ -150,14 +176,15 @@ impl Condition {
 
     /// Whether the condition fails, and only because the scope lacks something that it reads.
     pub fn only_lacks_values(&self, scope: &Scope) -> bool {
-        cost::within_budget(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
+        !scope.is_too_large
+            && cost::within_budget(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
     }
 }
 
 /// `None` where the expression has a value. CEL reports one of several failures, so a missing key
 /// could hide a wrong type beside it.
 fn only_lacks_values(node: &IdedExpr, scope: &Scope) -> Option<bool> {
-    let failure = Value::resolve(node, &scope.0).err()?;
+    let failure = Value::resolve(node, &scope.context).err()?;
     if !matches!(failure, ExecutionError::NoSuchKey(_) | ExecutionError::UndeclaredReference(_)) {
         return Some(false);
     }

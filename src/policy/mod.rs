@@ -7,10 +7,7 @@ pub mod schema;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::{
     condition::{Condition, Facts, Scope},
@@ -151,7 +148,6 @@ impl Policy {
     /// Every rule, and whether it applies.
     pub fn trace(&self, subject: Subject) -> Vec<(&Rule, Fit)> {
         let facts = self.facts(subject);
-        let scope = LazyCell::new(|| Scope::new(&facts));
         let covers = |patterns: &Option<Vec<Pattern>>, name| {
             patterns.as_ref().is_none_or(|any| any.iter().any(|pattern| pattern.matches(name)))
         };
@@ -159,7 +155,7 @@ impl Policy {
             _ if !covers(&rule.tools, facts.tool) => Fit::OtherTool,
             _ if !covers(&rule.agents, facts.agent) => Fit::OtherAgent,
             None => Fit::Holds,
-            Some(when) => match when.holds(&scope) {
+            Some(when) => match when.holds(&Scope::new(when, &facts)) {
                 Ok(true) => Fit::Holds,
                 Ok(false) => Fit::False,
                 Err(failure) => Fit::Failed(failure),

@@ -23,7 +23,7 @@ impl RowCondition {
     /// False for a row that lacks what the condition reads. An error says why there is no telling,
     /// as when an amount is text: such a row must be shown, or an agent could hide a call.
     pub fn holds(&self, row: &AuditRow) -> Result<bool, String> {
-        let scope = scope(row).ok_or("the row's detail cannot be read")?;
+        let scope = scope(&self.0, row).ok_or("the row's detail cannot be read")?;
         match self.0.holds(&scope) {
             Err(_) if self.0.only_lacks_values(&scope) => Ok(false),
             result => result,
@@ -31,8 +31,8 @@ impl RowCondition {
     }
 }
 
-fn scope(row: &AuditRow) -> Option<Scope> {
-    let mut scope = Scope::of_risk_levels();
+fn scope<'a>(condition: &'a Condition, row: &AuditRow) -> Option<Scope<'a>> {
+    let mut scope = Scope::of_risk_levels(condition);
     scope.set_number("seq", row.seq);
     scope.set_time("at", row.at);
     scope.set_text("event", &row.event);
@@ -100,6 +100,15 @@ mod tests {
         ] {
             assert_eq!(on_detail(source, detail), Ok(true), "{source}");
             assert_eq!(on_detail(&format!("!({source})"), detail), Ok(false), "{source}");
+        }
+    }
+
+    #[test]
+    fn a_huge_value_fails_only_the_conditions_that_read_it() {
+        let arguments = format!(r#"{{"amount":5,"rows":[{}0]}}"#, "0,".repeat(50_000));
+        assert_eq!(on_arguments("args.amount == 5 && !has(args.note)", &arguments), Ok(true));
+        for source in ["has(args.rows)", "size(args) == 2", "args['amount'] == 5"] {
+            assert_eq!(on_arguments(source, &arguments), Err("it reads over 50000 values".into()));
         }
     }
 

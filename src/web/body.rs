@@ -10,6 +10,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::Problem;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// A body is read before its sender is known, so strangers must not be able to fill the memory.
 const SHARED_BYTES: usize = 32 << 20;
@@ -17,10 +18,17 @@ static SHARED: Semaphore = Semaphore::const_new(SHARED_BYTES);
 /// An ordinary body takes no share, so large ones cannot crowd it out.
 const FREE_BYTES: usize = 16 << 10;
 
-/// Gives its share back when the last handle on it is dropped.
+/// Parsed, dense JSON takes forty times its size, so whole bodies wait their turn to be worked on.
+const WORKING_BYTES: usize = 1 << 20;
+static WORKING: Semaphore = Semaphore::const_new(WORKING_BYTES);
+/// Above a chat platform's click, which cannot wait.
+const UNQUEUED_BYTES: usize = 128 << 10;
+
+/// Gives its share and its turn back when the last handle on it is dropped.
 struct Held {
     bytes: Vec<u8>,
     share: SemaphorePermit<'static>,
+    _turn: Option<SemaphorePermit<'static>>,
 }
 
 impl AsRef<[u8]> for Held {
@@ -33,10 +41,17 @@ pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
     let too_slow = |_| {
         Problem::new(StatusCode::REQUEST_TIMEOUT, "slow_body", "The body took over 30 s to arrive.")
     };
-    tokio::time::timeout(TIMEOUT, read(body, limit)).await.map_err(too_slow)?
+    let mut held = tokio::time::timeout(TIMEOUT, read(body, limit)).await.map_err(too_slow)??;
+    if held.bytes.len() > UNQUEUED_BYTES {
+        let weight = held.bytes.len().min(WORKING_BYTES) as u32;
+        let turn = tokio::time::timeout(LONGEST_WAIT, WORKING.acquire_many(weight)).await;
+        held._turn =
+            Some(turn.ok().and_then(Result::ok).ok_or(Problem::overloaded("large bodies"))?);
+    }
+    Ok(Bytes::from_owner(held))
 }
 
-async fn read(mut body: Body, limit: usize) -> Result<Bytes, Problem> {
+async fn read(mut body: Body, limit: usize) -> Result<Held, Problem> {
     let too_large = || {
         let detail = format!("The body is over the limit of {limit} bytes.");
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -44,7 +59,7 @@ async fn read(mut body: Body, limit: usize) -> Result<Bytes, Problem> {
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let mut held = Held { bytes: Vec::new(), share: take_share(0)? };
+    let mut held = Held { bytes: Vec::new(), share: take_share(0)?, _turn: None };
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|_| {
             Problem::new(StatusCode::BAD_REQUEST, "incomplete_body", "The body ended early.")
@@ -59,7 +74,7 @@ async fn read(mut body: Body, limit: usize) -> Result<Bytes, Problem> {
         held.share.merge(take_share(share - held.share.num_permits())?);
         held.bytes.extend_from_slice(&chunk);
     }
-    Ok(Bytes::from_owner(held))
+    Ok(held)
 }
 
 fn take_share(bytes: usize) -> Result<SemaphorePermit<'static>, Problem> {

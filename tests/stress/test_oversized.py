@@ -167,6 +167,12 @@ def test_the_densest_body_is_taken_shown_and_decided(server, dense):
     print(f"peak: {server.peak_mib()} MiB")
 
 
+@pytest.mark.parametrize("dense", DENSE.values(), ids=DENSE)
+def test_a_dense_value_that_a_condition_reads_approves_nothing(server, dense):
+    body = '{"calls":[{"tool":"refund","arguments":{"amount":' + dense + "}}]}"
+    assert server.ok("POST", SUBMIT, data=body)["calls"][0]["status"] != "approved"
+
+
 def test_many_dense_bodies_at_once_are_taken_or_put_off(server):
     def submit(dense):
         return server.send("POST", SUBMIT, data=refund_with(dense)).status_code

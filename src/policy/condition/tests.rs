@@ -14,7 +14,7 @@ fn holds(source: &str, args: &Value) -> Result<bool, String> {
         risk: Risk::High,
     };
     let condition = Condition::compile(source).unwrap_or_else(|fault| panic!("{source}: {fault}"));
-    condition.holds(&Scope::new(&facts))
+    condition.holds(&Scope::new(&condition, &facts))
 }
 
 #[test]

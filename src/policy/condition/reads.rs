@@ -1,0 +1,47 @@
+//! Which parts of its input a condition reads. Only those are converted, since a value costs CEL
+//! up to a hundred times its size in JSON.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cel::{IdedExpr, common::ast::Expr};
+
+use super::tree::operands;
+use crate::domain::json::Json;
+
+pub const MAX_VALUES: usize = 50_000;
+
+/// For each variable, the keys that are selected from it, or `None` if it is used whole.
+#[derive(Debug, Default)]
+pub struct Reads(BTreeMap<String, Option<BTreeSet<String>>>);
+
+impl Reads {
+    pub fn add(&mut self, node: &mut IdedExpr) {
+        match &node.expr {
+            Expr::Select(select) => {
+                if let Expr::Ident(variable) = &select.operand.expr {
+                    let keys = self.0.entry(variable.clone()).or_insert(Some(BTreeSet::new()));
+                    keys.iter_mut().for_each(|keys| keys.extend([select.field.clone()]));
+                    return;
+                }
+            }
+            Expr::Ident(variable) => drop(self.0.insert(variable.clone(), None)),
+            _ => {}
+        }
+        operands(node).into_iter().for_each(|operand| self.add(operand));
+    }
+
+    pub fn uses(&self, variable: &str) -> bool {
+        self.0.contains_key(variable)
+    }
+
+    pub fn uses_key(&self, variable: &str, key: &str) -> bool {
+        self.0.get(variable).is_some_and(|keys| keys.as_ref().is_none_or(|keys| keys.contains(key)))
+    }
+}
+
+pub fn count_values(json: &Json) -> usize {
+    1 + match json {
+        Json::Array(items) => items.iter().map(count_values).sum(),
+        _ => json.members().iter().map(|(_, value)| count_values(value)).sum::<usize>(),
+    }
+}
