@@ -9,6 +9,7 @@ on_every_platform![
     numbers_keep_every_digit,
     calls_of_any_size_are_posted_and_updated,
     a_request_with_every_field_large_is_posted_and_updated,
+    calls_that_a_card_has_no_room_for_are_listed_and_rejected_together,
     a_cut_call_is_approved_only_from_details,
     a_very_long_call_is_approved_only_on_its_last_page,
     markup_in_any_field_stays_inert,
@@ -116,27 +117,44 @@ async fn calls_of_any_size_are_posted_and_updated(chat: Chat) {
 /// An unoptimised build works hard on these cards, and a platform waits three seconds for a click.
 static ONE_HEAVY_TEST: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
+/// Text that grows when it is escaped.
+fn prose(repeats: usize) -> String {
+    "🙂\u{200B}\"".repeat(repeats)
+}
+
+fn fifty_calls_full_of(prose: &str) -> Value {
+    let name = "\"".repeat(120);
+    let large = json!({"tool": name, "reason": prose, "arguments": {prose: prose}});
+    let call = |index| large.clone().with(json!({"id": format!("{index}{name}")}));
+    json!({
+        "summary": prose, "thread": name, "run": name, "tenant": name,
+        "requested_by": format!("{}@example.com", "s".repeat(64)),
+        "calls": (0..50).map(call).collect::<Value>(),
+    })
+}
+
 async fn a_request_with_every_field_large_is_posted_and_updated(chat: Chat) {
     let _alone = ONE_HEAVY_TEST.lock().await;
     let app = Sayso::in_chat(&chat, "").await;
-    let (name, prose) = ("\"".repeat(120), "🙂\u{200B}\"".repeat(250));
-    let large = json!({"tool": name, "reason": prose, "arguments": {&prose: prose}});
-    let call = |index| large.clone().with(json!({"id": format!("{index}{name}")}));
-    let context = json!({
-        "summary": prose, "thread": name, "run": name, "tenant": name,
-        "requested_by": format!("{}@example.com", "s".repeat(64)),
-    });
-    app.agent().asks(context.with(json!({"calls": (0..50).map(call).collect::<Value>()}))).await;
+    let request = app.agent().asks(fifty_calls_full_of(&prose(250))).await;
     let card = chat.next_card().await;
 
-    let (pages, _) = chat.person(OTTO).opens(&card.button("All calls")).await.page_through().await;
+    let rejection = json!({"rest": {"action": "reject", "comment": prose(250)}});
+    app.api(OTTO).decides(&request, rejection).await.json(200);
+
+    card.settled().await.text.assert_contains(OTTO);
+}
+
+async fn calls_that_a_card_has_no_room_for_are_listed_and_rejected_together(chat: Chat) {
+    let _alone = ONE_HEAVY_TEST.lock().await;
+    let app = Sayso::in_chat(&chat, "").await;
+    // Already more than the list shows of a call.
+    app.agent().asks(fifty_calls_full_of(&prose(16))).await;
+    let (card, otto) = (chat.next_card().await, chat.person(OTTO));
+
+    let (pages, _) = otto.opens(&card.button("All calls")).await.page_through().await;
     assert_eq!(pages.iter().flat_map(Page::labels).filter(|label| *label == "Details").count(), 50);
-    chat.person(OTTO)
-        .opens(&card.button("Reject all"))
-        .await
-        .fill("Comment", &prose)
-        .submit()
-        .await;
+    otto.opens(&card.button("Reject all")).await.fill("Comment", &prose(16)).submit().await;
 
     card.settled().await.text.assert_contains(OTTO);
 }
