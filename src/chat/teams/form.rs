@@ -39,9 +39,11 @@ pub fn button(title: &str, press: &Press) -> Value {
     json!({ "type": "Action.Execute", "title": title, "verb": VERB, "data": data })
 }
 
+/// An input's own `label` is read as Markdown, so ours stands apart. Teams takes `isRequired` only
+/// with that label, so a missing answer is refused by sayso.
 pub fn input(field: &Field) -> Vec<Value> {
     match field {
-        Field::Text { name, label, value, max_chars, is_required, is_multiline } => {
+        Field::Text { name, label, value, max_chars, is_multiline, .. } => {
             let mut input = json!({
                 "type": "Input.Text",
                 "id": format!("{TEXT_PREFIX}{name}"),
@@ -51,9 +53,6 @@ pub fn input(field: &Field) -> Vec<Value> {
             });
             if !value.is_empty() {
                 input["value"] = value.as_str().into();
-            }
-            if *is_required {
-                (input["isRequired"], input["errorMessage"]) = (true.into(), "Required".into());
             }
             vec![paragraph(runs(label, &json!({ "weight": "Bolder" }))), input]
         }
