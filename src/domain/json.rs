@@ -150,18 +150,18 @@ impl<'a> Reader<'a> {
 
     fn array(&mut self, depth: usize) -> Result<Json, JsonError> {
         self.take(1);
-        let mut items = Vec::new();
+        // A vector otherwise starts with room for four, which triples the cost of deep nesting.
+        let mut items = Vec::with_capacity(1);
         while !self.eat(b']') {
             items.push(self.value(depth)?);
         }
-        // Spare room would triple the cost of many small arrays.
         items.shrink_to_fit();
         Ok(Json::Array(items))
     }
 
     fn object(&mut self, depth: usize) -> Result<Json, JsonError> {
         self.take(1);
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(1);
         while !self.eat(b'}') {
             members.push((self.string()?, self.value(depth)?));
         }
