@@ -1,9 +1,13 @@
 """What `docs/audit.md` specifies is enough to check an export and a checkpoint without sayso."""
 
 import base64
+import json
+import os
+import pty
 import secrets
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -72,6 +76,35 @@ def test_the_script_names_the_row_that_was_tampered_with(lines, verify):
         [lines[3], lines[2]],
     ]:
         assert verify([*lines[:2], *third, *lines[3:]]) == (1, "broken at row 3")
+
+
+@pytest.mark.parametrize(("file", "counter"), [([], b" rows"), (["audit.jsonl"], b"iB")])
+def test_verifying_draws_progress_only_on_a_terminal(sayso, lines, tmp_path, file, counter):
+    (tmp_path / "audit.jsonl").write_bytes(b"".join(lines))
+    names = {"SAYSO_URL": sayso.url, "SAYSO_TOKEN": TOKEN, "TERM": "xterm"}
+    # The database's bar moves between stretches of rows, and a checkpoint ends one.
+    checkpoint = f"1:{json.loads(lines[0])['hash']}"
+
+    def run(stderr):
+        command = [sayso.binary, "audit", "verify", *file, "--checkpoint", checkpoint]
+        return subprocess.run(
+            command, cwd=tmp_path, env=names, stdout=subprocess.PIPE, stderr=stderr, check=True
+        )
+
+    screen, terminal = pty.openpty()
+    run(terminal)
+    os.close(terminal)
+    drawn = b""
+    # Linux ends a closed terminal's output with an error.
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            drawn += chunk
+    os.close(screen)
+
+    erase_line = b"\x1b[2K"
+    assert counter in drawn
+    assert erase_line in drawn
+    assert erase_line not in run(subprocess.PIPE).stderr
 
 
 def test_another_library_accepts_a_checkpoint_s_signature(sayso):
