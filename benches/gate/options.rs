@@ -1,0 +1,47 @@
+//! What follows `cargo bench --`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, value_parser};
+
+use crate::sections::Section;
+
+/// Measures sayso over HTTP beside two references, and prints a table
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --")]
+pub struct Options {
+    /// The sections to run; by default all
+    pub sections: Vec<Section>,
+    /// The length of one throughput run
+    #[arg(long, default_value = "5", value_parser = seconds)]
+    pub seconds: Duration,
+    /// Runs of which the median is taken
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u64).range(1..))]
+    pub runs: u64,
+    /// Timings in one run on one connection
+    #[arg(long, default_value_t = 500, value_parser = value_parser!(u64).range(1..))]
+    pub samples: u64,
+    /// Leave out the peer
+    #[arg(long)]
+    pub no_peer: bool,
+    /// Where databases and logs go; it must be on a real disk
+    #[arg(long, default_value = env!("CARGO_TARGET_TMPDIR"))]
+    pub folder: PathBuf,
+    /// Keep the databases and logs
+    #[arg(long)]
+    pub keep: bool,
+    /// The sayso to measure
+    #[arg(long, env = "SAYSO_TEST_BINARY", default_value = env!("CARGO_BIN_EXE_sayso"))]
+    pub binary: PathBuf,
+    /// Be the floor, with a database in the current folder
+    #[arg(long, hide = true)]
+    pub serve_floor: Option<SocketAddr>,
+    #[arg(long = "bench", hide = true)]
+    _from_cargo: bool,
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
