@@ -35,6 +35,29 @@ pub fn describe(error: reqwest::Error) -> String {
     chain.last().map(ToString::to_string).unwrap_or_default()
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum Unread {
+    #[error("the body is over the limit of {0} bytes")]
+    TooLong(usize),
+    #[error("the body broke off: {0}")]
+    Broken(String),
+}
+
+/// Adds the rest of the reply to `body`. After `TooLong`, it can go on under a higher limit.
+pub async fn read(
+    reply: &mut reqwest::Response,
+    body: &mut Vec<u8>,
+    limit: usize,
+) -> Result<(), Unread> {
+    while body.len() <= limit {
+        match reply.chunk().await.map_err(|error| Unread::Broken(describe(error)))? {
+            Some(chunk) => body.extend_from_slice(&chunk),
+            None => return Ok(()),
+        }
+    }
+    Err(Unread::TooLong(limit))
+}
+
 /// `Retry-After`, given in seconds or as a date.
 pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?;

@@ -28,7 +28,7 @@ impl Approvals {
         Ok(self.update(Reach::All, &request_of(delivery), step).await?.1)
     }
 
-    /// Submits the pause that came in the reply to `resumed`, or says in its thread why not.
+    /// Submits the pause that came in the reply to `resumed`.
     pub async fn open_next_pause(
         &self,
         config: &Config,
@@ -49,17 +49,7 @@ impl Approvals {
         };
         // No agent can choose a key with a colon.
         let key = format!("after:{}:{}", resumed.delivery_id(), resumed.delivery.attempts);
-        let error = match self.submit(config, agent, &key, body.as_bytes(), submission).await {
-            Ok(_) => return Ok(()),
-            Err(failure @ Failure::Store(_)) => return Err(failure),
-            Err(failure) => failure.to_string(),
-        };
-        tracing::warn!(request = resumed.id, agent = agent.name, "the next pause was refused");
-        let step = |draft: &mut Draft| {
-            draft.note_refused_pause(&error);
-            Ok(())
-        };
-        self.update(Reach::All, &resumed.id, step).await.map(drop)
+        self.submit(config, agent, &key, body.as_bytes(), submission).await.map(drop)
     }
 
     /// The request that holds this pause, unless it is another tenant's.

@@ -1,23 +1,25 @@
 //! Sends a decision to a framework's own endpoint, which may run the tool before it answers.
 
 use http::header::ACCEPT;
-use http_body_util::{BodyExt, Limited};
+use serde_json::value::RawValue;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Courier, Tried};
 use crate::{
     approvals::Failure,
     config::{Agent, Config},
-    domain::{
-        json::{Json, RawJson},
-        request::Request,
-    },
+    domain::{json::RawJson, refusal::Refusal, request::Request},
     formats::{Decided, Endpoint, Heard, Reply},
     lifecycle::{Attempt, Clearance},
-    outbound,
+    outbound::{self, Unread},
+    web,
 };
 
 /// A reply may hold the whole conversation.
 const MAX_REPLY_BYTES: usize = 16 << 20;
+/// Past this size, a reply is read on only in one of the seats that all agents share.
+const SMALL_REPLY_BYTES: usize = 128 << 10;
+static LARGE_REPLIES: Semaphore = Semaphore::const_new(2);
 
 impl Courier {
     /// `None` when no try was allowed, which is then on record.
@@ -38,7 +40,7 @@ impl Courier {
             return Ok(None);
         }
         let ending = |heard, error| ending(heard, error, clearance, may_repeat);
-        let reply = match post.send().await {
+        let mut reply = match post.send().await {
             Ok(reply) => reply,
             Err(error) => {
                 let attempt = match (error.is_connect(), clearance) {
@@ -51,19 +53,51 @@ impl Courier {
         let status = reply.status();
         let retry_after = outbound::retry_after(reply.headers(), self.approvals.clock.now());
         let answered = format!("the agent answered HTTP {status}");
-        let body = Limited::new(reqwest::Body::from(reply), MAX_REPLY_BYTES).collect().await;
-        let Ok(body) = body.map(|collected| collected.to_bytes()) else {
-            let error = format!("{answered}, with a body that broke off or was over 16 MiB");
-            return Ok(Some(Tried(Attempt::Unknown(error), None)));
+        let mut body = Vec::new();
+        let _seat = match read(&mut reply, &mut body).await {
+            Ok(seat) => seat,
+            Err(fault) => {
+                return Ok(Some(Tried(Attempt::Unknown(format!("{answered}, and {fault}")), None)));
+            }
         };
-        let text = String::from_utf8_lossy(&body);
-        let json = RawJson::new(&text).and_then(|raw| raw.parse()).unwrap_or(Json::Null);
-        // Before the try is recorded, so that a crash in between cannot lose the pause unsaid.
-        if let Some(pause) = endpoint.next_pause(&json) {
-            self.approvals.open_next_pause(config, agent, request, pause.to_raw()).await?;
+        let reply = Reply { status, body: &body };
+        let heard = endpoint.hear(&reply);
+        let attempt = match endpoint.next_pause(&reply) {
+            Err(fault) if heard == Heard::Applied => Attempt::Unknown(format!(
+                "{answered}, with JSON that may hold a next pause and cannot be read: {fault}"
+            )),
+            // Before the try is recorded, so that a crash in between cannot lose the pause unsaid.
+            Ok(Some(pause)) => match self.open_next_pause(config, agent, request, pause).await {
+                Ok(()) => ending(heard, answered),
+                Err(failure @ Failure::Store(_)) => return Err(failure),
+                Err(refusal) => {
+                    let cause = format!("the next pause was refused: {refusal}");
+                    match ending(heard, format!("{answered}, and {cause}")) {
+                        Attempt::Accepted => Attempt::Stranded(cause),
+                        attempt => attempt,
+                    }
+                }
+            },
+            Ok(None) | Err(_) => ending(heard, answered),
+        };
+        Ok(Some(Tried(attempt, retry_after)))
+    }
+
+    /// Under the same bounds as a pause that the agent submits.
+    async fn open_next_pause(
+        &self,
+        config: &Config,
+        agent: &Agent,
+        resumed: &Request,
+        pause: &RawValue,
+    ) -> Result<(), Failure> {
+        let (size, limit) = (pause.get().len(), config.limits.body_bytes.get() as usize);
+        if size > limit {
+            let fault = format!("it has {size} bytes, and limits.body_bytes is {limit}");
+            return Err(Refusal::Invalid(fault).into());
         }
-        let heard = endpoint.hear(&Reply { status, text: &text, json: &json });
-        Ok(Some(Tried(ending(heard, answered), retry_after)))
+        let _turn = web::take_turn(size).await;
+        self.approvals.open_next_pause(config, agent, resumed, RawJson::of(&pause)).await
     }
 
     fn prepare_resume(
@@ -82,6 +116,20 @@ impl Courier {
         let headers = endpoint.headers(&body, settings, self.approvals.clock.now(), &nonce);
         let post = self.post_to(agent, request, body)?.header(ACCEPT, "application/json");
         Ok(headers.into_iter().fold(post, |post, (name, value)| post.header(name, value)))
+    }
+}
+
+/// Returns the seat that a large body takes.
+async fn read(
+    reply: &mut reqwest::Response,
+    body: &mut Vec<u8>,
+) -> Result<Option<SemaphorePermit<'static>>, Unread> {
+    match outbound::read(reply, body, SMALL_REPLY_BYTES).await {
+        Err(Unread::TooLong(_)) => {
+            let seat = LARGE_REPLIES.acquire().await.ok();
+            outbound::read(reply, body, MAX_REPLY_BYTES).await.map(|()| seat)
+        }
+        small => small.map(|()| None),
     }
 }
 

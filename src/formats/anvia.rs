@@ -1,6 +1,7 @@
 //! Anvia, and the runs route of its Studio.
 
-use http::StatusCode;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
 
 use super::{Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Settings, shape::object};
 use crate::domain::{call::Editing, json::Json, text::excerpt};
@@ -65,13 +66,16 @@ impl Endpoint for Anvia {
     }
 
     fn hear(&self, reply: &Reply) -> Heard {
-        match reply.status {
-            StatusCode::CONFLICT => Heard::AnsweredBefore,
-            status => Heard::by_status(status),
-        }
+        Heard::by_status(reply.status, Heard::AnsweredBefore)
     }
 
-    fn next_pause<'a>(&self, reply: &'a Json) -> Option<&'a Json> {
-        reply.get("interaction").and(Some(reply))
+    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+        let interaction = reply.read::<Run>()?.and_then(|run| run.interaction);
+        interaction.map_or(Ok(None), |_| reply.read())
     }
+}
+
+#[derive(Deserialize)]
+struct Run {
+    interaction: Option<IgnoredAny>,
 }

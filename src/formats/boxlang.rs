@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
 use secrecy::ExposeSecret;
 
 use super::{
@@ -121,10 +120,7 @@ impl Endpoint for BoxLang {
     }
 
     fn hear(&self, reply: &Reply) -> Heard {
-        match reply.status {
-            StatusCode::CONFLICT => Heard::AnsweredBefore,
-            status => Heard::by_status(status),
-        }
+        Heard::by_status(reply.status, Heard::AnsweredBefore)
     }
 
     fn needs(&self) -> Option<Setting> {

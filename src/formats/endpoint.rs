@@ -2,6 +2,8 @@
 
 use http::StatusCode;
 use secrecy::SecretString;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
 
 use super::Decided;
 use crate::domain::{json::Json, time::Timestamp};
@@ -37,8 +39,8 @@ pub trait Endpoint: Sync {
     }
 
     /// The part of a reply that is the run's next pause.
-    fn next_pause<'a>(&self, _reply: &'a Json) -> Option<&'a Json> {
-        None
+    fn next_pause<'a>(&self, _reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+        Ok(None)
     }
 }
 
@@ -56,9 +58,20 @@ pub struct Settings {
 
 pub struct Reply<'a> {
     pub status: StatusCode,
-    pub text: &'a str,
-    /// Null when the text is not JSON.
-    pub json: &'a Json,
+    pub body: &'a [u8],
+}
+
+impl<'a> Reply<'a> {
+    /// `None` for a body that does not begin as a JSON object. It may hold a whole conversation,
+    /// so `T` borrows the members that it names, and the rest take no memory.
+    pub(super) fn read<T: Deserialize<'a>>(&self) -> serde_json::Result<Option<T>> {
+        let body = self.body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(self.body);
+        body.trim_ascii_start().starts_with(b"{").then(|| serde_json::from_slice(body)).transpose()
+    }
+}
+
+pub(super) fn has_items(list: &RawValue) -> bool {
+    serde_json::from_str::<Vec<IgnoredAny>>(list.get()).is_ok_and(|items| !items.is_empty())
 }
 
 /// What a reply says of the resume that it answers.
@@ -78,9 +91,10 @@ pub enum Heard {
 }
 
 impl Heard {
-    /// What a status means where the framework gives it no meaning of its own.
-    pub(super) fn by_status(status: StatusCode) -> Self {
+    /// Each framework gives 409 a meaning of its own, which is `conflict`.
+    pub(super) fn by_status(status: StatusCode, conflict: Self) -> Self {
         match status {
+            StatusCode::CONFLICT => conflict,
             StatusCode::TOO_MANY_REQUESTS => Self::Busy,
             StatusCode::REQUEST_TIMEOUT => Self::Unsure,
             _ if status.is_success() => Self::Applied,

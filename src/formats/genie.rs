@@ -60,9 +60,10 @@ impl Endpoint for Genie {
 
     fn hear(&self, reply: &Reply) -> Heard {
         // This error's body is not valid JSON.
-        if reply.status.is_server_error() && reply.text.contains("already resolved") {
+        let is_resolved = |text: &str| text.contains("already resolved");
+        if reply.status.is_server_error() && str::from_utf8(reply.body).is_ok_and(is_resolved) {
             return Heard::AnsweredBefore;
         }
-        Heard::by_status(reply.status)
+        Heard::by_status(reply.status, Heard::Refused)
     }
 }

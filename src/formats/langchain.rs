@@ -1,10 +1,12 @@
 //! LangChain's human-in-the-loop middleware, batched or per call, and a LangGraph server.
 
 use http::StatusCode;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
 
 use super::{
     Answer, Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Ruling, Setting, Settings,
-    shape::object,
+    endpoint::has_items, shape::object,
 };
 use crate::domain::{call::Editing, json::Json};
 
@@ -160,10 +162,11 @@ impl Endpoint for LangChain {
     }
 
     fn hear(&self, reply: &Reply) -> Heard {
-        match reply.status {
-            StatusCode::CONFLICT => Heard::Busy,
-            _ if reply.json.has("__error__") => Heard::Unknowable("the run failed"),
-            status => Heard::by_status(status),
+        match reply.read() {
+            Ok(Some(Run { error: Some(_), .. })) if reply.status != StatusCode::CONFLICT => {
+                Heard::Unknowable("the run failed")
+            }
+            _ => Heard::by_status(reply.status, Heard::Busy),
         }
     }
 
@@ -171,7 +174,15 @@ impl Endpoint for LangChain {
         Some(Setting::AssistantId)
     }
 
-    fn next_pause<'a>(&self, reply: &'a Json) -> Option<&'a Json> {
-        reply.get("__interrupt__").filter(|interrupts| !interrupts.items().is_empty())
+    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+        Ok(reply.read::<Run>()?.and_then(|run| run.interrupts).filter(|list| has_items(list)))
     }
+}
+
+#[derive(Deserialize)]
+struct Run<'a> {
+    #[serde(rename = "__error__")]
+    error: Option<IgnoredAny>,
+    #[serde(rename = "__interrupt__", borrow)]
+    interrupts: Option<&'a RawValue>,
 }

@@ -1,9 +1,11 @@
 //! The Laravel AI SDK, and the chat route that its documentation shows.
 
-use http::StatusCode;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::{
-    Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Ruling, Settings, shape::object,
+    Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Ruling, Settings,
+    endpoint::has_items, shape::object,
 };
 use crate::domain::{call::Editing, json::Json};
 
@@ -76,15 +78,18 @@ impl Endpoint for Laravel {
     }
 
     fn hear(&self, reply: &Reply) -> Heard {
-        match reply.status {
-            StatusCode::CONFLICT => {
-                Heard::Unknowable("these calls were no longer the pending ones")
-            }
-            status => Heard::by_status(status),
-        }
+        let conflict = Heard::Unknowable("these calls were no longer the pending ones");
+        Heard::by_status(reply.status, conflict)
     }
 
-    fn next_pause<'a>(&self, reply: &'a Json) -> Option<&'a Json> {
-        Some(reply).filter(|reply| !reply.list("approvals").is_empty())
+    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+        let approvals = reply.read::<Turn>()?.and_then(|turn| turn.approvals);
+        if approvals.is_some_and(has_items) { reply.read() } else { Ok(None) }
     }
+}
+
+#[derive(Deserialize)]
+struct Turn<'a> {
+    #[serde(borrow)]
+    approvals: Option<&'a RawValue>,
 }

@@ -23,6 +23,8 @@ const RETRY_WINDOW: Duration = Duration::from_secs(72 * 3600);
 #[derive(Debug, Clone)]
 pub enum Attempt {
     Accepted,
+    /// Accepted, but the run has paused again and nobody can be asked.
+    Stranded(String),
     Failed(String),
     /// Trying again cannot help.
     Refused(String),
@@ -36,7 +38,8 @@ impl Attempt {
     pub fn error(&self) -> Option<&str> {
         match self {
             Self::Accepted => None,
-            Self::Failed(error)
+            Self::Stranded(error)
+            | Self::Failed(error)
             | Self::Refused(error)
             | Self::Doubtful(error)
             | Self::Unknown(error) => Some(error),
@@ -67,7 +70,7 @@ impl Draft<'_> {
     /// `delivery` is the id that was tried. A withdrawal may have replaced it meanwhile.
     pub fn record_attempt(&mut self, delivery: &str, attempt: &Attempt) {
         if delivery != self.request.delivery_id() {
-            if let Attempt::Accepted = attempt {
+            if let Attempt::Accepted | Attempt::Stranded(_) = attempt {
                 let detail = json!({ "delivery": delivery, "replaced": true });
                 self.audit.push(self.entry(Event::Delivered, None, &detail));
             }
@@ -80,7 +83,7 @@ impl Draft<'_> {
         state.error = attempt.error().map(str::to_owned);
         state.in_doubt = matches!(attempt, Attempt::Doubtful(_) | Attempt::Unknown(_));
         state.status = match attempt {
-            Attempt::Accepted => DeliveryStatus::Delivered,
+            Attempt::Accepted | Attempt::Stranded(_) => DeliveryStatus::Delivered,
             Attempt::Failed(_) | Attempt::Doubtful(_) if !is_over => DeliveryStatus::Pending,
             Attempt::Failed(_) | Attempt::Refused(_) => DeliveryStatus::Failed,
             Attempt::Doubtful(_) | Attempt::Unknown(_) => DeliveryStatus::Unknown,
@@ -88,20 +91,19 @@ impl Draft<'_> {
         let Delivery { status, attempts, error, .. } = state.clone();
         let detail =
             json!({ "delivery": delivery, "status": status, "attempts": attempts, "error": error });
-        match (status, error) {
-            (DeliveryStatus::Pending, _) => {}
-            (_, None) => {
-                self.audit.push(self.entry(Event::Delivered, None, &detail).by(None, Via::Agent))
+        self.audit.push(match status {
+            DeliveryStatus::Pending => return,
+            DeliveryStatus::Delivered => {
+                self.entry(Event::Delivered, None, &detail).by(None, Via::Agent)
             }
-            (_, Some(error)) => {
-                self.audit.push(self.entry(Event::DeliveryFailed, None, &detail));
-                let delivery = delivery.to_owned();
-                self.remark(&match status {
-                    DeliveryStatus::Unknown => Remark::DeliveryUnknown { delivery, error },
-                    _ => Remark::DeliveryFailed { delivery, error },
-                });
-            }
-        }
+            _ => self.entry(Event::DeliveryFailed, None, &detail),
+        });
+        let (Some(error), delivery) = (error, delivery.to_owned()) else { return };
+        self.remark(&match status {
+            DeliveryStatus::Delivered => Remark::NextPauseRefused { error },
+            DeliveryStatus::Unknown => Remark::DeliveryUnknown { delivery, error },
+            _ => Remark::DeliveryFailed { delivery, error },
+        });
     }
 
     pub fn may_retry(&self, person: &Person) -> Result<(), Refusal> {

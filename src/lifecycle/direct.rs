@@ -1,7 +1,7 @@
 //! A resume sent straight to a framework, where a second try could run a tool twice.
 
 use super::{Attempt, Draft};
-use crate::domain::{delivery::DeliveryStatus, job::Remark};
+use crate::domain::delivery::DeliveryStatus;
 
 /// Whether a direct try may be sent.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,11 +36,6 @@ impl Draft<'_> {
     pub(super) fn has_stale_approvals(&self) -> bool {
         self.request.valid_until().is_some_and(|until| until <= self.now)
             && !self.withdrawable().is_empty()
-    }
-
-    pub fn note_refused_pause(&mut self, error: &str) {
-        self.remark(&Remark::NextPauseRefused { error: error.to_owned() });
-        self.changed = true;
     }
 
     /// Lets an identical pause open a request of its own.

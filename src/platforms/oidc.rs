@@ -3,7 +3,6 @@
 use std::{error::Error, io, num::NonZeroU32, sync::Arc, time::Duration};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use http_body_util::{BodyExt, Limited};
 use openidconnect::{
     AdditionalClaims, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
     EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IdToken, IssuerUrl,
@@ -188,10 +187,9 @@ impl Transport {
         if self.needs_https && request.url().scheme() != "https" {
             return Err(io::Error::other("the provider names an endpoint that is not https"));
         }
-        let reply = self.http.execute(request).await.map_err(failed)?;
-        let (head, body) = http::Response::from(reply).into_parts();
-        let body = Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(io::Error::other)?;
-        Ok(HttpResponse::from_parts(head, body.to_bytes().into()))
+        let (mut reply, mut body) = (self.http.execute(request).await.map_err(failed)?, Vec::new());
+        outbound::read(&mut reply, &mut body, MAX_REPLY_BYTES).await.map_err(io::Error::other)?;
+        Ok(http::Response::from(reply).map(|_| body))
     }
 }
 

@@ -5,7 +5,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use futures_util::FutureExt;
-use http_body_util::{BodyExt, Limited};
 use serde_json::Value;
 use tokio::{
     sync::{Notify, watch},
@@ -104,10 +103,11 @@ pub async fn fetch(http: &reqwest::Client, openid_url: &Url) -> anyhow::Result<K
 }
 
 async fn document(http: &reqwest::Client, url: &Url) -> anyhow::Result<Value> {
-    let reply = (http.get(url.clone()).send().await)
+    let mut reply = (http.get(url.clone()).send().await)
         .map_err(|error| anyhow!("{url} did not answer: {}", outbound::describe(error)))?;
     ensure!(reply.status().is_success(), "{url} answered HTTP {}", reply.status());
-    let body = (Limited::new(reqwest::Body::from(reply), MAX_DOCUMENT_BYTES).collect().await)
-        .map_err(|error| anyhow!("{url} could not be read: {error}"))?;
-    serde_json::from_slice(&body.to_bytes()).with_context(|| format!("{url} is not JSON"))
+    let mut body = Vec::new();
+    let read = outbound::read(&mut reply, &mut body, MAX_DOCUMENT_BYTES).await;
+    read.with_context(|| format!("{url} could not be read"))?;
+    serde_json::from_slice(&body).with_context(|| format!("{url} is not JSON"))
 }

@@ -42,13 +42,17 @@ pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
         Problem::new(StatusCode::REQUEST_TIMEOUT, "slow_body", "The body took over 30 s to arrive.")
     };
     let mut held = tokio::time::timeout(TIMEOUT, read(body, limit)).await.map_err(too_slow)??;
-    if held.bytes.len() > UNQUEUED_BYTES {
-        let weight = held.bytes.len().min(WORKING_BYTES) as u32;
-        let turn = tokio::time::timeout(LONGEST_WAIT, WORKING.acquire_many(weight)).await;
-        held._turn =
-            Some(turn.ok().and_then(Result::ok).ok_or(Problem::overloaded("large bodies"))?);
-    }
+    let turn = tokio::time::timeout(LONGEST_WAIT, take_turn(held.bytes.len())).await;
+    held._turn = turn.map_err(|_| Problem::overloaded("large bodies"))?;
     Ok(Bytes::from_owner(held))
+}
+
+/// Waits until JSON of this size may be parsed. It is worked on for as long as the turn is held.
+pub async fn take_turn(bytes: usize) -> Option<SemaphorePermit<'static>> {
+    if bytes <= UNQUEUED_BYTES {
+        return None;
+    }
+    WORKING.acquire_many(bytes.min(WORKING_BYTES) as u32).await.ok()
 }
 
 async fn read(mut body: Body, limit: usize) -> Result<Held, Problem> {

@@ -8,7 +8,11 @@ use axum::extract::{FromRequestParts, Path};
 use http::{StatusCode, request::Parts};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-pub use self::{body::read_body, download::audit_file, problem::Problem};
+pub use self::{
+    body::{read_body, take_turn},
+    download::audit_file,
+    problem::Problem,
+};
 use crate::{domain::text::excerpt, wire::Paging};
 
 /// 400 for what is not JSON, and 422, naming the field, for JSON of the wrong shape.

@@ -11,8 +11,10 @@ use crate::{
 pub fn resume(json: &Json) {
     for format in formats::ALL {
         if let Some(endpoint) = format.endpoint() {
-            endpoint.hear(&Reply { status: StatusCode::OK, text: "", json });
-            endpoint.next_pause(json);
+            let text = json.to_string();
+            let reply = Reply { status: StatusCode::OK, body: text.as_bytes() };
+            endpoint.hear(&reply);
+            endpoint.next_pause(&reply).expect("what the strict reader took can be skimmed");
         }
         let Ok(pause) = format.read(json) else { continue };
         assert!(!pause.calls.is_empty(), "{} read a pause without calls", format.name());

@@ -153,6 +153,76 @@ async fn a_next_pause_that_is_refused_is_reported_in_the_thread() {
     assert!(pending(&scene).await.is_empty());
 }
 
+/// Approves a pause whose resume gets this reply, and returns the delivery once it has ended.
+async fn is_answered(scene: &Scene, reply: String, status: &str) -> Value {
+    scene.endpoint.replies_with(reply);
+    scene.ends_as(&scene.approved("p-1").await, status).await
+}
+
+/// A reply that pauses on `p-2`, with this JSON as the call's `amount`.
+fn pausing_with(kind: Kind, amount: &str) -> String {
+    let pause = kind.pause("p-2");
+    let reply = if kind == LangGraph { json!({"__interrupt__": pause}) } else { pause };
+    reply.to_string().replacen(r#""amount":"#, &format!(r#""amount":{amount},"was":"#), 1)
+}
+
+fn too_deep() -> String {
+    "[".repeat(100) + &"]".repeat(100)
+}
+
+#[tokio::test]
+async fn a_next_pause_is_held_to_the_limits_of_a_submission_and_its_refusal_is_on_record() {
+    against(&RUNNING, async |kind| {
+        for (amount, cause) in [
+            (format!("\"{}\"", "9".repeat(5000)), "limits.body_bytes is 5000"),
+            (too_deep(), "deeper than 64"),
+            (r#"1,"amount":2"#.to_owned(), "\"amount\" appears twice"),
+        ] {
+            let scene = Scene::start_with(kind, &[], "[limits]\nbody_bytes = 5000").await;
+
+            let delivery = is_answered(&scene, pausing_with(kind, &amount), "delivered").await;
+
+            delivery["error"].text().assert_contains(cause);
+            let rows = scene.app.api("auditor").lists("/audit?event=delivered").await;
+            assert_eq!(rows[0]["detail"]["error"], delivery["error"]);
+            assert!(pending(&scene).await.is_empty());
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_reply_that_may_hide_a_pause_is_unknown() {
+    let whole = pausing_with(LangGraph, "1");
+    for (reply, cause) in [
+        (whole.replacen('{', r#"{"__interrupt__":[],"#, 1), "duplicate field `__interrupt__`"),
+        (whole[..whole.len() - 1].to_owned(), "EOF"),
+        (" ".repeat(16 << 20) + &whole, "over the limit of 16777216 bytes"),
+    ] {
+        let scene = Scene::start(LangGraph).await;
+
+        is_answered(&scene, reply, "unknown").await["error"].text().assert_contains(cause);
+
+        scene.assert_counts(1, 1);
+    }
+}
+
+#[tokio::test]
+async fn the_conversation_around_a_pause_may_be_large_deep_and_ambiguous() {
+    let scene = Scene::start(LangGraph).await;
+    let rest = format!(r#"{{"a":{},"a":[{}0],"#, too_deep(), "0,".repeat(1 << 20));
+
+    // More large replies than are read at once.
+    for id in ["a", "b", "c"] {
+        let reply = pausing_with(LangGraph, "1").replacen('{', &rest, 1);
+        scene.endpoint.replies_with(format!("\u{FEFF}{reply}"));
+        let delivery = scene.ends_as(&scene.approved(id).await, "delivered").await;
+        assert!(delivery["error"].is_null(), "{delivery}");
+    }
+
+    assert_eq!(pending(&scene).await.len(), 3);
+}
+
 #[tokio::test]
 async fn an_erased_pause_is_no_longer_recognised() {
     let scene = Scene::start_with(Laravel, &[], "[audit]\nerase_payloads_after = '1s'").await;

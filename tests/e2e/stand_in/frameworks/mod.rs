@@ -70,6 +70,8 @@ struct Runs {
     verdicts: Vec<Verdict>,
     nonces: HashSet<String>,
     faults: VecDeque<Fault>,
+    /// Sent in place of the framework's own bodies.
+    replies: VecDeque<String>,
     tries: Vec<Try>,
 }
 
@@ -130,6 +132,10 @@ impl Endpoint {
         self.runs().faults.push_back(fault);
     }
 
+    pub fn replies_with(&self, body: String) {
+        self.runs().replies.push_back(body);
+    }
+
     pub fn release(&self) {
         self.released.cancel();
     }
@@ -166,11 +172,12 @@ async fn receive(
 ) -> (StatusCode, String) {
     let body = serde_json::from_str(&text).unwrap_or_default();
     let sent = Try { path: uri.path().to_owned(), headers, text, body };
-    let (fault, (status, reply)) = {
+    let (fault, status, reply) = {
         let mut runs = endpoint.runs();
         runs.tries.push(sent.clone());
         let fault = runs.faults.pop_front();
-        (fault, routes::answer(endpoint.kind, &mut runs, &sent, fault))
+        let (status, reply) = routes::answer(endpoint.kind, &mut runs, &sent, fault);
+        (fault, status, runs.replies.pop_front().unwrap_or(reply))
     };
     if fault == Some(Fault::Hangs) {
         endpoint.released.cancelled().await;
