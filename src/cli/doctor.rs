@@ -10,7 +10,10 @@ use crate::{
     clock::Clock,
     config::Config,
     console,
-    domain::{notice::Platform, text::excerpt},
+    domain::{
+        notice::Platform,
+        text::{causes, excerpt},
+    },
     email, outbound,
     platforms::{PlatformError, Platforms, oidc::Provider, slack::SlackApi, teams::TeamsApi},
     store,
@@ -28,7 +31,7 @@ impl Report {
             Ok(_) => say!("ok      {}", excerpt(subject, 200))?,
             Err(fix) => {
                 self.failures += 1;
-                say!("FAILED  {}: {}", excerpt(subject, 200), excerpt(&format!("{fix:#}"), 600))?;
+                say!("FAILED  {}: {}", excerpt(subject, 200), excerpt(&fix.to_string(), 600))?;
             }
         }
         Ok(result.is_ok())
@@ -41,7 +44,10 @@ pub async fn run(file: &ConfigFile) -> Exit {
     let platforms = Platforms::new(&config, &outbound::client()?, &Clock::system());
     let mut report = Report::default();
     let database = store::probe(&config.database).await;
-    report.line("database", database.map_err(|error| format!("{error:#}; check `database`")))?;
+    report.line(
+        "database",
+        database.map_err(|error| format!("{}; check `database`", causes(&*error))),
+    )?;
     if let Some(slack) = &platforms.slack {
         check_slack(slack, &config, &mut report).await?;
     }

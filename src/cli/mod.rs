@@ -28,6 +28,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::domain::text::causes;
+
 /// People approve an AI agent's tool calls, under your policy and on the record.
 #[derive(Parser)]
 #[command(version, after_help = "Start with `sayso demo`. It needs no account and no set-up.")]
@@ -109,7 +111,7 @@ pub async fn main() -> ExitCode {
         // As in `sayso audit list | head`: the reader has all that it wants.
         let is_closed_pipe = |io: &std::io::Error| io.kind() == std::io::ErrorKind::BrokenPipe;
         if !error.downcast_ref().is_some_and(is_closed_pipe) {
-            format!("{error:#}").lines().for_each(|line| eprintln!("error: {line}"));
+            causes(&*error).lines().for_each(|line| eprintln!("error: {line}"));
         }
         ExitCode::FAILURE
     })

@@ -1,6 +1,6 @@
 //! Making other people's text safe to look at.
 
-use std::{borrow::Cow, fmt::Write};
+use std::{borrow::Cow, error::Error, fmt::Write};
 
 use icu_properties::{
     CodePointMapData, CodePointSetData,
@@ -61,6 +61,19 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
 /// Untrusted text made fit for one line of a message or a log.
 pub fn excerpt(text: &str, max_bytes: usize) -> String {
     shorten(&visible(&shorten(text, max_bytes)), max_bytes).into_owned()
+}
+
+/// An error and its causes, less each that is already said: some errors both quote their source
+/// and chain it.
+pub fn causes(error: &dyn Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
 }
 
 /// `a`, `a and b`, `a, b and c`.

@@ -144,7 +144,11 @@ impl Runner {
         let Outcome { next, pause } = handled
             .unwrap_or_else(|_| Err(anyhow::anyhow!("it panicked")))
             .unwrap_or_else(|error| {
-                tracing::warn!(job = job.id, "a job failed and will be tried again: {error:#}");
+                tracing::warn!(
+                    job = job.id,
+                    "a job failed and will be tried again: {}",
+                    crate::domain::text::causes(&*error)
+                );
                 Outcome::retry_after(backoff(*attempts, Duration::from_secs(30)))
             });
         let now = self.clock.now();

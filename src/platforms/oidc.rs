@@ -19,7 +19,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use crate::{config::OidcSettings, domain::time::Timestamp, outbound};
+use crate::{
+    config::OidcSettings,
+    domain::{text, time::Timestamp},
+    outbound,
+};
 
 /// Failures are kept too. Short, so that a new key or the end of an outage needs no handling.
 const DISCOVERY_KEPT_FOR: Duration = Duration::from_secs(5);
@@ -193,6 +197,6 @@ impl Transport {
     }
 }
 
-fn causes(error: impl Error + Send + Sync + 'static) -> String {
-    format!("{:#}", anyhow::Error::new(error))
+fn causes(error: impl Error) -> String {
+    text::causes(&error)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tokio::signal::unix::Signal;
 
 use super::Server;
-use crate::{approvals::Approvals, config::Config};
+use crate::{approvals::Approvals, config::Config, domain::text::causes};
 
 impl Server {
     pub fn reload_on(&mut self, mut hangups: Signal, path: PathBuf) {
@@ -13,7 +13,7 @@ impl Server {
         let reloads = self.stopping.clone().run_until_cancelled_owned(async move {
             while hangups.recv().await.is_some() {
                 if let Err(error) = reload(&approvals, &path).await {
-                    format!("{error:#}").lines().for_each(|line| tracing::error!("{line}"));
+                    causes(&*error).lines().for_each(|line| tracing::error!("{line}"));
                     tracing::error!("the reload is refused; the configuration in force stays");
                 }
             }

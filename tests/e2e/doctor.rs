@@ -67,7 +67,10 @@ async fn a_database_that_cannot_be_used_is_named_and_none_is_created() {
     assert!(!cli.path("sayso.db").exists());
 
     cli.write("sayso.db", &"not a database ".repeat(100));
-    cli.run(&["doctor"]).await.failure().assert_contains("not a database");
+    for command in ["doctor", "serve"] {
+        let printed = cli.run(&[command]).await.failure();
+        assert_eq!(printed.matches("not a database").count(), 1, "{printed}");
+    }
     cli.write("sayso.toml", &format!("database = 'sqlite:missing/sayso.db'\n{agent}"));
     cli.run(&["doctor"]).await.failure().assert_contains("cannot write to its folder");
 }

@@ -81,7 +81,7 @@ async fn a_backup_that_fails_midway_leaves_no_file() {
     let printed = cli.run(&["backup", "kept/new.db"]).await.failure();
 
     printed.assert_contains("cannot back up to kept/new.db");
-    printed.assert_contains("malformed");
+    assert_eq!(printed.matches("malformed").count(), 1, "{printed}");
     assert_eq!(files_in(&cli, "kept"), [""; 0]);
 }
 
