@@ -53,23 +53,21 @@ impl Approvals {
         self.config.current.load_full()
     }
 
-    /// Audits the policy unless it is the one last audited, so that each digest in the log can be
-    /// looked up there.
-    pub async fn record_policy(&self, config: &Config) -> Result<(), StoreError> {
-        self.end_sessions_of_the_removed(config).await?;
+    /// Brings the database and the configuration that the server starts with into step.
+    pub async fn take_up_config(&self) -> Result<(), StoreError> {
+        let config = self.config();
+        self.end_sessions_of_the_removed(&config).await?;
         let last = self.store.last_policy_row().await?;
         let last = last.and_then(|row| serde_json::from_str::<Configured>(row.detail.text()).ok());
-        if last.is_some_and(|last| last.policy_digest == config.policy.digest) {
-            return Ok(());
+        // Each digest in the log must be found there with its policy.
+        if last.is_none_or(|last| last.policy_digest != config.policy.digest) {
+            self.audit_policy(&config).await?;
         }
-        self.audit_policy(config).await
+        self.refresh_agents().await.map(drop)
     }
 
     /// Puts another file in force. On any error, the one in force stays.
-    pub async fn reload(&self, mut file: Config) -> anyhow::Result<()> {
-        if file.listen.port() == 0 {
-            file.listen.set_port(self.config().listen.port());
-        }
+    pub async fn reload(&self, file: Config) -> anyhow::Result<()> {
         self.refresh_agents().await?;
         let registered = self.config.registered.lock().await;
         let (current, next) = (self.config(), file.with_registered(&registered));

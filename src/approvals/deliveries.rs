@@ -1,12 +1,18 @@
-//! Recording tries of a callback, and asking for another.
+//! Recording what came of a notice or a try of a callback, and asking for another try.
 
 use super::{Approvals, Failure, Reach};
 use crate::{
-    domain::{delivery::request_of, request::Request},
+    domain::{change::Change, delivery::request_of, notice::Notice, request::Request},
     lifecycle::{Attempt, Draft},
+    store::StoreError,
 };
 
 impl Approvals {
+    pub async fn save_notice(&self, id: &str, notice: Notice) -> Result<(), StoreError> {
+        let change = Change { notice: Some((id, notice)), ..Change::default() };
+        self.store.commit(change).await.map(drop)
+    }
+
     pub async fn record_attempt(
         &self,
         delivery: &str,

@@ -1,12 +1,12 @@
-//! The slow chores: a checkpoint each day, and erasing old payloads.
+//! The slow chores: a checkpoint each day, erasing old payloads, and pruning mail.
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 
 use super::{Approvals, Failure, Reach};
 use crate::{
-    domain::{checkpoint::Checkpoint, job::Job, time::Timestamp},
+    domain::{checkpoint::Checkpoint, job::Job, notice::Destination},
     lifecycle::Draft,
     store::{Committed, StoreError},
 };
@@ -16,16 +16,23 @@ const BATCH: usize = 32;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 impl Approvals {
-    pub async fn checkpoint_forever(&self) {
+    pub async fn keep_up_forever(&self) {
+        tokio::join!(self.tidy_forever(), self.erase_forever());
+    }
+
+    async fn tidy_forever(&self) {
         loop {
             if let Err(error) = self.checkpoint().await {
                 tracing::warn!(%error, "could not make a checkpoint");
+            }
+            if let Err(error) = self.prune_mail().await {
+                tracing::warn!(%error, "could not prune mail");
             }
             tokio::time::sleep(LONGEST_PAUSE).await;
         }
     }
 
-    pub async fn erase_forever(&self) {
+    async fn erase_forever(&self) {
         // The last server may have stopped between the two steps.
         let mut has_old_pages = true;
         loop {
@@ -52,6 +59,24 @@ impl Approvals {
         Ok(())
     }
 
+    async fn prune_mail(&self) -> Result<(), Failure> {
+        loop {
+            let ids = self.store.mailed_out(BATCH).await?;
+            try_join_all(ids.iter().map(|id| self.prune_mail_of(id))).await?;
+            if ids.len() < BATCH {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The email notice is summed up from these rows, so the sum is stored before they go.
+    async fn prune_mail_of(&self, id: &str) -> Result<(), Failure> {
+        if let Some(sum) = self.request(Reach::All, id).await?.notice(&Destination::email()) {
+            self.save_notice(id, sum.clone()).await?;
+        }
+        Ok(self.store.forget_mail(id).await?)
+    }
+
     async fn erase_older_than(
         &self,
         age: Duration,
@@ -64,8 +89,7 @@ impl Approvals {
         let mut erased = BATCH;
         while erased == BATCH {
             let now = self.clock.now();
-            let decided_by = Timestamp(now.0 - (Timestamp::EPOCH + age).0);
-            let ids = self.store.erasable(decided_by, now, BATCH).await?;
+            let ids = self.store.erasable(now - age, now, BATCH).await?;
             *has_old_pages |= !ids.is_empty();
             erased = 0;
             for result in join_all(ids.iter().map(|id| self.update(Reach::All, id, erase))).await {
@@ -88,7 +112,7 @@ mod tests {
         clock::Clock,
         config::Config,
         directory::Directory,
-        platforms::Platforms,
+        domain::time::Timestamp,
         signing::key::SigningKey,
         store::{Store, Window},
         wire::Order,
@@ -115,7 +139,7 @@ mod tests {
 
         for now in times {
             let replica = async || {
-                let directory = Directory::new(&Platforms { slack: None, teams: None });
+                let directory = Directory::default();
                 let clock = Clock(std::sync::Arc::new(move || now));
                 let store = Store::open(&config.database).await.unwrap();
                 Approvals::new(config.clone(), store, directory, clock).checkpoint().await.unwrap();

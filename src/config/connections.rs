@@ -23,6 +23,13 @@ pub struct SlackSettings {
 }
 
 impl Config {
+    /// Port 0 in `listen` stands for the one that the system has chosen.
+    pub fn fill_in_port(&mut self, chosen: u16) {
+        if self.listen.port() == 0 {
+            self.listen.set_port(chosen);
+        }
+    }
+
     /// The settings that differ from `other`'s and are read only at the start.
     pub fn connections_unlike(&self, other: &Self) -> Vec<&'static str> {
         let pairs = self.connections().into_iter().zip(other.connections());

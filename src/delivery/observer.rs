@@ -6,7 +6,6 @@ use super::{Courier, Tried};
 use crate::{
     approvals::Reach,
     domain::{
-        change::Change,
         json::RawJson,
         notice::{Destination, NoticeStatus},
         request::Request,
@@ -54,8 +53,7 @@ impl Courier {
         if !is_retried {
             notice.drawn = Some(event_id);
         }
-        let change = Change { notice: Some((id, notice)), ..Change::default() };
-        let _ = self.approvals.store.commit(change).await?;
+        self.approvals.save_notice(id, notice).await?;
         Ok(if is_retried { tried.retry(failures) } else { Outcome::default() })
     }
 }

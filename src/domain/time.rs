@@ -1,6 +1,11 @@
 //! Instants, kept as whole microseconds so that both databases store them exactly.
 
-use std::{fmt, ops::Add, str::FromStr, time::Duration};
+use std::{
+    fmt,
+    ops::{Add, Sub},
+    str::FromStr,
+    time::Duration,
+};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
@@ -45,7 +50,7 @@ impl Timestamp {
             }
         }
         if let Ok(age) = humantime::parse_duration(&text.to_lowercase()) {
-            return Ok(Self(now.0 - (Self::EPOCH + age).0));
+            return Ok(now - age);
         }
         let expected = "expected a date (2026-12-01), a time (2026-12-01T09:00:00Z) or an age (7d)";
         text.parse().map_err(|_| expected.to_owned())
@@ -66,6 +71,14 @@ impl Add<Duration> for Timestamp {
 
     fn add(self, span: Duration) -> Self {
         Self(self.0.saturating_add(span.as_micros().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, span: Duration) -> Self {
+        Self(self.0.saturating_sub((Self::EPOCH + span).0))
     }
 }
 

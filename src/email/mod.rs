@@ -14,7 +14,6 @@ use crate::{
     approvals::{Approvals, Failure, Reach},
     config::Config,
     domain::{
-        change::Change,
         notice::{Destination, Notice, NoticeStatus},
         person::{Identity, Person, Surface},
         text::excerpt,
@@ -59,8 +58,7 @@ impl Mailer {
             let error = request.is_pending().then(|| "nobody in [[people]] may decide".to_owned());
             let status = if error.is_some() { NoticeStatus::Failed } else { NoticeStatus::None };
             let notice = Notice { status, error, ..request.notice_or_new(&email) };
-            let _ =
-                store.commit(Change { notice: Some((id, notice)), ..Change::default() }).await?;
+            self.approvals.save_notice(id, notice).await?;
         }
         Ok(Outcome::default())
     }

@@ -11,6 +11,7 @@ mod trace;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures_util::FutureExt;
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -47,8 +48,8 @@ impl Server {
         let listener = TcpListener::bind(config.listen)
             .await
             .with_context(|| format!("cannot listen on {}", config.listen))?;
-        // With port 0, the system has only now chosen one.
-        config.listen = listener.local_addr()?;
+        let address = listener.local_addr()?;
+        config.fill_in_port(address.port());
         let (clock, http) = (Clock::system(), outbound::client()?);
         let store = Store::open(&config.database).await?;
         if lock.is_some() {
@@ -58,11 +59,9 @@ impl Server {
         let platforms = Platforms::new(&config, &http, &clock);
         let directory = Directory::new(&platforms);
         let approvals = Arc::new(Approvals::new(config, store.clone(), directory, clock.clone()));
-        approvals.record_policy(&approvals.config()).await?;
-        approvals.refresh_agents().await?;
+        approvals.take_up_config().await?;
 
-        let (address, stopping) = (listener.local_addr()?, CancellationToken::new());
-        let mut tasks = JoinSet::new();
+        let (mut tasks, stopping) = (JoinSet::new(), CancellationToken::new());
         let (mut messengers, mut chat_routes) = (Vec::new(), axum::Router::new());
         let links = [
             platforms.slack.map(|api| slack::link(approvals.clone(), api, stopping.clone())),
@@ -83,24 +82,22 @@ impl Server {
 
         let app = routes::all(approvals.clone(), chat_routes, stopping.clone());
         tasks.spawn(Runner { store, clock, handler }.run(stopping.clone()));
-        let sweeper = approvals.clone();
-        let sweep = stopping
-            .clone()
-            .run_until_cancelled_owned(async move { sweeper.sweep_forever().await });
-        tasks.spawn(async move { sweep.await.unwrap_or_default() });
-        let keeper = approvals.clone();
-        let upkeep = stopping.clone().run_until_cancelled_owned(async move {
-            tokio::join!(keeper.checkpoint_forever(), keeper.erase_forever());
-        });
-        tasks.spawn(async move { upkeep.await.unwrap_or_default() });
-        let follower = approvals.clone();
-        let follow = stopping
-            .clone()
-            .run_until_cancelled_owned(async move { follower.follow_agents().await });
-        tasks.spawn(async move { follow.await.unwrap_or_default() });
         let connections = listener::affordable(approvals.config().limits.connections.get())?;
         tasks.spawn(listener::serve(listener, app, connections, stopping.clone()));
-        Ok(Self { address, approvals, stopping, tasks, _lock: lock })
+        let mut server = Self { address, approvals, stopping, tasks, _lock: lock };
+        server.until_stopped(|it| async move { it.sweep_forever().await });
+        server.until_stopped(|it| async move { it.keep_up_forever().await });
+        server.until_stopped(|it| async move { it.follow_agents().await });
+        Ok(server)
+    }
+
+    /// For work that may be cut off at any point.
+    fn until_stopped<F>(&mut self, work: impl FnOnce(Arc<Approvals>) -> F)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let work = self.stopping.clone().run_until_cancelled_owned(work(self.approvals.clone()));
+        self.tasks.spawn(work.map(drop));
     }
 
     pub async fn sign_in_link(&self, email: &str) -> anyhow::Result<url::Url> {

@@ -74,6 +74,20 @@ impl Store {
         self.execute(updates.collect()).await
     }
 
+    /// Decided requests whose mail is all dealt with, and that no job is still addressing.
+    pub async fn mailed_out(&self, limit: usize) -> Result<Vec<String>, StoreError> {
+        let sql = "SELECT request AS id FROM mail GROUP BY request HAVING max(is_owed) = 0 \
+                   AND (SELECT status FROM requests WHERE requests.id = mail.request) = 'decided' \
+                   AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id = mail.request || ':mail') \
+                   LIMIT $1";
+        self.readers.ids(Sql::new(sql, params![limit as i64])).await
+    }
+
+    pub async fn forget_mail(&self, request: &str) -> Result<(), StoreError> {
+        let sql = "DELETE FROM mail WHERE request = $1 AND is_owed = 0";
+        self.execute(vec![Sql::new(sql, params![request])]).await
+    }
+
     /// Each person's job writes only that person's rows, so the notice is summed up when it is read.
     pub(super) async fn attach_mail(&self, requests: &mut [Request]) -> Result<(), StoreError> {
         let email = Destination::email();

@@ -128,7 +128,7 @@ async fn open(database: &str, edition: Edition, clock: Clock) -> Approvals {
     let config = Config::parse(&toml(database, edition), Path::new("sayso.toml")).unwrap();
     let store = Store::open(&config.database).await.unwrap();
     let approvals = Approvals::new(config, store, Directory::default(), clock);
-    approvals.record_policy(&approvals.config()).await.unwrap();
+    approvals.take_up_config().await.unwrap();
     approvals
 }
 

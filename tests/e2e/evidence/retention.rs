@@ -1,4 +1,4 @@
-//! `erase_payloads_after`.
+//! `erase_payloads_after`, and pruning mail.
 
 use crate::harness::*;
 
@@ -99,4 +99,36 @@ async fn an_approval_is_erased_once_it_lapses_and_a_young_request_is_not() {
     // A late change must not bring the payload back.
     billing.cancels(&request).await.json(200);
     assert!(is_erased(&app, &request).await);
+}
+
+#[tokio::test]
+async fn the_mail_of_a_decided_request_is_pruned_and_its_notice_stays() {
+    let mut app = Sayso::start_with(&format!(
+        "smtp = {{ url = 'smtp://{}', from = 'sayso@example.com' }}
+         channels.mailed.email = true
+         defaults.channel = 'mailed'",
+        hanging_up().await
+    ))
+    .await;
+    let (decided, waiting) = (app.agent().asks(refund()).await, app.agent().asks(refund()).await);
+    // Fails, by a repeated key, exactly when the request has mail.
+    let has_mail = async |app: &Sayso, request: &Request| {
+        let sql = format!("INSERT INTO mail SELECT * FROM mail WHERE request = '{}'", request.id());
+        app.database.execute(&sql).await.is_err()
+    };
+    for request in [&decided, &waiting] {
+        eventually("owed mail", async || has_mail(&app, request).await.then_some(())).await;
+    }
+    app.api(MIA).rejects(&decided).await;
+    app.terminate().await;
+    let sent = "UPDATE mail SET is_owed = 0, status = 'posted', error = 'one bounced';
+                DELETE FROM jobs; DELETE FROM lanes";
+    app.database.execute(sent).await.expect("mail that has gone out");
+
+    app.restart().await;
+
+    eventually("the pruning", async || (!has_mail(&app, &decided).await).then_some(())).await;
+    let notice = json!({"notice": {"status": "posted", "error": "one bounced"}});
+    app.agent().reads(&decided).await.assert_has(notice);
+    assert!(has_mail(&app, &waiting).await);
 }
