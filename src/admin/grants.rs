@@ -32,7 +32,6 @@ pub async fn revoke_grant(
 ) -> Result<Json<Grant>, Problem> {
     let viewer = manager.viewer().await?;
     let is_seen = |grant: &_| viewer.sees_grant(grant);
-    let grant =
-        manager.approvals.revoke_seen(is_seen, &id, Revoker::Admin(&manager.name())).await?;
+    let grant = manager.approvals.revoke(is_seen, &id, Revoker::Admin(&manager.name())).await?;
     Ok(Json(Grant::of(&grant)))
 }

@@ -54,7 +54,7 @@ pub async fn cancel_matching(manager: Manager, body: Body) -> Result<Json<Cancel
     let viewer = manager.viewer().await?;
     let cancelled = manager
         .approvals
-        .cancel_seen(
+        .cancel_matching(
             viewer.reach,
             |request| viewer.sees(request),
             &filter,

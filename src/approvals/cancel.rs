@@ -22,18 +22,8 @@ impl Approvals {
         Ok(self.update(reach, id, |draft| Ok(draft.cancel(by))).await?.0)
     }
 
-    /// Cancels what is pending or undelivered, and returns the ids.
+    /// Cancels what is pending or undelivered, if the caller `sees` it, and returns the ids.
     pub async fn cancel_matching(
-        &self,
-        reach: Reach<'_>,
-        filter: &RequestFilter,
-        by: Canceller<'_>,
-    ) -> Result<Vec<String>, Failure> {
-        self.cancel_seen(reach, |_| true, filter, by).await
-    }
-
-    /// The same, but only what the caller `sees`.
-    pub async fn cancel_seen(
         &self,
         reach: Reach<'_>,
         sees: impl Fn(&Request) -> bool,

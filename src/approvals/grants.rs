@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 
-use super::{Approvals, Failure, Reach};
+use super::{Approvals, Failure};
 use crate::{
     config::Config,
     domain::{
@@ -72,18 +72,8 @@ impl Approvals {
         }
     }
 
-    pub async fn revoke(
-        &self,
-        reach: Reach<'_>,
-        id: &str,
-        by: Revoker<'_>,
-    ) -> Result<Grant, Failure> {
-        self.revoke_seen(|grant| reach.includes(&grant.agent, grant.tenant.as_deref()), id, by)
-            .await
-    }
-
     /// A grant that the caller does not see is "not found".
-    pub async fn revoke_seen(
+    pub async fn revoke(
         &self,
         sees: impl Fn(&Grant) -> bool,
         id: &str,

@@ -29,7 +29,7 @@ const MAX_FAILURES: u32 = 1500;
 const MAX_SHRINKS: u32 = 8;
 
 /// One run of a job about one request in one channel.
-pub struct CardJob<'a> {
+struct CardJob<'a> {
     chat: &'a Chat,
     messenger: &'a dyn Messenger,
     request: Request,
@@ -44,46 +44,38 @@ pub async fn fitting_card(
     request: &Request,
     shrunk: u32,
 ) -> Card {
-    let mentions = approvals.mentions(request).await;
-    let mut sizes = Card::sizes(request, &mentions, Console::of(&approvals.config()));
-    let fitting = sizes.iter().position(|card| messenger.fits(card)).unwrap_or(sizes.len());
-    sizes.swap_remove((fitting + shrunk as usize).min(sizes.len() - 1))
+    let (mentions, config) = (approvals.mentions(request).await, approvals.config());
+    Card::fitting(request, &mentions, Console::of(&config), |card| messenger.fits(card), shrunk)
 }
 
 impl Chat {
-    /// `None` when the destination's platform has been removed from the configuration.
-    pub async fn card_job(
+    /// Runs a job that writes about a request in the channel `to`.
+    pub async fn show(
         &self,
-        id: &str,
-        destination: &Destination,
+        job: &Job,
+        to: &Destination,
         failures: u32,
-    ) -> anyhow::Result<Option<CardJob<'_>>> {
-        let request = self.approvals.request(Reach::All, id).await?;
-        let mut notice = request.notice_or_new(destination);
-        if let Some((_, messenger)) =
-            self.messengers.iter().find(|(platform, _)| *platform == destination.platform)
-        {
-            return Ok(Some(CardJob {
-                chat: self,
-                messenger: messenger.as_ref(),
-                request,
-                notice,
-                failures,
-            }));
+    ) -> anyhow::Result<Outcome> {
+        let request = self.approvals.request(Reach::All, &job.request).await?;
+        let mut notice = request.notice_or_new(to);
+        let Some(messenger) = self.messenger(to) else {
+            notice.status = NoticeStatus::Failed;
+            notice.error = Some(format!("{} is no longer configured", to.platform));
+            self.approvals.save_notice(&request.id, notice).await?;
+            return Ok(Outcome::default());
+        };
+        let card = CardJob { chat: self, messenger, request, notice, failures };
+        match &job.task {
+            Task::PostCard(_) => card.post().await,
+            Task::UpdateCopy(_, copy) => card.update_copy(copy).await,
+            Task::Say(_, remark) => card.say(remark).await,
+            _ => card.update().await,
         }
-        notice.status = NoticeStatus::Failed;
-        notice.error = Some(format!("{} is no longer configured", destination.platform));
-        let _ = self
-            .approvals
-            .store
-            .commit(Change { notice: Some((id, notice)), ..Change::default() })
-            .await?;
-        Ok(None)
     }
 }
 
 impl CardJob<'_> {
-    pub async fn post(mut self) -> anyhow::Result<Outcome> {
+    async fn post(mut self) -> anyhow::Result<Outcome> {
         if self.notice.message.is_some() {
             return Ok(Outcome::default());
         }
@@ -143,7 +135,7 @@ impl CardJob<'_> {
         Ok(Outcome { next: Next::Done, pause })
     }
 
-    pub async fn update(mut self) -> anyhow::Result<Outcome> {
+    async fn update(mut self) -> anyhow::Result<Outcome> {
         // With no message yet, the post is still to come and will draw what is current.
         let Some(message) = self.notice.message.clone() else { return Ok(Outcome::default()) };
         let (card, digest) = self.draw().await;
@@ -161,12 +153,12 @@ impl CardJob<'_> {
         Ok(Outcome { next: Next::Done, pause })
     }
 
-    pub async fn update_copy(self, copy: &Message) -> anyhow::Result<Outcome> {
+    async fn update_copy(self, copy: &Message) -> anyhow::Result<Outcome> {
         let result = self.messenger.update(copy, &self.draw().await.0).await;
         Ok(self.conclude(result, self.messenger.pace().1))
     }
 
-    pub async fn say(self, remark: &Remark) -> anyhow::Result<Outcome> {
+    async fn say(self, remark: &Remark) -> anyhow::Result<Outcome> {
         let is_nudge = matches!(remark, Remark::Reminder | Remark::Escalated);
         if is_nudge && !self.request.is_pending() {
             return Ok(Outcome::default());

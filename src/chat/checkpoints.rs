@@ -20,8 +20,7 @@ impl Chat {
         to: &Destination,
         failures: u32,
     ) -> Outcome {
-        let messenger = self.messengers.iter().find(|(platform, _)| *platform == to.platform);
-        let Some((_, messenger)) = messenger else {
+        let Some(messenger) = self.messenger(to) else {
             tracing::warn!(%checkpoint, "not posted: {} is no longer configured", to.platform);
             return Outcome::default();
         };

@@ -12,6 +12,7 @@ use crate::{
         notice::{Destination, Message},
         person::Identity,
         refusal::Refusal,
+        request::Request,
     },
     lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
     view::{Action, COMMENT, Console, Dialog, EditForm, STOP, Target, Verb},
@@ -32,7 +33,8 @@ pub struct Click {
 
 /// What the person who clicked, and nobody else, is shown.
 pub enum Reply {
-    Done,
+    /// With the request as the click left it.
+    Done(Box<Request>),
     Refusal(String),
     Dialog(Dialog),
 }
@@ -40,7 +42,7 @@ pub enum Reply {
 impl Click {
     pub async fn handle(&self, approvals: &Approvals) -> Reply {
         let result = self.dispatch(approvals).await;
-        if let Err(error) = self.correct_copy(approvals).await {
+        if let Err(error) = self.correct_copy(approvals, result.as_ref().ok()).await {
             tracing::debug!(%error, "could not check for a duplicate card");
         }
         result.unwrap_or_else(|failure| match failure {
@@ -72,7 +74,7 @@ impl Click {
             }
             Verb::Revoke(grant) => {
                 let person = approvals.resolve(&self.identity).await?;
-                approvals.revoke(Reach::All, grant, Revoker::Person(&person)).await?;
+                approvals.revoke(|_| true, grant, Revoker::Person(&person)).await?;
                 return Ok(Reply::Dialog(Dialog::saying("The grant is revoked.")));
             }
             Verb::List(page) => {
@@ -102,8 +104,7 @@ impl Click {
                 return Ok(Reply::Dialog(Dialog::saying(&words)));
             }
         };
-        approvals.decide(id, &actor, &ballot).await?;
-        Ok(Reply::Done)
+        Ok(Reply::Done(approvals.decide(id, &actor, &ballot).await?.into()))
     }
 
     async fn details(
@@ -149,7 +150,7 @@ impl Click {
             Err(fault) => fault,
             Ok(arguments) => match approvals.decide(id, actor, &ballot(arguments)).await {
                 Err(Failure::Refused(refusal, _)) => refusal.to_string(),
-                other => return other.map(|_| Reply::Done),
+                other => return other.map(|request| Reply::Done(request.into())),
             },
         };
         Ok(Reply::Dialog(dialog.corrected(&self.answers, &fault)))
@@ -184,17 +185,24 @@ impl Click {
     }
 
     /// A crash just after a post leaves a card that no update reaches. A click reveals it.
-    async fn correct_copy(&self, approvals: &Approvals) -> Result<(), Failure> {
+    async fn correct_copy(
+        &self,
+        approvals: &Approvals,
+        reply: Option<&Reply>,
+    ) -> Result<(), Failure> {
         let (Some(clicked), Some(conversation)) = (&self.card, &self.conversation) else {
             return Ok(());
         };
-        let request = approvals.request(Reach::All, &self.action.request).await?;
+        let request = match reply {
+            Some(Reply::Done(request)) => request,
+            _ => &approvals.request(Reach::All, &self.action.request).await?,
+        };
         let recorded = request.notice(conversation).and_then(|notice| notice.message.as_ref());
         if request.destinations.contains(conversation)
             && recorded.is_none_or(|message| message.id != clicked.id)
         {
             let task = Task::UpdateCopy(conversation.clone(), clicked.clone());
-            let jobs = vec![Job::new(&request, task, approvals.clock.now())];
+            let jobs = vec![Job::new(request, task, approvals.clock.now())];
             let _ = approvals.store.commit(Change { jobs, ..Change::default() }).await?;
         }
         Ok(())

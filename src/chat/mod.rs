@@ -26,6 +26,14 @@ pub struct Chat {
     pub messengers: Vec<(Platform, Arc<dyn Messenger>)>,
 }
 
+impl Chat {
+    /// `None` when the platform has been removed from the configuration.
+    fn messenger(&self, to: &Destination) -> Option<&dyn Messenger> {
+        let found = self.messengers.iter().find(|(platform, _)| *platform == to.platform);
+        found.map(|(_, messenger)| messenger.as_ref())
+    }
+}
+
 /// One platform, ready to be run by the server.
 pub struct Link {
     pub platform: Platform,

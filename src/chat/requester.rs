@@ -24,8 +24,8 @@ impl Chat {
         failures: u32,
     ) -> anyhow::Result<Outcome> {
         let request = self.approvals.request(Reach::All, id).await?;
-        let messenger = self.messengers.iter().find(|(platform, _)| *platform == near.platform);
-        let (Some((_, messenger)), Some(requester)) = (messenger, &request.context.requested_by)
+        let (Some(messenger), Some(requester)) =
+            (self.messenger(near), &request.context.requested_by)
         else {
             return Ok(Outcome::default());
         };

@@ -44,7 +44,7 @@ pub async fn show(visitor: Visitor) -> Drawn {
 pub async fn revoke(Posted(visitor, fields): Posted) -> Drawn {
     let (viewer, frame) = (visitor.viewer(), visitor.frame("Grants"));
     let (id, by) = (fields.get("grant").unwrap_or_default(), Revoker::Person(&visitor.person));
-    match visitor.approvals.revoke_seen(|grant| viewer.sees_grant(grant), id, by).await {
+    match visitor.approvals.revoke(|grant| viewer.sees_grant(grant), id, by).await {
         Ok(grant) => {
             let frame = frame
                 .saying(format!("Revoked. People are asked about {} again.", name(&grant.tool)));

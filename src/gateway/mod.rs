@@ -127,7 +127,10 @@ async fn cancel_run_or_thread(
         CancelScope { run: None, thread: thread @ Some(_) } => {
             let filter =
                 RequestFilter { agent: Some(agent.clone()), thread, ..RequestFilter::default() };
-            gateway.approvals.cancel_matching(signed.reach(), &filter, Canceller::Agent).await?
+            gateway
+                .approvals
+                .cancel_matching(signed.reach(), |_| true, &filter, Canceller::Agent)
+                .await?
         }
         _ => return Err(Problem::invalid("Give exactly one of run and thread.")),
     };

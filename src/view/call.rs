@@ -4,7 +4,7 @@ use super::{Block, Button, EditForm, Span, Style, Target, Verb, button, line, pl
 use crate::domain::{
     call::{Call, CallStatus, Effect, Risk, Via},
     grant::Offer,
-    layout::{CARD_TOOL_BYTES, change_lines, hidden_keys},
+    layout::{CARD_TOOL_BYTES, change_lines},
     mask::MASK,
     request::Request,
     text::{excerpt, list, shorten},
@@ -66,12 +66,11 @@ impl<'a> CallView<'a> {
     }
 
     /// Which arguments are masked, while that can still matter.
-    pub fn hidden(&self, max_bytes: usize) -> Option<Block> {
-        let arguments = &self.call.arguments;
-        let is_masked = arguments.raw().text().contains(MASK);
+    pub fn hidden(&self, keys: &str, max_bytes: usize) -> Option<Block> {
+        let is_masked = self.call.arguments.raw().text().contains(MASK);
         (is_masked && self.call.is_pending() && !self.is_veiled).then(|| {
-            let keys = excerpt(&hidden_keys(&arguments.parse()).join(", "), max_bytes);
-            let words = format!("{keys}. An approver can reveal it from Details.");
+            let words =
+                format!("{}. An approver can reveal it from Details.", excerpt(keys, max_bytes));
             Block::Line(vec![strong("Hidden: "), plain(words)])
         })
     }

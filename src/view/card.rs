@@ -9,7 +9,7 @@ use super::{
 };
 use crate::domain::{
     call::{CallStatus, Effect},
-    layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines},
+    layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines, hidden_keys},
     request::Request,
     text::{excerpt, shorten},
 };
@@ -29,6 +29,13 @@ struct Room {
     prose_bytes: usize,
 }
 
+/// One call's, read once for all sizes.
+struct Arguments {
+    lines: String,
+    /// The keys under which something is masked.
+    hidden: String,
+}
+
 /// Largest first. The last fits anywhere, and leads to the calls through a dialog.
 const ROOMS: [Room; 9] = [
     Room { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
@@ -43,21 +50,32 @@ const ROOMS: [Room; 9] = [
 ];
 
 impl Card {
-    /// Every way to draw the request, each showing less than the one before.
-    pub fn sizes(request: &Request, mentions: &[Mention], console: Console) -> Vec<Self> {
-        let arguments: Vec<String> =
-            request.calls.iter().map(|call| argument_lines(&call.arguments.parse())).collect();
-        let mut sizes: Vec<Self> = ROOMS
-            .iter()
-            .map(|&room| Self::draw(request, &arguments, mentions, console, room))
-            .collect();
-        sizes.dedup();
-        sizes
+    /// The largest card that `fits`, made smaller `shrunk` more times. Later sizes are not drawn.
+    pub fn fitting(
+        request: &Request,
+        mentions: &[Mention],
+        console: Console,
+        fits: impl Fn(&Self) -> bool,
+        shrunk: u32,
+    ) -> Self {
+        let arguments = Vec::from_iter(request.calls.iter().map(|call| {
+            let parsed = call.arguments.parse();
+            Arguments { lines: argument_lines(&parsed), hidden: hidden_keys(&parsed).join(", ") }
+        }));
+        let draw = |room: &Room| Self::draw(request, &arguments, mentions, console, *room);
+        let (mut card, mut smaller) = (draw(&ROOMS[0]), ROOMS[1..].iter().map(draw));
+        let mut shrinks = 0..shrunk;
+        while (!fits(&card) || shrinks.next().is_some())
+            && let Some(next) = smaller.find(|next| *next != card)
+        {
+            card = next;
+        }
+        card
     }
 
     fn draw(
         request: &Request,
-        arguments: &[String],
+        arguments: &[Arguments],
         mentions: &[Mention],
         console: Console,
         room: Room,
@@ -95,10 +113,10 @@ impl Card {
                 blocks.extend([Block::Divider, view.numbered_name()]);
             }
             let referral = console.referral(request, view.call);
-            let lines = &arguments[view.position];
+            let Arguments { lines, hidden } = &arguments[view.position];
             let is_whole = push_arguments(&mut blocks, view, lines, room, referral.is_some());
             blocks.extend(view.reason(room.prose_bytes));
-            blocks.extend(view.hidden(room.prose_bytes));
+            blocks.extend(view.hidden(hidden, room.prose_bytes));
             blocks.extend(view.history(room.prose_bytes));
             let terms = view.terms(room.prose_bytes);
             if view.call.is_pending() && terms != last_terms {
@@ -129,32 +147,18 @@ impl Card {
                 blocks.push(line(format!("{} more under All calls.", left_out.len())));
             }
             blocks.extend(closing_lines(request, mentions));
-            let mut buttons = Vec::new();
-            if request.is_pending() && all_at_once {
-                let targets = shown
-                    .iter()
-                    .filter(|view| view.call.is_pending())
-                    .map(CallView::target)
-                    .collect();
-                buttons.push(button(
-                    &request.id,
-                    "Approve all",
-                    Style::Primary,
-                    Verb::ApproveAll(targets),
-                ));
-            }
-            if request.is_pending() {
-                buttons.push(button(
-                    &request.id,
-                    "Reject all",
-                    Style::Danger,
-                    Verb::AskReject(None),
-                ));
-            }
-            if !left_out.is_empty() {
-                buttons.push(button(&request.id, "All calls", Style::Plain, Verb::List(0)));
-            }
-            blocks.push(Block::Buttons(buttons));
+            let waiting = shown.iter().filter(|view| view.call.is_pending());
+            let approve_all = Verb::ApproveAll(waiting.map(CallView::target).collect());
+            let is_pending = request.is_pending();
+            let offers = [
+                (is_pending && all_at_once, "Approve all", Style::Primary, approve_all),
+                (is_pending, "Reject all", Style::Danger, Verb::AskReject(None)),
+                (!left_out.is_empty(), "All calls", Style::Plain, Verb::List(0)),
+            ];
+            let buttons = offers.into_iter().filter(|(is_offered, ..)| *is_offered);
+            let buttons =
+                buttons.map(|(_, label, style, verb)| button(&request.id, label, style, verb));
+            blocks.push(Block::Buttons(buttons.collect()));
         }
         blocks.retain(|block| *block != Block::Buttons(Vec::new()));
         blocks.extend(console.request(request).filter(|_| !is_linked));

@@ -63,7 +63,7 @@ impl SlackBot {
         }
         let is_in_modal = payload["view"]["type"] == "modal";
         let dialog = match reply {
-            Reply::Done => return None,
+            Reply::Done(_) => return None,
             Reply::Dialog(dialog) => dialog,
             Reply::Refusal(words) if is_in_modal || is_home => Dialog::saying(&words),
             Reply::Refusal(words) => {

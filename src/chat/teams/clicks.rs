@@ -69,12 +69,8 @@ impl TeamsBot {
             (Reply::Dialog(dialog), _) => Some(showing(adaptive::dialog(&dialog, &back)))
                 .filter(adaptive::fits)
                 .unwrap_or_else(|| saying("This is too large for Teams. Use sayso review.")),
-            (Reply::Done, None) => self.list(click.identity.clone(), Command::Pending).await,
-            (Reply::Done, Some(conversation)) => match self.approvals.request(Reach::All, id).await
-            {
-                Ok(request) => self.current_card(&request, conversation).await,
-                Err(_) => saying("Your decision is saved. The card will show it shortly."),
-            },
+            (Reply::Done(_), None) => self.list(click.identity.clone(), Command::Pending).await,
+            (Reply::Done(request), Some(to)) => self.current_card(&request, to).await,
         }
     }
 
