@@ -22,6 +22,7 @@ mod metrics;
 mod outbound;
 mod platforms;
 mod policy;
+mod random;
 mod reports;
 mod server;
 mod signing;

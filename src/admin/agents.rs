@@ -17,8 +17,8 @@ use crate::{
     store::agents::AgentFailure,
     web::{Listing, Problem, Segments},
     wire::{
-        Page, Paging,
-        agents::{Agent, AgentFilter, Issued, NewAgent, Rotation},
+        NoFilter, Page, Paging,
+        agents::{Agent, Issued, NewAgent, Rotation},
     },
 };
 
@@ -34,7 +34,7 @@ pub fn routes() -> OpenApiRouter<Arc<Approvals>> {
     responses((status = 200, description = "A page of agents", body = Page<Agent>)))]
 async fn list_agents(
     reader: Reader,
-    Listing(AgentFilter {}, paging): Listing<AgentFilter>,
+    Listing(NoFilter {}, paging): Listing<NoFilter>,
 ) -> Result<Json<Page<Agent>>, Problem> {
     Ok(Json(reports::agents(&reader.approvals, reader.reach(), &paging).await?))
 }

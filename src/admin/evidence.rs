@@ -2,7 +2,6 @@
 
 use axum::{Json, extract::RawQuery};
 use http::StatusCode;
-use serde::Deserialize;
 
 use super::bearer::Reader;
 use crate::{
@@ -10,12 +9,8 @@ use crate::{
     domain::checkpoint::Checkpoint,
     reports,
     web::{Listing, Problem, parse_query},
-    wire::{Page, Paging, Stretch, Verification},
+    wire::{NoFilter, Page, Paging, Stretch, Verification},
 };
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NoFilter {}
 
 /// Verify the hash chain (scope: read)
 #[utoipa::path(get, path = "/admin/v1/audit/verify", tag = "admin", params(Stretch),

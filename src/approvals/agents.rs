@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::{Approvals, Reach};
 use crate::{
-    config::{Config, Registration, Settings},
+    config::{self, Config, Registration, Settings},
     domain::{
         audit::{AuditEntry, Event},
         call::Via,
     },
     store::{Committed, agents::AgentFailure},
-    wire::agents::{Agent, Issued, NewAgent},
+    wire::agents::{Agent, AgentSource, Issued, NewAgent},
 };
 
 /// Every replica checks them all again after each change.
@@ -133,5 +133,31 @@ fn find<'a>(
         Some(registration) => Ok(registration),
         None if config.file_has_agent(name) => Err(AgentFailure::InFile),
         None => Err(AgentFailure::NotFound),
+    }
+}
+
+impl Agent {
+    pub fn of_file(agent: &config::Agent) -> Self {
+        Self {
+            name: agent.name.clone(),
+            source: AgentSource::File,
+            callback: agent.resume.is_some(),
+            settings: Some(agent.settings.clone()),
+            kid: None,
+            overlap_ends_at: None,
+            disabled: None,
+        }
+    }
+
+    pub fn registered(registration: &Registration, agent: Result<&config::Agent, &str>) -> Self {
+        Self {
+            name: registration.name.clone(),
+            source: AgentSource::Api,
+            callback: agent.is_ok_and(|agent| agent.resume.is_some()),
+            settings: agent.ok().map(|agent| agent.settings.clone()),
+            kid: Some(registration.seed.kid.clone()),
+            overlap_ends_at: agent.ok().and_then(|agent| agent.overlap_ends),
+            disabled: agent.err().map(str::to_owned),
+        }
     }
 }

@@ -77,7 +77,7 @@ impl Approvals {
         let pending_limit = config.limits.pending_per_agent.get();
         let opening = Opening {
             id: format!("req_{}", uuid::Uuid::now_v7().simple()),
-            salt: hex::encode(rand::random::<[u8; 16]>()),
+            salt: crate::random::hex::<16>(),
             agent: &agent.name,
             agent_terms: agent_terms(agent),
             key,

@@ -16,8 +16,8 @@ use super::{
 use crate::{
     domain::text::visible,
     wire::{
-        Order,
-        agents::{Agent, AgentFilter, Issued, NewAgent, Rotation},
+        NoFilter, Order,
+        agents::{Agent, Issued, NewAgent, Rotation},
     },
 };
 
@@ -65,7 +65,7 @@ impl Agents {
         let (client, json) = (self.remote.as_operator()?, self.json);
         match self.verb.unwrap_or(Verb::List) {
             Verb::List => {
-                let listed = client.list("agents", &AgentFilter {}, Order::Ascending, usize::MAX);
+                let listed = client.list("agents", &NoFilter {}, Order::Ascending, usize::MAX);
                 print_list(&listed.await?.0, json)?;
             }
             Verb::Add { name, resume_url, channel, settings } => {

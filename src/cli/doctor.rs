@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use http::Method;
-use serde_json::Value;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
@@ -15,7 +14,9 @@ use crate::{
         text::{causes, excerpt},
     },
     email, outbound,
-    platforms::{PlatformError, Platforms, oidc::Provider, slack::SlackApi, teams::TeamsApi},
+    platforms::{
+        PlatformError, Platforms, oidc::Provider, slack::SlackApi, teams::TeamsApi, teams_keys,
+    },
     store,
 };
 
@@ -136,12 +137,9 @@ async fn check_slack(api: &SlackApi, config: &Config, report: &mut Report) -> st
 }
 
 async fn check_teams(api: &TeamsApi, config: &Config, report: &mut Report) -> std::io::Result<()> {
-    let metadata =
-        async { api.http.get(api.settings.openid_url.clone()).send().await?.json().await };
-    let metadata: Result<Value, String> = metadata.await.map_err(outbound::describe);
-    let keys =
-        metadata.and_then(|found| found.get("jwks_uri").cloned().ok_or("no jwks_uri".into()));
-    let fix = |cause| format!("{cause}; check teams.cloud or teams.openid_url, and your firewall");
+    let keys = teams_keys::fetch(&api.http, &api.settings.openid_url).await;
+    let fix =
+        |cause| format!("{cause:#}; check teams.cloud or teams.openid_url, and your firewall");
     report.line("Teams signing keys", keys.map_err(fix))?;
     if !report.line("Teams credential", api.sign_in().await)? {
         return Ok(());

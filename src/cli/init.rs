@@ -14,7 +14,7 @@ use crate::signing::{key::SigningKey, webhook::WebhookSecret};
 /// The template with fresh secrets, the agent's secret, and the admin token.
 pub fn with_fresh_secrets(template: &str) -> (String, String, String) {
     let secret = WebhookSecret::spell(&rand::random());
-    let token = format!("sayso_{}", hex::encode(rand::random::<[u8; 24]>()));
+    let token = format!("sayso_{}", crate::random::hex::<24>());
     (template.replace("@AGENT_SECRET@", &secret).replace("@ADMIN_TOKEN@", &token), secret, token)
 }
 

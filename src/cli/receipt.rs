@@ -127,18 +127,5 @@ pub(super) fn read(source: impl Read) -> anyhow::Result<String> {
 
 /// In a form that can be compared.
 fn arguments(text: &str) -> anyhow::Result<Json> {
-    let (_, mut arguments) = RawJson::arguments(Some(RawJson::new(text)?))?;
-    sort_keys(&mut arguments);
-    Ok(arguments)
-}
-
-fn sort_keys(value: &mut Json) {
-    match value {
-        Json::Array(items) => items.iter_mut().for_each(sort_keys),
-        Json::Object(members) => {
-            members.sort_by(|(one, _), (other, _)| one.cmp(other));
-            members.iter_mut().for_each(|(_, member)| sort_keys(member));
-        }
-        _ => {}
-    }
+    Ok(RawJson::arguments(Some(RawJson::new(text)?))?.1.sorted())
 }

@@ -75,7 +75,7 @@ impl Registration {
         let key = keys.first().ok_or(
             "a registered agent's secret is derived from signing_key, and sayso.toml has none",
         )?;
-        let seed = Seed { kid: key.kid(), nonce: hex::encode(rand::random::<[u8; 32]>()) };
+        let seed = Seed { kid: key.kid(), nonce: crate::random::hex::<32>() };
         let (cipher, nonce) = seed.cipher(keys, name)?;
         let mut sealed = settings.0.into_bytes();
         (cipher.seal_in_place_append_tag(nonce, Aad::empty(), &mut sealed))

@@ -3,6 +3,7 @@
 mod assets;
 mod audit;
 mod call;
+mod cookies;
 mod decide;
 mod deliveries;
 mod grants;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{call::Verdict, requirement::Requirement, time::spell},
+    domain::{call::Verdict, requirement::Requirement, text::joined, time::spell},
     policy::{Rule, pattern::Pattern},
 };
 
@@ -56,7 +56,7 @@ fn badge(verdict: Verdict) -> Badge {
 }
 
 fn card(rule: &Rule) -> RuleCard {
-    let globs = |patterns: &Option<Vec<Pattern>>| patterns.as_ref().map(joined);
+    let globs = |patterns: &Option<Vec<Pattern>>| patterns.as_ref().map(|all| joined(all, ", "));
     let matches = [
         ("Tools", globs(&rule.tools).or(Some("*".to_owned()))),
         ("Agents", globs(&rule.agents)),
@@ -76,15 +76,11 @@ fn terms(verdict: Verdict, terms: &Requirement) -> Vec<(&'static str, String)> {
     let all = [
         ("Who can decide", terms.describe()),
         ("Expires after", spell(terms.expires)),
-        ("Escalates after", joined(terms.escalations().map(|step| spell(step.after)))),
-        ("Channels", joined(&terms.channels)),
-        ("Grants", joined(&terms.grants)),
+        ("Escalates after", joined(terms.escalations().map(|step| spell(step.after)), ", ")),
+        ("Channels", joined(&terms.channels, ", ")),
+        ("Grants", joined(&terms.grants, ", ")),
         ("Own requests", only_if(terms.self_approval, "may be approved")),
         ("In channels", only_if(terms.private, "kept private")),
     ];
     all.into_iter().filter(|(_, words)| verdict == Verdict::Ask && !words.is_empty()).collect()
-}
-
-fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
-    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
 }

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
+    cookies::{SESSION_COOKIE, write_cookie},
     page::{self, Drawn, Frame, Trouble},
-    visitor::{Posted, SESSION_COOKIE, write_cookie},
+    visitor::Posted,
 };
 use crate::{approvals::Approvals, config::Config, domain::session::SessionKind, web::Segments};
 

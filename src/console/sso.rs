@@ -14,9 +14,9 @@ use subtle::ConstantTimeEq;
 use url::Url;
 
 use super::{
+    cookies::{SESSION_COOKIE, read_cookie, write_cookie},
     page::{self, Drawn, Trouble},
     sign_in::{self, Wish, inside_console},
-    visitor::{SESSION_COOKIE, read_cookie, write_cookie},
 };
 use crate::{
     approvals::Approvals,
@@ -72,7 +72,7 @@ pub async fn start(
         Ok(found) => found,
         Err(trouble) => return sign_in::draw(&config, &wish, Some(trouble)),
     };
-    let secret = hex::encode(rand::random::<[u8; 32]>());
+    let secret = crate::random::hex::<32>();
     let attempt = Attempt { secret, next: wish.next, fresh: wish.fresh };
     let url = provider.authorization_url(
         settings,

@@ -1,16 +1,18 @@
 //! The signed-in person. A page reaches the use cases only through [`Visitor`] or [`Posted`].
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     response::{IntoResponse, Response},
 };
-use cookie::{Cookie, SameSite};
-use http::{HeaderMap, HeaderValue, StatusCode, header::COOKIE, request::Parts};
+use http::{HeaderMap, StatusCode, request::Parts};
 use subtle::ConstantTimeEq;
 
-use super::page::{self, Account, Frame, Trouble};
+use super::{
+    cookies::{SESSION_COOKIE, read_cookie},
+    page::{self, Account, Frame, Trouble},
+};
 use crate::{
     approvals::{Actor, Approvals, Reach},
     config::Config,
@@ -19,7 +21,8 @@ use crate::{
     signing, web,
 };
 
-pub const SESSION_COOKIE: &str = "sayso_session";
+/// More than any of our forms has.
+const MAX_FIELDS: usize = 1000;
 
 pub struct Visitor {
     pub approvals: Arc<Approvals>,
@@ -143,34 +146,4 @@ impl FromRequest<Arc<Approvals>> for Posted {
         let words = "This form belongs to another sign-in. Go back, reload the page and try again.";
         Err(Trouble::new(StatusCode::FORBIDDEN, words).into_response())
     }
-}
-
-/// More than any of our forms has.
-const MAX_FIELDS: usize = 1000;
-
-fn is_https(config: &Config) -> bool {
-    config.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
-}
-
-/// The prefix keeps a neighbouring subdomain from setting it.
-fn cookie_name(config: &Config, name: &str) -> String {
-    format!("{}{name}", if is_https(config) { "__Host-" } else { "" })
-}
-
-pub fn read_cookie(config: &Config, headers: &HeaderMap, name: &str) -> Option<String> {
-    let name = cookie_name(config, name);
-    let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
-    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
-}
-
-/// For `Set-Cookie`. A lifetime of zero removes it.
-pub fn write_cookie(config: &Config, name: &str, value: &str, lifetime: Duration) -> HeaderValue {
-    let cookie = Cookie::build((cookie_name(config, name), value))
-        .path("/")
-        .http_only(true)
-        .secure(is_https(config))
-        .same_site(SameSite::Lax)
-        .max_age(lifetime.try_into().unwrap_or_default());
-    HeaderValue::try_from(cookie.to_string()).expect("our cookies are plain ASCII")
 }

@@ -112,7 +112,7 @@ impl Courier {
         let settings = settings.ok_or("the agent's format has changed")?;
         endpoint.takes(&decided.pause)?;
         let body = endpoint.body(format.resume(&decided), &decided, settings).to_string();
-        let nonce = hex::encode(rand::random::<[u8; 16]>());
+        let nonce = crate::random::hex::<16>();
         let headers = endpoint.headers(&body, settings, self.approvals.clock.now(), &nonce);
         let post = self.post_to(agent, request, body)?.header(ACCEPT, "application/json");
         Ok(headers.into_iter().fold(post, |post, (name, value)| post.header(name, value)))

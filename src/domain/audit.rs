@@ -16,7 +16,7 @@ use super::{
 const HASH_FORMAT: &str = "sayso-audit-1";
 
 /// The `prev_hash` of the first row.
-pub const GENESIS: &str = "0000000000000000000000000000000000000000000000000000000000000000";
+const GENESIS: &str = "0000000000000000000000000000000000000000000000000000000000000000";
 
 named_enum! {
     Event {

@@ -76,6 +76,10 @@ pub fn causes(error: &dyn Error) -> String {
     text
 }
 
+pub fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
+}
+
 /// `a`, `a and b`, `a, b and c`.
 pub fn list(items: &[impl AsRef<str>], conjunction: &str) -> String {
     let words: Vec<&str> = items.iter().map(AsRef::as_ref).collect();

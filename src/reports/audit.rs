@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Viewer, window};
+use super::{Viewer, typed_time, window};
 use crate::{
     approvals::Failure,
     domain::{
@@ -44,11 +44,8 @@ pub async fn audit(
 impl AuditSearch {
     pub fn new(viewer: &Viewer, filter: AuditFilter, now: Timestamp) -> Result<Self, Refusal> {
         let invalid = |name, fault| Refusal::Invalid(format!("{name}: {fault}"));
-        let time = |name, typed: &Option<String>| {
-            let read = typed.as_ref().map(|text| Timestamp::typed(text, now));
-            read.transpose().map_err(|fault| invalid(name, fault))
-        };
-        let (since, until) = (time("since", &filter.since)?, time("until", &filter.until)?);
+        let since = typed_time("since", &filter.since, now)?;
+        let until = typed_time("until", &filter.until, now)?;
         if let Some((since, until)) = since.zip(until).filter(|(since, until)| until < since) {
             let fault = format!("{} is before since, {}", until.to_minute(), since.to_minute());
             return Err(invalid("until", fault));

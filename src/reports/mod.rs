@@ -19,6 +19,7 @@ use crate::{
         grant::Grant,
         refusal::Refusal,
         request::{Request, is_request_id},
+        time::Timestamp,
     },
     store::{Store, Window},
     wire::{self, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter, agents::Agent},
@@ -110,6 +111,15 @@ pub async fn agents(
     agents.sort_by(|one, other| order(&key(one), &key(other)));
     agents.truncate(window.limit);
     Ok(page(agents, &window, key))
+}
+
+fn typed_time(
+    name: &str,
+    text: &Option<String>,
+    now: Timestamp,
+) -> Result<Option<Timestamp>, Refusal> {
+    let time = text.as_ref().map(|text| Timestamp::typed(text, now));
+    time.transpose().map_err(|fault| Refusal::Invalid(format!("{name}: {fault}")))
 }
 
 fn request_window(paging: &Paging) -> Result<Window<String>, Refusal> {

@@ -4,9 +4,11 @@ use std::str::FromStr;
 
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::Mac;
 use secrecy::{ExposeSecret, SecretBox};
 use sha2::{Digest, Sha256};
+
+use super::mac::hmac;
 
 const PREFIX: &str = "whsk_";
 
@@ -35,8 +37,7 @@ impl SigningKey {
 
     /// A secret for one purpose, from which neither the key nor another purpose's can be learnt.
     pub fn derive(&self, purpose: &str) -> [u8; 32] {
-        let mac = Hmac::<Sha256>::new_from_slice(self.seed.expose_secret());
-        mac.expect("HMAC takes any key").chain_update(purpose).finalize().into_bytes().into()
+        hmac(self.seed.expose_secret(), &[purpose.as_bytes()]).finalize().into_bytes().into()
     }
 }
 

@@ -22,7 +22,7 @@ impl Store {
         session: &Session,
         now: Timestamp,
     ) -> Result<String, StoreError> {
-        let secret = hex::encode(rand::random::<[u8; 32]>());
+        let secret = crate::random::hex::<32>();
         let Session { email, proven_at } = session;
         let row =
             params![sha256_hex(&secret), kind.as_str(), email, *proven_at, now + kind.lifetime()];

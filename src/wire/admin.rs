@@ -237,3 +237,8 @@ pub struct Retry {
     #[arg(long)]
     pub force: bool,
 }
+
+/// For a list that takes none.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoFilter {}

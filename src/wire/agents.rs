@@ -5,10 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{
-    config::{self, Registration},
-    domain::{json::RawJson, named::named_enum, time::Timestamp},
-};
+use crate::domain::{json::RawJson, named::named_enum, time::Timestamp};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -29,37 +26,6 @@ pub struct Agent {
     /// Why a registered agent cannot work with the configuration in force.
     pub disabled: Option<String>,
 }
-
-impl Agent {
-    pub fn of_file(agent: &config::Agent) -> Self {
-        Self {
-            name: agent.name.clone(),
-            source: AgentSource::File,
-            callback: agent.resume.is_some(),
-            settings: Some(agent.settings.clone()),
-            kid: None,
-            overlap_ends_at: None,
-            disabled: None,
-        }
-    }
-
-    pub fn registered(registration: &Registration, agent: Result<&config::Agent, &str>) -> Self {
-        Self {
-            name: registration.name.clone(),
-            source: AgentSource::Api,
-            callback: agent.is_ok_and(|agent| agent.resume.is_some()),
-            settings: agent.ok().map(|agent| agent.settings.clone()),
-            kid: Some(registration.seed.kid.clone()),
-            overlap_ends_at: agent.ok().and_then(|agent| agent.overlap_ends),
-            disabled: agent.err().map(str::to_owned),
-        }
-    }
-}
-
-/// The list of agents takes no filter.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AgentFilter {}
 
 /// `name`, and any keys of `[agents.*]` but `secret`, with their values written out.
 #[derive(Serialize, Deserialize, ToSchema)]

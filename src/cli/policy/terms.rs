@@ -1,8 +1,13 @@
 //! A requirement in words, for showing one and for comparing two.
 
-use std::{collections::BTreeMap, fmt::Display};
+use std::collections::BTreeMap;
 
-use crate::domain::{quota::Escalation, requirement::Requirement, text::list, time::spell};
+use crate::domain::{
+    quota::Escalation,
+    requirement::Requirement,
+    text::{joined, list},
+    time::spell,
+};
 
 /// Mostly by the rule key that sets each. What is off or empty is left out.
 pub type Terms = BTreeMap<&'static str, String>;
@@ -39,8 +44,4 @@ fn escalation(step: &Escalation) -> String {
         words += &format!(", adding {}", list(&Vec::from_iter(&step.groups), "and"));
     }
     words
-}
-
-fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::{
     domain::{refusal::Refusal, time::Timestamp},
+    reports::typed_time,
     wire::stats::StatsFilter,
 };
 
@@ -24,12 +25,8 @@ pub struct Period {
 
 impl Period {
     pub fn read(filter: &StatsFilter, now: Timestamp) -> Result<Self, Refusal> {
-        let time = |name, typed: &Option<String>| {
-            let read = typed.as_ref().map(|text| Timestamp::typed(text, now));
-            read.transpose().map_err(|fault| Refusal::Invalid(format!("{name}: {fault}")))
-        };
-        let until = time("until", &filter.until)?.unwrap_or(now);
-        let since = time("since", &filter.since)?;
+        let until = typed_time("until", &filter.until, now)?.unwrap_or(now);
+        let since = typed_time("since", &filter.since, now)?;
         if since.is_some_and(|since| since >= until) {
             return Err(Refusal::Invalid("since: must be before until, by default now".into()));
         }
