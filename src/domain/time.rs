@@ -78,7 +78,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Self;
 
     fn sub(self, span: Duration) -> Self {
-        Self(self.0.saturating_sub((Self::EPOCH + span).0))
+        Self(self.0.saturating_sub(span.as_micros().try_into().unwrap_or(i64::MAX)))
     }
 }
 

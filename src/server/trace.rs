@@ -19,7 +19,7 @@ pub async fn trace(request: Request, next: Next) -> Response {
         (1..=64).contains(&id.len())
             && id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
     });
-    let id = offered.map_or_else(|| crate::random::hex::<8>(), str::to_owned);
+    let id = offered.map_or_else(crate::random::hex::<8>, str::to_owned);
     // The pattern and not the path, which may hold a sign-in link's secret.
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let route = matched.as_ref().map_or("other", MatchedPath::as_str);

@@ -33,6 +33,7 @@ mod formats;
 mod gateway;
 mod grant_routes;
 mod hook;
+mod layers;
 mod masking;
 mod mcp;
 mod monitoring;
