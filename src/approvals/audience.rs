@@ -91,11 +91,7 @@ impl Approvals {
     pub async fn deciders(&self, request: &Request) -> Vec<Mention> {
         let people = &self.config().people;
         let listed = people.by_email.values().map(|listed| people.as_person(listed, Surface::Api));
-        let in_directory = people
-            .groups
-            .iter()
-            .filter(|(_, group)| group.slack.is_some() || group.entra.is_some());
-        let groups = in_directory.clone().map(|(name, group)| Person {
+        let groups = people.directory_groups().map(|(name, group)| Person {
             actor: name.clone(),
             tier: group.tier.clone(),
             groups: vec![name.clone()],
@@ -105,14 +101,8 @@ impl Approvals {
         let mut names: BTreeSet<String> = wanted.map(|person| person.actor).collect();
         // The members of a group that a rule names may hold their tier through another.
         for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
-            let named = terms.groups();
-            names.extend(
-                in_directory
-                    .clone()
-                    .map(|(name, _)| name)
-                    .filter(|name| named.contains(name))
-                    .cloned(),
-            );
+            let (named, in_directory) = (terms.groups(), people.directory_groups());
+            names.extend(in_directory.map(|it| it.0).filter(|it| named.contains(it)).cloned());
         }
         let mut mentions = self.directory.mentions(people, &names).await;
         // A group brings its listed members, even those who have voted or could not.

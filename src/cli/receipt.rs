@@ -13,13 +13,7 @@ use url::Url;
 
 use super::{Exit, exit, options::Remote, output};
 use crate::{
-    clock::Clock,
-    domain::{
-        json::{Json, RawJson},
-        text::excerpt,
-    },
-    outbound,
-    signing::receipt,
+    clock::Clock, config::examples::json_object, domain::text::excerpt, outbound, signing::receipt,
 };
 
 const MAX_INPUT_BYTES: u64 = 64 << 20;
@@ -90,7 +84,8 @@ impl Verify {
         if let Some(required) = &self.args {
             // The values stay out of the error, since they may be secret.
             ensure!(
-                arguments(required).context("--args")? == arguments(&receipt.arguments)?,
+                json_object(required).context("--args")?.sorted()
+                    == json_object(&receipt.arguments)?.sorted(),
                 "--args does not match: the receipt is for other arguments"
             );
         }
@@ -123,9 +118,4 @@ pub(super) fn read(source: impl Read) -> anyhow::Result<String> {
     let text = io::read_to_string(source.take(MAX_INPUT_BYTES + 1))?;
     ensure!(text.len() as u64 <= MAX_INPUT_BYTES, "it is over {MAX_INPUT_BYTES} bytes");
     Ok(text.trim_start_matches('\u{FEFF}').to_owned())
-}
-
-/// In a form that can be compared.
-fn arguments(text: &str) -> anyhow::Result<Json> {
-    Ok(RawJson::arguments(Some(RawJson::new(text)?))?.1.sorted())
 }

@@ -1,6 +1,5 @@
 //! The file of examples that `sayso policy test` reads.
 
-mod approvers;
 mod rulebook;
 
 use std::path::Path;
@@ -8,10 +7,7 @@ use std::path::Path;
 use anyhow::Context as _;
 use serde::Deserialize;
 
-pub use self::{
-    approvers::voter,
-    rulebook::{Rulebook, Trial},
-};
+pub use self::rulebook::{Rulebook, Trial};
 use super::place::{Document, Place, unknown};
 use crate::domain::{
     call::{Effect, Hints, Judgement, Risk, Verdict},
@@ -166,7 +162,7 @@ impl Example {
         ] {
             let listed: Vec<String> = place.at(key).check_each(addresses, |one| people.person(one));
             for address in listed {
-                match voter(people, &people.by_email[&address], requirement, requester) {
+                match people.voter(&people.by_email[&address], requirement, requester) {
                     Ok(_) if !should => misses.push((key, format!("{address} can approve"))),
                     Err(why) if should => misses.push((key, format!("{address} is told: {why}"))),
                     _ => {}

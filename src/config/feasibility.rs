@@ -1,6 +1,6 @@
 //! Warns of a rule that nobody could meet.
 
-use super::{Listed, People, examples::voter, place::Place};
+use super::{Listed, People, place::Place};
 use crate::domain::{quota::Quota, requirement::Requirement};
 
 pub(super) fn check(requirement: &Requirement, people: &People, place: &Place) {
@@ -18,7 +18,7 @@ pub(super) fn check(requirement: &Requirement, people: &People, place: &Place) {
 
 /// Assumes the best of a directory: its groups hold everyone listed, and as many more as needed.
 fn could_be_met(requirement: &Requirement, people: &People) -> bool {
-    let in_directory = people.directory_groups();
+    let in_directory = Vec::from_iter(people.directory_groups().map(|(name, _)| name.clone()));
     let listed =
         people.by_email.values().map(|one| (one.email.clone(), &one.groups[..], &one.tier));
     let seats = requirement.quotas.iter().map(Quota::fewest_voters);
@@ -26,20 +26,7 @@ fn could_be_met(requirement: &Requirement, people: &People) -> bool {
     let voters = listed.chain(others).filter_map(|(email, groups, tier)| {
         let groups = [groups, &in_directory].concat();
         let hopeful = Listed { email, tier: tier.clone(), groups, slack: None, teams: None };
-        voter(people, &hopeful, requirement, None).ok()
+        people.voter(&hopeful, requirement, None).ok()
     });
     requirement.is_met_by(&Vec::from_iter(&Vec::from_iter(voters)))
-}
-
-impl People {
-    /// Whether nobody is listed, and no directory could supply anyone.
-    pub fn is_empty(&self) -> bool {
-        self.by_email.is_empty() && self.directory_groups().is_empty()
-    }
-
-    fn directory_groups(&self) -> Vec<String> {
-        let groups = self.groups.iter();
-        let groups = groups.filter(|(_, group)| group.slack.is_some() || group.entra.is_some());
-        groups.map(|(name, _)| name.clone()).collect()
-    }
 }

@@ -17,6 +17,7 @@ mod resume;
 mod secret;
 mod smtp;
 mod teams;
+mod tokens;
 
 use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path, sync::Arc};
 
@@ -28,10 +29,11 @@ pub use self::{
     agents::Agent,
     connections::{Database, SlackSettings},
     oidc::OidcSettings,
-    people::{Bounds, Listed, People, Scope, Token},
+    people::{Listed, People},
     registered::{Registration, Seed, Settings},
     smtp::SmtpSettings,
     teams::{Credential, TeamsSettings},
+    tokens::{Bounds, Scope, Token},
 };
 use self::{file::File, place::Document};
 use crate::{
@@ -114,7 +116,7 @@ impl Config {
         let root = document.root();
         let people = people::check(&file, &root);
         let agents = agents::check(&file, &people, &root);
-        let tokens = people::check_tokens(&file, &people, &root);
+        let tokens = tokens::check(&file, &people, &root);
         let slack = connections::slack(&file, &root);
         let teams = teams::check(&file, &root);
         let oidc = oidc::check(&file, &root);

@@ -64,7 +64,7 @@ impl Directory {
         let groups = names.iter().filter_map(|name| {
             let group = people.groups.get(name)?;
             let mention = Mention { name: name.clone(), slack: group.slack.clone(), teams: None };
-            (group.slack.is_some() || group.entra.is_some()).then_some(mention)
+            group.is_in_directory().then_some(mention)
         });
         let is_named = |listed: &&Listed| {
             names.contains(&listed.email) || listed.groups.iter().any(|group| names.contains(group))

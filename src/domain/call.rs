@@ -147,6 +147,14 @@ named_enum! {
     Withdrawal { Cancelled = "cancelled", Stopped = "stopped", Undelivered = "undelivered" }
 }
 
+impl Judgement {
+    /// Its rules and notes as sentences, each after a space.
+    pub fn grounds(&self) -> String {
+        let rules = (!self.rules.is_empty()).then(|| format!(" Rules: {}.", self.rules.join(", ")));
+        rules.into_iter().chain(self.notes.iter().map(|it| format!(" {}", it.as_str()))).collect()
+    }
+}
+
 impl EarlierRejection {
     pub fn describe(&self) -> String {
         let what =
@@ -201,10 +209,7 @@ impl Call {
             _ => format!("The tool {} was not run: the call {fate}.", self.tool),
         };
         if settlement.via == Via::Policy && settlement.status == CallStatus::Rejected {
-            if !self.judgement.rules.is_empty() {
-                message += &format!(" Rules: {}.", self.judgement.rules.join(", "));
-            }
-            message.extend(self.judgement.notes.iter().flat_map(|note| [" ", note.as_str()]));
+            message += &self.judgement.grounds();
         }
         if self.edit.is_some() && self.status() == CallStatus::Approved {
             message += " A reviewer edited the arguments; the edited ones apply.";

@@ -56,7 +56,7 @@ pub struct Notice {
     /// The digest of the card last drawn, or the id of the event last sent, which saves a repeat.
     pub drawn: Option<String>,
     pub error: Option<String>,
-    /// How many times the platform found the card too large. Each halves its size.
+    /// How many times the platform found the card too large. Each takes the next smaller size.
     pub shrunk: u32,
 }
 

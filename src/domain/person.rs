@@ -99,6 +99,10 @@ impl Viewers {
         Self(&self.0 | &other.0)
     }
 
+    pub fn lists(&self) -> &BTreeSet<BTreeSet<String>> {
+        &self.0
+    }
+
     pub fn is_everyone(&self) -> bool {
         self.0.is_empty()
     }

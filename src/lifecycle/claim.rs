@@ -107,11 +107,7 @@ impl Draft<'_> {
         if judgement.verdict != Verdict::Deny {
             return Ok(());
         }
-        let mut why = "Policy now denies this call, so do not run it.".to_owned();
-        if !judgement.rules.is_empty() {
-            why += &format!(" Rules: {}.", judgement.rules.join(", "));
-        }
-        why.extend(judgement.notes.iter().flat_map(|note| [" ", note.as_str()]));
+        let why = format!("Policy now denies this call, so do not run it.{}", judgement.grounds());
         Err(Refusal::NotApproved(why))
     }
 }

@@ -33,8 +33,7 @@ impl Draft<'_> {
         if let Some(fate) = self.request.calls[position].fate() {
             return Err(Refusal::Settled(fate));
         }
-        self.requirement(position)
-            .may_approve(person, self.request.context.requested_by.as_deref())?;
+        self.may_approve(position, person)?;
         let arguments = self.unseal()?.calls.swap_remove(position).arguments;
         self.record_reveal(position, person, "secrets");
         Ok(arguments)

@@ -8,7 +8,7 @@ use crate::{
         audit::Event,
         call::{Edit, Editing, Verdict, Via},
         edit::restore,
-        json::{Json, RawJson},
+        json::{Json, JsonError, RawJson},
         mask::Masker,
         person::Person,
         refusal::Refusal,
@@ -76,8 +76,7 @@ impl Draft<'_> {
         call.revision += 1;
         call.votes.clear();
         self.adopt(position, judgement);
-        self.requirement(position)
-            .may_approve(person, self.request.context.requested_by.as_deref())?;
+        self.may_approve(position, person)?;
 
         let call = &self.request.calls[position];
         let detail = Edited {
@@ -100,9 +99,7 @@ impl Draft<'_> {
         // A key that was typed in full may equal one that a mask stood for.
         raw.parse().map_err(|fault| {
             Refusal::Invalid(match fault {
-                crate::domain::json::JsonError::DuplicateKey(_) => {
-                    "A key appears twice.".to_owned()
-                }
+                JsonError::DuplicateKey(_) => "A key appears twice.".to_owned(),
                 other => format!("The arguments are {other}."),
             })
         })?;

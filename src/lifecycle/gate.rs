@@ -137,6 +137,10 @@ impl Draft<'_> {
         own.unwrap_or(&self.policy.defaults).after(self.request.chased_until)
     }
 
+    pub(super) fn may_approve(&self, position: usize, person: &Person) -> Result<(), Refusal> {
+        self.requirement(position).may_approve(person, self.request.context.requested_by.as_deref())
+    }
+
     fn admit_choice(
         &self,
         position: usize,
@@ -144,7 +148,7 @@ impl Draft<'_> {
         sight: Sight,
         person: &Person,
     ) -> Result<(), Refusal> {
-        let (call, requirement) = (&self.request.calls[position], self.requirement(position));
+        let call = &self.request.calls[position];
         if let Some(fate) = call.fate() {
             return Err(Refusal::Settled(fate));
         }
@@ -158,14 +162,14 @@ impl Draft<'_> {
         }
         let is_current = choice.revision == Some(call.revision);
         if choice.stance == Stance::Reject {
-            requirement.may_reject(person)?;
+            self.requirement(position).may_reject(person)?;
             return if is_current || choice.revision.is_none() {
                 Ok(())
             } else {
                 Err(Refusal::Stale)
             };
         }
-        requirement.may_approve(person, self.request.context.requested_by.as_deref())?;
+        self.may_approve(position, person)?;
         match sight {
             _ if matches!(choice.stance, Stance::Edit(_)) && !call.is_editable() => {
                 Err(Refusal::CannotEdit)

@@ -10,7 +10,7 @@ use crate::{
         Exit, exit,
         output::{self, say},
     },
-    config::examples::{Rulebook, Trial, address, json_object, voter},
+    config::examples::{Rulebook, Trial, address, json_object},
     domain::{
         call::{Effect, Hints, Risk, Verdict},
         mask::{MaskedText, Masker},
@@ -137,7 +137,7 @@ fn weigh(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> Weighed
 
 fn approval(requirement: &Requirement, trial: &Trial, rulebook: &Rulebook) -> Approval {
     let (people, requester) = (&rulebook.people, trial.context.requested_by.as_deref());
-    let votes = people.by_email.values().map(|one| voter(people, one, requirement, requester));
+    let votes = people.by_email.values().map(|one| people.voter(one, requirement, requester));
     let votes = Vec::from_iter(votes);
     let candidates = people.by_email.keys().zip(&votes).map(|(email, vote)| Candidate {
         email: email.clone(),

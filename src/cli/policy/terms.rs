@@ -14,9 +14,7 @@ pub type Terms = BTreeMap<&'static str, String>;
 
 pub fn terms(requirement: &Requirement) -> Terms {
     let flag = |is_on: bool| if is_on { "true".to_owned() } else { String::new() };
-    let viewers: Vec<Vec<String>> = serde_json::to_value(&requirement.viewers)
-        .and_then(serde_json::from_value)
-        .expect("viewers are stored as lists of names");
+    let viewers = requirement.viewers.lists().iter().map(|all| list(&Vec::from_iter(all), "or"));
     let grant_scope = Some(requirement.grant_scope).filter(|_| !requirement.grants.is_empty());
     let all = [
         ("approvers", requirement.describe()),
@@ -30,7 +28,7 @@ pub fn terms(requirement: &Requirement) -> Terms {
         ("remind_after", joined(requirement.remind_after.map(spell), "")),
         ("self_approval", flag(requirement.self_approval)),
         ("valid_for", spell(requirement.valid_for)),
-        ("viewers", joined(viewers.iter().map(|names| list(names, "or")), ", and also ")),
+        ("viewers", joined(viewers, ", and also ")),
     ];
     all.into_iter().filter(|(_, words)| !words.is_empty()).collect()
 }
