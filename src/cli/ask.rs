@@ -41,7 +41,7 @@ pub struct Ask {
 impl Ask {
     pub async fn run(self) -> Exit {
         let arguments = Some(RawJson::new(&self.args).context("--args")?);
-        let caller = self.agent.caller()?;
+        let caller = self.agent.caller()?.or_own_thread("ask");
         let call = SubmittedCall {
             tool: self.tool,
             arguments,

@@ -32,8 +32,7 @@ impl Mcp {
             say!("{}", mcp::draft(&self.command, self.trust_hints).await?)?;
             return exit(true);
         }
-        let mut caller = self.agent.caller()?;
-        caller.thread.get_or_insert_with(|| format!("mcp-{}", uuid::Uuid::now_v7()));
+        let caller = self.agent.caller()?.or_own_thread("mcp");
         let settings = Settings { trust_hints: self.trust_hints, wait: *self.wait };
         let code = mcp::serve(&self.command, caller, settings, interrupted()?).await?;
         // The runtime would wait for a read of stdin that may never end.

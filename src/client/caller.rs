@@ -72,6 +72,12 @@ impl Approval {
 }
 
 impl Caller {
+    /// Without a thread, the calls of this process share one, named after its command.
+    pub fn or_own_thread(mut self, command: &str) -> Self {
+        self.thread.get_or_insert_with(|| format!("{command}-{}", uuid::Uuid::now_v7()));
+        self
+    }
+
     pub async fn submit(
         &self,
         call: SubmittedCall,

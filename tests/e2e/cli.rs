@@ -29,6 +29,18 @@ async fn ask_waits_for_the_decision_and_prints_the_request() {
 }
 
 #[tokio::test]
+async fn without_a_thread_each_ask_has_its_own() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+
+    let first = cli.run(&["ask", "get_order"]).await.json();
+    let second = cli.run(&["ask", "get_order"]).await.json();
+
+    first["thread"].text().assert_contains("ask-");
+    assert_ne!(first["thread"], second["thread"]);
+}
+
+#[tokio::test]
 async fn ask_succeeds_only_when_approved() {
     let mut app = Sayso::start_with("defaults.expires = '1s'").await;
     let cli = app.cli("ops");
