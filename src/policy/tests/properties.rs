@@ -11,7 +11,7 @@ use proptest::{
 
 use super::judge;
 use crate::{
-    config::{Config, examples::voter},
+    config::Config,
     domain::{
         call::{Effect, Hints, Judgement, Verdict},
         quota::Quota,
@@ -103,7 +103,7 @@ fn approving_sets(config: &Config, judgement: &Judgement) -> Vec<bool> {
     let people = &config.people;
     let approves = |requirement: &Requirement, set: usize| {
         let chosen = people.by_email.values().enumerate().filter(|(bit, _)| set >> bit & 1 == 1);
-        let voters = chosen.flat_map(|(_, one)| voter(people, one, requirement, Some(REQUESTER)));
+        let voters = chosen.flat_map(|(_, one)| people.voter(one, requirement, Some(REQUESTER)));
         requirement.is_met_by(&Vec::from_iter(&Vec::from_iter(voters)))
     };
     let each = (0..1 << people.by_email.len()).flat_map(|set| match &judgement.requirement {

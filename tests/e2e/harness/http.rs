@@ -37,6 +37,14 @@ impl Loopback {
     }
 }
 
+/// The address of a server that hangs up on everyone.
+pub async fn hanging_up() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+    let address = listener.local_addr().expect("a bound port").to_string();
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+    address
+}
+
 #[derive(Debug)]
 pub struct Reply {
     pub status: u16,

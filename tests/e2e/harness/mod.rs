@@ -21,7 +21,7 @@ pub use cast::*;
 pub use chat::{Button, Chat, Entries, Message, Page, Platform};
 pub use cli::{Cli, Output};
 pub use console::{Browser, link_path};
-pub use http::{Loopback, Reply, http_client};
+pub use http::{Loopback, Reply, hanging_up, http_client};
 pub use inspect::{Json, Text};
 pub use resume::{Answer, ResumeEndpoint};
 pub use serde_json::{Value, json};

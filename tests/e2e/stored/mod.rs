@@ -10,7 +10,6 @@ use std::fs;
 
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection};
-use tokio::net::TcpListener;
 
 use crate::harness::*;
 
@@ -19,14 +18,6 @@ const ON_SQLITE: &str = "database = 'sqlite:sayso.db'\n";
 
 fn empty_postgres(app: &Sayso) -> Option<String> {
     Some(app.database.url.clone()).filter(|url| url.starts_with("postgres"))
-}
-
-/// The address of a server that hangs up on everyone.
-async fn hanging_up() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
-    let address = listener.local_addr().expect("a bound port").to_string();
-    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
-    address
 }
 
 fn bytes(cli: &Cli, file: &str) -> Vec<u8> {
