@@ -1,11 +1,14 @@
 //! What agents send.
 
-use crate::http::Request;
+use anyhow::{Context, Result, ensure};
+
+use crate::http::{Connection, Request};
 use crate::signing::signed;
 
 /// What the answer to a submission holds, by the state of its call.
 pub const APPROVED: &str = r#""status":"approved""#;
 pub const PENDING: &str = r#""status":"pending""#;
+pub const REJECTED: &str = r#""status":"rejected""#;
 
 /// One tool call, in a body of about 600 bytes.
 #[derive(Clone, Copy)]
@@ -46,6 +49,13 @@ impl Call<'_> {
             tool, arguments, thread, run, tenant, expires_in, callback
         );
         signed("POST", &format!("/v1/agents/{agent}/requests"), &key, &body)
+    }
+
+    /// Returns the request's id.
+    pub async fn submit(&self, connection: &mut Connection) -> Result<String> {
+        let reply = connection.send(&self.submission()).await?;
+        ensure!(reply.text(201)?.contains(self.answer), "no {}: {}", self.answer, reply.body);
+        Ok(reply.json(201)?["id"].as_str().context("no id")?.to_owned())
     }
 
     pub fn arguments(&self) -> String {

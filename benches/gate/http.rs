@@ -1,14 +1,17 @@
 //! Keep-alive HTTP/1.1 with nothing else, since the client shares its cores with the server.
 
+use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 pub const JSON: (&str, &str) = ("content-type", "application/json");
+pub const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The bytes of one request.
@@ -26,7 +29,24 @@ impl Request {
 
 pub struct Reply<'a> {
     pub status: u16,
+    pub head: &'a str,
     pub body: &'a str,
+}
+
+impl<'a> Reply<'a> {
+    /// The body, if the status is this one.
+    pub fn text(&self, status: u16) -> Result<&'a str> {
+        ensure!(self.status == status, "status {}, not {status}: {:.300}", self.status, self.body);
+        Ok(self.body)
+    }
+
+    pub fn json(&self, status: u16) -> Result<Value> {
+        Ok(serde_json::from_str(self.text(status)?)?)
+    }
+
+    pub fn header(&self, name: &str) -> Option<&'a str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
 }
 
 pub struct Connection {
@@ -54,6 +74,11 @@ impl Connection {
         timeout(PATIENCE, self.read_without_limit()).await.context("no answer")?
     }
 
+    /// Whether it is still open, with no answer to read.
+    pub fn is_waiting(&self) -> bool {
+        self.stream.try_read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+
     async fn read_without_limit(&mut self) -> Result<Reply<'_>> {
         self.buffer.clear();
         let (status, start, length) = loop {
@@ -65,7 +90,8 @@ impl Connection {
         while self.buffer.len() < start + length {
             self.read_more().await?;
         }
-        Ok(Reply { status, body: str::from_utf8(&self.buffer[start..])? })
+        let (head, body) = str::from_utf8(&self.buffer)?.split_at(start);
+        Ok(Reply { status, head, body })
     }
 
     async fn read_more(&mut self) -> Result<()> {

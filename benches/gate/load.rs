@@ -46,6 +46,18 @@ pub async fn repeat(
     Ok(start.elapsed())
 }
 
+/// Returns the ids of `count` new requests.
+pub async fn submit_many(address: SocketAddr, call: Call<'_>, count: u64) -> Result<Vec<String>> {
+    let ids = RefCell::new(Vec::new());
+    repeat(&[address], CONNECTIONS, Until::Sent(count), async |connection, _| {
+        let id = call.submit(connection).await?;
+        ids.borrow_mut().push(id);
+        Ok(())
+    })
+    .await?;
+    Ok(ids.take())
+}
+
 /// Submissions to one server, or to its replicas.
 pub struct Load<'a> {
     name: &'a str,

@@ -1,7 +1,9 @@
 //! `cargo bench`: measures sayso over HTTP beside two references, and prints a table. Linux only.
 
+mod admin;
 mod bench;
 mod calls;
+mod history;
 mod http;
 mod load;
 mod options;

@@ -4,7 +4,9 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, value_parser};
+use url::Url;
 
 use crate::sections::Section;
 
@@ -23,6 +25,18 @@ pub struct Options {
     /// Timings in one run on one connection
     #[arg(long, default_value_t = 500, value_parser = value_parser!(u64).range(1..))]
     pub samples: u64,
+    /// The numbers of stored requests to compare
+    #[arg(long, default_value = "100000,1000000", value_parser = sizes, value_name = "FEW,MANY")]
+    pub stored: [u64; 2],
+    /// Agents in long-poll
+    #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
+    pub waiters: u64,
+    /// Requests that expire together
+    #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1..))]
+    pub expiring: u64,
+    /// A PostgreSQL to create databases on; by default a throw-away one is started
+    #[arg(long, value_name = "URL")]
+    pub postgres: Option<Url>,
     /// Leave out the peer
     #[arg(long)]
     pub no_peer: bool,
@@ -42,6 +56,13 @@ pub struct Options {
     _from_cargo: bool,
 }
 
-fn seconds(text: &str) -> anyhow::Result<Duration> {
+fn sizes(text: &str) -> Result<[u64; 2]> {
+    let (few, many) = text.split_once(',').context("give two numbers, with a comma between")?;
+    let (few, many) = (few.parse()?, many.parse()?);
+    ensure!(1000 <= few && few < many, "give at least 1000, and then a larger number");
+    Ok([few, many])
+}
+
+fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }

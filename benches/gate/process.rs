@@ -17,6 +17,33 @@ impl Process {
         Ok(ticks.sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
     }
 
+    /// With that of the children that still run.
+    pub fn family_cpu_seconds(self) -> Result<f64> {
+        let ids = fs::read_dir("/proc")?.flatten();
+        let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let parent = self.0.to_string();
+        let children =
+            ids.map(Self).filter(|other| other.stat().is_ok_and(|stat| stat[1] == parent));
+        Ok(self.cpu_seconds()? + children.filter_map(|child| child.cpu_seconds().ok()).sum::<f64>())
+    }
+
+    pub fn resident_mib(self) -> Result<f64> {
+        mib(&self.path("status"), "VmRSS")
+    }
+
+    pub fn peak_mib(self) -> Result<f64> {
+        mib(&self.path("status"), "VmHWM")
+    }
+
+    pub fn reset_peak(self) -> Result<()> {
+        Ok(fs::write(self.path("clear_refs"), "5")?)
+    }
+
+    /// System calls that read a file.
+    pub fn reads(self) -> Result<u64> {
+        Ok(field(&self.path("io"), "syscr")?.parse()?)
+    }
+
     /// The fields after the name, which may hold spaces.
     fn stat(self) -> Result<Vec<String>> {
         let text = fs::read_to_string(self.path("stat"))?;

@@ -118,6 +118,10 @@ pub fn count(number: u64) -> String {
     }
 }
 
+pub fn memory(mib: f64) -> String {
+    format!("{} MiB", rounded(mib))
+}
+
 pub fn rate(per_second: f64) -> String {
     format!("{}/s", count(per_second.round() as u64))
 }

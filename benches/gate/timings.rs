@@ -1,6 +1,8 @@
 //! Percentiles, by nearest rank.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
 
 #[derive(Default)]
 pub struct Timings(Vec<f64>);
@@ -8,6 +10,13 @@ pub struct Timings(Vec<f64>);
 impl Timings {
     pub fn push(&mut self, timing: Duration) {
         self.0.push(timing.as_secs_f64());
+    }
+
+    pub async fn time<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let start = Instant::now();
+        let result = work.await?;
+        self.push(start.elapsed());
+        Ok(result)
     }
 
     pub fn append(&mut self, other: Self) {
@@ -21,6 +30,10 @@ impl Timings {
     /// In seconds, like the others.
     pub fn median(&self) -> f64 {
         median(self.0.iter().copied())
+    }
+
+    pub fn slowest(&self) -> f64 {
+        percentile(self.0.clone(), 100)
     }
 
     pub fn p99(&self) -> f64 {

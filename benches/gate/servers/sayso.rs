@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -11,24 +12,26 @@ use tempfile::TempDir;
 use super::server::{Server, free_address};
 use crate::bench::Bench;
 use crate::calls::Call;
+use crate::http::Connection;
 use crate::load::Load;
 use crate::signing;
 
 const RULES: &str = include_str!("rules.toml");
-const SQLITE: &str = "sqlite:sayso.db";
 
 pub struct Sayso {
     pub server: Server,
-    _folder: TempDir,
+    binary: PathBuf,
+    folder: TempDir,
 }
 
 impl Sayso {
+    pub const SQLITE: &str = "sqlite:sayso.db";
     pub const AGENTS: [&str; 6] = ["support", "billing", "coder", "deployer", "analyst", "sales"];
     /// Each is a manager at example.com, and has a token.
     pub const DECIDERS: [&str; 5] = ["ada", "ben", "cleo", "dev", "eve"];
 
     pub async fn start(bench: &Bench) -> Result<Self> {
-        Self::start_with(bench, SQLITE, "").await
+        Self::start_with(bench, Self::SQLITE, "").await
     }
 
     /// `tables` is more TOML for the configuration.
@@ -37,30 +40,56 @@ impl Sayso {
         let database = toml::Value::from(database);
         let top = format!("listen = \"{address}\"\ndatabase = {database}\n");
         fs::write(folder.path().join("sayso.toml"), [&top, RULES, &cast()?, tables].concat())?;
-        let binary = bench.options.binary.clone();
-        let mut serve = command(&binary, folder.path(), &["serve"]);
-        let server = Server::start(&mut serve, folder.path(), address, "/readyz").await?;
         bench.report.note(
             "sayso has 20 rules and raised limits, and logs to a file at its default level. A \
              submission is one signed call of about 600 bytes. Asked calls have no chat channel, \
              and only the callback row has callbacks. The load runs on the same cores.",
         );
-        Ok(Self { server, _folder: folder })
+        Self::serve(bench.options.binary.clone(), folder, address).await
+    }
+
+    /// Starts again on the same database, after a kill.
+    pub async fn restart(self) -> Result<Self> {
+        let Self { server, binary, folder } = self;
+        let address = server.address;
+        drop(server);
+        Self::serve(binary, folder, address).await
+    }
+
+    async fn serve(binary: PathBuf, folder: TempDir, address: SocketAddr) -> Result<Self> {
+        let mut serve = Command::new(&binary);
+        serve.arg("serve").env_clear();
+        let server = Server::start(&mut serve, folder.path(), address, "/readyz").await?;
+        Ok(Self { server, binary, folder })
+    }
+
+    /// A command that finds this server and its configuration, as an agent or an auditor.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(arguments).current_dir(&self.folder).env_clear().envs([
+            ("SAYSO_URL", format!("http://{}", self.server.address)),
+            ("SAYSO_AGENT", "coder".to_owned()),
+            ("SAYSO_SECRET", signing::secret()),
+            ("SAYSO_TOKEN", Self::token("auditor")),
+        ]);
+        command
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.folder.path().join(file)
+    }
+
+    pub async fn connect(&self) -> Result<Connection> {
+        Connection::open(self.server.address).await
     }
 
     pub fn load<'a>(&self, call: Call<'a>) -> Load<'a> {
         Load::of_calls("sayso", &[self.server.address], call)
     }
 
-    pub fn token(decider: &str) -> String {
-        format!("for-a-benchmark-only-{decider}")
+    pub fn token(name: &str) -> String {
+        format!("for-a-benchmark-only-{name}")
     }
-}
-
-fn command(binary: &Path, folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(binary);
-    command.args(arguments).current_dir(folder).env_clear();
-    command
 }
 
 /// The agents, people and tokens.
