@@ -42,7 +42,7 @@ impl Call<'_> {
         let body = format!(
             concat!(
                 r#"{{"calls":[{{"id":"call_1","tool":"{}","arguments":{},"#,
-                r#""reason":"The customer was charged twice, and the order history confirms it."}}],"#,
+                r#""reason":"The customer was charged twice, as the order history confirms."}}],"#,
                 r#""requested_by":"requester@example.com","thread":"thread-{}","run":"run-{}","#,
                 r#""tenant":"{}","expires_in":{},"callback":{},"state":{{"step":7}}}}"#,
             ),
@@ -62,7 +62,8 @@ impl Call<'_> {
         format!(
             concat!(
                 r#"{{"order":"ord_{:08x}","amount":{},"currency":"EUR","#,
-                r#""customer":{{"id":"cus_48151623","email":"customer@example.com","country":"DE"}},"#,
+                r#""customer":{{"id":"cus_48151623","email":"customer@example.com","#,
+                r#""country":"DE"}},"#,
                 r#""items":[{{"sku":"KB-204","quantity":1}},{{"sku":"MS-310","quantity":2}}],"#,
                 r#""note":"Refund the second charge to the card that paid for the order."}}"#,
             ),

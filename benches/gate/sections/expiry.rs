@@ -29,14 +29,15 @@ const MOST_SECONDS: f64 = 3.0;
 pub async fn run(bench: &Bench) -> Result<()> {
     let slack = slack_api().await?;
     let tables = format!(
-        "[slack]\nbot_token = 'xoxb-benchmark'\nsigning_secret = '{SIGNING_SECRET}'\napi_url = '{}'\n\
+        "[slack]\nbot_token = 'xoxb-benchmark'\nsigning_secret = '{SIGNING_SECRET}'\n\
+         api_url = '{}'\n\
          [[people]]\nemail = 'clicker@example.com'\ntier = 'manager'\nslack = '{MEMBER}'\n",
         slack.url
     );
     let sayso = Sayso::start_with(bench, Sayso::SQLITE, &tables).await?;
     let size = bench.options.expiring;
 
-    // The requests to click on also show how far off the deadline must be, for all to be in by then.
+    // The requests to click on also show how far off the deadline must be for the rest.
     let (start, spare) = (Instant::now(), (size / 10).max(1000));
     let mut clickable = submit_many(sayso.server.address, ASKED, spare).await?;
     let filling = start.elapsed().mul_f64(size as f64 / spare as f64);
@@ -73,8 +74,8 @@ pub async fn run(bench: &Bench) -> Result<()> {
     bench.report.add(row("median click", clicks.median()));
     bench.report.add(all_expired);
     bench.report.note(
-        "The deadlines lie within one second. Clicks are signed as Slack signs them over HTTP, and \
-         a stand-in answers for Slack's directory. The requests have no cards to update.",
+        "The deadlines lie within one second. Clicks are signed Slack payloads over HTTP, on the \
+         answer to a slash command, and a stand-in plays Slack's API. No request has a card.",
     );
     Ok(())
 }

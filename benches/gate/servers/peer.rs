@@ -50,7 +50,7 @@ impl Peer {
         Load::new("the peer", &[server.address], r#""status":"created""#, || {
             let body = format!(
                 concat!(
-                    r#"{{"task":"The customer was charged twice, and the order history confirms it.","#,
+                    r#"{{"task":"The customer was charged twice, as the order history confirms.","#,
                     r#""payload":{},"payload_schema":{{"type":"object"}},"response_schema":"#,
                     r#"{{"type":"object","properties":{{"approved":{{"type":"boolean"}}}}}},"#,
                     r#""timeout_seconds":86400,"idempotency_key":"{}"}}"#,
