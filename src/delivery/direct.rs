@@ -127,6 +127,8 @@ async fn read(
     match outbound::read(reply, body, SMALL_REPLY_BYTES).await {
         Err(Unread::TooLong(_)) => {
             let seat = LARGE_REPLIES.acquire().await.ok();
+            // Growing by doubling would leave as much again behind.
+            body.reserve_exact(MAX_REPLY_BYTES);
             outbound::read(reply, body, MAX_REPLY_BYTES).await.map(|()| seat)
         }
         small => small.map(|()| None),
