@@ -27,6 +27,7 @@ mod serve;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime;
 
 use crate::domain::text::causes;
 
@@ -78,9 +79,18 @@ enum Command {
     Completions(completions::Completions),
 }
 
-#[tokio::main]
-pub async fn main() -> ExitCode {
-    let command = match Command::try_parse() {
+pub fn main() -> ExitCode {
+    let parsed = Command::try_parse();
+    // Starting threads would be a good part of what a hook costs.
+    let mut runtime = match parsed {
+        Ok(Command::Hook(_)) | Err(_) => runtime::Builder::new_current_thread(),
+        Ok(_) => runtime::Builder::new_multi_thread(),
+    };
+    runtime.enable_all().build().expect("the system can start a runtime").block_on(run(parsed))
+}
+
+async fn run(parsed: clap::error::Result<Command>) -> ExitCode {
+    let command = match parsed {
         Ok(command) => command,
         Err(error) => hook::refuse_usage(error).await,
     };

@@ -53,7 +53,11 @@ pub struct Remote {
 impl Remote {
     pub fn as_operator(&self) -> anyhow::Result<AdminClient> {
         let token = variable("SAYSO_TOKEN", "a token from [tokens] in sayso.toml")?;
-        Ok(AdminClient { http: outbound::client()?, url: self.url.clone(), token: token.into() })
+        Ok(AdminClient {
+            http: outbound::client_for(&self.url)?,
+            url: self.url.clone(),
+            token: token.into(),
+        })
     }
 }
 

@@ -4,7 +4,10 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, anyhow, bail};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::{EnvFilter, filter::LevelFilter};
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    prelude::*,
+};
 
 use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
 use crate::{domain::named::named_enum, server::Server};
@@ -34,16 +37,19 @@ fn start_log() -> anyhow::Result<()> {
     let setting = |name, usual: &str| std::env::var(name).unwrap_or_else(|_| usual.to_owned());
     let level: LevelFilter = setting("SAYSO_LOG", "info").parse().context("SAYSO_LOG")?;
     let format = setting("SAYSO_LOG_FORMAT", "text").parse();
-    let log = tracing_subscriber::fmt()
-        // Only our own events: at debug level, libraries print URLs and frames that hold secrets.
-        .with_env_filter(EnvFilter::try_new(format!("sayso={level}"))?)
+    let log = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         // Otherwise a full disk under the log would make each line panic.
         .log_internal_errors(false)
         .with_target(false);
-    match format.map_err(|fault| anyhow!("SAYSO_LOG_FORMAT: {fault}"))? {
-        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
-    }
+    let log = match format.map_err(|fault| anyhow!("SAYSO_LOG_FORMAT: {fault}"))? {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+    // Only our own events: at debug level, libraries print URLs and frames that hold secrets.
+    tracing_subscriber::registry()
+        .with(log)
+        .with(Targets::new().with_target("sayso", level))
+        .init();
     Ok(())
 }

@@ -3,7 +3,8 @@
 use super::{
     Committed, Store, StoreError,
     feed::{self, Watch},
-    sql::{Param, Row, Sql, params},
+    row::Row,
+    sql::{Param, Sql, params},
     writer::{Guard, Write},
 };
 use crate::{

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{
     Store, StoreError, Window,
-    sql::{Param, Row, Sql, Table, Transaction, params},
+    pool::Transaction,
+    row::Row,
+    sql::{Param, Sql, Table, params},
 };
 use crate::{
     config::Bounds,
@@ -13,7 +15,7 @@ use crate::{
         json::RawJson,
         time::Timestamp,
     },
-    wire::{AuditFilter, Order},
+    wire::AuditFilter,
 };
 
 const TABLE: Table = Table {
@@ -40,7 +42,7 @@ pub(super) async fn lock_head(transaction: &mut Transaction) -> Result<Head, Sto
     if transaction.is_postgres() {
         sql.push(" FOR UPDATE");
     }
-    read_head(transaction.rows(sql).await?.pop())
+    read_head(transaction.rows(&sql).await?.pop())
 }
 
 pub(super) async fn move_head(
@@ -48,7 +50,7 @@ pub(super) async fn move_head(
     head: &Head,
 ) -> Result<(), StoreError> {
     let sql = "UPDATE audit_head SET seq = $1, at = $2, hash = $3";
-    transaction.run(Sql::new(sql, params![head.seq, head.at, &head.hash])).await.map(drop)
+    transaction.run(&Sql::new(sql, params![head.seq, head.at, &head.hash])).await.map(drop)
 }
 
 /// Gives the entry its place after `head`, and returns the rows that store it.
@@ -126,17 +128,20 @@ impl Store {
             }
             None => "seq",
         };
-        sql.push(" WHERE TRUE")
-            .within(&query.bounds)
-            .bind_some(" AND agent = ?", filter.agent.as_ref())
-            .bind_some(" AND tenant = ?", filter.tenant.as_ref())
-            .bind_some(" AND request = ?", filter.request.as_ref())
-            .bind_some(" AND lower(tool) = lower(?)", filter.tool.as_ref())
-            .bind_some(" AND event = ?", filter.event.map(Event::as_str));
-        let (beyond, order) = match window.order {
-            Order::Ascending => (" > ?", " LIMIT ?"),
-            Order::Descending => (" < ?", " DESC LIMIT ?"),
+        let wanted = [
+            ("request", filter.request.as_deref()),
+            ("tenant", filter.tenant.as_deref()),
+            ("event", filter.event.map(Event::as_str)),
+            ("agent", filter.agent.as_deref()),
+        ];
+        let tool = match filter.request {
+            Some(_) => " AND lower(tool) || '' = lower(?)",
+            None => " AND lower(tool) = lower(?)",
         };
+        sql.push(" WHERE TRUE")
+            .first_leads(false, wanted)
+            .within(&query.bounds, filter.request.is_some())
+            .bind_some(tool, filter.tool.as_ref());
         let bounds = [
             (
                 " >= (SELECT seq FROM audit WHERE at >= ? ORDER BY at, seq LIMIT 1)",
@@ -147,14 +152,13 @@ impl Store {
                 query.until.map(|time| time.0),
             ),
             (" <= ?", query.last),
-            (beyond, window.after),
         ];
         for (comparison, bound) in bounds {
             if let Some(bound) = bound {
                 sql.push(" AND ").push(seq).bind(comparison, bound);
             }
         }
-        sql.push(" ORDER BY ").push(seq).bind(order, window.limit as i64);
+        sql.page(seq, window);
         self.readers.rows(sql).await?.iter().map(read_row).collect()
     }
 }

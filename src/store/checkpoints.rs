@@ -7,10 +7,7 @@ use super::{
     sql::{Sql, params},
     writer::{Guard, Write},
 };
-use crate::{
-    domain::{checkpoint::Checkpoint, job::Job},
-    wire::Order,
-};
+use crate::domain::{checkpoint::Checkpoint, job::Job};
 
 impl Store {
     /// Stores neither the checkpoint nor its posts if its day already has one.
@@ -31,12 +28,8 @@ impl Store {
 
     /// The window's key is the day.
     pub async fn checkpoints(&self, window: &Window<i64>) -> Result<Vec<Checkpoint>, StoreError> {
-        let (beyond, order) = match window.order {
-            Order::Ascending => (" WHERE day > ?", " ORDER BY day LIMIT ?"),
-            Order::Descending => (" WHERE day < ?", " ORDER BY day DESC LIMIT ?"),
-        };
-        let mut sql = Sql::new("SELECT record FROM checkpoints", Vec::new());
-        sql.bind_some(beyond, window.after).bind(order, window.limit as i64);
-        self.readers.rows(sql).await?.iter().map(|row| row.json("record")).collect()
+        let mut sql = Sql::new("SELECT record FROM checkpoints WHERE TRUE", Vec::new());
+        sql.page("day", window);
+        self.readers.records(sql).await
     }
 }

@@ -8,14 +8,14 @@ use sqlx::{
     ConnectOptions, Connection, Executor,
     migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+    sqlite::{SqliteConnectOptions, SqliteJournalMode},
 };
 
-use super::{schema, sql::Pool, watched::in_time};
+use super::{pool::Pool, postgres::in_time, schema, sqlite};
 use crate::config::Database;
 
 /// Short enough that a click is still answered when the database is away.
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Returns the pool for reading, and the single connection for writing.
 pub async fn open(database: &Database) -> anyhow::Result<(Pool, Pool)> {
@@ -83,22 +83,11 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
         schema::refuse_newer(&versions)?;
     }
 
-    let options = SqliteConnectOptions::new()
-        .filename(path)
-        .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full)
-        // Always, since each rewrite of a payload frees a copy that no later erasure would reach.
-        .pragma("secure_delete", "ON")
-        .disable_statement_logging();
-    let pool = |size| {
-        SqlitePoolOptions::new()
-            .max_connections(size)
-            .acquire_timeout(ACQUIRE_TIMEOUT)
-            .test_before_acquire(false)
-    };
-    let writing = pool(1).connect_with(options.clone()).await?;
-    schema::SQLITE.run(&writing).await.map_err(explain)?;
-    Ok((Pool::Sqlite(pool(4).connect_lazy_with(options)), Pool::Sqlite(writing)))
+    let options = SqliteConnectOptions::new().filename(path).journal_mode(SqliteJournalMode::Wal);
+    let mut migrating = options.disable_statement_logging().connect().await?;
+    schema::SQLITE.run(&mut migrating).await.map_err(explain)?;
+    migrating.close().await?;
+    Ok((Pool::Sqlite(sqlite::Pool::new(path, 4)), Pool::Sqlite(sqlite::Pool::new(path, 1))))
 }
 
 async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {

@@ -3,13 +3,11 @@
 use super::{
     Committed, Store, StoreError, Window,
     commit::to_json,
-    sql::{Sql, Table, Transaction, params},
+    pool::Transaction,
+    sql::{Sql, Table, params},
     writer::{Guard, Write},
 };
-use crate::{
-    domain::{audit::AuditEntry, grant::Grant, time::Timestamp},
-    wire::Order,
-};
+use crate::domain::{audit::AuditEntry, grant::Grant, time::Timestamp};
 
 const TABLE: Table =
     Table { head: "INSERT INTO grants (id, covers, expires_at, record)", tail: "" };
@@ -28,7 +26,7 @@ pub(super) async fn all_stand(
 ) -> Result<bool, StoreError> {
     for id in ids {
         let sql = Sql::new("SELECT id FROM grants WHERE id = $1", params![id]);
-        if transaction.rows(sql).await?.is_empty() {
+        if transaction.rows(&sql).await?.is_empty() {
             return Ok(false);
         }
     }
@@ -39,7 +37,7 @@ impl Store {
     pub async fn grant(&self, id: &str, now: Timestamp) -> Result<Option<Grant>, StoreError> {
         let mut sql = Sql::new(LIVE, params![now]);
         sql.bind(" AND id = ?", id);
-        Ok(self.read_grants(sql).await?.pop())
+        Ok(self.readers.records(sql).await?.pop())
     }
 
     pub async fn grants_covering(
@@ -49,7 +47,7 @@ impl Store {
     ) -> Result<Vec<Grant>, StoreError> {
         let mut sql = Sql::new(LIVE, params![now]);
         sql.push(" AND covers IN ").bind_list(keys.iter().copied());
-        self.read_grants(sql).await
+        self.readers.records(sql).await
     }
 
     pub async fn grants(
@@ -57,22 +55,14 @@ impl Store {
         window: &Window<String>,
         now: Timestamp,
     ) -> Result<Vec<Grant>, StoreError> {
-        let (beyond, order) = match window.order {
-            Order::Ascending => (" AND id > ?", " ORDER BY id LIMIT ?"),
-            Order::Descending => (" AND id < ?", " ORDER BY id DESC LIMIT ?"),
-        };
         let mut sql = Sql::new(LIVE, params![now]);
-        sql.bind_some(beyond, window.after.as_ref()).bind(order, window.limit as i64);
-        self.read_grants(sql).await
+        sql.page("id", window);
+        self.readers.records(sql).await
     }
 
     /// A conflict means that someone else revoked it first.
     pub async fn revoke(&self, id: &str, entry: AuditEntry) -> Result<Committed, StoreError> {
         let guard = Guard::Statement(Sql::new("DELETE FROM grants WHERE id = $1", params![id]));
         self.write(Write { guard, audit: vec![entry], ..Write::default() }).await
-    }
-
-    async fn read_grants(&self, sql: Sql) -> Result<Vec<Grant>, StoreError> {
-        self.readers.rows(sql).await?.iter().map(|row| row.json("record")).collect()
     }
 }

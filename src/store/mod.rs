@@ -9,18 +9,23 @@ mod connect;
 mod copy;
 mod feed;
 mod grants;
+mod history;
 mod installs;
 mod jobs;
+mod lists;
 mod mail;
 mod payloads;
+mod pool;
+mod postgres;
 mod requests;
+mod row;
 mod schema;
 mod sessions;
 mod sql;
+mod sqlite;
 mod stats;
 mod threads;
 mod vitals;
-mod watched;
 mod writer;
 
 use std::sync::Arc;
@@ -33,20 +38,22 @@ pub use self::{
     backup::back_up,
     connect::{lock_sqlite, probe},
     copy::copy_to_postgres,
+    history::History,
     installs::Install,
     jobs::{Lease, QueuedJob},
     mail::{MailResult, OwedMail},
-    schema::Unmigrated,
     stats::StatsQuery,
     vitals::Vitals,
 };
-use self::{feed::Feed, sql::Pool, writer::Queued};
+use self::{feed::Feed, pool::Pool, writer::Queued};
 use crate::{config::Database, wire::Order};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),
+    #[error("the database failed: {0}")]
+    Sqlite(#[from] rusqlite::Error),
     #[error("the database did not take the write: {0}")]
     Write(String),
     #[error("the database holds a record that cannot be read: {0}")]
@@ -88,7 +95,7 @@ impl Store {
             Pool::Postgres(pool) => Some(tokio::spawn(feed.clone().listen(pool.clone()))),
             Pool::Sqlite(_) => None,
         };
-        let writes = writer::spawn(writing.clone(), feed.clone());
+        let writes = writer::spawn(writing.clone(), feed.clone())?;
         let _listener = listener.map(|task| Arc::new(AbortOnDropHandle::new(task)));
         Ok(Self { readers, writing, writes, feed, _listener })
     }

@@ -3,7 +3,8 @@
 use super::{
     Store, StoreError,
     commit::to_json,
-    sql::{Pool, Sql, Table, params},
+    pool::Pool,
+    sql::{Sql, Table, params},
     writer::Write,
 };
 use crate::domain::{request::Request, time::Timestamp};

@@ -9,7 +9,7 @@ use sqlx::{
     sqlite::SqliteConnectOptions,
 };
 
-use super::watched::in_time;
+use super::postgres::in_time;
 use crate::config::Database;
 
 pub(super) static SQLITE: Migrator = sqlx::migrate!("migrations/sqlite");

@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-pub(super) const TABLE: Table = Table {
+const TABLE: Table = Table {
     head: "INSERT INTO stats (by_tenant, tenant, hour, agent, audience, facet, name, fact, amount)",
     tail: "ON CONFLICT (by_tenant, tenant, hour, agent, audience, facet, name, fact) \
            DO UPDATE SET amount = stats.amount + excluded.amount",
@@ -87,7 +87,9 @@ pub(super) fn add(write: &mut Write, request: &Request, Tally { viewers, counts 
 }
 
 /// One row for each counter that the writes move.
-pub(super) fn merge<'a>(writes: impl Iterator<Item = &'a Write>) -> Vec<Vec<Param>> {
+pub(super) fn merge<'a>(
+    writes: impl Iterator<Item = &'a Write>,
+) -> Vec<(&'static Table, Vec<Param>)> {
     let mut steps: BTreeMap<&Counter, i64> = BTreeMap::new();
     for (counter, step) in writes.flat_map(|write| &write.stats) {
         *steps.entry(counter).or_default() += step;
@@ -107,7 +109,7 @@ pub(super) fn merge<'a>(writes: impl Iterator<Item = &'a Write>) -> Vec<Vec<Para
             step
         ]
     };
-    steps.into_iter().map(row).collect()
+    steps.into_iter().map(|step| (&TABLE, row(step))).collect()
 }
 
 impl Store {
@@ -123,7 +125,7 @@ impl Store {
             })
             .bind(" AND hour >= ?", query.hours.start)
             .bind(" AND hour < ?", query.hours.end)
-            .within(&query.bounds)
+            .within(&query.bounds, false)
             .bind_some(" AND agent = ?", query.agent)
             .bind_some(" AND tenant = ?", query.tenant);
         if let Some(person) = query.person {

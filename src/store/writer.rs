@@ -2,7 +2,7 @@
 //! each table's rows together, and answers only after one durable commit.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -12,8 +12,10 @@ use tokio::sync::{mpsc, oneshot};
 use super::{
     Committed, Store, StoreError, audit,
     feed::{self, Feed},
-    grants, requests,
-    sql::{Param, Pool, Sql, Table, Transaction, params},
+    grants,
+    pool::{Pool, Transaction},
+    requests,
+    sql::{Param, Sql, Table, params},
     stats,
 };
 use crate::{domain::audit::AuditEntry, metrics::METRICS};
@@ -52,7 +54,7 @@ pub enum Guard {
     /// Passes if it affects a row.
     Statement(Sql),
     /// Passes if the idempotency key is unused and the agent is under its limit.
-    NewRequest { id: String, row: Vec<Param>, pending_limit: i64 },
+    NewRequest { row: Vec<Param>, pending_limit: i64 },
 }
 
 pub struct Queued {
@@ -75,9 +77,10 @@ impl Store {
     }
 }
 
-pub fn spawn(pool: Pool, feed: Arc<Feed>) -> mpsc::Sender<Queued> {
+pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued>> {
     let (sender, mut queue) = mpsc::channel(QUEUE);
-    tokio::spawn(async move {
+    let blocks = matches!(pool, Pool::Sqlite(_));
+    let writing = async move {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, BATCH).await > 0 {
             for stale in
@@ -96,8 +99,16 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> mpsc::Sender<Queued> {
                 let _ = reply.send(result);
             }
         }
-    });
-    sender
+    };
+    if blocks {
+        let runtime = tokio::runtime::Handle::current();
+        std::thread::Builder::new()
+            .name("writer".into())
+            .spawn(move || runtime.block_on(writing))?;
+    } else {
+        tokio::spawn(writing);
+    }
+    Ok(sender)
 }
 
 /// A failed batch is tried again one write at a time, so that a bad write fails alone.
@@ -132,31 +143,31 @@ async fn commit(
     let mut head = audit::lock_head(&mut transaction).await?;
     let outcomes = check_guards(&mut transaction, writes).await?;
     let passed = writes.iter().zip(&outcomes).filter(|(_, outcome)| **outcome == Committed::Yes);
+    let passed = passed.map(|(write, _)| write);
 
     let first_seq = head.seq;
-    let mut tables: BTreeMap<&Table, Vec<Vec<Param>>> = BTreeMap::new();
+    let mut derived = Vec::new();
     let mut pending: BTreeMap<&str, i64> = BTreeMap::new();
     let mut topics = BTreeSet::new();
-    for (write, _) in passed.clone() {
+    for write in passed.clone() {
         for statement in &write.statements {
-            transaction.run(statement.clone()).await?;
+            transaction.run(statement).await?;
         }
-        let chained = write.audit.iter().flat_map(|entry| audit::chain(&mut head, entry));
-        for (table, row) in write.rows.iter().cloned().chain(chained) {
-            tables.entry(table).or_default().push(row);
-        }
+        derived.extend(write.audit.iter().flat_map(|entry| audit::chain(&mut head, entry)));
         if let Some((agent, step)) = &write.pending {
             *pending.entry(agent).or_default() += step;
         }
         topics.extend(write.topics.iter().map(String::as_str));
     }
-    tables.insert(
-        &PENDING_COUNTS,
-        pending.into_iter().map(|(agent, step)| params![agent, step]).collect(),
-    );
-    tables.insert(&stats::TABLE, stats::merge(passed.map(|(write, _)| write)));
+    derived
+        .extend(pending.into_iter().map(|(agent, step)| (&PENDING_COUNTS, params![agent, step])));
+    derived.extend(stats::merge(passed.clone()));
+    let mut tables: BTreeMap<&Table, Vec<&[Param]>> = BTreeMap::new();
+    for (table, row) in passed.flat_map(|write| &write.rows).chain(&derived) {
+        tables.entry(table).or_default().push(row);
+    }
     for (table, rows) in tables {
-        transaction.insert(table, rows).await?;
+        transaction.insert(table, &rows).await?;
     }
     if head.seq != first_seq {
         audit::move_head(&mut transaction, &head).await?;
@@ -165,7 +176,7 @@ async fn commit(
         // A full batch of ids stays under the 8,000 bytes that NOTIFY carries.
         let topics = Vec::from_iter(topics).join(" ");
         transaction
-            .run(Sql::new("SELECT pg_notify($1, $2)", params![feed::CHANNEL, topics]))
+            .run(&Sql::new("SELECT pg_notify($1, $2)", params![feed::CHANNEL, topics]))
             .await?;
     }
     transaction.commit().await?;
@@ -186,11 +197,11 @@ async fn check_guards(
         }
         outcomes.push(match &write.guard {
             Guard::None => Committed::Yes,
-            Guard::Statement(sql) => match transaction.run(sql.clone()).await? {
+            Guard::Statement(sql) => match transaction.run(sql).await? {
                 0 => Committed::Conflict,
                 _ => Committed::Yes,
             },
-            Guard::NewRequest { row, pending_limit, .. } => 'new: {
+            Guard::NewRequest { row, pending_limit } => 'new: {
                 if let Some((agent, _)) = &write.pending {
                     let count = match counts.get(agent.as_str()) {
                         Some(count) => *count,
@@ -201,25 +212,20 @@ async fn check_guards(
                         break 'new Committed::TooManyPending;
                     }
                 }
-                new_requests.push(row.clone());
+                new_requests.push((outcomes.len(), row.as_slice()));
                 Committed::Yes
             }
         });
     }
-    let inserted = transaction.insert(&requests::TABLE, new_requests).await?;
-    let inserted: HashSet<&str> =
-        inserted.iter().map(|row| row.get("id")).collect::<Result<_, _>>()?;
-    for (write, outcome) in writes.iter().zip(&mut outcomes) {
-        if let (Guard::NewRequest { id, .. }, Committed::Yes) = (&write.guard, *outcome)
-            && !inserted.contains(id.as_str())
-        {
-            *outcome = Committed::Conflict;
-        }
+    let (positions, rows): (Vec<_>, Vec<_>) = new_requests.into_iter().unzip();
+    let taken = transaction.insert_new(&requests::TABLE, &rows).await?;
+    for (position, _) in positions.into_iter().zip(taken).filter(|(_, is_taken)| !is_taken) {
+        outcomes[position] = Committed::Conflict;
     }
     Ok(outcomes)
 }
 
 async fn pending_count(transaction: &mut Transaction, agent: &str) -> Result<i64, StoreError> {
     let sql = Sql::new("SELECT pending FROM pending_counts WHERE agent = $1", params![agent]);
-    transaction.rows(sql).await?.pop().map_or(Ok(0), |row| row.get("pending"))
+    transaction.rows(&sql).await?.pop().map_or(Ok(0), |row| row.get("pending"))
 }

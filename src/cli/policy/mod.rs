@@ -1,7 +1,6 @@
 //! `sayso policy`.
 
 mod explain;
-mod history;
 mod replay;
 mod terms;
 

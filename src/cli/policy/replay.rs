@@ -6,7 +6,8 @@ use anyhow::anyhow;
 use clap::Args;
 use serde::Serialize;
 
-use super::{history::History, terms::terms};
+use super::terms::terms;
+use crate::store::History;
 use crate::{
     cli::{
         Exit, exit,

@@ -1,8 +1,9 @@
-//! Past requests, read without the store, whose opening would migrate a running server's database.
+//! Past requests, read without a `Store`, whose opening would migrate a running server's database.
 
 use anyhow::Context;
 
-use crate::{config::Database, domain::request::Request, store::Unmigrated};
+use super::schema::Unmigrated;
+use crate::{config::Database, domain::request::Request};
 
 /// Each page is a query of its own, so that no long transaction holds the server up.
 const PAGE: &str = "SELECT id, record, content FROM requests LEFT JOIN payloads ON request = id \

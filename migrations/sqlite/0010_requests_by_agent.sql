@@ -1,0 +1,1 @@
+CREATE INDEX requests_agent ON requests (agent, id);
