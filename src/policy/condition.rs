@@ -2,6 +2,7 @@
 
 mod cost;
 mod names;
+mod patterns;
 mod reads;
 #[cfg(test)]
 mod tests;
@@ -13,9 +14,20 @@ use std::{
     thread,
 };
 
-use cel::{Context, Env, ExecutionError, IdedExpr, Value, common::ast::Expr, extensions};
+use cel::{
+    Context, Env, ExecutionError, IdedExpr, Value,
+    common::{
+        ast::Expr,
+        types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelString, CelUInt},
+        value::Val,
+    },
+    extensions,
+};
 
-use self::reads::{MAX_VALUES, Reads, count_values};
+use self::{
+    patterns::Patterns,
+    reads::{MAX_VALUES, Reads, count_values},
+};
 use crate::domain::{
     call::{Effect, Risk},
     json::Json,
@@ -48,6 +60,7 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
     env.add_extension(extensions::strings).expect("the extension adds only new names");
     cost::declare(&mut env);
+    patterns::declare(&mut env);
     Arc::new(env)
 });
 
@@ -55,6 +68,7 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 pub struct Condition {
     pub source: String,
     metered: IdedExpr,
+    patterns: Patterns,
     reads: Reads,
 }
 
@@ -95,20 +109,18 @@ impl<'a> Scope<'a> {
     pub fn of_risk_levels(Condition { reads, .. }: &'a Condition) -> Self {
         let mut scope =
             Self { context: Context::with_env(ENV.clone()), reads, is_too_large: false };
-        for &risk in Risk::ALL {
-            scope.set_number(&risk.as_str().to_uppercase(), risk as i64);
+        for (name, &risk) in ["LOW", "MEDIUM", "HIGH", "CRITICAL"].into_iter().zip(Risk::ALL) {
+            scope.set_number(name, risk as i64);
         }
         scope
     }
 
     pub fn set_json(&mut self, name: &str, object: &Json) {
-        let read = || object.members().iter().filter(|(key, _)| self.reads.uses_key(name, key));
-        if read().map(|(_, value)| count_values(value)).sum::<usize>() > MAX_VALUES {
+        let Some(read) = self.reads.members(name, object) else { return };
+        if read.iter().map(|(_, value)| count_values(value)).sum::<usize>() > MAX_VALUES {
             self.is_too_large = true;
         } else {
-            let members: HashMap<_, _> =
-                read().map(|(key, value)| (key.clone(), to_cel(value))).collect();
-            self.set(name, members);
+            self.context.add_variable_as_val(name, to_map(read));
         }
     }
 
@@ -151,7 +163,8 @@ impl Condition {
         let mut reads = Reads::default();
         reads.add(&mut tree);
         cost::meter(&mut tree)?;
-        Ok(Self { source: source.to_owned(), metered: tree, reads })
+        let patterns = Patterns::take_from(&mut tree);
+        Ok(Self { source: source.to_owned(), metered: tree, patterns, reads })
     }
 
     /// The error is a phrase that quotes no argument value.
@@ -159,7 +172,7 @@ impl Condition {
         if scope.is_too_large {
             return Err(format!("it reads over {MAX_VALUES} values"));
         }
-        let result = cost::within_budget(|| Value::resolve(&self.metered, &scope.context));
+        let result = self.evaluate(|| Value::resolve(&self.metered, &scope.context));
         match result.ok_or_else(|| format!("it takes over {} steps", cost::MAX_STEPS))? {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(_) => Err("it gave neither true nor false".to_owned()),
@@ -177,7 +190,12 @@ impl Condition {
     /// Whether the condition fails, and only because the scope lacks something that it reads.
     pub fn only_lacks_values(&self, scope: &Scope) -> bool {
         !scope.is_too_large
-            && cost::within_budget(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
+            && self.evaluate(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
+    }
+
+    /// `None` when the steps ran out.
+    fn evaluate<T>(&self, steps: impl FnOnce() -> T) -> Option<T> {
+        self.patterns.lend(|| cost::within_budget(steps))
     }
 }
 
@@ -209,19 +227,23 @@ fn parse(source: &str) -> Result<IdedExpr, String> {
     })
 }
 
-fn to_cel(json: &Json) -> Value {
+fn to_cel(json: &Json) -> Box<dyn Val> {
     match json {
-        Json::Null => Value::Null,
-        Json::Bool(value) => Value::Bool(*value),
+        Json::Null => Box::new(CelNull),
+        Json::Bool(value) => Box::new(CelBool::from(*value)),
         // `int` comes first: CEL has no arithmetic between `uint` and a literal such as 2.
-        Json::Number(digits) => (digits.parse().map(Value::Int))
-            .or_else(|_| digits.parse().map(Value::UInt))
-            .unwrap_or_else(|_| Value::Float(digits.parse().expect("JSON numbers parse as f64"))),
-        Json::String(text) => text.as_str().into(),
-        Json::Array(items) => Value::List(Arc::new(items.iter().map(to_cel).collect())),
-        Json::Object(members) => {
-            let entries = members.iter().map(|(key, value)| (key.clone(), to_cel(value)));
-            entries.collect::<HashMap<_, _>>().into()
-        }
+        Json::Number(digits) => match (digits.parse::<i64>(), digits.parse::<u64>()) {
+            (Ok(int), _) => Box::new(CelInt::from(int)),
+            (_, Ok(uint)) => Box::new(CelUInt::from(uint)),
+            _ => Box::new(CelDouble::from(digits.parse::<f64>().expect("a JSON number"))),
+        },
+        Json::String(text) => Box::new(CelString::from(text.clone())),
+        Json::Array(items) => Box::new(CelList::from(Vec::from_iter(items.iter().map(to_cel)))),
+        Json::Object(members) => to_map(members),
     }
+}
+
+fn to_map<'a>(members: impl IntoIterator<Item = &'a (String, Json)>) -> Box<dyn Val> {
+    let entries = members.into_iter().map(|(key, value)| (key.clone().into(), to_cel(value)));
+    Box::new(CelMap::from(HashMap::from_iter(entries)))
 }

@@ -148,12 +148,11 @@ impl Policy {
     /// Every rule, and whether it applies.
     pub fn trace(&self, subject: Subject) -> Vec<(&Rule, Fit)> {
         let facts = self.facts(subject);
-        let covers = |patterns: &Option<Vec<Pattern>>, name| {
-            patterns.as_ref().is_none_or(|any| any.iter().any(|pattern| pattern.matches(name)))
-        };
+        let (covers_tool, covers_agent) =
+            (Pattern::coverage(facts.tool), Pattern::coverage(facts.agent));
         let fit = |rule: &Rule| match &rule.when {
-            _ if !covers(&rule.tools, facts.tool) => Fit::OtherTool,
-            _ if !covers(&rule.agents, facts.agent) => Fit::OtherAgent,
+            _ if !covers_tool(&rule.tools) => Fit::OtherTool,
+            _ if !covers_agent(&rule.agents) => Fit::OtherAgent,
             None => Fit::Holds,
             Some(when) => match when.holds(&Scope::new(when, &facts)) {
                 Ok(true) => Fit::Holds,

@@ -3,30 +3,49 @@
 use globset::{GlobBuilder, GlobMatcher};
 
 #[derive(Debug)]
-pub struct Pattern(GlobMatcher);
+pub struct Pattern {
+    matcher: GlobMatcher,
+    /// The letters before the first wildcard, which rule out most names at little cost.
+    start: String,
+}
 
 impl Pattern {
     pub fn new(glob: &str) -> Result<Self, String> {
-        let glob = GlobBuilder::new(&glob.to_lowercase()).backslash_escape(true).build();
-        Ok(Self(glob.map_err(|error| error.kind().to_string())?.compile_matcher()))
+        let glob = glob.to_lowercase();
+        let start = glob.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
+        let glob = GlobBuilder::new(&glob).backslash_escape(true).build();
+        Ok(Self {
+            matcher: glob.map_err(|error| error.kind().to_string())?.compile_matcher(),
+            start,
+        })
     }
 
     /// Whether it names exactly one thing.
     pub fn is_literal(&self) -> bool {
-        !self.0.glob().glob().contains(['*', '?', '[', '{'])
+        !self.matcher.glob().glob().contains(['*', '?', '[', '{'])
     }
 
     pub fn matches_everything(&self) -> bool {
-        self.0.glob().glob().chars().all(|character| character == '*')
+        self.matcher.glob().glob().chars().all(|character| character == '*')
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.0.is_match(name.to_lowercase())
+        self.matches_lowered(&name.to_lowercase())
+    }
+
+    /// Whether a list of patterns, where `None` means all, covers the name.
+    pub fn coverage(name: &str) -> impl Fn(&Option<Vec<Self>>) -> bool {
+        let name = name.to_lowercase();
+        move |list| list.as_ref().is_none_or(|any| any.iter().any(|one| one.matches_lowered(&name)))
+    }
+
+    fn matches_lowered(&self, name: &str) -> bool {
+        name.starts_with(&self.start) && self.matcher.is_match(name)
     }
 }
 
 impl std::fmt::Display for Pattern {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.0.glob().glob())
+        f.write_str(self.matcher.glob().glob())
     }
 }

@@ -18,7 +18,7 @@ use super::{names::is_operator, tree::operands};
 
 pub const MAX_STEPS: u64 = 1_000_000;
 const BYTES_PER_STEP: u64 = 16;
-/// `matches` compiles its pattern each time.
+/// `matches` may have to compile its pattern.
 const STEPS_PER_PATTERN: u64 = 500;
 
 /// No condition can spell this name.

@@ -34,8 +34,11 @@ impl Reads {
         self.0.contains_key(variable)
     }
 
-    pub fn uses_key(&self, variable: &str, key: &str) -> bool {
-        self.0.get(variable).is_some_and(|keys| keys.as_ref().is_none_or(|keys| keys.contains(key)))
+    /// The members that are read of a variable, unless it is not read at all.
+    pub fn members<'a>(&self, variable: &str, object: &'a Json) -> Option<Vec<&'a (String, Json)>> {
+        let keys = self.0.get(variable)?.as_ref();
+        let is_read = |(key, _): &&(String, Json)| keys.is_none_or(|keys| keys.contains(key));
+        Some(object.members().iter().filter(is_read).collect())
     }
 }
 

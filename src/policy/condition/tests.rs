@@ -77,6 +77,23 @@ fn metering_changes_no_result() {
 }
 
 #[test]
+fn each_pattern_is_its_own_whether_kept_or_too_large_to_keep() {
+    let args = json!({"to": ["a@x", "b@y"], "n": 1, "long": "é".repeat(40)});
+    for (source, expected) in [
+        ("args.to[0].matches('x$') && !args.to[0].matches('y$') && matches(tool, '^p')", Ok(true)),
+        ("args.to.all(a, a.matches('^a'))", Ok(false)),
+        (
+            r"args.long.matches(r'^\w{40}$') && !tool.matches(r'\w{40}') && tool.matches('y')",
+            Ok(true),
+        ),
+        ("args.n.matches('1')", Err("a value has the wrong type".to_owned())),
+        ("args.gone.matches('1')", Err("\"gone\" is missing".to_owned())),
+    ] {
+        assert_eq!(holds(source, &args), expected, "{source}");
+    }
+}
+
+#[test]
 fn work_that_grows_faster_than_the_arguments_runs_out_of_steps() {
     let of_size = |items: usize| json!({"ids": Vec::from_iter(0..items), "text": "a ".repeat(items * 4), "one": 1});
     let (small, large) = (of_size(10), of_size(10_000));
