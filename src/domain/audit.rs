@@ -173,7 +173,7 @@ impl Head {
 
 impl AuditRow {
     fn expected_hash(&self) -> String {
-        let (seq, at) = (self.seq.to_string(), self.at.to_string());
+        let (seq, at) = (self.seq.to_string(), String::from(self.at));
         let detail = sha256_hex(self.detail.text());
         let fields = [
             Some(HASH_FORMAT),
@@ -195,10 +195,17 @@ impl AuditRow {
             hash.update(field.map_or(u32::MAX, |text| text.len() as u32).to_be_bytes());
             hash.update(field.unwrap_or_default());
         }
-        hex::encode(hash.finalize())
+        to_hex(&hash.finalize().into())
     }
 }
 
 pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
+    to_hex(&Sha256::digest(bytes).into())
+}
+
+/// Several times as fast as `hex::encode`, and each call has half a dozen digests.
+fn to_hex(digest: &[u8; 32]) -> String {
+    let mut digits = vec![0; 64];
+    hex::encode_to_slice(digest, &mut digits).expect("two digits for each byte");
+    String::from_utf8(digits).expect("hex digits")
 }

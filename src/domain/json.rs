@@ -107,7 +107,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn peek(&mut self) -> Option<u8> {
-        self.rest = self.rest.trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
+        self.take(self.rest.bytes().take_while(|byte| b" \t\r\n,:".contains(byte)).count());
         self.rest.bytes().next()
     }
 
@@ -142,6 +142,11 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&mut self) -> Result<String, JsonError> {
+        if let Some(end) = self.rest.bytes().skip(1).position(|byte| byte == b'"' || byte == b'\\')
+            && self.rest.as_bytes()[end + 1] == b'"'
+        {
+            return Ok(self.take(end + 2)[1..end + 1].to_owned());
+        }
         let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter::<String>();
         let text = strings.next().transpose()?.unwrap_or_default();
         self.take(strings.byte_offset());
@@ -233,7 +238,12 @@ impl Serialize for Json {
             Self::Object(members) => {
                 to.collect_map(members.iter().map(|(key, value)| (key, value)))
             }
-            scalar => scalar.to_raw().serialize(to),
+            Self::Null => to.serialize_unit(),
+            Self::Bool(value) => to.serialize_bool(*value),
+            Self::String(text) => to.serialize_str(text),
+            Self::Number(digits) => (serde_json::from_str::<&RawValue>(digits))
+                .map_err(serde::ser::Error::custom)?
+                .serialize(to),
         }
     }
 }

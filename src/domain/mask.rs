@@ -3,6 +3,8 @@
 //! Views and audit entries take only the `Masked*` types, and only a [`Masker`] makes them.
 
 use std::{
+    borrow::Cow,
+    cell::Cell,
     collections::{BTreeSet, HashSet},
     ops::Range,
     sync::LazyLock,
@@ -10,9 +12,9 @@ use std::{
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer, ser::SerializeMap};
 
-use super::json::{Json, RawJson, quote};
+use super::json::{Json, RawJson};
 
 pub const MASK: &str = "[hidden]";
 
@@ -99,22 +101,19 @@ impl Masker {
     }
 
     pub fn text(&self, text: &str) -> MaskedText {
-        MaskedText(self.mask_text(text, &mut false))
+        MaskedText(self.mask_text(text, &mut false).into_owned())
     }
 
     pub fn json(&self, value: &Json) -> MaskedJson {
-        let mut conceals = false;
-        let json = self.rewrite(value, &mut |text| self.mask_text(text, &mut conceals));
-        MaskedJson { json, conceals }
+        let rewrite = Rewrite { masker: self, keeps_concealed: false, conceals: Cell::new(false) };
+        let json = RawJson::of(&Rewritten(&rewrite, value));
+        MaskedJson { json, conceals: rewrite.conceals.get() }
     }
 
     /// What Details shows an eligible person: secret keys stay hidden, and nothing else conceals.
     pub fn unconcealed(&self, value: &Json) -> Json {
-        let json = self.rewrite(value, &mut |text| {
-            let mut conceals = false;
-            let masked = self.mask_text(text, &mut conceals);
-            if conceals { text.to_owned() } else { masked }
-        });
+        let rewrite = Rewrite { masker: self, keeps_concealed: true, conceals: Cell::new(false) };
+        let json = RawJson::of(&Rewritten(&rewrite, value));
         json.parse().expect("masking keeps keys unique and adds no depth")
     }
 
@@ -146,53 +145,7 @@ impl Masker {
         }
     }
 
-    /// Hides values under secret keys, and passes all other text through `mask`.
-    fn rewrite(&self, value: &Json, mask: &mut dyn FnMut(&str) -> String) -> RawJson {
-        let mut text = String::new();
-        self.write(value, mask, &mut text);
-        RawJson::new(&text).expect("what is written is well-formed")
-    }
-
-    /// Straight to text: a second tree would double what a large call costs.
-    fn write(&self, value: &Json, mask: &mut dyn FnMut(&str) -> String, out: &mut String) {
-        let comma = |index| if index == 0 { "" } else { "," };
-        match value {
-            Json::String(text) => *out += &quote(&mask(text)),
-            Json::Number(digits) => match mask(digits) {
-                same if same == *digits => *out += digits,
-                masked => *out += &quote(&masked),
-            },
-            Json::Array(items) => {
-                out.push('[');
-                for (index, item) in items.iter().enumerate() {
-                    *out += comma(index);
-                    self.write(item, mask, out);
-                }
-                out.push(']');
-            }
-            Json::Object(members) => {
-                let mut taken = HashSet::new();
-                out.push('{');
-                for (index, (key, member)) in members.iter().enumerate() {
-                    let mut shown = mask(key);
-                    // Two keys may differ only in what was just hidden.
-                    while !taken.insert(shown.clone()) {
-                        shown = format!("{shown} ({index})");
-                    }
-                    out.extend([comma(index), &quote(&shown), ":"]);
-                    if self.is_secret_key(key) && !matches!(member, Json::Null | Json::Bool(_)) {
-                        *out += &quote(MASK);
-                    } else {
-                        self.write(member, mask, out);
-                    }
-                }
-                out.push('}');
-            }
-            Json::Null | Json::Bool(_) => *out += &value.to_string(),
-        }
-    }
-
-    fn mask_text(&self, text: &str, conceals: &mut bool) -> String {
+    fn mask_text<'t>(&self, text: &'t str, conceals: &mut bool) -> Cow<'t, str> {
         let mut spans: Vec<Range<usize>> = url_passwords(text).collect();
         // `https://a:$(reboot)@host` is a command and `https://evil:1#@good` another host.
         let is_plain = |c: char| c.is_alphanumeric() || "%._~+=!*,@:-".contains(c);
@@ -202,11 +155,14 @@ impl Masker {
             // Secrets that nest in each other could otherwise make this quadratic.
             if spans.len() > text.len() {
                 *conceals = true;
-                return MASK.to_owned();
+                return MASK.into();
             }
             let before = spans[..passwords].partition_point(|at| at.end < found.end());
             *conceals |= spans[..passwords].get(before).is_none_or(|at| at.start > found.start());
             spans.push(found.range());
+        }
+        if spans.is_empty() {
+            return text.into();
         }
         spans.sort_unstable_by_key(|at| at.start);
         let mut masked = String::with_capacity(text.len());
@@ -218,13 +174,82 @@ impl Masker {
             }
             done = done.max(at.end);
         }
-        masked + &text[done..]
+        (masked + &text[done..]).into()
+    }
+}
+
+/// One pass over a value, which hides what is under secret keys and masks all other text.
+struct Rewrite<'a> {
+    masker: &'a Masker,
+    /// Text stays as it is where a mask would conceal.
+    keeps_concealed: bool,
+    conceals: Cell<bool>,
+}
+
+impl Rewrite<'_> {
+    fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let mut conceals = false;
+        let masked = self.masker.mask_text(text, &mut conceals);
+        self.conceals.update(|so_far| so_far || conceals);
+        if conceals && self.keeps_concealed { text.into() } else { masked }
+    }
+
+    fn keys<'t>(&self, members: &'t [(String, Json)]) -> Vec<Cow<'t, str>> {
+        let mut keys = Vec::from_iter(members.iter().map(|(key, _)| self.mask(key)));
+        // Two keys may differ only in what was just hidden.
+        if keys.iter().zip(members).any(|(shown, (key, _))| shown != key) {
+            let mut taken = HashSet::new();
+            for (index, shown) in keys.iter_mut().enumerate() {
+                while !taken.insert(shown.clone()) {
+                    *shown = format!("{shown} ({index})").into();
+                }
+            }
+        }
+        keys
+    }
+}
+
+/// Goes straight to text: a second tree would double what a large call costs.
+struct Rewritten<'a>(&'a Rewrite<'a>, &'a Json);
+
+impl Serialize for Rewritten<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Self(rewrite, value) = *self;
+        match value {
+            Json::String(text) => to.serialize_str(&rewrite.mask(text)),
+            Json::Number(digits) => match rewrite.mask(digits) {
+                same if same == *digits => value.serialize(to),
+                masked => to.serialize_str(&masked),
+            },
+            Json::Array(items) => to.collect_seq(items.iter().map(|item| Self(rewrite, item))),
+            Json::Object(members) => {
+                let mut object = to.serialize_map(Some(members.len()))?;
+                for (shown, (key, member)) in rewrite.keys(members).iter().zip(members) {
+                    match member {
+                        Json::Null | Json::Bool(_) => object.serialize_entry(shown, member)?,
+                        _ if rewrite.masker.is_secret_key(key) => {
+                            object.serialize_entry(shown, MASK)?
+                        }
+                        _ => object.serialize_entry(shown, &Self(rewrite, member))?,
+                    }
+                }
+                object.end()
+            }
+            Json::Null | Json::Bool(_) => value.serialize(to),
+        }
     }
 }
 
 /// `X-API-Key`, `apiKey` and `api_key` are one key.
 fn normalise(key: &str) -> String {
-    key.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let mut plain = String::with_capacity(key.len());
+    for letter in key.chars().filter(|c| c.is_alphanumeric()) {
+        match letter.is_ascii() {
+            true => plain.push(letter.to_ascii_lowercase()),
+            false => plain.extend(letter.to_lowercase()),
+        }
+    }
+    plain
 }
 
 fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {

@@ -84,7 +84,7 @@ impl Sub<Duration> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.date_time().to_rfc3339_opts(SecondsFormat::Micros, true))
+        f.write_str(&String::from(*self))
     }
 }
 
@@ -100,7 +100,7 @@ impl FromStr for Timestamp {
 
 impl From<Timestamp> for String {
     fn from(time: Timestamp) -> Self {
-        time.to_string()
+        time.date_time().to_rfc3339_opts(SecondsFormat::Micros, true)
     }
 }
 

@@ -21,12 +21,15 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
         Problem::new(StatusCode::BAD_REQUEST, "not_json", format!("The body is not JSON: {cause}."))
     };
     let text = std::str::from_utf8(body).map_err(|error| not_json(error.to_string()))?;
-    serde_json::from_str::<IgnoredAny>(text).map_err(|error| not_json(error.to_string()))?;
-    if !text.trim_start().starts_with('{') {
-        return Err(Problem::invalid("The body must be a JSON object."));
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let read = match text.trim_start().starts_with('{') {
+        true => serde_path_to_error::deserialize(&mut reader).map_err(misshapen),
+        false => Err(Problem::invalid("The body must be a JSON object.")),
+    };
+    if read.is_err() || reader.end().is_err() {
+        serde_json::from_str::<IgnoredAny>(text).map_err(|error| not_json(error.to_string()))?;
     }
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
-        .map_err(misshapen)
+    read
 }
 
 pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
