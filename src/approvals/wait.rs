@@ -20,13 +20,15 @@ impl Approvals {
         let give_up_at = Instant::now() + patience;
         let mut watch = self.store.feed.watch(id);
         loop {
-            let request = self.request(reach, id).await?;
-            if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled() {
-                return Ok(request);
-            }
-            let expires_at =
-                Instant::now() + request.expires_at.since(self.clock.now()).min(patience);
-            drop(request);
+            // In a block of its own, so that the request takes no room during the wait.
+            let expires_at = {
+                let request = self.request(reach, id).await?;
+                if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled()
+                {
+                    return Ok(request);
+                }
+                Instant::now() + request.expires_at.since(self.clock.now()).min(patience)
+            };
             stopping
                 .run_until_cancelled(timeout_at(give_up_at.min(expires_at), watch.woken()))
                 .await;

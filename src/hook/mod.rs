@@ -5,10 +5,9 @@
 
 mod claude;
 
-use std::{pin::pin, time::Duration};
+use std::{io::Read, pin::pin, time::Duration};
 
 use anyhow::{Context, ensure};
-use tokio::io::AsyncReadExt;
 
 use self::claude::{Event, Input};
 use crate::{
@@ -60,9 +59,13 @@ pub async fn answer(
 }
 
 async fn read_input() -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    let length = tokio::io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).await?;
-    ensure!(length as u64 <= MAX_INPUT_BYTES, "longer than {} MiB", MAX_INPUT_BYTES >> 20);
+    // On one thread. Tokio's stdin would start another for each read.
+    let reading = tokio::task::spawn_blocking(|| {
+        let mut bytes = Vec::new();
+        std::io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+    });
+    let bytes = reading.await??;
+    ensure!(bytes.len() as u64 <= MAX_INPUT_BYTES, "longer than {} MiB", MAX_INPUT_BYTES >> 20);
     Ok(str::from_utf8(&bytes)?.trim_start_matches('\u{FEFF}').to_owned())
 }
 

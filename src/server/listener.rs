@@ -10,7 +10,7 @@ use hyper_util::{
 };
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::Semaphore,
+    sync::{OwnedSemaphorePermit, Semaphore},
 };
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -54,12 +54,10 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
             }
         };
         if let Ok(seat) = seats.clone().try_acquire_owned() {
-            let conversation = converse(stream, app.clone(), stopping.clone());
-            connections.spawn(async move { (conversation.await, seat) });
+            connections.spawn(converse(stream, app.clone(), stopping.clone(), seat));
         } else if let Ok(place) = queue.clone().try_acquire_owned() {
-            let refusal = converse(stream, refuse.clone(), stopping.clone());
-            connections
-                .spawn(async move { (tokio::time::timeout(REFUSALS.1, refusal).await, place) });
+            let refusal = converse(stream, refuse.clone(), stopping.clone(), place);
+            connections.spawn(tokio::time::timeout(REFUSALS.1, refusal));
         }
     }
     drop(listener);
@@ -68,7 +66,12 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
 }
 
 /// A connection's errors are its client's doing, and are not logged.
-async fn converse(stream: TcpStream, app: Router, stopping: CancellationToken) {
+async fn converse(
+    stream: TcpStream,
+    app: Router,
+    stopping: CancellationToken,
+    _seat: OwnedSemaphorePermit,
+) {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(WRITE_TIMEOUT));

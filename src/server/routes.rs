@@ -1,8 +1,8 @@
 //! All routes in one router, with those that need no token.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use axum::{Json, Router, extract::State, middleware, routing::get};
+use axum::{Json, Router, extract::State, middleware, response::IntoResponse, routing::get};
 use http::StatusCode;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -30,8 +30,8 @@ pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken)
     let gateway = gateway::routes(Gateway { approvals: approvals.clone(), stopping });
     let (api, document) =
         public.merge(gateway).merge(admin::routes(approvals.clone())).split_for_parts();
-    let document = Arc::new(openapi::complete(document));
-    api.route("/openapi.json", get(async move || Json(document)))
+    let document = Arc::new(LazyLock::new(move || openapi::complete(document)));
+    api.route("/openapi.json", get(async move || Json(&**document).into_response()))
         .merge(chat)
         .merge(console::routes(approvals))
         .fallback(async || Problem::no_route())
