@@ -31,6 +31,11 @@ impl Process {
         mib(&self.path("status"), "VmRSS")
     }
 
+    /// Without mapped files, whose pages are shared and can be dropped.
+    pub fn private_mib(self) -> Result<f64> {
+        mib(&self.path("status"), "RssAnon")
+    }
+
     pub fn peak_mib(self) -> Result<f64> {
         mib(&self.path("status"), "VmHWM")
     }

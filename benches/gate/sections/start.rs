@@ -19,6 +19,7 @@ struct Starts {
     fresh: Timings,
     existing: Timings,
     idle_mib: f64,
+    private_mib: f64,
 }
 
 impl Starts {
@@ -28,6 +29,7 @@ impl Starts {
         if self.existing.count() == 1 {
             sleep(SETTLING).await;
             self.idle_mib = server.process().resident_mib()?;
+            self.private_mib = server.process().private_mib()?;
         }
         Ok(())
     }
@@ -66,6 +68,10 @@ pub async fn run(bench: &Bench) -> Result<()> {
     let reference = peer.map_or_else(str::to_owned, |_| format!("peer {}", memory(peers.idle_mib)));
     let row = Row::new("Idle memory", memory(own.idle_mib)).beside(reference);
     bench.report.add(row.target(format!("{MOST_IDLE_MIB} MiB"), own.idle_mib <= MOST_IDLE_MIB));
+    let row = Row::new("Idle memory, less the pages of program files", memory(own.private_mib));
+    bench.report.add(row.beside(
+        peer.map_or_else(str::to_owned, |_| format!("peer {}", memory(peers.private_mib))),
+    ));
     bench
         .report
         .note("An existing database is one that a killed server left, with a few requests.");
