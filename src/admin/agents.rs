@@ -12,9 +12,9 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::bearer::{Manager, Reader};
 use crate::{
+    approvals::AgentFailure,
     approvals::Approvals,
     reports,
-    store::agents::AgentFailure,
     web::{Listing, Problem, Segments},
     wire::{
         NoFilter, Page, Paging,

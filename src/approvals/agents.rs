@@ -11,12 +11,31 @@ use crate::{
         audit::{AuditEntry, Event},
         call::Via,
     },
-    store::{Committed, agents::AgentFailure},
+    store::{Committed, StoreError},
     wire::agents::{Agent, AgentSource, Issued, NewAgent},
 };
 
 /// Every replica checks them all again after each change.
 const MAX_REGISTERED: usize = 1000;
+
+/// Why an agent was not registered, rotated or removed.
+#[derive(Debug, thiserror::Error)]
+pub enum AgentFailure {
+    #[error("There is no such agent.")]
+    NotFound,
+    #[error("This token does not reach the whole of that agent.")]
+    OutOfReach,
+    #[error("An agent already has this name, in some letter case.")]
+    NameTaken,
+    #[error("This agent is defined in sayso.toml. Change it there, and reload.")]
+    InFile,
+    #[error("Nothing changed: someone else has just rotated or removed this agent.")]
+    Overtaken,
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
 
 #[derive(Serialize)]
 struct Changed<'a> {

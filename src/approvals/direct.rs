@@ -69,11 +69,11 @@ impl Approvals {
         agent: &Agent,
         intake: &mut Intake,
     ) -> Result<(), Failure> {
-        while let Some(holder) = self.holder_of(agent, intake.pause_digest().as_deref()).await? {
+        while let Some(holder) = self.holder_of(agent, intake.pause_digest.as_deref()).await? {
             let is_over = holder.delivery.status != DeliveryStatus::Pending
                 && holder.decided_at.is_some_and(|at| at + ECHO_WINDOW <= self.clock.now());
             if holder.context.names_another_tenant(intake.context.tenant.as_deref()) {
-                intake.shares_pause = true;
+                intake.name_tenant_in_digest();
             } else if is_over {
                 let step = |draft: &mut Draft| {
                     draft.forget_pause();

@@ -30,7 +30,7 @@ impl Approvals {
         &self,
         config: &Config,
         draft: &Draft<'a>,
-    ) -> Result<Option<Draft<'a>>, Failure> {
+    ) -> Result<Option<Box<Draft<'a>>>, Failure> {
         let keys = draft.grant_keys();
         if keys.is_empty() {
             return Ok(None);
@@ -42,7 +42,7 @@ impl Approvals {
         }
         let givers: Vec<_> =
             grants.iter().map(|grant| self.look_up(config, &grant.giver.identity)).collect();
-        let mut granted = draft.clone();
+        let mut granted = Box::new(draft.clone());
         for (grant, giver) in grants.iter().zip(join_all(givers).await) {
             let Ok(giver) = giver else { continue };
             for (position, _) in keys.iter().filter(|(_, key)| *key == grant.key) {

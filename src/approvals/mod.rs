@@ -21,7 +21,8 @@ mod wait;
 
 use self::configuration::InForce;
 pub use self::{
-    decide::Actor, grants::Revoker, reach::Reach, sessions::sign_in_link, submit::Submitted,
+    agents::AgentFailure, decide::Actor, grants::Revoker, reach::Reach, sessions::sign_in_link,
+    submit::Submitted,
 };
 use crate::{
     clock::Clock,
@@ -72,7 +73,8 @@ impl Approvals {
 
     /// The request as it stands now. If its deadline has passed, that is committed first.
     pub async fn request(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
-        Ok(self.update(reach, id, |_| Ok(())).await?.0)
+        // Boxed, so that a caller who then waits does not hold the memory of an update.
+        Ok(Box::pin(self.update(reach, id, |_| Ok(()))).await?.0)
     }
 
     async fn update<T>(

@@ -2,7 +2,7 @@
 
 use super::{Approvals, Failure, Reach};
 use crate::{
-    config::{Agent, Bounds, Config},
+    config::{Agent, Config},
     domain::{
         audit::sha256_hex,
         person::Viewers,
@@ -10,12 +10,12 @@ use crate::{
         request::{AgentTerms, Request},
     },
     lifecycle::{Draft, Intake, Opening},
-    store::{Committed, Window},
-    wire::{Order, RequestFilter, Submission},
+    store::Committed,
+    wire::Submission,
 };
 
 /// How far back in a thread a rejection is looked for.
-const RECALLED_REQUESTS: usize = 5;
+const RECALLED_REQUESTS: i64 = 5;
 
 pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
     AgentTerms { channel: agent.channel.clone(), viewers: Viewers::only(agent.viewers.clone()) }
@@ -41,8 +41,10 @@ impl Approvals {
         let created = async {
             let mut intake =
                 Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
-            self.tell_pause_apart(agent, &mut intake).await?;
-            pause_digest = intake.pause_digest();
+            if intake.pause_digest.is_some() {
+                Box::pin(self.tell_pause_apart(agent, &mut intake)).await?;
+                pause_digest.clone_from(&intake.pause_digest);
+            }
             self.create(config, agent, key, &body_digest, intake).await
         };
         // Repeats are rare, so the key is looked up only after the insert has failed.
@@ -104,16 +106,13 @@ impl Approvals {
 
     async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), Failure> {
         let request = draft.request();
-        if request.context.thread.is_some() && !request.pending().is_empty() {
-            let filter = RequestFilter {
-                agent: Some(request.agent.clone()),
-                tenant: request.context.tenant.clone(),
-                thread: request.context.thread.clone(),
-                ..RequestFilter::default()
-            };
-            let last = Window { after: None, order: Order::Descending, limit: RECALLED_REQUESTS };
-            draft
-                .recall_rejections(&self.store.requests(&Bounds::default(), &filter, &last).await?);
+        if let Some(thread) = &request.context.thread
+            && !request.pending().is_empty()
+        {
+            let (agent, tenant) = (&request.agent, request.context.tenant.as_deref());
+            let earlier =
+                self.store.last_in_thread(agent, thread, tenant, RECALLED_REQUESTS).await?;
+            draft.recall_rejections(&earlier);
         }
         Ok(())
     }

@@ -77,9 +77,9 @@ pub async fn draw(
         ("Agent", Some(&request.agent)),
         ("Requested by", request.context.requested_by.as_ref()),
         ("Tenant", request.context.tenant.as_ref()),
-        ("Thread", request.context.thread.as_ref()),
-        ("Run", request.context.run.as_ref()),
-        ("Parent run", request.context.parent_run.as_ref()),
+        ("Thread", request.shown_context().thread.as_ref()),
+        ("Run", request.shown_context().run.as_ref()),
+        ("Parent run", request.shown_context().parent_run.as_ref()),
     ];
     let page = RequestPage {
         frame,

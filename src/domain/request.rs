@@ -8,7 +8,7 @@ use super::{
     call::{Call, CallStatus},
     delivery::{Delivery, DeliveryStatus},
     json::RawJson,
-    mask::MaskedText,
+    mask::{MaskedText, Masker},
     named::named_enum,
     notice::{Destination, Notice},
     person::{Person, Viewers},
@@ -21,7 +21,7 @@ pub const MAX_CALLS: usize = 50;
 
 named_enum! { RequestStatus { Pending = "pending", Decided = "decided" } }
 
-/// Everything here is masked, and is kept for good. Raw values live in the [`Payload`].
+/// Everything here but `context` is masked, and is kept for good. Raw values live in the [`Payload`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     /// `req_` and 32 hex digits, in order of creation.
@@ -33,6 +33,9 @@ pub struct Request {
     pub key: String,
     pub body_digest: String,
     pub context: Context,
+    /// What people see in its place, when it repeats a secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub masked_context: Option<Box<Context>>,
     pub summary: Option<MaskedText>,
     /// As submitted, to be echoed.
     pub expires_in: Option<u64>,
@@ -94,6 +97,18 @@ pub struct Context {
 }
 
 impl Context {
+    /// The tenant and the requester stay, since they say who may see and decide.
+    pub fn masked(&self, masker: &Masker) -> Self {
+        let mask = |label: &Option<String>| Some(masker.text(label.as_ref()?).as_str().to_owned());
+        Self {
+            thread: mask(&self.thread),
+            run: mask(&self.run),
+            parent_run: mask(&self.parent_run),
+            tenant: self.tenant.clone(),
+            requested_by: self.requested_by.clone(),
+        }
+    }
+
     /// A tenant that is left out could be any.
     pub fn names_another_tenant(&self, tenant: Option<&str>) -> bool {
         self.tenant.as_deref().zip(tenant).is_some_and(|(ours, theirs)| ours != theirs)
@@ -131,6 +146,10 @@ impl Request {
             Some(_) => RequestStatus::Decided,
             None => RequestStatus::Pending,
         }
+    }
+
+    pub fn shown_context(&self) -> &Context {
+        self.masked_context.as_deref().unwrap_or(&self.context)
     }
 
     pub fn is_pending(&self) -> bool {

@@ -77,7 +77,7 @@ struct Settled<'a> {
 
 impl Draft<'_> {
     pub(super) fn requested_entry(&self, position: usize) -> AuditEntry {
-        let (call, context) = (&self.request.calls[position], &self.request.context);
+        let (call, context) = (&self.request.calls[position], self.request.shown_context());
         let detail = Requested {
             call: self.call_facts(position),
             reason: call.reason.as_ref(),

@@ -57,7 +57,7 @@ impl Draft<'_> {
     ) -> Result<(), Refusal> {
         let offer = self.offer(position, term, scope, giver)?;
         let (request, call) = (&self.request, &self.request.calls[position]);
-        let Context { tenant, thread, requested_by, .. } = request.context.clone();
+        let Context { tenant, thread, requested_by, .. } = request.shown_context().clone();
         let grant = Grant {
             id: format!("{}_{position}", request.id.replacen("req_", "grant_", 1)),
             key: self.grant_key(position, offer, &self.unseal()?.calls[position].arguments),

@@ -26,8 +26,8 @@ const MAX_NAME_BYTES: usize = 256;
 pub struct Intake {
     pub context: Context,
     pub callback: Option<bool>,
-    /// Another tenant has an identical pause, so this one's digest takes in its tenant.
-    pub shares_pause: bool,
+    /// Names a pause that is resumed directly, however it was wrapped.
+    pub pause_digest: Option<String>,
     pub(super) calls: Vec<IntakeCall>,
     pub(super) parsed: Vec<ParsedCall>,
     pub(super) summary: Option<String>,
@@ -79,7 +79,7 @@ impl Intake {
             Ok((call, parsed))
         });
         let (calls, parsed) = checked.collect::<Result<_, String>>()?;
-        Ok(Self {
+        let mut intake = Self {
             context,
             callback,
             calls,
@@ -88,18 +88,23 @@ impl Intake {
             expires_in,
             state,
             paused,
-            shares_pause: false,
-        })
+            pause_digest: None,
+        };
+        intake.pause_digest = intake.digest_pause(None);
+        Ok(intake)
     }
 
-    /// Names a pause that is resumed directly, however it was wrapped.
-    pub fn pause_digest(&self) -> Option<String> {
+    /// For when another tenant has an identical pause.
+    pub fn name_tenant_in_digest(&mut self) {
+        self.pause_digest = self.digest_pause(self.context.tenant.as_ref());
+    }
+
+    fn digest_pause(&self, tenant: Option<&String>) -> Option<String> {
         self.paused.as_ref().filter(|paused| paused.is_direct)?;
         let mut calls: Vec<_> = (self.calls.iter().zip(&self.parsed))
             .map(|(call, parsed)| (&call.id, &call.tool, parsed.arguments.sorted().to_string()))
             .collect();
         calls.sort();
-        let tenant = self.context.tenant.as_ref().filter(|_| self.shares_pause);
         Some(sha256_hex(RawJson::of(&(tenant, &self.context.thread, calls)).text()))
     }
 

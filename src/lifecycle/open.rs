@@ -42,7 +42,7 @@ impl<'a> Draft<'a> {
             format: paused.format.to_owned(),
             can_stop: paused.can_stop,
             forgotten_at: paused.lifetime.map(|lifetime| now + lifetime),
-            pause_digest: intake.pause_digest(),
+            pause_digest: intake.pause_digest.clone(),
         });
         let Intake {
             context,
@@ -108,6 +108,7 @@ impl<'a> Draft<'a> {
         let is_private = (calls.iter())
             .any(|call| call.judgement.requirement.as_ref().unwrap_or(&policy.defaults).private);
 
+        let masked_context = Some(context.masked(&masker)).filter(|masked| *masked != context);
         let request = Request {
             id: opening.id,
             version: 0,
@@ -115,6 +116,7 @@ impl<'a> Draft<'a> {
             key: opening.key.to_owned(),
             body_digest: opening.body_digest.to_owned(),
             context,
+            masked_context: masked_context.map(Box::new),
             summary: summary.as_deref().map(|text| masker.text(text)),
             expires_in,
             callback,
@@ -149,13 +151,11 @@ impl<'a> Draft<'a> {
         draft
     }
 
-    /// `earlier` holds the agent's last requests in this thread, newest first.
+    /// `earlier` holds the last requests of this agent, tenant and thread, newest first.
     pub fn recall_rejections(&mut self, earlier: &[Request]) {
-        let tenant = &self.request.context.tenant;
-        let earlier = earlier.iter().filter(|request| request.context.tenant == *tenant);
         for call in self.request.calls.iter_mut().filter(|call| call.is_pending()) {
             let mut calls = earlier
-                .clone()
+                .iter()
                 .flat_map(|request| request.calls.iter().map(move |old| (request, old)));
             call.earlier_rejection = calls.find_map(|(request, old)| {
                 let rejection = old.settlement.as_ref().filter(|settled| {

@@ -12,25 +12,6 @@ use crate::{
     domain::{audit::AuditEntry, time::Timestamp},
 };
 
-/// Why an agent was not registered, rotated or removed.
-#[derive(Debug, thiserror::Error)]
-pub enum AgentFailure {
-    #[error("There is no such agent.")]
-    NotFound,
-    #[error("This token does not reach the whole of that agent.")]
-    OutOfReach,
-    #[error("An agent already has this name, in some letter case.")]
-    NameTaken,
-    #[error("This agent is defined in sayso.toml. Change it there, and reload.")]
-    InFile,
-    #[error("Nothing changed: someone else has just rotated or removed this agent.")]
-    Overtaken,
-    #[error("{0}")]
-    Invalid(String),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
-
 impl Store {
     /// An overlap that has ended by `now` is left out.
     pub async fn registrations(&self, now: Timestamp) -> Result<Vec<Registration>, StoreError> {

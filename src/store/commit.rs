@@ -16,7 +16,10 @@ const NOTICES: Table = Table {
 };
 
 pub(super) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("stored types have only string keys")
+    // Room for an ordinary record, which would otherwise be moved five times as it grows.
+    let mut text = Vec::with_capacity(2048);
+    serde_json::to_writer(&mut text, value).expect("stored types have only string keys");
+    String::from_utf8(text).expect("JSON is text")
 }
 
 impl Store {

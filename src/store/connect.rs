@@ -17,6 +17,9 @@ use crate::config::Database;
 /// Short enough that a click is still answered when the database is away.
 pub(super) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// For a new SQLite file. A commit writes some twenty pages, most of them for one index entry.
+const PAGE_BYTES: u32 = 2048;
+
 /// Returns the pool for reading, and the single connection for writing.
 pub async fn open(database: &Database) -> anyhow::Result<(Pool, Pool)> {
     match database {
@@ -83,7 +86,10 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
         schema::refuse_newer(&versions)?;
     }
 
-    let options = SqliteConnectOptions::new().filename(path).journal_mode(SqliteJournalMode::Wal);
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .journal_mode(SqliteJournalMode::Wal)
+        .page_size(PAGE_BYTES);
     let mut migrating = options.disable_statement_logging().connect().await?;
     schema::SQLITE.run(&mut migrating).await.map_err(explain)?;
     migrating.close().await?;

@@ -30,6 +30,9 @@ const OF_FAMILY: &str = "WITH RECURSIVE family (name) AS (
 const RELATED: &str = "SELECT record FROM requests WHERE agent || '' = $1 AND id <> $2
     AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY id || '' DESC LIMIT $5";
 
+const LAST_IN_THREAD: &str = "SELECT record FROM requests WHERE thread = $1 AND agent || '' = $2
+    AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
+
 impl Store {
     pub async fn requests(
         &self,
@@ -40,6 +43,19 @@ impl Store {
         let (mut sql, id) = matching("SELECT record", bounds, filter);
         sql.page(id, window);
         self.with_notices(sql).await
+    }
+
+    /// An agent's last requests in a thread, newest first. Without notices.
+    pub async fn last_in_thread(
+        &self,
+        agent: &str,
+        thread: &str,
+        tenant: Option<&str>,
+        limit: i64,
+    ) -> Result<Vec<Request>, StoreError> {
+        let sql =
+            Sql::new(LAST_IN_THREAD, params![thread, agent, tenant.unwrap_or_default(), limit]);
+        self.readers.look_up(sql).await?.iter().map(|row| row.json("record")).collect()
     }
 
     /// Without notices.

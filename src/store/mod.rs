@@ -1,6 +1,6 @@
 //! All SQL. Reads use a pool; every write goes through one writer, which commits them in groups.
 
-pub mod agents;
+mod agents;
 mod audit;
 mod backup;
 mod checkpoints;

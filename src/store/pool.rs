@@ -7,7 +7,7 @@ use sqlx::{Executor, PgPool};
 
 use super::{
     StoreError,
-    postgres::{Watched, in_time},
+    postgres::{self, Watched, in_time},
     row::Row,
     sql::{Param, Sql, Table},
     sqlite,
@@ -33,17 +33,22 @@ impl Pool {
                 let reading = tokio::task::spawn_blocking(move || connection.rows(&sql));
                 reading.await.map_err(|_| sqlx::Error::WorkerCrashed)??
             }
-            Self::Postgres(pool) => {
-                let mut watched = Watched::acquire(pool).await?;
-                let rows = watched.rows(&sql).await?;
-                watched.release();
-                rows
-            }
+            // Boxed, or every future that reads would carry kilobytes for making a connection.
+            Self::Postgres(pool) => Box::pin(postgres::rows(pool, sql)).await?,
         })
     }
 
     pub async fn row(&self, sql: Sql) -> Result<Option<Row>, StoreError> {
         Ok(self.rows(sql).await?.pop())
+    }
+
+    /// For a query that an index bounds to a few rows. SQLite answers it in place, in less time
+    /// than it takes to wake another thread.
+    pub async fn look_up(&self, sql: Sql) -> Result<Vec<Row>, StoreError> {
+        match self {
+            Self::Sqlite(pool) => Ok(pool.acquire().await?.rows(&sql)?),
+            Self::Postgres(_) => self.rows(sql).await,
+        }
     }
 
     /// Each row's `id` column.

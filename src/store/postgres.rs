@@ -69,6 +69,13 @@ impl Watched {
     }
 }
 
+pub async fn rows(pool: &PgPool, sql: Sql) -> Result<Vec<Row>, StoreError> {
+    let mut watched = Watched::acquire(pool).await?;
+    let rows = watched.rows(&sql).await?;
+    watched.release();
+    Ok(rows)
+}
+
 fn query<'a>(text: &str, params: &'a [Param]) -> Query<'a, Postgres, PgArguments> {
     params.iter().fold(sqlx::query(AssertSqlSafe(text)), |query, param| match param {
         Param::Int(value) => query.bind(value),

@@ -101,12 +101,12 @@ impl Store {
     pub async fn next_due(&self, limit: usize) -> Result<Vec<(String, Timestamp)>, StoreError> {
         let sql =
             "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL ORDER BY due_at LIMIT $1";
-        let rows = self.readers.rows(Sql::new(sql, params![limit as i64])).await?;
+        let rows = self.readers.look_up(Sql::new(sql, params![limit as i64])).await?;
         rows.iter().map(|row| Ok((row.get("id")?, Timestamp(row.get("due_at")?)))).collect()
     }
 
     async fn whole_request(&self, sql: Sql) -> Result<Option<Request>, StoreError> {
-        let Some(row) = self.readers.row(sql).await? else { return Ok(None) };
+        let Some(row) = self.readers.look_up(sql).await?.pop() else { return Ok(None) };
         let mut request: Request = row.json("record")?;
         if row.get::<Option<&str>>("content")?.is_some() {
             request.payload = Some(row.json("content")?);
@@ -123,7 +123,7 @@ impl Store {
         }
         let mut sql = Sql::new("SELECT request, record FROM notices WHERE request IN ", Vec::new());
         sql.bind_list(shown.iter().map(|request| &request.id));
-        for row in self.readers.rows(sql).await? {
+        for row in self.readers.look_up(sql).await? {
             let id: &str = row.get("request")?;
             if let Some(request) = shown.iter_mut().find(|request| request.id == id) {
                 request.notices.push(row.json("record")?);

@@ -42,6 +42,7 @@ param_from! {
     String => |value| Param::Text(Some(if value.contains('\0') { storable(&value) } else { value })),
     &String => |value| value.clone().into(),
     &str => |value| value.to_owned().into(),
+    Option<String> => |value| value.map_or(Param::Text(None), Param::from),
     Option<&str> => |value| value.map_or(Param::Text(None), Param::from),
     &Option<String> => |value| value.as_deref().into(),
 }

@@ -25,9 +25,12 @@ use super::{
 };
 
 const PREPARED_STATEMENTS: usize = 64;
-/// Each rewrite of a payload frees a copy that no later erasure would reach, so deletes always wipe.
-const PRAGMAS: &str =
-    "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 4000";
+const PRAGMAS: &str = "
+    PRAGMA synchronous = FULL;
+    -- Each rewrite of a payload frees a copy that no later erasure would reach.
+    PRAGMA secure_delete = ON;
+    -- A longer log copies each busy page to the database less often.
+    PRAGMA wal_autocheckpoint = 8000";
 
 pub struct Pool {
     path: PathBuf,
@@ -83,7 +86,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 impl Lent {
     pub fn rows(&self, sql: &Sql) -> rusqlite::Result<Vec<Row>> {
         let mut statement = self.statement(&sql.text)?;
-        let names: Arc<[String]> = statement.column_names().into_iter().map(Into::into).collect();
+        let names: Arc<[String]> = statement.column_names().map(Into::into).collect();
         let rows = statement.query_map(params_from_iter(&sql.params), |row| {
             let values = (0..names.len()).map(|column| row.get::<_, Value>(column));
             Ok(Row::Sqlite(names.clone(), values.collect::<Result<_, _>>()?))

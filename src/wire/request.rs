@@ -144,6 +144,10 @@ impl Request {
     /// With everything as the agent sent it. Once that is erased, the masked copies stand in.
     pub fn for_agent(request: &request::Request) -> Self {
         let mut reply = Self::masked(request);
+        if request.masked_context.is_some() {
+            let request::Context { thread, run, parent_run, .. } = request.context.clone();
+            (reply.thread, reply.run, reply.parent_run) = (thread, run, parent_run);
+        }
         if let Some(payload) = &request.payload {
             reply.summary.clone_from(&payload.summary);
             reply.state.clone_from(&payload.state);
@@ -187,7 +191,7 @@ impl Request {
 
     fn masked(request: &request::Request) -> Self {
         let request::Context { tenant, thread, run, parent_run, requested_by } =
-            request.context.clone();
+            request.shown_context().clone();
         let (notice, notice_error) = request.notice_status();
         Self {
             id: request.id.clone(),

@@ -21,6 +21,9 @@ async fn secrets_are_hidden_from_all_but_the_agent() {
         }],
         "summary": format!("Uses {}", secrets[0]),
         "state": secrets[4],
+        "thread": format!("chat-{}", secrets[0]),
+        "run": secrets[1],
+        "parent_run": secrets[2],
     });
     let request = app.agent().asks(&submission).await;
 
