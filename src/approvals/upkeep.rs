@@ -150,6 +150,6 @@ mod tests {
         let all = Window { after: None, order: Order::Ascending, limit: 10 };
         let made = store.checkpoints(&all).await.unwrap();
         assert_eq!(Vec::from_iter(made.iter().map(|one| one.at)), [times[0], times[2]]);
-        assert_eq!(store.due_jobs(times[2], &[], 10).await.unwrap().len(), 2);
+        assert_eq!(store.vitals().await.unwrap().jobs, 2);
     }
 }

@@ -80,6 +80,8 @@ impl Runner {
                 POLL
             });
             if pause.is_zero() {
+                // The jobs just started go ahead of the next look.
+                tokio::task::yield_now().await;
                 continue;
             }
             tokio::select! {

@@ -14,6 +14,34 @@ const TABLE: Table = Table {
            due_at = CASE WHEN excluded.due_at < jobs.due_at THEN excluded.due_at ELSE jobs.due_at END",
 };
 
+/// The first job in each of chat's lanes, found by hopping from lane to lane in the index. A paced
+/// lane can hold thousands of due jobs, and the runner looks after every commit.
+const WITH_CHAT_HEADS: &str = "WITH RECURSIVE chat_lanes (name) AS (
+        SELECT min(lane) FROM jobs WHERE party = 'chat'
+        UNION ALL SELECT (SELECT min(lane) FROM jobs WHERE party = 'chat' AND lane > name)
+        FROM chat_lanes WHERE name IS NOT NULL
+    ), chat_heads AS (
+        SELECT jobs.* FROM chat_lanes CROSS JOIN jobs WHERE id =
+        (SELECT id FROM jobs WHERE party = 'chat' AND lane = name ORDER BY due_at LIMIT 1)
+    ) ";
+
+fn due(now: Timestamp, busy_parties: &[&str], limit: usize) -> Sql {
+    let mut sql = Sql::new(WITH_CHAT_HEADS, params![now, limit as i64]);
+    for jobs in [
+        "SELECT * FROM chat_heads WHERE TRUE",
+        " UNION ALL SELECT * FROM (SELECT * FROM jobs WHERE party <> 'chat'",
+    ] {
+        sql.push(jobs).push(
+            " AND due_at <= $1 AND NOT EXISTS (SELECT 1 FROM lanes WHERE name = lane AND blocked_until > $1)",
+        );
+        if !busy_parties.is_empty() {
+            sql.push(" AND party NOT IN ").bind_list(busy_parties.iter().copied());
+        }
+    }
+    sql.push(" ORDER BY due_at LIMIT $2) AS oldest");
+    sql
+}
+
 pub(super) fn row(job: &Job) -> (&'static Table, Vec<Param>) {
     (&TABLE, params![&job.id, &job.request, to_json(&job.task), &job.lane, &job.party, job.due_at])
 }
@@ -39,22 +67,20 @@ pub struct Lease {
 }
 
 impl Store {
-    /// Due jobs whose lanes are free, oldest first. Several may share a lane.
+    /// Due jobs whose lanes are free, oldest first: one for each lane of chat, and up to `limit`
+    /// others, which may share a lane.
     pub async fn due_jobs(
         &self,
         now: Timestamp,
         busy_parties: &[&str],
         limit: usize,
     ) -> Result<Vec<QueuedJob>, StoreError> {
-        let mut sql = Sql::new(
-            "SELECT * FROM jobs WHERE due_at <= $1 AND lane NOT IN (SELECT name FROM lanes WHERE blocked_until > $1)",
-            params![now],
-        );
-        if !busy_parties.is_empty() {
-            sql.push(" AND party NOT IN ").bind_list(busy_parties.iter().copied());
-        }
-        sql.bind(" ORDER BY due_at LIMIT ?", limit as i64);
-        let rows = self.readers.rows(sql).await?;
+        let sql = due(now, busy_parties, limit);
+        // A busy party's jobs have to be passed over one by one.
+        let rows = match busy_parties {
+            [] => self.readers.look_up(sql).await?,
+            _ => self.readers.rows(sql).await?,
+        };
         let queued = rows.iter().map(|row| {
             let job = Job {
                 id: row.get("id")?,
@@ -70,22 +96,28 @@ impl Store {
                 generation: row.get("generation")?,
             })
         });
-        queued.collect()
+        let mut queued: Vec<QueuedJob> = queued.collect::<Result<_, StoreError>>()?;
+        queued.sort_by_key(|queued| queued.job.due_at);
+        Ok(queued)
     }
 
     /// When a job next falls due or a lane next frees up.
     pub async fn next_job_event(&self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
-        let sql = "SELECT min(at) AS at FROM (
-                       SELECT min(due_at) AS at FROM jobs WHERE due_at > $1
-                       UNION ALL SELECT min(blocked_until) FROM lanes WHERE blocked_until > $1
-                   ) AS events";
-        let row = self.readers.row(Sql::new(sql, params![now])).await?;
+        let mut sql = Sql::new(WITH_CHAT_HEADS, params![now]);
+        sql.push(
+            "SELECT min(at) AS at FROM (
+                SELECT min(due_at) AS at FROM jobs WHERE party <> 'chat' AND due_at > $1
+                UNION ALL SELECT min(due_at) FROM chat_heads WHERE due_at > $1
+                UNION ALL SELECT min(blocked_until) FROM lanes WHERE blocked_until > $1
+            ) AS events",
+        );
+        let row = self.readers.look_up(sql).await?.pop();
         Ok(row.map(|row| row.get::<Option<i64>>("at")).transpose()?.flatten().map(Timestamp))
     }
 
-    /// How many jobs are due in a lane, counted no further than `limit`.
+    /// How many jobs are due in a lane of chat, counted no further than `limit`.
     pub async fn backlog(&self, lane: &str, now: Timestamp, limit: i64) -> Result<i64, StoreError> {
-        let sql = "SELECT count(*) AS due FROM (SELECT 1 FROM jobs WHERE lane = $1 AND due_at <= $2 LIMIT $3) AS head";
+        let sql = "SELECT count(*) AS due FROM (SELECT 1 FROM jobs WHERE party = 'chat' AND lane = $1 AND due_at <= $2 LIMIT $3) AS head";
         let row = self.readers.row(Sql::new(sql, params![lane, now, limit])).await?;
         row.map_or(Ok(0), |row| row.get("due"))
     }
@@ -149,5 +181,19 @@ impl Store {
     pub async fn shorten_leases(&self, until: Timestamp) -> Result<(), StoreError> {
         let sql = "UPDATE lanes SET holder = NULL, blocked_until = $1 WHERE holder IS NOT NULL";
         self.execute(vec![Sql::new(sql, params![until])]).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::sqlite::plan;
+
+    #[test]
+    fn finding_due_jobs_does_not_walk_the_backlog_of_chat() {
+        let plan = plan(&due(Timestamp::EPOCH, &["agent:slow"], 32));
+        let walks = Vec::from_iter(plan.iter().filter(|step| step.contains(" jobs ")));
+        assert!(walks.iter().all(|step| step.starts_with("SEARCH")), "{plan:#?}");
+        assert_eq!(walks.iter().filter(|step| step.contains("jobs_lane")).count(), 3, "{plan:#?}");
     }
 }

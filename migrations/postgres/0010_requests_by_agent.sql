@@ -1,1 +1,0 @@
-CREATE INDEX requests_agent ON requests (agent, id);
