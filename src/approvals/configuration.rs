@@ -99,12 +99,13 @@ impl Approvals {
 
     /// Keeps up with other replicas, so that finding an agent never takes a query.
     pub async fn follow_agents(&self) {
-        let mut changes = self.store.watch_agents();
+        let changes = self.store.watch_agents();
         loop {
+            let changed = changes.next();
             if let Err(error) = self.refresh_agents().await {
                 tracing::warn!(%error, "could not read the registered agents");
             }
-            let _ = tokio::time::timeout(LOOK_AGAIN, changes.woken()).await;
+            let _ = tokio::time::timeout(LOOK_AGAIN, changed).await;
         }
     }
 

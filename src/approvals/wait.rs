@@ -18,8 +18,9 @@ impl Approvals {
         stopping: &CancellationToken,
     ) -> Result<Request, Failure> {
         let give_up_at = Instant::now() + patience;
-        let mut watch = self.store.feed.watch(id);
+        let watch = self.store.feed.watch(id);
         loop {
+            let woken = watch.next();
             // In a block of its own, so that the request takes no room during the wait.
             let expires_at = {
                 let request = self.request(reach, id).await?;
@@ -29,9 +30,7 @@ impl Approvals {
                 }
                 Instant::now() + request.expires_at.since(self.clock.now()).min(patience)
             };
-            stopping
-                .run_until_cancelled(timeout_at(give_up_at.min(expires_at), watch.woken()))
-                .await;
+            stopping.run_until_cancelled(timeout_at(give_up_at.min(expires_at), woken)).await;
         }
     }
 }

@@ -7,6 +7,7 @@ use axum::{
     middleware::Next,
     response::Response,
 };
+use futures_util::FutureExt;
 use http::HeaderValue;
 use tracing::{Instrument, field::Empty};
 
@@ -14,7 +15,8 @@ use crate::{domain::text::shorten, metrics::METRICS};
 
 const HEADER: &str = "x-request-id";
 
-pub async fn trace(request: Request, next: Next) -> Response {
+/// Not an `async fn`, which would hold a second copy of the request for as long as a long-poll.
+pub fn trace(request: Request, next: Next) -> impl Future<Output = Response> {
     let offered = request.headers().get(HEADER).and_then(|id| id.to_str().ok()).filter(|id| {
         (1..=64).contains(&id.len())
             && id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
@@ -22,22 +24,24 @@ pub async fn trace(request: Request, next: Next) -> Response {
     let id = offered.map_or_else(crate::random::hex::<8>, str::to_owned);
     // The pattern and not the path, which may hold a sign-in link's secret.
     let matched = request.extensions().get::<MatchedPath>().cloned();
-    let route = matched.as_ref().map_or("other", MatchedPath::as_str);
     let (method, start) = (request.method().clone(), Instant::now());
     // At the highest level, so that every level of log has the ids.
     let span = tracing::error_span!("http", request_id = id, request = Empty);
 
-    let mut response = next.run(request).instrument(span.clone()).await;
-
-    let (status, took) = (response.status().as_u16(), start.elapsed());
-    METRICS.count_reply(route, status, took);
-    let (method, ms) = (shorten(method.as_str(), 16), took.as_millis() as u64);
-    match (&*method, status) {
-        ("GET" | "HEAD", ..400) => {
-            tracing::debug!(parent: &span, %method, route, status, ms, "answered")
+    next.run(request).instrument(span.clone()).map(move |mut response| {
+        let route = matched.as_ref().map_or("other", MatchedPath::as_str);
+        let (status, took) = (response.status().as_u16(), start.elapsed());
+        METRICS.count_reply(route, status, took);
+        let (method, ms) = (shorten(method.as_str(), 16), took.as_millis() as u64);
+        match (&*method, status) {
+            ("GET" | "HEAD", ..400) => {
+                tracing::debug!(parent: &span, %method, route, status, ms, "answered")
+            }
+            _ => tracing::info!(parent: &span, %method, route, status, ms, "answered"),
         }
-        _ => tracing::info!(parent: &span, %method, route, status, ms, "answered"),
-    }
-    response.headers_mut().insert(HEADER, HeaderValue::try_from(id).expect("letters and digits"));
-    response
+        response
+            .headers_mut()
+            .insert(HEADER, HeaderValue::try_from(id).expect("letters and digits"));
+        response
+    })
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use sqlx::{PgPool, postgres::PgListener};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, futures::Notified};
 
 pub(super) const CHANNEL: &str = "sayso";
 
@@ -20,28 +20,28 @@ pub(super) const AGENTS: &str = "agents";
 
 #[derive(Default)]
 pub struct Feed {
-    waiters: Mutex<HashMap<String, watch::Sender<()>>>,
+    waiters: Mutex<HashMap<String, Arc<Notify>>>,
     pub jobs: Notify,
 }
 
 pub struct Watch<'a> {
     feed: &'a Feed,
     request: &'a str,
-    receiver: watch::Receiver<()>,
+    /// The topic's, which the feed keeps while anyone watches.
+    bell: Option<Arc<Notify>>,
 }
 
 impl Feed {
-    /// Start watching before reading the request, so that no decision falls in between.
     pub fn watch<'a>(&'a self, request: &'a str) -> Watch<'a> {
-        let receiver = self.waiters().entry(request.to_owned()).or_default().subscribe();
-        Watch { feed: self, request, receiver }
+        let bell = Some(self.waiters().entry(request.to_owned()).or_default().clone());
+        Watch { feed: self, request, bell }
     }
 
     pub(super) fn publish(&self, topic: &str) {
         if topic == JOBS {
             self.jobs.notify_one();
         } else if let Some(waiters) = self.waiters().get(topic) {
-            waiters.send_replace(());
+            waiters.notify_waiters();
         }
     }
 
@@ -61,21 +61,22 @@ impl Feed {
         let mut listener = PgListener::connect_with(pool).await?;
         listener.listen(CHANNEL).await?;
         // Anything may have happened while nobody listened.
-        self.waiters().values().for_each(|waiters| waiters.send_replace(()));
+        self.waiters().values().for_each(|waiters| waiters.notify_waiters());
         while let Some(notification) = listener.try_recv().await? {
             notification.payload().split(' ').for_each(|topic| self.publish(topic));
         }
         Ok(())
     }
 
-    fn waiters(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
+    fn waiters(&self) -> MutexGuard<'_, HashMap<String, Arc<Notify>>> {
         self.waiters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Watch<'_> {
-    pub async fn woken(&mut self) {
-        self.receiver.changed().await.expect("the sender lives as long as any watch");
+    /// Hears of whatever follows this call. Make it before reading, so that nothing falls between.
+    pub fn next(&self) -> Notified<'_> {
+        self.bell.as_ref().expect("it is taken only when dropped").notified()
     }
 }
 
@@ -83,8 +84,8 @@ impl Drop for Watch<'_> {
     fn drop(&mut self) {
         let mut waiters = self.feed.waiters();
         // Leaves under the lock, or two that end together would each count the other.
-        drop(std::mem::replace(&mut self.receiver, watch::channel(()).1));
-        if waiters.get(self.request).is_some_and(|sender| sender.receiver_count() == 0) {
+        self.bell = None;
+        if waiters.get(self.request).is_some_and(|bell| Arc::strong_count(bell) == 1) {
             waiters.remove(self.request);
         }
     }
