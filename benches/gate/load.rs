@@ -132,7 +132,8 @@ impl<'a> Load<'a> {
 
     /// One after another, on one connection.
     pub async fn round_trips(&self, samples: u64, report: &Report) -> Result<Timings> {
-        self.warm_up(report).await?;
+        // SQLite's log grows to its full length first, and a sync costs double while it does.
+        self.run(1, Until::Sent(2 * samples), report).await?;
         Ok(self.run(1, Until::Sent(samples), report).await?.timings)
     }
 }

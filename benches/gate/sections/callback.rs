@@ -7,7 +7,7 @@ use axum::Router;
 use axum::http::HeaderMap;
 use axum::routing::post;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::round_trip::beside_floor;
 use crate::bench::Bench;
@@ -18,6 +18,8 @@ use crate::timings::Timings;
 use crate::{admin, signing};
 
 const CALL: Call = Call { agent: "resumed", callback: true, ..ASKED };
+/// For the server to record the last callback, so that each decision is timed alone.
+const RECORDING: Duration = Duration::from_millis(1);
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub async fn run(bench: &Bench) -> Result<()> {
@@ -37,6 +39,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
         let (mut connection, mut timings) = (sayso.connect().await?, Timings::default());
         for _ in 0..samples {
             let id = CALL.submit(&mut connection).await?;
+            sleep(RECORDING).await;
             let sent = Instant::now();
             admin::approve(&mut connection, &id).await?;
             timings.push(arrival(&mut callbacks, &id).await? - sent);

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use axum::{Json, Router};
 use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
@@ -16,25 +15,17 @@ use crate::calls::{ASKED, Call};
 use crate::http::{FORM, Request};
 use crate::load::{CONNECTIONS, Until, repeat, submit_many};
 use crate::report::{Row, count, time};
-use crate::servers::{Listener, Sayso};
+use crate::servers::Slack;
 use crate::timings::Timings;
 
 const EXPIRING: Call = Call { agent: "billing", ..ASKED };
-const SIGNING_SECRET: &str = "for-a-benchmark-on-loopback-only";
-const MEMBER: &str = "U0CLICKER";
 const BETWEEN_CLICKS: Duration = Duration::from_millis(50);
 /// Slack shows the person an error after this.
 const MOST_SECONDS: f64 = 3.0;
 
 pub async fn run(bench: &Bench) -> Result<()> {
-    let slack = slack_api().await?;
-    let tables = format!(
-        "[slack]\nbot_token = 'xoxb-benchmark'\nsigning_secret = '{SIGNING_SECRET}'\n\
-         api_url = '{}'\n\
-         [[people]]\nemail = 'clicker@example.com'\ntier = 'manager'\nslack = '{MEMBER}'\n",
-        slack.url
-    );
-    let sayso = Sayso::start_with(bench, Sayso::SQLITE, &tables).await?;
+    let slack = Slack::start().await?;
+    let sayso = slack.start_sayso(bench).await?;
     let size = bench.options.expiring;
 
     // The requests to click on also show how far off the deadline must be for the rest.
@@ -75,29 +66,22 @@ pub async fn run(bench: &Bench) -> Result<()> {
     bench.report.add(all_expired);
     bench.report.note(
         "The deadlines lie within one second. Clicks are signed Slack payloads over HTTP, on the \
-         answer to a slash command, and a stand-in plays Slack's API. No request has a card.",
+         answer to a slash command. Each request has a card waiting to be posted.",
     );
     Ok(())
-}
-
-/// One answer that suits both `auth.test` and `users.info`.
-async fn slack_api() -> Result<Listener> {
-    let user = json!({"id": MEMBER, "team_id": "T0TEAM"});
-    let answer = json!({"ok": true, "team_id": "T0TEAM", "user": user});
-    Listener::start(Router::new().fallback(async move || Json(answer))).await
 }
 
 /// Approve, for the request's first call, as in the answer to a slash command: that needs no card.
 fn click(id: &str) -> Result<Request> {
     let payload = json!({
         "type": "block_actions",
-        "user": {"id": MEMBER},
-        "container": {"channel_id": "C0CHANNEL", "is_ephemeral": true},
+        "user": {"id": Slack::MEMBER},
+        "container": {"channel_id": Slack::CHANNEL, "is_ephemeral": true},
         "actions": [{"value": json!([id, {"approve": [0, 1]}]).to_string()}],
     });
     let body = serde_urlencoded::to_string([("payload", payload.to_string())])?;
     let timestamp = Utc::now().timestamp().to_string();
-    let mac = Hmac::<Sha256>::new_from_slice(SIGNING_SECRET.as_bytes())?;
+    let mac = Hmac::<Sha256>::new_from_slice(Slack::SIGNING_SECRET.as_bytes())?;
     let signature = mac.chain_update(format!("v0:{timestamp}:{body}")).finalize().into_bytes();
     let headers = [
         FORM,

@@ -8,7 +8,8 @@ use crate::admin;
 use crate::bench::Bench;
 use crate::calls::{ALLOWED, ASKED};
 use crate::http::{Connection, FORM, Request};
-use crate::report::{Row, count, memory, time};
+use crate::load::{CONNECTIONS, Until};
+use crate::report::{Row, count, memory, rate, time};
 use crate::servers::{Sayso, output};
 use crate::timings::Timings;
 
@@ -29,12 +30,15 @@ const TIME_FOR_A_PAGE: Duration = Duration::from_secs(1);
 pub struct Figures {
     /// By name, in seconds.
     medians: Vec<(String, f64)>,
+    per_second: f64,
     resident_mib: f64,
 }
 
 pub async fn measure(bench: &Bench, sayso: &Sayso) -> Result<Figures> {
     let samples = bench.options.samples;
     let submits = sayso.load(ALLOWED).round_trips(samples, &bench.report).await?;
+    let until = Until::Elapsed(bench.options.seconds);
+    let crowd = sayso.load(ALLOWED).run(CONNECTIONS, until, &bench.report).await?;
     let (mut connection, mut decisions) = (sayso.connect().await?, Timings::default());
     let mut id = String::new();
     for _ in 0..samples {
@@ -66,7 +70,11 @@ pub async fn measure(bench: &Bench, sayso: &Sayso) -> Result<Figures> {
         }
         medians.push((name, timings.median()));
     }
-    Ok(Figures { medians, resident_mib: sayso.server.process().resident_mib()? })
+    Ok(Figures {
+        medians,
+        per_second: crowd.per_second(),
+        resident_mib: sayso.server.process().resident_mib()?,
+    })
 }
 
 pub fn compare(bench: &Bench, few: &Figures, many: &Figures) {
@@ -78,6 +86,9 @@ pub fn compare(bench: &Bench, few: &Figures, many: &Figures) {
     for ((name, few), (_, many)) in few.medians.iter().zip(&many.medians) {
         bench.report.add(row(name, time, *few, *many).at_most(1.5, many / few));
     }
+    let crowd =
+        row(&format!("submit at {CONNECTIONS} connections"), rate, few.per_second, many.per_second);
+    bench.report.add(crowd.at_most(1.5, few.per_second / many.per_second));
     let (few, many) = (few.resident_mib, many.resident_mib);
     bench.report.add(row("memory", memory, few, many).at_most(1.25, many / few));
     bench.report.note("Stored rows are medians on one connection; lists are their first page.");

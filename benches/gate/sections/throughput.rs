@@ -7,7 +7,7 @@ use crate::bench::Bench;
 use crate::calls::{ALLOWED, ASKED, Call};
 use crate::load::{CONNECTIONS, Load, Until};
 use crate::report::{Row, rate, time};
-use crate::servers::{Floor, Peer, Sayso, Server};
+use crate::servers::{Floor, Peer, Server, Slack};
 use crate::timings::median;
 
 pub const KINDS: [(&str, Call); 2] = [("asked", ASKED), ("allowed", ALLOWED)];
@@ -16,12 +16,13 @@ pub async fn run(bench: &Bench) -> Result<()> {
     let peer = bench.peer().await;
     let (mut floor_runs, mut peer_runs) = (Vec::new(), Vec::new());
     let mut sayso_runs = KINDS.map(|_| Vec::new());
+    let slack = Slack::start().await?;
     for _ in 0..bench.options.runs {
         let floor = Floor::start(bench).await?;
         floor_runs.push(Pace::of(bench, "floor", &floor.load(), &floor.server).await?);
         drop(floor);
         for ((kind, call), runs) in KINDS.into_iter().zip(&mut sayso_runs) {
-            let sayso = Sayso::start(bench).await?;
+            let sayso = slack.start_sayso(bench).await?;
             runs.push(Pace::of(bench, kind, &sayso.load(call), &sayso.server).await?);
         }
         if let Ok(peer) = peer {

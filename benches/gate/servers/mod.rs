@@ -6,6 +6,7 @@ mod peer;
 mod postgres;
 mod sayso;
 mod server;
+mod slack;
 
 pub use floor::Floor;
 pub use listener::Listener;
@@ -13,3 +14,4 @@ pub use peer::Peer;
 pub use postgres::Postgres;
 pub use sayso::Sayso;
 pub use server::{Server, output};
+pub use slack::Slack;

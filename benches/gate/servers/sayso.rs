@@ -42,8 +42,8 @@ impl Sayso {
         fs::write(folder.path().join("sayso.toml"), [&top, RULES, &cast()?, tables].concat())?;
         bench.report.note(
             "sayso has 20 rules and raised limits, and logs to a file at its default level. A \
-             submission is one signed call of about 600 bytes. Asked calls have no chat channel, \
-             and only the callback row has callbacks. The load runs on the same cores.",
+             submission is one signed call of about 600 bytes. Only the callback row has \
+             callbacks. The load runs on the same cores.",
         );
         Self::serve(bench.options.binary.clone(), folder, address).await
     }
