@@ -19,6 +19,7 @@ pub async fn back_up(source: &Path, target: &Path) -> anyhow::Result<u64> {
     let written = async {
         let target = std::path::absolute(target)?;
         let folder = target.parent().context("it is not the name of a file")?;
+        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
         // A folder, so that SQLite's journal goes with it after a failure.
         let scratch = tempfile::Builder::new()
             .prefix(".sayso-backup-")

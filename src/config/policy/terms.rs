@@ -83,7 +83,9 @@ fn quota(
     if let Some(names) = &rule.groups {
         quota.groups = place.at("groups").check_each(names, |name| people.group(name));
     }
-    if rule.one_from_each == Some(true) && quota.groups.is_empty() {
+    // A name that is wrong has its own error.
+    let names_groups = !quota.groups.is_empty() || rule.groups.iter().flatten().next().is_some();
+    if rule.one_from_each == Some(true) && !names_groups {
         place.at("one_from_each").fail("needs `groups`");
     }
     if let Some(file::Escalate { after, channel, groups }) = &rule.escalate {

@@ -53,7 +53,10 @@ async fn a_backup_overwrites_nothing_and_neither_migrates_nor_changes_its_source
     for taken in ["taken.db", "sayso.db"] {
         cli.run(&["backup", taken]).await.failure().assert_contains("never overwrites");
     }
-    cli.run(&["backup", "nowhere/new.db"]).await.failure().assert_contains("nowhere/new.db");
+    cli.run(&["backup", "nowhere/new.db"])
+        .await
+        .failure()
+        .assert_contains("nowhere/new.db: there is no folder");
     cli.run(&["backup", "new.db"]).await.success();
 
     assert_eq!(cli.read("taken.db"), "precious");
