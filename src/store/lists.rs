@@ -30,8 +30,10 @@ const OF_FAMILY: &str = "WITH RECURSIVE family (name) AS (
 const RELATED: &str = "SELECT record FROM requests WHERE agent || '' = $1 AND id <> $2
     AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY id || '' DESC LIMIT $5";
 
-const LAST_IN_THREAD: &str = "SELECT record FROM requests WHERE thread = $1 AND agent || '' = $2
-    AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
+/// Looks at 200 requests at most, since any number of agents and tenants can use one thread name.
+const LAST_IN_THREAD: &str = "SELECT record FROM requests WHERE thread = $1 AND id > coalesce(
+        (SELECT id FROM requests WHERE thread = $1 ORDER BY id DESC LIMIT 1 OFFSET 200), ''
+    ) AND agent || '' = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
 
 impl Store {
     pub async fn requests(
@@ -189,6 +191,12 @@ mod tests {
             assert!(plan[0].contains(index), "{query}: {plan:?}");
             assert!(!plan.concat().contains("TEMP B-TREE"), "{query}: {plan:?}");
         }
+    }
+
+    #[test]
+    fn the_end_of_a_thread_is_a_range_of_its_index() {
+        let plan = plan(&Sql::new(LAST_IN_THREAD, params!["h", "a", "t", 5]));
+        assert!(plan[0].contains("requests_thread (thread=? AND id>?)"), "{plan:?}");
     }
 
     #[test]

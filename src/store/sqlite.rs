@@ -30,7 +30,7 @@ const PRAGMAS: &str = "
     -- Each rewrite of a payload frees a copy that no later erasure would reach.
     PRAGMA secure_delete = ON;
     -- A longer log copies each busy page to the database less often.
-    PRAGMA wal_autocheckpoint = 8000";
+    PRAGMA wal_autocheckpoint = 16000";
 
 pub struct Pool {
     path: PathBuf,
