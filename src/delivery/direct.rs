@@ -2,9 +2,11 @@
 
 use http::header::ACCEPT;
 use serde_json::value::RawValue;
-use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Courier, Tried};
+use super::{
+    Courier, Tried,
+    seats::{Seat, Seats},
+};
 use crate::{
     approvals::Failure,
     config::{Agent, Config},
@@ -19,7 +21,7 @@ use crate::{
 const MAX_REPLY_BYTES: usize = 16 << 20;
 /// Past this size, a reply is read on only in one of the seats that all agents share.
 const SMALL_REPLY_BYTES: usize = 128 << 10;
-static LARGE_REPLIES: Semaphore = Semaphore::const_new(2);
+static LARGE_REPLIES: Seats = Seats::new();
 
 impl Courier {
     /// `None` when no try was allowed, which is then on record.
@@ -54,7 +56,7 @@ impl Courier {
         let retry_after = outbound::retry_after(reply.headers(), self.approvals.clock.now());
         let answered = format!("the agent answered HTTP {status}");
         let mut body = Vec::new();
-        let _seat = match read(&mut reply, &mut body).await {
+        let _seat = match read(&agent.name, &mut reply, &mut body).await {
             Ok(seat) => seat,
             Err(fault) => {
                 return Ok(Some(Tried(Attempt::Unknown(format!("{answered}, and {fault}")), None)));
@@ -121,15 +123,16 @@ impl Courier {
 
 /// Returns the seat that a large body takes.
 async fn read(
+    agent: &str,
     reply: &mut reqwest::Response,
     body: &mut Vec<u8>,
-) -> Result<Option<SemaphorePermit<'static>>, Unread> {
+) -> Result<Option<Seat<'static>>, Unread> {
     match outbound::read(reply, body, SMALL_REPLY_BYTES).await {
         Err(Unread::TooLong(_)) => {
-            let seat = LARGE_REPLIES.acquire().await.ok();
+            let seat = LARGE_REPLIES.take(agent).await;
             // Growing by doubling would leave as much again behind.
             body.reserve_exact(MAX_REPLY_BYTES);
-            outbound::read(reply, body, MAX_REPLY_BYTES).await.map(|()| seat)
+            outbound::read(reply, body, MAX_REPLY_BYTES).await.map(|()| Some(seat))
         }
         small => small.map(|()| None),
     }

@@ -3,6 +3,7 @@
 mod callback;
 mod direct;
 mod observer;
+mod seats;
 
 use std::{sync::Arc, time::Duration};
 
