@@ -49,7 +49,7 @@ impl Approvals {
         };
         // No agent can choose a key with a colon.
         let key = format!("after:{}:{}", resumed.delivery_id(), resumed.delivery.attempts);
-        self.submit(config, agent, &key, body.as_bytes(), submission).await.map(drop)
+        self.submit(config, agent, &key, body.as_bytes(), submission, Some(resumed)).await.map(drop)
     }
 
     /// The request that holds this pause, unless it is another tenant's.

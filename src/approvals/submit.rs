@@ -28,6 +28,7 @@ pub enum Submitted {
 }
 
 impl Approvals {
+    /// `resumed` is the request whose direct resume was answered with this pause.
     pub async fn submit(
         &self,
         config: &Config,
@@ -35,12 +36,15 @@ impl Approvals {
         key: &str,
         body: &[u8],
         submission: Submission,
+        resumed: Option<&Request>,
     ) -> Result<Submitted, Failure> {
         let body_digest = sha256_hex(body);
         let (mut pause_digest, tenant) = (None, submission.tenant.clone());
         let created = async {
             let mut intake =
                 Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
+            let parent = resumed.filter(|resumed| resumed.context == intake.context);
+            intake.masked_context = parent.and_then(|parent| parent.masked_context.clone());
             if intake.pause_digest.is_some() {
                 Box::pin(self.tell_pause_apart(agent, &mut intake)).await?;
                 pause_digest.clone_from(&intake.pause_digest);

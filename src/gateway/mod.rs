@@ -57,7 +57,7 @@ async fn submit(
     let submission = web::parse_json(&signed.body)?;
     let (status, request) = match gateway
         .approvals
-        .submit(&signed.config, signed.agent(), key, &signed.body, submission)
+        .submit(&signed.config, signed.agent(), key, &signed.body, submission, None)
         .await?
     {
         Submitted::Created(request) => (StatusCode::CREATED, request),

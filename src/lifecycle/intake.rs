@@ -25,6 +25,8 @@ const MAX_NAME_BYTES: usize = 256;
 /// A submission that is known to be sound.
 pub struct Intake {
     pub context: Context,
+    /// Of the request that it inherits its context from, whose secrets it may not hold itself.
+    pub masked_context: Option<Box<Context>>,
     pub callback: Option<bool>,
     /// Names a pause that is resumed directly, however it was wrapped.
     pub pause_digest: Option<String>,
@@ -89,6 +91,7 @@ impl Intake {
             state,
             paused,
             pause_digest: None,
+            masked_context: None,
         };
         intake.pause_digest = intake.digest_pause(None);
         Ok(intake)

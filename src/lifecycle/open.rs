@@ -46,6 +46,7 @@ impl<'a> Draft<'a> {
         });
         let Intake {
             context,
+            masked_context,
             callback,
             calls: submitted,
             parsed,
@@ -108,7 +109,8 @@ impl<'a> Draft<'a> {
         let is_private = (calls.iter())
             .any(|call| call.judgement.requirement.as_ref().unwrap_or(&policy.defaults).private);
 
-        let masked_context = Some(context.masked(&masker)).filter(|masked| *masked != context);
+        let masked = masked_context.as_deref().unwrap_or(&context).masked(&masker);
+        let masked_context = (masked != context).then(|| Box::new(masked));
         let request = Request {
             id: opening.id,
             version: 0,
@@ -116,7 +118,7 @@ impl<'a> Draft<'a> {
             key: opening.key.to_owned(),
             body_digest: opening.body_digest.to_owned(),
             context,
-            masked_context: masked_context.map(Box::new),
+            masked_context,
             summary: summary.as_deref().map(|text| masker.text(text)),
             expires_in,
             callback,

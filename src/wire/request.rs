@@ -141,7 +141,8 @@ pub struct Event {
 }
 
 impl Request {
-    /// With everything as the agent sent it. Once that is erased, the masked copies stand in.
+    /// With everything as the agent sent it. Once the payload is erased, masked copies stand in
+    /// for all but the context.
     pub fn for_agent(request: &request::Request) -> Self {
         let mut reply = Self::masked(request);
         if request.masked_context.is_some() {

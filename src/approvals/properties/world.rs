@@ -66,7 +66,7 @@ impl World {
     pub async fn submit(&self, key: &str, pause: &Pause) {
         let (config, body) = (self.approvals.config(), submission(pause));
         let (agent, parsed) = (&config.agents[AGENT], serde_json::from_str(&body).unwrap());
-        self.approvals.submit(&config, agent, key, body.as_bytes(), parsed).await.unwrap();
+        self.approvals.submit(&config, agent, key, body.as_bytes(), parsed, None).await.unwrap();
     }
 
     /// Returns the refusals.

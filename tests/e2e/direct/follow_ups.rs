@@ -54,6 +54,23 @@ async fn the_next_pause_opens_a_request_that_keeps_the_context() {
 }
 
 #[tokio::test]
+async fn an_inherited_thread_stays_masked_when_the_next_pause_lacks_the_secret() {
+    let (scene, secret) = (Scene::start(Laravel).await, "tok-51c8e7f2a9");
+    scene.endpoint.pauses_again_on("p-2");
+    let mut pause = scene.endpoint.pauses("p-1");
+    pause["approvals"][0]["arguments"]["token"] = secret.into();
+    let thread = format!("job-{secret}");
+
+    let first = scene.app.agent().asks(json!({"pause": pause, "thread": thread})).await;
+    scene.app.api(OTTO).approves(&first).await;
+
+    let next = follow_up(&scene).await;
+    assert_eq!(next["thread"], "job-[hidden]");
+    assert_eq!(scene.app.agent().reads(&next).await["thread"], thread);
+    scene.app.api("auditor").gets("/audit").await.text.assert_lacks(secret);
+}
+
+#[tokio::test]
 async fn a_webhook_after_the_reply_makes_no_second_request() {
     against(&RUNNING, async |kind| {
         let scene = Scene::start(kind).await;
