@@ -60,8 +60,9 @@ impl Endpoint for Genie {
 
     fn hear(&self, reply: &Reply) -> Heard {
         // This error's body is not valid JSON.
-        let is_resolved = |text: &str| text.contains("already resolved");
-        if reply.status.is_server_error() && str::from_utf8(reply.body).is_ok_and(is_resolved) {
+        if reply.status.is_server_error()
+            && String::from_utf8_lossy(reply.body).contains("already resolved")
+        {
             return Heard::AnsweredBefore;
         }
         Heard::by_status(reply.status, Heard::Refused)

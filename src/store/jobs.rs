@@ -75,12 +75,8 @@ impl Store {
         busy_parties: &[&str],
         limit: usize,
     ) -> Result<Vec<QueuedJob>, StoreError> {
-        let sql = due(now, busy_parties, limit);
-        // A busy party's jobs have to be passed over one by one.
-        let rows = match busy_parties {
-            [] => self.readers.look_up(sql).await?,
-            _ => self.readers.rows(sql).await?,
-        };
+        // Not a look-up: the jobs of a slow agent have to be passed over one by one.
+        let rows = self.readers.rows(due(now, busy_parties, limit)).await?;
         let queued = rows.iter().map(|row| {
             let job = Job {
                 id: row.get("id")?,
