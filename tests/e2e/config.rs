@@ -177,3 +177,15 @@ async fn a_rule_that_allows_everything_draws_a_warning() {
     printed.assert_contains("anything-goes");
     Sayso::start_with(rule).await.log().assert_contains("anything-goes");
 }
+
+#[tokio::test]
+async fn one_from_each_asks_for_groups_only_when_none_is_named() {
+    let rule =
+        format!("{}[[rules]]\nname = 'both'\nverdict = 'ask'\none_from_each = true\n", agent());
+
+    complaint(&rule).await.assert_contains("needs `groups`");
+
+    let misspelt = complaint(&format!("{rule}groups = ['finanse']")).await;
+    misspelt.assert_contains("finanse");
+    misspelt.assert_lacks("needs `groups`");
+}
