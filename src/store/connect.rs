@@ -5,7 +5,7 @@ use std::{fs::OpenOptions, path::Path, str::FromStr, time::Duration};
 use anyhow::{Context, anyhow};
 use secrecy::ExposeSecret;
 use sqlx::{
-    ConnectOptions, Connection, Executor,
+    ConnectOptions, Connection, Executor, PgConnection,
     migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
     sqlite::{SqliteConnectOptions, SqliteJournalMode},
@@ -103,7 +103,10 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
     let mut first = in_time(options.connect()).await?;
     schema::POSTGRES.run(&mut first).await.map_err(explain)?;
 
-    let pool = |size| PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
+    let pool = |size| {
+        let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
+        pool.test_before_acquire(false).before_acquire(|idle, _| Box::pin(still_answers(idle)))
+    };
     // A frozen replica must not hold the chain's lock, and so every other replica, for good.
     // The second connection stands in while the pool is still checking the first.
     let writing = pool(2).after_connect(|connection, _| {
@@ -115,6 +118,12 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
         Pool::Postgres(pool(8).connect_lazy_with(options.clone())),
         Pool::Postgres(writing.connect_lazy_with(options)),
     ))
+}
+
+/// The pool's own test would spend a caller's whole wait on a connection that a failover left silent.
+async fn still_answers(idle: &mut PgConnection) -> sqlx::Result<bool> {
+    let pinged = tokio::time::timeout(ACQUIRE_TIMEOUT / 2, idle.ping()).await;
+    pinged.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
 }
 
 fn explain(error: MigrateError) -> anyhow::Error {
