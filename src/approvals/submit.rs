@@ -43,8 +43,8 @@ impl Approvals {
         let created = async {
             let mut intake =
                 Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
-            let parent = resumed.filter(|resumed| resumed.context == intake.context);
-            intake.masked_context = parent.and_then(|parent| parent.masked_context.clone());
+            let inherited = resumed.and_then(|resumed| resumed.masked_context.as_deref());
+            intake.masked_context = inherited.map(|it| Box::new(it.continued_by(&intake.context)));
             if intake.pause_digest.is_some() {
                 Box::pin(self.tell_pause_apart(agent, &mut intake)).await?;
                 pause_digest.clone_from(&intake.pause_digest);

@@ -109,6 +109,11 @@ impl Context {
         }
     }
 
+    /// The next pause of a run inherits every field, and may name a thread where there was none.
+    pub fn continued_by(&self, next: &Self) -> Self {
+        Self { thread: self.thread.clone().or_else(|| next.thread.clone()), ..self.clone() }
+    }
+
     /// A tenant that is left out could be any.
     pub fn names_another_tenant(&self, tenant: Option<&str>) -> bool {
         self.tenant.as_deref().zip(tenant).is_some_and(|(ours, theirs)| ours != theirs)
@@ -227,4 +232,23 @@ impl Request {
 pub fn is_request_id(text: &str) -> bool {
     text.strip_prefix("req_")
         .is_some_and(|digits| digits.len() == 32 && digits.bytes().all(|b| b.is_ascii_hexdigit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inherited_mask_outlasts_a_newly_named_thread() {
+        let context = |thread: Option<&str>, run: &str| Context {
+            thread: thread.map(str::to_owned),
+            run: Some(run.to_owned()),
+            ..Context::default()
+        };
+        let next = context(Some("conv-1"), "job-51c8e7f2a9");
+
+        let shown = context(None, "job-[hidden]").continued_by(&next);
+
+        assert_eq!(shown, context(Some("conv-1"), "job-[hidden]"));
+    }
 }
