@@ -28,7 +28,9 @@ impl Courier {
                 },
             },
         };
-        if let Some(error) = tried.0.error() {
+        if let Attempt::Stranded(_) = tried.0 {
+            tracing::warn!(request = id, agent = request.agent, "the run's next pause was refused");
+        } else if let Some(error) = tried.0.error() {
             tracing::warn!(request = id, agent = request.agent, "a callback failed: {error}");
         }
         let request = self.approvals.record_attempt(&request.delivery_id(), &tried.0).await?;
