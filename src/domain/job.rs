@@ -9,6 +9,9 @@ use super::{
     time::Timestamp,
 };
 
+/// The party of every job that talks to Slack or Teams. The queue's indexes and queries name it too.
+const CHAT: &str = "chat";
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
@@ -89,7 +92,7 @@ impl Job {
             request: String::new(),
             task: Task::PostCheckpoint(to.clone(), checkpoint.clone()),
             lane: posting_lane(to),
-            party: "chat".to_owned(),
+            party: CHAT.to_owned(),
             due_at: checkpoint.at,
         }
     }
@@ -114,7 +117,7 @@ impl Job {
             Task::Observe(to) => to.to_string(),
             Task::Mail => "mail".to_owned(),
             Task::MailTo(_) => "smtp".to_owned(),
-            _ => "chat".to_owned(),
+            _ => CHAT.to_owned(),
         };
         // One job serves all of a person's requests, which is what makes a digest.
         let id =

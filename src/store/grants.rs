@@ -47,7 +47,7 @@ impl Store {
     ) -> Result<Vec<Grant>, StoreError> {
         let mut sql = Sql::new(LIVE, params![now]);
         sql.push(" AND covers IN ").bind_list(keys.iter().copied());
-        self.readers.look_up(sql).await?.iter().map(|row| row.json("record")).collect()
+        self.readers.look_up_records(sql).await
     }
 
     pub async fn grants(

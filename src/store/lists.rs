@@ -57,7 +57,7 @@ impl Store {
     ) -> Result<Vec<Request>, StoreError> {
         let sql =
             Sql::new(LAST_IN_THREAD, params![thread, agent, tenant.unwrap_or_default(), limit]);
-        self.readers.look_up(sql).await?.iter().map(|row| row.json("record")).collect()
+        self.readers.look_up_records(sql).await
     }
 
     /// Without notices.

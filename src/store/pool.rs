@@ -51,14 +51,20 @@ impl Pool {
         }
     }
 
+    pub async fn look_up_records<T: DeserializeOwned>(
+        &self,
+        sql: Sql,
+    ) -> Result<Vec<T>, StoreError> {
+        records_of(&self.look_up(sql).await?)
+    }
+
     /// Each row's `id` column.
     pub async fn ids(&self, sql: Sql) -> Result<Vec<String>, StoreError> {
         self.rows(sql).await?.iter().map(|row| row.get("id")).collect()
     }
 
-    /// Each row's `record` column.
     pub async fn records<T: DeserializeOwned>(&self, sql: Sql) -> Result<Vec<T>, StoreError> {
-        self.rows(sql).await?.iter().map(|row| row.json("record")).collect()
+        records_of(&self.rows(sql).await?)
     }
 
     pub async fn begin(&self) -> Result<Transaction, StoreError> {
@@ -83,6 +89,10 @@ impl Pool {
             Self::Postgres(pool) => pool.close().await,
         }
     }
+}
+
+fn records_of<T: DeserializeOwned>(rows: &[Row]) -> Result<Vec<T>, StoreError> {
+    rows.iter().map(|row| row.json("record")).collect()
 }
 
 impl Transaction {
