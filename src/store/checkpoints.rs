@@ -19,7 +19,7 @@ impl Store {
         let sql = "INSERT INTO checkpoints (day, record) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         self.write(Write {
             guard: Guard::Statement(Sql::new(sql, params![checkpoint.day(), to_json(checkpoint)])),
-            rows: posts.iter().map(jobs::row).collect(),
+            rows: jobs::rows(posts).collect(),
             topics: vec![feed::JOBS.to_owned()],
             ..Write::default()
         })

@@ -35,7 +35,7 @@ impl Store {
         if !change.jobs.is_empty() {
             write.topics.push(feed::JOBS.to_owned());
         }
-        write.rows.extend(change.jobs.iter().map(jobs::row));
+        write.rows.extend(jobs::rows(&change.jobs));
         write.rows.extend(change.threads.iter().map(threads::row));
         if let Some((request, notice)) = change.notice {
             write.rows.push((

@@ -1,5 +1,7 @@
 //! The job queue. A worker leases a job's lane, so no two jobs of a lane ever overlap.
 
+use std::collections::HashSet;
+
 use super::{
     Committed, Store, StoreError,
     commit::to_json,
@@ -42,14 +44,22 @@ fn due(now: Timestamp, busy_parties: &[&str], limit: usize) -> Sql {
     sql
 }
 
-pub(super) fn row(job: &Job) -> (&'static Table, Vec<Param>) {
-    (&TABLE, params![&job.id, &job.request, to_json(&job.task), &job.lane, &job.party, job.due_at])
+/// One for each id, at its earliest: PostgreSQL refuses an insert that names a row twice.
+pub(super) fn rows(jobs: &[Job]) -> impl Iterator<Item = (&'static Table, Vec<Param>)> {
+    let mut jobs = Vec::from_iter(jobs);
+    jobs.sort_by_key(|job| job.due_at);
+    let mut ids = HashSet::new();
+    jobs.into_iter().filter(move |job| ids.insert(&job.id)).map(|job| (&TABLE, row(job)))
 }
 
-/// For a job that many writes queue at once: PostgreSQL refuses an insert that names a row twice.
+fn row(job: &Job) -> Vec<Param> {
+    params![&job.id, &job.request, to_json(&job.task), &job.lane, &job.party, job.due_at]
+}
+
+/// For a job that many writes queue at once, and that their shared insert would name twice.
 pub(super) fn statement(job: &Job) -> Sql {
     let mut sql = Sql::new(TABLE.head, Vec::new());
-    sql.push(" VALUES ").bind_list(row(job).1).push(" ").push(TABLE.tail);
+    sql.push(" VALUES ").bind_list(row(job)).push(" ").push(TABLE.tail);
     sql
 }
 

@@ -71,3 +71,18 @@ async fn a_failed_event_is_retried_under_its_id_until_a_410() {
     failed["notice"]["error"].text().assert_contains("410");
     assert_eq!(failed.statuses(), ["pending"]);
 }
+
+#[tokio::test]
+async fn an_observer_that_an_escalation_brings_in_hears_of_the_request() {
+    let secret = secret_of("desk");
+    let app = observed(&format!(
+        "channels.desk.webhook = {{ url = '$RESUME/desk', secret = '{secret}' }}\n\
+         defaults = {{ channel = 'desk', escalate = {{ after = '2s', channel = 'pager' }} }}"
+    ))
+    .await;
+    let request = app.agent_named("billing").asks(refund()).await;
+
+    while app.resume.next_try().await.path != "/pager" {}
+
+    assert_eq!(app.api(MIA).approves(&request).await["status"], "decided");
+}
