@@ -1,15 +1,12 @@
 //! Runs stored jobs through the handler that it is given. A handler must be safe to run twice.
 
 use std::{
-    collections::{HashMap, HashSet},
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    time::Duration,
+    collections::HashSet, convert::Infallible, panic::AssertUnwindSafe, sync::Arc, time::Duration,
 };
 
 use futures_util::{
     FutureExt,
-    future::{BoxFuture, join_all},
+    future::{BoxFuture, try_join_all},
 };
 use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
@@ -20,12 +17,9 @@ use crate::{
     store::{Lease, QueuedJob, Store, StoreError},
 };
 
-/// After a crash, a job waits this long at most for another worker.
-const LEASE: Duration = Duration::from_secs(15);
 const RENEW_EVERY: Duration = Duration::from_secs(4);
 /// The safety net under the change feed.
 const POLL: Duration = Duration::from_secs(1);
-const WORKERS_PER_PARTY: usize = 32;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 pub type Handler =
@@ -65,77 +59,61 @@ pub struct Runner {
     pub handler: Handler,
 }
 
-#[derive(Default)]
-struct Workers {
-    tasks: JoinSet<String>,
-    by_party: HashMap<String, usize>,
-}
-
 impl Runner {
     pub async fn run(self, stopping: CancellationToken) {
-        let mut workers = Workers::default();
-        while !stopping.is_cancelled() {
-            let pause = self.start_due_jobs(&mut workers).await.unwrap_or_else(|error| {
+        let (mut leases, mut running) = (self.store.start_leasing(), JoinSet::new());
+        let mut finding = Box::pin(self.find_jobs());
+        loop {
+            tokio::select! {
+                biased;
+                () = stopping.cancelled() => break,
+                Some(lease) = leases.recv() => drop(running.spawn(self.clone().work(lease))),
+                Some(_) = running.join_next() => self.store.feed.jobs.notify_one(),
+                never = &mut finding => match never {},
+            }
+        }
+        drop(finding);
+        self.store.stop_leasing();
+        let finishing = async {
+            while let Some(lease) = leases.recv().await {
+                running.spawn(self.clone().work(lease));
+            }
+            running.join_all().await
+        };
+        // Jobs still running after this are cut off, and run again when their leases lapse.
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, finishing).await;
+    }
+
+    async fn find_jobs(&self) -> Infallible {
+        loop {
+            let pause = self.lease_due_jobs().await.unwrap_or_else(|error| {
                 tracing::warn!(%error, "could not fetch jobs");
                 POLL
             });
             if pause.is_zero() {
-                // The jobs just started go ahead of the next look.
+                // The jobs just leased go ahead of the next look.
                 tokio::task::yield_now().await;
-                continue;
-            }
-            tokio::select! {
-                () = sleep(pause) => {}
-                () = stopping.cancelled() => {}
-                () = self.store.feed.jobs.notified() => {}
-                Some(Ok(party)) = workers.tasks.join_next() => workers.leave(&party),
+            } else {
+                let _ = tokio::time::timeout(pause, self.store.feed.jobs.notified()).await;
             }
         }
-        // Jobs still running after this are cut off, and run again when their leases lapse.
-        let _ = tokio::time::timeout(SHUTDOWN_GRACE, workers.tasks.join_all()).await;
     }
 
     /// Returns how long nothing more can be started, unless something changes.
-    async fn start_due_jobs(&self, workers: &mut Workers) -> Result<Duration, StoreError> {
-        while let Some(Ok(party)) = workers.tasks.try_join_next() {
-            workers.leave(&party);
-        }
+    async fn lease_due_jobs(&self) -> Result<Duration, StoreError> {
         let now = self.clock.now();
-        let busy = workers.by_party.iter().filter(|(_, running)| **running >= WORKERS_PER_PARTY);
-        let busy: Vec<&str> = busy.map(|(party, _)| party.as_str()).collect();
-        let mut due = self.store.due_jobs(now, &busy, WORKERS_PER_PARTY).await?;
+        let mut due = self.store.due_jobs(now).await?;
         if due.is_empty() {
-            return Ok(self
-                .store
-                .next_job_event(now)
-                .await?
-                .map_or(POLL, |next| next.since(now).min(POLL)));
+            let next = self.store.next_job_event(now).await?;
+            return Ok(next.map_or(POLL, |next| next.since(now).min(POLL)));
         }
-        let (mut lanes, mut planned) = (HashSet::new(), workers.by_party.clone());
-        due.retain(|QueuedJob { job, .. }| {
-            let running = planned.entry(job.party.clone()).or_default();
-            let has_room = *running < WORKERS_PER_PARTY && lanes.insert(job.lane.clone());
-            *running += usize::from(has_room);
-            has_room
-        });
-        let mut result = Ok(Duration::ZERO);
-        for leased in
-            join_all(due.into_iter().map(|queued| self.store.lease(queued, now, now + LEASE))).await
-        {
-            match leased {
-                Ok(Some(lease)) => {
-                    *workers.by_party.entry(lease.queued.job.party.clone()).or_default() += 1;
-                    workers.tasks.spawn(self.clone().work(lease));
-                }
-                Ok(None) => {}
-                Err(error) => result = Err(error),
-            }
-        }
-        result
+        let mut lanes = HashSet::new();
+        due.retain(|queued| lanes.insert(queued.job.lane.clone()));
+        try_join_all(due.into_iter().map(|queued| self.store.lease(queued, now))).await?;
+        Ok(Duration::ZERO)
     }
 
-    /// Returns the job's party.
-    async fn work(self, lease: Lease) -> String {
+    async fn work(self, lease: Lease) {
         let QueuedJob { job, attempts, .. } = &lease.queued;
         let span = tracing::error_span!("job", request = job.request);
         let handling = (self.handler)(lease.queued.clone()).instrument(span);
@@ -159,28 +137,22 @@ impl Runner {
             Next::Again => Some(job.due_at),
             Next::After(wait) => Some(now + wait),
         };
-        if let Err(error) =
-            self.store.release(&lease, retry_at, (!pause.is_zero()).then(|| now + pause)).await
-        {
-            tracing::warn!(job = job.id, %error, "could not release a job; it runs again when its lease lapses");
+        let pause_until = (!pause.is_zero()).then(|| now + pause);
+        // Until it is released, the lease holds up the whole lane.
+        while let Err(error) = self.store.release(&lease, retry_at, pause_until).await {
+            if self.clock.now() >= now + Lease::TERM {
+                return tracing::warn!(job = job.id, %error, "could not release a job; it will run again");
+            }
+            sleep(POLL).await;
         }
-        job.party.clone()
     }
 
-    async fn keep(&self, lease: &Lease) -> std::convert::Infallible {
+    async fn keep(&self, lease: &Lease) -> Infallible {
         loop {
             sleep(RENEW_EVERY).await;
-            if let Err(error) = self.store.renew(lease, self.clock.now() + LEASE).await {
+            if let Err(error) = self.store.renew(lease, self.clock.now()).await {
                 tracing::warn!(job = lease.queued.job.id, %error, "could not renew a lease");
             }
-        }
-    }
-}
-
-impl Workers {
-    fn leave(&mut self, party: &str) {
-        if let Some(running) = self.by_party.get_mut(party) {
-            *running -= 1;
         }
     }
 }

@@ -35,6 +35,7 @@ impl Store {
         if !change.jobs.is_empty() {
             write.topics.push(feed::JOBS.to_owned());
         }
+        write.bid = self.bid_for_callback(&change.jobs);
         write.rows.extend(jobs::rows(&change.jobs));
         write.rows.extend(change.threads.iter().map(threads::row));
         if let Some((request, notice)) = change.notice {

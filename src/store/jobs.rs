@@ -1,12 +1,12 @@
-//! The job queue. A worker leases a job's lane, so no two jobs of a lane ever overlap.
+//! The job queue.
 
 use std::collections::HashSet;
 
 use super::{
-    Committed, Store, StoreError,
+    Store, StoreError,
     commit::to_json,
     sql::{Param, Sql, Table, params},
-    writer::{Guard, Write},
+    workers,
 };
 use crate::domain::{job::Job, time::Timestamp};
 
@@ -27,8 +27,8 @@ const WITH_CHAT_HEADS: &str = "WITH RECURSIVE chat_lanes (name) AS (
         (SELECT id FROM jobs WHERE party = 'chat' AND lane = name ORDER BY due_at LIMIT 1)
     ) ";
 
-fn due(now: Timestamp, busy_parties: &[&str], limit: usize) -> Sql {
-    let mut sql = Sql::new(WITH_CHAT_HEADS, params![now, limit as i64]);
+fn due(now: Timestamp, busy_parties: &[String]) -> Sql {
+    let mut sql = Sql::new(WITH_CHAT_HEADS, params![now, workers::PER_PARTY as i64]);
     for jobs in [
         "SELECT * FROM chat_heads WHERE TRUE",
         " UNION ALL SELECT * FROM (SELECT * FROM jobs WHERE party <> 'chat'",
@@ -37,7 +37,7 @@ fn due(now: Timestamp, busy_parties: &[&str], limit: usize) -> Sql {
             " AND due_at <= $1 AND NOT EXISTS (SELECT 1 FROM lanes WHERE name = lane AND blocked_until > $1)",
         );
         if !busy_parties.is_empty() {
-            sql.push(" AND party NOT IN ").bind_list(busy_parties.iter().copied());
+            sql.push(" AND party NOT IN ").bind_list(busy_parties);
         }
     }
     sql.push(" ORDER BY due_at LIMIT $2) AS oldest");
@@ -68,25 +68,16 @@ pub struct QueuedJob {
     pub job: Job,
     /// Failed runs since it was last queued.
     pub attempts: u32,
-    generation: i64,
-}
-
-pub struct Lease {
-    pub queued: QueuedJob,
-    holder: String,
+    /// How often it has been queued again or put off.
+    pub(super) generation: i64,
 }
 
 impl Store {
-    /// Due jobs whose lanes are free, oldest first: one for each lane of chat, and up to `limit`
-    /// others, which may share a lane.
-    pub async fn due_jobs(
-        &self,
-        now: Timestamp,
-        busy_parties: &[&str],
-        limit: usize,
-    ) -> Result<Vec<QueuedJob>, StoreError> {
+    /// Due jobs whose lanes are free and whose parties have a worker to spare, oldest first: one
+    /// for each lane of chat, and a party's share of others, which may have a lane in common.
+    pub async fn due_jobs(&self, now: Timestamp) -> Result<Vec<QueuedJob>, StoreError> {
         // Not a look-up: the jobs of a slow agent have to be passed over one by one.
-        let rows = self.readers.rows(due(now, busy_parties, limit)).await?;
+        let rows = self.readers.rows(due(now, &self.workers.busy_parties())).await?;
         let queued = rows.iter().map(|row| {
             let job = Job {
                 id: row.get("id")?,
@@ -127,67 +118,6 @@ impl Store {
         let row = self.readers.row(Sql::new(sql, params![lane, now, limit])).await?;
         row.map_or(Ok(0), |row| row.get("due"))
     }
-
-    /// `None` when another worker was first, or the job has changed since it was read.
-    pub async fn lease(
-        &self,
-        queued: QueuedJob,
-        now: Timestamp,
-        until: Timestamp,
-    ) -> Result<Option<Lease>, StoreError> {
-        let holder = uuid::Uuid::now_v7().to_string();
-        let sql = Sql::new(
-            "INSERT INTO lanes (name, holder, blocked_until) SELECT lane, $1, $2 FROM jobs WHERE id = $3 AND generation = $4
-             ON CONFLICT (name) DO UPDATE SET holder = $1, blocked_until = $2 WHERE lanes.blocked_until <= $5",
-            params![&holder, until, &queued.job.id, queued.generation, now],
-        );
-        let committed =
-            self.write(Write { guard: Guard::Statement(sql), ..Write::default() }).await?;
-        Ok((committed == Committed::Yes).then_some(Lease { queued, holder }))
-    }
-
-    pub async fn renew(&self, lease: &Lease, until: Timestamp) -> Result<(), StoreError> {
-        let sql = "UPDATE lanes SET blocked_until = $3 WHERE name = $1 AND holder = $2";
-        self.execute(vec![Sql::new(sql, params![&lease.queued.job.lane, &lease.holder, until])])
-            .await
-    }
-
-    /// Ends a run. The job is deleted unless `retry_at` is given or it was queued again meanwhile.
-    pub async fn release(
-        &self,
-        lease: &Lease,
-        retry_at: Option<Timestamp>,
-        pause_until: Option<Timestamp>,
-    ) -> Result<(), StoreError> {
-        let Lease { queued: QueuedJob { job, generation, .. }, holder } = lease;
-        let job_statement = match retry_at {
-            Some(due_at) => Sql::new(
-                "UPDATE jobs SET due_at = $3, attempts = attempts + 1, generation = generation + 1 WHERE id = $1 AND generation = $2",
-                params![&job.id, *generation, due_at],
-            ),
-            None => Sql::new(
-                "DELETE FROM jobs WHERE id = $1 AND generation = $2",
-                params![&job.id, *generation],
-            ),
-        };
-        let lane_statement = match pause_until {
-            Some(until) => Sql::new(
-                "UPDATE lanes SET holder = NULL, blocked_until = $3 WHERE name = $1 AND holder = $2",
-                params![&job.lane, holder, until],
-            ),
-            None => Sql::new(
-                "DELETE FROM lanes WHERE name = $1 AND holder = $2",
-                params![&job.lane, holder],
-            ),
-        };
-        self.execute(vec![job_statement, lane_statement]).await
-    }
-
-    /// For the only server of a database, whose predecessor's leases cannot still be in use.
-    pub async fn shorten_leases(&self, until: Timestamp) -> Result<(), StoreError> {
-        let sql = "UPDATE lanes SET holder = NULL, blocked_until = $1 WHERE holder IS NOT NULL";
-        self.execute(vec![Sql::new(sql, params![until])]).await
-    }
 }
 
 #[cfg(test)]
@@ -197,7 +127,7 @@ mod tests {
 
     #[test]
     fn finding_due_jobs_does_not_walk_the_backlog_of_chat() {
-        let plan = plan(&due(Timestamp::EPOCH, &["agent:slow"], 32));
+        let plan = plan(&due(Timestamp::EPOCH, &["agent:slow".to_owned()]));
         let walks = Vec::from_iter(plan.iter().filter(|step| step.contains(" jobs ")));
         assert!(walks.iter().all(|step| step.starts_with("SEARCH")), "{plan:#?}");
         assert_eq!(walks.iter().filter(|step| step.contains("jobs_lane")).count(), 3, "{plan:#?}");

@@ -12,6 +12,7 @@ mod grants;
 mod history;
 mod installs;
 mod jobs;
+mod leases;
 mod lists;
 mod mail;
 mod payloads;
@@ -26,10 +27,12 @@ mod sqlite;
 mod stats;
 mod threads;
 mod vitals;
+mod workers;
 mod writer;
 
 use std::sync::Arc;
 
+use arc_swap::ArcSwapOption;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -40,12 +43,13 @@ pub use self::{
     copy::copy_to_postgres,
     history::History,
     installs::Install,
-    jobs::{Lease, QueuedJob},
+    jobs::QueuedJob,
+    leases::Lease,
     mail::{MailResult, OwedMail},
     stats::StatsQuery,
     vitals::Vitals,
 };
-use self::{feed::Feed, pool::Pool, writer::Queued};
+use self::{feed::Feed, pool::Pool, workers::Workers, writer::Queued};
 use crate::{config::Database, wire::Order};
 
 #[derive(Debug, thiserror::Error)]
@@ -82,6 +86,9 @@ pub struct Store {
     readers: Pool,
     writing: Pool,
     writes: mpsc::Sender<Queued>,
+    workers: Workers,
+    /// Where leases go, while this process runs jobs.
+    runner: Arc<ArcSwapOption<mpsc::UnboundedSender<Lease>>>,
     pub feed: Arc<Feed>,
     _listener: Option<Arc<AbortOnDropHandle<()>>>,
 }
@@ -97,7 +104,8 @@ impl Store {
         };
         let writes = writer::spawn(writing.clone(), feed.clone())?;
         let _listener = listener.map(|task| Arc::new(AbortOnDropHandle::new(task)));
-        Ok(Self { readers, writing, writes, feed, _listener })
+        let (workers, runner) = Default::default();
+        Ok(Self { readers, writing, writes, workers, runner, feed, _listener })
     }
 
     pub async fn close(&self) {

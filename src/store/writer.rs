@@ -13,6 +13,7 @@ use super::{
     Committed, Store, StoreError, audit,
     feed::{self, Feed},
     grants,
+    leases::Bid,
     pool::{Pool, Transaction},
     requests,
     sql::{Param, Sql, Table, params},
@@ -44,6 +45,14 @@ pub struct Write {
     pub(super) stats: Vec<(stats::Counter, i64)>,
     /// What to announce on the feed.
     pub topics: Vec<String>,
+    /// May be lost while the rest is stored.
+    pub bid: Option<Bid>,
+}
+
+#[derive(Clone, Copy)]
+struct Written {
+    committed: Committed,
+    won_bid: bool,
 }
 
 /// The rest of a write happens only if its guard passes.
@@ -91,12 +100,13 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued
             let (writes, replies): (Vec<_>, Vec<_>) =
                 batch.drain(..).map(|queued: Queued| (queued.write, queued.reply)).unzip();
             let results = commit_all(&pool, &writes).await;
-            for ((write, reply), result) in writes.iter().zip(replies).zip(results) {
-                if result == Ok(Committed::Yes) {
+            for ((write, reply), result) in writes.into_iter().zip(replies).zip(results) {
+                if let Ok(Written { committed: Committed::Yes, won_bid }) = result {
+                    write.bid.filter(|_| won_bid).into_iter().for_each(Bid::hand_over);
                     write.topics.iter().for_each(|topic| feed.publish(topic));
                     write.audit.iter().for_each(|entry| METRICS.count_event(&entry.row.event));
                 }
-                let _ = reply.send(result);
+                let _ = reply.send(result.map(|written| written.committed));
             }
         }
     };
@@ -112,7 +122,7 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued
 }
 
 /// A failed batch is tried again one write at a time, so that a bad write fails alone.
-async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, String>> {
+async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Written, String>> {
     let mut results = Vec::with_capacity(writes.len());
     let mut step = writes.len();
     while results.len() < writes.len() {
@@ -139,7 +149,7 @@ async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, Stri
 async fn commit(
     mut transaction: Transaction,
     writes: &[Write],
-) -> Result<Vec<Committed>, StoreError> {
+) -> Result<Vec<Written>, StoreError> {
     let mut head = audit::lock_head(&mut transaction).await?;
     let outcomes = check_guards(&mut transaction, writes).await?;
     let passed = writes.iter().zip(&outcomes).filter(|(_, outcome)| **outcome == Committed::Yes);
@@ -169,6 +179,15 @@ async fn commit(
     for (table, rows) in tables {
         transaction.insert(table, &rows).await?;
     }
+    // After the rows, since a bid may be for a job among them.
+    let mut written = Vec::with_capacity(writes.len());
+    for (write, committed) in writes.iter().zip(outcomes) {
+        let won_bid = match &write.bid {
+            Some(bid) if committed == Committed::Yes => transaction.run(&bid.statement).await? > 0,
+            _ => false,
+        };
+        written.push(Written { committed, won_bid });
+    }
     if head.seq != first_seq {
         audit::move_head(&mut transaction, &head).await?;
     }
@@ -180,7 +199,7 @@ async fn commit(
             .await?;
     }
     transaction.commit().await?;
-    Ok(outcomes)
+    Ok(written)
 }
 
 async fn check_guards(
