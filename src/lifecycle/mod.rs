@@ -18,6 +18,8 @@ mod open;
 mod pause;
 mod vote;
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 pub use self::{
@@ -47,6 +49,9 @@ use crate::{
     },
     policy::{Policy, Subject},
 };
+
+/// Puts a job ahead of any backlog, and keeps the order among those that have it.
+const HEAD_START: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// A request being changed at one instant, under one policy. Dropping it changes nothing.
 #[derive(Clone)]
@@ -124,7 +129,7 @@ impl<'a> Draft<'a> {
         if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
             // Someone may be watching this card; an expiry can wait its turn behind it.
             let due_at =
-                if self.now < self.request.expires_at { Timestamp::EPOCH } else { self.now };
+                if self.now < self.request.expires_at { self.now - HEAD_START } else { self.now };
             let updates = self.request.destinations.iter().cloned().map(Task::later_notice);
             self.jobs.extend(updates.map(|task| Job::new(&self.request, task, due_at)));
         }
