@@ -124,14 +124,35 @@ impl Job {
             if matches!(task, Task::MailTo(_)) { name } else { format!("{}:{name}", request.id) };
         Self { id, request: request.id.clone(), task, lane, party, due_at }
     }
+
+    #[cfg(test)]
+    pub fn callback(request: &str) -> Self {
+        Self {
+            id: request.to_owned(),
+            request: request.to_owned(),
+            task: Task::Deliver,
+            lane: lone_delivery_lane(request),
+            party: "agent:billing".to_owned(),
+            due_at: Timestamp::EPOCH,
+        }
+    }
+
+    /// Whether it is a callback that no other request's can be waiting ahead of.
+    pub fn is_lone_callback(&self) -> bool {
+        self.task == Task::Deliver && self.lane == lone_delivery_lane(&self.request)
+    }
 }
 
 /// A framework may run a tool twice when two resumes of one thread overlap.
 fn delivery_lane(request: &Request) -> String {
     match (&request.framework, &request.context.thread) {
         (Some(_), Some(thread)) => format!("deliver:{}:{thread}", request.agent),
-        _ => format!("deliver:{}", request.id),
+        _ => lone_delivery_lane(&request.id),
     }
+}
+
+fn lone_delivery_lane(request: &str) -> String {
+    format!("deliver:{request}")
 }
 
 pub fn posting_lane(destination: &Destination) -> String {

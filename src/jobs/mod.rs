@@ -14,7 +14,7 @@ use tracing::Instrument;
 
 use crate::{
     clock::Clock,
-    store::{Lease, QueuedJob, Store, StoreError},
+    store::{Committed, Lease, QueuedJob, Store, StoreError},
 };
 
 const RENEW_EVERY: Duration = Duration::from_secs(4);
@@ -114,6 +114,9 @@ impl Runner {
     }
 
     async fn work(self, lease: Lease) {
+        if !self.secure(&lease).await {
+            return;
+        }
         let QueuedJob { job, attempts, .. } = &lease.queued;
         let span = tracing::error_span!("job", request = job.request);
         let handling = (self.handler)(lease.queued.clone()).instrument(span);
@@ -147,6 +150,21 @@ impl Runner {
         }
     }
 
+    /// A slow commit may have used up the lease that it won, and let another worker in.
+    async fn secure(&self, lease: &Lease) -> bool {
+        let mut until = lease.until;
+        loop {
+            let now = self.clock.now();
+            if now + 2 * RENEW_EVERY < until {
+                return true;
+            }
+            match self.store.renew(lease, now).await {
+                Ok(Committed::Yes) => until = now + Lease::TERM,
+                _ => return false,
+            }
+        }
+    }
+
     async fn keep(&self, lease: &Lease) -> Infallible {
         loop {
             sleep(RENEW_EVERY).await;
@@ -154,5 +172,46 @@ impl Runner {
                 tracing::warn!(job = lease.queued.job.id, %error, "could not renew a lease");
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+    use super::*;
+    use crate::{
+        config::Database,
+        domain::{change::Change, job::Job, time::Timestamp},
+    };
+
+    #[tokio::test]
+    async fn a_lease_that_arrives_lapsed_is_used_only_if_nobody_took_over() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&Database::Sqlite(folder.path().join("sayso.db"))).await.unwrap();
+        let mut leases = store.start_leasing();
+        let runs = Arc::new(AtomicU32::new(0));
+        let counted = runs.clone();
+        let runner = Runner {
+            store: store.clone(),
+            clock: Clock(Arc::new(|| Timestamp::EPOCH + Lease::TERM)),
+            handler: Arc::new(move |_| {
+                counted.fetch_add(1, SeqCst);
+                Box::pin(async { Ok(Outcome::default()) })
+            }),
+        };
+        let mut lapsed_lease = async |request| {
+            let change = Change { jobs: vec![Job::callback(request)], ..Change::default() };
+            assert_eq!(store.commit(change).await.unwrap(), Committed::Yes);
+            leases.try_recv().unwrap()
+        };
+
+        runner.clone().work(lapsed_lease("alone").await).await;
+        assert_eq!(runs.swap(0, SeqCst), 1);
+
+        let overtaken = lapsed_lease("overtaken").await;
+        runner.lease_due_jobs().await.unwrap();
+        runner.work(overtaken).await;
+        assert_eq!(runs.load(SeqCst), 0);
     }
 }

@@ -5,18 +5,17 @@ use std::time::Duration;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 use super::{
-    QueuedJob, Store, StoreError,
+    Committed, QueuedJob, Store, StoreError,
     sql::{Sql, params},
     workers::{self, Worker},
     writer::{Guard, Write},
 };
-use crate::domain::{
-    job::{Job, Task},
-    time::Timestamp,
-};
+use crate::domain::{job::Job, time::Timestamp};
 
 pub struct Lease {
     pub queued: QueuedJob,
+    /// When it lapses, unless it is renewed.
+    pub until: Timestamp,
     holder: String,
     _worker: Worker,
 }
@@ -64,7 +63,7 @@ impl Store {
     /// A callback is due as it is queued, and is leased in that commit so that it waits for no
     /// second one. Half of the party's workers are kept for older callbacks.
     pub(super) fn bid_for_callback(&self, jobs: &[Job]) -> Option<Bid> {
-        let job = jobs.iter().find(|job| job.task == Task::Deliver)?;
+        let job = jobs.iter().find(|job| job.is_lone_callback())?;
         let queued = QueuedJob { job: job.clone(), attempts: 0, generation: 0 };
         self.bid(queued, job.due_at, workers::PER_PARTY / 2)
     }
@@ -72,19 +71,21 @@ impl Store {
     fn bid(&self, queued: QueuedJob, now: Timestamp, most_workers: usize) -> Option<Bid> {
         let runner = self.runner.load().as_deref()?.clone();
         let _worker = self.workers.take(&queued.job.party, most_workers)?;
-        let holder = uuid::Uuid::now_v7().to_string();
+        let (holder, until) = (uuid::Uuid::now_v7().to_string(), now + Lease::TERM);
         let statement = Sql::new(
             "INSERT INTO lanes (name, holder, blocked_until) SELECT lane, $1, $2 FROM jobs WHERE id = $3 AND generation = $4
              ON CONFLICT (name) DO UPDATE SET holder = $1, blocked_until = $2 WHERE lanes.blocked_until <= $5",
-            params![&holder, now + Lease::TERM, &queued.job.id, queued.generation, now],
+            params![&holder, until, &queued.job.id, queued.generation, now],
         );
-        Some(Bid { statement, lease: Lease { queued, holder, _worker }, runner })
+        Some(Bid { statement, lease: Lease { queued, until, holder, _worker }, runner })
     }
 
-    pub async fn renew(&self, lease: &Lease, now: Timestamp) -> Result<(), StoreError> {
+    /// A conflict means that it had lapsed, and another worker has taken the lane.
+    pub async fn renew(&self, lease: &Lease, now: Timestamp) -> Result<Committed, StoreError> {
         let sql = "UPDATE lanes SET blocked_until = $3 WHERE name = $1 AND holder = $2";
         let params = params![&lease.queued.job.lane, &lease.holder, now + Lease::TERM];
-        self.execute(vec![Sql::new(sql, params)]).await
+        let guard = Guard::Statement(Sql::new(sql, params));
+        self.write(Write { guard, ..Write::default() }).await
     }
 
     /// Ends a run. The job is deleted unless `retry_at` is given or it was queued again meanwhile.

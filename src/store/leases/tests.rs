@@ -2,7 +2,7 @@ use futures_util::FutureExt;
 use tempfile::TempDir;
 
 use super::*;
-use crate::{config::Database, domain::change::Change, store::Committed};
+use crate::{config::Database, domain::change::Change};
 
 const NOW: Timestamp = Timestamp::EPOCH;
 
@@ -13,14 +13,12 @@ async fn leasing_store() -> (Store, UnboundedReceiver<Lease>, TempDir) {
     (store, leases, folder)
 }
 
-fn callback(id: &str, lane: &str) -> Change<'static> {
-    let (id, lane, party) = (id.to_owned(), lane.to_owned(), "agent:billing".to_owned());
-    let job = Job { request: id.clone(), id, task: Task::Deliver, lane, party, due_at: NOW };
-    Change { jobs: vec![job], ..Change::default() }
+fn callback(id: &str) -> Change<'static> {
+    Change { jobs: vec![Job::callback(id)], ..Change::default() }
 }
 
-async fn queue(store: &Store, id: &str, lane: &str) {
-    assert_eq!(store.commit(callback(id, lane)).await.unwrap(), Committed::Yes);
+async fn queue(store: &Store, id: &str) {
+    assert_eq!(store.commit(callback(id)).await.unwrap(), Committed::Yes);
 }
 
 async fn due(store: &Store, now: Timestamp) -> Vec<String> {
@@ -36,7 +34,7 @@ async fn lease_due(store: &Store, now: Timestamp) {
 #[tokio::test]
 async fn a_callback_is_leased_by_the_commit_that_queues_it() {
     let (store, mut leases, _folder) = leasing_store().await;
-    queue(&store, "a", "a").await;
+    queue(&store, "a").await;
 
     let lease = leases.try_recv().unwrap();
     assert!(due(&store, NOW).await.is_empty());
@@ -46,21 +44,31 @@ async fn a_callback_is_leased_by_the_commit_that_queues_it() {
 }
 
 #[tokio::test]
-async fn a_callback_waits_for_the_holder_of_its_lane() {
+async fn a_callback_that_is_queued_again_waits_for_its_try() {
     let (store, mut leases, _folder) = leasing_store().await;
-    queue(&store, "first", "thread").await;
-    queue(&store, "second", "thread").await;
+    queue(&store, "a").await;
+    queue(&store, "a").await;
 
     let lease = leases.try_recv().unwrap();
     assert!(leases.is_empty());
     store.release(&lease, None, None).await.unwrap();
-    assert_eq!(due(&store, NOW).await, ["second"]);
+    assert_eq!(due(&store, NOW).await, ["a"]);
+}
+
+#[tokio::test]
+async fn a_callback_in_the_lane_of_a_thread_waits_its_turn() {
+    let (store, leases, _folder) = leasing_store().await;
+    let jobs = vec![Job { lane: "deliver:billing:conv-1".to_owned(), ..Job::callback("a") }];
+
+    assert_eq!(store.commit(Change { jobs, ..Change::default() }).await.unwrap(), Committed::Yes);
+    assert!(leases.is_empty());
+    assert_eq!(due(&store, NOW).await, ["a"]);
 }
 
 #[tokio::test]
 async fn a_refused_change_leases_nothing() {
     let (store, leases, _folder) = leasing_store().await;
-    let change = Change { relies_on: vec!["a revoked grant".to_owned()], ..callback("a", "a") };
+    let change = Change { relies_on: vec!["a revoked grant".to_owned()], ..callback("a") };
 
     assert_eq!(store.commit(change).await.unwrap(), Committed::Conflict);
     assert!(leases.is_empty());
@@ -69,9 +77,9 @@ async fn a_refused_change_leases_nothing() {
 #[tokio::test]
 async fn the_runner_gets_the_lease_of_a_caller_who_has_gone() {
     let (store, mut leases, _folder) = leasing_store().await;
-    let _ = store.commit(callback("a", "a")).now_or_never();
+    let _ = store.commit(callback("a")).now_or_never();
     store.stop_leasing();
-    queue(&store, "late", "late").await;
+    queue(&store, "late").await;
 
     assert_eq!(leases.recv().await.unwrap().queued.job.id, "a");
     assert!(leases.recv().await.is_none());
@@ -82,7 +90,7 @@ async fn the_runner_gets_the_lease_of_a_caller_who_has_gone() {
 async fn new_callbacks_leave_half_of_the_workers_to_the_backlog() {
     let (store, mut leases, _folder) = leasing_store().await;
     for id in (0..=workers::PER_PARTY).map(|n| n.to_string()) {
-        queue(&store, &id, &id).await;
+        queue(&store, &id).await;
     }
     assert_eq!(leases.len(), workers::PER_PARTY / 2);
 
@@ -96,11 +104,11 @@ async fn new_callbacks_leave_half_of_the_workers_to_the_backlog() {
 #[tokio::test]
 async fn a_worker_that_lost_its_lease_cannot_end_a_newer_job() {
     let (store, mut leases, _folder) = leasing_store().await;
-    queue(&store, "a", "a").await;
+    queue(&store, "a").await;
     let stalled = leases.try_recv().unwrap();
     lease_due(&store, NOW + Lease::TERM).await;
     store.release(&leases.try_recv().unwrap(), None, None).await.unwrap();
-    queue(&store, "a", "a").await;
+    queue(&store, "a").await;
 
     store.release(&stalled, None, None).await.unwrap();
     assert_eq!(due(&store, NOW + Lease::TERM).await, ["a"]);
