@@ -67,8 +67,10 @@ class Story:
             for lane, action in enumerate(random.sample(["approve", "reject"], 2))
         ]
         if self.plot == "cancel":
-            by, delay = random.choice(["agent", "admin"]), random.choice([0, 0, 0.02, 0.5])
-            racers.append(after(delay, clients.cancel(self.at + 2, self.id, by)))
+            # Sent last, a cancel seldom wins, so some get a head start.
+            by, lead = random.choice(["agent", "admin"]), random.choice([-0.5, -0.02, 0, 0.5])
+            racers = [after(lead, racer) for racer in racers] if lead > 0 else racers
+            racers.append(after(-lead, clients.cancel(self.at + 2, self.id, by)))
         if self.plot == "close call":
             await asyncio.sleep(EXPIRES_IN + random.uniform(-0.1, 0.02))
         elif self.has_card:
