@@ -3,7 +3,7 @@
 use super::{
     Committed, Store, StoreError, Window,
     commit::to_json,
-    feed, jobs,
+    jobs,
     sql::{Sql, params},
     writer::{Guard, Write},
 };
@@ -17,13 +17,10 @@ impl Store {
         posts: &[Job],
     ) -> Result<Committed, StoreError> {
         let sql = "INSERT INTO checkpoints (day, record) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        self.write(Write {
-            guard: Guard::Statement(Sql::new(sql, params![checkpoint.day(), to_json(checkpoint)])),
-            rows: jobs::rows(posts).collect(),
-            topics: vec![feed::JOBS.to_owned()],
-            ..Write::default()
-        })
-        .await
+        let guard = Guard::Statement(Sql::new(sql, params![checkpoint.day(), to_json(checkpoint)]));
+        let mut write = Write { guard, ..Write::default() };
+        jobs::add(&mut write, posts.to_vec());
+        self.write(write).await
     }
 
     /// The window's key is the day.

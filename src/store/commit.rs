@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    Committed, Store, StoreError, feed, grants, jobs, requests,
+    Committed, Store, StoreError, grants, jobs, requests,
     sql::{Table, params},
     stats, threads,
     writer::Write,
@@ -32,11 +32,8 @@ impl Store {
         }
         (write.audit, write.relies_on) = (change.audit, change.relies_on);
         change.grants.iter().for_each(|grant| grants::add(&mut write, grant));
-        if !change.jobs.is_empty() {
-            write.topics.push(feed::JOBS.to_owned());
-        }
         write.bid = self.bid_for_callback(&change.jobs);
-        write.rows.extend(jobs::rows(&change.jobs));
+        jobs::add(&mut write, change.jobs);
         write.rows.extend(change.threads.iter().map(threads::row));
         if let Some((request, notice)) = change.notice {
             write.rows.push((

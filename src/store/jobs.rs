@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use super::{
     Store, StoreError,
     commit::to_json,
+    feed,
     sql::{Param, Sql, Table, params},
     workers,
+    writer::Write,
 };
 use crate::domain::{job::Job, time::Timestamp};
 
@@ -44,23 +46,24 @@ fn due(now: Timestamp, busy_parties: &[String]) -> Sql {
     sql
 }
 
-/// One for each id, at its earliest: PostgreSQL refuses an insert that names a row twice.
-pub(super) fn rows(jobs: &[Job]) -> impl Iterator<Item = (&'static Table, Vec<Param>)> {
-    let mut jobs = Vec::from_iter(jobs);
+pub(super) fn add(write: &mut Write, jobs: Vec<Job>) {
+    if !jobs.is_empty() {
+        write.topics.push(feed::JOBS.to_owned());
+    }
+    write.jobs.extend(jobs);
+}
+
+/// One row for each id, at its earliest: PostgreSQL refuses an insert that names a row twice.
+pub(super) fn merge<'a>(
+    writes: impl Iterator<Item = &'a Write>,
+) -> impl Iterator<Item = (&'static Table, Vec<Param>)> {
+    let mut jobs = Vec::from_iter(writes.flat_map(|write| &write.jobs));
     jobs.sort_by_key(|job| job.due_at);
     let mut ids = HashSet::new();
-    jobs.into_iter().filter(move |job| ids.insert(&job.id)).map(|job| (&TABLE, row(job)))
-}
-
-fn row(job: &Job) -> Vec<Param> {
-    params![&job.id, &job.request, to_json(&job.task), &job.lane, &job.party, job.due_at]
-}
-
-/// For a job that many writes queue at once, and that their shared insert would name twice.
-pub(super) fn statement(job: &Job) -> Sql {
-    let mut sql = Sql::new(TABLE.head, Vec::new());
-    sql.push(" VALUES ").bind_list(row(job)).push(" ").push(TABLE.tail);
-    sql
+    jobs.retain(|job| ids.insert(&job.id));
+    jobs.into_iter().map(|Job { id, request, task, lane, party, due_at }| {
+        (&TABLE, params![id, request, to_json(task), lane, party, *due_at])
+    })
 }
 
 #[derive(Debug, Clone)]
@@ -131,5 +134,17 @@ mod tests {
         let walks = Vec::from_iter(plan.iter().filter(|step| step.contains(" jobs ")));
         assert!(walks.iter().all(|step| step.starts_with("SEARCH")), "{plan:#?}");
         assert_eq!(walks.iter().filter(|step| step.contains("jobs_lane")).count(), 3, "{plan:#?}");
+    }
+
+    #[test]
+    fn a_batch_names_each_job_once_at_its_earliest() {
+        let at = |id, micros| Job { due_at: Timestamp(micros), ..Job::callback(id) };
+        let writes = [vec![at("a", 3), at("b", 2), at("b", 4)], vec![at("a", 1)]]
+            .map(|jobs| Write { jobs, ..Write::default() });
+
+        let rows = Vec::from_iter(merge(writes.iter()).map(|(_, row)| row));
+
+        let queued = Vec::from_iter(rows.iter().map(|row| (row[0].text(), row[5].int())));
+        assert_eq!(queued, [(Some("a"), Some(1)), (Some("b"), Some(2))]);
     }
 }

@@ -1,7 +1,7 @@
 //! Who is owed mail about which request, and what came of it.
 
 use super::{
-    Store, StoreError, feed, jobs,
+    Store, StoreError, jobs,
     sql::{Sql, Table, params},
     writer::Write,
 };
@@ -36,16 +36,13 @@ impl Store {
         people: &[&String],
         now: Timestamp,
     ) -> Result<(), StoreError> {
-        let mut write = Write { topics: vec![feed::JOBS.to_owned()], ..Write::default() };
+        let mut write = Write::default();
         for &person in people {
             let id = format!("{}:{}:{person}", request.id, request.round());
             write.rows.push((&TABLE, params![id, &request.id, person]));
-            write.statements.push(jobs::statement(&Job::new(
-                request,
-                Task::MailTo(person.clone()),
-                now,
-            )));
         }
+        let mail_to = |person: &&String| Job::new(request, Task::MailTo((*person).clone()), now);
+        jobs::add(&mut write, people.iter().map(mail_to).collect());
         self.write(write).await.map(drop)
     }
 

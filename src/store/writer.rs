@@ -12,14 +12,17 @@ use tokio::sync::{mpsc, oneshot};
 use super::{
     Committed, Store, StoreError, audit,
     feed::{self, Feed},
-    grants,
+    grants, jobs,
     leases::Bid,
     pool::{Pool, Transaction},
     requests,
     sql::{Param, Sql, Table, params},
     stats,
 };
-use crate::{domain::audit::AuditEntry, metrics::METRICS};
+use crate::{
+    domain::{audit::AuditEntry, job::Job},
+    metrics::METRICS,
+};
 
 const QUEUE: usize = 4096;
 const BATCH: usize = 128;
@@ -40,6 +43,7 @@ pub struct Write {
     pub statements: Vec<Sql>,
     pub rows: Vec<(&'static Table, Vec<Param>)>,
     pub audit: Vec<AuditEntry>,
+    pub(super) jobs: Vec<Job>,
     /// An agent, and by how much its count of pending requests moves.
     pub pending: Option<(String, i64)>,
     pub(super) stats: Vec<(stats::Counter, i64)>,
@@ -172,6 +176,7 @@ async fn commit(
     derived
         .extend(pending.into_iter().map(|(agent, step)| (&PENDING_COUNTS, params![agent, step])));
     derived.extend(stats::merge(passed.clone()));
+    derived.extend(jobs::merge(passed.clone()));
     let mut tables: BTreeMap<&Table, Vec<&[Param]>> = BTreeMap::new();
     for (table, row) in passed.flat_map(|write| &write.rows).chain(&derived) {
         tables.entry(table).or_default().push(row);
