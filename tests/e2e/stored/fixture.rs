@@ -47,6 +47,13 @@ async fn make_requests(app: &mut Sayso) -> BTreeMap<&'static str, Request> {
     billing.claims(&claimed, "0", "first").await.json(200);
     let outcome = json!({"call": "0", "status": "succeeded"});
     assert_eq!(billing.reports(&claimed, outcome).await.status, 204);
+    let approved = mia.approves(&support.asks(refund()).await).await;
+    support.awaits(&approved, "delivery", "delivered").await;
+    let withdrawn = billing.asks(batch(&["send_email", "send_letter"])).await;
+    mia.approves_call(&withdrawn, "0").await;
+    app.api("ops").cancels(&withdrawn).await.json(200);
+    let stopped = billing.asks(refund().with(json!({"run": "r2"}))).await;
+    mia.decides(&stopped, json!({"stop": true})).await.json(200);
     let rejected = mia.rejects(&support.asks(refund()).await).await;
     support.awaits(&rejected, "delivery", "delivered").await;
     app.resume.answers_next([Answer::Status(410)]);
@@ -62,6 +69,9 @@ async fn make_requests(app: &mut Sayso) -> BTreeMap<&'static str, Request> {
         ("granting", granting),
         ("granted", granted),
         ("claimed", claimed),
+        ("approved", approved),
+        ("withdrawn", withdrawn),
+        ("stopped", stopped),
         ("rejected", rejected),
         ("failed", failed),
         ("paused", paused),
@@ -101,7 +111,11 @@ async fn populate() -> (Cli, Value) {
         "last_audit_row": auditor.lists("/audit").await.pop(),
     });
     let cli = app.cli("ops");
-    cli.run(&["backup", "made.db"]).await.success();
+    // Not `sayso backup`, whose file would be opened as a restore.
+    let mut connection = sqlite(&cli, "sayso.db").await;
+    let made = cli.path("made.db").display().to_string();
+    sqlx::query("VACUUM INTO $1").bind(made).execute(&mut connection).await.expect("a copy");
+    connection.close().await.expect("a clean close");
     (cli, contents)
 }
 
@@ -161,6 +175,11 @@ async fn assert_carries_on(app: &Sayso, contents: &Value) {
     resumed["resume"].to_string().assert_contains("approve");
     billing.claims(&request("claimed"), "0", "second").await.problem(409);
     billing.claims(&request("edited"), "0", "first").await.json(200);
+    billing.claims(&request("granted"), "0", "first").await.json(200);
+    // The oldest file has no such request.
+    if contents["requests"]["approved"].is_object() {
+        app.agent().claims(&request("approved"), "0", "first").await.json(200);
+    }
     assert_eq!(billing.asks(batch(&["restart"])).await.only_call()["via"], "grant");
     assert_eq!(app.verify_audit().await["ok"], true);
 }
