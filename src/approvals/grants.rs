@@ -88,7 +88,7 @@ impl Approvals {
             }
             Revoker::Person(_) => return Err(Refusal::NotYourGrant.into()),
         };
-        match self.end_grant(&grant, actor, via).await? {
+        match self.end_grant(&grant, Some(actor), via).await? {
             Committed::Yes => Ok(grant),
             _ => Err(Failure::NoSuchGrant),
         }
@@ -98,15 +98,15 @@ impl Approvals {
     pub(super) async fn revoke_all_of(&self, agent: &str, by: &str) -> Result<(), StoreError> {
         let all = Window { after: None, order: Order::Ascending, limit: usize::MAX };
         for grant in self.grants(all, |grant| grant.agent == agent).await? {
-            let _ = self.end_grant(&grant, by, Via::Admin).await?;
+            let _ = self.end_grant(&grant, Some(by), Via::Admin).await?;
         }
         Ok(())
     }
 
-    async fn end_grant(
+    pub(super) async fn end_grant(
         &self,
         grant: &Grant,
-        actor: &str,
+        actor: Option<&str>,
         via: Via,
     ) -> Result<Committed, StoreError> {
         let mut entry = AuditEntry::new(Event::Revoked, self.clock.now(), &wire::Grant::of(grant));
@@ -114,6 +114,6 @@ impl Approvals {
         entry.row.tenant.clone_from(&grant.tenant);
         entry.row.request = Some(grant.request.clone());
         entry.row.tool = Some(storable(&grant.tool));
-        self.store.revoke(&grant.id, entry.by(Some(actor), via)).await
+        self.store.revoke(&grant.id, entry.by(actor, via)).await
     }
 }

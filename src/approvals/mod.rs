@@ -13,6 +13,7 @@ mod grants;
 #[cfg(test)]
 mod properties;
 mod reach;
+mod restore;
 mod sessions;
 mod submit;
 mod sweep;
@@ -21,8 +22,8 @@ mod wait;
 
 use self::configuration::InForce;
 pub use self::{
-    agents::AgentFailure, decide::Actor, grants::Revoker, reach::Reach, sessions::sign_in_link,
-    submit::Submitted,
+    agents::AgentFailure, decide::Actor, grants::Revoker, reach::Reach, restore::notice_restore,
+    sessions::sign_in_link, submit::Submitted,
 };
 use crate::{
     clock::Clock,

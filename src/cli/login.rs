@@ -3,7 +3,11 @@
 use clap::Args;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::{approvals::sign_in_link, clock::Clock, store::Store};
+use crate::{
+    approvals::{notice_restore, sign_in_link},
+    clock::Clock,
+    store::Store,
+};
 
 #[derive(Args)]
 pub struct Login {
@@ -17,7 +21,10 @@ impl Login {
     pub async fn run(self) -> Exit {
         let config = self.file.load()?;
         let store = Store::open(&config.database).await?;
-        let link = sign_in_link(&config, &store, &self.email, Clock::system().now()).await;
+        let now = Clock::system().now();
+        // Otherwise the server's start would void the new link with those of the backup.
+        notice_restore(&store, now).await?;
+        let link = sign_in_link(&config, &store, &self.email, now).await;
         store.close().await;
         say!("{}", link?)?;
         eprintln!("Open it within 15 minutes. It works once, for whoever has it.");

@@ -21,6 +21,7 @@ mod output;
 mod policy;
 mod receipt;
 mod requests;
+mod restored;
 mod review;
 mod serve;
 
@@ -53,6 +54,8 @@ enum Command {
     Login(login::Login),
     /// Copy the SQLite database to a new file, while the server runs
     Backup(backup::Backup),
+    /// Close all that was open in a database that was restored from a snapshot or a copy
+    Restored(options::ConfigFile),
     /// Copy the SQLite database into an empty PostgreSQL one
     CopyDatabase(copy_database::CopyDatabase),
     /// Decide what is waiting, in the terminal
@@ -103,6 +106,7 @@ async fn run(parsed: clap::error::Result<Command>) -> ExitCode {
         Command::Serve(file) => serve::run(&file).await,
         Command::Login(command) => command.run().await,
         Command::Backup(command) => command.run().await,
+        Command::Restored(file) => restored::run(&file).await,
         Command::CopyDatabase(command) => command.run().await,
         Command::Completions(command) => command.run(),
         Command::Review(command) => command.run().await,

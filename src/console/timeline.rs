@@ -9,6 +9,7 @@ use super::{
 use crate::{
     domain::{
         audit::{AuditRow, Event},
+        call::Via,
         request::Request,
         time::Timestamp,
     },
@@ -18,6 +19,8 @@ use crate::{
 
 /// The newest rows. The audit log has the rest.
 const MAX_MOMENTS: usize = 200;
+
+const RESTORED: &str = "because the database was restored from a backup";
 
 pub struct Moment {
     pub at: Timestamp,
@@ -44,7 +47,11 @@ pub async fn of(visitor: &Visitor, request: &Request) -> Result<Vec<Moment>, Tro
 fn moment(row: &AuditRow, request: &Request) -> Moment {
     let who = name(row.actor.as_deref().or(row.via.as_deref()).unwrap_or("sayso"));
     let event = row.event.parse();
+    let is_by_restore = row.via.as_deref() == Some(Via::Restore.as_str());
     let words = match event {
+        Ok(Event::Cancelled) if is_by_restore => format!("Cancelled {RESTORED}"),
+        Ok(Event::Withdrawn) if is_by_restore => format!("Approval withdrawn {RESTORED}"),
+        Ok(Event::Revoked) if is_by_restore => format!("Standing approval revoked {RESTORED}"),
         Ok(Event::Requested) => format!("Asked by {}", request.agent),
         Ok(Event::Approved) => format!("Approved by {who}"),
         Ok(Event::Rejected) => format!("Rejected by {who}"),

@@ -38,6 +38,7 @@ named_enum! {
         Claimed = "claimed",
         Executed = "executed",
         Configured = "configured",
+        Restored = "restored",
     }
 }
 

@@ -13,6 +13,10 @@ use super::{
     time::Timestamp,
 };
 
+/// What happened after the backup is lost, so nothing may say that the call did not run.
+const RESTORED: &str =
+    "sayso's database was restored from a backup. The call may have run before the restore";
+
 named_enum! { Effect { Read = "read", Write = "write", Destructive = "destructive" } }
 
 named_enum! { Risk { Low = "low", Medium = "medium", High = "high", Critical = "critical" } }
@@ -39,6 +43,7 @@ named_enum! {
         Expiry = "expiry",
         Agent = "agent",
         Admin = "admin",
+        Restore = "restore",
     }
 }
 
@@ -144,7 +149,7 @@ pub struct Settlement {
 
 named_enum! {
     /// Why an approval was taken back.
-    Withdrawal { Cancelled = "cancelled", Stopped = "stopped", Undelivered = "undelivered" }
+    Withdrawal { Cancelled = "cancelled", Stopped = "stopped", Undelivered = "undelivered", Restored = "restored" }
 }
 
 impl Judgement {
@@ -191,12 +196,14 @@ impl Call {
             Via::Expiry => "expired before anyone approved it".to_owned(),
             Via::Agent => "was cancelled: the agent has withdrawn it".to_owned(),
             Via::Admin => "was cancelled by an administrator".to_owned(),
+            Via::Restore => format!("was cancelled because {RESTORED}"),
         };
         let cause = match self.withdrawal {
             None => return Some(settled),
             Some(Withdrawal::Cancelled) => "the request was cancelled",
             Some(Withdrawal::Stopped) => "a reviewer stopped the run",
             Some(Withdrawal::Undelivered) => "the approval did not reach the agent in time",
+            Some(Withdrawal::Restored) => RESTORED,
         };
         Some(format!("{settled}, then withdrawn because {cause}"))
     }
@@ -206,6 +213,11 @@ impl Call {
         let (fate, settlement) = (self.fate()?, self.settlement.as_ref()?);
         let mut message = match self.status() {
             CallStatus::Approved => format!("The tool {} may run: the call {fate}.", self.tool),
+            _ if settlement.via == Via::Restore
+                || self.withdrawal == Some(Withdrawal::Restored) =>
+            {
+                format!("The tool {} must not run now: the call {fate}.", self.tool)
+            }
             _ => format!("The tool {} was not run: the call {fate}.", self.tool),
         };
         if settlement.via == Via::Policy && settlement.status == CallStatus::Rejected {

@@ -59,6 +59,9 @@ pub struct Request {
     /// When retention took the payload.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub erased_at: Option<Timestamp>,
+    /// When it was closed because it was open in a restored backup.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored_at: Option<Timestamp>,
     /// Absent in lists, and once erased.
     #[serde(skip)]
     pub payload: Option<Payload>,

@@ -33,6 +33,12 @@ impl Draft<'_> {
                 "Other calls of the request are still pending. Claim once it is decided.".into(),
             ));
         }
+        if self.request.restored_at.is_some() {
+            return Err(Refusal::NotApproved(
+                "This call was claimed before the database was restored from a backup, and may have run."
+                    .into(),
+            ));
+        }
         self.require_not_denied(position)?;
 
         let claimant_digest = Some(sha256_hex(claimant));

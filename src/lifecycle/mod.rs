@@ -16,6 +16,7 @@ mod judge;
 mod notices;
 mod open;
 mod pause;
+mod restore;
 mod vote;
 
 use std::time::Duration;

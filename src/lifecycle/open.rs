@@ -135,6 +135,7 @@ impl<'a> Draft<'a> {
             delivery: Delivery { wanted: opening.wants_callback, ..Delivery::default() },
             destinations: Vec::new(),
             erased_at: None,
+            restored_at: None,
             payload: Some(Payload {
                 salt: opening.salt,
                 summary,

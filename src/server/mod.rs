@@ -59,6 +59,7 @@ impl Server {
         let platforms = Platforms::new(&config, &http, &clock);
         let directory = Directory::new(&platforms);
         let approvals = Arc::new(Approvals::new(config, store.clone(), directory, clock.clone()));
+        approvals.close_if_restored().await?;
         approvals.take_up_config().await?;
 
         let (mut tasks, stopping) = (JoinSet::new(), CancellationToken::new());
@@ -88,6 +89,7 @@ impl Server {
         server.until_stopped(|it| async move { it.sweep_forever().await });
         server.until_stopped(|it| async move { it.keep_up_forever().await });
         server.until_stopped(|it| async move { it.follow_agents().await });
+        server.until_stopped(|it| async move { it.watch_for_restores().await });
         Ok(server)
     }
 

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, ensure};
 use tempfile::NamedTempFile;
 
-use super::schema;
+use super::{restores, schema};
 
 /// Returns the size of the copy. `target` appears only once it is whole and on disk.
 pub async fn back_up(source: &Path, target: &Path) -> anyhow::Result<u64> {
@@ -29,6 +29,7 @@ pub async fn back_up(source: &Path, target: &Path) -> anyhow::Result<u64> {
         let name = copy.path().to_str().context("its folder's name is not UTF-8")?;
         // One read transaction. Free pages, where erased text could linger, are left out.
         sqlx::query("VACUUM INTO $1").bind(name).execute(&mut connection).await?;
+        restores::mark_as_backup(copy.path()).await?;
         copy.as_file().sync_all()?;
         let file = copy.persist_noclobber(&target).map_err(|failure| failure.error)?;
         File::open(folder)?.sync_all()?;

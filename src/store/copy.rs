@@ -10,7 +10,7 @@ use sqlx::{
     migrate::Migrator, sqlite::SqliteRow,
 };
 
-use super::{connect::lock_sqlite, schema};
+use super::{connect::lock_sqlite, restores, schema};
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
@@ -52,6 +52,7 @@ pub async fn copy_to_postgres(
         copied.await.with_context(|| format!("nothing was copied, because of table {table}"))?;
     }
     schema::POSTGRES.run(&mut *target).await.context("cannot migrate the copy")?;
+    restores::carry_over(&mut source, &mut target).await?;
     target.commit().await.context("PostgreSQL did not confirm the copy")?;
     Ok(total)
 }

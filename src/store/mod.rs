@@ -19,6 +19,7 @@ mod payloads;
 mod pool;
 mod postgres;
 mod requests;
+mod restores;
 mod row;
 mod schema;
 mod sessions;

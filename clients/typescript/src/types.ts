@@ -42,7 +42,7 @@ export interface Call extends SubmittedCall {
   status: "pending" | "approved" | "rejected" | "expired" | "cancelled" | "withdrawn";
   revision: number;
   edited: boolean;
-  via: "person" | "policy" | "grant" | "expiry" | "agent" | "admin" | null;
+  via: "person" | "policy" | "grant" | "expiry" | "agent" | "admin" | "restore" | null;
   by: string[];
   rules: string[];
   comment: string | null;

@@ -34,8 +34,7 @@ async fn a_backup_taken_under_load_is_whole_private_and_can_be_served() {
     let auditor = app.api("auditor");
     let (requests, rows) = (auditor.lists("/requests"), auditor.lists("/audit?event=requested"));
     assert_eq!(requests.await.len(), rows.await.len());
-    app.api(MIA).approves(&waiting).await;
-    assert_eq!(app.resume.hears().await.id(), waiting.id());
+    app.resume.hears().await.assert_has(json!({"id": waiting.id(), "calls": [{"via": "restore"}]}));
     assert_eq!(app.verify_audit().await["ok"], true);
 }
 

@@ -40,7 +40,12 @@ async fn old_buttons_work_and_owed_callbacks_go_out_after_a_move(chat: Chat) {
     let mut moved = String::new();
     if let Some(url) = empty_postgres(&app) {
         copy(&cli, &url).await.success().assert_contains("Copied");
-        assert!(postgres_tables(&url).await == sqlite_tables(&cli, "sayso.db").await);
+        let mut copied = postgres_tables(&url).await;
+        let mut source = sqlite_tables(&cli, "sayso.db").await;
+        // Its row says when the PostgreSQL database was loaded.
+        copied.remove("restores");
+        source.remove("restores");
+        assert!(copied == source);
         moved = format!("database = '{url}'");
     }
 

@@ -4,6 +4,7 @@ mod backup;
 mod copy;
 mod fixture;
 mod newer;
+mod restore;
 
 use std::collections::BTreeMap;
 use std::fs;
