@@ -17,6 +17,15 @@ pub fn is_invisible(character: char) -> bool {
         || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(character)
 }
 
+/// Upper-casing first also joins `ſ` with `s`, as parsers that ignore letter case do.
+pub fn fold_case(text: &str) -> impl Iterator<Item = char> {
+    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
+}
+
+pub fn is_same_in_any_case(one: &str, other: &str) -> bool {
+    fold_case(one).eq(fold_case(other))
+}
+
 /// The text on one line, with every invisible character written as an escape.
 pub fn visible(text: &str) -> Cow<'_, str> {
     if !text.contains(is_invisible) {

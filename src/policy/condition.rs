@@ -2,6 +2,8 @@
 
 mod cost;
 mod names;
+mod numbers;
+mod operators;
 mod patterns;
 mod reads;
 #[cfg(test)]
@@ -18,7 +20,7 @@ use cel::{
     Context, Env, ExecutionError, IdedExpr, Value,
     common::{
         ast::Expr,
-        types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelString, CelUInt},
+        types::{CelBool, CelList, CelMap, CelNull, CelString},
         value::Val,
     },
     extensions,
@@ -61,6 +63,7 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     env.add_extension(extensions::strings).expect("the extension adds only new names");
     cost::declare(&mut env);
     patterns::declare(&mut env);
+    operators::declare(&mut env);
     Arc::new(env)
 });
 
@@ -164,6 +167,7 @@ impl Condition {
         reads.add(&mut tree);
         cost::meter(&mut tree)?;
         let patterns = Patterns::take_from(&mut tree);
+        operators::rewrite(&mut tree);
         Ok(Self { source: source.to_owned(), metered: tree, patterns, reads })
     }
 
@@ -182,6 +186,11 @@ impl Condition {
             Err(ExecutionError::IndexOutOfBounds(_)) => Err("a list is too short".to_owned()),
             Err(ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_)) => {
                 Err("it divides by zero".to_owned())
+            }
+            Err(ExecutionError::FunctionError { function, message })
+                if function == operators::AMBIGUOUS =>
+            {
+                Err(message)
             }
             Err(_) => Err("a value has the wrong type".to_owned()),
         }
@@ -231,12 +240,7 @@ fn to_cel(json: &Json) -> Box<dyn Val> {
     match json {
         Json::Null => Box::new(CelNull),
         Json::Bool(value) => Box::new(CelBool::from(*value)),
-        // `int` comes first: CEL has no arithmetic between `uint` and a literal such as 2.
-        Json::Number(digits) => match (digits.parse::<i64>(), digits.parse::<u64>()) {
-            (Ok(int), _) => Box::new(CelInt::from(int)),
-            (_, Ok(uint)) => Box::new(CelUInt::from(uint)),
-            _ => Box::new(CelDouble::from(digits.parse::<f64>().expect("a JSON number"))),
-        },
+        Json::Number(digits) => numbers::from_json(digits),
         Json::String(text) => Box::new(CelString::from(text.clone())),
         Json::Array(items) => Box::new(CelList::from(Vec::from_iter(items.iter().map(to_cel)))),
         Json::Object(members) => to_map(members),

@@ -17,7 +17,7 @@ use cel::{
 use super::{names::is_operator, tree::operands};
 
 pub const MAX_STEPS: u64 = 1_000_000;
-const BYTES_PER_STEP: u64 = 16;
+pub const BYTES_PER_STEP: u64 = 16;
 /// `matches` may have to compile its pattern.
 const STEPS_PER_PATTERN: u64 = 500;
 
@@ -37,6 +37,15 @@ pub fn declare(env: &mut Env) {
 pub fn within_budget<T>(evaluate: impl FnOnce() -> T) -> Option<T> {
     SPENT.set(0);
     Some(evaluate()).filter(|_| SPENT.get() <= MAX_STEPS)
+}
+
+/// Pays for work that a function does beyond reading its operands.
+pub fn spend(steps: usize) -> Result<(), ExecutionError> {
+    SPENT.set(SPENT.get() + steps as u64);
+    if SPENT.get() > MAX_STEPS {
+        return Err(ExecutionError::function_error(PAY, "out of steps"));
+    }
+    Ok(())
 }
 
 /// Adds the payments. Returns the steps that the expression takes whatever its values are.
@@ -135,9 +144,7 @@ fn pay<'b, 'v>(mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Executio
         }
         SPENT.set(SPENT.get() + steps);
     }
-    if SPENT.get() > MAX_STEPS {
-        return Err(ExecutionError::function_error(PAY, "out of steps"));
-    }
+    spend(0)?;
     Ok(args.swap_remove(0))
 }
 

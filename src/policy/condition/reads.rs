@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cel::{IdedExpr, common::ast::Expr};
 
 use super::tree::operands;
-use crate::domain::json::Json;
+use crate::domain::{json::Json, text::is_same_in_any_case};
 
 pub const MAX_VALUES: usize = 50_000;
 
@@ -34,10 +34,13 @@ impl Reads {
         self.0.contains_key(variable)
     }
 
-    /// The members that are read of a variable, unless it is not read at all.
+    /// The members that are read of a variable, unless it is not read at all. A key in another
+    /// letter case is among them, so that reading it can fail.
     pub fn members<'a>(&self, variable: &str, object: &'a Json) -> Option<Vec<&'a (String, Json)>> {
         let keys = self.0.get(variable)?.as_ref();
-        let is_read = |(key, _): &&(String, Json)| keys.is_none_or(|keys| keys.contains(key));
+        let is_read = |(key, _): &&(String, Json)| {
+            keys.is_none_or(|keys| keys.iter().any(|read| is_same_in_any_case(read, key)))
+        };
         Some(object.members().iter().filter(is_read).collect())
     }
 }

@@ -1,8 +1,8 @@
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{names::*, *};
 
-fn holds(source: &str, args: &Value) -> Result<bool, String> {
+fn holds(source: &str, args: &(impl ToString + ?Sized)) -> Result<bool, String> {
     let facts = Facts {
         args: &crate::domain::json::json(&args.to_string()),
         annotations: None,
@@ -141,5 +141,94 @@ fn length_and_nesting_are_bounded() {
         assert_eq!(fault, "nested deeper than 16 levels", "{}", nested(1));
         // None of these is true or false, but each is evaluated to its end.
         assert!(holds(&nested(usize::from(MAX_NESTING) - 2), &json!({})).is_err());
+    }
+}
+
+#[test]
+fn a_key_in_another_letter_case_fails_the_condition_that_reads_it() {
+    for (source, args, key) in [
+        ("args.amount <= 200", r#"{"amount":100,"Amount":9000000}"#, "amount"),
+        ("has(args.card_number)", r#"{"Card_Number":"4"}"#, "card_number"),
+        ("'card' in args", r#"{"CARD":"4"}"#, "card"),
+        ("args['sum'] < 5", r#"{"sum":1,"ſum":9}"#, "sum"),
+        ("args.?limit.orValue(0) > 5", r#"{"Limit":9}"#, "limit"),
+        ("args.?order.?id.hasValue()", r#"{"order":{"ID":9}}"#, "id"),
+        ("args.lines.all(line, line.n < 5)", r#"{"lines":[{"n":1},{"n":1,"N":9}]}"#, "n"),
+    ] {
+        let expected = format!("\"{key}\" is there in another letter case");
+        assert_eq!(holds(source, args), Err(expected), "{source}");
+    }
+    let unread = r#"{"order":{"id":1,"lines":[{"ID":2}]},"ID":3,"a":1,"A":2}"#;
+    assert_eq!(holds("args.order.id == 1", unread), Ok(true));
+}
+
+#[test]
+fn values_that_a_tool_could_take_for_the_same_fail_a_comparison() {
+    let args = r#"{"id":"666","ids":[1,"666"],"force":"true","env":"Production ","none":null}"#;
+    for (source, cause) in [
+        ("args.id == 666", "different types"),
+        ("args.id != 666", "different types"),
+        ("args.id in [666, 667]", "different types"),
+        ("666 in args.ids", "different types"),
+        ("args.id in {666: true}", "different types"),
+        ("args.ids == [1, 666]", "different types"),
+        ("{'a': args.id} == {'a': 666}", "different types"),
+        ("args.force == true", "different types"),
+        ("args.env == 'production'", "letter case or outer spaces"),
+        ("!(args.env in ['Production', 'live'])", "letter case or outer spaces"),
+        ("tool != 'PAY'", "letter case or outer spaces"),
+    ] {
+        let failure = holds(source, args).expect_err(source);
+        assert!(failure.contains(cause), "{source}: {failure}");
+    }
+    for source in [
+        "int(args.id) == 666 && string(args.ids[0]) == '1'",
+        "args.id in [666, '666'] && 1 in args.ids && args.ids != [2, 666]",
+        "args.none == null && args.id != null && args.none != 666",
+        "args.env.trim().lowerAscii() == 'production' && args.env != 'staging'",
+        "type(args.id) == string && type(args.id) != int",
+    ] {
+        assert_eq!(holds(source, args), Ok(true), "{source}");
+    }
+}
+
+#[test]
+fn a_number_is_judged_by_its_value_however_it_is_spelt() {
+    for spelling in ["20050", "20050.0", "2.005e4", "2005E+1", &format!("20050.{}", "0".repeat(90))]
+    {
+        let args = format!(r#"{{"n":{spelling},"to":[7],"first":0.0}}"#);
+        for source in [
+            "args.n == 20050 && args.n in [20050.0] && string(args.n) == '20050'",
+            "args.n / 100 == 200.5 && int(args.n / 100) == 200 && args.n % 100 == 50",
+            "args.n * 1.5 + 1u - 0.5 == 30075.5 && args.to[args.first] == 7",
+        ] {
+            assert_eq!(holds(source, &args), Ok(true), "{source} with {spelling}");
+        }
+    }
+    let args = r#"{"price":19.99,"quantity":3,"id":9007199254740993.0,"huge":1e999,"tiny":1e-99}"#;
+    for (source, expected) in [
+        ("args.price * args.quantity > 500", Ok(false)),
+        ("args.price * args.quantity >= 59.97 && 0.1 + 0.2 == 0.3", Ok(true)),
+        ("args.id == 9007199254740993 && args.id - 1 == 9007199254740992", Ok(true)),
+        ("args.huge > 500 && args.tiny > 0", Ok(true)),
+        ("args.huge * 2 > 500", Err("a number is too large".to_owned())),
+        ("args.price / 0.0 > 1", Err("it divides by zero".to_owned())),
+        ("args.price + '1' > 1", Err("a value has the wrong type".to_owned())),
+        ("tool + 's' == 'pays' && [1] + [2] == [1, 2]", Ok(true)),
+    ] {
+        assert_eq!(holds(source, args), expected, "{source}");
+    }
+}
+
+#[test]
+fn a_time_is_read_in_utc_whatever_offset_it_was_written_with() {
+    for at in ["2026-08-02T02:00:00Z", "2026-08-02T11:00:00+09:00", "2026-08-01T19:00:00-07:00"] {
+        for source in [
+            "timestamp(args.at).getHours() == 2 && timestamp(args.at).getDayOfWeek() == 0",
+            "(timestamp(args.at) - duration('3h')).getDate() == 1",
+            "timestamp(args.at).getHours('Europe/Berlin') == 4",
+        ] {
+            assert_eq!(holds(source, &json!({ "at": at })), Ok(true), "{source} at {at}");
+        }
     }
 }
