@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::{Args, Subcommand};
 
 use super::{
@@ -93,8 +93,7 @@ impl Agents {
 }
 
 fn read(path: &Path) -> anyhow::Result<BTreeMap<String, serde_json::Value>> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = crate::config::read_text(path).map_err(anyhow::Error::msg)?;
     // The parser's own display quotes the line, which may hold a credential.
     toml::from_str(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));

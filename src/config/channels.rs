@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub(super) fn channel_name(file: &File, name: &str) -> Result<String, String> {
-    let found = file.channels.keys().find(|known| known.eq_ignore_ascii_case(name));
+    let found = file.channels.keys().find(|known| known.trim().eq_ignore_ascii_case(name.trim()));
     found.cloned().ok_or_else(|| unknown("channel", name, file.channels.keys()))
 }
 

@@ -136,6 +136,7 @@ pub(super) fn trusted_url(text: &str) -> Result<Url, String> {
 
 /// A Slack id starts with a letter that tells its kind.
 pub(super) fn slack_id(text: &str, initials: &[char], expected: &str) -> Result<String, String> {
+    let text = text.trim();
     let is_id = text.starts_with(initials)
         && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     if is_id {

@@ -4,11 +4,10 @@ mod rulebook;
 
 use std::path::Path;
 
-use anyhow::Context as _;
 use serde::Deserialize;
 
 pub use self::rulebook::{Rulebook, Trial};
-use super::place::{Document, Place, unknown};
+use super::place::{Document, Place, read_text, unknown};
 use crate::domain::{
     call::{Effect, Hints, Judgement, Risk, Verdict},
     json::{Json, JsonError, RawJson},
@@ -59,8 +58,7 @@ pub struct Outcome {
 
 /// A fault in the file is an error. An example that the policy does not bear out is a miss.
 pub fn run(path: &Path, rulebook: &Rulebook) -> anyhow::Result<Outcome> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = read_text(path).map_err(anyhow::Error::msg)?;
     let (document, file) = Document::parse::<File>(&text, path)?;
     let list = document.root().at("examples");
     if file.examples.is_empty() {

@@ -8,6 +8,7 @@ pub mod examples;
 mod feasibility;
 mod file;
 mod framework;
+mod names;
 mod oidc;
 mod people;
 mod place;
@@ -21,7 +22,7 @@ mod tokens;
 
 use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path, sync::Arc};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -30,6 +31,7 @@ pub use self::{
     connections::{Database, SlackSettings},
     oidc::OidcSettings,
     people::{Listed, People},
+    place::read_text,
     registered::{Registration, Seed, Settings},
     smtp::SmtpSettings,
     teams::{Credential, TeamsSettings},
@@ -179,7 +181,8 @@ impl Identifiers {
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {
-    std::fs::read_to_string(path).with_context(|| {
-        format!("cannot read {} (`sayso init` writes a first one)", path.display())
-    })
+    if matches!(path.try_exists(), Ok(false)) {
+        bail!("cannot read {}: it is missing (`sayso init` writes a first one)", path.display());
+    }
+    read_text(path).map_err(anyhow::Error::msg)
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     connections::slack_id,
     file::{self, File},
+    names::{self, normalise},
     place::{Place, unknown},
     teams::guid,
 };
@@ -68,13 +69,13 @@ impl People {
     }
 
     pub fn tier(&self, name: &str) -> Result<Tier, String> {
-        let name = name.to_lowercase();
+        let name = normalise(name);
         let rank = self.tiers.iter().position(|known| *known == name);
         Ok(Tier { rank: rank.ok_or_else(|| unknown("tier", &name, &self.tiers))?, name })
     }
 
     pub fn group(&self, name: &str) -> Result<String, String> {
-        let known = Some(name.to_lowercase()).filter(|name| self.groups.contains_key(name));
+        let known = Some(normalise(name)).filter(|name| self.groups.contains_key(name));
         known.ok_or_else(|| unknown("group", name, self.groups.keys()))
     }
 
@@ -119,7 +120,7 @@ impl People {
 
 pub(super) fn check(file: &File, root: &Place) -> People {
     let tiers: Vec<String> = match &file.tiers {
-        Some(names) => names.iter().map(|name| name.to_lowercase()).collect(),
+        Some(names) => root.at("tiers").check_each(names, check_name),
         None => ["viewer", "operator", "manager", "admin"].map(String::from).into(),
     };
     if tiers.is_empty() || BTreeSet::from_iter(&tiers).len() < tiers.len() {
@@ -129,7 +130,8 @@ pub(super) fn check(file: &File, root: &Place) -> People {
     for (name, group) in &file.groups {
         let place = root.at("groups").at(name);
         let group = check_group(group, file, &people, &place);
-        if people.groups.insert(name.to_lowercase(), group).is_some() {
+        place.check(check_name(name));
+        if people.groups.insert(normalise(name), group).is_some() {
             place.fail("another group has the same name in other letter case");
         }
     }
@@ -142,6 +144,10 @@ pub(super) fn check(file: &File, root: &Place) -> People {
         }
     }
     people
+}
+
+fn check_name(name: &str) -> Result<String, String> {
+    Ok(normalise(&names::single(name)?))
 }
 
 fn check_group(group: &file::Group, file: &File, people: &People, place: &Place) -> Group {
@@ -163,7 +169,7 @@ fn check_group(group: &file::Group, file: &File, people: &People, place: &Place)
 fn check_person(person: &file::Person, so_far: &People, place: &Place) -> Option<Listed> {
     let listed = Listed {
         tier: person.tier.as_ref().and_then(|name| place.at("tier").check(so_far.tier(name))),
-        groups: person.groups.iter().map(|name| name.to_lowercase()).collect(),
+        groups: place.at("groups").check_each(&person.groups, check_name),
         slack: (person.slack.as_ref()).and_then(|id| {
             place.at("slack").check(slack_id(
                 id,

@@ -163,10 +163,17 @@ impl<'a> Place<'a> {
     /// The text of a file that the document names, as an editor may have saved it.
     pub fn read(&self, path: &str) -> Result<String, String> {
         self.may_refer()?;
-        let path = self.path(path);
-        let text = std::fs::read_to_string(&path)
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        Ok(text.trim_start_matches('\u{FEFF}').to_owned())
+        Ok(read_text(&self.path(path))?.trim_start_matches('\u{FEFF}').to_owned())
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String, String> {
+    let bytes =
+        std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    match String::from_utf8(bytes) {
+        // UTF-16 with no byte order mark passes for UTF-8 that is full of zeros.
+        Ok(text) if !text.contains('\0') => Ok(text),
+        _ => Err(format!("{} is in another encoding; save it as UTF-8", path.display())),
     }
 }
 

@@ -8,6 +8,7 @@ use self::terms::complete;
 use super::{
     People, channels, feasibility,
     file::{self, File},
+    names,
     place::{Place, unknown},
 };
 use crate::{
@@ -88,13 +89,22 @@ fn check_rule(
             }
             Some(place.check_each::<_, Vec<Pattern>>(globs, check))
         };
-    let tools = patterns("tools", &rule.tools, &Pattern::new);
-    let agents = patterns("agents", &rule.agents, &|glob| match Pattern::new(glob)? {
-        name if name.is_literal() && !file.agents.keys().any(|agent| name.matches(agent)) => {
-            Err(unknown("agent", glob, file.agents.keys()))
+    let tools = patterns("tools", &rule.tools, &|glob| {
+        let glob = names::glob(glob)?;
+        if glob.replace("\\ ", "").contains(' ') {
+            place.at("tools").warn(format!(
+                "\"{glob}\" is one name with a space in it; if so, put a backslash before the space"
+            ));
         }
-        pattern => Ok(pattern),
+        Pattern::new(&glob)
     });
+    let agents =
+        patterns("agents", &rule.agents, &|glob| match Pattern::new(&names::glob(glob)?)? {
+            name if name.is_literal() && !file.agents.keys().any(|agent| name.matches(agent)) => {
+                Err(unknown("agent", glob, file.agents.keys()))
+            }
+            pattern => Ok(pattern),
+        });
     let when =
         rule.when.as_ref().and_then(|source| place.at("when").check(Condition::compile(source)));
     let requirement = complete(rule, defaults, file, people, place);
@@ -131,6 +141,11 @@ fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
     let mut tools = BTreeMap::new();
     for (name, tool) in &mut file.tools {
         let place = place.at(name);
+        place.check(names::single(name));
+        if name.contains(['*', '?', '{']) {
+            place.fail("names one tool, and is no pattern; give each tool its own table");
+        }
+        place.at("redact").check_each::<_, Vec<_>>(&tool.redact, names::single);
         let schema = tool.schema.as_ref().and_then(|path| {
             let place = place.at("schema");
             let text = place.check(place.read(path))?;
@@ -140,7 +155,7 @@ fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
         });
         let checked =
             Tool { effect: tool.effect, risk: tool.risk, schema, redact: tool.redact.clone() };
-        if tools.insert(name.to_lowercase(), checked).is_some() {
+        if tools.insert(names::normalise(name), checked).is_some() {
             place.fail("another tool has the same name in other letter case");
         }
     }

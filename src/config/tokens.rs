@@ -10,6 +10,7 @@ use super::{
     People,
     agents::check_name,
     file::{self, File},
+    names,
     place::{Place, unknown},
 };
 use crate::domain::named::named_enum;
@@ -76,8 +77,11 @@ fn check_bounds(token: &file::Token, file: &File, place: &Place) -> Bounds {
             place.at(key).fail("an empty list reaches nothing; leave the key out to reach all");
         }
     }
+    let tenants = token.tenants.as_ref();
+    let tenants = tenants.map(|tenants| place.at("tenants").check_each(tenants, names::single));
     let place = place.at("agents");
     let agent = |name: &str| {
+        let name = name.trim();
         let in_any_case = || file.agents.keys().find(|known| known.eq_ignore_ascii_case(name));
         match file.agents.get_key_value(name).map(|(known, _)| known).or_else(in_any_case) {
             Some(known) => Ok(known.clone()),
@@ -89,8 +93,5 @@ fn check_bounds(token: &file::Token, file: &File, place: &Place) -> Bounds {
             }
         }
     };
-    Bounds {
-        agents: token.agents.as_ref().map(|names| place.check_each(names, agent)),
-        tenants: token.tenants.as_ref().map(|names| names.iter().cloned().collect()),
-    }
+    Bounds { agents: token.agents.as_ref().map(|names| place.check_each(names, agent)), tenants }
 }

@@ -97,7 +97,7 @@ struct Finding {
 
 impl Policy {
     pub fn tool(&self, name: &str) -> Option<&Tool> {
-        self.tools.get(&name.to_lowercase())
+        self.tools.get(&name.trim().to_lowercase())
     }
 
     pub fn judge(&self, subject: Subject, masker: &Masker) -> Judgement {

@@ -1,4 +1,4 @@
-//! Globs over tool and agent names, in any letter case.
+//! Globs over tool and agent names, in any letter case and whatever spaces surround the name.
 
 use globset::{GlobBuilder, GlobMatcher};
 
@@ -30,12 +30,12 @@ impl Pattern {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.matches_lowered(&name.to_lowercase())
+        self.matches_lowered(&name.trim().to_lowercase())
     }
 
     /// Whether a list of patterns, where `None` means all, covers the name.
     pub fn coverage(name: &str) -> impl Fn(&Option<Vec<Self>>) -> bool {
-        let name = name.to_lowercase();
+        let name = name.trim().to_lowercase();
         move |list| list.as_ref().is_none_or(|any| any.iter().any(|one| one.matches_lowered(&name)))
     }
 

@@ -189,3 +189,18 @@ async fn one_from_each_asks_for_groups_only_when_none_is_named() {
     misspelt.assert_contains("finanse");
     misspelt.assert_lacks("needs `groups`");
 }
+
+#[tokio::test]
+async fn a_file_in_utf_16_is_to_be_saved_again_and_not_replaced() {
+    for mark in ["\u{FEFF}", ""] {
+        let cli = Cli::in_new_folder();
+        let text = format!("{mark}{}", agent());
+        let bytes = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+        std::fs::write(cli.path("sayso.toml"), bytes).expect("a written file");
+
+        let complaint = cli.run(&["check"]).await.failure();
+
+        complaint.assert_contains("save it as UTF-8");
+        complaint.assert_lacks("init");
+    }
+}

@@ -279,3 +279,87 @@ async fn a_file_without_people_draws_one_warning() {
     printed.assert_contains("nobody can approve");
     assert_eq!(printed.matches("warning").count(), 1);
 }
+
+async fn verdict(cli: &Cli, tool: &str, arguments: &str) -> Value {
+    let explained = cli.run(&["policy", "explain", tool, "--args", arguments, "--json"]).await;
+    explained.json()["verdict"].clone()
+}
+
+#[tokio::test]
+async fn stray_spaces_around_a_name_change_nothing() {
+    let cli = with_config(
+        "tiers = ['operator ', ' manager']
+        groups.'Finance '.tier = 'manager'
+        people = [{ email = 'a@example.com', groups = [' finance'] }]
+        tools.'purge '.effect = 'destructive'
+        rules = [
+          { name = 'a', tools = ['delete_customer ', '{drop, wipe }_*'], agents = [' support '], verdict = 'deny' },
+          { name = 'b', tools = ['purge', 'send\\ mail'], verdict = 'allow' },
+          { name = 'c', tools = ['pay'], verdict = 'ask', tier = 'manager ', groups = ['finance '] },
+        ]",
+    );
+
+    cli.run(&["check"]).await.success().assert_lacks("line");
+
+    for (tool, expected) in [
+        ("delete_customer", "deny"),
+        (" delete_customer", "deny"),
+        ("wipe_disk", "deny"),
+        ("purge", "ask"),
+        ("purge ", "ask"),
+        ("Send mail", "allow"),
+    ] {
+        assert_eq!(verdict(&cli, tool, "{}").await, expected, "{tool:?}");
+    }
+}
+
+#[tokio::test]
+async fn check_names_the_cause_when_a_name_could_never_match() {
+    let rule = |keys: &str| format!("rules = [{{ name = 'a', verdict = 'deny', {keys} }}]");
+    for (config, cause) in [
+        (rule("tools = ['delete_customer, drop_table']"), "give each in its own quotes"),
+        (rule("tools = ['Edit|Write']"), "give each in its own quotes"),
+        (rule("tools = ['{a,b}_*, drop_*']"), "give each in its own quotes"),
+        (rule("agents = ['sup*, bill*']"), "give each in its own quotes"),
+        (rule("tools = [\"drop_\\u200Btable\"]"), "invisible character"),
+        (rule("tools = [' ']"), "the name is empty"),
+        ("tools.'delete_*'.effect = 'destructive'".into(), "is no pattern"),
+        ("tools.'a, b'.effect = 'destructive'".into(), "would be read as one name"),
+        ("tools.pay.redact = ['iban, ssn']".into(), "give each in its own quotes"),
+        ("people = [{ email = 'a@example.com', groups = ['hr, it'] }]".into(), "as one name"),
+    ] {
+        let complaint = with_config(&config).run(&["check"]).await.failure();
+        complaint.assert_contains(cause);
+        complaint.assert_contains("line 2");
+    }
+    let cli = with_config(&rule("tools = ['delete_customer drop_table']"));
+    cli.run(&["check"]).await.success().assert_contains("one name with a space in it");
+}
+
+#[tokio::test]
+async fn another_spelling_of_a_key_or_value_passes_no_rule_and_no_schema() {
+    let first = Cli::in_new_folder();
+    first.run(&["init"]).await.success();
+    assert_eq!(verdict(&first, "issue_refund", r#"{"amount":100}"#).await, "allow");
+    assert_eq!(verdict(&first, "issue_refund", r#"{"amount":100,"Amount":9000000}"#).await, "ask");
+
+    let cli = with_config(
+        "tools.pay.schema = 'pay.json'
+        rules = [
+          { name = 'a', tools = ['ban'], when = 'args.customer == 666', verdict = 'deny' },
+          { name = 'b', tools = ['ban', 'pay'], verdict = 'allow' },
+        ]",
+    );
+    cli.write(
+        "pay.json",
+        r#"{"properties":{"to":{"items":{"properties":{"sum":{"maximum":5}}}}}}"#,
+    );
+    for (tool, arguments, expected) in [
+        ("ban", r#"{"customer":7}"#, "allow"),
+        ("ban", r#"{"customer":"666"}"#, "deny"),
+        ("pay", r#"{"to":[{"sum":5}],"SUM":6}"#, "allow"),
+        ("pay", r#"{"to":[{"sum":5,"Sum":6}]}"#, "deny"),
+    ] {
+        assert_eq!(verdict(&cli, tool, arguments).await, expected, "{arguments}");
+    }
+}
