@@ -3,7 +3,8 @@ import { randomUUID } from "node:crypto";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";
 
 import { kindOf, NotApprovedError, SaysoError } from "./errors.js";
-import { isRecord, parse, requireData, restoreBigints } from "./json.js";
+import { isRecord, parse, requireData, restoreNumbers, schemaOf } from "./json.js";
+import { runAndReport } from "./outcome.js";
 import { type Resume, Resumer } from "./resume.js";
 import { type Fetch, HOLD_SECONDS, Transport } from "./transport.js";
 import type {
@@ -189,7 +190,8 @@ export class Sayso {
 
   /**
    * Wraps `run` so that each call asks first, and runs once with the approved arguments. Only the
-   * first parameter is reviewed. Anything but a claimed approval throws.
+   * first parameter is reviewed. Anything but a claimed approval throws. A generator's outcome is
+   * reported when it ends.
    */
   gate<A extends object, Rest extends unknown[], T>(
     tool: string,
@@ -201,7 +203,17 @@ export class Sayso {
       requireData(args, "arguments");
       const { reason, effect, risk, annotations, schema, key, signal, ...context } =
         typeof options === "function" ? options(args, ...rest) : options;
-      const calls = [{ tool, arguments: args, reason, effect, risk, annotations, schema }];
+      const calls = [
+        {
+          tool,
+          arguments: args,
+          reason,
+          effect,
+          risk,
+          annotations,
+          schema: schema ?? schemaOf(args),
+        },
+      ];
       const request = await this.ask({ ...context, calls }, { key, signal });
       const call = request.calls?.[0];
       if (!call) throw new SaysoError("bad_reply", "The reply holds no call");
@@ -213,16 +225,15 @@ export class Sayso {
         this.report(request.id, call.id, outcome).catch((error: Error) =>
           process.emitWarning(`The outcome of ${request.id} was not reported: ${error.message}`),
         );
-      let result: Awaited<T>;
+      let approved: A;
       try {
         signal?.throwIfAborted();
-        result = await run(restoreBigints(claim.arguments, args) as A, ...rest);
+        approved = restoreNumbers(claim.arguments, args, "arguments") as A;
       } catch (error) {
-        await report({ status: "failed", detail: `The tool threw ${kindOf(error)}.` });
+        await report({ status: "failed", detail: `Not run, because of ${kindOf(error)}.` });
         throw error;
       }
-      await report({ status: "succeeded" });
-      return result;
+      return runAndReport(() => run(approved, ...rest), report);
     };
   }
 

@@ -14,6 +14,9 @@ export function stringify(value: object): string {
 }
 
 function refuseInexact(key: string, value: unknown): unknown {
+  if (value instanceof Map || value instanceof Set) {
+    throw new TypeError(`${JSON.stringify(key)} is a Map or a Set, which JSON would leave empty`);
+  }
   if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
   const cause = Number.isFinite(value)
     ? "is past 2^53 and may already be rounded; pass a bigint or a string"
@@ -31,18 +34,51 @@ export function requireData(value: unknown, path: string): void {
   }
 }
 
-/** JSON forgets that a small integer was a `bigint`. Gives it back the type it had in `sent`. */
-export function restoreBigints(value: unknown, sent: unknown): unknown {
-  if (typeof sent === "bigint" && Number.isInteger(value)) return BigInt(value as number);
+/** JSON forgets a number's type. Gives each the type that it had in `sent`, or throws. */
+export function restoreNumbers(value: unknown, sent: unknown, path: string): unknown {
   if (Array.isArray(value) && Array.isArray(sent)) {
-    return value.map((item, index) => restoreBigints(item, sent[index]));
+    // An item that a reviewer added takes the type of the last.
+    const like = (index: number): unknown => sent[Math.min(index, sent.length - 1)];
+    return value.map((item, index) => restoreNumbers(item, like(index), `${path}.${index}`));
   }
   if (isRecord(value) && isRecord(sent)) {
     return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [key, restoreBigints(item, sent[key])]),
+      Object.entries(value).map(([key, item]) => [
+        key,
+        restoreNumbers(item, sent[key], `${path}.${key}`),
+      ]),
     );
   }
-  return value;
+  if (!isNumber(value) || !isNumber(sent)) return value;
+  if (lossless.isLosslessNumber(sent)) {
+    const approved = new lossless.LosslessNumber(String(value));
+    return lossless.compareLosslessNumber(approved, sent) === 0 ? sent : approved;
+  }
+  if (typeof value === typeof sent) return value;
+  if (typeof sent === "bigint" && Number.isInteger(value)) return BigInt(value as number);
+  throw new RangeError(`${path} was edited to a value that a ${typeof sent} cannot hold`);
+}
+
+/** Lets the server refuse an edit that adds or removes an argument, or changes its type. */
+export function schemaOf(args: Record<string, unknown>): object {
+  const sent = Object.entries(args).filter(([, value]) => value !== undefined);
+  return {
+    type: "object",
+    properties: Object.fromEntries(sent.map(([key, value]) => [key, typeOf(value)])),
+    required: sent.map(([key]) => key),
+    additionalProperties: false,
+  };
+}
+
+function typeOf(value: unknown): { type?: string } {
+  if (value === null) return {};
+  if (typeof value === "bigint") return { type: "integer" };
+  if (isNumber(value)) return { type: "number" };
+  return { type: Array.isArray(value) ? "array" : typeof value };
+}
+
+function isNumber(value: unknown): boolean {
+  return ["number", "bigint"].includes(typeof value) || lossless.isLosslessNumber(value);
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -14,6 +14,8 @@ export interface SubmittedCall {
   annotations?: object;
   /** A JSON Schema that a person's edit must pass. */
   schema?: object;
+  /** False if you would run your own arguments, whatever a person changed. */
+  editable?: boolean;
 }
 
 export interface Context {

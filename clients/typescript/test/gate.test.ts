@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 
-import type { GateOptions } from "sayso";
+import { type GateOptions, LosslessNumber } from "sayso";
 
-import { approveAll, rejectAll, startSayso } from "./harness.js";
+import { approveAll, eventually, rejectAll, startSayso } from "./harness.js";
 
 const server = await startSayso();
 
@@ -111,4 +111,80 @@ test("arguments that an approver could not see are refused", async () => {
   await assert.rejects(call({ at: new Date() }), /arguments\.at is not JSON data/);
   await assert.rejects(call([1]), /must take an object/);
   assert.deepEqual(runs, []);
+});
+
+const outcomeIn = (thread: string) =>
+  eventually(async () => {
+    const [row] = await server.audit((await server.list(`thread=${thread}`))[0]!.id, "executed");
+    return row && [row.status, row.detail];
+  });
+
+function* pages({ fails }: { fails: boolean }) {
+  yield 1;
+  if (fails) throw new RangeError("no second page");
+  yield 2;
+}
+
+async function* asyncPages(args: { fails: boolean }) {
+  yield* pages(args);
+}
+
+const generators: Record<string, (args: { fails: boolean }) => unknown> = {
+  sync: pages,
+  async: asyncPages,
+  bound: asyncPages.bind(null),
+  promised: async (args) => asyncPages(args),
+};
+
+for (const [kind, run] of Object.entries(generators)) {
+  test(`a generator is reported as it ends: ${kind}`, async () => {
+    async function read(thread: string, fails: boolean, most = Infinity) {
+      const call = server.client().gate("get_pages", run, { thread });
+      const items = [];
+      for await (const item of (await call({ fails })) as AsyncIterable<number>) {
+        if (items.push(item) === most) break;
+      }
+      return items;
+    }
+
+    assert.deepEqual(await read(`${kind}-ends`, false), [1, 2]);
+    assert.deepEqual(await outcomeIn(`${kind}-ends`), ["succeeded", null]);
+    await assert.rejects(read(`${kind}-throws`, true), /no second page/);
+    assert.deepEqual(await outcomeIn(`${kind}-throws`), ["failed", "The tool threw RangeError."]);
+    assert.deepEqual(await read(`${kind}-left`, false, 1), [1]);
+    assert.match(String(await outcomeIn(`${kind}-left`)), /^failed,The caller stopped reading/);
+  });
+}
+
+const edit = (json: string) => `{"decisions":{"0":{"action":"edit","arguments":${json}}}}`;
+
+test("an edit must keep the arguments and their types, and numbers keep theirs", async () => {
+  const { runs, call } = gated("issue_refund", { thread: "types" });
+  const [price, fee] = [new LosslessNumber("19.90"), new LosslessNumber("1.50")];
+  const result = call({ price, fee, ids: [1n], note: undefined });
+  const { id } = await server.pending("types");
+  for (const bad of [
+    '{"price":"5","fee":1.50,"ids":[1]}',
+    '{"price":5,"ids":[1]}',
+    '{"price":5,"fee":1.50,"ids":[1],"dry_run":true}',
+  ]) {
+    await assert.rejects(server.decide(id, edit(bad)), /schema/);
+  }
+  await server.decide(id, edit('{"price":5.25,"fee":1.50,"ids":[1,2]}'));
+  await result;
+  assert.deepEqual(runs, [{ price: new LosslessNumber("5.25"), fee, ids: [1n, 2n] }]);
+});
+
+test("an edit that a number cannot hold runs nothing", async () => {
+  const { runs, call } = gated("issue_refund", { thread: "huge" });
+  const refused = assert.rejects(call({ order: 1 }), /arguments\.order was edited/);
+  await server.decide((await server.pending("huge")).id, edit('{"order":9007199254740993}'));
+  await refused;
+  assert.deepEqual(runs, []);
+  assert.deepEqual(await outcomeIn("huge"), ["failed", "Not run, because of RangeError."]);
+});
+
+test("a submission refuses what JSON would leave empty", async () => {
+  const calls = [{ tool: "send_email", arguments: { to: new Set(["sam@example.com"]) } }];
+  await assert.rejects(server.client().submit({ calls }), /"to" is a Map or a Set/);
 });

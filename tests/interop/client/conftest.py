@@ -15,6 +15,7 @@ def server(binary, inbox, tmp_path_factory):
         signing_key = "whsk_{"A" * 43}="
         rules = [
             {{ name = "lookups", tools = ["get_*"], verdict = "allow" }},
+            {{ name = "low", tools = ["pay"], when = "args.line.price <= 20", verdict = "allow" }},
             {{ name = "never", tools = ["drop_*"], verdict = "deny" }},
             {{ name = "hasty", tools = ["hasty"], verdict = "ask", valid_for = "1s" }},
         ]

@@ -71,3 +71,8 @@ def test_the_manuals_examples_run(monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
     names["test_a_reviewer_lowers_the_refund"]()
+
+    with FakeSayso(names["sayso"]) as fake:
+        fake.reject("issue_refund", "No more refunds.", stop=True)
+        with pytest.raises(NotApproved, match="No more refunds"):
+            names["refund_tool"](7, 400)

@@ -1,9 +1,12 @@
 import asyncio
 import inspect
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 from sayso import NotApproved, Sayso, SaysoError, StillPending, Unavailable
 from servers import APPROVE, REJECT, SECRET, edit, free_port
 
@@ -128,7 +131,7 @@ def shop(sayso, thread):
     return Shop()
 
 
-SHOWN = {"to": {"city": "Oslo"}, "price": "9.90", "items": ["pen"], "notes": ["a"], "gift": True}
+SHOWN = {"to": {"city": "Oslo"}, "price": 9.9, "items": ["pen"], "notes": ["a"], "gift": True}
 
 
 def test_every_kind_of_parameter_keeps_its_type(shop, server, thread, background):
@@ -140,7 +143,7 @@ def test_every_kind_of_parameter_keeps_its_type(shop, server, thread, background
     assert (call["tool"], call["arguments"], call["risk"]) == ("ship", SHOWN, "high")
 
     notes.append("added while the request was pending")
-    server.decide(thread, ship=edit(**SHOWN | {"price": "5.10", "items": ["ink"], "rush": 1}))
+    server.decide(thread, ship=edit(**SHOWN | {"price": 5.1, "items": ["ink"], "rush": 1}))
     options = {"gift": True, "rush": 1}
     assert result.result() == (db, Address("Oslo"), Decimal("5.10"), ("ink",), ["a"], options)
 
@@ -161,8 +164,52 @@ def test_misuse_is_refused_before_anyone_is_asked(sayso, shop, server, thread):
         shop.ship(0, "Oslo", 1, notes=[], price=2)
     with pytest.raises(TypeError, match="parentheses"):
         sayso.gate(print)
-    with pytest.raises(TypeError, match="generator"):
-        sayso.gate()(lambda: (yield))
+    with pytest.raises(TypeError, match="two keys"):
+        shop.ship(0, {1: "Oslo", "1": "Rome"}, 1, notes=[])
+    with pytest.raises(ValueError, match="decimal NaN"):
+        shop.ship(0, "Oslo", Decimal("NaN"), notes=[])
     with pytest.raises(TypeError, match="no parameter password"):
         sayso.gate(skip=["password"])(lambda passphrase: None)
     assert server.requests(thread) == []
+
+
+PRECISE = "0.1000000000000000000001"
+
+
+class Line(BaseModel):
+    price: Decimal
+
+
+def test_a_decimal_is_judged_as_a_number(sayso):
+    @sayso.gate("pay", timeout=0)
+    def pay(line):
+        return line
+
+    for line in ({"price": Decimal("19.99")}, Line(price=Decimal("19.99"))):
+        assert pay(line) == line
+    with pytest.raises(StillPending):
+        pay({"price": Decimal("20.01")})
+
+
+def test_a_fraction_that_a_float_cannot_hold_comes_back_as_a_decimal(sayso):
+    arguments = {"precise": Decimal(PRECISE), "plain": 0.1}
+    request = sayso.ask([{"tool": "get_rate", "arguments": arguments}])
+    assert request.calls[0].arguments == sayso.claim(request, "0").arguments == arguments
+
+
+def test_edited_values_keep_their_digits_and_types(sayso, server, thread, background):
+    @sayso.gate(timeout=60, context=lambda: {"thread": thread})
+    def book(price, lines, due, file, rate, fee: Decimal | None = None):
+        return price, lines, due, file, rate, fee
+
+    lines = ({"net": Decimal("1.50")},)
+    result = background(book, Decimal("9.90"), lines, date(2027, 1, 1), Path("/a"), 0.5)
+    arguments = f"""{{"price": {PRECISE}, "lines": [{{"net": 1.50}}, {{"net": 2.50}}],
+                     "due": "2027-02-01", "file": "/b", "rate": 0.25, "fee": 0.10}}"""
+    body = f'{{"decisions": {{"0": {{"action": "edit", "arguments": {arguments}}}}}}}'
+    path = f"/requests/{server.pending(thread)['id']}/decisions"
+    server.admin.post(path, content=body).raise_for_status()
+
+    lines += ({"net": Decimal("2.50")},)
+    expected = Decimal(PRECISE), lines, date(2027, 2, 1), Path("/b"), 0.25, Decimal("0.10")
+    assert repr(result.result()) == repr(expected)

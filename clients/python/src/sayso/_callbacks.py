@@ -1,6 +1,5 @@
 """Turns callbacks, which may repeat, into at most one resume each."""
 
-import json
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from threading import Lock
@@ -9,6 +8,7 @@ from uuid import uuid4
 from standardwebhooks import WebhookVerificationError
 
 from ._gateway import Gateway
+from ._json import decode
 from ._steps import Steps
 from .errors import BadCallback, Refused, Unavailable
 from .models import Request
@@ -30,7 +30,7 @@ class Callbacks:
         except WebhookVerificationError as error:
             raise BadCallback(str(error)) from error
         try:
-            event = json.loads(body)
+            event = decode(body)
             if (event["type"], event["data"]["agent"]) == ("request.decided", self._gateway.agent):
                 return Request.parse(event["data"])
         except (ValueError, LookupError, TypeError) as error:

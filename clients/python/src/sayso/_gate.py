@@ -2,15 +2,18 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass
 from typing import Any
 
 from ._arguments import Arguments
+from ._callables import kind_behind, kind_of, name_of
 from ._gateway import Gateway
+from ._json import decode_decimals
+from ._outcome import Reporter, relaying, running_loop
 from ._steps import Runner, Steps
 from .errors import NotApproved
-from .models import Context, Hints, Request
+from .models import Context, Hints
 
 
 @dataclass(frozen=True)
@@ -24,58 +27,80 @@ class Gate:
     hints: Hints
 
     def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise TypeError("a generator cannot be gated: it runs after the call returns")
-        tool, signature = self.tool or function.__name__, inspect.signature(function)
+        tool = self.tool or name_of(function)
+        # The approver has to see the arguments that a partial has fixed, like any others.
+        fixed = function if isinstance(function, functools.partial) else functools.partial(function)
+        signature = inspect.signature(fixed.func)
         if unknown := set(self.skip) - signature.parameters.keys():
             raise TypeError(f"{tool} has no parameter {min(unknown)} to skip")
         skip = {*self.skip, *{"self", "cls"}.intersection(list(signature.parameters)[:1])}
 
-        @functools.wraps(function)
+        def approve(*args: Any, **kwargs: Any) -> Steps[tuple[Callable[[], Any], Reporter]]:
+            bound = signature.bind(*fixed.args, *args, **fixed.keywords | kwargs)
+            approved, reporter = yield from self._approve(tool, Arguments(bound, skip))
+            return functools.partial(fixed.func, *approved.args, **approved.kwargs), reporter
+
         def blocking(*args: Any, **kwargs: Any) -> Any:
-            arguments = Arguments(signature.bind(*args, **kwargs), skip)
-            request, approved = self.runner.block(self._approve(tool, arguments))
+            run, reporter = self.runner.block(approve(*args, **kwargs))
             try:
-                result = function(*approved.args, **approved.kwargs)
-            except Exception as error:
-                self.runner.block(self._report(request, error))
+                result = run()
+            except BaseException as error:
+                reporter.report(error)
                 raise
-            self.runner.block(self._report(request))
-            return result
+            return reporter.finish(result)
 
-        @functools.wraps(function)
+        async def start(*args: Any, **kwargs: Any) -> tuple[Any, Reporter]:
+            run, reporter = await self.runner.run(approve(*args, **kwargs))
+            try:
+                return run(), reporter
+            except BaseException as error:
+                await reporter.report_async(error)
+                raise
+
         async def awaiting(*args: Any, **kwargs: Any) -> Any:
-            arguments = Arguments(signature.bind(*args, **kwargs), skip)
-            request, approved = await self.runner.run(self._approve(tool, arguments))
-            try:
-                result = await function(*approved.args, **approved.kwargs)
-            except Exception as error:
-                await self.runner.run(self._report(request, error))
-                raise
-            await self.runner.run(self._report(request))
-            return result
+            result, reporter = await start(*args, **kwargs)
+            if inspect.isawaitable(result):
+                return await reporter.follow_awaitable(result)
+            return await reporter.finish_async(result)
 
-        return awaiting if inspect.iscoroutinefunction(function) else blocking
+        def yielding(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+            return (yield from blocking(*args, **kwargs))
+
+        streaming = relaying(start)
+
+        def plain(*args: Any, **kwargs: Any) -> Any:
+            # Away from a loop, a wrapper may run its async function to the end and return a value.
+            kind = kind_behind(function) if running_loop() else "plain"
+            if kind == "coroutine":
+                return awaiting(*args, **kwargs)
+            if kind == "async generator":
+                return streaming(*args, **kwargs)
+            return blocking(*args, **kwargs)
+
+        # Frameworks look at how a tool is defined to decide how to call it.
+        wrappers: dict[str, Callable[..., Any]] = {
+            "plain": plain,
+            "coroutine": awaiting,
+            "generator": yielding,
+            "async generator": streaming,
+        }
+        wrapper = wrappers[kind_of(function)]
+        wrapper.__name__ = name_of(function)
+        return functools.update_wrapper(wrapper, function)
 
     def _approve(
         self, tool: str, arguments: Arguments
-    ) -> Steps[tuple[Request, inspect.BoundArguments]]:
+    ) -> Steps[tuple[inspect.BoundArguments, Reporter]]:
         asked = {"tool": tool, "arguments": arguments.shown, "schema": arguments.schema()}
         context = self.context() if self.context else {}
         request = yield from self.gateway.ask([asked | dict(self.hints)], context, self.timeout)
         call = request.calls[0]
         if not call.approved:
             raise NotApproved(call.message or f"The tool {tool} was not run.", request)
-        claim = yield from self.gateway.claim(request.id, call.id)
+        claim = yield from self.gateway.claim(request.id, call.id, read=decode_decimals)
         try:
-            return request, arguments.rebind(claim.arguments)
+            approved = arguments.rebind(claim.arguments)
         except Exception as error:
             yield from self.gateway.try_report(request.id, call.id, "failed", f"Not run: {error}")
             raise
-
-    def _report(self, request: Request, error: Exception | None = None) -> Steps[None]:
-        call = request.calls[0].id
-        if error is None:
-            return self.gateway.try_report(request.id, call, "succeeded")
-        # Only the type: the text may hold secrets that sayso does not know to mask.
-        return self.gateway.try_report(request.id, call, "failed", type(error).__name__)
+        return approved, Reporter(self.gateway, self.runner, request.id, call.id)

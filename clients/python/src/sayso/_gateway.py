@@ -13,12 +13,14 @@ from uuid import uuid4
 import httpx
 from standardwebhooks import Webhook
 
+from ._json import decode, encode
 from ._steps import Steps
 from .errors import Refused, SaysoError, StillPending, Unavailable
-from .models import Claim, Outcome, Request, encode
+from .models import Claim, Outcome, Request
 
 T = TypeVar("T")
 Calls = Sequence[Mapping[str, Any]] | None
+Read = Callable[[bytes], Any]
 log = logging.getLogger("sayso")
 
 HOLD_SECONDS = 30
@@ -87,12 +89,15 @@ class Gateway:
         body = {"run": run, "thread": thread}
         return self._send("POST", "/cancel", "cancel", lambda raw: list(raw["cancelled"]), body)
 
-    def claim(self, request_id: str, call_id: str, claimant: str | None = None) -> Steps[Claim]:
+    def claim(
+        self, request_id: str, call_id: str, claimant: str | None = None, read: Read = decode
+    ) -> Steps[Claim]:
         def parse(raw: dict[str, Any]) -> Claim:
             return Claim(raw["arguments"], raw.get("receipt"))
 
         body = {"call": call_id, "claimant": claimant or uuid4().hex}
-        return self._send("POST", f"{_path(request_id)}/claim", f"claim:{request_id}", parse, body)
+        path = f"{_path(request_id)}/claim"
+        return self._send("POST", path, f"claim:{request_id}", parse, body, read=read)
 
     def report(
         self, request_id: str, call_id: str, status: Outcome, detail: str | None
@@ -128,6 +133,7 @@ class Gateway:
         body: object = None,
         hold: int = 0,
         until: float | None = None,
+        read: Read = decode,
     ) -> Steps[T]:
         """Every try has the same id and bytes, which makes each route safe to repeat."""
         content = "" if body is None else encode(body)
@@ -148,7 +154,7 @@ class Gateway:
                 cause = f"{type(error).__name__}: {error}"
             else:
                 if reply.status_code not in (408, 429) and not reply.is_server_error:
-                    return _read(reply, parse)
+                    return _read(reply, read, parse)
                 cause = str(_refusal(reply))
                 if (after := reply.headers.get("retry-after", "")).isdecimal():
                     delay += int(after)
@@ -162,11 +168,11 @@ def _path(request_id: str) -> str:
     return f"/requests/{quote(request_id, safe='')}"
 
 
-def _read(reply: httpx.Response, parse: Callable[[Any], T]) -> T:
+def _read(reply: httpx.Response, read: Read, parse: Callable[[Any], T]) -> T:
     if not reply.is_success:
         raise _refusal(reply)
     try:
-        return parse(None if reply.status_code == 204 else reply.json())
+        return parse(None if reply.status_code == 204 else read(reply.content))
     except (ValueError, LookupError, TypeError) as error:
         raise Unavailable(f"the {reply.status_code} reply is not sayso's; check the URL") from error
 

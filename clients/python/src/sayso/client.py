@@ -42,7 +42,7 @@ class BaseClient:
         context: Callable[[], Context] | None = None,
         **hints: Unpack[Hints],
     ) -> Callable[[Callable[P, R]], Callable[P, R]]:
-        """Makes a function, sync or async, run only when approved, with the approved arguments.
+        """Makes any callable, sync or async, run only when approved, with the approved arguments.
 
         Parameters in `skip` are passed on without being shown. `context` is called for each call.
         """

@@ -1,15 +1,10 @@
 """What the gateway takes and returns."""
 
 import dataclasses
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
-from decimal import Decimal
-from enum import Enum
-from pathlib import PurePath
+from datetime import datetime
 from typing import Any, Literal, Required, Self, TypedDict
-from uuid import UUID
 
 Outcome = Literal["succeeded", "failed"]
 
@@ -26,6 +21,7 @@ class NewCall(Hints, total=False):
     tool: Required[str]
     id: str
     arguments: Mapping[str, Any] | str
+    editable: bool
 
 
 class Context(TypedDict, total=False):
@@ -100,22 +96,3 @@ class Claim:
 
     arguments: dict[str, Any] = field(repr=False)
     receipt: str | None = field(repr=False)
-
-
-def encode(value: object) -> str:
-    return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":"))
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Decimal | UUID | PurePath | date):
-        return str(value)
-    if isinstance(value, Enum):
-        return value.value
-    if dataclasses.is_dataclass(value):
-        return {member.name: getattr(value, member.name) for member in dataclasses.fields(value)}
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    # A repr could hide what matters from the approver.
-    raise TypeError(f"sayso cannot show a {type(value).__name__} as JSON")

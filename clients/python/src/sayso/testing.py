@@ -1,14 +1,14 @@
 """A stand-in for the server, for your own tests."""
 
-import json
 from datetime import UTC, datetime
 from typing import Any, Self
 from uuid import uuid4
 
 import httpx
 
+from ._json import decode, encode
 from .client import BaseClient
-from .models import Request, encode
+from .models import Request
 
 
 class FakeSayso:
@@ -41,10 +41,11 @@ class FakeSayso:
         message = f"The tool {tool} may run: the call was approved."
         self._answers[tool] = {"status": "approved", "message": message, **edit}
 
-    def reject(self, tool: str, comment: str | None = None) -> None:
+    def reject(self, tool: str, comment: str | None = None, *, stop: bool = False) -> None:
         message = f"The tool {tool} was not run: the call was rejected."
         message += f' Comment: "{comment}"' if comment else ""
         self._answers[tool] = {"status": "rejected", "message": message, "comment": comment}
+        self._answers[tool]["stop"] = stop
 
     def expire(self, tool: str) -> None:
         message = f"The tool {tool} was not run: the call expired."
@@ -75,22 +76,24 @@ class FakeSayso:
             return self._cancel(request)
         if route == "get":
             return httpx.Response(200, text=encode(request.raw))
-        return self._spend(route, request, json.loads(http.content))
+        return self._spend(route, request, decode(http.content))
 
     def _submit(self, key: str, content: bytes) -> httpx.Response:
         if key not in self._keys:
-            raw = json.loads(content)
+            raw = decode(content)
             if "pause" in raw:
                 if not self._resumes:
                     raise AssertionError("call resume_with() before a pause is submitted")
                 raw["resume"] = self._resumes.pop(0)
+            calls = [self._decide(*each) for each in enumerate(raw.get("calls", []))]
+            stops = [call.pop("stop", False) for call in calls]
             raw |= {
                 "id": f"req_{uuid4().hex}",
                 "agent": self._client._gateway.agent,
                 "status": "decided",
-                "stop": False,
+                "stop": any(stops),
                 "expires_at": datetime.now(UTC).isoformat(),
-                "calls": [self._decide(*each) for each in enumerate(raw.get("calls", []))],
+                "calls": calls,
             }
             self.requests.append(Request.parse(raw))
             self._keys[key] = content, self.requests[-1]
@@ -106,7 +109,7 @@ class FakeSayso:
         return {
             "id": str(position),
             **call,
-            "arguments": json.loads(arguments) if isinstance(arguments, str) else arguments,
+            "arguments": decode(arguments) if isinstance(arguments, str) else arguments,
             "edited": False,
             "via": "person",
             "by": ["reviewer@example.com"],
