@@ -56,5 +56,5 @@ async def callback(http: HttpRequest, tasks: BackgroundTasks) -> None:
         request = await sayso.receive(await http.body(), http.headers)
     except BadCallback as error:
         raise HTTPException(401, str(error)) from error
-    if request:  # None for a repeat.
+    if request and not request.stop:  # None for a repeat. A stopped run does not go on.
         tasks.add_task(resume, request)

@@ -1,6 +1,7 @@
 """The agents in examples/frameworks, on their real frameworks and the real sayso."""
 
 import importlib.util
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from fastapi.testclient import TestClient
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from scripted import IN_TURN, ORDER, TOGETHER, LangChainModel, openai_model, pydantic_model
 from servers import APPROVE, REJECT, SECRET, Server, edit
+from standardwebhooks import Webhook
 
 ROOT = Path(__file__).parents[3]
 EXAMPLES = {
@@ -126,6 +128,18 @@ def test_expiry_resumes_the_agent_once_and_runs_nothing(example, inbox, thread, 
     assert example.ran == []
     [answer] = example.answers
     assert answer.count("was not run") == 2
+
+
+def test_a_stopped_run_is_not_resumed(example, server, inbox, thread):
+    worker = example.pause()
+    server.decide(thread, issue_refund=REJECT, close_account=REJECT)
+    body, headers = inbox.next(thread)
+    # Reviewers are offered no stop on these frameworks' own pauses, so the test sets it.
+    stopped = body.decode().replace('"stop":false', '"stop":true')
+    now = datetime.fromtimestamp(int(headers["webhook-timestamp"]), UTC)
+    signature = Webhook(SECRET).sign(headers["webhook-id"], now, stopped)
+    assert deliver(worker, (stopped, headers | {"webhook-signature": signature})) == 200
+    assert (example.ran, example.answers) == ([], [])
 
 
 def test_a_callback_sent_twice_to_two_workers_runs_each_tool_once(example, server, inbox, thread):
