@@ -34,6 +34,10 @@ pub struct Ask {
     /// Give up sooner than policy would, such as 10m
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<humantime::Duration>,
+    /// Let a reviewer edit the arguments. Pass this only if you then run the call with those in
+    /// the output, at `.calls[0].arguments`
+    #[arg(long)]
+    allow_edit: bool,
     #[command(flatten)]
     agent: AgentOptions,
 }
@@ -48,6 +52,8 @@ impl Ask {
             reason: self.reason,
             effect: self.effect,
             risk: self.risk,
+            // `sayso ask … && command` reads only the exit code, and would run the unedited call.
+            editable: Some(self.allow_edit),
             ..SubmittedCall::default()
         };
         let interrupted = interrupted()?;

@@ -48,7 +48,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// Whether the agent's framework can run a call with other arguments.
+    /// Whether the agent can run a call with other arguments.
     #[derive(Default)]
     Editing {
         #[default]
@@ -150,6 +150,12 @@ pub struct Settlement {
 named_enum! {
     /// Why an approval was taken back.
     Withdrawal { Cancelled = "cancelled", Stopped = "stopped", Undelivered = "undelivered", Restored = "restored" }
+}
+
+impl Editing {
+    pub fn of_agent(is_editable: bool) -> Self {
+        if is_editable { Self::Allowed } else { Self::Impossible }
+    }
 }
 
 impl Judgement {

@@ -51,7 +51,7 @@ pub enum Refusal {
     #[error("An earlier try may have run the tool. Check the agent, then retry with force.")]
     NeedsForce,
     #[error(
-        "The agent's framework cannot take an edit. Reject with a comment that says what to change."
+        "The agent cannot take an edit of this call. Reject with a comment that says what to change."
     )]
     CannotEdit,
     #[error("The agent's framework cannot be told to stop a run. Reject the calls instead.")]

@@ -42,6 +42,7 @@ pub(super) struct IntakeCall {
     pub id: String,
     pub tool: String,
     pub hints: Hints,
+    pub is_editable: bool,
     pub raw: RawCall,
 }
 
@@ -138,8 +139,9 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, Parse
         schema: call.schema,
     };
     let hints = Hints { effect: call.effect, risk: call.risk };
+    let is_editable = call.editable.unwrap_or(true);
     Ok((
-        IntakeCall { id, tool: call.tool, hints, raw },
+        IntakeCall { id, tool: call.tool, hints, is_editable, raw },
         ParsedCall { arguments, annotations, replaced: Vec::new() },
     ))
 }

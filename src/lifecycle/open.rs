@@ -6,7 +6,7 @@ use super::{Draft, Intake, Unsealed};
 use crate::{
     domain::{
         audit::sha256_hex,
-        call::{Call, CallStatus, EarlierRejection, Verdict, Via},
+        call::{Call, CallStatus, EarlierRejection, Editing, Verdict, Via},
         change::Precondition,
         delivery::Delivery,
         json::RawJson,
@@ -89,7 +89,7 @@ impl<'a> Draft<'a> {
                     arguments: masker.json(&parsed.arguments),
                     digest: salted_digest(&opening.salt, &call.raw.arguments),
                     revision: 1,
-                    editing: editing.next().unwrap_or_default(),
+                    editing: editing.next().unwrap_or(Editing::of_agent(call.is_editable)),
                     votes: Vec::new(),
                     settlement: None,
                     withdrawal: None,

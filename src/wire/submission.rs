@@ -50,6 +50,9 @@ pub struct SubmittedCall {
     pub annotations: Option<RawJson>,
     /// A JSON Schema that an edit must pass.
     pub schema: Option<RawJson>,
+    /// False when the agent would run its own arguments whatever a person changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub editable: Option<bool>,
 }
 
 /// Exactly one of the two.

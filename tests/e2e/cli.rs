@@ -29,6 +29,41 @@ async fn ask_waits_for_the_decision_and_prints_the_request() {
 }
 
 #[tokio::test]
+async fn a_call_from_ask_cannot_be_edited() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+    let ask = ["ask", "deploy", "--args", r#"{"version":"1.4.2"}"#];
+
+    let (output, ()) = tokio::join!(cli.run(&ask), async {
+        let request = the_pending_request(&app).await;
+        let page = app.console(MIA).await.reads(&format!("/requests/{}", request.id())).await;
+        page.assert_contains("1.4.2");
+        page.assert_lacks("Edit the arguments");
+        let edit =
+            json!({"decisions": {"0": {"action": "edit", "arguments": {"version": "1.4.1"}}}});
+        let refusal = app.api(MIA).decides(&request, edit).await.json(422);
+        assert_eq!(refusal["code"], "cannot_edit");
+        app.api(MIA).rejects(&request).await;
+    });
+
+    output.failure().assert_contains("rejected");
+}
+
+#[tokio::test]
+async fn with_allow_edit_ask_prints_the_edited_call() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+    let ask = ["ask", "deploy", "--args", r#"{"version":"1.4.2"}"#, "--allow-edit"];
+
+    let (output, _) = tokio::join!(cli.run(&ask), async {
+        app.api(MIA).edits(&the_pending_request(&app).await, r#"{"version":"1.4.1"}"#).await
+    });
+
+    let call = json!({"edited": true, "arguments": {"version": "1.4.1"}});
+    output.json().assert_has(json!({"calls": [call]}));
+}
+
+#[tokio::test]
 async fn without_a_thread_each_ask_has_its_own() {
     let app = Sayso::start().await;
     let cli = app.cli("ops");

@@ -9,6 +9,8 @@ on_every_platform![
     a_refused_edit_returns_in_the_form_with_what_was_typed,
     an_edit_drops_the_votes_and_outdates_every_earlier_button,
     only_someone_who_could_approve_can_edit,
+    a_call_that_is_not_editable_offers_no_edit,
+    the_edit_form_has_no_button_that_approves_the_unedited_call,
 ];
 
 const TIERED: &str = r#"
@@ -28,6 +30,29 @@ fn refund_with_schema() -> Value {
 
 fn edit(arguments: Value) -> Value {
     json!({"action": "edit", "arguments": arguments})
+}
+
+async fn a_call_that_is_not_editable_offers_no_edit(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let mut submission = refund();
+    submission["calls"][0]["editable"] = false.into();
+    app.agent().asks(submission).await;
+
+    let card = chat.next_card().await;
+
+    assert_eq!(card.labels(), ["Approve", "Reject", "Details"]);
+    assert!(!chat.person(MIA).opens(&card.button("Details")).await.page.offers("Edit"));
+}
+
+async fn the_edit_form_has_no_button_that_approves_the_unedited_call(chat: Chat) {
+    let app = Sayso::in_chat(&chat, &asking("grants = ['1h']")).await;
+    app.agent().asks(refund()).await;
+    let card = chat.next_card().await;
+
+    let form = chat.person(MIA).opens(&card.button("Edit")).await.page;
+
+    assert_eq!(form.submit.as_deref(), Some("Save and approve"));
+    assert!(form.buttons.is_empty(), "{:?}", form.labels());
 }
 
 async fn a_flat_call_is_edited_field_by_field(chat: Chat) {
