@@ -265,3 +265,21 @@ async fn the_manifest_points_slack_at_the_public_address() {
         .failure()
         .assert_contains("public_url");
 }
+
+#[tokio::test]
+async fn a_grant_button_in_details_keeps_the_typed_comment() {
+    let slack = Slack::start().await;
+    let chat = slack.chat();
+    let rule = "rules = [{ name = 'all', verdict = 'ask', grants = ['1h'] }]";
+    let app = Sayso::in_chat(&chat, rule).await;
+    app.agent().asks(refund()).await;
+    let card = chat.next_card().await;
+    let details = chat.person(MIA).opens(&card.button("Details")).await.page;
+
+    let mut click = slack.click(MIA, &details.button("Approve this exact call for 1h"));
+    let typed = json!({"value": {"type": "plain_text_input", "value": "Checked"}});
+    click["view"]["state"] = json!({"values": {"comment": typed}});
+    slack.deliver(&click).await;
+
+    assert_eq!(app.resume.hears().await.only_call()["comment"], "Checked");
+}

@@ -47,11 +47,8 @@ impl SlackBot {
             }),
             card: origin.card.clone(),
             action,
-            answers: if is_submission {
-                answers(&payload["view"]["state"]["values"])
-            } else {
-                HashMap::new()
-            },
+            // A button in a modal, such as a grant's, also carries what was typed there.
+            answers: answers(&payload["view"]["state"]["values"]),
             page_bytes: PAGE_BYTES,
         };
         let reply = click.handle(&self.approvals).await;
