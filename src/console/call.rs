@@ -4,21 +4,24 @@ use std::{collections::HashMap, time::Duration};
 
 use similar::{ChangeTag, TextDiff};
 
-use super::page::{name, prose};
+use super::{
+    edit_fields::EditField,
+    page::{name, prose},
+    visitor::Visitor,
+};
 use crate::{
     domain::{
         call::{Call, CallStatus, Effect, Risk},
         claim::OutcomeStatus,
         json::Json,
         layout::{argument_lines, hidden_keys},
-        person::{Person, Surface},
+        person::Surface,
         refusal::Refusal,
         request::Request,
         text::list,
         time::Timestamp,
     },
     lifecycle::Details,
-    view::{EditForm, Field},
 };
 
 /// After this, a diff is still right but may not be the shortest.
@@ -117,24 +120,17 @@ pub struct Controls {
     pub is_editing: bool,
 }
 
-pub struct EditField {
-    pub name: String,
-    pub label: String,
-    pub value: String,
-    pub is_multiline: bool,
-}
-
 /// What the visitor has just done to one call.
 #[derive(Default)]
 pub struct Focus {
     pub position: Option<usize>,
     pub details: Option<Details>,
-    /// The fields of a refused form, so that nothing typed is lost.
+    /// What was typed in a form that decided nothing, so that nothing typed is lost.
     pub typed: HashMap<String, String>,
 }
 
 impl CallPanel {
-    pub fn of(request: &Request, position: usize, person: &Person, focus: &Focus) -> Self {
+    pub fn of(request: &Request, position: usize, visitor: &Visitor, focus: &Focus) -> Self {
         let call = &request.calls[position];
         let no_focus = Focus::default();
         let focus = if focus.position == Some(position) { focus } else { &no_focus };
@@ -164,7 +160,7 @@ impl CallPanel {
             }),
             facts: facts(request, call),
             votes: votes.collect(),
-            controls: Controls::of(request, call, person, focus),
+            controls: Controls::of(request, call, visitor, focus),
         }
     }
 }
@@ -196,22 +192,21 @@ fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
 }
 
 impl Controls {
-    fn of(request: &Request, call: &Call, person: &Person, focus: &Focus) -> Option<Self> {
+    fn of(request: &Request, call: &Call, visitor: &Visitor, focus: &Focus) -> Option<Self> {
+        let person = &visitor.person;
         let terms = request.requirement(call)?;
         let may_approve = terms.may_approve(person, request.context.requested_by.as_deref());
         let has_voted = call.votes.iter().any(|vote| vote.person.actor == person.actor);
         let obstacle = may_approve.clone().err().or(has_voted.then_some(Refusal::AlreadyVoted));
         let must_read = call.arguments.conceals() && focus.details.is_none();
         let can_edit = may_approve.is_ok() && call.is_editable() && !call.arguments.conceals();
-        let form = can_edit.then(|| EditForm::of_any_size(&call.arguments.parse()));
-        let edit_fields = form.iter().flat_map(EditForm::fields).filter_map(|field| match field {
-            Field::Text { name, label, value, is_multiline, .. } => {
-                let value = focus.typed.get(&name).cloned().unwrap_or(value);
-                Some(EditField { name, label, value, is_multiline })
-            }
-            Field::Checkbox { .. } => None,
-        });
-        let edit_fields: Vec<_> = edit_fields.collect();
+        let mut edit_fields =
+            if can_edit { EditField::all(&call.arguments.parse(), &focus.typed) } else { vec![] };
+        // Approve and Reject send these fields too, and must not fail because of their size.
+        let posted_bytes: usize = edit_fields.iter().map(EditField::posted_bytes).sum();
+        if posted_bytes > visitor.max_edit_bytes() {
+            edit_fields.clear();
+        }
         let offers = request.offers(call).into_iter();
         Some(Self {
             can_approve: obstacle.is_none() && !must_read,
@@ -224,7 +219,7 @@ impl Controls {
             obstacle: obstacle.map(|refusal| refusal.to_string()),
             grants: offers.map(|it| (format!("{} {}", it.0, it.1), it.describe())).collect(),
             comment: focus.typed.get("comment").cloned().unwrap_or_default(),
-            is_editing: edit_fields.iter().any(|field| focus.typed.contains_key(&field.name)),
+            is_editing: edit_fields.iter().any(EditField::is_changed),
             edit_fields,
         })
     }

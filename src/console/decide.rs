@@ -7,11 +7,13 @@ use http::StatusCode;
 
 use super::{
     call::{DiffLine, Focus, diff},
+    edit_fields::{is_edited, only_typed},
     page::{self, Drawn, Frame, Trouble, name},
     request::{self, Deed},
     visitor::{Posted, Visitor},
 };
 use crate::{
+    approvals::Reach,
     domain::{
         call::CallStatus,
         json::{Json, RawJson},
@@ -32,6 +34,8 @@ struct Preview<'a> {
     lines: Vec<DiffLine>,
     arguments: String,
     needs_comment: bool,
+    /// For someone who pressed Approve, and may think that they are done.
+    caution: Option<&'static str>,
     /// Carried along, so that a refused edit comes back as it was typed.
     typed: Vec<(&'a String, &'a String)>,
 }
@@ -55,7 +59,7 @@ pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Pos
         "approve" => form.approve().await,
         "reject" => form.cast(Stance::Reject, false).await,
         "stop" => form.cast(Stance::Reject, true).await,
-        "preview" => form.preview().await,
+        "preview" => form.preview(None).await,
         "edit" => form.edit().await,
         "read" => form.show_details(false).await,
         "reveal" => form.show_details(true).await,
@@ -64,7 +68,7 @@ pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Pos
     let Err(trouble) = done else { return done };
     // The page as it stands now, with the reason and whatever was typed.
     let request = visitor.viewer().request(&visitor.approvals, &id).await?;
-    let focus = Focus { position: Some(position), details: None, typed: fields };
+    let focus = Focus { position: Some(position), details: None, typed: only_typed(&fields) };
     let frame = visitor.frame("").warning(&trouble.words);
     request::draw(&visitor, &request, frame, &focus, trouble.status).await
 }
@@ -99,7 +103,17 @@ impl CallForm<'_> {
         Ok(page::redirect(&visitor.config, &format!("requests/{}?done={deed}", request.id)))
     }
 
+    /// Arguments that were changed in the form lead to their preview, and approve nothing.
     async fn approve(&self) -> Drawn {
+        if self.holds_an_edit().await? {
+            let caution = if self.field("grant").is_empty() {
+                "Nothing is approved yet, because you changed the arguments."
+            } else {
+                "Nothing is approved yet, because you changed the arguments. \
+                 An edit approves this call once, and gives no standing approval."
+            };
+            return self.preview(Some(caution)).await;
+        }
         let stance = match self.field("grant").split_once(' ') {
             None => Stance::Approve,
             Some((term, scope)) => {
@@ -109,13 +123,20 @@ impl CallForm<'_> {
         self.cast(stance, false).await
     }
 
+    async fn holds_an_edit(&self) -> Result<bool, Trouble> {
+        let request = self.visitor.approvals.request(Reach::All, self.id).await?;
+        // Either way the gate comes next. It checks the person, and refuses any other revision.
+        let call = request.calls.get(self.position).filter(|call| call.revision == self.revision);
+        Ok(call.is_some_and(|call| is_edited(&call.arguments.parse(), self.fields)))
+    }
+
     async fn edit(&self) -> Drawn {
         let arguments = RawJson::new(self.field("arguments")).and_then(|raw| raw.object());
         let arguments = arguments.map_err(|fault| invalid(format!("Arguments: {fault}.")))?;
         self.cast(Stance::Edit(arguments), false).await
     }
 
-    async fn preview(&self) -> Drawn {
+    async fn preview(&self, caution: Option<&'static str>) -> Drawn {
         let (visitor, ballot) = (self.visitor, self.ballot(Stance::Edit(Json::Null), false));
         let request = visitor.approvals.rehearse(self.id, &visitor.actor(), &ballot).await?;
         let call = &request.calls[self.position];
@@ -126,7 +147,8 @@ impl CallForm<'_> {
                 "Nothing is changed yet. Change an argument, or approve the call as it is.",
             ));
         }
-        let is_typed = |key: &str| !["token", "action", "position", "revision"].contains(&key);
+        let not_carried = ["token", "action", "position", "revision", "comment", "grant"];
+        let is_typed = |key: &str| !not_carried.contains(&key);
         page::draw(&Preview {
             frame: visitor.frame("Check your edit"),
             form: self,
@@ -134,6 +156,7 @@ impl CallForm<'_> {
             lines: diff(&before, &after),
             arguments: visible_json(&after.to_string()),
             needs_comment: request.requirement(call).is_some_and(|terms| terms.require_comment),
+            caution,
             typed: self.fields.iter().filter(|(key, _)| is_typed(key)).collect(),
         })
     }
@@ -143,8 +166,8 @@ impl CallForm<'_> {
         let (visitor, call) = (self.visitor, CallRef::Position(self.position));
         let (request, details) =
             visitor.approvals.details(self.id, &visitor.actor(), &call, reveal).await?;
-        let focus =
-            Focus { position: Some(self.position), details: Some(details), ..Focus::default() };
+        let typed = only_typed(self.fields);
+        let focus = Focus { position: Some(self.position), details: Some(details), typed };
         request::draw(visitor, &request, visitor.frame(""), &focus, StatusCode::OK).await
     }
 }

@@ -6,6 +6,7 @@ mod call;
 mod cookies;
 mod decide;
 mod deliveries;
+mod edit_fields;
 mod grants;
 mod guard;
 mod inbox;

@@ -71,8 +71,7 @@ pub async fn draw(
     let Summary { title, .. } = Summary::of(request);
     let (state, words) = view::state(request);
     frame.title = format!("{words}: {title}");
-    let calls =
-        (0..request.calls.len()).map(|at| CallPanel::of(request, at, &visitor.person, focus));
+    let calls = (0..request.calls.len()).map(|at| CallPanel::of(request, at, visitor, focus));
     let context = [
         ("Agent", Some(&request.agent)),
         ("Requested by", request.context.requested_by.as_ref()),

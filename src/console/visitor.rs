@@ -56,6 +56,11 @@ impl FromRequestParts<Arc<Approvals>> for Visitor {
 }
 
 impl Visitor {
+    /// An edit of the largest call, with each byte percent-encoded.
+    pub fn max_edit_bytes(&self) -> usize {
+        3 * self.config.limits.body_bytes.get() as usize
+    }
+
     async fn find(
         approvals: &Arc<Approvals>,
         headers: &HeaderMap,
@@ -133,8 +138,7 @@ impl FromRequest<Arc<Approvals>> for Posted {
     async fn from_request(request: Request, approvals: &Arc<Approvals>) -> Result<Self, Response> {
         let (mut parts, body) = request.into_parts();
         let visitor = Visitor::from_request_parts(&mut parts, approvals).await?;
-        // An edit of the largest call, with each byte percent-encoded.
-        let limit = 3 * visitor.config.limits.body_bytes.get() as usize + (64 << 10);
+        let limit = visitor.max_edit_bytes() + (64 << 10);
         let body =
             web::read_body(body, limit).await.map_err(|it| Trouble::from(it).into_response())?;
         let fields =

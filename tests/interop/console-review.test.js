@@ -87,6 +87,51 @@ test("an edit shows its diff first, and the agent gets the edited call", async (
   assert.deepEqual([call.status, call.arguments], ["approved", { ...REFUND, amount: 15000 }]);
 });
 
+for (const javaScriptEnabled of [true, false]) {
+  const scripts = `scripts ${javaScriptEnabled ? "on" : "off"}`;
+
+  test(`no way to approve drops a typed value, ${scripts}`, async (t) => {
+    const sayso = await start(t);
+    const page = await signedInPage(t, browser, sayso, MIA, { javaScriptEnabled });
+    const summary = page.getByText("Edit the arguments");
+    const ways = {
+      button: () => press(page, "Approve"),
+      "Enter in the field": () => leadingOn(page, () => page.keyboard.press("Enter")),
+      "a closed form": () => summary.click().then(ways.button),
+      grant: () => page.getByRole("combobox").selectOption({ index: 1 }).then(ways.button),
+      "after Reveal": () => press(page, "Reveal").then(ways.button),
+    };
+
+    for (const [way, approve] of Object.entries(ways)) {
+      const sent = { note: "two\nlines", amount: 40000, password: "made-up-4f9c2b" };
+      const request = await sayso.ask("restart", sent);
+      await page.goto(`requests/${request.id}`);
+      await page.getByLabel("Comment").fill("Less shipping.");
+      await summary.click();
+      await page.getByLabel("amount").fill("25000");
+      await approve();
+
+      assert.equal((await sayso.call(request)).status, "pending", way);
+      assert.match(await page.locator("ins").innerText(), /amount.*25000/, way);
+      await press(page, "Save and approve");
+      const call = await sayso.call(request);
+      assert.deepEqual([call.arguments.amount, call.comment], [25000, "Less shipping."], way);
+    }
+  });
+
+  test(`an untouched edit form approves the call as it is, ${scripts}`, async (t) => {
+    const sayso = await start(t);
+    const page = await signedInPage(t, browser, sayso, MIA, { javaScriptEnabled });
+    for (const sent of [{ text: 'a\n<b> & "é"', none: null }, { to: [{ text: " \r\u200B" }] }]) {
+      const request = await sayso.ask("send_email", sent);
+      await page.goto(`requests/${request.id}`);
+      await press(page, "Approve");
+      const { status, edited } = await sayso.call(request);
+      assert.deepEqual([status, edited], ["approved", false]);
+    }
+  });
+}
+
 test("a grant passes the same call until it is revoked", async (t) => {
   const sayso = await start(t);
   const again = async () => (await sayso.ask("restart", { host: "web-1" })).calls[0];

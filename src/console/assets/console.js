@@ -57,6 +57,16 @@ async function keepCurrent() {
   keepCurrent();
 }
 
+// Each call has a form of its own, so sending one would lose an edit that was typed in another.
+document.addEventListener("submit", (event) => {
+  const fields = [...document.querySelectorAll(".edit-fields :is(input, textarea)")];
+  const others = fields.filter((field) => field.form !== event.target);
+  const hasEdit = others.some((it) => it.value !== it.defaultValue || "typed" in it.dataset);
+  if (hasEdit && !confirm("An edit on this page is not saved yet. Discard it?")) {
+    event.preventDefault();
+  }
+});
+
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-tick-all]")) return;
   for (const box of target.form.querySelectorAll("[name=call]")) box.checked = target.checked;

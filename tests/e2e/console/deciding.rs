@@ -86,6 +86,53 @@ async fn an_edit_is_shown_as_a_diff_before_it_counts_and_keeps_digits_and_secret
 }
 
 #[tokio::test]
+async fn approve_over_a_changed_field_approves_nothing() {
+    let app = Sayso::start_with(&refunds_need("grants = ['1h']")).await;
+    let request = app.agent().asks(call("issue_refund", json!({"amount": 40_000}))).await;
+    let mia = app.console(MIA).await;
+
+    for grant in ["", "1h arguments"] {
+        let typed = [("argument0", "25000"), ("grant", grant), ("comment", "Not the shipping")];
+        let preview = mia.acts(&request, "approve", &typed).await.text;
+        preview.assert_contains("Nothing is approved yet");
+        preview.assert_contains("<ins>amount: 25000</ins>");
+        preview.assert_contains("Not the shipping</textarea>");
+        assert_eq!(preview.contains("no standing approval"), !grant.is_empty());
+    }
+    let mistyped = mia.acts(&request, "approve", &[("argument0", "25,000")]).await;
+    assert_eq!((mistyped.status, mistyped.field("argument0").as_str()), (422, "25,000"));
+    assert_eq!(app.statuses(&request).await, ["pending"]);
+
+    mia.acts(&request, "approve", &[("argument0", "40000 ")]).await;
+    assert_eq!(app.statuses(&request).await, ["approved"]);
+}
+
+#[tokio::test]
+async fn an_untouched_field_does_not_undo_the_edit_of_someone_else() {
+    let app = Sayso::start_with(&refunds_need("quorum = 2")).await;
+    let request = app.agent().asks(call("issue_refund", json!({"amount": 40_000}))).await;
+    let mia = app.console(MIA).await;
+    let digest = mia.gets(&page_of(&request)).await.field("digest_argument0");
+    app.api(OTTO).edits(&request, r#"{"amount":9000}"#).await;
+
+    let untouched = [("argument0", "40000"), ("digest_argument0", digest.as_str())];
+    let reply = mia.acts(&request, "approve", &untouched).await;
+
+    assert_eq!((reply.status, reply.field("argument0").as_str()), (409, "9000"));
+}
+
+#[tokio::test]
+async fn edit_fields_are_left_out_where_they_would_make_the_form_too_large() {
+    let app = Sayso::start_with("limits.body_bytes = 20000").await;
+    let request = app.agent().asks(call("plot", json!({"points": vec![0; 9_000]}))).await;
+
+    let page = app.console(MIA).await.reads(&page_of(&request)).await;
+
+    page.assert_contains(APPROVE);
+    page.assert_lacks("Edit the arguments");
+}
+
+#[tokio::test]
 async fn a_page_from_before_an_edit_approves_nothing() {
     let app = Sayso::start_with(&refunds_need("quorum = 2")).await;
     let request = app.agent().asks(refund()).await;
