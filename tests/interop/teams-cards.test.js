@@ -14,6 +14,8 @@ import { recorded, vendorFile } from "./support/inputs.js";
 /** What the agent sends in `markup_in_any_field_stays_inert`. */
 const MARKUP = "[a](b) <at>x</at> {{DATE(2017-02-14T06:00:00Z)}} <script>";
 
+const REPEAT = "In short lines";
+
 const cards = recorded("teams-cards");
 const cardOf = (...body) => ({ type: "AdaptiveCard", version: "1.5", body });
 const brief = (card) => JSON.stringify(card).slice(0, 2000);
@@ -64,7 +66,11 @@ describe("Microsoft's renderer", () => {
     for (const card of cards) {
       const drawn = await render(card);
 
-      assert.deepEqual([...drawn.events, ...drawn.pastTheEdge], [], brief(card));
+      // A word may pass the edge only if the card also shows it in short lines.
+      const repeats = literalTexts(card).filter((text) => text.startsWith(REPEAT));
+      const repeated = repeats.join("").replaceAll("\n", "");
+      const cutOff = drawn.pastTheEdge.filter((word) => !repeated.includes(word));
+      assert.deepEqual([...drawn.events, ...cutOff], [], brief(card));
       const targets = drawn.activeElements.map((html) => html.match(/^<a .*?href="(.*?)"/)?.[1]);
       assert.deepEqual(targets, consoleLinks(card), brief(card));
       const titles = shown("Action.Execute", card).map((action) => action.title);
@@ -77,11 +83,11 @@ describe("Microsoft's renderer", () => {
   });
 
   test("shows an agent's markup as it was written", async () => {
-    const marked = cards.filter((card) => JSON.stringify(card.body).includes("[a](b)"));
+    const marked = cards.filter((card) => literalTexts(card).join("").includes("[a](b)"));
     assert(marked.length > 0, "no card with markup was recorded");
 
     for (const card of marked) {
-      const sent = JSON.stringify(card.body).split("[a](b)").length - 1;
+      const sent = literalTexts(card).join("").split("[a](b)").length - 1;
       const drawn = await render(card);
       assert.equal(drawn.text.split(MARKUP).length - 1, sent, drawn.text);
     }

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{
     form::{self, Press},
-    text::{paragraph, runs},
+    text::{TextWriter, paragraph},
 };
-use crate::view::{Block, Button, Card, Dialog, Mention, Span, Style, Verb};
+use crate::view::{Block, Button, Card, Dialog, Field, Mention, Span, Style, Verb};
 
 pub const CONTENT_TYPE: &str = "application/vnd.microsoft.card.adaptive";
 /// Teams counts a message in UTF-16, and has refused some well under its stated 100 KB.
@@ -41,7 +41,7 @@ pub fn dialog(view: &Dialog, back: &Press) -> Value {
     let title = [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
     canvas.banner(&title, "emphasis");
     view.blocks.iter().for_each(|block| canvas.block(block));
-    canvas.body.extend(view.fields.iter().flat_map(form::input));
+    view.fields.iter().for_each(|field| canvas.field(field));
     let mut back = form::button("Back", back);
     back["associatedInputs"] = "none".into();
     let submit = view.submit.as_ref().map(|submit| button(submit, canvas.is_personal));
@@ -58,6 +58,7 @@ fn asks(block: &Block) -> bool {
 struct Canvas {
     body: Vec<Value>,
     mentions: Vec<Value>,
+    text: TextWriter,
     /// A divider is a property of the element below it.
     is_divided: bool,
     /// In one person's own chat with the bot.
@@ -66,22 +67,28 @@ struct Canvas {
 
 impl Canvas {
     fn banner(&mut self, title: &[Span], style: &str) {
-        let inlines = title.iter().flat_map(|one| span(one, json!({ "size": "Medium" })));
+        let inlines = title.iter().flat_map(|one| self.span(one, json!({ "size": "Medium" })));
         let items = [paragraph(inlines.collect())];
-        self.body
-            .push(json!({ "type": "Container", "style": style, "bleed": true, "items": items }));
+        self.push(json!({ "type": "Container", "style": style, "bleed": true, "items": items }));
+    }
+
+    fn field(&mut self, field: &Field) {
+        self.body.extend(form::input(field, &mut self.text));
+        self.body.extend(self.text.repeat_long_words());
     }
 
     fn block(&mut self, block: &Block) {
         let panel = |style: &str, inlines| json!({ "type": "Container", "style": style, "items": [paragraph(inlines)] });
         let element = match block {
             Block::Line(spans) => self.line(spans),
-            Block::Quote(words) => panel("accent", runs(words, &json!({ "italic": true }))),
+            Block::Quote(words) => {
+                panel("accent", self.text.runs(words, &json!({ "italic": true })))
+            }
             Block::Code(lines) => {
-                panel("emphasis", runs(lines, &json!({ "fontType": "Monospace" })))
+                panel("emphasis", self.text.runs(lines, &json!({ "fontType": "Monospace" })))
             }
             Block::Footer(words) => {
-                paragraph(runs(words, &json!({ "size": "Small", "isSubtle": true })))
+                paragraph(self.text.runs(words, &json!({ "size": "Small", "isSubtle": true })))
             }
             Block::Buttons(buttons) => {
                 let actions = buttons.iter().map(|one| button(one, self.is_personal));
@@ -106,6 +113,7 @@ impl Canvas {
             element["spacing"] = "Small".into();
         }
         self.body.push(element);
+        self.body.extend(self.text.repeat_long_words());
     }
 
     /// Only a `TextBlock` can hold mentions, so they get one to themselves, beside the words.
@@ -116,7 +124,7 @@ impl Canvas {
                 Span::Mention(Mention { name, teams: Some(id), .. }) => {
                     tags.push(self.mention(name, id))
                 }
-                _ => inlines.extend(span(one, json!({}))),
+                _ => inlines.extend(self.span(one, json!({}))),
             }
         }
         if tags.is_empty() {
@@ -127,6 +135,30 @@ impl Canvas {
             { "type": "Column", "width": "auto", "items": [paragraph(inlines)] },
             { "type": "Column", "width": "stretch", "spacing": "Small", "items": [tags] },
         ] })
+    }
+
+    fn span(&mut self, span: &Span, mut style: Value) -> Vec<Value> {
+        match span {
+            Span::Plain(words) | Span::Mention(Mention { name: words, .. }) => {
+                self.text.runs(words, &style)
+            }
+            Span::Strong(words) => {
+                style["weight"] = "Bolder".into();
+                self.text.runs(words, &style)
+            }
+            Span::Code(words) => {
+                style["fontType"] = "Monospace".into();
+                self.text.runs(words, &style)
+            }
+            Span::Link { label, url } => {
+                (style["color"], style["underline"]) = ("Accent".into(), true.into());
+                style["selectAction"] =
+                    json!({ "type": "Action.OpenUrl", "title": label, "url": url });
+                self.text.runs(label, &style)
+            }
+            // Teams documents the date functions, which would give local time, as unsupported.
+            Span::Time(time) => self.text.runs(&time.to_minute(), &style),
+        }
     }
 
     /// Returns the tag that stands for the person. It is read as Markdown, so it keeps no markup.
@@ -152,27 +184,6 @@ impl Canvas {
     }
 }
 
-fn span(span: &Span, mut style: Value) -> Vec<Value> {
-    match span {
-        Span::Plain(words) | Span::Mention(Mention { name: words, .. }) => runs(words, &style),
-        Span::Strong(words) => {
-            style["weight"] = "Bolder".into();
-            runs(words, &style)
-        }
-        Span::Code(words) => {
-            style["fontType"] = "Monospace".into();
-            runs(words, &style)
-        }
-        Span::Link { label, url } => {
-            (style["color"], style["underline"]) = ("Accent".into(), true.into());
-            style["selectAction"] = json!({ "type": "Action.OpenUrl", "title": label, "url": url });
-            runs(label, &style)
-        }
-        // Teams documents the date functions, which would give local time, as unsupported.
-        Span::Time(time) => runs(&time.to_minute(), &style),
-    }
-}
-
 fn button(button: &Button, is_personal: bool) -> Value {
     let press = if is_personal { Press::Listed } else { Press::Action };
     let mut action = form::button(&button.label, &press(button.action.clone()));
@@ -195,9 +206,11 @@ mod tests {
 
     #[test]
     fn a_page_of_any_characters_fits() {
-        for pattern in ["{", "{{a", "\\\"", "🙂", "a\n"] {
-            let chunk = Block::Code(pattern.repeat(PAGE_BYTES / 3 / pattern.len()));
-            let page = Dialog { title: "Details", blocks: vec![chunk; 3], ..Dialog::default() };
+        for pattern in ["{", "{{a", "\\\"", "\\", "a_ ", "🙂", "a\n"] {
+            let chunk = Block::Code(pattern.repeat(PAGE_BYTES / 2 / pattern.len()));
+            let names = Block::Quote(format!("{}{}", "a_b ".repeat(50), "x".repeat(2000)));
+            let blocks = vec![names, chunk.clone(), chunk];
+            let page = Dialog { title: "Details", blocks, ..Dialog::default() };
             assert!(fits(&dialog(&page, &Press::Back("req_1".into()))), "{pattern}");
         }
     }

@@ -22,8 +22,8 @@ use crate::{
     view::{Command, Verb},
 };
 
-/// A page fits a card even if all of it is braces, which take four units each.
-pub const PAGE_BYTES: usize = 8400;
+/// A page fits a card even if all of it is backslashes, which take five units each.
+pub const PAGE_BYTES: usize = 5600;
 
 impl TeamsBot {
     /// Returns the body of the invoke's answer. A decision is stored before that.

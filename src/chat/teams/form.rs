@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::text::{paragraph, runs};
+use super::text::{TextWriter, paragraph};
 use crate::view::{Action, Command, Field};
 
 const VERB: &str = "sayso";
@@ -41,7 +41,7 @@ pub fn button(title: &str, press: &Press) -> Value {
 
 /// An input's own `label` is read as Markdown, so ours stands apart. Teams takes `isRequired` only
 /// with that label, so a missing answer is refused by sayso.
-pub fn input(field: &Field) -> Vec<Value> {
+pub fn input(field: &Field, text: &mut TextWriter) -> Vec<Value> {
     match field {
         Field::Text { name, label, value, max_chars, is_multiline, .. } => {
             let mut input = json!({
@@ -54,7 +54,7 @@ pub fn input(field: &Field) -> Vec<Value> {
             if !value.is_empty() {
                 input["value"] = value.as_str().into();
             }
-            vec![paragraph(runs(label, &json!({ "weight": "Bolder" }))), input]
+            vec![paragraph(text.runs(label, &json!({ "weight": "Bolder" }))), input]
         }
         Field::Checkbox { name, label } => {
             let id = format!("{TOGGLE_PREFIX}{name}");
@@ -102,7 +102,7 @@ mod tests {
         };
         let toggle = |name| Field::Checkbox { name, label: "Tick" };
         for (field, value) in [(text, "false"), (toggle("off"), "false"), (toggle("on"), "true")] {
-            let input = input(&field).pop().unwrap();
+            let input = input(&field, &mut TextWriter::default()).pop().unwrap();
             action["data"][input["id"].as_str().unwrap()] = value.into();
         }
         assert_eq!(press(&action), Some(pressed));

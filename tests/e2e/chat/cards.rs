@@ -13,6 +13,7 @@ on_every_platform![
     a_cut_call_is_approved_only_from_details,
     a_very_long_call_is_approved_only_on_its_last_page,
     markup_in_any_field_stays_inert,
+    commands_and_addresses_are_shown_to_the_letter,
     invisible_characters_are_shown_and_still_delivered,
     secrets_stay_out_of_the_chat,
     a_payload_behind_a_mask_is_approved_only_from_details,
@@ -218,6 +219,29 @@ async fn markup_in_any_field_stays_inert(chat: Chat) {
                 page.links.is_empty() && page.mentions.iter().all(|person| person == OTTO),
                 "{page:#?}"
             );
+        }
+    }
+}
+
+async fn commands_and_addresses_are_shown_to_the_letter(chat: Chat) {
+    let app = Sayso::in_chat(&chat, "").await;
+    let address = format!("https://files.example.com/2026/{}.csv?a=1&b_c=2", "0f3a".repeat(20));
+    let arguments = json!({
+        "clean": "rm -rf /srv/*/cache/*", "file": "pkg/__init__.py", "then": "echo [ok]($(./x.sh))",
+        "entity": "&quot;", "escape": r"\*", "url": address,
+    });
+    let reason = r"- 1. first_step_ + \* second";
+    app.agent()
+        .asks(json!({"calls": [{"tool": "run_job", "arguments": arguments, "reason": reason}]}))
+        .await;
+
+    let card = chat.next_card().await;
+    let details = chat.person(OTTO).opens(&card.button("Details")).await.page;
+
+    for page in [card.now(), details] {
+        page.text.assert_contains(reason);
+        for (key, value) in arguments.as_object().expect("an object") {
+            page.text.assert_contains(&format!("{key}: {value}"));
         }
     }
 }

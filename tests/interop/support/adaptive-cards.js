@@ -35,12 +35,22 @@ function draw([json, hostConfig]) {
   // A run's line breaks are drawn as <br>, which `textContent` would skip.
   const copy = main.cloneNode(true);
   copy.querySelectorAll("br").forEach((br) => br.replaceWith("\n"));
+  const pastTheEdge = [];
+  const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    if (!texts.currentNode.parentElement.closest("span")) continue;
+    for (const { 0: word, index } of texts.currentNode.data.matchAll(/[^ ]+/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, index);
+      range.setEnd(texts.currentNode, index + word.length);
+      const isPast = range.getBoundingClientRect().right > main.getBoundingClientRect().right;
+      if (isPast) pastTheEdge.push(word);
+    }
+  }
   return {
     events: events.map((event) => event.message),
     text: copy.textContent,
-    pastTheEdge: [...main.querySelectorAll("span")]
-      .filter((run) => run.getBoundingClientRect().right > main.getBoundingClientRect().right)
-      .map((run) => run.textContent.slice(0, 80)),
+    pastTheEdge,
     buttons: [...main.querySelectorAll("button")].map((button) => button.textContent),
     activeElements: [...main.querySelectorAll("a, img, script")].map((node) => node.outerHTML),
   };

@@ -66,8 +66,7 @@ fn check_element(element: &Value, mentions: &[Value]) -> Check {
     match element["type"].as_str() {
         Some("Container" | "ColumnSet" | "Column") => Ok(()),
         Some("RichTextBlock") => list(&element["inlines"]).iter().try_for_each(|run| {
-            let is_literal = run_text(run).is_some_and(|text| !text.contains("{{"));
-            rule(is_literal, "a run has text, with each {{ split", run)
+            rule(run_text(run).is_some_and(is_literal), "a run has text, and no markup", run)
         }),
         Some("TextBlock") => {
             let tags = mentions.iter().filter_map(|mention| mention["text"].as_str());
@@ -89,6 +88,20 @@ fn check_element(element: &Value, mentions: &[Value]) -> Check {
     }
 }
 
+/// Every client expands `{{DATE(…)}}` in a run. On iOS a run is also Markdown, in which a list may
+/// begin after a line break or a bracket, and both mobile renderers decode entities. A zero-width
+/// space would be copied with the text.
+fn is_literal(run: &str) -> bool {
+    let mut before_last = run.chars().rev().skip(1);
+    let has_markup = before_last.any(|character| "*_]\\&".contains(character));
+    let has_list = run.split(['\n', '\r', '[', ')']).any(|block| {
+        let after_number = block.trim_start_matches(|character: char| character.is_ascii_digit());
+        let is_numbered = after_number.len() < block.len() && after_number.starts_with(". ");
+        is_numbered || block.starts_with("- ") || block.starts_with("+ ")
+    });
+    !has_markup && !has_list && !run.contains("{{") && !run.contains('\u{200B}')
+}
+
 /// The text of a run, whose short form is a bare string.
 pub fn run_text(run: &Value) -> Option<&str> {
     run.as_str().or(run["text"].as_str())
@@ -107,11 +120,19 @@ fn refuses_what_teams_refuses_or_misdraws() {
         json!({"type": "ActionSet", "actions": vec![action; count]})
     };
     let input = json!({"type": "Input.Text", "id": "comment"});
-    assert_eq!(check_card(&card(json!([run("[a](b) {"), actions(6), input]))), Ok(()));
+    assert_eq!(check_card(&card(json!([run("(b) { -c [a]"), actions(6), input]))), Ok(()));
 
     for body in [
         json!([run(&"🙂".repeat(20_000))]),
         json!([run(r#"to: "{{DATE(2017-02-14T06:00:00Z)}}""#)]),
+        json!([run("/srv/*/cache/*")]),
+        json!([run("__init__")]),
+        json!([run("[a](b)")]),
+        json!([run("&quot;")]),
+        json!([run(r"\*")]),
+        json!([run("- a")]),
+        json!([run("a\n12. b")]),
+        json!([run("a\u{200B}b")]),
         json!([{"type": "TextBlock", "text": "[a](b)"}]),
         json!([{"type": "TextBlock", "text": "<at>Mia</at>"}]),
         json!([{"type": "TextBlock", "text": null}]),

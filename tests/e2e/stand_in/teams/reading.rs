@@ -44,15 +44,10 @@ pub fn is_input(element: &Value) -> bool {
     element["type"].text().starts_with("Input.")
 }
 
-/// The text of a `RichTextBlock`, in which a no-break space looks like any other. A
-/// zero-width space is kept for tests to find, unless it breaks a long word.
+/// The text of a `RichTextBlock`, in which a no-break space looks like any other.
 pub fn paragraph(block: &Value) -> String {
     let text: String = list(&block["inlines"]).iter().filter_map(run_text).collect();
-    let pieces = text.split_inclusive('\u{200B}').map(|piece| {
-        let word = piece.chars().rev().take_while(|character| !matches!(character, ' ' | '\n'));
-        if word.count() > 40 { piece.trim_end_matches('\u{200B}') } else { piece }
-    });
-    pieces.collect::<String>().replace('\u{A0}', " ")
+    text.replace('\u{A0}', " ")
 }
 
 fn is_action(element: &Value) -> bool {
