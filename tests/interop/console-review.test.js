@@ -132,6 +132,22 @@ for (const javaScriptEnabled of [true, false]) {
   });
 }
 
+test("deciding one call asks before it discards an edit typed in another", async (t) => {
+  const sayso = await start(t);
+  const refund = { tool: "issue_refund", arguments: REFUND };
+  const request = await sayso.submit({ calls: [refund, refund] });
+  const page = await atRequest(t, sayso, MIA, request);
+  const [first, second] = [page.locator("#call-0"), page.locator("#call-1")];
+  await second.getByText("Edit the arguments").click();
+  await second.getByLabel("amount").fill("25000");
+
+  const asked = page.waitForEvent("dialog").then((dialog) => dialog.dismiss());
+  await Promise.all([asked, button(first, "Approve").click()]);
+
+  assert.equal(await second.getByLabel("amount").inputValue(), "25000");
+  assert.equal((await sayso.call(request)).status, "pending");
+});
+
 test("a grant passes the same call until it is revoked", async (t) => {
   const sayso = await start(t);
   const again = async () => (await sayso.ask("restart", { host: "web-1" })).calls[0];

@@ -49,18 +49,27 @@ class DecoratedDivider:
     __call__ = decorated(Divider.__call__)
 
 
-def declared(by) -> Awaitable[int]:
+DIVIDER = Divider()
+
+
+def passing_on(by):
     return divide(by)
+
+
+def declared(by) -> Awaitable[int]:
+    return divide(int(by))
 
 
 def undeclared(by):
-    return divide(by)
+    return divide(int(by))
 
 
 AWAITABLES = {
     "decorated": decorated(decorated(divide)),
     "without wraps": carelessly_decorated(divide),
     "lambda": lambda by: divide(by),
+    "lambda over a method": lambda by: DIVIDER.__call__(by),
+    "one line": passing_on,
     "object": Divider(),
     "decorated object": DecoratedDivider(),
     "decorated method": DecoratedDivider().__call__,
@@ -96,6 +105,18 @@ def test_an_awaitable_has_no_outcome_until_it_has_run(gate, server, thread, func
 def test_a_wrapper_that_runs_an_async_function_still_returns_its_value(gate):
     blocking = functools.wraps(divide)(lambda *args: asyncio.run(divide(*args)))
     assert gate("get_share")(blocking)(4) == 25
+
+
+def test_a_def_that_only_starts_async_work_returns_its_value_on_a_loop(gate):
+    @gate("get_share")
+    def share(by):
+        asyncio.ensure_future(divide(by))
+        return "started"
+
+    async def call():
+        return share(4)
+
+    assert asyncio.run(call()) == "started"
 
 
 def test_a_future_is_reported_when_it_is_done(gate, server, thread):

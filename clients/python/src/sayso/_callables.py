@@ -4,6 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, Literal
 
 Kind = Literal["plain", "coroutine", "generator", "async generator"]
@@ -57,13 +58,22 @@ def _wrapped_by(function: Callable[..., Any]) -> Callable[..., Any] | None:
     if not inspect.isfunction(function):
         method = type(function).__call__
         return method if inspect.isfunction(method) else None
-    # A lambda, or a decorator without `functools.wraps`, names one function: the one it calls.
-    takes_anything = function.__code__.co_flags & ANY_ARGUMENTS == ANY_ARGUMENTS
-    if function.__name__ != "<lambda>" and not takes_anything:
-        return None
+    return _only_callee(function)
+
+
+def _only_callee(function: FunctionType) -> Callable[..., Any] | None:
+    """What a lambda, a one-line wrapper or a decorator without `functools.wraps` calls."""
     try:
         names = inspect.getclosurevars(function)
     except ValueError:  # It uses a variable that is not assigned yet.
         return None
-    called = [value for value in {**names.globals, **names.nonlocals}.values() if callable(value)]
-    return called[0] if len(called) == 1 else None
+    values = [*names.globals.values(), *names.nonlocals.values()]
+    if function.__code__.co_flags & ANY_ARGUMENTS != ANY_ARGUMENTS:
+        # Only a function that names nothing else is sure to do no more than pass the call on.
+        others = set(function.__code__.co_names) - names.globals.keys()
+        if len(values) != 1 or len(others) > 1:
+            return None
+        if others:
+            values = [inspect.getattr_static(values[0], others.pop(), None)]
+    callees = [value for value in values if callable(value)]
+    return callees[0] if len(callees) == 1 else None
