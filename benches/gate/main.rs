@@ -3,6 +3,14 @@
 mod admin;
 mod bench;
 mod calls;
+/// sayso is no library, so the masking section includes its source by path.
+#[path = "../../src/domain"]
+#[expect(unused, reason = "only masking is measured")]
+mod domain {
+    pub mod json;
+    pub mod mask;
+    pub mod text;
+}
 mod history;
 mod http;
 mod load;

@@ -37,6 +37,9 @@ pub struct Options {
     /// A PostgreSQL to create databases on; by default a throw-away one is started
     #[arg(long, value_name = "URL")]
     pub postgres: Option<Url>,
+    /// A folder of .jsonl files with one recorded call on each line, for the masking section
+    #[arg(long, env = "SAYSO_TEST_TRACES", value_name = "FOLDER")]
+    pub traces: Option<PathBuf>,
     /// Leave out the peer
     #[arg(long)]
     pub no_peer: bool,

@@ -30,6 +30,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     checks::text::buttons(text);
     checks::text::mcp_calls(text);
     checks::text::nothing_stays_invisible(text);
+    checks::masks::finds_in_text(text);
     let Some(json) = checks::json::agrees_with_serde(text) else { return };
     checks::json::round_trips(&json);
     checks::masks::hide_and_restore(&json);

@@ -176,6 +176,9 @@ pub struct Tool {
     pub schema_digest: Option<String>,
     #[serde(default)]
     pub redact: Vec<String>,
+    /// Left out of the policy's digest when empty, so that an upgrade keeps the digest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmask: Vec<String>,
 }
 
 /// A rule, or `[defaults]`.

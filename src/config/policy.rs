@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     domain::{
-        audit::sha256_hex, call::Verdict, json::RawJson, person::Tier, requirement::Requirement,
+        audit::sha256_hex, call::Verdict, json::RawJson, mask, person::Tier,
+        requirement::Requirement,
     },
     policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
 };
@@ -153,8 +154,20 @@ fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
             tool.schema_digest = Some(sha256_hex(schema.to_string()));
             place.check(Schema::compile(&schema))
         });
-        let checked =
-            Tool { effect: tool.effect, risk: tool.risk, schema, redact: tool.redact.clone() };
+        for key in &tool.unmask {
+            if tool.redact.iter().any(|hidden| mask::normalise(hidden) == mask::normalise(key)) {
+                place
+                    .at("unmask")
+                    .fail(format!("\"{key}\" is also in redact; keep one of the two"));
+            }
+        }
+        let checked = Tool {
+            effect: tool.effect,
+            risk: tool.risk,
+            schema,
+            redact: tool.redact.clone(),
+            unmask: tool.unmask.clone(),
+        };
         if tools.insert(names::normalise(name), checked).is_some() {
             place.fail("another tool has the same name in other letter case");
         }

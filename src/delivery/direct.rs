@@ -10,7 +10,7 @@ use super::{
 use crate::{
     approvals::Failure,
     config::{Agent, Config},
-    domain::{json::RawJson, refusal::Refusal, request::Request},
+    domain::{json::RawJson, mask::Masker, refusal::Refusal, request::Request},
     formats::{Decided, Endpoint, Heard, Reply},
     lifecycle::{Attempt, Clearance},
     outbound::{self, Unread},
@@ -66,14 +66,15 @@ impl Courier {
         let heard = endpoint.hear(&reply);
         let attempt = match endpoint.next_pause(&reply) {
             Err(fault) if heard == Heard::Applied => Attempt::Unknown(format!(
-                "{answered}, with JSON that may hold a next pause and cannot be read: {fault}"
+                "{answered}, with JSON that may hold a next pause and cannot be read: {}",
+                masked(&fault)
             )),
             // Before the try is recorded, so that a crash in between cannot lose the pause unsaid.
             Ok(Some(pause)) => match self.open_next_pause(config, agent, request, pause).await {
                 Ok(()) => ending(heard, answered),
                 Err(failure @ Failure::Store(_)) => return Err(failure),
                 Err(refusal) => {
-                    let cause = format!("the next pause was refused: {refusal}");
+                    let cause = format!("the next pause was refused: {}", masked(&refusal));
                     match ending(heard, format!("{answered}, and {cause}")) {
                         Attempt::Accepted => Attempt::Stranded(cause),
                         attempt => attempt,
@@ -119,6 +120,11 @@ impl Courier {
         let post = self.post_to(agent, request, body)?.header(ACCEPT, "application/json");
         Ok(headers.into_iter().fold(post, |post, (name, value)| post.header(name, value)))
     }
+}
+
+/// An error about a reply may quote it, and goes to the log and the audit log.
+fn masked(error: &impl ToString) -> String {
+    Masker::default().text(&error.to_string()).as_str().to_owned()
 }
 
 /// Returns the seat that a large body takes.

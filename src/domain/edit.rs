@@ -1,30 +1,46 @@
 //! A person edits masked arguments. This puts the hidden values back.
 
-use super::{json::Json, mask::MASK, text::excerpt};
+mod text;
+
+use super::{
+    json::Json,
+    mask::{MASK, Masker, Source},
+    text::excerpt,
+};
 
 /// A part of the old arguments, as it was shown and as it really is.
 type Old<'a> = Option<(&'a Json, &'a Json)>;
 
 /// `shown` is `raw`, masked. The error names the place of a mask that stands for nothing.
-pub fn restore(edited: &Json, shown: &Json, raw: &Json) -> Result<Json, String> {
-    restore_part(edited, Some((shown, raw))).map_err(|mut path| {
+pub fn restore(edited: &Json, shown: &Json, raw: Source, masker: &Masker) -> Result<Json, String> {
+    restore_part(edited, Some((shown, raw.json)), masker, raw.unmask).map_err(|mut path| {
         path.reverse();
         format!(
-            "{} holds {MASK} where it stands for nothing. Leave a masked value exactly as it is, \
-             or replace all of it.",
+            "{} holds {MASK} where it stands for nothing. Leave each mask after the name that \
+             it follows, or replace it with a value.",
             excerpt(&path.join("."), 200)
         )
     })
 }
 
 /// The error is the path, innermost first.
-fn restore_part(edited: &Json, old: Old) -> Result<Json, Vec<String>> {
+fn restore_part(
+    edited: &Json,
+    old: Old,
+    masker: &Masker,
+    unmask: &[String],
+) -> Result<Json, Vec<String>> {
     let within = |step: &str, mut path: Vec<String>| {
         path.push(step.to_owned());
         path
     };
     match (edited, old) {
         (_, Some((shown, raw))) if edited == shown => Ok(raw.clone()),
+        (Json::String(text), Some((Json::String(shown), Json::String(raw))))
+            if text.contains(MASK) =>
+        {
+            text::restore(text, shown, raw, masker, unmask).map(Json::String).ok_or_else(Vec::new)
+        }
         (Json::String(text), _) if text.contains(MASK) => Err(Vec::new()),
         (Json::Object(members), _) => {
             let pairs =
@@ -37,14 +53,18 @@ fn restore_part(edited: &Json, old: Old) -> Result<Json, Vec<String>> {
                     None if key.contains(MASK) => return Err(vec![key.clone()]),
                     None => (key, None),
                 };
-                Ok((raw_key.clone(), restore_part(value, old).map_err(|path| within(key, path))?))
+                Ok((
+                    raw_key.clone(),
+                    restore_part(value, old, masker, unmask).map_err(|path| within(key, path))?,
+                ))
             });
             restored.collect::<Result<_, _>>().map(Json::Object)
         }
         (Json::Array(items), _) => {
             let restored =
                 items.iter().zip(counterparts(items, old)).enumerate().map(|(at, (item, old))| {
-                    restore_part(item, old).map_err(|path| within(&at.to_string(), path))
+                    restore_part(item, old, masker, unmask)
+                        .map_err(|path| within(&at.to_string(), path))
                 });
             restored.collect::<Result<_, _>>().map(Json::Array)
         }
@@ -76,12 +96,13 @@ fn counterparts<'a>(items: &[Json], old: Old<'a>) -> Vec<Old<'a>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{json::json, mask::Masker};
+    use crate::domain::json::json;
 
     fn edit(raw: &str, edited: &str) -> Result<String, String> {
         let raw = json(raw);
-        let shown = Masker::new([&raw], []).json(&raw).parse();
-        restore(&json(edited), &shown, &raw).map(|restored| restored.to_string())
+        let masker = Masker::new([&raw], [], []);
+        let shown = masker.json(&raw).parse();
+        restore(&json(edited), &shown, (&raw).into(), &masker).map(|restored| restored.to_string())
     }
 
     #[test]
@@ -98,10 +119,53 @@ mod tests {
         let raw = r#"{"token":"t","url":"x://u:pw@h"}"#;
         for (edited, place) in [
             (r#"{"a":{"b":["[hidden]"]}}"#, "a.b.0 "),
-            (r#"{"url":"x://u:[hidden]@evil"}"#, "url "),
+            (r#"{"url":"x://h/[hidden]"}"#, "url "),
             (r#"{"[hidden]":1}"#, "[hidden] "),
         ] {
             assert!(edit(raw, edited).unwrap_err().starts_with(place), "{edited}");
+        }
+    }
+
+    fn edit_command(raw: &str, edited: &str) -> Option<String> {
+        let text = |text: &str| Json::String(text.to_owned()).to_string();
+        let restored = edit(&text(raw), &text(edited)).ok()?;
+        Some(serde_json::from_str(&restored).unwrap())
+    }
+
+    #[test]
+    fn the_text_around_a_mask_can_be_edited() {
+        let raw = "A_TOKEN=made1up1 B_TOKEN=made2up2 psql x://app:pw@staging # [hidden]";
+        for (edited, restored) in [
+            (
+                "A_TOKEN=[hidden] B_TOKEN=[hidden] psql -1 x://ro:[hidden]@live # [hidden]",
+                "A_TOKEN=made1up1 B_TOKEN=made2up2 psql -1 x://ro:pw@live # [hidden]",
+            ),
+            ("B_TOKEN=[hidden] A_TOKEN=[hidden] ls", "B_TOKEN=made2up2 A_TOKEN=made1up1 ls"),
+            ("A_TOKEN=typed B_TOKEN=[hidden] ls", "A_TOKEN=typed B_TOKEN=made2up2 ls"),
+        ] {
+            assert_eq!(edit_command(raw, edited).as_deref(), Some(restored));
+        }
+    }
+
+    #[test]
+    fn a_mask_in_a_text_follows_its_own_line_or_is_refused() {
+        let raw = "a --token made1up1\nb --token made2up2";
+        let restored = |edited| edit_command(raw, edited);
+        assert_eq!(restored("b --token [hidden]").unwrap(), "b --token made2up2");
+        assert_eq!(
+            restored("b --token [hidden]\na -v --token [hidden]").unwrap(),
+            "b --token made2up2\na -v --token made1up1"
+        );
+        assert_eq!(
+            restored("a -v --token [hidden]\nb -v --token [hidden]").unwrap(),
+            "a -v --token made1up1\nb -v --token made2up2"
+        );
+        for edited in [
+            "c --token [hidden]",
+            "a --token [hidden]\necho [hidden]",
+            "a --token [hidden]\na --token [hidden]\nb --token [hidden]",
+        ] {
+            assert_eq!(restored(edited), None, "{edited}");
         }
     }
 

@@ -2,44 +2,40 @@
 //!
 //! Views and audit entries take only the `Masked*` types, and only a [`Masker`] makes them.
 
-use std::{
-    borrow::Cow,
-    cell::Cell,
-    collections::{BTreeSet, HashSet},
-    ops::Range,
-    sync::LazyLock,
-};
+mod changes;
+mod named;
+mod names;
+mod programs;
+mod rewrite;
+mod separators;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod urls;
+mod uses;
+mod values;
+mod walk;
+
+use std::{borrow::Cow, collections::BTreeSet, ops::Range};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use regex::Regex;
-use serde::{Deserialize, Serialize, Serializer, ser::SerializeMap};
+use serde::{Deserialize, Serialize};
 
+pub use self::names::normalise;
+use self::{
+    names::Names,
+    rewrite::Rewrite,
+    uses::Uses,
+    walk::{Part, walk},
+};
 use super::json::{Json, RawJson};
 
 pub const MASK: &str = "[hidden]";
 
 /// Shorter values are too likely to appear in other text by chance.
 const MIN_REPEAT_CHARS: usize = 8;
-
-const SECRET_KEY_ENDINGS: &[&str] = &[
-    "passwd",
-    "passphrase",
-    "secret",
-    "secrets",
-    "token",
-    "apikey",
-    "apikeys",
-    "accesskey",
-    "secretkey",
-    "privatekey",
-    "authorization",
-    "credential",
-    "credentials",
-    "cookie",
-];
-
-static URL_PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"://[^/\s:]*:([^/\s]+)@").expect("a valid pattern"));
+/// A shorter word in lower case, such as `postgres`, is often also a user's or a program's name.
+const MIN_REPEATED_WORD_CHARS: usize = 12;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct MaskedText(String);
@@ -72,252 +68,250 @@ impl MaskedJson {
     }
 }
 
-/// Knows the secrets of one request.
+/// A call's arguments or annotations.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub json: &'a Json,
+    /// The keys that only look secret in this call's tool.
+    pub unmask: &'a [String],
+}
+
+impl<'a> From<&'a Json> for Source<'a> {
+    fn from(json: &'a Json) -> Self {
+        Self { json, unmask: &[] }
+    }
+}
+
+/// A part of a text that is hidden.
+struct Span {
+    at: Range<usize>,
+    /// It may be more than a secret, such as a command.
+    conceals: bool,
+}
+
+#[derive(Default)]
+struct Findings {
+    spans: Vec<Span>,
+    /// The names that are given a value which is, or stands for, a secret.
+    holders: Vec<Range<usize>>,
+    /// Where a value starts that stands in the place of a secret.
+    references: Vec<usize>,
+}
+
+impl Findings {
+    /// `lead` is what comes before the text in a list of arguments, such as `curl -u `.
+    fn of(lead: &str, text: &str, names: Names) -> Self {
+        let mut found = Self::default();
+        shapes::find_tokens(text, &mut found.spans);
+        shapes::find_private_keys(text, &mut found.spans);
+        urls::find(text, &mut found);
+        named::find(text, names, &mut found);
+        if !lead.is_empty() {
+            let mut led = Self::default();
+            named::find(&format!("{lead}{text}{}", walk::closing(lead)), names, &mut led);
+            let within = |at: usize| at.saturating_sub(lead.len()).min(text.len());
+            let spans = led
+                .spans
+                .into_iter()
+                .map(|span| Span { at: within(span.at.start)..within(span.at.end), ..span });
+            found.spans.extend(spans.filter(|span| !span.at.is_empty()));
+            found.references.extend(led.references.into_iter().map(within));
+        }
+        found.references.sort_unstable();
+        found
+    }
+
+    /// The secrets that are worth looking for in other text.
+    fn repeatable<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        self.spans.iter().map(|span| &text[span.at.clone()]).filter(|secret| {
+            secret.len() >= MIN_REPEATED_WORD_CHARS || secret.contains(|c: char| !c.is_lowercase())
+        })
+    }
+}
+
+/// Knows the secrets of one request. The default knows none, and still finds them by name and
+/// shape.
+#[derive(Default)]
 pub struct Masker {
     /// The `redact` keys of the request's tools, normalised.
     redact: Vec<String>,
     repeats: Option<AhoCorasick>,
+    uses: Uses,
 }
 
 impl Masker {
-    pub fn new<'a>(
-        sources: impl IntoIterator<Item = &'a Json>,
+    /// `prose` is the request's reasons and summary.
+    pub fn new<'a, 'p>(
+        sources: impl IntoIterator<Item = impl Into<Source<'a>>>,
+        prose: impl IntoIterator<Item = &'p String>,
         redact: impl IntoIterator<Item = &'a String>,
     ) -> Self {
-        let redact = redact.into_iter().map(|key| normalise(key)).collect();
-        let mut masker = Self { redact, repeats: None };
+        let sources: Vec<Source> = sources.into_iter().map(Into::into).collect();
+        let redact: Vec<String> = redact.into_iter().map(|key| normalise(key)).collect();
         let mut secrets = BTreeSet::new();
-        for source in sources {
-            masker.collect(source, false, &mut secrets);
-        }
-        secrets.retain(|secret| secret.chars().nth(MIN_REPEAT_CHARS - 1).is_some());
-        if !secrets.is_empty() {
-            let mut builder = AhoCorasick::builder();
-            // The other automata cost far more memory for each byte of a long secret.
-            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA));
-            masker.repeats = Some(builder.build(secrets).expect("a body is far below 2 GiB"));
-        }
-        masker
-    }
-
-    pub fn text(&self, text: &str) -> MaskedText {
-        MaskedText(self.mask_text(text, &mut false).into_owned())
-    }
-
-    pub fn json(&self, value: &Json) -> MaskedJson {
-        let rewrite = Rewrite { masker: self, keeps_concealed: false, conceals: Cell::new(false) };
-        let json = RawJson::of(&Rewritten(&rewrite, value));
-        MaskedJson { json, conceals: rewrite.conceals.get() }
-    }
-
-    /// What Details shows an eligible person: secret keys stay hidden, and nothing else conceals.
-    pub fn unconcealed(&self, value: &Json) -> Json {
-        let rewrite = Rewrite { masker: self, keeps_concealed: true, conceals: Cell::new(false) };
-        let json = RawJson::of(&Rewritten(&rewrite, value));
-        json.parse().expect("masking keeps keys unique and adds no depth")
-    }
-
-    fn is_secret_key(&self, key: &str) -> bool {
-        let key = normalise(key);
-        key.contains("password")
-            || SECRET_KEY_ENDINGS.iter().any(|ending| key.ends_with(ending))
-            || self.redact.contains(&key)
-    }
-
-    fn collect<'a>(&self, value: &'a Json, is_secret: bool, secrets: &mut BTreeSet<&'a str>) {
-        match value {
-            Json::String(text) | Json::Number(text) if is_secret => {
-                secrets.insert(text);
-                secrets.extend(
-                    ["Bearer ", "Basic "].iter().find_map(|scheme| text.strip_prefix(scheme)),
-                );
-            }
-            Json::String(text) => secrets.extend(url_passwords(text).map(|at| &text[at])),
-            Json::Array(items) => {
-                items.iter().for_each(|item| self.collect(item, is_secret, secrets));
-            }
-            Json::Object(members) => {
-                for (key, member) in members {
-                    self.collect(member, is_secret || self.is_secret_key(key), secrets);
+        let mut uses = Uses::default();
+        let mut has_secrets = false;
+        for &Source { json, unmask } in &sources {
+            let names = Names { redact: &redact, unmask };
+            walk(json, names, &mut |part| match part {
+                Part::Secret { name, text } => {
+                    has_secrets = true;
+                    uses.add_holder(name);
+                    secrets.insert(text);
+                    secrets.extend(Findings::of("", text, names).repeatable(text));
+                    secrets
+                        .extend(["Bearer ", "Basic "].iter().find_map(|it| text.strip_prefix(it)));
                 }
-            }
-            _ => {}
-        }
-    }
-
-    fn mask_text<'t>(&self, text: &'t str, conceals: &mut bool) -> Cow<'t, str> {
-        let mut spans: Vec<Range<usize>> = url_passwords(text).collect();
-        // `https://a:$(reboot)@host` is a command and `https://evil:1#@good` another host.
-        let is_plain = |c: char| c.is_alphanumeric() || "%._~+=!*,@:-".contains(c);
-        *conceals |= spans.iter().any(|at| !text[at.clone()].chars().all(is_plain));
-        let passwords = spans.len();
-        for found in self.repeats.iter().flat_map(|repeats| repeats.find_overlapping_iter(text)) {
-            // Secrets that nest in each other could otherwise make this quadratic.
-            if spans.len() > text.len() {
-                *conceals = true;
-                return MASK.into();
-            }
-            let before = spans[..passwords].partition_point(|at| at.end < found.end());
-            *conceals |= spans[..passwords].get(before).is_none_or(|at| at.start > found.start());
-            spans.push(found.range());
-        }
-        if spans.is_empty() {
-            return text.into();
-        }
-        spans.sort_unstable_by_key(|at| at.start);
-        let mut masked = String::with_capacity(text.len());
-        let mut done = 0;
-        for at in spans {
-            if at.start >= done {
-                masked.push_str(&text[done..at.start]);
-                masked.push_str(MASK);
-            }
-            done = done.max(at.end);
-        }
-        (masked + &text[done..]).into()
-    }
-}
-
-/// One pass over a value, which hides what is under secret keys and masks all other text.
-struct Rewrite<'a> {
-    masker: &'a Masker,
-    /// Text stays as it is where a mask would conceal.
-    keeps_concealed: bool,
-    conceals: Cell<bool>,
-}
-
-impl Rewrite<'_> {
-    fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let mut conceals = false;
-        let masked = self.masker.mask_text(text, &mut conceals);
-        self.conceals.update(|so_far| so_far || conceals);
-        if conceals && self.keeps_concealed { text.into() } else { masked }
-    }
-
-    fn keys<'t>(&self, members: &'t [(String, Json)]) -> Vec<Cow<'t, str>> {
-        let mut keys = Vec::from_iter(members.iter().map(|(key, _)| self.mask(key)));
-        // Two keys may differ only in what was just hidden.
-        if keys.iter().zip(members).any(|(shown, (key, _))| shown != key) {
-            let mut taken = HashSet::new();
-            for (index, shown) in keys.iter_mut().enumerate() {
-                while !taken.insert(shown.clone()) {
-                    *shown = format!("{shown} ({index})").into();
+                Part::Key(key) => secrets.extend(Findings::of("", key, names).repeatable(key)),
+                Part::Text { lead, text } => {
+                    let found = Findings::of(lead, text, names);
+                    has_secrets |= !found.spans.is_empty();
+                    found.holders.iter().for_each(|name| uses.add_holder(&text[name.clone()]));
+                    secrets.extend(found.repeatable(text));
                 }
-            }
+            });
         }
-        keys
-    }
-}
-
-/// Goes straight to text: a second tree would double what a large call costs.
-struct Rewritten<'a>(&'a Rewrite<'a>, &'a Json);
-
-impl Serialize for Rewritten<'_> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Self(rewrite, value) = *self;
-        match value {
-            Json::String(text) => to.serialize_str(&rewrite.mask(text)),
-            Json::Number(digits) => match rewrite.mask(digits) {
-                same if same == *digits => value.serialize(to),
-                masked => to.serialize_str(&masked),
-            },
-            Json::Array(items) => to.collect_seq(items.iter().map(|item| Self(rewrite, item))),
-            Json::Object(members) => {
-                let mut object = to.serialize_map(Some(members.len()))?;
-                for (shown, (key, member)) in rewrite.keys(members).iter().zip(members) {
-                    match member {
-                        Json::Null | Json::Bool(_) => object.serialize_entry(shown, member)?,
-                        _ if rewrite.masker.is_secret_key(key) => {
-                            object.serialize_entry(shown, MASK)?
-                        }
-                        _ => object.serialize_entry(shown, &Self(rewrite, member))?,
+        if has_secrets {
+            for &Source { json, unmask } in &sources {
+                let names = Names { redact: &redact, unmask };
+                walk(json, names, &mut |part| {
+                    if let Part::Text { lead, text } = part {
+                        uses.read(text, &Findings::of(lead, text, names).references);
                     }
-                }
-                object.end()
+                });
             }
-            Json::Null | Json::Bool(_) => value.serialize(to),
+        }
+        // A reason that names an unmasked key must not hide its value in the arguments.
+        let unmask: Vec<String> = sources.iter().flat_map(|it| it.unmask).cloned().collect();
+        for text in prose {
+            let names = Names { redact: &redact, unmask: &unmask };
+            secrets.extend(Findings::of("", text, names).repeatable(text));
+        }
+        Self { repeats: searcher(secrets), redact, uses }
+    }
+
+    /// For text that is read and never run: a reason, a comment, an outcome or an error.
+    pub fn text(&self, text: &str) -> MaskedText {
+        let found = Findings::of("", text, self.names(&[]));
+        let own = searcher(found.repeatable(text).collect());
+        let spans = with_repeats(text, found.spans, self.repeats.iter().chain(&own));
+        MaskedText(cover(text, &spans).into_owned())
+    }
+
+    pub fn json<'a>(&self, source: impl Into<Source<'a>>) -> MaskedJson {
+        Rewrite::masking(self, source.into())
+    }
+
+    /// What Details shows an eligible person: only the masks that conceal are lifted.
+    pub fn unconcealed<'a>(&self, source: impl Into<Source<'a>>) -> Json {
+        Rewrite::unconcealing(self, source.into())
+    }
+
+    /// Where the masks of a text among the arguments are, in order.
+    pub fn hidden_in(&self, text: &str, unmask: &[String]) -> Vec<Range<usize>> {
+        self.spans("", text, unmask).into_iter().map(|span| span.at).collect()
+    }
+
+    /// As [`Self::hidden_in`], less the secrets that are only repeated there.
+    pub fn found_in(&self, text: &str, unmask: &[String]) -> Vec<Range<usize>> {
+        let spans = merged(Findings::of("", text, self.names(unmask)).spans);
+        spans.into_iter().map(|span| span.at).collect()
+    }
+
+    /// What each mask in `shown` stands for, if that is how `raw` is masked.
+    pub fn hidden_values<'t>(
+        &self,
+        shown: &str,
+        raw: &'t str,
+        unmask: &[String],
+    ) -> Option<Vec<&'t str>> {
+        let spans = self.spans("", raw, unmask);
+        if cover(raw, &spans) != shown {
+            return None;
+        }
+        // A mask that the agent wrote itself stands for its own letters.
+        let mut values = Vec::new();
+        let mut done = 0;
+        for Span { at, .. } in spans {
+            values.extend(raw[done..at.start].matches(MASK));
+            done = at.end;
+            values.push(&raw[at]);
+        }
+        values.extend(raw[done..].matches(MASK));
+        Some(values)
+    }
+
+    fn names<'a>(&'a self, unmask: &'a [String]) -> Names<'a> {
+        Names { redact: &self.redact, unmask }
+    }
+
+    /// What is hidden in a text among the arguments, in order and without overlaps.
+    fn spans(&self, lead: &str, text: &str, unmask: &[String]) -> Vec<Span> {
+        let mut spans = Findings::of(lead, text, self.names(unmask)).spans;
+        for span in &mut spans {
+            span.conceals |= self.uses.doubts_text();
+        }
+        with_repeats(text, spans, &self.repeats)
+    }
+}
+
+fn searcher(mut secrets: BTreeSet<&str>) -> Option<AhoCorasick> {
+    secrets.retain(|secret| secret.chars().nth(MIN_REPEAT_CHARS - 1).is_some());
+    if secrets.is_empty() {
+        return None;
+    }
+    let mut builder = AhoCorasick::builder();
+    // The other automata cost far more memory for each byte of a long secret.
+    builder.kind(Some(AhoCorasickKind::NoncontiguousNFA));
+    Some(builder.build(secrets).expect("a body is far below 2 GiB"))
+}
+
+/// Adds each place where a known secret is repeated. Nothing there says that it is a secret, so
+/// its mask conceals.
+fn with_repeats<'a>(
+    text: &str,
+    found: Vec<Span>,
+    searchers: impl IntoIterator<Item = &'a AhoCorasick>,
+) -> Vec<Span> {
+    let mut spans = merged(found);
+    let known = spans.len();
+    let repeats = searchers.into_iter().flat_map(|it| it.find_overlapping_iter(text));
+    for (count, repeat) in repeats.enumerate() {
+        // Secrets that nest in each other could otherwise make this quadratic.
+        if count > text.len() {
+            return vec![Span { at: 0..text.len(), conceals: true }];
+        }
+        let next = spans[..known].partition_point(|span| span.at.end < repeat.end());
+        if spans[..known].get(next).is_none_or(|span| span.at.start > repeat.start()) {
+            spans.push(Span { at: repeat.range(), conceals: true });
         }
     }
+    merged(spans)
 }
 
-/// `X-API-Key`, `apiKey` and `api_key` are one key.
-fn normalise(key: &str) -> String {
-    let mut plain = String::with_capacity(key.len());
-    for letter in key.chars().filter(|c| c.is_alphanumeric()) {
-        match letter.is_ascii() {
-            true => plain.push(letter.to_ascii_lowercase()),
-            false => plain.extend(letter.to_lowercase()),
+fn merged(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_unstable_by_key(|span| span.at.start);
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.at.start < kept.at.end;
+        if overlaps {
+            kept.at.end = kept.at.end.max(next.at.end);
+            kept.conceals |= next.conceals;
         }
-    }
-    plain
+        overlaps
+    });
+    spans
 }
 
-fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let found = text.contains("://").then(|| URL_PASSWORD.captures_iter(text));
-    found.into_iter().flatten().filter_map(|parts| Some(parts.get(1)?.range()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::domain::json::json;
-
-    fn mask(text: &str) -> (String, bool) {
-        let value = json(text);
-        let masked = Masker::new([&value], &["Card Number".to_owned()]).json(&value);
-        (masked.parse().to_string(), masked.conceals())
+fn cover<'t>(text: &'t str, spans: &[Span]) -> Cow<'t, str> {
+    if spans.is_empty() {
+        return text.into();
     }
-
-    #[test]
-    fn secret_keys_are_hidden_in_any_case_and_depth() {
-        let (shown, conceals) = mask(
-            r#"{"a":[{"X-API-Key":"k"}],"card_number":42,"Secret":{"b":1},"max_tokens":5,"reset_password":true}"#,
-        );
-        assert_eq!(
-            shown,
-            r#"{"a":[{"X-API-Key":"[hidden]"}],"card_number":"[hidden]","Secret":"[hidden]","max_tokens":5,"reset_password":true}"#
-        );
-        assert!(!conceals);
+    let mut masked = String::with_capacity(text.len());
+    let mut done = 0;
+    for Span { at, .. } in spans {
+        masked.push_str(&text[done..at.start]);
+        masked.push_str(MASK);
+        done = at.end;
     }
-
-    #[test]
-    fn repeats_are_hidden_in_other_text_from_eight_characters() {
-        let value = json(r#"{"Authorization":"Bearer abcd1234","token":"seven77"}"#);
-        let masker = Masker::new([&value], []);
-        assert_eq!(masker.text("use abcd1234, seven77").as_str(), "use [hidden], seven77");
-    }
-
-    #[test]
-    fn overlapping_secrets_leave_nothing_behind() {
-        let value = json(r#"{"token":"abcdefgh","secret":"abcdefgh-and-more"}"#);
-        assert_eq!(Masker::new([&value], []).text("<abcdefgh-and-more>").as_str(), "<[hidden]>");
-    }
-
-    #[test]
-    fn a_repeat_inside_an_argument_conceals_until_details() {
-        let text = r#"{"token":"DROP TABLE users","sql":"DROP TABLE users"}"#;
-        assert_eq!(mask(text), (r#"{"token":"[hidden]","sql":"[hidden]"}"#.into(), true));
-        let value = json(text);
-        assert_eq!(
-            Masker::new([&value], []).unconcealed(&value).to_string(),
-            r#"{"token":"[hidden]","sql":"DROP TABLE users"}"#
-        );
-        assert!(mask(r#"{"token":"99999999","amount":99999999}"#).1);
-    }
-
-    #[test]
-    fn a_url_password_conceals_only_when_it_could_be_more_than_a_password() {
-        assert_eq!(
-            mask(r#"{"url":"postgres://app:p@ssw0rd-long@db/x"}"#),
-            (r#"{"url":"postgres://app:[hidden]@db/x"}"#.into(), false)
-        );
-        assert!(mask(r#"{"cmd":"curl https://a:$(reboot)@host"}"#).1);
-        assert!(mask(r#"{"url":"https://evil.example:1#@good.example"}"#).1);
-    }
-
-    #[test]
-    fn keys_that_mask_alike_stay_apart() {
-        let (shown, _) = mask(r#"{"secret":["aaaaaaaa","bbbbbbbb"],"aaaaaaaa":1,"bbbbbbbb":2}"#);
-        assert_eq!(shown, r#"{"secret":"[hidden]","[hidden]":1,"[hidden] (2)":2}"#);
-    }
+    (masked + &text[done..]).into()
 }

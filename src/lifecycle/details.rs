@@ -25,7 +25,8 @@ impl Draft<'_> {
             return call.arguments.parse();
         };
         self.record_reveal(position, person, "concealed");
-        masker.unconcealed(&calls[position].arguments)
+        let tool = &self.request.calls[position].tool;
+        masker.unconcealed(self.policy.source(tool, &calls[position].arguments))
     }
 
     /// The arguments with no mask at all, for someone who is about to answer for them.

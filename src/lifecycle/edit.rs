@@ -42,7 +42,9 @@ impl Draft<'_> {
     ) -> Result<Masker, Refusal> {
         let (old, call) = (self.unseal()?, &self.request.calls[position]);
         let raw = &old.calls[position].arguments;
-        let arguments = restore(edited, &call.arguments.parse(), raw).map_err(Refusal::Invalid)?;
+        let source = self.policy.source(&call.tool, raw);
+        let arguments = restore(edited, &call.arguments.parse(), source, &old.masker)
+            .map_err(|fault| Refusal::Invalid(old.masker.text(&fault).as_str().to_owned()))?;
         if arguments.sorted() == raw.sorted() {
             return Ok(old.masker);
         }
@@ -67,12 +69,16 @@ impl Draft<'_> {
         }
 
         let call = &mut self.request.calls[position];
-        let before = std::mem::replace(&mut call.arguments, masker.json(&arguments));
+        let source = |json| self.policy.source(&call.tool, json);
+        let before = masker.before_edit(source(raw), &arguments);
+        let original = masker.before_edit(source(&calls[position].replaced[0]), &arguments);
+        call.arguments = masker.json(source(&arguments));
         let before_digest = std::mem::replace(&mut call.digest, digest);
-        let edit = call.edit.get_or_insert_with(|| Edit { original: before.clone(), by: vec![] });
-        if !edit.by.contains(&person.actor) {
-            edit.by.push(person.actor.clone());
+        let mut by = call.edit.take().map(|edit| edit.by).unwrap_or_default();
+        if !by.contains(&person.actor) {
+            by.push(person.actor.clone());
         }
+        call.edit = Some(Edit { original, by });
         call.revision += 1;
         call.votes.clear();
         self.adopt(position, judgement);

@@ -9,6 +9,7 @@ use super::{
 use crate::domain::{
     audit::Event,
     call::{Effect, Via, Withdrawal},
+    mask::Masker,
     person::Person,
     refusal::Refusal,
     requirement::Requirement,
@@ -123,7 +124,7 @@ impl Draft<'_> {
         let detail = json!({
             "attempt": attempt,
             "code": refused.refusal.classify().1,
-            "reason": refused.refusal.to_string(),
+            "reason": Masker::default().text(&refused.refusal.to_string()),
             "by": Standing::of(person, self.now, None),
         });
         let only_call = (self.request.calls.len() == 1).then_some(0);

@@ -216,7 +216,8 @@ impl<'a> Draft<'a> {
             })
             .collect();
         let tools = self.request.calls.iter().map(|call| call.tool.as_str());
-        Ok(Unsealed::new(calls, tools, self.policy))
+        let prose = payload.calls.iter().flat_map(|raw| &raw.reason).chain(&payload.summary);
+        Ok(Unsealed::new(calls, tools, prose, self.policy))
     }
 
     fn subject<'s>(&'s self, position: usize, parsed: &'s ParsedCall) -> Subject<'s> {
@@ -247,13 +248,15 @@ struct Unsealed {
 impl Unsealed {
     fn new<'t>(
         calls: Vec<ParsedCall>,
-        tools: impl Iterator<Item = &'t str>,
+        tools: impl Iterator<Item = &'t str> + Clone,
+        prose: impl Iterator<Item = &'t String>,
         policy: &Policy,
     ) -> Self {
-        let sources = calls.iter().flat_map(|call| {
-            [&call.arguments].into_iter().chain(&call.annotations).chain(&call.replaced)
+        let sources = calls.iter().zip(tools.clone()).flat_map(|(call, tool)| {
+            let values = [&call.arguments].into_iter().chain(&call.annotations);
+            values.chain(&call.replaced).map(move |json| policy.source(tool, json))
         });
         let redact = tools.filter_map(|tool| policy.tool(tool)).flat_map(|tool| &tool.redact);
-        Self { masker: Masker::new(sources, redact), calls }
+        Self { masker: Masker::new(sources, prose, redact), calls }
     }
 }

@@ -58,7 +58,8 @@ impl<'a> Draft<'a> {
         } = intake;
         let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
         let tools = submitted.iter().map(|call| call.tool.as_str());
-        let Unsealed { calls: parsed, masker } = Unsealed::new(parsed, tools, policy);
+        let prose = submitted.iter().flat_map(|call| &call.raw.reason).chain(&summary);
+        let Unsealed { calls: parsed, masker } = Unsealed::new(parsed, tools, prose, policy);
         let (calls, raw_calls): (Vec<Call>, _) = (submitted.into_iter().zip(&parsed))
             .map(|(call, parsed)| {
                 let subject = Subject {
@@ -70,6 +71,9 @@ impl<'a> Draft<'a> {
                     annotations: parsed.annotations.as_ref(),
                 };
                 let judgement = policy.judge(subject, &masker);
+                let mask = |json| masker.json(policy.source(&call.tool, json));
+                let annotations = parsed.annotations.as_ref().map(mask);
+                let arguments = mask(&parsed.arguments);
                 let masked = Call {
                     viewers: judgement
                         .requirement
@@ -85,8 +89,8 @@ impl<'a> Draft<'a> {
                     tool: call.tool,
                     hints: call.hints,
                     reason: call.raw.reason.as_deref().map(|text| masker.text(text)),
-                    annotations: parsed.annotations.as_ref().map(|json| masker.json(json)),
-                    arguments: masker.json(&parsed.arguments),
+                    annotations,
+                    arguments,
                     digest: salted_digest(&opening.salt, &call.raw.arguments),
                     revision: 1,
                     editing: editing.next().unwrap_or(Editing::of_agent(call.is_editable)),

@@ -180,6 +180,10 @@ impl Condition {
         match result.ok_or_else(|| format!("it takes over {} steps", cost::MAX_STEPS))? {
             Ok(Value::Bool(holds)) => Ok(holds),
             Ok(_) => Err("it gave neither true nor false".to_owned()),
+            // In `limits[args.pin]`, the missing key is an argument's value.
+            Err(ExecutionError::NoSuchKey(key)) if !self.source.contains(key.as_str()) => {
+                Err("a key that it looks up is missing".to_owned())
+            }
             Err(ExecutionError::NoSuchKey(key)) => Err(format!("\"{key}\" is missing")),
             Err(ExecutionError::UndeclaredReference(name)) => Err(format!("{name} is not defined")),
             Err(ExecutionError::Overflow(..)) => Err("a number is too large".to_owned()),

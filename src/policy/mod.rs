@@ -17,7 +17,7 @@ use self::{
 use crate::domain::{
     call::{Effect, Hints, Judgement, Risk, Verdict},
     json::Json,
-    mask::Masker,
+    mask::{Masker, Source},
     notice::Destination,
     request::Context,
     requirement::Requirement,
@@ -58,6 +58,7 @@ pub struct Tool {
     pub risk: Option<Risk>,
     pub schema: Option<Schema>,
     pub redact: Vec<String>,
+    pub unmask: Vec<String>,
 }
 
 /// A call as policy sees it.
@@ -98,6 +99,11 @@ struct Finding {
 impl Policy {
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.get(&name.trim().to_lowercase())
+    }
+
+    /// A call's arguments or annotations, as the masker takes them.
+    pub fn source<'a>(&'a self, tool: &str, json: &'a Json) -> Source<'a> {
+        Source { json, unmask: self.tool(tool).map_or(&[], |tool| &tool.unmask) }
     }
 
     pub fn judge(&self, subject: Subject, masker: &Masker) -> Judgement {

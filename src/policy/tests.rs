@@ -33,7 +33,7 @@ fn policy(settings: &str, rules: &[&str]) -> Policy {
 fn judge(policy: &Policy, tool: &str, arguments: &str, hints: Hints) -> Judgement {
     let (context, arguments) = (&Context::default(), &json(arguments));
     let subject = Subject { agent: "Support", context, tool, hints, arguments, annotations: None };
-    policy.judge(subject, &Masker::new([arguments], []))
+    policy.judge(subject, &Masker::new([arguments], [], []))
 }
 
 fn pay(policy: &Policy, arguments: &str) -> Judgement {

@@ -13,7 +13,10 @@ pub use self::{
     download::audit_file,
     problem::Problem,
 };
-use crate::{domain::text::excerpt, wire::Paging};
+use crate::{
+    domain::{mask::Masker, text::excerpt},
+    wire::Paging,
+};
 
 /// 400 for what is not JSON, and 422, naming the field, for JSON of the wrong shape.
 pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
@@ -38,7 +41,7 @@ pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
 }
 
 fn misshapen(error: serde_path_to_error::Error<impl std::fmt::Display>) -> Problem {
-    Problem::invalid(excerpt(&error.to_string(), 400))
+    Problem::invalid(excerpt(Masker::default().text(&error.to_string()).as_str(), 400))
 }
 
 /// A list's query. An unknown key is refused, since a misspelt filter would silently match everything.

@@ -1,6 +1,9 @@
 //! Secrets in a call reach the agent again, and nobody else. `chat/cards.rs` covers what cards
 //! show.
 
+mod in_text;
+mod planted;
+
 use crate::harness::*;
 
 #[tokio::test]
@@ -79,11 +82,17 @@ async fn errors_about_a_secret_do_not_quote_it() {
         tools = ["unlock"]
         when = "int(args.password) > 0"
         verdict = "deny"
+
+        [[rules]]
+        name = "doors"
+        tools = ["open_door"]
+        when = "{'1234': true}[args.password]"
+        verdict = "deny"
         "#,
     )
     .await;
 
-    for tool in ["login", "unlock"] {
+    for tool in ["login", "unlock", "open_door"] {
         assert_eq!(
             app.agent().asks(call(tool, json!({"password": "hunter2"}))).await.statuses(),
             ["rejected"]
@@ -94,6 +103,8 @@ async fn errors_about_a_secret_do_not_quote_it() {
         app.api("auditor").gets(path).await.text.assert_lacks("hunter2");
     }
     app.log().assert_lacks("hunter2");
+    let misplaced = app.agent().submits(json!({"calls": "login --password=hunter2"})).await;
+    misplaced.problem(422)["detail"].text().assert_contains("--password=[hidden]");
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ mod expiry;
 mod export;
 mod hook;
 mod long_poll;
+mod masking;
 mod postgres;
 mod round_trip;
 mod start;
@@ -26,6 +27,7 @@ pub enum Section {
     RoundTrip,
     Callback,
     Hook,
+    Masking,
     Start,
     LongPoll,
     Stored,
@@ -50,6 +52,7 @@ pub async fn run(bench: &Bench) {
             Section::RoundTrip => round_trip::run(bench).await,
             Section::Callback => callback::run(bench).await,
             Section::Hook => hook::run(bench).await,
+            Section::Masking => masking::run(bench),
             Section::Start => start::run(bench).await,
             Section::LongPoll => long_poll::run(bench).await,
             Section::Stored | Section::Export => {

@@ -93,6 +93,7 @@ impl Rulebook {
 
     pub fn masker(&self, trial: &Trial) -> Masker {
         let redact = self.policy.tool(&trial.tool).into_iter().flat_map(|tool| &tool.redact);
-        Masker::new([&trial.arguments].into_iter().chain(&trial.annotations), redact)
+        let values = [&trial.arguments].into_iter().chain(&trial.annotations);
+        Masker::new(values.map(|json| self.policy.source(&trial.tool, json)), [], redact)
     }
 }

@@ -42,6 +42,35 @@ impl Database {
         connection.close().await
     }
 
+    /// The tables in which some column of some row holds `text`.
+    pub async fn tables_holding(&self, text: &str) -> Vec<String> {
+        let columns = if self.postgres.is_some() {
+            "SELECT table_name::text, column_name::text FROM information_schema.columns
+             WHERE table_schema = current_schema()"
+        } else {
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c
+             WHERE t.type = 'table'"
+        };
+        let searches = self.pairs(columns).await.into_iter().map(|(table, column)| {
+            format!(
+                r#"SELECT '{table}', '' FROM "{table}" WHERE CAST("{column}" AS TEXT) LIKE '%{text}%'"#
+            )
+        });
+        let found = self.pairs(&Vec::from_iter(searches).join(" UNION ")).await;
+        found.into_iter().map(|(table, _)| table).collect()
+    }
+
+    async fn pairs(&self, sql: &str) -> Vec<(String, String)> {
+        let rows = if self.postgres.is_some() {
+            let mut connection = PgConnection::connect(&self.url).await.expect("the database");
+            sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut connection).await
+        } else {
+            let mut connection = SqliteConnection::connect(&self.url).await.expect("the database");
+            sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut connection).await
+        };
+        rows.expect("two columns of text")
+    }
+
     /// Runs `sql` without the triggers that keep the audit log append-only.
     pub async fn tamper(&self, sql: &str) {
         let unguard = if self.postgres.is_some() {
