@@ -77,8 +77,10 @@ const ORDINARY_TOKENS: &[&str] = &[
 const PASS_OWNERS: &[&str] =
     &["db", "user", "admin", "root", "smtp", "mail", "ftp", "ssh", "proxy"];
 /// A name that ends in one of these says something about a password, and does not hold one.
-const ABOUT_A_PASSWORD: &[&str] =
-    &["file", "path", "length", "policy", "timeout", "field", "label", "stdin", "command"];
+const ABOUT_A_PASSWORD: &[&str] = &[
+    "file", "path", "length", "policy", "timeout", "field", "label", "stdin", "command", "cmd",
+    "script", "program", "helper", "eval",
+];
 /// These say only how a value is written, as in `private_key_pem`.
 const ENCODINGS: &[&str] =
     &["pem", "base64", "b64", "hex", "json", "value", "string", "data", "plain", "raw"];

@@ -248,6 +248,7 @@ fn what_will_run_is_visible_or_the_call_is_cut() {
         "echo 'password='x; §; echo ''",
         "echo password: |\n  §",
         "kubectl delete secret §",
+        "PASSWORD_CMD=§ backup",
         "exec -a --password §",
         "rm -rf -- --password §",
         "password = '§'\nos.system(password)",
