@@ -41,7 +41,7 @@ pub async fn cancel_one(manager: Manager, Segments(id): Segments<String>) -> Sho
     Ok(Json(wire::Request::for_operator(&request)))
 }
 
-/// Cancel every pending or undelivered request that matches a filter (scope: manage)
+/// Cancel every pending or unreceived request that matches a filter (scope: manage)
 #[utoipa::path(post, path = "/admin/v1/requests/cancel", tag = "admin", request_body = RequestFilter,
     responses((status = 200, description = "What was cancelled", body = Cancelled)))]
 pub async fn cancel_matching(manager: Manager, body: Body) -> Result<Json<Cancelled>, Problem> {

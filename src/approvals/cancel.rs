@@ -22,7 +22,7 @@ impl Approvals {
         Ok(self.update(reach, id, |draft| Ok(draft.cancel(by))).await?.0)
     }
 
-    /// Cancels what is pending or undelivered, if the caller `sees` it, and returns the ids.
+    /// Cancels what is pending or not yet received, if the caller `sees` it, and returns the ids.
     pub async fn cancel_matching(
         &self,
         reach: Reach<'_>,

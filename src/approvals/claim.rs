@@ -16,8 +16,12 @@ impl Approvals {
         id: &str,
         claim: &Claim,
     ) -> Result<Claimed, Failure> {
-        let (request, position) =
-            self.update(reach, id, |draft| draft.claim(&claim.call, &claim.claimant)).await?;
+        // A stop leaves a received approval as it is, so the request alone does not show it.
+        let stops = self.store.stops_covering(&self.load(reach, id).await?).await?;
+        let stop = stops.values().next();
+        let (request, position) = self
+            .hand_over(reach, id, |draft| draft.claim(&claim.call, &claim.claimant, stop))
+            .await?;
         let payload = request.payload.as_ref().ok_or(Refusal::Erased)?;
         let arguments = payload.calls[position].arguments.clone();
         let config = self.config();

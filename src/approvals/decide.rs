@@ -33,7 +33,11 @@ impl Approvals {
         ballot: &Ballot,
     ) -> Result<Request, Failure> {
         let step = |draft: &mut Draft, electorate: &Electorate| draft.cast(ballot, electorate);
-        Ok(self.as_person(id, actor, attempt(ballot), step).await?.0)
+        let (request, ()) = self.as_person(id, actor, attempt(ballot), step).await?;
+        if ballot.stop {
+            Box::pin(self.close_stopped()).await;
+        }
+        Ok(request)
     }
 
     /// Checks a ballot without casting it, so that nobody fills in a form in vain.

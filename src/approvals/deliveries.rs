@@ -13,6 +13,11 @@ impl Approvals {
         self.store.commit(change).await.map(drop)
     }
 
+    /// The request to call back with. It holds no approval that has lapsed.
+    pub async fn request_to_deliver(&self, id: &str) -> Result<Request, Failure> {
+        Ok(self.hand_over(Reach::All, id, |_| Ok(())).await?.0)
+    }
+
     pub async fn record_attempt(
         &self,
         delivery: &str,

@@ -25,7 +25,7 @@ impl Approvals {
         refuses_repeats: bool,
     ) -> Result<Clearance, Failure> {
         let step = |draft: &mut Draft| Ok(draft.begin_direct_try(delivery, refuses_repeats));
-        Ok(self.update(Reach::All, &request_of(delivery), step).await?.1)
+        Ok(self.hand_over(Reach::All, &request_of(delivery), step).await?.1)
     }
 
     /// Submits the pause that came in the reply to `resumed`.

@@ -15,6 +15,7 @@ mod properties;
 mod reach;
 mod restore;
 mod sessions;
+mod stop;
 mod submit;
 mod sweep;
 mod upkeep;
@@ -84,11 +85,33 @@ impl Approvals {
         id: &str,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
     ) -> Result<(Request, T), Failure> {
+        self.update_after(reach, id, |draft| draft.catch_up(), step).await
+    }
+
+    /// For a step that gives approvals to the agent. Any that policy now denies are withdrawn first.
+    async fn hand_over<T>(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        step: impl Fn(&mut Draft) -> Result<T, Refusal>,
+    ) -> Result<(Request, T), Failure> {
+        let prepare = |draft: &mut Draft| draft.catch_up() || draft.withdraw_denied();
+        Box::pin(self.update_after(reach, id, prepare, step)).await
+    }
+
+    /// What `prepare` changes is committed by itself, so that it stays even if `step` refuses.
+    async fn update_after<T>(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        prepare: fn(&mut Draft) -> bool,
+        step: impl Fn(&mut Draft) -> Result<T, Refusal>,
+    ) -> Result<(Request, T), Failure> {
         let config = self.config();
         loop {
             let mut draft =
                 Draft::new(self.load(reach, id).await?, &config.policy, self.clock.now());
-            let outcome = if draft.catch_up() { None } else { Some(step(&mut draft)?) };
+            let outcome = if prepare(&mut draft) { None } else { Some(step(&mut draft)?) };
             if let (Committed::Yes, Some(outcome)) = (self.commit(&mut draft).await?, outcome) {
                 return Ok((draft.into_request(), outcome));
             }

@@ -65,7 +65,7 @@ impl Approvals {
                 .await?
                 .ok_or(failure)?,
         };
-        Ok(Submitted::Repeated(self.request(Reach::All, &earlier.id).await?))
+        Ok(Submitted::Repeated(self.read_as_agent(Reach::All, &earlier.id).await?))
     }
 
     async fn create(
@@ -103,7 +103,10 @@ impl Approvals {
         draft.route();
         match self.commit(&mut draft).await? {
             Committed::Yes => Ok(draft.into_request()),
-            Committed::Conflict => Err(Failure::KeyReused),
+            // Stops are rare too, so one is looked up only after the store has refused the request.
+            Committed::Conflict => {
+                Box::pin(self.reject_if_stopped(draft)).await?.ok_or(Failure::KeyReused)
+            }
             Committed::TooManyPending => Err(Failure::TooManyPending(pending_limit)),
         }
     }

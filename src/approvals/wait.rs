@@ -1,4 +1,4 @@
-//! Long-polling. A waiter costs the database nothing while it waits.
+//! An agent's reads and long-polls. A waiter costs the database nothing while it waits.
 
 use std::time::Duration;
 
@@ -6,9 +6,22 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::{Approvals, Failure, Reach};
-use crate::domain::request::Request;
+use crate::{domain::request::Request, lifecycle::Draft};
 
 impl Approvals {
+    /// The agent has received the approvals that this returns, which is stored before it does.
+    pub(super) async fn read_as_agent(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+    ) -> Result<Request, Failure> {
+        let step = |draft: &mut Draft| {
+            draft.mark_read();
+            Ok(())
+        };
+        Ok(self.hand_over(reach, id, step).await?.0)
+    }
+
     /// Returns when the request is decided, `patience` has passed, or the server is stopping.
     pub async fn wait(
         &self,
@@ -23,7 +36,7 @@ impl Approvals {
             let woken = watch.next();
             // In a block of its own, so that the request takes no room during the wait.
             let expires_at = {
-                let request = self.request(reach, id).await?;
+                let request = self.read_as_agent(reach, id).await?;
                 if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled()
                 {
                     return Ok(request);

@@ -32,8 +32,10 @@ impl Mcp {
             say!("{}", mcp::draft(&self.command, self.trust_hints).await?)?;
             return exit(true);
         }
-        let caller = self.agent.caller()?.or_own_thread("mcp");
-        let settings = Settings { trust_hints: self.trust_hints, wait: *self.wait };
+        let caller = self.agent.caller()?;
+        let has_own_thread = caller.thread.is_none();
+        let settings = Settings { trust_hints: self.trust_hints, wait: *self.wait, has_own_thread };
+        let caller = caller.or_own_thread("mcp");
         let code = mcp::serve(&self.command, caller, settings, interrupted()?).await?;
         // The runtime would wait for a read of stdin that may never end.
         std::process::exit(code)

@@ -83,6 +83,7 @@ impl AgentOptions {
         Ok(Caller {
             client: AgentClient { http: outbound::client_for(&url)?, url, agent, secret },
             thread: self.thread.filter(|thread| !thread.is_empty()),
+            run: None,
             requested_by: self.requested_by,
         })
     }

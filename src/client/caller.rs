@@ -19,6 +19,7 @@ const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Caller {
     pub client: AgentClient,
     pub thread: Option<String>,
+    pub run: Option<String>,
     pub requested_by: Option<String>,
 }
 
@@ -88,6 +89,7 @@ impl Caller {
             calls: vec![call],
             summary,
             thread: self.thread.clone(),
+            run: self.run.clone(),
             requested_by: self.requested_by.clone(),
             expires_in: expires_in.map(|span| span.as_secs()),
             callback: Some(false),

@@ -183,6 +183,7 @@ fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
         ("Policy says", Some(notes.join(" "))),
         ("Who can decide", request.requirement(call).map(|terms| terms.describe())),
         ("Outcome", call.fate().map(|fate| format!("This call {fate}."))),
+        ("Later policy", call.later_denial.as_ref().map(|it| name(it.grounds().trim()))),
         ("Comment", comment.map(|text| prose(text.as_str()))),
         ("Standing approval", call.granted.map(|offer| offer.describe())),
         ("Execution", execution),

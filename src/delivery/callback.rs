@@ -2,7 +2,6 @@
 
 use super::{Courier, Tried};
 use crate::{
-    approvals::Reach,
     config::Agent,
     domain::{delivery::DeliveryStatus, request::Request},
     formats::Profile,
@@ -12,8 +11,7 @@ use crate::{
 
 impl Courier {
     pub async fn deliver(&self, id: &str, failures: u32) -> anyhow::Result<Outcome> {
-        // Loading it withdraws an approval that is past `valid_until`, so a stale yes is never sent.
-        let request = self.approvals.request(Reach::All, id).await?;
+        let request = self.approvals.request_to_deliver(id).await?;
         if request.delivery.status != DeliveryStatus::Pending {
             return Ok(Outcome::default());
         }

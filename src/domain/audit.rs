@@ -36,6 +36,7 @@ named_enum! {
         Delivered = "delivered",
         DeliveryFailed = "delivery_failed",
         Claimed = "claimed",
+        CancelledLate = "cancelled_late",
         Executed = "executed",
         Configured = "configured",
         Restored = "restored",

@@ -44,6 +44,7 @@ named_enum! {
         Agent = "agent",
         Admin = "admin",
         Restore = "restore",
+        Stop = "stop",
     }
 }
 
@@ -86,6 +87,9 @@ pub struct Call {
     pub votes: Vec<Vote>,
     pub settlement: Option<Settlement>,
     pub withdrawal: Option<Withdrawal>,
+    /// What policy said when it denied the call after its approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub later_denial: Option<Judgement>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<Claim>,
 }
@@ -149,7 +153,26 @@ pub struct Settlement {
 
 named_enum! {
     /// Why an approval was taken back.
-    Withdrawal { Cancelled = "cancelled", Stopped = "stopped", Undelivered = "undelivered", Restored = "restored" }
+    Withdrawal {
+        Cancelled = "cancelled",
+        Stopped = "stopped",
+        Undelivered = "undelivered",
+        Denied = "denied",
+        Restored = "restored",
+    }
+}
+
+impl Withdrawal {
+    /// Completes "withdrawn because …".
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Cancelled => "the request was cancelled",
+            Self::Stopped => "a reviewer stopped the run",
+            Self::Undelivered => "the approval did not reach the agent in time",
+            Self::Denied => "a later policy denied it before the agent had the approval",
+            Self::Restored => RESTORED,
+        }
+    }
 }
 
 impl Editing {
@@ -203,15 +226,10 @@ impl Call {
             Via::Agent => "was cancelled: the agent has withdrawn it".to_owned(),
             Via::Admin => "was cancelled by an administrator".to_owned(),
             Via::Restore => format!("was cancelled because {RESTORED}"),
+            Via::Stop => format!("was rejected because {} stopped the run", list(by, "and")),
         };
-        let cause = match self.withdrawal {
-            None => return Some(settled),
-            Some(Withdrawal::Cancelled) => "the request was cancelled",
-            Some(Withdrawal::Stopped) => "a reviewer stopped the run",
-            Some(Withdrawal::Undelivered) => "the approval did not reach the agent in time",
-            Some(Withdrawal::Restored) => RESTORED,
-        };
-        Some(format!("{settled}, then withdrawn because {cause}"))
+        let Some(withdrawal) = self.withdrawal else { return Some(settled) };
+        Some(format!("{settled}, then withdrawn because {}", withdrawal.cause()))
     }
 
     /// For the model. Frameworks hand it over bare, so it has to stand alone.
@@ -228,6 +246,9 @@ impl Call {
         };
         if settlement.via == Via::Policy && settlement.status == CallStatus::Rejected {
             message += &self.judgement.grounds();
+        }
+        if let Some(denial) = &self.later_denial {
+            message += &denial.grounds();
         }
         if self.edit.is_some() && self.status() == CallStatus::Approved {
             message += " A reviewer edited the arguments; the edited ones apply.";

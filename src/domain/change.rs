@@ -31,13 +31,16 @@ pub struct RequestWrite<'a> {
     /// When the sweep should next look at it.
     pub due_at: Option<Timestamp>,
     pub precondition: Precondition,
+    /// Whether its `stopped_by` is stored for the rest of its run too.
+    pub stores_stop: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub enum Precondition {
-    /// The idempotency key is unused, and the agent has fewer requests pending than this.
+    /// The idempotency key is unused, the agent has fewer requests pending than this, and no stop
+    /// covers the request unless it is stopped itself.
     New { pending_limit: i64 },
-    /// The stored version is the one before the request's.
+    /// The stored version is the one before the request's, and no stop has marked it since.
     Unchanged { was_pending: bool },
 }
 

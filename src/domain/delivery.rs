@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{named::named_enum, request::Request, time::Timestamp};
+use super::{call::Via, named::named_enum, request::Request, time::Timestamp};
 
 named_enum! {
     #[derive(Default)]
@@ -33,6 +33,13 @@ pub struct Delivery {
     /// An operator has allowed one more try in spite of that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_forced: bool,
+    /// There is no callback, and the agent has yet to read the decision's approvals.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unread: bool,
+    /// Who cancelled after the agent had the approvals, or may have had them. They are not
+    /// withdrawn, but cannot be claimed or sent again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub late_cancel: Option<Via>,
 }
 
 impl Delivery {
@@ -41,9 +48,9 @@ impl Delivery {
         matches!(self.status, DeliveryStatus::Pending | DeliveryStatus::Failed) && !self.in_doubt
     }
 
-    /// Too late to take an approval back.
-    pub fn may_have_arrived(&self) -> bool {
-        self.status == DeliveryStatus::Delivered || self.in_doubt
+    /// The agent is known not to have the decision, by callback or by reading it.
+    pub fn is_unreceived(&self) -> bool {
+        self.is_outstanding() || self.is_unread
     }
 }
 

@@ -20,6 +20,7 @@ pub mod refusal;
 pub mod request;
 pub mod requirement;
 pub mod session;
+pub mod stop;
 pub mod tally;
 pub mod text;
 pub mod time;

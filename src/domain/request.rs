@@ -14,6 +14,7 @@ use super::{
     person::{Person, Viewers},
     refusal::Refusal,
     requirement::Requirement,
+    stop::Stop,
     time::Timestamp,
 };
 
@@ -45,6 +46,12 @@ pub struct Request {
     pub decided_at: Option<Timestamp>,
     pub valid_for: Duration,
     pub stop: bool,
+    /// Who stopped the run and why. A request that an older release stopped has only `stop`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_by: Option<Stop>,
+    /// A stop of its run that was stored while this request was open. Absent in lists.
+    #[serde(skip)]
+    pub incoming_stop: Option<Stop>,
     pub agent_terms: AgentTerms,
     /// Present when the agent sent its framework's own pause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -179,8 +186,8 @@ impl Request {
         let approved = || self.calls.iter().filter(|call| call.status() == CallStatus::Approved);
         match self.delivery.status {
             DeliveryStatus::Pending => None,
-            // Its approvals will be withdrawn, in a callback of their own.
-            _ if self.delivery.is_outstanding() && approved().any(|call| call.claim.is_none()) => {
+            // Its approvals will be withdrawn, which the agent then has to be told.
+            _ if self.delivery.is_unreceived() && approved().any(|call| call.claim.is_none()) => {
                 None
             }
             DeliveryStatus::Failed | DeliveryStatus::Unknown => self.valid_until(),

@@ -102,7 +102,7 @@ impl Tally {
         let fact = match (settlement.via, settlement.status) {
             (Via::Policy, CallStatus::Approved) if call.judgement.is_blanket => Fact::Blanket,
             (Via::Policy, CallStatus::Approved) => Fact::Allowed,
-            (Via::Policy, _) => Fact::Denied,
+            (Via::Policy | Via::Stop, _) => Fact::Denied,
             (Via::Grant, _) => Fact::Granted,
             (_, CallStatus::Approved) => Fact::Approved,
             (_, CallStatus::Rejected) => Fact::Rejected,

@@ -134,7 +134,7 @@ impl<'a> Decided<'a> {
             let ruling = match call.status() {
                 CallStatus::Approved if call.edit.is_none() => Ruling::Approve,
                 CallStatus::Approved => Ruling::Edit(raw.arguments.parse().ok()?),
-                _ => Ruling::Reject(call.message(request.stop)?),
+                _ => Ruling::Reject(request.message_for_agent(call)?),
             };
             let by = Some(call.settlement.as_ref()?.by.join(", ")).filter(|by| !by.is_empty());
             Some(Answer { id: &call.id, tool: &call.tool, ruling, by })
@@ -143,7 +143,7 @@ impl<'a> Decided<'a> {
             answers: answers.collect::<Option<_>>()?,
             pause: payload.pause.as_ref()?.parse().ok()?,
             thread: request.context.thread.as_deref(),
-            stop: request.stop,
+            stop: request.stop && request.can_stop(),
         };
         Some((format, decided))
     }

@@ -24,6 +24,8 @@ pub struct Input {
     #[serde(rename = "hook_event_name")]
     _event: Event,
     pub session_id: Option<String>,
+    /// One for each prompt of the user's, shared by Claude and its sub-agents.
+    pub prompt_id: Option<String>,
     cwd: Option<String>,
     agent_type: Option<String>,
     tool_name: String,

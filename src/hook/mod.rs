@@ -50,6 +50,7 @@ pub async fn answer(
         let input = text.and_then(|text| Input::parse(&text)).context("the hook's input");
         let input = input.map_err(Denial::because)?;
         caller.thread = caller.thread.or_else(|| input.session_id.clone());
+        caller.run.clone_from(&input.prompt_id);
         decide(&caller.or_own_thread("hook"), input, timeout, given_up).await
     };
     match decision.await {

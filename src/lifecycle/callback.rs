@@ -9,6 +9,7 @@ use crate::{
     domain::{
         audit::Event,
         call::Via,
+        change::Precondition,
         delivery::{Delivery, DeliveryStatus},
         job::{Remark, Task},
         person::Person,
@@ -55,6 +56,9 @@ impl Draft<'_> {
         self.changed = true;
         if wanted {
             self.queue_callback();
+        } else if let Precondition::Unchanged { .. } = self.precondition {
+            // A new request is left out, since the reply to its submission holds the decision.
+            self.request.delivery.is_unread = !self.withdrawable().is_empty();
         }
         let body = wanted.then(|| {
             let data = wire::Request::for_agent(&self.request);
@@ -116,10 +120,10 @@ impl Draft<'_> {
         match self.request.delivery.status {
             DeliveryStatus::Pending | DeliveryStatus::Failed => {}
             DeliveryStatus::Unknown if !force => return Err(Refusal::NeedsForce),
-            DeliveryStatus::Unknown if self.has_stale_approvals() => {
-                return Err(Refusal::NoLongerValid);
+            DeliveryStatus::Unknown => {
+                self.may_send_again()?;
+                self.request.delivery.is_forced = true;
             }
-            DeliveryStatus::Unknown => self.request.delivery.is_forced = true,
             status => return Err(Refusal::NothingToRetry(status.as_str())),
         }
         self.request.payload.as_ref().ok_or(Refusal::Erased)?;

@@ -1,11 +1,12 @@
 //! Cancelling a request, and taking back approvals that were not handed over.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Draft;
 use crate::domain::{
     audit::Event,
     call::{CallStatus, Via, Withdrawal},
+    delivery::DeliveryStatus,
 };
 
 #[derive(Clone, Copy)]
@@ -18,13 +19,17 @@ pub enum Canceller<'a> {
 impl Draft<'_> {
     /// Returns whether there was anything left to cancel.
     pub fn cancel(&mut self, canceller: Canceller) -> bool {
-        if self.request.delivery.may_have_arrived() {
+        if self.request.delivery.status == DeliveryStatus::Delivered {
             return false;
         }
         let (actor, via) = match canceller {
             Canceller::Agent => (None, Via::Agent),
             Canceller::Admin(actor) => (Some(actor), Via::Admin),
         };
+        if !self.request.is_pending() && !self.request.delivery.is_unreceived() {
+            self.record_late_cancel(actor, via);
+            return false;
+        }
         // An agent that cancels is not waiting to be resumed.
         self.request.delivery.wanted &= via != Via::Agent;
         self.settle_pending(CallStatus::Cancelled, via, actor, None);
@@ -54,15 +59,42 @@ impl Draft<'_> {
     pub(super) fn withdraw(&mut self, cause: Withdrawal, actor: Option<&str>, via: Via) {
         let positions = self.withdrawable();
         for &position in &positions {
-            self.request.calls[position].withdrawal = Some(cause);
-            let entry = self.entry(Event::Withdrawn, Some(position), &json!({ "cause": cause }));
-            self.audit.push(entry.by(actor, via));
-            self.show_change();
+            self.withdraw_call(position, cause, &json!({ "cause": cause }), actor, via);
         }
-        // The frozen callback still says yes, so a new one replaces it.
-        if !positions.is_empty() && !self.request.is_pending() {
+        if !positions.is_empty() {
+            self.announce_withdrawal();
+        }
+    }
+
+    pub(super) fn withdraw_call(
+        &mut self,
+        position: usize,
+        cause: Withdrawal,
+        detail: &Value,
+        actor: Option<&str>,
+        via: Via,
+    ) {
+        self.request.calls[position].withdrawal = Some(cause);
+        self.audit.push(self.entry(Event::Withdrawn, Some(position), detail).by(actor, via));
+        self.show_change();
+    }
+
+    /// The frozen callback still says yes, so a new one replaces it.
+    pub(super) fn announce_withdrawal(&mut self) {
+        if !self.request.is_pending() {
             self.start_callback();
             self.tell_requester();
+        }
+    }
+
+    /// The agent may have acted on these approvals, so they are not withdrawn.
+    fn record_late_cancel(&mut self, actor: Option<&str>, via: Via) {
+        let is_valid = self.request.valid_until().is_some_and(|until| self.now < until);
+        let is_first = self.request.delivery.late_cancel.is_none();
+        if is_valid && is_first && !self.withdrawable().is_empty() {
+            self.request.delivery.late_cancel = Some(via);
+            self.audit.push(self.entry(Event::CancelledLate, None, &json!({})).by(actor, via));
+            self.changed = true;
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::domain::{
     claim::{Claim, Outcome, OutcomeStatus},
     job::Remark,
     refusal::Refusal,
+    stop::Stop,
     text::excerpt,
 };
 
@@ -18,7 +19,12 @@ const MAX_DETAIL_CHARS: usize = 2000;
 impl Draft<'_> {
     /// Returns the call's position. The winner passes every check again when it repeats, since each
     /// success earns a fresh receipt.
-    pub fn claim(&mut self, call_id: &str, claimant: &str) -> Result<usize, Refusal> {
+    pub fn claim(
+        &mut self,
+        call_id: &str,
+        claimant: &str,
+        stop: Option<&Stop>,
+    ) -> Result<usize, Refusal> {
         if self.request.valid_until().is_some_and(|until| self.now >= until) {
             return Err(Refusal::NoLongerValid);
         }
@@ -40,6 +46,20 @@ impl Draft<'_> {
             ));
         }
         self.require_not_denied(position)?;
+        if let Some(stop) = stop {
+            let reason = stop.comment.as_ref().map(|it| format!(" Comment: \"{}\"", it.as_str()));
+            return Err(Refusal::NotApproved(format!(
+                "A reviewer stopped the run, so do not run this call.{}",
+                reason.unwrap_or_default()
+            )));
+        }
+        if self.request.delivery.late_cancel.is_some()
+            && self.request.calls[position].claim.is_none()
+        {
+            return Err(Refusal::NotApproved(
+                "The request was cancelled after its approval, so do not run this call.".into(),
+            ));
+        }
 
         let claimant_digest = Some(sha256_hex(claimant));
         let call = &mut self.request.calls[position];

@@ -20,8 +20,8 @@ impl Draft<'_> {
             return Clearance::No;
         }
         let clearance = if state.in_doubt { Clearance::Repeat } else { Clearance::First };
-        let may_repeat = (refuses_repeats || state.is_forced) && !self.has_stale_approvals();
-        if state.in_doubt && !may_repeat {
+        let may_repeat = refuses_repeats || state.is_forced;
+        if state.in_doubt && (!may_repeat || self.may_send_again().is_err()) {
             let error = state.error.clone().filter(|_| refuses_repeats);
             let error = error.unwrap_or_else(|| "a try was cut off before its answer".to_owned());
             self.record_attempt(delivery, &Attempt::Unknown(error));
@@ -30,12 +30,6 @@ impl Draft<'_> {
         (self.request.delivery.in_doubt, self.request.delivery.is_forced) = (true, false);
         self.changed = true;
         clearance
-    }
-
-    /// Approvals that cannot be withdrawn, since they may have arrived, and are too old to send.
-    pub(super) fn has_stale_approvals(&self) -> bool {
-        self.request.valid_until().is_some_and(|until| until <= self.now)
-            && !self.withdrawable().is_empty()
     }
 
     /// Lets an identical pause open a request of its own.

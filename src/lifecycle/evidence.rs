@@ -73,6 +73,9 @@ struct Settled<'a> {
     grant: Option<&'a String>,
     requested_at: Timestamp,
     stop: bool,
+    /// The request on which the run was stopped, if that is what settled this call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stopped_on: Option<&'a str>,
 }
 
 impl Draft<'_> {
@@ -101,6 +104,10 @@ impl Draft<'_> {
             Via::Person | Via::Grant => &self.request.calls[position].votes[..],
             _ => &[],
         };
+        let stopped_on = match &self.request.stopped_by {
+            Some(stop) if settlement.via == Via::Stop => Some(stop.request.as_str()),
+            _ => None,
+        };
         let detail = Settled {
             call: self.call_facts(position),
             comment: settlement.comment.as_ref(),
@@ -111,6 +118,7 @@ impl Draft<'_> {
             grant: self.relies_on.last().filter(|_| settlement.via == Via::Grant),
             requested_at: self.request.created_at,
             stop: self.request.stop,
+            stopped_on,
         };
         let actor = settlement.by.last().map(String::as_str);
         let mut entry = self.entry(event, Some(position), &detail).by(actor, settlement.via);

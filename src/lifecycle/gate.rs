@@ -8,7 +8,7 @@ use super::{
 };
 use crate::domain::{
     audit::Event,
-    call::{Effect, Via, Withdrawal},
+    call::{Effect, Via},
     mask::Masker,
     person::Person,
     refusal::Refusal,
@@ -26,7 +26,7 @@ impl Draft<'_> {
         let person = &electorate.person;
         let choices = self.admit(ballot, person)?;
         let mut masker = self.unseal()?.masker;
-        let mut last_comment = None;
+        let mut stop_comment = None;
         self.request.stop |= ballot.stop;
         for (position, choice) in &choices {
             let comment = choice.comment.as_deref().map(str::trim).filter(|text| !text.is_empty());
@@ -41,20 +41,18 @@ impl Draft<'_> {
                 }
                 Stance::Approve | Stance::Reject => {}
             }
-            last_comment = comment.map(|text| masker.text(text));
+            let masked = comment.map(|text| masker.text(text));
+            stop_comment = masked.clone().or(stop_comment);
             match choice.stance {
-                Stance::Reject => self.reject(*position, person, last_comment.clone()),
+                Stance::Reject => self.reject(*position, person, masked),
                 _ if needs_comment && comment.is_none() => {
                     return Err(about(*position)(Refusal::CommentRequired));
                 }
-                _ => self.vote(*position, electorate, last_comment.clone()),
+                _ => self.vote(*position, electorate, masked),
             }
         }
         if ballot.stop {
-            for position in self.request.pending() {
-                self.reject(position, person, last_comment.clone());
-            }
-            self.withdraw(Withdrawal::Stopped, Some(&person.actor), Via::Person);
+            self.stop_run(person, stop_comment);
         }
         self.route();
         if self.changed { Ok(()) } else { Err(Refusal::AlreadyVoted.into()) }
@@ -92,7 +90,7 @@ impl Draft<'_> {
         let stopped = match (ballot.stop, pending.is_empty()) {
             (false, _) => Vec::new(),
             (true, false) => pending,
-            (true, true) if self.request.delivery.is_outstanding() => self.withdrawable(),
+            (true, true) if self.request.delivery.is_unreceived() => self.withdrawable(),
             (true, true) => Vec::new(),
         };
         for &position in &stopped {

@@ -11,12 +11,14 @@ mod erase;
 mod evidence;
 mod gate;
 mod grant;
+mod handover;
 mod intake;
 mod judge;
 mod notices;
 mod open;
 mod pause;
 mod restore;
+mod stop;
 mod vote;
 
 use std::time::Duration;
@@ -37,7 +39,7 @@ pub use self::{
 use crate::{
     domain::{
         audit::{AuditEntry, Event},
-        call::{CallStatus, Settlement, Via},
+        call::{CallStatus, Settlement, Via, Withdrawal},
         change::{Change, Precondition, RequestWrite},
         grant::Grant,
         job::{Job, Task},
@@ -71,6 +73,7 @@ pub struct Draft<'a> {
     changed: bool,
     /// The cards no longer tell the truth.
     redraw: bool,
+    stores_stop: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -91,6 +94,7 @@ impl<'a> Draft<'a> {
             relies_on,
             changed,
             redraw,
+            stores_stop: false,
         }
     }
 
@@ -102,17 +106,22 @@ impl<'a> Draft<'a> {
         self.request
     }
 
-    /// Applies whatever the passing of time has brought. Returns whether there was anything.
+    /// Applies whatever time or a stop of the run has brought. Returns whether there was anything.
     pub fn catch_up(&mut self) -> bool {
         if self.due_at().is_none_or(|due| self.now < due) {
             return false;
         }
-        if !self.request.is_pending() {
-            self.withdraw_stale_approvals();
-        } else if self.now < self.request.expires_at {
+        if self.request.is_pending() && self.now >= self.request.expires_at {
+            self.settle_pending(CallStatus::Expired, Via::Expiry, None, None);
+        } else if let Some(stop) = self.request.incoming_stop.clone() {
+            self.obey(&stop);
+        } else if let Some(via) = self.request.delivery.late_cancel {
+            // The try that was under way at the cancel has turned out not to have arrived.
+            self.withdraw(Withdrawal::Cancelled, None, via);
+        } else if self.request.is_pending() {
             self.chase();
         } else {
-            self.settle_pending(CallStatus::Expired, Via::Expiry, None, None);
+            self.withdraw_stale_approvals();
         }
         true
     }
@@ -143,6 +152,7 @@ impl<'a> Draft<'a> {
                 request: &self.request,
                 due_at,
                 precondition,
+                stores_stop: self.stores_stop,
             }),
             audit: std::mem::take(&mut self.audit),
             jobs: std::mem::take(&mut self.jobs),
@@ -152,15 +162,19 @@ impl<'a> Draft<'a> {
         })
     }
 
-    /// The next instant at which time alone changes the request.
+    /// The next instant at which the request changes without anyone acting on it.
     fn due_at(&self) -> Option<Timestamp> {
+        if !self.is_open() {
+            return None;
+        }
+        if self.request.incoming_stop.is_some() || self.request.delivery.late_cancel.is_some() {
+            return Some(Timestamp::EPOCH);
+        }
         if self.request.is_pending() {
             let chase = self.next_chase().map(|age| self.request.created_at + age);
             return chase.into_iter().chain([self.request.expires_at]).min();
         }
-        let could_go_stale =
-            self.request.delivery.is_outstanding() && !self.withdrawable().is_empty();
-        self.request.valid_until().filter(|_| could_go_stale)
+        self.request.valid_until()
     }
 
     fn settle(

@@ -97,6 +97,7 @@ impl<'a> Draft<'a> {
                     votes: Vec::new(),
                     settlement: None,
                     withdrawal: None,
+                    later_denial: None,
                     claim: None,
                 };
                 (masked, call.raw)
@@ -131,6 +132,8 @@ impl<'a> Draft<'a> {
             decided_at: None,
             valid_for,
             stop: false,
+            stopped_by: None,
+            incoming_stop: None,
             agent_terms: opening.agent_terms,
             framework,
             is_private,

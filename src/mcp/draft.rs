@@ -52,7 +52,7 @@ fn entry(tool: &Tool, trust_hints: bool) -> String {
     let claim = match tool.hinted_effect() {
         Effect::Read => "  # the server says read-only",
         Effect::Write => "",
-        Effect::Destructive => "  # the server says destructive",
+        Effect::Destructive => "  # destructive by the server's hints",
     };
     let (name, effect) = (key(&tool.name), tool.effect(trust_hints));
     format!("{}[tools.{name}]\neffect = \"{effect}\"{claim}", description.unwrap_or_default())

@@ -31,6 +31,8 @@ pub struct Settings {
     pub trust_hints: bool,
     /// How long a call is held before the client is told to call again.
     pub wait: Duration,
+    /// The thread was made up for this process, so a stop ends with the process.
+    pub has_own_thread: bool,
 }
 
 pub struct Gate {
@@ -155,7 +157,10 @@ impl Gate {
             Ok(approval) => self.forward(&call, Run { fingerprint, approval }, &cancelled).await,
             Err(denial) => Err(denial),
         };
-        if let Err(denial) = forwarded {
+        if let Err(mut denial) = forwarded {
+            if denial.stop && self.settings.has_own_thread {
+                denial.message += " Here the conversation is this MCP server's process.";
+            }
             self.ledger().open.remove(&call.id);
             if !cancelled.is_cancelled() {
                 self.client.send(call.not_run(&denial.message)).await;

@@ -33,14 +33,18 @@ impl Tool {
     /// What the hints claim.
     pub fn hinted_effect(&self) -> Effect {
         let hints = self.annotations.as_ref().and_then(|hints| hints.parse().ok());
-        let is_set = |hint: &str| {
+        let hint = |name: &str| {
             let mut members = hints.iter().flat_map(Json::members);
-            members.any(|(key, value)| key == hint && *value == Json::Bool(true))
+            members.find_map(|(key, value)| match value {
+                Json::Bool(flag) if key == name => Some(*flag),
+                _ => None,
+            })
         };
-        match (is_set("destructiveHint"), is_set("readOnlyHint")) {
-            (true, _) => Effect::Destructive,
-            (false, true) => Effect::Read,
-            (false, false) => Effect::Write,
+        match (hint("readOnlyHint"), hint("destructiveHint")) {
+            // In the specification, a tool that writes is destructive unless it says otherwise.
+            (_, Some(true)) | (Some(false), None) => Effect::Destructive,
+            (Some(true), _) => Effect::Read,
+            (Some(false), Some(false)) | (None, _) => Effect::Write,
         }
     }
 

@@ -17,8 +17,9 @@ use crate::{
     wire::{DeliveryFilter, RequestFilter},
 };
 
-/// A request that a cancel by filter can still affect.
-const IS_OPEN: &str = " AND (status = 'pending' OR delivery IN ('pending', 'failed'))";
+/// A request that a cancel by filter can still affect. One has a `due_at` while it is pending, and
+/// while it holds an approval that the agent has not received.
+const IS_OPEN: &str = " AND (due_at IS NOT NULL OR delivery IN ('pending', 'failed', 'unknown'))";
 
 const OF_FAMILY: &str = "WITH RECURSIVE family (name) AS (
         SELECT CAST($2 AS TEXT)

@@ -26,6 +26,7 @@ mod sessions;
 mod sql;
 mod sqlite;
 mod stats;
+mod stops;
 mod threads;
 mod vitals;
 mod workers;

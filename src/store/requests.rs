@@ -7,6 +7,7 @@ use super::{
     commit::to_json,
     payloads,
     sql::{Sql, Table, params},
+    stops::NotStopped,
     writer::{Guard, Write},
 };
 use crate::domain::{
@@ -24,9 +25,11 @@ pub(super) const TABLE: Table = Table {
 const TOOLS: Table =
     Table { head: "INSERT INTO request_tools (tool, request)", tail: "ON CONFLICT DO NOTHING" };
 
-const WHOLE: &str = "SELECT record, content FROM requests LEFT JOIN payloads ON request = id";
+const WHOLE: &str =
+    "SELECT record, stop_record, content FROM requests LEFT JOIN payloads ON request = id";
 
-pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite) -> Write {
+pub(super) fn write(written: RequestWrite) -> Write {
+    let RequestWrite { request, due_at, precondition, stores_stop } = written;
     let Request { id, agent, context, .. } = request;
     let delivery = Some(request.delivery.status).filter(|status| *status != DeliveryStatus::None);
     let pause_digest = request.framework.as_ref().and_then(|it| it.pause_digest.clone());
@@ -41,6 +44,9 @@ pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite
     ];
     let mut write = Write::default();
     payloads::add(&mut write, request);
+    if stores_stop {
+        write.stopping = Some(Box::new(Request { payload: None, ..request.clone() }));
+    }
     match precondition {
         Precondition::New { pending_limit } => {
             row.extend(params![
@@ -52,6 +58,7 @@ pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite
                 &context.parent_run
             ]);
             write.guard = Guard::NewRequest { row, pending_limit };
+            write.not_stopped = (!request.stop).then(|| NotStopped::of(request));
             write.pending = request.is_pending().then(|| (agent.clone(), 1));
             let tools: BTreeSet<_> =
                 request.calls.iter().map(|call| call.tool.to_lowercase()).collect();
@@ -59,7 +66,9 @@ pub(super) fn write(RequestWrite { request, due_at, precondition }: RequestWrite
         }
         Precondition::Unchanged { was_pending } => {
             let update = "UPDATE requests SET version = $2, status = $3, delivery = $4, due_at = $5, \
-                          record = $6, pause_digest = $7 WHERE id = $1 AND version = $2 - 1";
+                          record = $6, pause_digest = $7 WHERE id = $1 AND version = $2 - 1 \
+                          AND (stop_record IS NULL OR $8 = 1)";
+            row.extend(params![i64::from(request.incoming_stop.is_some())]);
             write.guard = Guard::Statement(Sql::new(update, row));
             if was_pending && !request.is_pending() {
                 write.pending = Some((agent.clone(), -1));
@@ -110,6 +119,9 @@ impl Store {
         let mut request: Request = row.json("record")?;
         if row.get::<Option<&str>>("content")?.is_some() {
             request.payload = Some(row.json("content")?);
+        }
+        if row.get::<Option<&str>>("stop_record")?.is_some() {
+            request.incoming_stop = Some(row.json("stop_record")?);
         }
         self.attach_notices(std::slice::from_mut(&mut request)).await?;
         Ok(Some(request))

@@ -18,9 +18,10 @@ use super::{
     requests,
     sql::{Param, Sql, Table, params},
     stats,
+    stops::{self, NotStopped},
 };
 use crate::{
-    domain::{audit::AuditEntry, job::Job},
+    domain::{audit::AuditEntry, job::Job, request::Request},
     metrics::METRICS,
 };
 
@@ -40,6 +41,10 @@ pub struct Write {
     pub guard: Guard,
     /// The ids of grants, without which the guard fails.
     pub relies_on: Vec<String>,
+    /// The guard also fails if a stop covers this.
+    pub(super) not_stopped: Option<NotStopped>,
+    /// A request whose stop is to be stored for its run.
+    pub(super) stopping: Option<Box<Request>>,
     pub statements: Vec<Sql>,
     pub rows: Vec<(&'static Table, Vec<Param>)>,
     pub audit: Vec<AuditEntry>,
@@ -137,13 +142,17 @@ async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Written, String
                 break;
             }
         };
-        match commit(transaction, &writes[results.len()..][..step]).await {
+        let rest = &writes[results.len()..];
+        // A stop ends its transaction, so that the guards of the writes behind it see it.
+        let first_stop = rest.iter().position(|write| write.stopping.is_some());
+        let size = first_stop.map_or(rest.len(), |position| position + 1).min(step);
+        match commit(transaction, &rest[..size]).await {
             Ok(outcomes) => results.extend(outcomes.into_iter().map(Ok)),
             // The batch is not at fault, and may even have been committed.
             Err(error @ StoreError::Database(sqlx::Error::Io(_))) => {
                 results.resize(writes.len(), Err(error.to_string()));
             }
-            Err(error) if step == 1 => results.push(Err(error.to_string())),
+            Err(error) if size == 1 => results.push(Err(error.to_string())),
             Err(_) => step = 1,
         }
     }
@@ -166,6 +175,9 @@ async fn commit(
     for write in passed.clone() {
         for statement in &write.statements {
             transaction.run(statement).await?;
+        }
+        if let Some(request) = &write.stopping {
+            stops::add(&mut transaction, request).await?;
         }
         derived.extend(write.audit.iter().flat_map(|entry| audit::chain(&mut head, entry)));
         if let Some((agent, step)) = &write.pending {
@@ -214,8 +226,10 @@ async fn check_guards(
     let mut outcomes = Vec::with_capacity(writes.len());
     let mut new_requests = Vec::new();
     let mut counts: BTreeMap<&str, i64> = BTreeMap::new();
+    let stops = stops::expiries(transaction, writes).await?;
     for write in writes {
-        if !grants::all_stand(transaction, &write.relies_on).await? {
+        let is_stopped = write.not_stopped.as_ref().is_some_and(|check| !check.holds(&stops));
+        if is_stopped || !grants::all_stand(transaction, &write.relies_on).await? {
             outcomes.push(Committed::Conflict);
             continue;
         }

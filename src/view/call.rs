@@ -153,8 +153,13 @@ impl<'a> CallView<'a> {
             return Vec::new();
         };
         let mut sentence = format!("This call {fate}");
-        if settlement.via == Via::Policy && !self.call.judgement.rules.is_empty() {
-            sentence += &format!(" ({})", self.call.judgement.rules.join(", "));
+        let rules: &[String] = match &self.call.later_denial {
+            Some(denial) => &denial.rules,
+            None if settlement.via == Via::Policy => &self.call.judgement.rules,
+            None => &[],
+        };
+        if !rules.is_empty() {
+            sentence += &format!(" ({})", rules.join(", "));
         }
         let comment = settlement
             .comment

@@ -159,6 +159,14 @@ impl Request {
                 call.schema.clone_from(&raw.schema);
             }
         }
+        if let Some(stop) = &request.stopped_by {
+            for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
+                shown.message = request.message_for_agent(call);
+                if shown.via == Some(Via::Stop) {
+                    shown.comment = stop.comment.as_ref().map(|text| text.as_str().to_owned());
+                }
+            }
+        }
         reply.resume = Decided::of(request).map(|(format, it)| format.resume(&it).to_raw());
         reply
     }

@@ -111,7 +111,8 @@ async fn a_rejection_carries_the_comment_and_a_stop_ends_the_run() {
     let cli = app.cli("ops");
     for (event, stop) in EVENTS.into_iter().flat_map(|event| [(event, false), (event, true)]) {
         let rejection = json!({"rest": {"action": "reject", "comment": "Keep it."}, "stop": stop});
-        let (answer, _) = tokio::join!(hook(&cli, &[], input(event, "Bash")), async {
+        let asked = input(event, "Bash").with(json!({"prompt_id": event}));
+        let (answer, _) = tokio::join!(hook(&cli, &[], asked), async {
             app.api(MIA).decides(&the_pending_request(&app).await, rejection).await.json(200)
         });
 
@@ -121,6 +122,28 @@ async fn a_rejection_carries_the_comment_and_a_stop_ends_the_run() {
             _ => decision(&answer, event, "deny")["interrupt"] == true,
         };
         assert_eq!(stops, stop, "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn a_stop_lasts_for_the_prompt_or_without_one_for_the_session() {
+    for (id, is_session) in [("prompt_id", false), ("session_id", true)] {
+        let app = Sayso::start().await;
+        let cli = app.cli("ops");
+        let calling = |tool: &str, name: &str| input(PRE_TOOL_USE, tool).with(json!({id: name}));
+        let stop = json!({"rest": {"action": "reject", "comment": "Keep it."}, "stop": true});
+        tokio::join!(hook(&cli, &[], calling("Bash", "first")), async {
+            app.api(MIA).decides(&the_pending_request(&app).await, stop).await.json(200)
+        });
+
+        let by_sub_agent = calling("get_order", "first").with(json!({"agent_type": "Explore"}));
+        let answer = hook(&cli, &[], by_sub_agent).await;
+
+        let reason = denial(&answer, PRE_TOOL_USE);
+        reason.assert_contains("Keep it.");
+        assert_eq!(reason.contains("this whole conversation"), is_session, "{reason}");
+        assert_eq!(answer["continue"], false);
+        assert_eq!(hook(&cli, &[], calling("get_order", "second")).await, json!({}));
     }
 }
 

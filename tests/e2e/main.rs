@@ -48,6 +48,7 @@ mod slack;
 mod slack_directory;
 mod slack_socket;
 mod stats;
+mod stops;
 mod stored;
 mod submissions;
 mod teams;

@@ -1,6 +1,7 @@
 //! An approval that the agent has not yet been handed can be taken back.
 
 use crate::harness::*;
+use crate::stand_in::slack::Slack;
 
 /// A request whose first call is approved while the other two still wait.
 async fn half_approved(app: &Sayso) -> Request {
@@ -112,4 +113,130 @@ async fn a_delivered_approval_stands() {
 
     assert_eq!(app.statuses(&request).await, ["approved"]);
     assert_eq!(app.resume.tries().len(), 1);
+}
+
+const NO_REFUNDS: &str = "rules = [{ name = 'no-refunds', tools = ['issue_refund'], \
+                          verdict = 'deny', reason = 'Refunds are paused.' }]";
+
+fn polled_refund() -> Value {
+    refund().with(json!({"callback": false, "run": "r", "thread": "t"}))
+}
+
+/// Approved, and not yet read by the agent.
+async fn unread(app: &Sayso) -> Request {
+    app.api(MIA).approves(&app.agent().asks(polled_refund()).await).await
+}
+
+#[tokio::test]
+async fn a_deny_rule_loaded_while_the_endpoint_is_down_replaces_the_callback() {
+    let chat = Slack::start().await.chat();
+    let mut app = Sayso::in_chat(&chat, "").await;
+    app.resume.answers_from_now_on(Answer::Status(503));
+    let calls = json!([refund()["calls"][0], {"tool": "send_email"}]);
+    let request = app.agent().asks(json!({"calls": calls})).await;
+    let card = chat.next_card().await;
+    app.api(MIA).approves(&request).await;
+    let approving = app.resume.next_try().await;
+
+    app.reload_with(NO_REFUNDS).await;
+
+    let heard = replacement(&app, approving.id()).await;
+    assert_eq!(heard.statuses(), ["withdrawn", "approved"]);
+    heard["calls"][0]["message"].text().assert_contains("Refunds are paused.");
+    let row = json!({"via": "policy", "detail": {"cause": "denied", "rules": ["no-refunds"]}});
+    app.audited(&request, "withdrawn").await.assert_has(json!([row]));
+    let words = "withdrawn because a later policy denied it";
+    let card = card.once("the withdrawal", |page| page.text.contains(words)).await;
+    card.text.assert_contains("(no-refunds)");
+    let page = app.console(ADA).await.reads(&format!("/requests/{}", request.id())).await;
+    page.assert_contains(&format!("Approval {words}"));
+    page.assert_contains("Refunds are paused.");
+}
+
+#[tokio::test]
+async fn a_deny_rule_withdraws_an_unread_approval_however_the_agent_comes_for_it() {
+    let mut app = Sayso::start().await;
+    let (polled, claimed) = (unread(&app).await, unread(&app).await);
+    let repeated = Request(app.agent().submits_with_key("key", polled_refund()).await.json(201));
+    app.api(MIA).approves(&repeated).await;
+    let read = app.agent().reads(&unread(&app).await).await;
+
+    app.reload_with(NO_REFUNDS).await;
+
+    let agent = app.agent();
+    let withdrawn = json!({"calls": [{"status": "withdrawn"}]});
+    agent.gets(polled.id(), "?wait=30").await.json(200).assert_has(withdrawn.clone());
+    agent.submits_with_key("key", polled_refund()).await.json(200).assert_has(withdrawn);
+    agent.claims(&claimed, "0", "a").await.problem(409);
+    assert_eq!(app.history(&claimed).await, ["requested", "approved", "withdrawn"]);
+    assert_eq!(app.statuses(&read).await, ["approved"]);
+}
+
+#[tokio::test]
+async fn at_valid_until_only_an_approval_that_the_agent_has_not_read_is_withdrawn() {
+    let app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let agent = app.agent();
+    let allowed = agent.asks(lookup().with(json!({"callback": false}))).await;
+    let read = agent.reads(&unread(&app).await).await;
+    let repeated = Request(agent.submits_with_key("key", polled_refund()).await.json(201));
+    app.api(MIA).approves(&repeated).await;
+    agent.submits_with_key("key", polled_refund()).await.json(200);
+    let late = unread(&app).await;
+    // An operator's look is not the agent's.
+    app.api("auditor").gets(&format!("/requests/{}", late.id())).await.json(200);
+
+    sleep_past(late["valid_until"].time()).await;
+
+    assert_eq!(app.statuses(&late).await, ["withdrawn"]);
+    app.audited(&late, "withdrawn").await.assert_has(json!([{"detail": {"cause": "undelivered"}}]));
+    for request in [&allowed, &read, &repeated] {
+        assert_eq!(app.statuses(request).await, ["approved"]);
+    }
+}
+
+#[tokio::test]
+async fn a_cancel_by_filter_withdraws_only_what_the_agent_has_not_read() {
+    let app = Sayso::start().await;
+    let read = app.agent().reads(&unread(&app).await).await;
+
+    for by in ["run", "thread", "operator"] {
+        let request = unread(&app).await;
+        let reply = match by {
+            "run" => app.agent().cancels_all(json!({"run": "r"})).await,
+            "thread" => app.agent().cancels_all(json!({"thread": "t"})).await,
+            _ => app.api("ops").posts("/requests/cancel", json!({"agent": "support"})).await,
+        };
+
+        assert_eq!(reply.json(200)["cancelled"], json!([request.id()]), "{by}");
+        assert_eq!(app.statuses(&request).await, ["withdrawn"]);
+    }
+    app.agent().claims(&read, "0", "a").await.json(200);
+}
+
+#[tokio::test]
+async fn a_cancel_after_the_agent_has_read_the_approval_only_refuses_claims() {
+    let app = Sayso::start().await;
+    let read = app.agent().reads(&unread(&app).await).await;
+
+    app.api("ops").cancels(&read).await.json(200);
+    app.agent().cancels(&read).await.json(200);
+
+    assert_eq!(app.statuses(&read).await, ["approved"]);
+    let refusal = app.agent().claims(&read, "0", "a").await.problem(409);
+    refusal["detail"].text().assert_contains("cancelled");
+    assert_eq!(app.history(&read).await, ["requested", "approved", "cancelled_late"]);
+}
+
+#[tokio::test]
+async fn an_approval_from_a_release_that_did_not_note_reads_stands() {
+    let mut app = Sayso::start().await;
+    let request = unread(&app).await;
+    let older =
+        r#"UPDATE requests SET due_at = NULL, record = replace(record, ',"is_unread":true', '')"#;
+    app.database.execute(older).await.unwrap();
+
+    app.restart_with(NO_REFUNDS).await;
+    app.agent().cancels_all(json!({"run": "r"})).await.json(200);
+
+    assert_eq!(app.statuses(&request).await, ["approved"]);
 }

@@ -132,7 +132,12 @@ def no_call_claimed_twice(seen, log):
     for (id, call), claims in grouped(seen.claims, "request", "call").items():
         winners = {claim["claimant"]: claim["arguments"] for claim in claims if claim["won"]}
         rows, history = log.of(id, call, "claimed"), log.history(id, call)
-        due = 1 if history == ["approved"] else 0
+        # A cancel that comes too late to withdraw the approval still refuses later claims.
+        is_closed = any(
+            all(late["seq"] < row["seq"] for row in rows)
+            for late in log.of(id, None, "cancelled_late")
+        )
+        due = 1 if history == ["approved"] and not is_closed else 0
         if (len(winners), len(rows)) != (due, due):
             yield f"{id} call {call} was {history}: won by {sorted(winners)}, in {len(rows)} rows"
         if any(arguments != asked[id]["calls"][call] for arguments in winners.values()):

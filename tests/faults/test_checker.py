@@ -28,6 +28,10 @@ def row(event, request, actor=None, via=None, run=None):
     }
 
 
+def late_cancel(request):
+    return row("cancelled_late", request, via="admin") | {"call": None}
+
+
 def chained(rows):
     head, lines = "0" * 64, []
     for seq, entry in enumerate(rows, 1):
@@ -144,6 +148,7 @@ VIOLATIONS = {
         "two winners": lambda run: run.seen.claims.append(claim("yes", "three", True)),
         "two rows": lambda run: run.rows.append(row("claimed", "yes")),
         "no winner": lambda run: run.seen.claims.pop(0),
+        "won after a cancel": lambda run: run.rows.insert(-1, late_cancel("yes")),
         "a rejected call": lambda run: run.seen.claims.append(claim("no", "one", True)),
         "a withdrawn call": lambda run: run.rows.append(row("withdrawn", "yes")),
         "other arguments": lambda run: run.seen.claims[0].update(arguments={}),
@@ -181,6 +186,14 @@ def test_a_withdrawal_may_replace_a_callback(tmp_path):
     log = checker.Log(run.save(tmp_path) / "audit.jsonl")
     assert list(checker.one_id_and_one_body(run.seen, log)) == []
     assert list(checker.each_callback_delivered(run.seen, log)) == []
+
+
+def test_a_late_cancel_leaves_an_approval_unclaimed(tmp_path):
+    run = Sample()
+    run.rows[-1] = late_cancel("yes")
+    run.seen.claims.pop(0)
+    log = checker.Log(run.save(tmp_path) / "audit.jsonl")
+    assert list(checker.no_call_claimed_twice(run.seen, log)) == []
 
 
 def test_every_check_is_shown_to_fail():

@@ -44,7 +44,7 @@ export interface Call extends SubmittedCall {
   status: "pending" | "approved" | "rejected" | "expired" | "cancelled" | "withdrawn";
   revision: number;
   edited: boolean;
-  via: "person" | "policy" | "grant" | "expiry" | "agent" | "admin" | "restore" | null;
+  via: "person" | "policy" | "grant" | "expiry" | "agent" | "admin" | "restore" | "stop" | null;
   by: string[];
   rules: string[];
   comment: string | null;

@@ -21,7 +21,7 @@ use crate::domain::{
     request::Request,
 };
 
-const HISTORIES: u32 = 16;
+const HISTORIES: u32 = 32;
 const SEED: [u8; 32] = [1; 32];
 
 /// The histories must reach all of these between them, or the property says too little.
@@ -39,6 +39,12 @@ const OUTCOMES: &[&str] = &[
     "withdrawn: cancelled",
     "withdrawn: stopped",
     "withdrawn: undelivered",
+    "withdrawn: denied",
+    "withdrawn before it was read",
+    "read in time",
+    "rejected via stop",
+    "rejected by a later stop",
+    "outlived a stop",
     "refused: no_role",
     "refused: tier_too_low",
     "refused: own_request",
@@ -69,7 +75,10 @@ fn each_call_settles_once_and_only_for_a_just_cause() {
         })
         .unwrap_or_else(|failure| panic!("{failure}"));
 
-    let reached = reached.into_inner();
+    let mut reached = reached.into_inner();
+    let (edition, steps) = steps::late_denial();
+    let database = Database::create(&runtime);
+    reached.extend(runtime.block_on(play(&database.url, edition, steps)));
     let missed: Vec<_> = OUTCOMES.iter().filter(|outcome| !reached.contains(**outcome)).collect();
     assert!(missed.is_empty(), "no history reached {missed:?}");
 }

@@ -1,17 +1,23 @@
 //! Who may do what and until when, worked out from the steps alone and with no product code.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::steps::{
-    Act, Click, DEFAULT_EXPIRES, Edition, OPERATOR, Pause, REFUND_EXPIRES, Ruling, Step, Tool,
-    VALID_FOR,
+    Act, Click, DEFAULT_EXPIRES, Edition, OPERATOR, Pause, REFUND_EXPIRES, Ruling, STOP_LASTS,
+    Step, Tool, VALID_FOR,
 };
-use crate::domain::{
-    call::{Call, CallStatus, Settlement, Via, Withdrawal},
-    delivery::DeliveryStatus,
-    refusal::Refusal,
-    request::Request,
-    time::Timestamp,
+use crate::{
+    domain::{
+        call::{Call, CallStatus, Settlement, Via, Withdrawal},
+        delivery::DeliveryStatus,
+        refusal::Refusal,
+        request::Request,
+        time::Timestamp,
+    },
+    lifecycle::Attempt,
 };
 
 const BY_DEFAULT: Ruling = Ruling::Ask { tier: OPERATOR, self_approval: false };
@@ -21,12 +27,18 @@ pub struct Model {
     pub edition: Edition,
     pub reached: BTreeSet<String>,
     submitted: Vec<Submitted>,
+    /// When each run was last stopped.
+    stops: BTreeMap<u8, Timestamp>,
 }
 
 struct Submitted {
     pause: Pause,
     under: Edition,
     deadline: Timestamp,
+    /// Its run was stopped in the day before it was made, or at any time since.
+    is_stopped: bool,
+    /// It has no callback, and the agent was shown its decision in an earlier step.
+    is_read: bool,
 }
 
 /// One call during one step.
@@ -51,7 +63,13 @@ fn ruling(edition: Edition, tool: Tool) -> Ruling {
 impl Model {
     pub fn new(edition: Edition) -> Self {
         let now = Timestamp(1_800_000_000_000_000);
-        Self { now, edition, reached: BTreeSet::new(), submitted: Vec::new() }
+        Self {
+            now,
+            edition,
+            reached: BTreeSet::new(),
+            submitted: Vec::new(),
+            stops: BTreeMap::new(),
+        }
     }
 
     pub fn target(&self, age: usize) -> Option<usize> {
@@ -69,7 +87,20 @@ impl Model {
                     });
                 let seconds = waits.chain(pause.expires_in).fold(DEFAULT_EXPIRES, u64::min);
                 let (under, deadline) = (self.edition, self.now + Duration::from_secs(seconds));
-                self.submitted.push(Submitted { pause: pause.clone(), under, deadline });
+                let stopped_at = pause.run.and_then(|run| self.stops.get(&run));
+                let is_stopped =
+                    stopped_at.is_some_and(|at| self.now < *at + Duration::from_secs(STOP_LASTS));
+                if stopped_at.is_some() && !is_stopped {
+                    self.reached.insert("outlived a stop".into());
+                }
+                let pause = pause.clone();
+                self.submitted.push(Submitted {
+                    pause,
+                    under,
+                    deadline,
+                    is_stopped,
+                    is_read: false,
+                });
             }
             Step::Wait(span) => self.now = self.now + *span,
             Step::WaitForDeadline { just_before } => {
@@ -91,6 +122,7 @@ impl Model {
         after: &[Request],
     ) {
         assert_eq!(after.len(), self.submitted.len());
+        self.note_stop(step, before, after);
         let mut reached: Vec<String> =
             refused.iter().map(|refusal| format!("refused: {}", refusal.classify().1)).collect();
         for (index, (request, submitted)) in after.iter().zip(&self.submitted).enumerate() {
@@ -113,11 +145,24 @@ impl Model {
                     (None, Some(cause)) => {
                         let was_delivered = earlier
                             .is_some_and(|was| was.delivery.status == DeliveryStatus::Delivered);
-                        assert!(!was_delivered, "withdrawn after the agent had it");
+                        assert!(
+                            !was_delivered && !submitted.is_read,
+                            "withdrawn after the agent had it"
+                        );
+                        if !submitted.pause.callback && earlier.is_some_and(|was| !was.is_pending())
+                        {
+                            reached.push("withdrawn before it was read".into());
+                        }
                         scene.check_withdrawal(request, cause);
                         reached.push(format!("withdrawn: {cause}"));
                     }
                     (was, is) => assert_eq!(was, is),
+                }
+                if was.is_some_and(|was| was.status() == CallStatus::Approved)
+                    && call.status() == CallStatus::Approved
+                    && let Some(earlier) = earlier
+                {
+                    reached.extend(scene.check_standing_approval(earlier, step));
                 }
             }
             assert_eq!(request.is_pending(), request.calls.iter().any(Call::is_pending));
@@ -127,6 +172,38 @@ impl Model {
             reached.push(format!("delivery {}", request.delivery.status));
         }
         self.reached.extend(reached);
+        self.note_reads(step, before, after);
+    }
+
+    /// A stop that the gate admitted binds every request of its run.
+    fn note_stop(&mut self, step: &Step, before: &[Request], after: &[Request]) {
+        let Step::Act { age, acts } = step else { return };
+        let Some(target) = self.target(*age) else { return };
+        if before[target].stop || !after[target].stop {
+            return;
+        }
+        let is_sound = |act: &Act| matches!(act, Act::Click(click) if click.stop && self.edition.tier(click.who) >= Some(OPERATOR));
+        assert!(acts.iter().any(is_sound), "nobody stopped the run");
+        let Some(run) = self.submitted[target].pause.run else { return };
+        self.stops.insert(run, self.now);
+        for (index, submitted) in self.submitted.iter_mut().enumerate() {
+            submitted.is_stopped |= index != target && submitted.pause.run == Some(run);
+        }
+    }
+
+    /// A read that races with the decision may or may not see it, which only the product knows.
+    fn note_reads(&mut self, step: &Step, before: &[Request], after: &[Request]) {
+        let (index, is_read) = match step {
+            Step::Submit(_) => (before.len(), !after[before.len()].is_pending()),
+            Step::Act { age, acts } if acts.iter().any(|act| matches!(act, Act::AgentRead)) => {
+                let Some(target) = self.target(*age) else { return };
+                let won_race = !after[target].is_pending() && !after[target].delivery.is_unread;
+                (target, !before[target].is_pending() || won_race)
+            }
+            _ => return,
+        };
+        let submitted = &mut self.submitted[index];
+        submitted.is_read |= is_read && !submitted.pause.callback;
     }
 }
 
@@ -135,6 +212,7 @@ impl Scene<'_> {
     fn check_open_call(&self, call: &Call) -> Vec<String> {
         let Some(settlement) = &call.settlement else {
             assert!(!self.is_new || matches!(self.ruling(), Ruling::Ask { .. }), "left to people");
+            assert!(!self.submitted.is_stopped, "a call of a stopped run still waits");
             assert!(!self.clicks().any(|click| self.must_settle(click)), "a sound click was lost");
             return Vec::new();
         };
@@ -150,6 +228,7 @@ impl Scene<'_> {
             ("approved by its requester", approved && by_requester),
             ("approved after a change of policy", approved && *under != self.edition),
             ("rejected by a later policy", *via == Via::Policy && !self.is_new),
+            ("rejected by a later stop", *via == Via::Stop && !self.is_new),
             ("clicked too late", *via == Via::Expiry && self.clicks().next().is_some()),
             ("lost a race", sound_clicks > 1),
         ];
@@ -160,6 +239,9 @@ impl Scene<'_> {
     fn justifies(&self, Settlement { status, via, by, .. }: &Settlement) -> bool {
         if self.now >= self.submitted.deadline {
             return (*status, *via) == (CallStatus::Expired, Via::Expiry);
+        }
+        if self.submitted.is_stopped {
+            return (*status, *via) == (CallStatus::Rejected, Via::Stop);
         }
         let mut own_clicks = self.clicks().filter(|click| *by == [click.who.email()]);
         match (status, via) {
@@ -173,6 +255,27 @@ impl Scene<'_> {
         }
     }
 
+    /// For a call that was approved before the step, and still is. Returns the outcome reached.
+    fn check_standing_approval(&self, earlier: &Request, step: &Step) -> Option<String> {
+        let is_accepted = self.saw(|act| matches!(act, Act::Callback(Attempt::Accepted)));
+        if self.submitted.is_read || earlier.delivery.status == DeliveryStatus::Delivered {
+            return None;
+        }
+        assert!(!self.submitted.is_stopped, "an unreceived approval outlived a stop");
+        let is_stale = (earlier.decided_at)
+            .is_some_and(|decided| self.now >= decided + Duration::from_secs(VALID_FOR));
+        assert!(!(is_stale && matches!(step, Step::Sweep)), "the sweep left a stale approval");
+        let is_read = self.saw(|act| matches!(act, Act::AgentRead));
+        if is_read || is_accepted {
+            assert!(
+                !is_stale && self.ruling() != Ruling::Deny,
+                "a lapsed approval was handed over"
+            );
+        }
+        let is_first_read = is_read && !self.submitted.pause.callback && !earlier.is_pending();
+        is_first_read.then(|| "read in time".to_owned())
+    }
+
     fn check_withdrawal(&self, request: &Request, cause: Withdrawal) {
         let settlement = request.calls[self.position].settlement.as_ref();
         assert_eq!(settlement.map(|settled| settled.status), Some(CallStatus::Approved));
@@ -180,6 +283,8 @@ impl Scene<'_> {
             Withdrawal::Cancelled => {
                 self.saw(|act| matches!(act, Act::AgentCancel | Act::AdminCancel))
             }
+            Withdrawal::Denied => self.ruling() == Ruling::Deny,
+            Withdrawal::Stopped if self.submitted.is_stopped => true,
             Withdrawal::Stopped => (self.clicks())
                 .any(|click| click.stop && self.edition.tier(click.who) >= Some(OPERATOR)),
             Withdrawal::Undelivered => (request.decided_at)

@@ -13,6 +13,7 @@ pub const OPERATOR: usize = 1;
 pub const DEFAULT_EXPIRES: u64 = 100;
 pub const REFUND_EXPIRES: u64 = 60;
 pub const VALID_FOR: u64 = 30;
+pub const STOP_LASTS: u64 = 24 * 3600;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Who {
@@ -81,6 +82,7 @@ pub struct Pause {
     pub requester: Option<Who>,
     pub expires_in: Option<u64>,
     pub callback: bool,
+    pub run: Option<u8>,
 }
 
 #[derive(Debug, Clone)]
@@ -99,6 +101,7 @@ pub enum Act {
     Click(Click),
     AgentCancel,
     AdminCancel,
+    AgentRead,
     Callback(Attempt),
 }
 
@@ -123,13 +126,44 @@ pub fn history() -> impl Strategy<Value = (Edition, Vec<Step>)> {
     (edition(), vec(step(), 0..80))
 }
 
+/// A deny rule comes between two approvals and their receipt, which chance alone seldom brings about.
+pub fn late_denial() -> (Edition, Vec<Step>) {
+    let edition = |refunds| Edition { refunds, manager_is_demoted: false };
+    let mut steps = Vec::new();
+    for callback in [true, false] {
+        let tools = vec![Tool::Refund];
+        steps.push(Step::Submit(Pause {
+            tools,
+            requester: None,
+            expires_in: None,
+            callback,
+            run: None,
+        }));
+        let click = Click {
+            who: Who::Admin,
+            in_slack: false,
+            approve: true,
+            call: None,
+            stale: false,
+            stop: false,
+        };
+        steps.push(Step::Act { age: 0, acts: vec![Act::Click(click)] });
+    }
+    steps.extend([
+        Step::Restart(Some(edition(Ruling::Deny))),
+        Step::Act { age: 0, acts: vec![Act::AgentRead] },
+        Step::Act { age: 1, acts: vec![Act::Callback(Attempt::Accepted)] },
+    ]);
+    (edition(Ruling::Ask { tier: OPERATOR, self_approval: false }), steps)
+}
+
 fn step() -> impl Strategy<Value = Step> {
     let age = select(vec![0, 0, 0, 0, 1, 1, 2, 3]);
     prop_oneof![
         9 => pause().prop_map(Step::Submit),
         4 => race().prop_map(|acts| Step::Act { age: 0, acts }),
         20 => (age, vec(act(), 1..=2)).prop_map(|(age, acts)| Step::Act { age, acts }),
-        2 => select(vec![1, 10, VALID_FOR]).prop_map(|s| Step::Wait(Duration::from_secs(s))),
+        2 => select(vec![1, 10, VALID_FOR, VALID_FOR, STOP_LASTS]).prop_map(|s| Step::Wait(Duration::from_secs(s))),
         2 => any::<bool>().prop_map(|just_before| Step::WaitForDeadline { just_before }),
         1 => Just(Step::Sweep),
         3 => option::weighted(0.8, edition()).prop_map(Step::Restart),
@@ -157,8 +191,15 @@ fn pause() -> impl Strategy<Value = Pause> {
     let tools = vec(prop_oneof![Just(Tool::Refund), others], 1..=3);
     let requester = option::weighted(0.8, select(vec![Who::Manager, Who::Admin]));
     let expires_in = option::weighted(0.3, 1..2 * DEFAULT_EXPIRES);
-    (tools, requester, expires_in, prop::bool::weighted(0.8)).prop_map(
-        |(tools, requester, expires_in, callback)| Pause { tools, requester, expires_in, callback },
+    let run = option::weighted(0.5, 0..3u8);
+    (tools, requester, expires_in, prop::bool::weighted(0.6), run).prop_map(
+        |(tools, requester, expires_in, callback, run)| Pause {
+            tools,
+            requester,
+            expires_in,
+            callback,
+            run,
+        },
     )
 }
 
@@ -169,6 +210,7 @@ fn act() -> impl Strategy<Value = Act> {
         24 => click().prop_map(Act::Click),
         1 => Just(Act::AgentCancel),
         1 => Just(Act::AdminCancel),
+        4 => Just(Act::AgentRead),
         4 => select(attempts).prop_map(Act::Callback),
     ]
 }

@@ -85,8 +85,9 @@ impl World {
             Act::Click(click) => approvals.decide(id, &actor(click), &ballot(click, request)).await,
             Act::AgentCancel => approvals.cancel(Reach::Agent(AGENT), id, Canceller::Agent).await,
             Act::AdminCancel => approvals.cancel(Reach::All, id, Canceller::Admin("ops")).await,
+            Act::AgentRead => approvals.read_as_agent(Reach::Agent(AGENT), id).await,
             // As the courier does it, so another act can come between the load and the record.
-            Act::Callback(attempt) => match approvals.request(Reach::All, id).await? {
+            Act::Callback(attempt) => match approvals.request_to_deliver(id).await? {
                 owed if owed.delivery.status == DeliveryStatus::Pending => {
                     approvals.record_attempt(&owed.delivery_id(), attempt).await
                 }
@@ -180,6 +181,7 @@ fn submission(pause: &Pause) -> String {
         "requested_by": pause.requester.map(|who| who.email().to_uppercase()),
         "expires_in": pause.expires_in,
         "callback": pause.callback,
+        "run": pause.run.map(|number| format!("run-{number}")),
     })
     .to_string()
 }

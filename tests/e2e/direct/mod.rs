@@ -2,6 +2,7 @@
 
 mod config;
 mod follow_ups;
+mod lapses;
 mod retries;
 mod unknown;
 

@@ -176,3 +176,26 @@ async fn only_the_continuation_that_the_server_asked_for_passes_without_asking()
     gate.client_is_refused(6).await;
     gate.ends_with_nothing_unread().await;
 }
+
+#[tokio::test]
+async fn a_stop_lasts_for_the_process_and_the_denial_says_so() {
+    let app = Sayso::start().await;
+    let mut gate = Gate::start(&app, &[]).await;
+    gate.client_sends(large_refund(1)).await;
+    let stop = json!({"rest": {"action": "reject", "comment": "Enough."}, "stop": true});
+    app.api(MIA).decides(&the_pending_request(&app).await, stop).await.json(200);
+    gate.client_is_refused(1).await;
+
+    gate.client_sends(tool_call(2, "get_order", json!({}))).await;
+
+    let denial = gate.client_is_refused(2).await;
+    for words in ["Enough.", "do not continue", "this MCP server's process"] {
+        denial.assert_contains(words);
+    }
+    for pipe in ["said", "heard"] {
+        std::fs::remove_file(gate.cli.path(pipe)).unwrap();
+    }
+    let mut next = Gate::start(&app, &[]).await;
+    next.client_sends(tool_call(1, "get_order", json!({}))).await;
+    assert_eq!(next.server_reads().await["params"]["name"], "get_order");
+}

@@ -15,8 +15,10 @@ fn tool(name: &str, annotations: Value) -> Value {
 
 fn two_pages() -> [Value; 2] {
     let both = json!({"readOnlyHint": true, "destructiveHint": true});
+    let writes = tool("writes", json!({"readOnlyHint": false}));
+    let adds = tool("adds", json!({"readOnlyHint": false, "destructiveHint": false}));
     [
-        json!({"tools": [tool("look", json!({"readOnlyHint": true})), {"name": "plain"}], "nextCursor": "1"}),
+        json!({"tools": [tool("look", json!({"readOnlyHint": true})), {"name": "plain"}, writes, adds], "nextCursor": "1"}),
         json!({"tools": [tool("wipe", json!({"destructiveHint": true})), tool("reviewed", both.clone()), tool("both", both)]}),
     ]
 }
@@ -48,6 +50,8 @@ async fn a_hint_raises_the_bar_and_lowers_it_only_when_trusted() {
             ("look", look),
             ("plain", "write"),
             ("unlisted", "write"),
+            ("writes", "destructive"),
+            ("adds", "write"),
             ("wipe", "destructive"),
             ("WIPE", "destructive"),
             ("both", "destructive"),
