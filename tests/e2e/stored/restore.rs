@@ -192,6 +192,21 @@ async fn a_call_whose_deadline_has_passed_is_not_said_to_have_gone_unanswered() 
 }
 
 #[tokio::test]
+async fn an_unread_approval_that_has_lapsed_is_not_said_to_have_gone_unreceived() {
+    let mut app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let request = app.api(MIA).approves(&app.agent_named("billing").asks(refund()).await).await;
+    app.kill().await;
+    back_up(&app).await;
+    sleep_past(request["valid_until"].time()).await;
+
+    restore(&mut app).await;
+
+    let read = app.agent_named("billing").reads(&request).await;
+    assert_eq!(read.statuses(), ["withdrawn"]);
+    read.only_call()["message"].text().assert_contains(WHY);
+}
+
+#[tokio::test]
 async fn a_closing_that_stops_half_way_serves_nothing_and_the_next_starts_finish_it() {
     let mut app = Sayso::start().await;
     let billing = app.agent_named("billing");
