@@ -74,6 +74,11 @@ interface Entry {
   body: string;
   pause: unknown;
   claimants: Map<string, string>;
+  /** It has no callback. */
+  isPolled: boolean;
+  /** It is polled, and the agent has read its decision. */
+  isRead?: boolean;
+  isCancelledLate?: boolean;
 }
 
 class Refusal extends Error {
@@ -133,12 +138,12 @@ class Server {
     if (url.searchParams.has("wait") && entry.request.status === "pending") {
       await once(this.#decided, id, { signal: init.signal ?? undefined });
     }
-    return entry.request;
+    return read(entry);
   }
 
   #submit(key: string, body: string): ApprovalRequest {
     const known = [...this.entries.values()].find((entry) => entry.key === key);
-    if (known?.body === body) return known.request;
+    if (known?.body === body) return read(known);
     if (known) throw new Refusal(409, "key_reused", "This key came with other bytes.");
 
     const { calls: given, pause, ...context } = parse(body) as Submission;
@@ -158,10 +163,11 @@ class Server {
       delivery: { status: "none" },
       notice: { status: "none" },
     };
-    const entry = { request, key, body, pause, claimants: new Map() };
+    const isPolled = context.callback === false;
+    const entry = { request, key, body, pause, isPolled, claimants: new Map() };
     this.entries.set(request.id, entry);
     this.decide(entry, this.policy);
-    return request;
+    return read(entry);
   }
 
   #close({ request, pause }: Entry): void {
@@ -174,6 +180,10 @@ class Server {
   }
 
   #cancel(entry: Entry): void {
+    if (entry.isRead) {
+      entry.isCancelledLate = true;
+      return;
+    }
     for (const call of entry.request.calls) {
       const unspent = call.status === "approved" && !entry.claimants.has(call.id);
       if (call.status === "pending") settle(call, "cancelled", "agent");
@@ -189,7 +199,12 @@ class Server {
       const { request } = entry;
       const inRun = [request.run, request.parent_run].some((name) => name && runs.has(name));
       if (inRun) runs.add(request.run);
-      if (request.status === "pending" && (thread ? request.thread === thread : inRun)) {
+      const isUnread = entry.isPolled && !entry.isRead;
+      const hasApproval = request.calls.some(
+        (call) => call.status === "approved" && !entry.claimants.has(call.id),
+      );
+      const isOpen = request.status === "pending" || (isUnread && hasApproval);
+      if (isOpen && (thread ? request.thread === thread : inRun)) {
         this.#cancel(entry);
         cancelled.push(id);
       }
@@ -201,6 +216,9 @@ class Server {
     const approved = approvedCall(entry.request, call);
     if (entry.request.status === "pending") {
       throw new Refusal(409, "not_approved", "Other calls are still pending.");
+    }
+    if (entry.isCancelledLate && !entry.claimants.has(call)) {
+      throw new Refusal(409, "not_approved", "The request was cancelled after its approval.");
     }
     if ((entry.claimants.get(call) ?? claimant) !== claimant) {
       throw new Refusal(409, "already_claimed", "Another claimant was first.");
@@ -219,6 +237,11 @@ class Server {
     // An outcome spends the approval, as a claim does.
     if (!claimants.has(outcome.call)) claimants.set(outcome.call, "");
   }
+}
+
+function read(entry: Entry): ApprovalRequest {
+  entry.isRead = entry.isPolled && entry.request.status === "decided";
+  return entry.request;
 }
 
 function pendingCall(call: SubmittedCall, position: number): Call {

@@ -100,7 +100,7 @@ test("a call that policy has since denied holds back the whole resume", async ()
   const { callback } = await decided(approveAll, "wipe_disk");
   await server.restart('[[rules]]\nname = "no-wipes"\ntools = ["wipe_*"]\nverdict = "deny"');
   const resumes: string[][] = [];
-  await assert.rejects(worker(resumes)(callback), /Policy now denies/);
+  await assert.rejects(worker(resumes)(callback), /a later policy denied it/);
   assert.deepEqual(resumes, []);
 });
 

@@ -40,6 +40,7 @@ async function tour(sayso: Sayso): Promise<unknown[]> {
     await code(sayso.report(id, "1", { status: "failed" })),
     await code(sayso.claim(id, "1")),
     (await sayso.cancel(id)).calls.map((call) => call.status),
+    await code(sayso.claim(id, "2")),
     (await sayso.cancelAll({ thread: "t" })).map((cancelled) => cancelled === open.id),
     await statuses(open.id),
     (await sayso.cancelAll({ run: "parent" })).map((cancelled) => cancelled === child.id),

@@ -54,7 +54,9 @@ def test_the_fake_agrees_with_the_server(sayso, server, thread):
             seen.append((refused.value.status, refused.value.code))
         for calls in (sayso.wait(request).calls, sayso.cancel(request).calls):
             seen += [(call.id, call.status, call.edited, call.arguments) for call in calls]
-        return seen
+        with pytest.raises(Refused) as refused:
+            sayso.claim(request, "2")
+        return [*seen, refused.value.code]
 
     real = story(lambda: server.decide(thread, a=edit(n=2), b=REJECT, c=APPROVE))
     with FakeSayso(sayso) as fake:
