@@ -74,7 +74,7 @@ impl<const SCOPE: usize> Bearer<SCOPE> {
             }
             None => None,
         };
-        Ok(Viewer { reach: self.reach(), person })
+        Ok(Viewer { reach: self.reach(), person, config: self.config.clone() })
     }
 
     /// For the audit log: the token's person, or else its name.

@@ -4,7 +4,8 @@ use axum::{Json, body::Body};
 
 use super::bearer::Decider;
 use crate::{
-    domain::{grant::Term, json::RawJson, text::excerpt},
+    approvals::Failure,
+    domain::{grant::Term, json::RawJson, part::Part, refusal::Refusal, text::excerpt},
     lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
     web::{Problem, Segments},
     wire::{self, Action, Decision, Decisions, Details, DetailsQuery},
@@ -40,9 +41,9 @@ pub async fn decide(
     body: Body,
 ) -> Result<Json<wire::Request>, Problem> {
     let ballot = ballot(decider.json(body).await?)?;
-    Ok(Json(wire::Request::for_operator(
-        &decider.approvals.decide(&id, &decider.actor(), &ballot).await?,
-    )))
+    let (request, person) = decider.approvals.decide_as(&id, &decider.actor(), &ballot).await?;
+    let part = Part::whole(request).seen_by(&person).ok_or(Failure::from(Refusal::NotAViewer))?;
+    Ok(Json(wire::Request::for_operator(&part)))
 }
 
 fn ballot(Decisions { decisions, rest, stop }: Decisions) -> Result<Ballot, Problem> {

@@ -35,7 +35,7 @@ pub async fn retry_delivery(
     body: Body,
 ) -> Result<Json<Delivery>, Problem> {
     let retry = if body.is_end_stream() { Retry::default() } else { manager.json(body).await? };
-    manager.viewer().await?.request(&manager.approvals, &request_of(&id)).await?;
+    manager.viewer().await?.require_every_call(&manager.approvals, &request_of(&id)).await?;
     Ok(Json(Delivery::of(
         &manager.approvals.retry_delivery(manager.reach(), &id, retry.force).await?,
     )))

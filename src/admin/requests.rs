@@ -35,7 +35,7 @@ pub async fn show_request(reader: Reader, Segments(id): Segments<String>) -> Sho
 #[utoipa::path(post, path = "/admin/v1/requests/{id}/cancel", tag = "admin", params(("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
 pub async fn cancel_one(manager: Manager, Segments(id): Segments<String>) -> Shown {
-    manager.viewer().await?.request(&manager.approvals, &id).await?;
+    manager.viewer().await?.require_every_call(&manager.approvals, &id).await?;
     let request =
         manager.approvals.cancel(manager.reach(), &id, Canceller::Admin(&manager.name())).await?;
     Ok(Json(wire::Request::for_operator(&request)))
@@ -56,7 +56,7 @@ pub async fn cancel_matching(manager: Manager, body: Body) -> Result<Json<Cancel
         .approvals
         .cancel_matching(
             viewer.reach,
-            |request| viewer.sees(request),
+            |request| viewer.sees_every_call(request),
             &filter,
             Canceller::Admin(&manager.name()),
         )

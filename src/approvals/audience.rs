@@ -7,6 +7,7 @@ use crate::{
     config::{Bounds, Config},
     domain::{
         notice::Destination,
+        part::Part,
         person::{Identity, Mention, Person, Surface},
         quota::Quota,
         refusal::Refusal,
@@ -25,7 +26,7 @@ const INBOX_PAGE: usize = 200;
 
 /// What waits for one person, oldest first.
 pub struct Inbox {
-    pub requests: Vec<Request>,
+    pub requests: Vec<Part>,
     pub may_have_more: bool,
 }
 
@@ -52,6 +53,7 @@ impl Approvals {
         let filter = RequestFilter { status: Some(RequestStatus::Pending), ..Default::default() };
         let mut window = Window { after: None, order: Order::Ascending, limit: INBOX_PAGE };
         let (mut requests, mut may_have_more) = (Vec::new(), false);
+        let config = self.config();
         for _ in 0..INBOX_SCAN / INBOX_PAGE {
             let (page, now) = (
                 self.store.requests(&Bounds::default(), &filter, &window).await?,
@@ -59,9 +61,12 @@ impl Approvals {
             );
             may_have_more = page.len() == INBOX_PAGE;
             window.after = page.last().map(|request| request.id.clone());
-            requests.extend(
-                page.into_iter().filter(|one| now < one.expires_at && one.waits_for(person)),
-            );
+            for mut request in page {
+                config.apply_audiences(&mut request);
+                if now < request.expires_at && request.waits_for(person) {
+                    requests.extend(Part::whole(request).seen_by(person));
+                }
+            }
             if !may_have_more || requests.len() > limit {
                 break;
             }

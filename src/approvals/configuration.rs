@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use arc_swap::ArcSwap;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 
 use super::Approvals;
 use crate::{
@@ -24,11 +24,16 @@ pub(super) struct InForce {
     current: ArcSwap<Config>,
     /// What `current` was built from. Whoever replaces it holds this lock.
     registered: Mutex<Vec<Registration>>,
+    pub replaced: Notify,
 }
 
 impl InForce {
     pub fn new(config: Config) -> Self {
-        Self { current: ArcSwap::from_pointee(config), registered: Mutex::default() }
+        Self {
+            current: ArcSwap::from_pointee(config),
+            registered: Mutex::default(),
+            replaced: Notify::new(),
+        }
     }
 
     fn replace(&self, mut next: Config) {
@@ -38,6 +43,7 @@ impl InForce {
             tracing::warn!(agent, "a registered agent is disabled: {reason}");
         }
         self.current.store(Arc::new(next));
+        self.replaced.notify_one();
     }
 }
 

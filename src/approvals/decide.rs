@@ -9,6 +9,7 @@ use crate::{
     config::Config,
     domain::{
         notice::Destination,
+        part::Part,
         person::{Identity, Person},
         refusal::Refusal,
         request::Request,
@@ -32,12 +33,25 @@ impl Approvals {
         actor: &Actor<'_>,
         ballot: &Ballot,
     ) -> Result<Request, Failure> {
-        let step = |draft: &mut Draft, electorate: &Electorate| draft.cast(ballot, electorate);
-        let (request, ()) = self.as_person(id, actor, attempt(ballot), step).await?;
+        Ok(self.decide_as(id, actor, ballot).await?.0)
+    }
+
+    /// Also returns the person, for a reply that must keep to the calls that they may see.
+    pub async fn decide_as(
+        &self,
+        id: &str,
+        actor: &Actor<'_>,
+        ballot: &Ballot,
+    ) -> Result<(Request, Person), Failure> {
+        let step = |draft: &mut Draft, electorate: &Electorate| {
+            draft.cast(ballot, electorate)?;
+            Ok(electorate.person.clone())
+        };
+        let decided = self.as_person(id, actor, attempt(ballot), step).await?;
         if ballot.stop {
             Box::pin(self.close_stopped()).await;
         }
-        Ok(request)
+        Ok(decided)
     }
 
     /// Checks a ballot without casting it, so that nobody fills in a form in vain.
@@ -52,11 +66,17 @@ impl Approvals {
         Ok(self.as_person(id, actor, attempt(ballot), step).await?.0)
     }
 
-    pub async fn view(&self, id: &str, actor: &Actor<'_>) -> Result<Request, Failure> {
-        let step = |draft: &mut Draft, electorate: &Electorate| {
-            Ok(draft.request().may_see(&electorate.person)?)
+    /// The calls that the person may see, of those that are shown where they act.
+    pub async fn view(&self, id: &str, actor: &Actor<'_>) -> Result<Part, Failure> {
+        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+            draft.request().may_see_some_call(person)?;
+            let mut part = Part::whole(draft.request().clone()).seen_by(person);
+            if let Some(here) = actor.conversation {
+                part = part.and_then(|part| part.sent_to(here));
+            }
+            Ok(part.ok_or(Refusal::NotAViewer)?)
         };
-        Ok(self.as_person(id, actor, "view", step).await?.0)
+        Ok(self.as_person(id, actor, "view", step).await?.1)
     }
 
     /// With `reveal`, even secrets are shown.
@@ -80,7 +100,8 @@ impl Approvals {
                     .map_err(|refusal| Refused { refusal, position: Some(position) })?,
                 false => draft.details(position, person),
             };
-            Ok(Details { position, arguments, is_revealed: reveal, obstacle })
+            let sees_every_call = draft.request().may_see_every_call(person).is_ok();
+            Ok(Details { position, arguments, is_revealed: reveal, obstacle, sees_every_call })
         };
         self.as_person(id, actor, if reveal { "reveal" } else { "view" }, step).await
     }
@@ -115,6 +136,7 @@ impl Approvals {
                 let _ = self.commit(&mut draft).await?;
                 continue;
             }
+            draft.act_from(actor.conversation);
             let outcome = match &electorate {
                 _ if actor
                     .conversation
@@ -135,7 +157,9 @@ impl Approvals {
                         |_| Person::stranger(actor.identity.clone()),
                         |found| found.person,
                     );
-                    let pending = request.calls.iter().filter(|call| call.is_pending());
+                    let pending = request.calls.iter().filter(|call| {
+                        call.is_pending() && request.may_see_call(call, &person).is_ok()
+                    });
                     let pending = pending.map(|call| call.id.clone()).collect();
                     let mut untouched = Draft::new(request, &config.policy, now);
                     untouched.record_refusal(&person, attempt, &refused);

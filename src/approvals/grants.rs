@@ -61,7 +61,9 @@ impl Approvals {
         let (wanted, mut shown) = (window.limit, Vec::new());
         window.limit = 200;
         loop {
-            let page = self.store.grants(&window, self.clock.now()).await?;
+            let mut page = self.store.grants(&window, self.clock.now()).await?;
+            let config = self.config();
+            page.iter_mut().for_each(|grant| config.apply_audience_to_grant(grant));
             let is_last = page.len() < window.limit;
             window.after = page.last().map(|grant| grant.id.clone());
             shown.extend(page.into_iter().filter(&is_shown));
@@ -79,7 +81,8 @@ impl Approvals {
         id: &str,
         by: Revoker<'_>,
     ) -> Result<Grant, Failure> {
-        let grant = self.store.grant(id, self.clock.now()).await?;
+        let mut grant = self.store.grant(id, self.clock.now()).await?;
+        grant.iter_mut().for_each(|grant| self.config().apply_audience_to_grant(grant));
         let grant = grant.filter(sees).ok_or(Failure::NoSuchGrant)?;
         let (actor, via) = match by {
             Revoker::Admin(name) => (name, Via::Admin),

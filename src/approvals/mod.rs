@@ -10,6 +10,7 @@ mod decide;
 mod deliveries;
 mod direct;
 mod grants;
+mod narrowing;
 #[cfg(test)]
 mod properties;
 mod reach;
@@ -120,7 +121,9 @@ impl Approvals {
 
     async fn load(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
         let found = if is_request_id(id) { self.store.request(id).await? } else { None };
-        found.filter(|request| reach.covers(request)).ok_or(Failure::NotFound)
+        let mut request = found.filter(|request| reach.covers(request)).ok_or(Failure::NotFound)?;
+        self.config().apply_audiences(&mut request);
+        Ok(request)
     }
 
     async fn commit(&self, draft: &mut Draft<'_>) -> Result<Committed, StoreError> {

@@ -5,7 +5,6 @@ use crate::{
     config::{Agent, Config},
     domain::{
         audit::sha256_hex,
-        person::Viewers,
         refusal::Refusal,
         request::{AgentTerms, Request},
     },
@@ -18,7 +17,11 @@ use crate::{
 const RECALLED_REQUESTS: i64 = 5;
 
 pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
-    AgentTerms { channel: agent.channel.clone(), viewers: Viewers::only(agent.viewers.clone()) }
+    AgentTerms {
+        channel: agent.channel.clone(),
+        viewers: agent.audience.viewers.clone(),
+        is_private: agent.audience.is_private,
+    }
 }
 
 pub enum Submitted {
@@ -117,8 +120,10 @@ impl Approvals {
             && !request.pending().is_empty()
         {
             let (agent, tenant) = (&request.agent, request.context.tenant.as_deref());
-            let earlier =
+            let mut earlier =
                 self.store.last_in_thread(agent, thread, tenant, RECALLED_REQUESTS).await?;
+            let config = self.config();
+            earlier.iter_mut().for_each(|request| config.apply_audiences(request));
             draft.recall_rejections(&earlier);
         }
         Ok(())

@@ -11,6 +11,7 @@ use crate::{
         job::{Job, Remark, Task, posting_lane},
         json::RawJson,
         notice::{Destination, Message, Notice, NoticeStatus},
+        part::Part,
         request::Request,
     },
     jobs::{Next, Outcome, backoff},
@@ -37,15 +38,20 @@ struct CardJob<'a> {
     failures: u32,
 }
 
-/// The largest card that fits, made smaller once for each time that the platform disagreed.
+/// The largest card of the channel's calls that fits, made smaller once for each time that the
+/// platform disagreed.
 pub async fn fitting_card(
     approvals: &Approvals,
     messenger: &dyn Messenger,
     request: &Request,
+    channel: &Destination,
     shrunk: u32,
 ) -> Card {
-    let (mentions, config) = (approvals.mentions(request).await, approvals.config());
-    Card::fitting(request, &mentions, Console::of(&config), |card| messenger.fits(card), shrunk)
+    let Some(part) = Part::whole(request.clone()).sent_to(channel) else {
+        return Card::saying("No call of this request was sent to this conversation.");
+    };
+    let (mentions, config) = (approvals.mentions(&part).await, approvals.config());
+    Card::fitting(&part, &mentions, Console::of(&config), |card| messenger.fits(card), shrunk)
 }
 
 impl Chat {
@@ -160,11 +166,14 @@ impl CardJob<'_> {
 
     async fn say(self, remark: &Remark) -> anyhow::Result<Outcome> {
         let is_nudge = matches!(remark, Remark::Reminder | Remark::Escalated);
-        if is_nudge && !self.request.is_pending() {
+        let Some(part) = Part::whole(self.request.clone()).sent_to(&self.notice.destination) else {
+            return Ok(Outcome::default());
+        };
+        if is_nudge && part.pending().is_empty() {
             return Ok(Outcome::default());
         }
         let deciders =
-            if is_nudge { self.chat.approvals.deciders(&self.request).await } else { Vec::new() };
+            if is_nudge { self.chat.approvals.deciders(&part).await } else { Vec::new() };
         let spot = match &self.notice.message {
             Some(root) => Spot::Thread { root, is_cold: false },
             None if self.notice.status == NoticeStatus::Pending => {
@@ -174,14 +183,15 @@ impl CardJob<'_> {
         };
         let result = self
             .messenger
-            .post(&self.notice.destination, spot, &Card::remark(&self.request, remark, &deciders))
+            .post(&self.notice.destination, spot, &Card::remark(&part, remark, &deciders))
             .await;
         Ok(self.conclude(result.map(drop), self.messenger.pace().0))
     }
 
     async fn draw(&self) -> (Card, String) {
+        let Notice { destination, shrunk, .. } = &self.notice;
         let card =
-            fitting_card(&self.chat.approvals, self.messenger, &self.request, self.notice.shrunk)
+            fitting_card(&self.chat.approvals, self.messenger, &self.request, destination, *shrunk)
                 .await;
         let digest = sha256_hex(RawJson::of(&card).text());
         (card, digest)

@@ -69,8 +69,9 @@ impl Click {
             Verb::ApproveRead(target) => self.approval(&[*target], Sight::Whole),
             Verb::Reject(target) => self.rejection(*target),
             Verb::AskReject(target) => {
-                let request = approvals.rehearse(id, &actor, &self.rejection(*target)).await?;
-                return Ok(Reply::Dialog(Dialog::reject(&request, *target)));
+                approvals.rehearse(id, &actor, &self.rejection(*target)).await?;
+                let part = approvals.view(id, &actor).await?;
+                return Ok(Reply::Dialog(Dialog::reject(&part, *target)));
             }
             Verb::Revoke(grant) => {
                 let person = approvals.resolve(&self.identity).await?;

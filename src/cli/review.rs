@@ -49,13 +49,13 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
     }
     let mut all_accepted = true;
     for listed in waiting {
-        for position in 0..listed.calls.len() {
+        for id in listed.calls.iter().map(|call| &call.id) {
             // Read afresh: others decide too, and a stop settles the calls after this one.
             let request: Request = client.get(&["requests", &listed.id]).await?;
-            let call = &request.calls[position];
-            if call.status != CallStatus::Pending {
+            let call = request.calls.iter().find(|call| call.id == *id);
+            let Some(call) = call.filter(|call| call.status == CallStatus::Pending) else {
                 continue;
-            }
+            };
             show(client, &request, call).await?;
             let has_hidden = !hidden_keys(&call.arguments.parse()?).is_empty();
             // A refused edit can be tried again, and only the last try counts.
@@ -71,7 +71,7 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
                         let is_edit = decision.arguments.is_some();
                         let decisions = [(call.id.clone(), decision)].into();
                         let decisions = Decisions { decisions, rest: None, stop };
-                        is_accepted = send(client, &request.id, position, &decisions).await?;
+                        is_accepted = send(client, &request.id, id, &decisions).await?;
                         if is_accepted || !is_edit {
                             break;
                         }
@@ -87,13 +87,14 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
 async fn send(
     client: &AdminClient,
     id: &str,
-    position: usize,
+    call_id: &str,
     decisions: &Decisions,
 ) -> anyhow::Result<bool> {
     match client.post::<Request>(&["requests", id, "decisions"], decisions).await {
-        Ok(request) => match request.calls[position].status {
-            CallStatus::Pending => say!("Your vote is counted. The call waits for more.")?,
-            status => say!("The call is {status}.")?,
+        Ok(request) => match request.calls.iter().find(|it| it.id == call_id).map(|it| it.status) {
+            Some(CallStatus::Pending) => say!("Your vote is counted. The call waits for more.")?,
+            Some(status) => say!("The call is {status}.")?,
+            None => say!("Your decision is recorded.")?,
         },
         Err(ClientError::Refused(problem)) => {
             say!("Refused: {}", excerpt(&problem.detail, 1000))?;

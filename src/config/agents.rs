@@ -1,10 +1,6 @@
 //! `[agents.*]`.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 
@@ -17,7 +13,7 @@ use super::{
     resume::Resume,
 };
 use crate::{
-    domain::{json::RawJson, time::Timestamp},
+    domain::{audience::Audience, json::RawJson, person::Viewers, time::Timestamp},
     formats::Profile,
     signing::webhook::WebhookSecret,
 };
@@ -31,8 +27,8 @@ pub struct Agent {
     pub resume: Option<Resume>,
     pub profile: Option<Profile>,
     pub channel: Option<String>,
-    /// Groups and addresses. Without it, the agent does not limit who sees its requests.
-    pub viewers: Option<BTreeSet<String>>,
+    /// Applies to each of its calls, beside what the rules say.
+    pub audience: Audience,
     /// Shared with the configurations before and after this one.
     pub rate: Arc<DefaultDirectRateLimiter>,
     /// Its keys, less those that could hold a secret.
@@ -99,9 +95,12 @@ pub(super) fn check_one(
             .channel
             .as_ref()
             .and_then(|channel| place.at("channel").check(channel_name(file, channel))),
-        viewers: (agent.viewers.as_ref()).map(|names| {
-            place.at("viewers").check_each(names, |name| people.group_or_person(name))
-        }),
+        audience: Audience {
+            viewers: Viewers::only((agent.viewers.as_ref()).map(|names| {
+                place.at("viewers").check_each(names, |name| people.group_or_person(name))
+            })),
+            is_private: agent.private.unwrap_or(agent.viewers.is_some()),
+        },
         rate: Arc::new(RateLimiter::direct(Quota::per_second(file.limits.requests_per_second))),
         settings: RawJson::of(agent),
     }

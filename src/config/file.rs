@@ -133,6 +133,8 @@ pub struct Agent {
     pub gateway_secret: Option<Secret>,
     pub channel: Option<String>,
     pub viewers: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub private: Option<bool>,
 }
 
 #[derive(Deserialize, Serialize)]

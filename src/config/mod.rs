@@ -1,6 +1,7 @@
 //! `sayso.toml`, read into values that are known to be sound.
 
 mod agents;
+mod audience;
 mod audit;
 mod channels;
 mod connections;

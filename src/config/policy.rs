@@ -22,6 +22,9 @@ use crate::{
 /// Keys that choose calls. `[defaults]` takes none of them.
 const SELECTORS: &[&str] = &["name", "tools", "agents", "when"];
 
+/// The other keys that a rule of any verdict takes.
+const COMMON_KEYS: &[&str] = &["verdict", "reason", "viewers", "private"];
+
 pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
     let tools = check_tools(file, &root.at("tools"));
     let place = root.at("defaults");
@@ -118,17 +121,17 @@ fn check_rule(
     let name = name?;
 
     if verdict != Verdict::Ask {
-        for key in place
-            .keys()
-            .filter(|key| !SELECTORS.contains(key) && !["verdict", "reason"].contains(key))
+        for key in place.keys().filter(|key| !SELECTORS.contains(key) && !COMMON_KEYS.contains(key))
         {
             place
                 .at(key)
                 .fail(format!("only an ask rule takes this key, and this one says {verdict}"));
         }
     }
-    let rule =
-        Rule { name, tools, agents, when, verdict, reason: rule.reason.clone(), requirement };
+    let has_a_say = verdict == Verdict::Ask || rule.viewers.is_some() || rule.private.is_some();
+    let audience = has_a_say.then(|| requirement.audience());
+    let reason = rule.reason.clone();
+    let rule = Rule { name, tools, agents, when, verdict, reason, requirement, audience };
     if rule.is_blanket() {
         place.warn(format!(
             "\"{}\" allows every tool with no condition, so a new tool runs unseen",

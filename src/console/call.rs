@@ -130,8 +130,13 @@ pub struct Focus {
 }
 
 impl CallPanel {
-    pub fn of(request: &Request, position: usize, visitor: &Visitor, focus: &Focus) -> Self {
-        let call = &request.calls[position];
+    pub fn of(
+        request: &Request,
+        position: usize,
+        call: &Call,
+        visitor: &Visitor,
+        focus: &Focus,
+    ) -> Self {
         let no_focus = Focus::default();
         let focus = if focus.position == Some(position) { focus } else { &no_focus };
         let masked = call.arguments.parse();

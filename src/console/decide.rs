@@ -168,6 +168,7 @@ impl CallForm<'_> {
             visitor.approvals.details(self.id, &visitor.actor(), &call, reveal).await?;
         let typed = only_typed(self.fields);
         let focus = Focus { position: Some(self.position), details: Some(details), typed };
-        request::draw(visitor, &request, visitor.frame(""), &focus, StatusCode::OK).await
+        let part = visitor.viewer().part(request).ok_or(Refusal::NotAViewer)?;
+        request::draw(visitor, &part, visitor.frame(""), &focus, StatusCode::OK).await
     }
 }

@@ -117,7 +117,7 @@ async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, Tr
     let inbox = visitor.approvals.inbox(person, MAX_REQUESTS).await?;
     let mut by_tool = BTreeMap::<String, Vec<Row>>::new();
     for request in &inbox.requests {
-        let calls = request.calls.iter().enumerate();
+        let calls = request.placed_calls();
         for (position, call) in calls.filter(|(_, call)| request.call_waits_for(call, person)) {
             let is_plain = request.requirement(call).is_some_and(|terms| {
                 !terms.require_comment && terms.is_taken_on(person.identity.surface)

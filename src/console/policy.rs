@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{call::Verdict, requirement::Requirement, text::joined, time::spell},
+    domain::{
+        audience::Audience, call::Verdict, requirement::Requirement, text::joined, time::spell,
+    },
     policy::{Rule, pattern::Pattern},
 };
 
@@ -40,7 +42,7 @@ pub async fn show(visitor: Visitor) -> Drawn {
         verdict: badge(policy.default_verdict),
         reason: policy.default_reason.clone(),
         matches: Vec::new(),
-        terms: terms(policy.default_verdict, &policy.defaults),
+        terms: terms(policy.default_verdict, &policy.defaults, policy.defaults.audience()),
     };
     let rules = rules.into_iter().map(card).chain([defaults]).collect();
     page::draw(&PolicyPage { frame: visitor.frame("Policy"), config: &visitor.config, rules })
@@ -67,11 +69,11 @@ fn card(rule: &Rule) -> RuleCard {
         verdict: badge(rule.verdict),
         reason: rule.reason.clone(),
         matches: matches.into_iter().filter_map(|(label, it)| Some((label, it?))).collect(),
-        terms: terms(rule.verdict, &rule.requirement),
+        terms: terms(rule.verdict, &rule.requirement, rule.audience.clone().unwrap_or_default()),
     }
 }
 
-fn terms(verdict: Verdict, terms: &Requirement) -> Vec<(&'static str, String)> {
+fn terms(verdict: Verdict, terms: &Requirement, audience: Audience) -> Vec<(&'static str, String)> {
     let only_if = |holds: bool, words: &str| if holds { words.to_owned() } else { String::new() };
     let all = [
         ("Who can decide", terms.describe()),
@@ -80,7 +82,10 @@ fn terms(verdict: Verdict, terms: &Requirement) -> Vec<(&'static str, String)> {
         ("Channels", joined(&terms.channels, ", ")),
         ("Grants", joined(&terms.grants, ", ")),
         ("Own requests", only_if(terms.self_approval, "may be approved")),
-        ("In channels", only_if(terms.private, "kept private")),
     ];
-    all.into_iter().filter(|(_, words)| verdict == Verdict::Ask && !words.is_empty()).collect()
+    let mut shown = if verdict == Verdict::Ask { all.to_vec() } else { Vec::new() };
+    shown.push(("Seen only by", joined(audience.viewers.lists().iter().flatten(), ", ")));
+    shown.push(("In channels", only_if(audience.is_private, "kept private")));
+    shown.retain(|(_, words)| !words.is_empty());
+    shown
 }

@@ -13,7 +13,7 @@ use super::{
     visitor::Visitor,
 };
 use crate::{
-    domain::{delivery::DeliveryStatus, named::named_enum, request::Request},
+    domain::{delivery::DeliveryStatus, named::named_enum, part::Part, request::Request},
     view,
     web::Segments,
 };
@@ -24,7 +24,7 @@ const MAX_RELATED: usize = 20;
 #[template(path = "request.html")]
 struct RequestPage<'a> {
     frame: Frame,
-    request: &'a Request,
+    request: &'a Part,
     title: String,
     state: Badge,
     summary: Option<String>,
@@ -63,7 +63,7 @@ pub async fn show(visitor: Visitor, Segments(id): Segments<String>, headers: Hea
 
 pub async fn draw(
     visitor: &Visitor,
-    request: &Request,
+    request: &Part,
     mut frame: Frame,
     focus: &Focus,
     status: StatusCode,
@@ -71,7 +71,8 @@ pub async fn draw(
     let Summary { title, .. } = Summary::of(request);
     let (state, words) = view::state(request);
     frame.title = format!("{words}: {title}");
-    let calls = (0..request.calls.len()).map(|at| CallPanel::of(request, at, visitor, focus));
+    let calls =
+        request.placed_calls().map(|(at, call)| CallPanel::of(request, at, call, visitor, focus));
     let context = [
         ("Agent", Some(&request.agent)),
         ("Requested by", request.context.requested_by.as_ref()),
@@ -112,15 +113,16 @@ async fn related(
 ) -> Result<Vec<(&'static str, Summary)>, page::Trouble> {
     let found = visitor.approvals.store.related_requests(request, MAX_RELATED).await?;
     let (viewer, context) = (visitor.viewer(), &request.context);
-    let seen =
-        found.iter().filter(|other| viewer.sees(other) && other.context.tenant == context.tenant);
+    // A run's name is for those who may see every call, and a link would give it away.
+    let seen = found.into_iter().filter_map(|other| viewer.part(other));
+    let seen = seen.filter(|other| other.is_whole() && other.context.tenant == context.tenant);
     let described = seen.map(|other| {
         let kin = match &other.context.run {
             run if run.is_some() && *run == context.run => "Same run",
             run if run.is_some() && *run == context.parent_run => "Parent run",
             _ => "Sub-agent",
         };
-        (kin, Summary::of(other))
+        (kin, Summary::of(&other))
     });
     Ok(described.collect())
 }

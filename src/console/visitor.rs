@@ -87,7 +87,7 @@ impl Visitor {
     }
 
     pub fn viewer(&self) -> Viewer<'static> {
-        Viewer { reach: Reach::All, person: Some(self.person.clone()) }
+        Viewer { reach: Reach::All, person: Some(self.person.clone()), config: self.config.clone() }
     }
 
     pub fn query(&self) -> &str {

@@ -8,6 +8,7 @@ use crate::{
     domain::{
         json::RawJson,
         notice::{Destination, NoticeStatus},
+        part::Part,
         request::Request,
     },
     jobs::Outcome,
@@ -26,7 +27,9 @@ impl Courier {
         failures: u32,
     ) -> anyhow::Result<Outcome> {
         let request = self.approvals.request(Reach::All, id).await?;
-        let (mut notice, event_id) = (request.notice_or_new(to), event_id(&request));
+        let mut notice = request.notice_or_new(to);
+        let Some(part) = Part::whole(request).sent_to(to) else { return Ok(Outcome::default()) };
+        let event_id = event_id(&part);
         if notice.drawn.as_ref() == Some(&event_id) {
             return Ok(Outcome::default());
         }
@@ -34,7 +37,7 @@ impl Courier {
         let tried = match config.observers.get(&to.address) {
             Some(observer) => {
                 let post = self.http.post(observer.url.clone());
-                let body = event(&request).text().to_owned();
+                let body = event(&part).text().to_owned();
                 self.send("webhook", self.signed(post, &observer.secrets, &event_id, body)).await
             }
             None => Tried(Attempt::Refused("the channel no longer has a webhook".into()), None),
@@ -59,19 +62,22 @@ impl Courier {
 }
 
 /// The delivery's sequence is 0 while the request waits, and goes up with each withdrawal.
-fn event_id(request: &Request) -> String {
-    request.delivery_id().replacen("dlv_", "evt_", 1)
+fn event_id(part: &Part) -> String {
+    let id = part.delivery_id().replacen("dlv_", "evt_", 1);
+    // When another call of the batch is escalated to the channel, that is a new event.
+    if part.is_whole() { id } else { format!("{id}_{}", part.calls.len()) }
 }
 
-fn event(request: &Request) -> RawJson {
+fn event(part: &Part) -> RawJson {
+    let request: &Request = part;
     let Request { id, agent, created_at, expires_at, decided_at, .. } = request;
     let status = request.status();
-    let data = match request.is_private || !request.viewers().is_everyone() {
-        true => RawJson::of(&json!({
+    let data = match part.clone().open_to_all() {
+        None => RawJson::of(&json!({
             "id": id, "agent": agent, "status": status,
             "created_at": created_at, "expires_at": expires_at, "decided_at": decided_at,
         })),
-        false => RawJson::of(&wire::Request::for_operator(request)),
+        Some(open) => RawJson::of(&wire::Request::for_operator(&open)),
     };
     let timestamp = decided_at.unwrap_or(*created_at);
     RawJson::of(&wire::Event { kind: format!("request.{status}"), timestamp, data })

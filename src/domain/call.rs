@@ -1,12 +1,16 @@
 //! One tool call and what became of it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
+    audience::Audience,
     claim::Claim,
     grant::Offer,
     mask::{MaskedJson, MaskedText},
     named::named_enum,
+    notice::Destination,
     person::{Person, Viewers},
     requirement::Requirement,
     text::list,
@@ -76,6 +80,17 @@ pub struct Call {
     /// Outlasts the judgement that it came from, so that no denial or edit uncovers the call.
     #[serde(default, skip_serializing_if = "Viewers::is_everyone")]
     pub viewers: Viewers,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
+    /// Rules that have matched it, beyond those that its judgement names.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub earlier_rules: BTreeSet<String>,
+    /// What its rules and its agent say in the configuration in force.
+    #[serde(skip)]
+    pub audience_today: Option<Audience>,
+    /// Those of the request's channels that show it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub destinations: Vec<Destination>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edit: Option<Edit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -108,6 +123,9 @@ pub struct EarlierRejection {
     pub comment: Option<MaskedText>,
     pub at: Timestamp,
     pub had_same_arguments: bool,
+    /// The rules of the rejected call, whose audience the comment keeps to.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub rules: BTreeSet<String>,
 }
 
 /// What the agent says of its own tool. `[tools]` overrides it.
@@ -124,6 +142,9 @@ pub struct Judgement {
     pub effect: Effect,
     pub risk: Risk,
     pub rules: Vec<String>,
+    /// Rules that matched and did not give the verdict. They still say who may see the call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overruled: Vec<String>,
     /// It is allowed, and only by rules that allow anything.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blanket: bool,
@@ -182,6 +203,10 @@ impl Editing {
 }
 
 impl Judgement {
+    pub fn matched_rules(&self) -> impl Iterator<Item = &String> {
+        self.rules.iter().chain(&self.overruled)
+    }
+
     /// Its rules and notes as sentences, each after a space.
     pub fn grounds(&self) -> String {
         let rules = (!self.rules.is_empty()).then(|| format!(" Rules: {}.", self.rules.join(", ")));

@@ -22,7 +22,7 @@ pub struct Change<'a> {
     /// The ids of grants that must not have been revoked meanwhile.
     pub relies_on: Vec<String>,
     /// How the change to the request moves the stats.
-    pub stats: Vec<Tally>,
+    pub stats: Tally,
 }
 
 #[derive(Debug)]

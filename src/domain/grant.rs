@@ -1,6 +1,6 @@
 //! Standing approvals.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{collections::BTreeSet, fmt, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,9 @@ pub struct Grant {
     pub thread: Option<String>,
     pub tool: String,
     pub rules: Vec<String>,
+    /// Other rules that matched its call, and so say who may see it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub other_rules: BTreeSet<String>,
     /// `None` covers any.
     pub arguments: Option<MaskedJson>,
     pub giver: Person,

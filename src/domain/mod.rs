@@ -1,5 +1,6 @@
 //! The product's nouns. Nothing here does IO or reads a clock.
 
+pub mod audience;
 pub mod audit;
 pub mod call;
 pub mod change;
@@ -14,6 +15,7 @@ pub mod layout;
 pub mod mask;
 pub mod named;
 pub mod notice;
+pub mod part;
 pub mod person;
 pub mod quota;
 pub mod refusal;

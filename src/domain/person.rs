@@ -87,7 +87,7 @@ impl Person {
 }
 
 /// Who may see something: anyone with a tier whom each of these lists names.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Viewers(BTreeSet<BTreeSet<String>>);
 
 impl Viewers {

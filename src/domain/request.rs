@@ -12,7 +12,6 @@ use super::{
     named::named_enum,
     notice::{Destination, Notice},
     person::{Person, Viewers},
-    refusal::Refusal,
     requirement::Requirement,
     stop::Stop,
     time::Timestamp,
@@ -56,8 +55,12 @@ pub struct Request {
     /// Present when the agent sent its framework's own pause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub framework: Option<Framework>,
-    /// None of the agent's text may be shown in a channel. Once set, it stays.
+    /// Every call is private, whatever it says itself.
     pub is_private: bool,
+    /// Each call has its own audience and channels. In a record without this, all calls share
+    /// those of the whole request.
+    #[serde(default)]
+    pub has_call_audiences: bool,
     /// The age up to which reminders and escalations have been applied.
     pub chased_until: Duration,
     pub calls: Vec<Call>,
@@ -82,6 +85,8 @@ pub struct Request {
 pub struct AgentTerms {
     pub channel: Option<String>,
     pub viewers: Viewers,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -211,23 +216,15 @@ impl Request {
         asked.map(|terms| terms.after(self.chased_until))
     }
 
-    pub fn viewers(&self) -> Viewers {
-        self.calls.iter().fold(self.agent_terms.viewers.clone(), |all, call| all.and(&call.viewers))
-    }
-
-    pub fn may_see(&self, person: &Person) -> Result<(), Refusal> {
-        self.viewers().admit(person)
-    }
-
     /// Whether some call lacks a vote that this person could give.
     pub fn waits_for(&self, person: &Person) -> bool {
-        self.may_see(person).is_ok()
-            && self.calls.iter().any(|call| self.call_waits_for(call, person))
+        self.calls.iter().any(|call| self.call_waits_for(call, person))
     }
 
     pub fn call_waits_for(&self, call: &Call, person: &Person) -> bool {
         let requester = self.context.requested_by.as_deref();
-        call.votes.iter().all(|vote| vote.person.actor != person.actor)
+        self.may_see_call(call, person).is_ok()
+            && call.votes.iter().all(|vote| vote.person.actor != person.actor)
             && self
                 .requirement(call)
                 .is_some_and(|terms| terms.is_eligible(person, requester).is_ok())

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    audience::Audience,
     grant::{GrantScope, Term},
     person::{Person, Surface, Tier, Viewers},
     quota::{Escalation, Quota},
@@ -77,6 +78,10 @@ impl Requirement {
             channels: &self.channels | &other.channels,
             notify: &self.notify | &other.notify,
         }
+    }
+
+    pub fn audience(&self) -> Audience {
+        Audience { viewers: self.viewers.clone(), is_private: self.private }
     }
 
     /// With the escalations that a request of this age has reached.

@@ -1,7 +1,10 @@
 //! What one request adds to the stats. A commit stores the difference between the tallies before
 //! and after it, so a change to what is counted needs a migration that counts again.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::{
     call::{Call, CallStatus, Verdict, Via},
@@ -61,38 +64,69 @@ named_enum! {
 
 pub type Counts = BTreeMap<(Facet, String, Fact), i64>;
 
+/// Calls that are counted together, because the same people may see them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cohort {
+    pub viewers: Viewers,
+    /// The rules that matched, which may be given `viewers` later.
+    pub rules: BTreeSet<String>,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
-    pub viewers: Viewers,
-    pub counts: Counts,
+    pub counts: BTreeMap<Cohort, Counts>,
+}
+
+impl Cohort {
+    fn of(request: &Request, calls: &[Call]) -> Self {
+        let mut cohort = Self::default();
+        for call in calls {
+            cohort.viewers = cohort.viewers.and(&request.stored_audience(call).viewers);
+            // A request with one audience was counted without its rules, and must stay so.
+            if request.has_call_audiences {
+                cohort.rules.extend(call.matched_rules());
+            }
+        }
+        cohort
+    }
 }
 
 impl Tally {
     pub fn of(request: &Request) -> Self {
-        let mut tally = Self { viewers: request.viewers(), counts: Counts::new() };
+        let mut tally = Self::default();
         for call in &request.calls {
-            tally.add_fate(request, call);
-            tally.add_use(call);
+            let mut counter = tally.counter(Cohort::of(request, std::slice::from_ref(call)));
+            counter.add_fate(request, call);
+            counter.add_use(call);
         }
-        tally.add_reviewers(request);
+        tally.counter(Cohort::of(request, &request.calls)).add_reviewers(request);
         tally
     }
 
     /// What to add to the stats to get from this tally to a later one.
-    pub fn steps_to(mut self, later: &Self) -> Vec<Self> {
-        self.counts.values_mut().for_each(|count| *count = -*count);
-        if self.viewers != later.viewers {
-            return vec![self, later.clone()];
+    pub fn steps_to(mut self, later: &Self) -> Self {
+        self.counts.values_mut().flat_map(Counts::values_mut).for_each(|count| *count = -*count);
+        for (cohort, counts) in &later.counts {
+            let steps = self.counts.entry(cohort.clone()).or_default();
+            for (key, count) in counts {
+                *steps.entry(key.clone()).or_default() += count;
+            }
+            steps.retain(|_, step| *step != 0);
         }
-        for (key, count) in &later.counts {
-            *self.counts.entry(key.clone()).or_default() += count;
-        }
-        self.counts.retain(|_, step| *step != 0);
-        vec![self]
+        self.counts.retain(|_, steps| !steps.is_empty());
+        self
     }
 
+    fn counter(&mut self, cohort: Cohort) -> Counter<'_> {
+        Counter(self.counts.entry(cohort).or_default())
+    }
+}
+
+struct Counter<'a>(&'a mut Counts);
+
+impl Counter<'_> {
     fn add(&mut self, facet: Facet, name: impl Into<String>, fact: Fact) {
-        *self.counts.entry((facet, name.into(), fact)).or_default() += 1;
+        *self.0.entry((facet, name.into(), fact)).or_default() += 1;
     }
 
     fn add_fate(&mut self, request: &Request, call: &Call) {

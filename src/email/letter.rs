@@ -72,13 +72,17 @@ fn state(request: &Request) -> &'static str {
 
 fn tools(request: &Request) -> String {
     let pending = request.pending();
-    if request.is_private {
-        "a private request".to_owned()
-    } else if pending.len() > MAX_TOOLS {
-        format!("{} calls", pending.len())
-    } else {
-        list(&Vec::from_iter(pending.iter().map(|&at| inert(&request.calls[at].tool))), "and")
+    let calls = pending.iter().map(|&at| &request.calls[at]);
+    let open = calls.filter(|call| !request.is_private_call(call));
+    let mut names = Vec::from_iter(open.map(|call| inert(&call.tool)));
+    if names.is_empty() {
+        return "a private request".to_owned();
     }
+    if pending.len() > MAX_TOOLS {
+        return format!("{} calls", pending.len());
+    }
+    names.resize(pending.len(), "a private call".to_owned());
+    list(&names, "and")
 }
 
 /// Mail programs make a link of whatever looks like an address, even in plain text.

@@ -15,7 +15,9 @@ use crate::{
     config::Config,
     domain::{
         notice::{Destination, Notice, NoticeStatus},
+        part::Part,
         person::{Identity, Person, Surface},
+        request::Request,
         text::excerpt,
     },
     jobs::{Next, Outcome, backoff},
@@ -47,7 +49,12 @@ impl Mailer {
         let mut people = Vec::new();
         for email in config.people.by_email.keys().filter(|_| request.is_pending()) {
             // Someone who cannot be looked up now is looked up again before their mail goes.
-            if self.person(email).await.ok().is_none_or(|person| request.waits_for(&person)) {
+            if self
+                .person(email)
+                .await
+                .ok()
+                .is_none_or(|person| owed_part(&request, &person).is_some())
+            {
                 people.push(email);
             }
         }
@@ -100,17 +107,18 @@ impl Mailer {
         let by_request = Vec::from_iter(owed.chunk_by(|a, b| a.request == b.request));
         for some in by_request.chunks(REQUESTS_PER_READ) {
             let ids = some.iter().map(|rounds| rounds[0].request.as_str()).collect();
-            let requests = store.requests_by_id(&ids).await?;
+            let mut requests = store.requests_by_id(&ids).await?;
+            requests.retain(|request| clock.now() < request.expires_at);
+            requests.iter_mut().for_each(|request| config.apply_audiences(request));
             for rounds in some {
                 let ids = rounds.iter().map(|mail| mail.id.clone());
-                match requests.iter().find(|request| request.id == rounds[0].request) {
-                    Some(request)
-                        if clock.now() < request.expires_at && request.waits_for(person) =>
-                    {
-                        digest.add(request, config);
+                let request = requests.iter().find(|request| request.id == rounds[0].request);
+                match request.and_then(|request| owed_part(request, person)) {
+                    Some(part) => {
+                        digest.add(&part, config);
                         wanted.extend(ids);
                     }
-                    _ => needless.extend(ids),
+                    None => needless.extend(ids),
                 }
             }
         }
@@ -141,6 +149,15 @@ impl Mailer {
     async fn person(&self, email: &str) -> Result<Person, Failure> {
         self.approvals.resolve(&Identity::new(Surface::Console, email)).await
     }
+}
+
+/// The mailed calls that the person may see, if one of them waits for their vote.
+fn owed_part(request: &Request, person: &Person) -> Option<Part> {
+    if !request.waits_for(person) {
+        return None;
+    }
+    let part = Part::whole(request.clone()).sent_to(&Destination::email())?.seen_by(person)?;
+    part.waits_for(person).then_some(part)
 }
 
 fn closed(status: NoticeStatus) -> MailResult {

@@ -111,7 +111,7 @@ impl Draft<'_> {
     }
 
     pub fn may_retry(&self, person: &Person) -> Result<(), Refusal> {
-        self.request.may_see(person)?;
+        self.request.may_see_every_call(person)?;
         (0..self.request.calls.len()).try_for_each(|at| self.requirement(at).may_reject(person))
     }
 

@@ -111,7 +111,7 @@ impl Draft<'_> {
         });
         self.audit.push(self.entry(Event::Executed, Some(position), &facts).by(None, Via::Agent));
         self.changed = true;
-        self.remark(&Remark::Outcome { position });
+        self.remark_on(&[position], &Remark::Outcome { position });
         Ok(())
     }
 

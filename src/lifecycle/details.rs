@@ -12,6 +12,8 @@ pub struct Details {
     pub is_revealed: bool,
     /// Why this person cannot approve it, if so.
     pub obstacle: Option<Refusal>,
+    /// Only then are they shown the summary.
+    pub sees_every_call: bool,
 }
 
 impl Draft<'_> {

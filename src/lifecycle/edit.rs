@@ -82,6 +82,7 @@ impl Draft<'_> {
         call.revision += 1;
         call.votes.clear();
         self.adopt(position, judgement);
+        self.request.may_see_call(&self.request.calls[position], person)?;
         self.may_approve(position, person)?;
 
         let call = &self.request.calls[position];

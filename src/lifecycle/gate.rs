@@ -7,6 +7,7 @@ use super::{
     evidence::Standing,
 };
 use crate::domain::{
+    audience::Audience,
     audit::Event,
     call::{Effect, Via},
     mask::Masker,
@@ -27,6 +28,7 @@ impl Draft<'_> {
         let choices = self.admit(ballot, person)?;
         let mut masker = self.unseal()?.masker;
         let mut stop_comment = None;
+        let mut comment_audience = Audience::default();
         self.request.stop |= ballot.stop;
         for (position, choice) in &choices {
             let comment = choice.comment.as_deref().map(str::trim).filter(|text| !text.is_empty());
@@ -42,7 +44,10 @@ impl Draft<'_> {
                 Stance::Approve | Stance::Reject => {}
             }
             let masked = comment.map(|text| masker.text(text));
-            stop_comment = masked.clone().or(stop_comment);
+            if masked.is_some() {
+                stop_comment.clone_from(&masked);
+                comment_audience = self.request.audience(&self.request.calls[*position]);
+            }
             match choice.stance {
                 Stance::Reject => self.reject(*position, person, masked),
                 _ if needs_comment && comment.is_none() => {
@@ -52,7 +57,7 @@ impl Draft<'_> {
             }
         }
         if ballot.stop {
-            self.stop_run(person, stop_comment);
+            self.stop_run(person, stop_comment, &comment_audience);
         }
         self.route();
         if self.changed { Ok(()) } else { Err(Refusal::AlreadyVoted.into()) }
@@ -65,7 +70,7 @@ impl Draft<'_> {
             let position = self.locate(&choice.call, person)?;
             choices.push((position, choice.clone()));
         }
-        self.request.may_see(person)?;
+        self.request.may_see_some_call(person)?;
         let pending = self.request.pending();
         if let Some(Rest { revision, stance, comment }) = ballot.rest.clone() {
             let choice = |position| Choice {
@@ -74,7 +79,9 @@ impl Draft<'_> {
                 stance: stance.clone(),
                 comment: comment.clone(),
             };
-            choices.extend(pending.iter().map(|&position| (position, choice(position))));
+            let shown =
+                pending.iter().filter(|&&position| self.may_reach(position, person).is_ok());
+            choices.extend(shown.map(|&position| (position, choice(position))));
         }
         // The sort is stable, so a call's own choice comes before the rest's and is the one kept.
         choices.sort_by_key(|(position, _)| *position);
@@ -94,28 +101,44 @@ impl Draft<'_> {
             (true, true) => Vec::new(),
         };
         for &position in &stopped {
+            let call = &self.request.calls[position];
+            self.request.may_see_call(call, person).map_err(about(position))?;
             self.requirement(position).may_reject(person).map_err(about(position))?;
         }
         if choices.is_empty() && stopped.is_empty() {
-            return Err(match self.request.calls.iter().rev().find_map(|call| call.fate()) {
-                Some(fate) if !self.request.is_pending() => Refusal::Settled(fate),
-                _ => Refusal::Invalid("Nothing to decide: give decisions, rest or stop.".into()),
+            let mut shown =
+                (0..self.request.calls.len()).filter(|&at| self.may_reach(at, person).is_ok());
+            let is_over = ballot.rest.is_some() || !self.request.is_pending();
+            return Err(match shown.next_back().map(|at| self.request.calls[at].fate()) {
+                None => Refusal::NotAViewer,
+                Some(Some(fate)) if is_over => Refusal::Settled(fate),
+                Some(_) => {
+                    Refusal::Invalid("Nothing to decide: give decisions, rest or stop.".into())
+                }
             }
             .into());
         }
         Ok(choices)
     }
 
-    /// Finds a call for a person who may see the request.
+    /// Finds a call for a person who may see it.
     pub fn locate(&self, call: &CallRef, person: &Person) -> Result<usize, Refused> {
         let found = match call {
             CallRef::Id(id) => self.request.position_of(id).ok_or_else(|| excerpt(id, 80)),
             CallRef::Position(at) if *at < self.request.calls.len() => Ok(*at),
             CallRef::Position(at) => Err(at.to_string()),
         };
-        let position = found.as_ref().ok().copied();
-        self.request.may_see(person).map_err(|refusal| Refused { refusal, position })?;
-        Ok(found.map_err(Refusal::UnknownCall)?)
+        match found {
+            Ok(position) => {
+                self.may_reach(position, person).map_err(about(position))?;
+                Ok(position)
+            }
+            Err(name) => {
+                // A different answer would confirm a guess at a hidden call's id.
+                self.request.may_see_every_call(person)?;
+                Err(Refusal::UnknownCall(name).into())
+            }
+        }
     }
 
     pub fn record_refusal(&mut self, person: &Person, attempt: &str, refused: &Refused) {
@@ -174,7 +197,9 @@ impl Draft<'_> {
                 Err(Refusal::CannotEdit)
             }
             _ if !is_current => Err(Refusal::Stale),
-            Sight::Card | Sight::CardAtOnce if self.request.is_private || !call.fits_a_card() => {
+            Sight::Card | Sight::CardAtOnce
+                if self.request.is_private_call(call) || !call.fits_a_card() =>
+            {
                 Err(Refusal::NeedsDetails)
             }
             Sight::CardAtOnce if call.judgement.effect == Effect::Destructive => {

@@ -58,6 +58,12 @@ impl Draft<'_> {
         let offer = self.offer(position, term, scope, giver)?;
         let (request, call) = (&self.request, &self.request.calls[position]);
         let Context { tenant, thread, requested_by, .. } = request.shown_context().clone();
+        let audience = request.audience(call);
+        // The thread is the whole batch's, so it is only for those who may see every call.
+        let shows_thread = term == Term::Session
+            && request.calls.iter().all(|other| audience.is_within(&request.audience(other)));
+        let mut other_rules = call.matched_rules();
+        other_rules.retain(|name| !call.judgement.rules.contains(name));
         let grant = Grant {
             id: format!("{}_{position}", request.id.replacen("req_", "grant_", 1)),
             key: self.grant_key(position, offer, &self.unseal()?.calls[position].arguments),
@@ -65,14 +71,15 @@ impl Draft<'_> {
             agent: request.agent.clone(),
             tenant,
             requested_by,
-            thread: thread.filter(|_| term == Term::Session),
+            thread: if shows_thread { thread } else { None },
             tool: call.tool.clone(),
             rules: call.judgement.rules.clone(),
+            other_rules,
             arguments: (offer.1 == GrantScope::Arguments).then(|| call.arguments.clone()),
             giver: giver.clone(),
             tier: self.requirement(position).tier,
-            viewers: request.viewers(),
-            is_private: request.is_private,
+            viewers: audience.viewers,
+            is_private: audience.is_private,
             request: request.id.clone(),
             created_at: self.now,
             expires_at: match term {
@@ -99,7 +106,7 @@ impl Draft<'_> {
         let is_enough = call.judgement.requirement.as_ref().is_some_and(|terms| {
             terms.may_approve(giver, self.request.context.requested_by.as_deref()).is_ok()
                 && terms.is_met_by(&[giver])
-                && self.request.may_see(giver).is_ok()
+                && self.request.may_see_call(call, giver).is_ok()
         });
         let is_asked =
             |offer: &Offer| offer.0 == term && scope.is_none_or(|scope| scope == offer.1);

@@ -10,8 +10,8 @@ impl Draft<'_> {
     /// Evaluates policy again for the pending calls, and rejects those that it now denies.
     /// Returns whether anything changed.
     pub fn judge_again(&mut self, agent_terms: Option<AgentTerms>) -> bool {
-        if let Some(terms) = agent_terms.filter(|terms| *terms != self.request.agent_terms) {
-            (self.request.agent_terms, self.changed) = (terms, true);
+        if let Some(terms) = agent_terms {
+            self.adopt_agent_terms(terms);
         }
         let pending = self.request.pending();
         let Some(Ok(Unsealed { calls, masker })) = (!pending.is_empty()).then(|| self.unseal())
@@ -38,12 +38,12 @@ impl Draft<'_> {
     /// A new judgement can bring the deadline nearer, but never into the past.
     pub(super) fn adopt(&mut self, position: usize, judgement: Judgement) {
         let call = &mut self.request.calls[position];
+        call.keep_to(&self.policy.audience(judgement.matched_rules()));
+        let mut earlier_rules = call.matched_rules();
+        earlier_rules.retain(|name| !judgement.matched_rules().any(|current| current == name));
+        call.earlier_rules = earlier_rules;
         if let Some(terms) = &judgement.requirement {
-            call.viewers = match call.edit {
-                Some(_) => call.viewers.and(&terms.viewers),
-                None => terms.viewers.clone(),
-            };
-            self.request.is_private |= terms.private;
+            call.keep_to(&terms.audience());
             self.request.expires_at = self.request.expires_at.min(self.now + terms.expires);
         }
         call.judgement = judgement;

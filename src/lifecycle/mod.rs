@@ -1,5 +1,6 @@
 //! Every transition of a request, as pure functions on a [`Draft`].
 
+mod audience;
 mod ballot;
 mod callback;
 mod cancel;
@@ -45,6 +46,7 @@ use crate::{
         job::{Job, Task},
         json::Json,
         mask::{MaskedText, Masker},
+        notice::Destination,
         refusal::Refusal,
         request::Request,
         tally::Tally,
@@ -62,6 +64,8 @@ pub struct Draft<'a> {
     request: Request,
     policy: &'a Policy,
     now: Timestamp,
+    /// The channel from which a person acts, which limits them to the calls that it shows.
+    conversation: Option<Destination>,
     precondition: Precondition,
     audit: Vec<AuditEntry>,
     jobs: Vec<Job>,
@@ -86,6 +90,7 @@ impl<'a> Draft<'a> {
             request,
             policy,
             now,
+            conversation: None,
             precondition,
             counted,
             audit,

@@ -1,6 +1,6 @@
 //! A submission becomes a request, and policy settles what it can at once.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{Draft, Intake, Unsealed};
 use crate::{
@@ -74,13 +74,16 @@ impl<'a> Draft<'a> {
                 let mask = |json| masker.json(policy.source(&call.tool, json));
                 let annotations = parsed.annotations.as_ref().map(mask);
                 let arguments = mask(&parsed.arguments);
+                let audience = match &judgement.requirement {
+                    Some(terms) => terms.audience(),
+                    None => policy.audience(judgement.matched_rules()),
+                };
                 let masked = Call {
-                    viewers: judgement
-                        .requirement
-                        .as_ref()
-                        .unwrap_or(&policy.defaults)
-                        .viewers
-                        .clone(),
+                    viewers: audience.viewers.clone(),
+                    is_private: audience.is_private,
+                    earlier_rules: BTreeSet::new(),
+                    audience_today: Some(audience),
+                    destinations: Vec::new(),
                     judgement,
                     edit: None,
                     earlier_rejection: None,
@@ -111,8 +114,6 @@ impl<'a> Draft<'a> {
         let expires = limits.into_iter().flatten().fold(expires, Duration::min);
         let valid_for =
             asked().map(|terms| terms.valid_for).min().unwrap_or(policy.defaults.valid_for);
-        let is_private = (calls.iter())
-            .any(|call| call.judgement.requirement.as_ref().unwrap_or(&policy.defaults).private);
 
         let masked = masked_context.as_deref().unwrap_or(&context).masked(&masker);
         let masked_context = (masked != context).then(|| Box::new(masked));
@@ -136,7 +137,8 @@ impl<'a> Draft<'a> {
             incoming_stop: None,
             agent_terms: opening.agent_terms,
             framework,
-            is_private,
+            is_private: false,
+            has_call_audiences: true,
             chased_until: Duration::ZERO,
             calls,
             delivery: Delivery { wanted: opening.wants_callback, ..Delivery::default() },
@@ -163,7 +165,9 @@ impl<'a> Draft<'a> {
 
     /// `earlier` holds the last requests of this agent, tenant and thread, newest first.
     pub fn recall_rejections(&mut self, earlier: &[Request]) {
-        for call in self.request.calls.iter_mut().filter(|call| call.is_pending()) {
+        for position in self.request.pending() {
+            let viewers = self.request.audience(&self.request.calls[position]).viewers;
+            let call = &mut self.request.calls[position];
             let mut calls = earlier
                 .iter()
                 .flat_map(|request| request.calls.iter().map(move |old| (request, old)));
@@ -173,11 +177,16 @@ impl<'a> Draft<'a> {
                         && self.now < settled.at + REJECTION_RECALLED_FOR
                         && old.tool.eq_ignore_ascii_case(&call.tool)
                 })?;
-                // This request may be shown to people who could not see that one.
-                let is_open = !request.is_private && request.viewers().is_everyone();
+                // This call may be shown to people who could not see that one.
+                let audience = request.audience(old);
+                if viewers.and(&audience.viewers) != viewers {
+                    return None;
+                }
+                let comment = if audience.is_open() { rejection.comment.clone() } else { None };
                 Some(EarlierRejection {
                     by: rejection.by.clone(),
-                    comment: rejection.comment.clone().filter(|_| is_open),
+                    comment,
+                    rules: old.matched_rules(),
                     at: rejection.at,
                     had_same_arguments: old.arguments.parse().sorted()
                         == call.arguments.parse().sorted(),

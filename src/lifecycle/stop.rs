@@ -2,6 +2,7 @@
 
 use super::Draft;
 use crate::domain::{
+    audience::Audience,
     call::{CallStatus, Via, Withdrawal},
     delivery::Delivery,
     mask::MaskedText,
@@ -10,20 +11,30 @@ use crate::domain::{
 };
 
 impl Draft<'_> {
-    /// The stop is stored in the same commit as this request.
-    pub(super) fn stop_run(&mut self, person: &Person, comment: Option<MaskedText>) {
+    /// The stop is stored in the same commit as this request. `readers` is the audience of the call
+    /// on which the comment was written.
+    pub(super) fn stop_run(
+        &mut self,
+        person: &Person,
+        comment: Option<MaskedText>,
+        readers: &Audience,
+    ) {
+        let is_open = self.request.calls.iter().all(|call| self.request.audience(call).is_open());
         let stop = Stop {
             request: self.request.id.clone(),
             by: person.actor.clone(),
             comment: comment.clone(),
-            is_private: self.request.is_private || !self.request.viewers().is_everyone(),
+            is_private: !is_open,
             scope: self.request.stop_scope(),
             expires_at: self.now + STOP_LASTS,
         };
         self.request.stopped_by = Some(stop);
         self.store_stop();
         for position in self.request.pending() {
-            self.reject(position, person, comment.clone());
+            // The comment may quote its own call, so it goes to no wider an audience.
+            let audience = self.request.audience(&self.request.calls[position]);
+            let shown = if audience.is_within(readers) { comment.clone() } else { None };
+            self.reject(position, person, shown);
         }
         self.withdraw(Withdrawal::Stopped, Some(&person.actor), Via::Person);
     }

@@ -18,7 +18,7 @@ impl Draft<'_> {
         comment: Option<MaskedText>,
     ) {
         let requirement = self.requirement(position);
-        let viewers = self.request.viewers();
+        let viewers = self.request.audience(&self.request.calls[position]).viewers;
         let requester = self.request.context.requested_by.as_deref();
         let call = &mut self.request.calls[position];
         // An earlier vote counts only if its voter could cast it now.

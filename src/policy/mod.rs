@@ -1,5 +1,6 @@
 //! Verdicts. The order of rules never matters, and a fault never makes approval easier.
 
+mod audience;
 pub mod condition;
 pub mod pattern;
 pub mod row_condition;
@@ -15,6 +16,7 @@ use self::{
     schema::Schema,
 };
 use crate::domain::{
+    audience::Audience,
     call::{Effect, Hints, Judgement, Risk, Verdict},
     json::Json,
     mask::{Masker, Source},
@@ -50,6 +52,8 @@ pub struct Rule {
     pub reason: Option<String>,
     /// Already completed from `[defaults]`. Only an `ask` rule's is read.
     pub requirement: Requirement,
+    /// `None` for an allow or deny rule that says nothing of who sees its calls.
+    pub audience: Option<Audience>,
 }
 
 #[derive(Debug, Default)]
@@ -110,7 +114,8 @@ impl Policy {
         let tool = self.tool(subject.tool);
         let facts = self.facts(subject);
         let schema = tool.and_then(|tool| tool.schema.as_ref());
-        let Finding { verdict, rules, notes, requirement } =
+        let matches = self.matches(subject);
+        let Finding { verdict, rules, notes, mut requirement } =
             match schema.map(|schema| schema.check(subject.arguments)) {
                 Some(Err(fault)) => Finding {
                     verdict: Verdict::Deny,
@@ -118,15 +123,22 @@ impl Policy {
                     notes: vec![format!("The arguments do not fit the tool's schema: {fault}.")],
                     requirement: None,
                 },
-                _ => self.weigh(&self.matches(subject), facts.effect),
+                _ => self.weigh(&matches, facts.effect),
             };
+        let matched = || matches.iter().map(|found| &found.rule.name);
+        let overruled = matched().filter(|name| !rules.contains(name)).cloned().collect();
+        if let Some(terms) = &mut requirement {
+            let audience = terms.audience().and(&self.audience(matched()));
+            terms.viewers = audience.viewers;
+            terms.private = audience.is_private;
+        }
         // Masked before it is cut, or the cut could leave part of a secret unrecognised.
         let note = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 600));
         let notes = notes.iter().map(note).collect();
         let mut deciding = self.rules.iter().filter(|rule| rules.contains(&rule.name));
         let is_blanket = verdict == Verdict::Allow && deciding.all(Rule::is_blanket);
         let Facts { effect, risk, .. } = facts;
-        Judgement { verdict, effect, risk, rules, is_blanket, notes, requirement }
+        Judgement { verdict, effect, risk, rules, overruled, is_blanket, notes, requirement }
     }
 
     /// For a call that people were already asked about: an `allow` does not approve it after all.

@@ -1,27 +1,25 @@
 //! Searching the audit log.
 
 use std::{
-    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use super::{Viewer, typed_time, window};
+use super::{
+    BATCH, MAX_EXAMINED, Viewer,
+    audit_access::{Access, Seen},
+    typed_time, window,
+};
 use crate::{
     approvals::Failure,
-    domain::{
-        audit::AuditRow, json::RawJson, person::Person, refusal::Refusal, request::Request,
-        time::Timestamp,
-    },
+    config::Config,
+    domain::{audit::AuditRow, json::RawJson, person::Person, refusal::Refusal, time::Timestamp},
     policy::row_condition::RowCondition,
-    store::{AuditQuery, Store, StoreError, Window},
+    store::{AuditQuery, Store, Window},
     wire::{AuditFilter, AuditPage, Order, Paging, WhenError},
 };
 
-/// Rows read at a time.
-pub(super) const BATCH: usize = 200;
-/// A page ends early, with a cursor, once it has looked at this many rows or tested for this long.
-const MAX_EXAMINED: usize = 10_000;
+/// A page also ends early, with a cursor, once its condition has been tested for this long.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A filter, read and checked, with whom it is for.
@@ -29,6 +27,9 @@ pub struct AuditSearch {
     pub(super) query: AuditQuery,
     condition: Option<Arc<RowCondition>>,
     person: Option<Person>,
+    config: Arc<Config>,
+    /// Leaves out a row of which part is hidden, since it would fail to verify.
+    pub(super) needs_whole_rows: bool,
 }
 
 pub async fn audit(
@@ -55,6 +56,8 @@ impl AuditSearch {
             condition: condition.map_err(|fault| invalid("when", fault))?.map(Arc::new),
             query: AuditQuery { since, until, last: None, bounds: viewer.reach.bounds(), filter },
             person: viewer.person.clone(),
+            config: viewer.config.clone(),
+            needs_whole_rows: false,
         })
     }
 
@@ -75,9 +78,9 @@ impl AuditSearch {
             let rows =
                 store.audit(&self.query, &Window { after: sieve.after, order, limit }).await?;
             let is_last = rows.len() < limit;
-            let hidden = self.hidden_requests(store, &rows).await?;
+            let rows = self.readable(store, rows).await?;
             // A costly condition must not hold up the threads that take decisions.
-            let sifting = tokio::task::spawn_blocking(move || sieve.sift(rows, &hidden));
+            let sifting = tokio::task::spawn_blocking(move || sieve.sift(rows));
             sieve = sifting.await.expect("testing a row does not panic");
             if is_last || sieve.page.next_cursor.is_some() {
                 return Ok(sieve.page);
@@ -85,19 +88,22 @@ impl AuditSearch {
         }
     }
 
-    /// A row holds its call's arguments, so it is for those who may see the request.
-    async fn hidden_requests(
+    /// Each row's number, and as much of the row as the person may read.
+    async fn readable(
         &self,
         store: &Store,
-        rows: &[AuditRow],
-    ) -> Result<BTreeSet<String>, StoreError> {
-        let Some(person) = &self.person else { return Ok(BTreeSet::new()) };
-        let mut ids = rows.iter().filter_map(|row| row.request.as_deref()).collect();
-        let requests: Vec<Request> = store.requests_by_id(&ids).await?;
-        for request in requests.iter().filter(|request| request.may_see(person).is_ok()) {
-            ids.remove(request.id.as_str());
-        }
-        Ok(ids.into_iter().map(str::to_owned).collect())
+        rows: Vec<AuditRow>,
+    ) -> Result<Vec<(i64, Option<AuditRow>)>, Failure> {
+        let Some(person) = &self.person else {
+            return Ok(rows.into_iter().map(|row| (row.seq, Some(row))).collect());
+        };
+        let seen = Seen::load(store, &self.config, person, &rows).await?;
+        let shown = |row| match seen.access(row) {
+            Access::Whole(row) => Some(row),
+            Access::Partial(row) if !self.needs_whole_rows => Some(row),
+            Access::Partial(_) | Access::None => None,
+        };
+        Ok(rows.into_iter().map(|row| (row.seq, shown(row))).collect())
     }
 }
 
@@ -114,19 +120,22 @@ struct Sieve {
 
 impl Sieve {
     /// Sets the page's cursor if it stops before the end of `rows`.
-    fn sift(mut self, rows: Vec<AuditRow>, hidden: &BTreeSet<String>) -> Self {
-        for row in rows {
+    fn sift(mut self, rows: Vec<(i64, Option<AuditRow>)>) -> Self {
+        for (seq, row) in rows {
             let is_late =
                 self.condition.is_some() && self.examined > 0 && Instant::now() > self.deadline;
-            if self.room == 0 || self.examined == MAX_EXAMINED || is_late {
+            // A hidden row gives a full page no cursor, which would tell that it matched.
+            if self.room == 0 && row.is_some() {
+                self.page.next_cursor = self.page.items.last().map(|last| last.seq.to_string());
+                break;
+            }
+            if self.examined == MAX_EXAMINED || is_late {
                 self.page.next_cursor = self.after.map(|seq| seq.to_string());
                 break;
             }
-            self.after = Some(row.seq);
+            self.after = Some(seq);
             self.examined += 1;
-            if row.request.as_ref().is_some_and(|id| hidden.contains(id)) {
-                continue;
-            }
+            let Some(row) = row else { continue };
             match self.condition.as_ref().map_or(Ok(true), |condition| condition.holds(&row)) {
                 Ok(true) => {}
                 Ok(false) => continue,

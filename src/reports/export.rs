@@ -2,10 +2,7 @@
 
 use futures_util::{Stream, StreamExt, stream};
 
-use super::{
-    audit::{AuditSearch, BATCH},
-    spreadsheet,
-};
+use super::{BATCH, audit::AuditSearch, spreadsheet};
 use crate::{
     approvals::Failure,
     domain::refusal::Refusal,
@@ -27,6 +24,7 @@ pub async fn export(
         return Err(Refusal::Invalid("limit: an export holds every match".into()).into());
     }
     search.query.last = Some(store.audit_head().await?.seq);
+    search.needs_whole_rows = matches!(format, ExportFormat::JsonLines);
     let paging = Paging { limit: Some(BATCH), ..paging };
     let mut pages = Pages { store, search, format, paging, is_done: false };
     let mut first = match format {

@@ -1,12 +1,15 @@
 //! Use cases that only read: lists, and verifying the audit chain.
 
 mod audit;
+mod audit_access;
 mod export;
+mod scan;
 mod spreadsheet;
 pub mod stats;
 mod verify;
 mod viewer;
 
+use self::scan::Scan;
 pub use self::{
     audit::{AuditSearch, Gist, audit},
     export::export,
@@ -17,6 +20,7 @@ use crate::{
     approvals::{Approvals, Failure, Reach},
     domain::{
         grant::Grant,
+        part::Part,
         refusal::Refusal,
         request::{Request, is_request_id},
         time::Timestamp,
@@ -27,6 +31,10 @@ use crate::{
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1000;
+/// A page ends early, with a cursor, once this many records have been looked at.
+const MAX_EXAMINED: usize = 10_000;
+/// Records read at a time.
+const BATCH: usize = 200;
 
 pub async fn requests<Shown>(
     approvals: &Approvals,
@@ -35,23 +43,29 @@ pub async fn requests<Shown>(
     paging: &Paging,
     show: fn(&Request) -> Shown,
 ) -> Result<Page<Shown>, Failure> {
-    let window = request_window(paging)?;
-    let Page { items, next_cursor } = page(
-        approvals.store.requests(&viewer.reach.bounds(), filter, &window).await?,
-        &window,
-        |request| request.id.clone(),
-    );
-    let mut current = Vec::with_capacity(items.len());
-    for mut request in items {
-        // A deadline holds to the instant, whether or not the sweep has come by.
-        if request.is_pending() && request.expires_at <= approvals.clock.now() {
-            request = approvals.request(Reach::All, &request.id).await?;
-        }
-        if viewer.sees(&request) && filter.status.is_none_or(|status| status == request.status()) {
-            current.push(show(&request));
+    let bounds = viewer.reach.bounds();
+    let mut scan = Scan::new(paging)?;
+    while let Some(window) = scan.next_window() {
+        let found = approvals.store.requests(&bounds, filter, &window).await?;
+        scan.advance(&found);
+        for mut request in found {
+            // A deadline holds to the instant, whether or not the sweep has come by.
+            if request.is_pending() && request.expires_at <= approvals.clock.now() {
+                request = approvals.request(Reach::All, &request.id).await?;
+            }
+            scan.seen.extend(viewer.part(request).filter(|part| matches(part, filter)));
         }
     }
-    Ok(Page { items: current, next_cursor })
+    Ok(scan.into_page(show))
+}
+
+/// The store matched the whole request, perhaps only by what this reader may not see.
+fn matches(part: &Part, filter: &RequestFilter) -> bool {
+    let has_tool =
+        |tool: &String| part.calls.iter().any(|it| it.tool.to_lowercase() == tool.to_lowercase());
+    let is_by_conversation = filter.thread.is_some() || filter.run.is_some();
+    filter.status.is_none_or(|status| status == part.status())
+        && (part.is_whole() || (!is_by_conversation && filter.tool.as_ref().is_none_or(has_tool)))
 }
 
 pub async fn deliveries(
@@ -60,14 +74,14 @@ pub async fn deliveries(
     filter: &DeliveryFilter,
     paging: &Paging,
 ) -> Result<Page<wire::Delivery>, Failure> {
-    let window = request_window(paging)?;
-    let Page { items, next_cursor } = page(
-        store.deliveries(&viewer.reach.bounds(), filter, &window).await?,
-        &window,
-        |request: &Request| request.id.clone(),
-    );
-    let seen = items.iter().filter(|request| viewer.sees(request));
-    Ok(Page { items: seen.map(wire::Delivery::of).collect(), next_cursor })
+    let bounds = viewer.reach.bounds();
+    let mut scan = Scan::new(paging)?;
+    while let Some(window) = scan.next_window() {
+        let found = store.deliveries(&bounds, filter, &window).await?;
+        scan.advance(&found);
+        scan.seen.extend(found.into_iter().filter_map(|request| viewer.part(request)));
+    }
+    Ok(scan.into_page(wire::Delivery::of))
 }
 
 pub async fn grants<Shown>(

@@ -90,6 +90,7 @@ impl Server {
         server.until_stopped(|it| async move { it.keep_up_forever().await });
         server.until_stopped(|it| async move { it.follow_agents().await });
         server.until_stopped(|it| async move { it.watch_for_restores().await });
+        server.until_stopped(|it| async move { it.narrow_audiences_forever().await });
         Ok(server)
     }
 

@@ -28,7 +28,7 @@ impl Store {
         let request = change.request.as_ref().map(|written| written.request);
         let mut write = change.request.map_or_else(Write::default, requests::write);
         if let Some(request) = request {
-            change.stats.into_iter().for_each(|tally| stats::add(&mut write, request, tally));
+            stats::add(&mut write, request, change.stats);
         }
         (write.audit, write.relies_on) = (change.audit, change.relies_on);
         change.grants.iter().for_each(|grant| grants::add(&mut write, grant));

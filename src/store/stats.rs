@@ -12,9 +12,8 @@ use crate::{
     config::Bounds,
     domain::{
         audit::{sha256_hex, storable},
-        person::{Person, Viewers},
         request::Request,
-        tally::{Facet, Fact, Tally},
+        tally::{Cohort, Counts, Facet, Fact, Tally},
         text::shorten,
     },
 };
@@ -24,8 +23,10 @@ const TABLE: Table = Table {
     tail: "ON CONFLICT (by_tenant, tenant, hour, agent, audience, facet, name, fact) \
            DO UPDATE SET amount = stats.amount + excluded.amount",
 };
-const AUDIENCES: Table =
-    Table { head: "INSERT INTO stats_audiences (digest, viewers)", tail: "ON CONFLICT DO NOTHING" };
+const AUDIENCES: Table = Table {
+    head: "INSERT INTO stats_audiences (digest, viewers, rules)",
+    tail: "ON CONFLICT DO NOTHING",
+};
 
 /// PostgreSQL indexes no row of over about 2,700 bytes.
 const MAX_NAME_BYTES: usize = 256;
@@ -47,8 +48,9 @@ pub struct StatsQuery<'a> {
     pub bounds: Bounds,
     pub agent: Option<&'a str>,
     pub tenant: Option<&'a str>,
-    /// Leaves out the requests that they may not see.
-    pub person: Option<&'a Person>,
+    /// The digests of the cohorts to count. `None` means all.
+    pub cohorts: Option<Vec<String>>,
+    pub hidden_agents: Vec<&'a str>,
     /// Since 1970.
     pub hours: Range<i64>,
     /// The hour at which slot 0 starts, and the hours in each slot.
@@ -67,12 +69,24 @@ pub struct Sum {
     pub amount: u64,
 }
 
-pub(super) fn add(write: &mut Write, request: &Request, Tally { viewers, counts }: Tally) {
+pub(super) fn add(write: &mut Write, request: &Request, tally: Tally) {
+    for (cohort, counts) in tally.counts {
+        add_cohort(write, request, &cohort, counts);
+    }
+}
+
+fn add_cohort(write: &mut Write, request: &Request, cohort: &Cohort, counts: Counts) {
     let mut audience = String::new();
-    if !viewers.is_everyone() && !counts.is_empty() {
-        let viewers = to_json(&viewers);
-        audience = sha256_hex(&viewers);
-        write.rows.push((&AUDIENCES, params![&audience, viewers]));
+    if *cohort != Cohort::default() {
+        let viewers = to_json(&cohort.viewers);
+        let rules = to_json(&cohort.rules);
+        // Stored digests of cohorts without rules cover the viewers alone.
+        audience = if cohort.rules.is_empty() {
+            sha256_hex(&viewers)
+        } else {
+            sha256_hex(format!("{viewers}{rules}"))
+        };
+        write.rows.push((&AUDIENCES, params![&audience, viewers, rules]));
     }
     // Made storable here, so that counters which differ are rows which differ.
     let own = request.context.tenant.as_deref().map(storable);
@@ -128,12 +142,14 @@ impl Store {
             .within(&query.bounds, false)
             .bind_some(" AND agent = ?", query.agent)
             .bind_some(" AND tenant = ?", query.tenant);
-        if let Some(person) = query.person {
-            let audiences = self.audiences_of(person).await?;
-            if audiences.is_empty() {
+        if let Some(cohorts) = &query.cohorts {
+            if cohorts.is_empty() {
                 return Ok(Vec::new());
             }
-            sql.push(" AND audience IN ").bind_list(audiences);
+            sql.push(" AND audience IN ").bind_list(cohorts);
+        }
+        if !query.hidden_agents.is_empty() {
+            sql.push(" AND agent NOT IN ").bind_list(query.hidden_agents.iter().copied());
         }
         sql.bind(
             " GROUP BY 1, 2, 3, 4 HAVING SUM(amount) > 0),
@@ -159,12 +175,13 @@ impl Store {
         sums.collect()
     }
 
-    async fn audiences_of(&self, person: &Person) -> Result<Vec<String>, StoreError> {
-        let mut known = vec![(String::new(), Viewers::default())];
+    /// Each with its digest.
+    pub async fn cohorts(&self) -> Result<Vec<(String, Cohort)>, StoreError> {
+        let mut known = vec![(String::new(), Cohort::default())];
         for row in self.readers.rows(Sql::new("SELECT * FROM stats_audiences", Vec::new())).await? {
-            known.push((row.get("digest")?, row.json("viewers")?));
+            let cohort = Cohort { viewers: row.json("viewers")?, rules: row.json("rules")? };
+            known.push((row.get("digest")?, cohort));
         }
-        known.retain(|(_, viewers)| viewers.admit(person).is_ok());
-        Ok(known.into_iter().map(|(digest, _)| digest).collect())
+        Ok(known)
     }
 }

@@ -6,6 +6,7 @@ use crate::domain::{
     grant::Offer,
     layout::{CARD_TOOL_BYTES, change_lines},
     mask::MASK,
+    part::Part,
     request::Request,
     text::{excerpt, list, shorten},
 };
@@ -15,7 +16,7 @@ pub struct CallView<'a> {
     pub position: usize,
     pub call: &'a Call,
     /// Leaves out whatever the agent wrote, and whatever could quote it.
-    is_veiled: bool,
+    pub is_veiled: bool,
 }
 
 impl<'a> CallView<'a> {
@@ -23,9 +24,19 @@ impl<'a> CallView<'a> {
         Self { request, position, call: &request.calls[position], is_veiled: false }
     }
 
+    /// For one person who may see them.
+    pub fn all(part: &'a Part) -> impl Iterator<Item = Self> {
+        part.placed_calls().map(move |(position, call)| Self {
+            request: part,
+            position,
+            call,
+            is_veiled: false,
+        })
+    }
+
     /// For everyone in a channel.
-    pub fn public(request: &'a Request, position: usize) -> Self {
-        Self { is_veiled: request.is_private, ..Self::new(request, position) }
+    pub fn public(part: &'a Part) -> impl Iterator<Item = Self> {
+        Self::all(part).map(move |view| Self { is_veiled: part.is_private_call(view.call), ..view })
     }
 
     pub fn needs_comment(&self) -> bool {
@@ -210,6 +221,14 @@ pub fn icon(status: CallStatus) -> &'static str {
         CallStatus::Expired => "⌛",
         CallStatus::Cancelled | CallStatus::Withdrawn => "🚫",
     }
+}
+
+/// A channel learns only the agent where every call is private.
+pub fn public_asker(part: &Part) -> Block {
+    if CallView::public(part).all(|view| view.is_veiled) {
+        return Block::Line(vec![plain("Agent "), strong(&part.agent)]);
+    }
+    asker(part)
 }
 
 /// Who is asking, and for whom.

@@ -1,15 +1,18 @@
 //! The card that shows a request in a channel.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{
     Block, Console, Mention, Span, Style, Verb, button,
-    call::{CallView, asker, icon, quote},
+    call::{CallView, icon, public_asker, quote},
     line, mention_line, plain, strong,
 };
 use crate::domain::{
     call::{CallStatus, Effect},
     layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines, hidden_keys},
+    part::Part,
     request::Request,
     text::{excerpt, shorten},
 };
@@ -52,15 +55,16 @@ const ROOMS: [Room; 9] = [
 impl Card {
     /// The largest card that `fits`, made smaller `shrunk` more times. Later sizes are not drawn.
     pub fn fitting(
-        request: &Request,
+        request: &Part,
         mentions: &[Mention],
         console: Console,
         fits: impl Fn(&Self) -> bool,
         shrunk: u32,
     ) -> Self {
-        let arguments = Vec::from_iter(request.calls.iter().map(|call| {
+        let arguments = BTreeMap::from_iter(request.placed_calls().map(|(position, call)| {
             let parsed = call.arguments.parse();
-            Arguments { lines: argument_lines(&parsed), hidden: hidden_keys(&parsed).join(", ") }
+            let hidden = hidden_keys(&parsed).join(", ");
+            (position, Arguments { lines: argument_lines(&parsed), hidden })
         }));
         let draw = |room: &Room| Self::draw(request, &arguments, mentions, console, *room);
         let (mut card, mut smaller) = (draw(&ROOMS[0]), ROOMS[1..].iter().map(draw));
@@ -74,34 +78,30 @@ impl Card {
     }
 
     fn draw(
-        request: &Request,
-        arguments: &[Arguments],
+        request: &Part,
+        arguments: &BTreeMap<usize, Arguments>,
         mentions: &[Mention],
         console: Console,
         room: Room,
     ) -> Self {
         let (status, state) = state(request);
         let is_batch = request.calls.len() > 1;
+        let mut shown = Vec::from_iter(CallView::public(request));
         let mut title = vec![strong(format!("{} {state}: ", icon(status)))];
         let subject = if is_batch {
             title.push(strong(format!("{} calls", request.calls.len())));
             format!("{} calls", request.calls.len())
         } else {
-            title.extend(CallView::public(request, 0).name(CARD_TOOL_BYTES));
-            excerpt(if request.is_private { "a private call" } else { &request.calls[0].tool }, 80)
+            title.extend(shown[0].name(CARD_TOOL_BYTES));
+            excerpt(if shown[0].is_veiled { "a private call" } else { &request.calls[0].tool }, 80)
         };
-        let mut blocks = vec![Block::Line(title)];
-        if request.is_private {
-            blocks.push(Block::Line(vec![plain("Agent "), strong(&request.agent)]));
-        } else {
-            blocks.push(asker(request));
+        let mut blocks = vec![Block::Line(title), public_asker(request)];
+        if !shown.iter().any(|view| view.is_veiled) {
             let summary = request.summary.as_ref();
             blocks.extend(summary.and_then(|text| quote(text.as_str(), room.prose_bytes)));
         }
 
         // When not all fit, the calls that wait come first.
-        let mut shown: Vec<CallView> =
-            (0..request.calls.len()).map(|position| CallView::public(request, position)).collect();
         shown.sort_by_key(|view| !view.call.is_pending());
         let left_out = shown.split_off(room.calls.min(shown.len()));
         shown.sort_by_key(|view| view.position);
@@ -113,7 +113,7 @@ impl Card {
                 blocks.extend([Block::Divider, view.numbered_name()]);
             }
             let referral = console.referral(request, view.call);
-            let Arguments { lines, hidden } = &arguments[view.position];
+            let Arguments { lines, hidden } = &arguments[&view.position];
             let is_whole = push_arguments(&mut blocks, view, lines, room, referral.is_some());
             blocks.extend(view.reason(room.prose_bytes));
             blocks.extend(view.hidden(hidden, room.prose_bytes));
@@ -149,7 +149,7 @@ impl Card {
             blocks.extend(closing_lines(request, mentions));
             let waiting = shown.iter().filter(|view| view.call.is_pending());
             let approve_all = Verb::ApproveAll(waiting.map(CallView::target).collect());
-            let is_pending = request.is_pending();
+            let is_pending = !request.pending().is_empty();
             let offers = [
                 (is_pending && all_at_once, "Approve all", Style::Primary, approve_all),
                 (is_pending, "Reject all", Style::Danger, Verb::AskReject(None)),
@@ -175,7 +175,7 @@ fn push_arguments(
     room: Room,
     is_referred: bool,
 ) -> bool {
-    if view.request.is_private {
+    if view.is_veiled {
         blocks.push(line("🔒 Private. Details shows it to the people who may see it."));
         return false;
     }
@@ -198,12 +198,17 @@ fn push_arguments(
     false
 }
 
-fn closing_lines(request: &Request, mentions: &[Mention]) -> Vec<Block> {
+fn closing_lines(request: &Part, mentions: &[Mention]) -> Vec<Block> {
     let mut lines = Vec::new();
     if request.stop {
         lines.push(Block::Line(vec![strong("The run was stopped.")]));
     }
-    if request.is_pending() {
+    if request.is_pending() && !request.is_whole() {
+        lines.push(line(
+            "The agent is answered once all calls of its batch are decided, here and elsewhere.",
+        ));
+    }
+    if !request.pending().is_empty() {
         lines.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
         lines.extend(mention_line("Notified:", mentions));
     }
@@ -214,7 +219,7 @@ fn closing_lines(request: &Request, mentions: &[Mention]) -> Vec<Block> {
 pub fn state(request: &Request) -> (CallStatus, &'static str) {
     let first = request.calls[0].status();
     match first {
-        _ if request.is_pending() => (CallStatus::Pending, "Approval needed"),
+        _ if !request.pending().is_empty() => (CallStatus::Pending, "Approval needed"),
         _ if request.calls.iter().any(|call| call.status() != first) => {
             let any_approved =
                 request.calls.iter().any(|call| call.status() == CallStatus::Approved);

@@ -2,15 +2,15 @@
 
 use super::{
     Block, Card, Console, Span, Style, Verb, button,
-    call::{CallView, asker},
+    call::{CallView, public_asker},
     line, plain, strong,
 };
 use crate::domain::{
     grant::{Grant, Offer},
     layout::argument_lines,
     named::named_enum,
+    part::Part,
     person::Person,
-    request::Request,
     text::{excerpt, shorten},
 };
 
@@ -66,7 +66,7 @@ impl Card {
         Self::headed("Your role in sayso", blocks)
     }
 
-    pub fn inbox(requests: &[Request], has_more: bool, console: Console) -> Self {
+    pub fn inbox(requests: &[Part], has_more: bool, console: Console) -> Self {
         if requests.is_empty() && !has_more {
             return Self::headed("Nothing waits for you", Vec::new());
         }
@@ -90,8 +90,8 @@ impl Card {
 }
 
 /// It is only a glimpse, so the way to approve is through Details.
-fn waiting(request: &Request, console: Console) -> Vec<Block> {
-    let view = CallView::public(request, 0);
+fn waiting(request: &Part, console: Console) -> Vec<Block> {
+    let view = CallView::public(request).next().expect("a part has a call");
     let (name, buttons) = match request.calls.len() {
         1 => (view.name(NAME_BYTES), view.buttons(false)),
         count => (
@@ -99,14 +99,9 @@ fn waiting(request: &Request, console: Console) -> Vec<Block> {
             vec![view.button("All calls", Style::Primary, Verb::List(0))],
         ),
     };
-    let mut blocks = vec![Block::Divider, Block::Line(name)];
-    if request.is_private {
-        blocks.push(Block::Line(vec![plain("Agent "), strong(&request.agent)]));
-    } else {
-        blocks.push(asker(request));
-        if let [call] = &request.calls[..] {
-            blocks.extend(glimpse(&argument_lines(&call.arguments.parse())));
-        }
+    let mut blocks = vec![Block::Divider, Block::Line(name), public_asker(request)];
+    if request.calls.len() == 1 && !view.is_veiled {
+        blocks.extend(glimpse(&argument_lines(&view.call.arguments.parse())));
     }
     blocks.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
     let referral = console.referral(request, view.call).filter(|_| request.calls.len() == 1);

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     domain::{
         layout::{argument_lines, hidden_keys},
+        part::Part,
         refusal::Refusal,
         request::Request,
         text::{excerpt, shorten},
@@ -65,12 +66,13 @@ impl Dialog {
         Self { title: "sayso", blocks: vec![line(text)], ..Self::default() }
     }
 
-    /// For one call, or for all that wait.
-    pub fn reject(request: &Request, target: Option<Target>) -> Self {
+    /// For one call, or for all of this part that wait.
+    pub fn reject(request: &Part, target: Option<Target>) -> Self {
         let mut subject = vec![plain("Reject ")];
         match target {
             Some(Target(position, _)) => {
-                subject.extend(CallView::new(request, position).name(PROSE_BYTES))
+                let named = CallView::all(request).filter(|view| view.position == position);
+                subject.extend(named.flat_map(|view| view.name(PROSE_BYTES)));
             }
             None => subject.push(strong(format!("all {} waiting calls", request.pending().len()))),
         }
@@ -105,7 +107,7 @@ impl Dialog {
 
     /// One page of a whole call. Approve is on the last, so nobody approves without reaching the end.
     pub fn details(request: &Request, details: &Details, page: usize, page_bytes: usize) -> Self {
-        let Details { position, arguments, is_revealed, obstacle } = details;
+        let Details { position, arguments, is_revealed, obstacle, sees_every_call } = details;
         let view = CallView::new(request, *position);
         let lines = argument_lines(arguments);
         let chunks = chunks(&lines);
@@ -117,10 +119,12 @@ impl Dialog {
         if *is_revealed {
             blocks.push(line("Hidden values are shown. The audit log records that you saw them."));
         }
-        if page == 0 {
+        if page == 0 && *sees_every_call {
             blocks.extend(
                 request.summary.as_ref().and_then(|text| quote(text.as_str(), PROSE_BYTES)),
             );
+        }
+        if page == 0 {
             blocks.extend(view.reason(PROSE_BYTES));
         }
         match pages.get(page) {
@@ -169,12 +173,11 @@ impl Dialog {
     }
 
     /// The way to calls that a card has no room for.
-    pub fn list(request: &Request, page: usize) -> Self {
+    pub fn list(request: &Part, page: usize) -> Self {
         let last_page = (request.calls.len() - 1) / CALLS_PER_PAGE;
         let page = page.min(last_page);
         let mut blocks = vec![asker(request)];
-        for position in (0..request.calls.len()).skip(page * CALLS_PER_PAGE).take(CALLS_PER_PAGE) {
-            let view = CallView::new(request, position);
+        for view in CallView::all(request).skip(page * CALLS_PER_PAGE).take(CALLS_PER_PAGE) {
             let lines = argument_lines(&view.call.arguments.parse());
             blocks.extend([Block::Divider, view.numbered_name()]);
             blocks.extend(

@@ -6,11 +6,12 @@ use super::{
     line, mention_line, plain, strong,
 };
 use crate::domain::{
-    checkpoint::Checkpoint, claim::OutcomeStatus, job::Remark, request::Request, text::excerpt,
+    checkpoint::Checkpoint, claim::OutcomeStatus, job::Remark, part::Part, request::Request,
+    text::excerpt,
 };
 
 impl Card {
-    pub fn remark(request: &Request, remark: &Remark, deciders: &[Mention]) -> Self {
+    pub fn remark(request: &Part, remark: &Remark, deciders: &[Mention]) -> Self {
         match remark {
             Remark::Reminder => Self::nudge("⏰ This request is still waiting", request, deciders),
             Remark::Escalated => {
@@ -40,10 +41,17 @@ impl Card {
                     ]),
                 ],
             ),
-            Remark::NextPauseRefused { error } => Self::headed(
-                "⚠ The agent has paused again, and nobody can be asked",
-                vec![line(excerpt(error, 300))],
-            ),
+            Remark::NextPauseRefused { error } => {
+                // The cause can quote the agent.
+                let is_open =
+                    request.is_whole() && CallView::public(request).all(|it| !it.is_veiled);
+                let cause =
+                    if is_open { error.as_str() } else { "The request's delivery says why." };
+                Self::headed(
+                    "⚠ The agent has paused again, and nobody can be asked",
+                    vec![line(excerpt(cause, 300))],
+                )
+            }
         }
     }
 
@@ -84,16 +92,19 @@ impl Card {
         Self::headed(headline, blocks)
     }
 
-    fn outcome(request: &Request, position: usize) -> Self {
-        let view = CallView::public(request, position);
+    fn outcome(request: &Part, position: usize) -> Self {
+        let Some(view) = CallView::public(request).find(|view| view.position == position) else {
+            return Self::saying("The agent has reported on another call of this batch.");
+        };
         let outcome = view.call.claim.as_ref().and_then(|claim| claim.outcome.as_ref());
         let headline = match outcome.map(|outcome| outcome.status) {
             Some(OutcomeStatus::Succeeded) => "✅ The agent reports that the call succeeded",
             _ => "⚠ The agent reports that the call failed",
         };
-        let detail = outcome
-            .filter(|_| !request.is_private)
-            .and_then(|outcome| quote(outcome.detail.as_ref()?.as_str(), 1000));
+        let detail = match outcome.and_then(|outcome| outcome.detail.as_ref()) {
+            Some(detail) if !view.is_veiled => quote(detail.as_str(), 1000),
+            Some(_) | None => None,
+        };
         Self::headed(headline, [Block::Line(view.name(200))].into_iter().chain(detail).collect())
     }
 

@@ -6,26 +6,24 @@ use super::{
     card::state,
     line,
 };
-use crate::domain::request::Request;
+use crate::domain::{part::Part, request::Request};
 
 const MAX_CALLS: usize = 5;
 const COMMENT_BYTES: usize = 500;
 
 impl Card {
-    /// Only the agent vouches for who the requester is. So this has no arguments, and of a request
-    /// that is not for everyone, nothing but how it ended.
+    /// Only the agent vouches for who the requester is. So this has no arguments, and nothing of a
+    /// call that is not for everyone.
     pub fn result(request: &Request) -> Self {
         let (status, state) = state(request);
-        let is_open = !request.is_private && request.viewers().is_everyone();
         let mut blocks = Vec::new();
-        if is_open {
-            for position in 0..request.calls.len().min(MAX_CALLS) {
-                let view = CallView::new(request, position);
+        if let Some(part) = Part::whole(request.clone()).open_to_all() {
+            for view in CallView::all(&part).take(MAX_CALLS) {
                 blocks.push(Block::Line(view.name(100)));
                 blocks.extend(view.outcome(COMMENT_BYTES));
                 blocks.extend(view.call.edit.as_ref().map(|_| line("A reviewer edited it.")));
             }
-            let left_out = request.calls.len().saturating_sub(MAX_CALLS);
+            let left_out = request.calls.len() - part.calls.len().min(MAX_CALLS);
             blocks.extend((left_out > 0).then(|| line(format!("And {left_out} more."))));
         }
         blocks.extend(request.stop.then(|| line("The run was stopped.")));

@@ -162,10 +162,9 @@ async fn a_person_learns_nothing_of_requests_that_they_may_not_see() {
     app.api(ADA).approves(&app.agent().asks(batch(&["pay_salary", "get_order"])).await).await;
     let later_hidden = app.agent().asks(batch(&["issue_refund", "send_email", "send_fax"])).await;
     app.api(ADA).approves_call(&later_hidden, "1").await;
-    stats(&app, MIA, "").await.assert_has(json!({"calls": 3, "tools": [{"name": "send_email"}]}));
+    stats(&app, MIA, "").await.assert_has(json!({"calls": 4, "tools": [{"name": "send_email"}]}));
 
     app.reload_with("agents.support.viewers = ['ada@example.com']").await;
-    // The vote judges the request again, and what was counted before is hidden with it.
     app.api(ADA).approves_call(&later_hidden, "2").await;
 
     assert_eq!(stats(&app, MIA, "since=2020-01-01&until=2120-01-01").await, blank);
@@ -222,9 +221,12 @@ async fn made_up_tool_names_fill_one_table_and_leave_the_totals_whole() {
 async fn the_page_draws_what_its_visitor_may_see_and_keeps_a_tools_name_as_text() {
     let app = Sayso::start_with(RULES).await;
     let (mia, ada) = (app.console(MIA).await, app.console(ADA).await);
+    mia.reads("/insights").await.assert_contains("No calls in this period");
     app.api(ADA).rejects(&app.agent().asks(batch(&["pay_salary", "<img src=x>"])).await).await;
 
-    mia.reads("/insights").await.assert_contains("No calls in this period");
+    let partial = mia.reads("/insights").await;
+    partial.assert_contains("Ask 1");
+    partial.assert_lacks("pay_salary");
     let page = ada.reads("/insights?since=24h&agent=support&tenant=").await;
     for part in ["pay_salary", "img src=x", "Ask 2", "100%", "Too few to tell"] {
         page.assert_contains(part);

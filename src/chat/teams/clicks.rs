@@ -80,7 +80,12 @@ impl TeamsBot {
 
     async fn back(&self, id: &str, identity: Identity, conversation: &Destination) -> Value {
         let actor = Actor { identity, conversation: Some(conversation), reach: Reach::All };
-        match self.approvals.view(id, &actor).await {
+        // Others in the conversation may see more, so the card is drawn from the whole request.
+        let request = match self.approvals.view(id, &actor).await {
+            Ok(_) => self.approvals.request(Reach::All, id).await,
+            Err(failure) => Err(failure),
+        };
+        match request {
             Ok(request) => self.current_card(&request, conversation).await,
             Err(Failure::Store(error)) => {
                 tracing::error!(%error, "a card could not be read");
@@ -92,7 +97,9 @@ impl TeamsBot {
 
     async fn current_card(&self, request: &Request, conversation: &Destination) -> Value {
         let shrunk = request.notice(conversation).map_or(0, |notice| notice.shrunk);
-        let card = fitting_card(&self.approvals, self.messenger.as_ref(), request, shrunk).await;
+        let card =
+            fitting_card(&self.approvals, self.messenger.as_ref(), request, conversation, shrunk)
+                .await;
         showing(adaptive::card(&card, false))
     }
 }

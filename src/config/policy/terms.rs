@@ -66,7 +66,7 @@ pub(super) fn complete(
     terms.remind_after = rule.remind_after.map(|span| span.0).or(base.remind_after);
     terms.self_approval = rule.self_approval.unwrap_or(base.self_approval);
     terms.require_comment = rule.require_comment.unwrap_or(base.require_comment);
-    terms.private = rule.private.unwrap_or(base.private);
+    terms.private = rule.private.unwrap_or(base.private || rule.viewers.is_some());
     warn_of_idle_keys(rule, &terms, place);
     terms
 }

@@ -1,5 +1,6 @@
 //! Review quality and volume, worked out from the hourly roll-ups.
 
+mod access;
 mod period;
 
 use std::collections::BTreeMap;
@@ -31,20 +32,28 @@ pub async fn read(
     filter: &StatsFilter,
 ) -> Result<Stats, Failure> {
     let period = Period::read(filter, approvals.clock.now())?;
-    let query = StatsQuery {
+    let mut query = StatsQuery {
         bounds: viewer.reach.bounds(),
         agent: filter.agent.as_deref(),
         tenant: filter.tenant.as_deref(),
-        person: viewer.person.as_ref(),
+        cohorts: None,
+        hidden_agents: Vec::new(),
         hours: period.hours.clone(),
         origin: period.origin,
         step: period.step,
         max_names: MAX_ROWS + 1,
     };
+    if let Some(person) = &viewer.person {
+        access::narrow(&mut query, &approvals.store, &viewer.config, person).await?;
+    }
+    let mut found = approvals.store.stats(&query).await?;
+    if let Some(person) = &viewer.person {
+        found.retain(|sum| !access::hides_name(&viewer.config, person, sum.facet, &sum.name));
+    }
     let mut all = Sums::default();
     let mut slots = Vec::from_iter(period.slots().map(|start| (start, Sums::default())));
     let mut tables: BTreeMap<Facet, Vec<(String, Sums)>> = BTreeMap::new();
-    for sum in approvals.store.stats(&query).await? {
+    for sum in found {
         match sum.facet {
             Facet::All => {
                 for sums in [&mut all, &mut slots[sum.slot].1] {

@@ -18,7 +18,7 @@ pub use admin::Admin;
 pub use agent::{Agent, Request};
 pub use app::{Sayso, table_at};
 pub use cast::*;
-pub use chat::{Button, Chat, Entries, Message, Page, Platform};
+pub use chat::{Button, Card, Chat, Entries, Message, Page, Platform};
 pub use cli::{Cli, Output};
 pub use console::{Browser, link_path};
 pub use http::{Loopback, Reply, hanging_up, http_client};

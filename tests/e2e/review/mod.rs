@@ -1,5 +1,6 @@
 //! What a rule can demand beyond a tier, and what an approver can do beyond yes and no.
 
+mod audience;
 mod edits;
 mod grants;
 mod privacy;

@@ -42,7 +42,7 @@ async fn the_card_says_what_is_hidden_and_an_approver_can_reveal_it(chat: Chat) 
 }
 
 async fn a_private_request_keeps_the_agents_text_out_of_the_channel(chat: Chat) {
-    let keys = "tools = ['*_pay']\nprivate = true\nremind_after = '1s'\ngrants = ['1h']";
+    let keys = "tools = ['*_pay', '*_note']\nprivate = true\nremind_after = '1s'\ngrants = ['1h']";
     let app = Sayso::in_chat(&chat, &asking(keys)).await;
     let calls = json!([
         {"tool": "zebra_pay", "arguments": {"zebra_name": "zebra"}, "reason": "zebra"},

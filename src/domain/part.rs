@@ -1,0 +1,71 @@
+//! The part of a request that one reader gets.
+
+use std::ops::Deref;
+
+use super::{call::Call, notice::Destination, person::Person, request::Request};
+
+/// Some of a request's calls, and at least one. It reads as a request that has no others, so
+/// whatever draws it cannot show them. It is never stored.
+#[derive(Debug, Clone)]
+pub struct Part {
+    request: Request,
+    /// Where each call is in the whole request. Buttons and forms name a call by this.
+    positions: Vec<usize>,
+    is_whole: bool,
+}
+
+impl Part {
+    pub fn whole(request: Request) -> Self {
+        Self { positions: (0..request.calls.len()).collect(), is_whole: true, request }
+    }
+
+    pub fn seen_by(self, person: &Person) -> Option<Self> {
+        self.only(|request, call| request.may_see_call(call, person).is_ok())
+    }
+
+    /// Private calls stay, since their card is the way to Details.
+    pub fn sent_to(self, channel: &Destination) -> Option<Self> {
+        self.only(|request, call| request.destinations_of(call).contains(channel))
+    }
+
+    /// The calls that are neither private nor limited by `viewers`.
+    pub fn open_to_all(self) -> Option<Self> {
+        self.only(|request, call| request.audience(call).is_open())
+    }
+
+    fn only(mut self, is_kept: impl Fn(&Request, &Call) -> bool) -> Option<Self> {
+        let kept = Vec::from_iter(self.request.calls.iter().map(|it| is_kept(&self.request, it)));
+        if !kept.contains(&false) {
+            return Some(self);
+        }
+        let calls = self.positions.into_iter().zip(self.request.calls).zip(kept);
+        (self.positions, self.request.calls) =
+            calls.filter(|(_, is_kept)| *is_kept).map(|(call, _)| call).unzip();
+        self.is_whole = false;
+        // What the agent wrote about the whole batch could tell of any of its calls.
+        self.request.summary = None;
+        self.request.payload = None;
+        self.request.masked_context = None;
+        self.request.context.thread = None;
+        self.request.context.run = None;
+        self.request.context.parent_run = None;
+        (!self.positions.is_empty()).then_some(self)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
+    /// Each call, with its position in the whole request.
+    pub fn placed_calls(&self) -> impl Iterator<Item = (usize, &Call)> {
+        self.positions.iter().copied().zip(&self.request.calls)
+    }
+}
+
+impl Deref for Part {
+    type Target = Request;
+
+    fn deref(&self) -> &Request {
+        &self.request
+    }
+}
