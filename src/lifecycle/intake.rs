@@ -11,6 +11,7 @@ use crate::{
         audit::sha256_hex,
         call::Hints,
         json::{Json, RawJson},
+        mask::Masker,
         person::email,
         request::{Context, MAX_CALLS, RawCall},
         text::excerpt,
@@ -60,6 +61,8 @@ impl Intake {
             return Err("expires_in: must be at least 1 second".to_owned());
         }
         parse("state", state.as_ref())?;
+        refuse_secret("tenant", submission.tenant.as_deref().unwrap_or_default())?;
+        refuse_secret("requested_by", submission.requested_by.as_deref().unwrap_or_default())?;
         let requested_by = label("requested_by", submission.requested_by)?
             .map(|text| email(&text).ok_or("requested_by: expected an email address"));
         let context = Context {
@@ -123,6 +126,7 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, Parse
         if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
             return Err(format!("{field}: must hold 1 to {MAX_NAME_BYTES} bytes"));
         }
+        refuse_secret(field, name)?;
     }
     let (raw_arguments, arguments) =
         RawJson::arguments(call.arguments).map_err(|fault| format!("arguments: {fault}"))?;
@@ -148,6 +152,14 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, Parse
 
 fn parse(field: &str, raw: Option<&RawJson>) -> Result<Option<Json>, String> {
     raw.map(RawJson::parse).transpose().map_err(|fault| format!("{field}: {fault}"))
+}
+
+/// These names identify things in cards, filters and the log, so they cannot be masked.
+fn refuse_secret(field: &str, name: &str) -> Result<(), String> {
+    if name.len() <= MAX_NAME_BYTES && Masker::default().text(name).as_str() != name {
+        return Err(format!("{field}: looks like a secret, and would be shown; send a plain name"));
+    }
+    Ok(())
 }
 
 /// An empty label counts as absent.

@@ -120,3 +120,25 @@ async fn unmask_shows_a_key_of_its_own_tool_only() {
     let refusal = app.refuses_to_reload_with("tools.Swap.redact = ['CouponToken']").await;
     refusal.assert_contains("is also in redact");
 }
+
+#[tokio::test]
+async fn a_secret_in_a_name_that_cannot_be_masked_is_refused() {
+    let app = Sayso::start().await;
+    let secret = format!("api_key={TOKEN}");
+    for (field, submission) in [
+        ("tenant", json!({"tenant": secret, "calls": [{"tool": "pay"}]})),
+        (
+            "requested_by",
+            json!({"requested_by": format!("{secret}@example.com"), "calls": [{"tool": "pay"}]}),
+        ),
+        ("tool", json!({"calls": [{"tool": secret}]})),
+        ("id", json!({"calls": [{"tool": "pay", "id": secret}]})),
+    ] {
+        let problem = app.agent().submits(submission).await.problem(422).to_string();
+        problem.assert_contains(&format!("{field}: looks like a secret"));
+        problem.assert_lacks(TOKEN);
+    }
+    assert!(app.database.tables_holding(TOKEN).await.is_empty());
+    let call = json!({"tool": "secrets:rotate_api_key", "id": "functions.get_token:0"});
+    app.agent().asks(json!({"tenant": "token-labs", "calls": [call]})).await;
+}
