@@ -26,7 +26,9 @@ impl Draft<'_> {
             Canceller::Agent => (None, Via::Agent),
             Canceller::Admin(actor) => (Some(actor), Via::Admin),
         };
-        if !self.request.is_pending() && !self.request.delivery.is_unreceived() {
+        // Only the agent knows that it has not acted on an approval that it read.
+        let is_handed_back = via == Via::Agent && !self.request.delivery.wanted;
+        if !self.request.is_pending() && !self.request.delivery.is_unreceived() && !is_handed_back {
             self.record_late_cancel(actor, via);
             return false;
         }

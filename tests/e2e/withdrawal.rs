@@ -214,17 +214,27 @@ async fn a_cancel_by_filter_withdraws_only_what_the_agent_has_not_read() {
 }
 
 #[tokio::test]
-async fn a_cancel_after_the_agent_has_read_the_approval_only_refuses_claims() {
+async fn an_operators_cancel_after_the_agent_has_read_the_approval_only_refuses_claims() {
     let app = Sayso::start().await;
     let read = app.agent().reads(&unread(&app).await).await;
 
     app.api("ops").cancels(&read).await.json(200);
-    app.agent().cancels(&read).await.json(200);
 
     assert_eq!(app.statuses(&read).await, ["approved"]);
     let refusal = app.agent().claims(&read, "0", "a").await.problem(409);
     refusal["detail"].text().assert_contains("cancelled");
     assert_eq!(app.history(&read).await, ["requested", "approved", "cancelled_late"]);
+}
+
+#[tokio::test]
+async fn an_agent_can_hand_back_an_approval_that_it_has_read() {
+    let app = Sayso::start().await;
+    let read = app.agent().reads(&unread(&app).await).await;
+
+    app.agent().cancels(&read).await.json(200);
+
+    assert_eq!(app.statuses(&read).await, ["withdrawn"]);
+    app.agent().claims(&read, "0", "a").await.problem(409);
 }
 
 #[tokio::test]

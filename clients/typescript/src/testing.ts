@@ -78,7 +78,6 @@ interface Entry {
   isPolled: boolean;
   /** It is polled, and the agent has read its decision. */
   isRead?: boolean;
-  isCancelledLate?: boolean;
 }
 
 class Refusal extends Error {
@@ -180,10 +179,6 @@ class Server {
   }
 
   #cancel(entry: Entry): void {
-    if (entry.isRead) {
-      entry.isCancelledLate = true;
-      return;
-    }
     for (const call of entry.request.calls) {
       const unspent = call.status === "approved" && !entry.claimants.has(call.id);
       if (call.status === "pending") settle(call, "cancelled", "agent");
@@ -216,9 +211,6 @@ class Server {
     const approved = approvedCall(entry.request, call);
     if (entry.request.status === "pending") {
       throw new Refusal(409, "not_approved", "Other calls are still pending.");
-    }
-    if (entry.isCancelledLate && !entry.claimants.has(call)) {
-      throw new Refusal(409, "not_approved", "The request was cancelled after its approval.");
     }
     if ((entry.claimants.get(call) ?? claimant) !== claimant) {
       throw new Refusal(409, "already_claimed", "Another claimant was first.");

@@ -145,8 +145,10 @@ impl Model {
                     (None, Some(cause)) => {
                         let was_delivered = earlier
                             .is_some_and(|was| was.delivery.status == DeliveryStatus::Delivered);
+                        let is_handed_back = cause == Withdrawal::Cancelled
+                            && scene.saw(|act| matches!(act, Act::AgentCancel));
                         assert!(
-                            !was_delivered && !submitted.is_read,
+                            !was_delivered && (!submitted.is_read || is_handed_back),
                             "withdrawn after the agent had it"
                         );
                         if !submitted.pause.callback && earlier.is_some_and(|was| !was.is_pending())

@@ -26,7 +26,6 @@ class FakeSayso:
         self._resumes: list[Any] = []
         self._keys: dict[str, tuple[bytes, Request]] = {}
         self._claimants: dict[tuple[str, str], str] = {}
-        self._cancelled_late: set[str] = set()
 
     def __enter__(self) -> Self:
         self._outer = self._client._runner.transport
@@ -119,10 +118,6 @@ class FakeSayso:
         }
 
     def _cancel(self, request: Request) -> httpx.Response:
-        if request.raw.get("callback") is False:
-            # The reply to the submission held the approvals, so they stand.
-            self._cancelled_late.add(request.id)
-            return httpx.Response(200, text=encode(request.raw))
         for call in request.raw["calls"]:
             if call["status"] == "approved" and (request.id, call["id"]) not in self._claimants:
                 message = f"The tool {call['tool']} was not run: the approval was withdrawn."
@@ -134,9 +129,6 @@ class FakeSayso:
         if call is None:
             return _problem(409, "unknown_call")
         if call["status"] != "approved":
-            return _problem(409, "not_approved")
-        is_claimed = (request.id, call["id"]) in self._claimants
-        if route == "claim" and request.id in self._cancelled_late and not is_claimed:
             return _problem(409, "not_approved")
         claimant = body.get("claimant", "")
         winner = self._claimants.setdefault((request.id, call["id"]), claimant)
