@@ -122,7 +122,10 @@ pub struct EarlierRejection {
     pub by: Vec<String>,
     pub comment: Option<MaskedText>,
     pub at: Timestamp,
+    /// As far as their masks show.
     pub had_same_arguments: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_hidden_values: bool,
     /// The rules of the rejected call, whose audience the comment keeps to.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub rules: BTreeSet<String>,
@@ -216,8 +219,13 @@ impl Judgement {
 
 impl EarlierRejection {
     pub fn describe(&self) -> String {
-        let what =
-            if self.had_same_arguments { "the same call" } else { "another call of this tool" };
+        let what = if !self.had_same_arguments {
+            "another call of this tool"
+        } else if self.had_hidden_values {
+            "a call with the same visible arguments"
+        } else {
+            "the same call"
+        };
         format!("{} rejected {what} in this conversation", list(&self.by, "and"))
     }
 }

@@ -10,6 +10,7 @@ use crate::{
         change::Precondition,
         delivery::Delivery,
         json::RawJson,
+        mask::MASK,
         request::{AgentTerms, Framework, Payload, Request},
         time::Timestamp,
     },
@@ -190,6 +191,7 @@ impl<'a> Draft<'a> {
                     at: rejection.at,
                     had_same_arguments: old.arguments.parse().sorted()
                         == call.arguments.parse().sorted(),
+                    had_hidden_values: old.arguments.raw().text().contains(MASK),
                 })
             });
         }
