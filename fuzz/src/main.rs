@@ -6,21 +6,21 @@
 
 mod checks;
 
-#[path = "../../src/view/action.rs"]
+#[path = "../../src/surfaces/cards/action.rs"]
 mod action;
-#[path = "../../src/domain/mod.rs"]
-mod domain;
-#[path = "../../src/formats/mod.rs"]
-mod formats;
-#[path = "../../src/mcp/frame.rs"]
+#[path = "../../src/agent/mcp/frame.rs"]
 mod frame;
-#[path = "../../src/signing"]
-mod signing {
-    mod mac;
-    pub mod slack;
-    pub mod webhook;
+#[path = "../../src/model"]
+mod model {
+    pub mod domain;
+    pub mod frameworks;
+    pub mod signing {
+        mod mac;
+        pub mod slack;
+        pub mod webhook;
 
-    pub use self::mac::hex_hmac;
+        pub use self::mac::hex_hmac;
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -13,7 +13,7 @@ use super::{
     options::Remote,
     output::{self, say},
 };
-use crate::{
+use crate::model::{
     domain::text::visible,
     wire::{
         NoFilter, Order,
@@ -93,7 +93,7 @@ impl Agents {
 }
 
 fn read(path: &Path) -> anyhow::Result<BTreeMap<String, serde_json::Value>> {
-    let text = crate::config::read_text(path).map_err(anyhow::Error::msg)?;
+    let text = crate::services::config::read_text(path).map_err(anyhow::Error::msg)?;
     // The parser's own display quotes the line, which may hold a credential.
     toml::from_str(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));

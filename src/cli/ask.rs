@@ -5,14 +5,16 @@ use clap::Args;
 
 use super::{Exit, exit, interrupted, options::AgentOptions, output};
 use crate::{
-    client::Approval,
-    domain::{
-        call::{Effect, Risk},
-        json::RawJson,
-        request::RequestStatus,
-        text::excerpt,
+    agent::client::Approval,
+    model::{
+        domain::{
+            call::{Effect, Risk},
+            json::RawJson,
+            request::RequestStatus,
+            text::excerpt,
+        },
+        wire::SubmittedCall,
     },
-    wire::SubmittedCall,
 };
 
 #[derive(Args)]

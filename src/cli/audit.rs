@@ -11,7 +11,7 @@ use super::{
     options::{ListOptions, Remote},
     output,
 };
-use crate::{
+use crate::model::{
     domain::{audit::AuditRow, text::excerpt},
     policy::row_condition::RowCondition,
     wire::{AuditFilter, Order},

@@ -7,7 +7,7 @@ use clap::Args;
 use indicatif::HumanBytes;
 
 use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
-use crate::{config::Database, store};
+use crate::services::{config::Database, store};
 
 #[derive(Args)]
 pub struct Backup {

@@ -1,7 +1,7 @@
 //! `sayso check`.
 
 use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::domain::call::Verdict;
+use crate::model::domain::call::Verdict;
 
 pub fn run(file: &ConfigFile) -> Exit {
     let config = file.load()?;

@@ -6,7 +6,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use url::Url;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::{config::Database, store};
+use crate::services::{config::Database, store};
 
 #[derive(Args)]
 pub struct CopyDatabase {

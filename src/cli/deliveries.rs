@@ -7,7 +7,7 @@ use super::{
     options::{ListOptions, Remote},
     output,
 };
-use crate::wire::{Delivery, DeliveryFilter, Order, Retry};
+use crate::model::wire::{Delivery, DeliveryFilter, Order, Retry};
 
 #[derive(Args)]
 #[command(after_help = "Needs SAYSO_TOKEN.")]

@@ -24,17 +24,17 @@ use super::{
     review::review,
 };
 use crate::{
-    client::{AdminClient, AgentClient},
-    clock::Clock,
-    config::Config,
-    domain::{
-        audit::AuditRow, call::CallStatus, delivery::DeliveryStatus, request::RequestStatus,
-        text::visible,
+    agent::client::{AdminClient, AgentClient},
+    model::{
+        domain::{
+            audit::AuditRow, call::CallStatus, delivery::DeliveryStatus, request::RequestStatus,
+            text::visible,
+        },
+        signing::webhook::{self, WebhookSecret},
+        wire::{AuditFilter, Callback, Order, Request, RequestFilter},
     },
-    outbound,
     server::Server,
-    signing::webhook::{self, WebhookSecret},
-    wire::{AuditFilter, Callback, Order, Request, RequestFilter},
+    services::{clock::Clock, config::Config, outbound},
 };
 
 const PAUSE: &str = r#"{

@@ -6,18 +6,19 @@ use http::Method;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
-    clock::Clock,
-    config::Config,
-    console,
-    domain::{
+    model::domain::{
         notice::Platform,
         text::{causes, excerpt},
     },
-    email, outbound,
-    platforms::{
-        PlatformError, Platforms, oidc::Provider, slack::SlackApi, teams::TeamsApi, teams_keys,
+    services::{
+        apis::{
+            PlatformError, Platforms, oidc::Provider, slack::SlackApi, teams::TeamsApi, teams_keys,
+        },
+        clock::Clock,
+        config::Config,
+        outbound, store,
     },
-    store,
+    surfaces::{console, email},
 };
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use super::{
     options::{ListOptions, Remote},
     output::{self, say},
 };
-use crate::{
+use crate::model::{
     domain::text::visible,
     wire::{Grant, GrantFilter, Order},
 };

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use clap::{Args, Subcommand};
 
 use super::{interrupted, options::AgentOptions, output::say};
-use crate::{client::Caller, hook};
+use crate::agent::{client::Caller, hook};
 
 /// How long a hook that is going to deny anyway waits to learn the event.
 const INPUT_TIMEOUT: Duration = Duration::from_secs(2);

@@ -9,12 +9,12 @@ use std::{
 use anyhow::anyhow;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::signing::{key::SigningKey, webhook::WebhookSecret};
+use crate::model::signing::{key::SigningKey, webhook::WebhookSecret};
 
 /// The template with fresh secrets, the agent's secret, and the admin token.
 pub fn with_fresh_secrets(template: &str) -> (String, String, String) {
     let secret = WebhookSecret::spell(&rand::random());
-    let token = format!("sayso_{}", crate::random::hex::<24>());
+    let token = format!("sayso_{}", crate::services::random::hex::<24>());
     (template.replace("@AGENT_SECRET@", &secret).replace("@ADMIN_TOKEN@", &token), secret, token)
 }
 

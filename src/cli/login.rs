@@ -4,9 +4,8 @@ use clap::Args;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
-    approvals::{notice_restore, sign_in_link},
-    clock::Clock,
-    store::Store,
+    app::{notice_restore, sign_in_link},
+    services::{clock::Clock, store::Store},
 };
 
 #[derive(Args)]

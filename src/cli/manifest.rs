@@ -12,8 +12,12 @@ use serde_json::Value;
 use url::Url;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-use super::{Exit, exit, options::ConfigFile, output, output::say};
-use crate::config::Identifiers;
+use super::{
+    Exit, exit,
+    options::ConfigFile,
+    output::{self, say},
+};
+use crate::services::config::Identifiers;
 
 #[derive(Args)]
 pub struct Manifest {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::Args;
 
 use super::{Exit, exit, interrupted, options::AgentOptions, output::say};
-use crate::mcp::{self, Settings};
+use crate::agent::mcp::{self, Settings};
 
 #[derive(Args)]
 #[command(after_help = "Needs SAYSO_AGENT and SAYSO_SECRET, except with --print-tools.")]

@@ -30,7 +30,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use tokio::runtime;
 
-use crate::domain::text::causes;
+use crate::model::domain::text::causes;
 
 /// People approve an AI agent's tool calls, under your policy and on the record.
 #[derive(Parser)]

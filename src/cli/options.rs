@@ -8,9 +8,11 @@ use clap::Args;
 use url::Url;
 
 use crate::{
-    client::{AdminClient, AgentClient, Caller},
-    config::{Config, Database, examples::Rulebook},
-    outbound,
+    agent::client::{AdminClient, AgentClient, Caller},
+    services::{
+        config::{Config, Database, examples::Rulebook},
+        outbound,
+    },
 };
 
 #[derive(Args)]

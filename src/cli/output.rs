@@ -7,7 +7,7 @@ use comfy_table::{Table, presets};
 use serde::Serialize;
 
 use super::{Exit, exit, options::ListOptions};
-use crate::domain::text::{excerpt, visible_json};
+use crate::model::domain::text::{excerpt, visible_json};
 
 /// Like `println!`, but a closed pipe is an error and not a panic.
 macro_rules! say {

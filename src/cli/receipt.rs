@@ -13,7 +13,8 @@ use url::Url;
 
 use super::{Exit, exit, options::Remote, output};
 use crate::{
-    clock::Clock, config::examples::json_object, domain::text::excerpt, outbound, signing::receipt,
+    model::{domain::text::excerpt, signing::receipt},
+    services::{clock::Clock, config::examples::json_object, outbound},
 };
 
 const MAX_INPUT_BYTES: u64 = 64 << 20;

@@ -7,7 +7,7 @@ use super::{
     options::{ListOptions, Remote},
     output,
 };
-use crate::wire::{Order, Request, RequestFilter};
+use crate::model::wire::{Order, Request, RequestFilter};
 
 #[derive(Args)]
 #[command(after_help = "Needs SAYSO_TOKEN.")]

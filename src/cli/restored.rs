@@ -4,11 +4,13 @@ use anyhow::{Context, ensure};
 
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
-    approvals::Approvals,
-    clock::Clock,
-    config::Database,
-    directory::Directory,
-    store::{self, Store},
+    app::Approvals,
+    services::{
+        clock::Clock,
+        config::Database,
+        directory::Directory,
+        store::{self, Store},
+    },
 };
 
 pub async fn run(file: &ConfigFile) -> Exit {

@@ -7,15 +7,17 @@ use clap::Args;
 use self::answer::{Answer, ask};
 use super::{Exit, exit, options::Remote, output::say};
 use crate::{
-    client::{AdminClient, ClientError},
-    domain::{
-        call::{CallStatus, Effect},
-        json::RawJson,
-        layout::{argument_lines, change_lines, hidden_keys},
-        request::RequestStatus,
-        text::{excerpt, visible},
+    agent::client::{AdminClient, ClientError},
+    model::{
+        domain::{
+            call::{CallStatus, Effect},
+            json::RawJson,
+            layout::{argument_lines, change_lines, hidden_keys},
+            request::RequestStatus,
+            text::{excerpt, visible},
+        },
+        wire::{Call, Decisions, Details, DetailsQuery, Order, Request, RequestFilter},
     },
-    wire::{Call, Decisions, Details, DetailsQuery, Order, Request, RequestFilter},
 };
 
 #[derive(Args)]

@@ -10,7 +10,7 @@ use tracing_subscriber::{
 };
 
 use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
-use crate::{domain::named::named_enum, server::Server};
+use crate::{model::domain::named::named_enum, server::Server};
 
 pub async fn run(file: &ConfigFile) -> Exit {
     // First, since SIGHUP ends a process that does not listen for it.

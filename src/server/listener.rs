@@ -15,7 +15,7 @@ use tokio::{
 use tokio_io_timeout::TimeoutStream;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::web::Problem;
+use crate::surfaces::http::Problem;
 
 /// For a request's headers to arrive, so also how long an idle connection is kept.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(20);

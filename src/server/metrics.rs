@@ -7,7 +7,10 @@ use http::header::CONTENT_TYPE;
 use moka::future::Cache;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{approvals::Approvals, metrics::METRICS, store::Vitals};
+use crate::{
+    app::Approvals,
+    services::{metrics::METRICS, store::Vitals},
+};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// Anyone may scrape, and must not be able to load the database by it.

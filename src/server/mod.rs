@@ -1,11 +1,11 @@
 //! Wires the parts into a running server, for `serve` and `demo`.
 
+mod jobs;
 mod listener;
 mod metrics;
 mod openapi;
 mod reload;
 mod routes;
-mod tasks;
 mod trace;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
@@ -16,17 +16,21 @@ use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    approvals::{Approvals, sign_in_link},
-    chat::{Chat, Link, slack, teams},
-    clock::Clock,
-    config::{Config, Database},
-    delivery::Courier,
-    directory::Directory,
-    email::Mailer,
-    jobs::Runner,
-    outbound,
-    platforms::Platforms,
-    store::Store,
+    app::{Approvals, sign_in_link},
+    services::{
+        apis::Platforms,
+        clock::Clock,
+        config::{Config, Database},
+        directory::Directory,
+        jobs::Runner,
+        outbound,
+        store::Store,
+    },
+    surfaces::{
+        chat::{Chat, Link, slack, teams},
+        email::Mailer,
+        webhooks::Courier,
+    },
 };
 
 /// For calls in flight when the server is told to stop.
@@ -75,7 +79,7 @@ impl Server {
                 tasks.spawn(listener);
             }
         }
-        let handler = tasks::handler(
+        let handler = jobs::handler(
             Chat { approvals: approvals.clone(), messengers },
             Courier { approvals: approvals.clone(), http },
             Mailer::new(approvals.clone()),
@@ -125,7 +129,7 @@ impl Server {
 
 fn lock_sqlite(database: &Database) -> anyhow::Result<Option<std::fs::File>> {
     let Database::Sqlite(path) = database else { return Ok(None) };
-    let lock = crate::store::lock_sqlite(path)?.with_context(|| {
+    let lock = crate::services::store::lock_sqlite(path)?.with_context(|| {
         format!(
             "another sayso is already serving {}; several replicas need PostgreSQL",
             path.display()

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use crate::{
+use crate::model::{
     domain::audit::Event,
     wire::{Callback, Order, Problem},
 };

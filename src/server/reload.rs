@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tokio::signal::unix::Signal;
 
 use super::Server;
-use crate::{approvals::Approvals, config::Config, domain::text::causes};
+use crate::{app::Approvals, model::domain::text::causes, services::config::Config};
 
 impl Server {
     pub fn reload_on(&mut self, mut hangups: Signal, path: PathBuf) {

@@ -11,13 +11,14 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{metrics, openapi, trace::trace};
 use crate::{
-    admin,
-    approvals::Approvals,
-    console,
-    gateway::{self, Gateway},
-    signing::receipt,
-    web::Problem,
-    wire::claim::KeySet,
+    app::Approvals,
+    model::{signing::receipt, wire::claim::KeySet},
+    surfaces::{
+        admin_api,
+        agent_api::{self, Gateway},
+        console,
+        http::Problem,
+    },
 };
 
 pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken) -> Router {
@@ -27,9 +28,9 @@ pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken)
         .routes(routes!(jwks))
         .with_state(approvals.clone())
         .merge(metrics::routes(approvals.clone()));
-    let gateway = gateway::routes(Gateway { approvals: approvals.clone(), stopping });
+    let gateway = agent_api::routes(Gateway { approvals: approvals.clone(), stopping });
     let (api, document) =
-        public.merge(gateway).merge(admin::routes(approvals.clone())).split_for_parts();
+        public.merge(gateway).merge(admin_api::routes(approvals.clone())).split_for_parts();
     let document = Arc::new(LazyLock::new(move || openapi::complete(document)));
     api.route("/openapi.json", get(async move || Json(&**document).into_response()))
         .merge(chat)

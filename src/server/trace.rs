@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use http::HeaderValue;
 use tracing::{Instrument, field::Empty};
 
-use crate::{domain::text::shorten, metrics::METRICS};
+use crate::{model::domain::text::shorten, services::metrics::METRICS};
 
 const HEADER: &str = "x-request-id";
 
@@ -21,7 +21,7 @@ pub fn trace(request: Request, next: Next) -> impl Future<Output = Response> {
         (1..=64).contains(&id.len())
             && id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
     });
-    let id = offered.map_or_else(crate::random::hex::<8>, str::to_owned);
+    let id = offered.map_or_else(crate::services::random::hex::<8>, str::to_owned);
     // The pattern and not the path, which may hold a sign-in link's secret.
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let (method, start) = (request.method().clone(), Instant::now());

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::domain::{
+use crate::model::domain::{
     json::{Json, JsonError, RawJson},
     layout::argument_lines,
     text::{is_invisible, visible_json},

@@ -1,4 +1,4 @@
-use crate::domain::{
+use crate::model::domain::{
     edit::restore,
     json::Json,
     mask::{MASK, Masker},

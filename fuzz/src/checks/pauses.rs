@@ -3,13 +3,13 @@ use std::collections::HashSet;
 use http::StatusCode;
 
 use crate::{
-    domain::{call::Editing, json::Json, request::MAX_CALLS},
-    formats::{self, Answer, Decided, Format, PausedCall, Reply, Ruling, Settings},
+    model::domain::{call::Editing, json::Json, request::MAX_CALLS},
+    model::frameworks::{self, Answer, Decided, Format, PausedCall, Reply, Ruling, Settings},
 };
 
 /// Whatever a format takes for a pause it can resume, and each call's ruling shows in the resume.
 pub fn resume(json: &Json) {
-    for format in formats::ALL {
+    for format in frameworks::ALL {
         if let Some(endpoint) = format.endpoint() {
             let text = json.to_string();
             let reply = Reply { status: StatusCode::OK, body: text.as_bytes() };

@@ -1,8 +1,8 @@
 use http::{HeaderMap, HeaderValue};
 
 use crate::{
-    domain::time::Timestamp,
-    signing::{
+    model::domain::time::Timestamp,
+    model::signing::{
         hex_hmac, slack,
         webhook::{self, WebhookSecret},
     },

@@ -2,11 +2,11 @@ use chrono::Datelike;
 
 use crate::{
     action::Action,
-    domain::{
+    frame::{self, Envelope, FromClient},
+    model::domain::{
         text::{excerpt, is_invisible},
         time::{Timestamp, read_span, spell},
     },
-    frame::{self, Envelope, FromClient},
 };
 
 pub fn times(text: &str) {

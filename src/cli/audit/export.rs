@@ -10,9 +10,9 @@ use clap::Args;
 use tempfile::NamedTempFile;
 
 use crate::{
+    agent::client::{AdminClient, Download},
     cli::{Exit, exit},
-    client::{AdminClient, Download},
-    wire::{self, AuditFilter, ExportFormat},
+    model::wire::{self, AuditFilter, ExportFormat},
 };
 
 #[derive(Args)]

@@ -13,9 +13,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use self::{anchor::Anchor, matches::Matches};
 use crate::{
+    agent::client::AdminClient,
     cli::{Exit, exit, options::Remote, output::say, receipt},
-    client::AdminClient,
-    domain::{audit::Flaw, text::excerpt},
+    model::domain::{audit::Flaw, text::excerpt},
 };
 
 #[derive(Args)]

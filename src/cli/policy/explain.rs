@@ -10,15 +10,17 @@ use crate::{
         Exit, exit,
         output::{self, say},
     },
-    config::examples::{Rulebook, Trial, address, json_object},
-    domain::{
-        call::{Effect, Hints, Risk, Verdict},
-        mask::{MaskedText, Masker},
-        request::Context,
-        requirement::Requirement,
-        text::visible,
+    model::{
+        domain::{
+            call::{Effect, Hints, Risk, Verdict},
+            mask::{MaskedText, Masker},
+            request::Context,
+            requirement::Requirement,
+            text::visible,
+        },
+        policy::{Fit, Rule},
     },
-    policy::{Fit, Rule},
+    services::config::examples::{Rulebook, Trial, address, json_object},
 };
 
 #[derive(Args)]

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 
 use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::config::examples::{self, Outcome, Rulebook};
+use crate::services::config::examples::{self, Outcome, Rulebook};
 
 #[derive(Args)]
 pub struct Policy {

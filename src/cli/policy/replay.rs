@@ -7,21 +7,23 @@ use clap::Args;
 use serde::Serialize;
 
 use super::terms::terms;
-use crate::store::History;
 use crate::{
     cli::{
         Exit, exit,
         options::{ConfigFile, ListOptions},
         output::{self, say},
     },
-    clock::Clock,
-    config::examples::{Rulebook, Trial},
-    domain::{
+    model::domain::{
         call::{CallStatus, Judgement, Verdict},
         json::RawJson,
         request::Request,
         text::{excerpt, visible},
         time::Timestamp,
+    },
+    services::{
+        clock::Clock,
+        config::examples::{Rulebook, Trial},
+        store::History,
     },
 };
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::{
+use crate::model::domain::{
     quota::Escalation,
     requirement::Requirement,
     text::{joined, list},

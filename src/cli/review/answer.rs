@@ -4,12 +4,14 @@ use std::io::{self, IsTerminal, Write};
 
 use crate::{
     cli::output::say,
-    domain::{
-        grant::Offer,
-        json::RawJson,
-        text::{excerpt, visible, visible_json},
+    model::{
+        domain::{
+            grant::Offer,
+            json::RawJson,
+            text::{excerpt, visible, visible_json},
+        },
+        wire::{Action, Call, Decision},
     },
-    wire::{Action, Call, Decision},
 };
 
 pub enum Answer {

@@ -7,11 +7,13 @@ use jsonwebtoken::jwk::JwkSet;
 
 use crate::{
     cli::receipt,
-    domain::{
-        checkpoint::{Checkpoint, FORMAT},
-        text::is_invisible,
+    model::{
+        domain::{
+            checkpoint::{Checkpoint, FORMAT},
+            text::is_invisible,
+        },
+        wire::Page,
     },
-    wire::Page,
 };
 
 pub struct Anchor {

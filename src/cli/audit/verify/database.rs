@@ -5,9 +5,11 @@ use serde_json::json;
 
 use super::{Landmarks, Matches, Walk, explain, progress_bar};
 use crate::{
-    client::AdminClient,
-    domain::audit::{AuditRow, Flaw},
-    wire::{Order, Stretch, Verification},
+    agent::client::AdminClient,
+    model::{
+        domain::audit::{AuditRow, Flaw},
+        wire::{Order, Stretch, Verification},
+    },
 };
 
 const STRETCH: i64 = 20_000;

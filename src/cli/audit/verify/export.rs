@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 
 use super::{Landmarks, Matches, Walk, explain, progress_bar};
-use crate::domain::{
+use crate::model::domain::{
     audit::{AuditRow, Flaw, Head},
     text::excerpt,
 };

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::anyhow;
 
-use crate::{
+use crate::model::{
     domain::{
         audit::AuditRow,
         text::{excerpt, visible_json},

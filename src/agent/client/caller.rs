@@ -1,0 +1,131 @@
+//! One call at a time, for a command that waits for the decision itself.
+
+use std::time::Duration;
+
+use super::{AgentClient, ClientError};
+use crate::model::{
+    domain::{
+        call::{CallStatus, Via},
+        claim::OutcomeStatus,
+        json::RawJson,
+        text::excerpt,
+    },
+    wire::{Request, Submission, SubmittedCall, claim::Outcome},
+};
+
+/// Whoever withdraws is on the way out, and an unanswered request expires anyway.
+const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct Caller {
+    pub client: AgentClient,
+    pub thread: Option<String>,
+    pub run: Option<String>,
+    pub requested_by: Option<String>,
+}
+
+/// The right to run a call once.
+pub struct Approval {
+    request: String,
+    call: String,
+    pub is_by_policy: bool,
+    /// The arguments to run with, if a reviewer changed them.
+    pub edit: Option<RawJson>,
+    pub message: String,
+}
+
+pub struct Denial {
+    /// For the model.
+    pub message: String,
+    /// A reviewer ended the run.
+    pub stop: bool,
+}
+
+impl Denial {
+    pub fn because(cause: impl std::fmt::Display) -> Self {
+        Self { message: format!("The tool was not run: {cause:#}"), stop: false }
+    }
+}
+
+impl From<ClientError> for Denial {
+    fn from(error: ClientError) -> Self {
+        Self::because(error)
+    }
+}
+
+impl Approval {
+    /// For a request that was decided on arrival. Nothing can have changed since, and nobody else
+    /// knows its id, so a claim would only cost a second round trip.
+    pub fn of(request: Request) -> Result<Self, Denial> {
+        let call = request.calls.into_iter().next();
+        let call = call.ok_or_else(|| Denial::because("sayso's answer holds no call"))?;
+        let message = call.message.unwrap_or_else(|| format!("The call is {}.", call.status));
+        if call.status != CallStatus::Approved {
+            return Err(Denial { message, stop: request.stop });
+        }
+        Ok(Self {
+            request: request.id,
+            call: call.id,
+            is_by_policy: call.via == Some(Via::Policy),
+            edit: call.edited.then_some(call.arguments),
+            message,
+        })
+    }
+}
+
+impl Caller {
+    /// Without a thread, the calls of this process share one, named after its command.
+    pub fn or_own_thread(mut self, command: &str) -> Self {
+        self.thread.get_or_insert_with(|| format!("{command}-{}", uuid::Uuid::now_v7()));
+        self
+    }
+
+    pub async fn submit(
+        &self,
+        call: SubmittedCall,
+        summary: Option<String>,
+        expires_in: Option<Duration>,
+    ) -> Result<Request, ClientError> {
+        let submission = Submission {
+            calls: vec![call],
+            summary,
+            thread: self.thread.clone(),
+            run: self.run.clone(),
+            requested_by: self.requested_by.clone(),
+            expires_in: expires_in.map(|span| span.as_secs()),
+            callback: Some(false),
+            ..Submission::default()
+        };
+        self.client.submit(&submission).await
+    }
+
+    /// Spends the approval of a request that had to wait. It may have lapsed or been withdrawn
+    /// since, and policy may have changed.
+    pub async fn claim(&self, decided: Request) -> Result<Approval, Denial> {
+        let approval = Approval::of(decided)?;
+        self.client.claim(&approval.request, &approval.call).await?;
+        Ok(approval)
+    }
+
+    /// Nobody should be asked about a call that will never run.
+    pub async fn withdraw(&self, id: &str) {
+        let cause = match tokio::time::timeout(WITHDRAWAL_TIMEOUT, self.client.cancel(id)).await {
+            Ok(Ok(_)) => return,
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "no answer before the timeout".to_owned(),
+        };
+        warn(format_args!("{} was not withdrawn: {cause}", excerpt(id, 80)));
+    }
+
+    pub async fn report(&self, approval: &Approval, status: OutcomeStatus, detail: Option<String>) {
+        let outcome = Outcome { call: approval.call.clone(), status, detail };
+        if let Err(error) = self.client.report(&approval.request, &outcome).await {
+            warn(format_args!("no outcome for {}: {error}", excerpt(&approval.request, 80)));
+        }
+    }
+}
+
+/// Unlike `eprintln!`, survives a parent that has closed stderr.
+pub fn warn(text: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "sayso: {text}");
+}

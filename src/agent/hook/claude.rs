@@ -1,0 +1,107 @@
+//! What Claude sends to a hook, and what it reads back.
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{
+    agent::client::{Approval, Denial},
+    model::{domain::json::RawJson, wire::SubmittedCall},
+};
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub enum Event {
+    /// Also stands for an event that could not be read: the other one falls back to a prompt.
+    #[default]
+    PreToolUse,
+    PermissionRequest,
+}
+
+/// Claude keeps adding keys, so unknown ones are ignored.
+#[derive(Deserialize)]
+pub struct Input {
+    #[serde(rename = "hook_event_name")]
+    _event: Event,
+    pub session_id: Option<String>,
+    /// One for each prompt of the user's, shared by Claude and its sub-agents.
+    pub prompt_id: Option<String>,
+    cwd: Option<String>,
+    agent_type: Option<String>,
+    tool_name: String,
+    tool_input: RawJson,
+    tool_use_id: Option<String>,
+}
+
+impl Input {
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        let input: Self = serde_json::from_str(text)?;
+        input.tool_input.object().context("tool_input")?;
+        Ok(input)
+    }
+
+    /// A relative path in a command means little without the folder.
+    pub fn summary(&self) -> Option<String> {
+        let agent = self.agent_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
+        self.cwd.as_ref().map(|folder| format!("Claude{agent} in {folder}"))
+    }
+
+    pub fn into_call(self) -> SubmittedCall {
+        SubmittedCall {
+            id: self.tool_use_id,
+            tool: self.tool_name,
+            arguments: Some(self.tool_input),
+            ..SubmittedCall::default()
+        }
+    }
+}
+
+impl Event {
+    /// Readable even when the rest of the input is faulty.
+    pub fn of(text: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Named {
+            hook_event_name: Event,
+        }
+        serde_json::from_str::<Named>(text).ok().map(|named| named.hook_event_name)
+    }
+
+    pub fn allow(self, approval: &Approval) -> String {
+        // Written as text, since `json!` would round the numbers of an edit.
+        let edit = approval.edit.as_ref().map(|edit| format!(r#","updatedInput":{}"#, edit.text()));
+        let edit = edit.unwrap_or_default().replace(['\r', '\n'], "");
+        let fields = match self {
+            // `allow` would skip Claude's own prompt, which only a person's approval should.
+            Self::PreToolUse if approval.is_by_policy => return "{}".to_owned(),
+            Self::PreToolUse => format!(
+                r#""permissionDecision":"allow","permissionDecisionReason":{}{edit}"#,
+                json!(approval.message)
+            ),
+            Self::PermissionRequest => format!(r#""decision":{{"behavior":"allow"{edit}}}"#),
+        };
+        format!(r#"{{"hookSpecificOutput":{{"hookEventName":{},{fields}}}}}"#, json!(self))
+    }
+
+    pub fn deny(self, Denial { message, stop }: &Denial) -> String {
+        let mut output = json!({"hookSpecificOutput": match self {
+            Self::PreToolUse => json!({
+                "hookEventName": self,
+                "permissionDecision": "deny",
+                "permissionDecisionReason": message,
+            }),
+            Self::PermissionRequest => json!({
+                "hookEventName": self,
+                "decision": {"behavior": "deny", "message": message},
+            }),
+        }});
+        match self {
+            _ if !stop => {}
+            Self::PreToolUse => {
+                (output["continue"], output["stopReason"]) = (json!(false), json!(message));
+            }
+            Self::PermissionRequest => {
+                output["hookSpecificOutput"]["decision"]["interrupt"] = json!(true);
+            }
+        }
+        output.to_string()
+    }
+}

@@ -1,0 +1,69 @@
+//! Where each of the client's requests stands, and what a later call may pick up.
+
+use std::collections::{HashMap, VecDeque};
+
+use tokio_util::sync::CancellationToken;
+
+use super::frame::{Id, ToolCall};
+use crate::{agent::client::Approval, model::wire::Request};
+
+/// Of each kind. Beyond it the oldest is forgotten, and its retry is asked about afresh.
+const MAX_KEPT: usize = 1000;
+
+pub enum Open {
+    /// Not a tool call. Known only so that its answer cannot be taken for a call's.
+    Relayed,
+    /// Waiting for sayso; the server has not seen it.
+    Held(CancellationToken),
+    Running(Run),
+}
+
+pub struct Run {
+    /// Of the call as the client sent it, before any edit.
+    pub fingerprint: String,
+    pub approval: Approval,
+}
+
+/// Whatever is taken out is gone, so that one approval serves one call.
+#[derive(Default)]
+pub struct Ledger {
+    pub open: HashMap<Id, Open>,
+    /// Requests whose call was answered with "call again", by fingerprint.
+    parked: VecDeque<(String, Request)>,
+    /// Runs that the server answered with `input_required`, and the state that it handed out.
+    paused: VecDeque<(Run, Option<String>)>,
+}
+
+impl Ledger {
+    /// Returns a request that had to make room.
+    pub fn park(&mut self, fingerprint: String, request: Request) -> Option<Request> {
+        keep(&mut self.parked, (fingerprint, request)).map(|(_, request)| request)
+    }
+
+    pub fn unpark(&mut self, fingerprint: &str) -> Option<Request> {
+        let position = self.parked.iter().position(|(parked, _)| parked == fingerprint)?;
+        self.parked.remove(position).map(|(_, request)| request)
+    }
+
+    pub fn unpark_all(&mut self) -> Vec<Request> {
+        self.parked.drain(..).map(|(_, request)| request).collect()
+    }
+
+    pub fn pause(&mut self, run: Run, state: Option<String>) {
+        keep(&mut self.paused, (run, state));
+    }
+
+    pub fn resume(&mut self, call: &ToolCall, fingerprint: &str) -> Option<Approval> {
+        let position = self.paused.iter().position(|(run, state)| {
+            call.is_continuation()
+                && run.fingerprint == fingerprint
+                && state.as_deref() == call.request_state()
+        })?;
+        self.paused.remove(position).map(|(run, _)| run.approval)
+    }
+}
+
+fn keep<T>(queue: &mut VecDeque<T>, item: T) -> Option<T> {
+    queue.push_back(item);
+    (queue.len() > MAX_KEPT).then(|| queue.pop_front()).flatten()
+}

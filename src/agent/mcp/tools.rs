@@ -1,0 +1,137 @@
+//! What the server says of its tools. The gate asks for itself, or a client could shed a
+//! destructive hint by not listing.
+
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, bail};
+use serde::Deserialize;
+use tokio::{sync::Mutex, time::timeout_at};
+
+use super::server::Server;
+use crate::model::domain::{
+    call::Effect,
+    json::{Json, RawJson},
+};
+
+const MAX_PAGES: usize = 1000;
+const LIST_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tool {
+    pub name: String,
+    pub description: Option<String>,
+    pub annotations: Option<RawJson>,
+    pub input_schema: Option<RawJson>,
+}
+
+impl Tool {
+    /// What the hints claim.
+    pub fn hinted_effect(&self) -> Effect {
+        let hints = self.annotations.as_ref().and_then(|hints| hints.parse().ok());
+        let hint = |name: &str| {
+            let mut members = hints.iter().flat_map(Json::members);
+            members.find_map(|(key, value)| match value {
+                Json::Bool(flag) if key == name => Some(*flag),
+                _ => None,
+            })
+        };
+        match (hint("readOnlyHint"), hint("destructiveHint")) {
+            // In the specification, a tool that writes is destructive unless it says otherwise.
+            (_, Some(true)) | (Some(false), None) => Effect::Destructive,
+            (Some(true), _) => Effect::Read,
+            (Some(false), Some(false)) | (None, _) => Effect::Write,
+        }
+    }
+
+    /// A hint may always raise the bar. It lowers it only when trusted.
+    pub fn effect(&self, trust_hints: bool) -> Effect {
+        self.hinted_effect().max(if trust_hints { Effect::Read } else { Effect::Write })
+    }
+}
+
+pub struct Listing {
+    /// By lower-cased name, as policy knows them. Of two with one name, the more dangerous.
+    pub tools: BTreeMap<String, Tool>,
+    fetched_at: Instant,
+    fresh_for: Duration,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    tools: Vec<Tool>,
+    next_cursor: Option<String>,
+    ttl_ms: Option<u64>,
+}
+
+impl Listing {
+    /// `protocol` is the `_meta` that requests carry from 2026-07-28 on.
+    pub async fn fetch(server: &Server, protocol: Option<&Json>) -> anyhow::Result<Self> {
+        let mut listing =
+            Self { tools: BTreeMap::new(), fetched_at: Instant::now(), fresh_for: Duration::MAX };
+        let mut cursor = None;
+        for _ in 0..MAX_PAGES {
+            let params = [("cursor", cursor.map(Json::String)), ("_meta", protocol.cloned())];
+            let params = params.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
+            let page = server.ask("tools/list", &Json::Object(params.collect())).await?;
+            let page: Page = serde_json::from_str(page.text()).context("the list of tools")?;
+            let fresh_for = page.ttl_ms.map_or(Duration::MAX, Duration::from_millis);
+            listing.fresh_for = listing.fresh_for.min(fresh_for);
+            page.tools.into_iter().for_each(|tool| listing.add(tool));
+            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+            if cursor.is_none() {
+                return Ok(listing);
+            }
+        }
+        bail!("the list of tools has more than {MAX_PAGES} pages")
+    }
+
+    fn add(&mut self, tool: Tool) {
+        let name = tool.name.to_lowercase();
+        if self.tools.get(&name).is_none_or(|known| known.hinted_effect() < tool.hinted_effect()) {
+            self.tools.insert(name, tool);
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    listing: Mutex<Option<Listing>>,
+    has_changed: AtomicBool,
+}
+
+impl Catalog {
+    pub fn forget(&self) {
+        self.has_changed.store(true, Ordering::SeqCst);
+    }
+
+    /// A tool that is not listed has no hints.
+    pub async fn find(
+        &self,
+        name: &str,
+        server: &Server,
+        protocol: Option<&Json>,
+    ) -> anyhow::Result<Tool> {
+        let deadline = tokio::time::Instant::now() + LIST_TIMEOUT;
+        let mut listing = self.listing.lock().await;
+        if self.has_changed.swap(false, Ordering::SeqCst) {
+            *listing = None;
+        }
+        if listing.as_ref().is_none_or(|known| known.fetched_at.elapsed() >= known.fresh_for) {
+            let fetched = timeout_at(deadline, Listing::fetch(server, protocol)).await;
+            match fetched.context("the MCP server did not list its tools in time").flatten() {
+                Ok(fetched) => *listing = Some(fetched),
+                // A server that is busy with a long call has not changed its tools for that.
+                Err(_) if listing.is_some() => {}
+                Err(fault) => return Err(fault),
+            }
+        }
+        let tool = listing.as_ref().and_then(|known| known.tools.get(&name.to_lowercase()));
+        Ok(tool.cloned().unwrap_or_default())
+    }
+}

@@ -1,0 +1,186 @@
+//! Registering, rotating and removing agents. Each change commits together with its audit row.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Approvals, Reach};
+use crate::{
+    model::{
+        domain::{
+            audit::{AuditEntry, Event},
+            call::Via,
+        },
+        wire::agents::{Agent, AgentSource, Issued, NewAgent},
+    },
+    services::{
+        config::{self, Config, Registration, Settings},
+        store::{Committed, StoreError},
+    },
+};
+
+/// Every replica checks them all again after each change.
+const MAX_REGISTERED: usize = 1000;
+
+/// Why an agent was not registered, rotated or removed.
+#[derive(Debug, thiserror::Error)]
+pub enum AgentFailure {
+    #[error("There is no such agent.")]
+    NotFound,
+    #[error("This token does not reach the whole of that agent.")]
+    OutOfReach,
+    #[error("An agent already has this name, in some letter case.")]
+    NameTaken,
+    #[error("This agent is defined in sayso.toml. Change it there, and reload.")]
+    InFile,
+    #[error("Nothing changed: someone else has just rotated or removed this agent.")]
+    Overtaken,
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+#[derive(Serialize)]
+struct Changed<'a> {
+    change: &'static str,
+    agent: &'a Agent,
+}
+
+impl Approvals {
+    pub async fn register_agent(
+        &self,
+        reach: Reach<'_>,
+        by: &str,
+        NewAgent { name, settings }: NewAgent,
+    ) -> Result<Issued, AgentFailure> {
+        if !reach.includes(&name, None) {
+            return Err(AgentFailure::OutOfReach);
+        }
+        let (config, registered) = self.refresh_agents().await?;
+        if config.file_has_agent(&name) || registered.iter().any(|known| known.name == name) {
+            return Err(AgentFailure::NameTaken);
+        }
+        if registered.len() >= MAX_REGISTERED {
+            let fault = format!("{MAX_REGISTERED} agents are registered, which is the limit.");
+            return Err(AgentFailure::Invalid(fault));
+        }
+        let (registration, secret) = Settings::from_json(settings.into_iter().collect())
+            .and_then(|settings| Registration::new(&config.signing_keys, &name, settings))
+            .map_err(AgentFailure::Invalid)?;
+        let agent = checked(&config, &registration)?;
+        self.revoke_all_of(&name, by).await?;
+        let audit = self.entry("registered", &agent, by);
+        self.settle(self.store.add_agent(&registration, audit).await?, AgentFailure::NameTaken)
+            .await?;
+        Ok(Issued { agent, secret })
+    }
+
+    /// Also moves the agent to the newest signing key.
+    pub async fn rotate_agent(
+        &self,
+        reach: Reach<'_>,
+        by: &str,
+        name: &str,
+        overlap: Duration,
+    ) -> Result<Issued, AgentFailure> {
+        let (config, registered) = self.refresh_agents().await?;
+        let (old, keys) = (find(&config, &registered, reach, name)?, &config.signing_keys);
+        let (mut new, secret) = (old.settings(keys))
+            .and_then(|settings| Registration::new(keys, name, settings))
+            .map_err(AgentFailure::Invalid)?;
+        new.previous = (!overlap.is_zero()).then(|| (old.seed.clone(), self.clock.now() + overlap));
+        let agent = checked(&config, &new)?;
+        let audit = self.entry("rotated", &agent, by);
+        self.settle(
+            self.store.replace_agent(&old.seed, &new, audit).await?,
+            AgentFailure::Overtaken,
+        )
+        .await?;
+        Ok(Issued { agent, secret })
+    }
+
+    pub async fn remove_agent(
+        &self,
+        reach: Reach<'_>,
+        by: &str,
+        name: &str,
+    ) -> Result<Agent, AgentFailure> {
+        let (config, registered) = self.refresh_agents().await?;
+        let registration = find(&config, &registered, reach, name)?;
+        let agent = Agent::registered(registration, config.agent_of(registration));
+        self.revoke_all_of(name, by).await?;
+        let audit = self.entry("removed", &agent, by);
+        self.settle(self.store.remove_agent(name, audit).await?, AgentFailure::NotFound).await?;
+        Ok(agent)
+    }
+
+    fn entry(&self, change: &'static str, agent: &Agent, by: &str) -> AuditEntry {
+        let mut entry =
+            AuditEntry::new(Event::Configured, self.clock.now(), &Changed { change, agent });
+        entry.row.agent = Some(agent.name.clone());
+        entry.by(Some(by), Via::Admin)
+    }
+
+    /// Puts a committed change in force here before the caller hears of it.
+    async fn settle(
+        &self,
+        committed: Committed,
+        conflict: AgentFailure,
+    ) -> Result<(), AgentFailure> {
+        if committed != Committed::Yes {
+            return Err(conflict);
+        }
+        // The change is made, and a new secret is shown only once, so the caller is still answered.
+        if let Err(error) = self.refresh_agents().await {
+            tracing::warn!(%error, "an agent has changed, but this replica has yet to read it");
+        }
+        Ok(())
+    }
+}
+
+fn checked(config: &Config, registration: &Registration) -> Result<Agent, AgentFailure> {
+    let agent = config.check_registered(registration).map_err(AgentFailure::Invalid)?;
+    Ok(Agent::registered(registration, Ok(&agent)))
+}
+
+/// An agent serves every tenant, so a reach that is narrowed to tenants includes none.
+fn find<'a>(
+    config: &Config,
+    registered: &'a [Registration],
+    reach: Reach<'_>,
+    name: &str,
+) -> Result<&'a Registration, AgentFailure> {
+    match registered.iter().find(|registration| registration.name == name) {
+        _ if !reach.includes(name, None) => Err(AgentFailure::OutOfReach),
+        Some(registration) => Ok(registration),
+        None if config.file_has_agent(name) => Err(AgentFailure::InFile),
+        None => Err(AgentFailure::NotFound),
+    }
+}
+
+impl Agent {
+    pub fn of_file(agent: &config::Agent) -> Self {
+        Self {
+            name: agent.name.clone(),
+            source: AgentSource::File,
+            callback: agent.resume.is_some(),
+            settings: Some(agent.settings.clone()),
+            kid: None,
+            overlap_ends_at: None,
+            disabled: None,
+        }
+    }
+
+    pub fn registered(registration: &Registration, agent: Result<&config::Agent, &str>) -> Self {
+        Self {
+            name: registration.name.clone(),
+            source: AgentSource::Api,
+            callback: agent.is_ok_and(|agent| agent.resume.is_some()),
+            settings: agent.ok().map(|agent| agent.settings.clone()),
+            kid: Some(registration.seed.kid.clone()),
+            overlap_ends_at: agent.ok().and_then(|agent| agent.overlap_ends),
+            disabled: agent.err().map(str::to_owned),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Using, listing and revoking grants.
+
+use futures_util::future::join_all;
+
+use super::{Approvals, Failure};
+use crate::{
+    model::{
+        domain::{
+            audit::{AuditEntry, Event, storable},
+            call::Via,
+            grant::Grant,
+            person::Person,
+            refusal::Refusal,
+        },
+        lifecycle::Draft,
+        wire::{self, Order},
+    },
+    services::{
+        config::Config,
+        store::{Committed, StoreError, Window},
+    },
+};
+
+#[derive(Clone, Copy)]
+pub enum Revoker<'a> {
+    Person(&'a Person),
+    /// With the name that the audit log shows.
+    Admin(&'a str),
+}
+
+impl Approvals {
+    /// The draft with grants applied, if any could be. One whose giver cannot be looked up is not.
+    pub(super) async fn with_grants<'a>(
+        &self,
+        config: &Config,
+        draft: &Draft<'a>,
+    ) -> Result<Option<Box<Draft<'a>>>, Failure> {
+        let keys = draft.grant_keys();
+        if keys.is_empty() {
+            return Ok(None);
+        }
+        let wanted: Vec<&String> = keys.iter().map(|(_, key)| key).collect();
+        let grants = self.store.grants_covering(&wanted, self.clock.now()).await?;
+        if grants.is_empty() {
+            return Ok(None);
+        }
+        let givers: Vec<_> =
+            grants.iter().map(|grant| self.look_up(config, &grant.giver.identity)).collect();
+        let mut granted = Box::new(draft.clone());
+        for (grant, giver) in grants.iter().zip(join_all(givers).await) {
+            let Ok(giver) = giver else { continue };
+            for (position, _) in keys.iter().filter(|(_, key)| *key == grant.key) {
+                granted.use_grant(*position, grant, &giver);
+            }
+        }
+        Ok(Some(granted))
+    }
+
+    /// Up to `window.limit` live grants that `is_shown` accepts.
+    pub async fn grants(
+        &self,
+        mut window: Window<String>,
+        is_shown: impl Fn(&Grant) -> bool,
+    ) -> Result<Vec<Grant>, StoreError> {
+        let (wanted, mut shown) = (window.limit, Vec::new());
+        window.limit = 200;
+        loop {
+            let mut page = self.store.grants(&window, self.clock.now()).await?;
+            let config = self.config();
+            page.iter_mut().for_each(|grant| config.apply_audience_to_grant(grant));
+            let is_last = page.len() < window.limit;
+            window.after = page.last().map(|grant| grant.id.clone());
+            shown.extend(page.into_iter().filter(&is_shown));
+            if is_last || shown.len() >= wanted {
+                shown.truncate(wanted);
+                return Ok(shown);
+            }
+        }
+    }
+
+    /// A grant that the caller does not see is "not found".
+    pub async fn revoke(
+        &self,
+        sees: impl Fn(&Grant) -> bool,
+        id: &str,
+        by: Revoker<'_>,
+    ) -> Result<Grant, Failure> {
+        let mut grant = self.store.grant(id, self.clock.now()).await?;
+        grant.iter_mut().for_each(|grant| self.config().apply_audience_to_grant(grant));
+        let grant = grant.filter(sees).ok_or(Failure::NoSuchGrant)?;
+        let (actor, via) = match by {
+            Revoker::Admin(name) => (name, Via::Admin),
+            Revoker::Person(person) if grant.may_be_revoked_by(person) => {
+                (&*person.actor, Via::Person)
+            }
+            Revoker::Person(_) => return Err(Refusal::NotYourGrant.into()),
+        };
+        match self.end_grant(&grant, Some(actor), via).await? {
+            Committed::Yes => Ok(grant),
+            _ => Err(Failure::NoSuchGrant),
+        }
+    }
+
+    /// People gave these to one agent, so they must not pass to the next that takes its name.
+    pub(super) async fn revoke_all_of(&self, agent: &str, by: &str) -> Result<(), StoreError> {
+        let all = Window { after: None, order: Order::Ascending, limit: usize::MAX };
+        for grant in self.grants(all, |grant| grant.agent == agent).await? {
+            let _ = self.end_grant(&grant, Some(by), Via::Admin).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn end_grant(
+        &self,
+        grant: &Grant,
+        actor: Option<&str>,
+        via: Via,
+    ) -> Result<Committed, StoreError> {
+        let mut entry = AuditEntry::new(Event::Revoked, self.clock.now(), &wire::Grant::of(grant));
+        entry.row.agent = Some(grant.agent.clone());
+        entry.row.tenant.clone_from(&grant.tenant);
+        entry.row.request = Some(grant.request.clone());
+        entry.row.tool = Some(storable(&grant.tool));
+        self.store.revoke(&grant.id, entry.by(actor, via)).await
+    }
+}

@@ -1,0 +1,133 @@
+//! The use cases that change a request. Each loads it, gathers outside facts, runs a pure
+//! transition and commits the result; when someone else was first, it starts again.
+
+mod agents;
+mod grants;
+mod people;
+pub mod queries;
+mod reload;
+mod requests;
+mod restore;
+mod sessions;
+mod upkeep;
+
+use self::reload::InForce;
+pub use self::{
+    agents::AgentFailure,
+    grants::Revoker,
+    requests::{decide::Actor, reach::Reach, submit::Submitted},
+    restore::notice_restore,
+    sessions::sign_in_link,
+};
+use crate::{
+    model::{
+        domain::{
+            refusal::Refusal,
+            request::{Request, is_request_id},
+        },
+        lifecycle::Draft,
+    },
+    services::{
+        clock::Clock,
+        config::Config,
+        directory::Directory,
+        store::{Committed, Store, StoreError},
+    },
+};
+
+pub struct Approvals {
+    config: InForce,
+    pub store: Store,
+    pub clock: Clock,
+    directory: Directory,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("There is no such request.")]
+    NotFound,
+    #[error("There is no such grant. It may have lapsed or been revoked.")]
+    NoSuchGrant,
+    /// With the ids of the calls still pending.
+    #[error("{0}")]
+    Refused(Refusal, Vec<String>),
+    #[error("This idempotency key was already used with a different body.")]
+    KeyReused,
+    #[error("The agent already has {0} requests pending, which is its limit.")]
+    TooManyPending(u32),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal, Vec::new())
+    }
+}
+
+impl Approvals {
+    pub fn new(config: Config, store: Store, directory: Directory, clock: Clock) -> Self {
+        Self { config: InForce::new(config), store, clock, directory }
+    }
+
+    /// The request as it stands now. If its deadline has passed, that is committed first.
+    pub async fn request(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
+        // Boxed, so that a caller who then waits does not hold the memory of an update.
+        Ok(Box::pin(self.update(reach, id, |_| Ok(()))).await?.0)
+    }
+
+    async fn update<T>(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        step: impl Fn(&mut Draft) -> Result<T, Refusal>,
+    ) -> Result<(Request, T), Failure> {
+        self.update_after(reach, id, |draft| draft.catch_up(), step).await
+    }
+
+    /// For a step that gives approvals to the agent. Any that policy now denies are withdrawn first.
+    async fn hand_over<T>(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        step: impl Fn(&mut Draft) -> Result<T, Refusal>,
+    ) -> Result<(Request, T), Failure> {
+        let prepare = |draft: &mut Draft| draft.catch_up() || draft.withdraw_denied();
+        Box::pin(self.update_after(reach, id, prepare, step)).await
+    }
+
+    /// What `prepare` changes is committed by itself, so that it stays even if `step` refuses.
+    async fn update_after<T>(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        prepare: fn(&mut Draft) -> bool,
+        step: impl Fn(&mut Draft) -> Result<T, Refusal>,
+    ) -> Result<(Request, T), Failure> {
+        let config = self.config();
+        loop {
+            let mut draft =
+                Draft::new(self.load(reach, id).await?, &config.policy, self.clock.now());
+            let outcome = if prepare(&mut draft) { None } else { Some(step(&mut draft)?) };
+            if let (Committed::Yes, Some(outcome)) = (self.commit(&mut draft).await?, outcome) {
+                return Ok((draft.into_request(), outcome));
+            }
+        }
+    }
+
+    async fn load(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
+        let found = if is_request_id(id) { self.store.request(id).await? } else { None };
+        let mut request = found.filter(|request| reach.covers(request)).ok_or(Failure::NotFound)?;
+        self.config().apply_audiences(&mut request);
+        Ok(request)
+    }
+
+    async fn commit(&self, draft: &mut Draft<'_>) -> Result<Committed, StoreError> {
+        let Some(change) = draft.change() else { return Ok(Committed::Yes) };
+        let committed = self.store.commit(change).await?;
+        if committed == Committed::Yes {
+            tracing::Span::current().record("request", &draft.request().id);
+        }
+        Ok(committed)
+    }
+}

@@ -1,0 +1,121 @@
+//! People and the requests that concern them.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{Approvals, Failure};
+use crate::{
+    model::{
+        domain::{
+            notice::Destination,
+            part::Part,
+            person::{Identity, Mention, Person, Surface},
+            quota::Quota,
+            refusal::Refusal,
+            request::{Request, RequestStatus},
+        },
+        wire::{Order, RequestFilter},
+    },
+    services::{
+        config::{Bounds, Config},
+        store::Window,
+    },
+};
+
+/// Leaves time to commit and answer within the three seconds that a chat platform waits.
+const LOOKUP_TIMEOUT: Duration = Duration::from_millis(1800);
+
+/// An inbox looks at no more than this many of the oldest pending requests.
+const INBOX_SCAN: usize = 2000;
+const INBOX_PAGE: usize = 200;
+
+/// What waits for one person, oldest first.
+pub struct Inbox {
+    pub requests: Vec<Part>,
+    pub may_have_more: bool,
+}
+
+impl Approvals {
+    /// The person with the role that they hold now.
+    pub async fn resolve(&self, identity: &Identity) -> Result<Person, Failure> {
+        Ok(self.look_up(&self.config(), identity).await?)
+    }
+
+    pub(super) async fn look_up(
+        &self,
+        config: &Config,
+        identity: &Identity,
+    ) -> Result<Person, Refusal> {
+        let found =
+            tokio::time::timeout(LOOKUP_TIMEOUT, self.directory.person(&config.people, identity));
+        found.await.map_err(anyhow::Error::from).flatten().map_err(|error| {
+            tracing::warn!("a role look-up failed: {error:#}");
+            Refusal::LookupFailed
+        })
+    }
+
+    pub async fn inbox(&self, person: &Person, limit: usize) -> Result<Inbox, Failure> {
+        let filter = RequestFilter { status: Some(RequestStatus::Pending), ..Default::default() };
+        let mut window = Window { after: None, order: Order::Ascending, limit: INBOX_PAGE };
+        let (mut requests, mut may_have_more) = (Vec::new(), false);
+        let config = self.config();
+        for _ in 0..INBOX_SCAN / INBOX_PAGE {
+            let (page, now) = (
+                self.store.requests(&Bounds::default(), &filter, &window).await?,
+                self.clock.now(),
+            );
+            may_have_more = page.len() == INBOX_PAGE;
+            window.after = page.last().map(|request| request.id.clone());
+            for mut request in page {
+                config.apply_audiences(&mut request);
+                if now < request.expires_at && request.waits_for(person) {
+                    requests.extend(Part::whole(request).seen_by(person));
+                }
+            }
+            if !may_have_more || requests.len() > limit {
+                break;
+            }
+        }
+        may_have_more |= requests.len() > limit;
+        requests.truncate(limit);
+        Ok(Inbox { requests, may_have_more })
+    }
+
+    /// The id of the person with this address, on the platform of a channel.
+    pub async fn account(&self, email: &str, near: &Destination) -> anyhow::Result<Option<String>> {
+        self.directory.account(&self.config().people, email, near).await
+    }
+
+    /// Whom the rules of the pending calls ask to notify, or have escalated to.
+    pub async fn mentions(&self, request: &Request) -> Vec<Mention> {
+        let mut names = BTreeSet::new();
+        for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
+            names.extend(
+                terms.quotas.iter().flat_map(Quota::added_groups).chain(&terms.notify).cloned(),
+            );
+        }
+        self.directory.mentions(&self.config().people, &names).await
+    }
+
+    /// Those whose vote is still wanted: listed people, and directory groups as a whole.
+    pub async fn deciders(&self, request: &Request) -> Vec<Mention> {
+        let people = &self.config().people;
+        let listed = people.by_email.values().map(|listed| people.as_person(listed, Surface::Api));
+        let groups = people.directory_groups().map(|(name, group)| Person {
+            actor: name.clone(),
+            tier: group.tier.clone(),
+            groups: vec![name.clone()],
+            ..Person::stranger(Identity::new(Surface::Api, name))
+        });
+        let wanted = listed.chain(groups).filter(|person| request.waits_for(person));
+        let mut names: BTreeSet<String> = wanted.map(|person| person.actor).collect();
+        // The members of a group that a rule names may hold their tier through another.
+        for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
+            let (named, in_directory) = (terms.groups(), people.directory_groups());
+            names.extend(in_directory.map(|it| it.0).filter(|it| named.contains(it)).cloned());
+        }
+        let mut mentions = self.directory.mentions(people, &names).await;
+        // A group brings its listed members, even those who have voted or could not.
+        mentions.retain(|mention| names.contains(&mention.name));
+        mentions
+    }
+}

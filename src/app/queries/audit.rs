@@ -1,0 +1,178 @@
+//! Searching the audit log.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    BATCH, MAX_EXAMINED, Viewer,
+    audit_access::{Access, Seen},
+    typed_time, window,
+};
+use crate::{
+    app::Failure,
+    model::{
+        domain::{
+            audit::AuditRow, json::RawJson, person::Person, refusal::Refusal, time::Timestamp,
+        },
+        policy::row_condition::RowCondition,
+        wire::{AuditFilter, AuditPage, Order, Paging, WhenError},
+    },
+    services::{
+        config::Config,
+        store::{AuditQuery, Store, Window},
+    },
+};
+
+/// A page also ends early, with a cursor, once its condition has been tested for this long.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A filter, read and checked, with whom it is for.
+pub struct AuditSearch {
+    pub(super) query: AuditQuery,
+    condition: Option<Arc<RowCondition>>,
+    person: Option<Person>,
+    config: Arc<Config>,
+    /// Leaves out a row of which part is hidden, since it would fail to verify.
+    pub(super) needs_whole_rows: bool,
+}
+
+pub async fn audit(
+    store: &Store,
+    viewer: &Viewer<'_>,
+    filter: AuditFilter,
+    paging: &Paging,
+    now: Timestamp,
+) -> Result<AuditPage, Failure> {
+    AuditSearch::new(viewer, filter, now)?.page(store, paging).await
+}
+
+impl AuditSearch {
+    pub fn new(viewer: &Viewer, filter: AuditFilter, now: Timestamp) -> Result<Self, Refusal> {
+        let invalid = |name, fault| Refusal::Invalid(format!("{name}: {fault}"));
+        let since = typed_time("since", &filter.since, now)?;
+        let until = typed_time("until", &filter.until, now)?;
+        if let Some((since, until)) = since.zip(until).filter(|(since, until)| until < since) {
+            let fault = format!("{} is before since, {}", until.to_minute(), since.to_minute());
+            return Err(invalid("until", fault));
+        }
+        let condition = filter.when.as_deref().map(RowCondition::new).transpose();
+        Ok(Self {
+            condition: condition.map_err(|fault| invalid("when", fault))?.map(Arc::new),
+            query: AuditQuery { since, until, last: None, bounds: viewer.reach.bounds(), filter },
+            person: viewer.person.clone(),
+            config: viewer.config.clone(),
+            needs_whole_rows: false,
+        })
+    }
+
+    pub(super) async fn page(&self, store: &Store, paging: &Paging) -> Result<AuditPage, Failure> {
+        let Window { after, order, limit } =
+            window(paging, Order::Ascending, |cursor| cursor.parse().ok())?;
+        let mut sieve = Sieve {
+            page: AuditPage::default(),
+            room: limit - 1,
+            after,
+            examined: 0,
+            condition: self.condition.clone(),
+            deadline: Instant::now() + PATIENCE,
+        };
+        loop {
+            let takes_all = self.condition.is_none() && sieve.examined == sieve.page.items.len();
+            let limit = if takes_all { BATCH.min(sieve.room + 1) } else { BATCH };
+            let rows =
+                store.audit(&self.query, &Window { after: sieve.after, order, limit }).await?;
+            let is_last = rows.len() < limit;
+            let rows = self.readable(store, rows).await?;
+            // A costly condition must not hold up the threads that take decisions.
+            let sifting = tokio::task::spawn_blocking(move || sieve.sift(rows));
+            sieve = sifting.await.expect("testing a row does not panic");
+            if is_last || sieve.page.next_cursor.is_some() {
+                return Ok(sieve.page);
+            }
+        }
+    }
+
+    /// Each row's number, and as much of the row as the person may read.
+    async fn readable(
+        &self,
+        store: &Store,
+        rows: Vec<AuditRow>,
+    ) -> Result<Vec<(i64, Option<AuditRow>)>, Failure> {
+        let Some(person) = &self.person else {
+            return Ok(rows.into_iter().map(|row| (row.seq, Some(row))).collect());
+        };
+        let seen = Seen::load(store, &self.config, person, &rows).await?;
+        let shown = |row| match seen.access(row) {
+            Access::Whole(row) => Some(row),
+            Access::Partial(row) if !self.needs_whole_rows => Some(row),
+            Access::Partial(_) | Access::None => None,
+        };
+        Ok(rows.into_iter().map(|row| (row.seq, shown(row))).collect())
+    }
+}
+
+/// A page being filled.
+struct Sieve {
+    page: AuditPage,
+    room: usize,
+    /// The last row looked at.
+    after: Option<i64>,
+    examined: usize,
+    condition: Option<Arc<RowCondition>>,
+    deadline: Instant,
+}
+
+impl Sieve {
+    /// Sets the page's cursor if it stops before the end of `rows`.
+    fn sift(mut self, rows: Vec<(i64, Option<AuditRow>)>) -> Self {
+        for (seq, row) in rows {
+            let is_late =
+                self.condition.is_some() && self.examined > 0 && Instant::now() > self.deadline;
+            // A hidden row gives a full page no cursor, which would tell that it matched.
+            if self.room == 0 && row.is_some() {
+                self.page.next_cursor = self.page.items.last().map(|last| last.seq.to_string());
+                break;
+            }
+            if self.examined == MAX_EXAMINED || is_late {
+                self.page.next_cursor = self.after.map(|seq| seq.to_string());
+                break;
+            }
+            self.after = Some(seq);
+            self.examined += 1;
+            let Some(row) = row else { continue };
+            match self.condition.as_ref().map_or(Ok(true), |condition| condition.holds(&row)) {
+                Ok(true) => {}
+                Ok(false) => continue,
+                Err(error) => self.page.when_errors.push(WhenError { seq: row.seq, error }),
+            }
+            self.page.items.push(row);
+            self.room -= 1;
+        }
+        self
+    }
+}
+
+/// What an auditor looks for first in a row's `detail`.
+#[derive(Default, serde::Deserialize)]
+pub struct Gist {
+    pub arguments: Option<RawJson>,
+    #[serde(default)]
+    voters: Vec<Voter>,
+}
+
+#[derive(serde::Deserialize)]
+struct Voter {
+    person: String,
+}
+
+impl Gist {
+    pub fn of(row: &AuditRow) -> Self {
+        serde_json::from_str(row.detail.text()).unwrap_or_default()
+    }
+
+    pub fn voters(&self) -> String {
+        Vec::from_iter(self.voters.iter().map(|voter| voter.person.as_str())).join(", ")
+    }
+}

@@ -1,0 +1,87 @@
+//! Every match of a search as one file, made a page at a time.
+
+use futures_util::{Stream, StreamExt, stream};
+
+use super::{BATCH, audit::AuditSearch, spreadsheet};
+use crate::{
+    app::Failure,
+    model::{
+        domain::refusal::Refusal,
+        wire::{AuditPage, ExportFormat, Paging},
+    },
+    services::store::Store,
+};
+
+/// Not a row in either format, so whatever reads the file stumbles over it.
+const CUT_SHORT: &[u8] = b"ERROR: this export is incomplete, because the database failed.\n";
+
+/// Ends at the row that is the newest now. A failure after the first page is an item of the stream.
+pub async fn export(
+    store: Store,
+    mut search: AuditSearch,
+    format: ExportFormat,
+    paging: Paging,
+) -> Result<impl Stream<Item = Result<Vec<u8>, Failure>>, Failure> {
+    if paging.limit.is_some() {
+        return Err(Refusal::Invalid("limit: an export holds every match".into()).into());
+    }
+    search.query.last = Some(store.audit_head().await?.seq);
+    search.needs_whole_rows = matches!(format, ExportFormat::JsonLines);
+    let paging = Paging { limit: Some(BATCH), ..paging };
+    let mut pages = Pages { store, search, format, paging, is_done: false };
+    let mut first = match format {
+        ExportFormat::Csv => spreadsheet::header(),
+        ExportFormat::JsonLines => Vec::new(),
+    };
+    first.extend(pages.next().await?.unwrap_or_default());
+    let rest = stream::try_unfold(pages, |mut pages| async move {
+        Ok(pages.next().await?.map(|text| (text, pages)))
+    });
+    Ok(stream::iter([Ok(first)]).chain(rest.flat_map(own_up)))
+}
+
+/// The failure breaks the connection, which a proxy may pass on as a clean end. So the file says
+/// so too.
+fn own_up(text: Result<Vec<u8>, Failure>) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
+    let warning = text.as_ref().err().map(|error| {
+        tracing::error!(%error, "an export was cut short");
+        Ok(CUT_SHORT.to_vec())
+    });
+    stream::iter(warning).chain(stream::once(async {
+        // The connection sends what it holds only while it waits.
+        tokio::task::yield_now().await;
+        text
+    }))
+}
+
+struct Pages {
+    store: Store,
+    search: AuditSearch,
+    format: ExportFormat,
+    paging: Paging,
+    is_done: bool,
+}
+
+impl Pages {
+    async fn next(&mut self) -> Result<Option<Vec<u8>>, Failure> {
+        if self.is_done {
+            return Ok(None);
+        }
+        let mut page = self.search.page(&self.store, &self.paging).await?;
+        self.paging.cursor = page.next_cursor.take();
+        self.is_done = self.paging.cursor.is_none();
+        Ok(Some(match self.format {
+            ExportFormat::Csv => spreadsheet::rows(&page),
+            ExportFormat::JsonLines => json_lines(&page),
+        }))
+    }
+}
+
+fn json_lines(page: &AuditPage) -> Vec<u8> {
+    let mut text = Vec::new();
+    for row in &page.items {
+        serde_json::to_writer(&mut text, row).expect("a row has only string keys");
+        text.push(b'\n');
+    }
+    text
+}

@@ -1,0 +1,167 @@
+//! Use cases that only read: lists, and verifying the audit chain.
+
+mod audit;
+mod audit_access;
+mod export;
+mod scan;
+mod spreadsheet;
+pub mod stats;
+mod verify;
+mod viewer;
+
+use self::scan::Scan;
+pub use self::{
+    audit::{AuditSearch, Gist, audit},
+    export::export,
+    verify::{checkpoints, verify},
+    viewer::Viewer,
+};
+use super::{Approvals, Failure, Reach};
+use crate::{
+    model::{
+        domain::{
+            grant::Grant,
+            part::Part,
+            refusal::Refusal,
+            request::{Request, is_request_id},
+            time::Timestamp,
+        },
+        wire::{
+            self, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter, agents::Agent,
+        },
+    },
+    services::store::{Store, Window},
+};
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1000;
+/// A page ends early, with a cursor, once this many records have been looked at.
+const MAX_EXAMINED: usize = 10_000;
+/// Records read at a time.
+const BATCH: usize = 200;
+
+pub async fn requests<Shown>(
+    approvals: &Approvals,
+    viewer: &Viewer<'_>,
+    filter: &RequestFilter,
+    paging: &Paging,
+    show: fn(&Request) -> Shown,
+) -> Result<Page<Shown>, Failure> {
+    let bounds = viewer.reach.bounds();
+    let mut scan = Scan::new(paging)?;
+    while let Some(window) = scan.next_window() {
+        let found = approvals.store.requests(&bounds, filter, &window).await?;
+        scan.advance(&found);
+        for mut request in found {
+            // A deadline holds to the instant, whether or not the sweep has come by.
+            if request.is_pending() && request.expires_at <= approvals.clock.now() {
+                request = approvals.request(Reach::All, &request.id).await?;
+            }
+            scan.seen.extend(viewer.part(request).filter(|part| matches(part, filter)));
+        }
+    }
+    Ok(scan.into_page(show))
+}
+
+/// The store matched the whole request, perhaps only by what this reader may not see.
+fn matches(part: &Part, filter: &RequestFilter) -> bool {
+    let has_tool =
+        |tool: &String| part.calls.iter().any(|it| it.tool.to_lowercase() == tool.to_lowercase());
+    let is_by_conversation = filter.thread.is_some() || filter.run.is_some();
+    filter.status.is_none_or(|status| status == part.status())
+        && (part.is_whole() || (!is_by_conversation && filter.tool.as_ref().is_none_or(has_tool)))
+}
+
+pub async fn deliveries(
+    store: &Store,
+    viewer: &Viewer<'_>,
+    filter: &DeliveryFilter,
+    paging: &Paging,
+) -> Result<Page<wire::Delivery>, Failure> {
+    let bounds = viewer.reach.bounds();
+    let mut scan = Scan::new(paging)?;
+    while let Some(window) = scan.next_window() {
+        let found = store.deliveries(&bounds, filter, &window).await?;
+        scan.advance(&found);
+        scan.seen.extend(found.into_iter().filter_map(|request| viewer.part(request)));
+    }
+    Ok(scan.into_page(wire::Delivery::of))
+}
+
+pub async fn grants<Shown>(
+    approvals: &Approvals,
+    viewer: &Viewer<'_>,
+    GrantFilter { agent, tenant }: &GrantFilter,
+    paging: &Paging,
+    show: fn(&Grant) -> Shown,
+) -> Result<Page<Shown>, Failure> {
+    let cursor = |cursor: &str| cursor.starts_with("grant_").then(|| cursor.to_owned());
+    let window = window(paging, Order::Descending, cursor)?;
+    let grants = approvals.grants(window.clone(), |grant| {
+        viewer.sees_grant(grant)
+            && agent.as_ref().is_none_or(|agent| *agent == grant.agent)
+            && (tenant.is_none() || *tenant == grant.tenant)
+    });
+    let Page { items, next_cursor } = page(grants.await?, &window, |grant| grant.id.clone());
+    Ok(Page { items: items.iter().map(show).collect(), next_cursor })
+}
+
+/// By name. An agent serves every tenant, so a reach that is narrowed to tenants includes none.
+pub async fn agents(
+    approvals: &Approvals,
+    reach: Reach<'_>,
+    paging: &Paging,
+) -> Result<Page<Agent>, Failure> {
+    let window = window(paging, Order::Ascending, |cursor| Some(cursor.to_owned()))?;
+    let (config, registered) = approvals.refresh_agents().await?;
+    let registered = registered.iter().map(|one| Agent::registered(one, config.agent_of(one)));
+    let mut agents = Vec::from_iter(config.file_agents().map(Agent::of_file).chain(registered));
+    // A registered agent that the file has displaced shares its name.
+    let key = |agent: &Agent| format!("{} {}", agent.name, agent.source);
+    let order = |one: &String, other: &String| match window.order {
+        Order::Ascending => one.cmp(other),
+        Order::Descending => other.cmp(one),
+    };
+    agents.retain(|agent| {
+        reach.includes(&agent.name, None)
+            && window.after.as_ref().is_none_or(|after| order(&key(agent), after).is_gt())
+    });
+    agents.sort_by(|one, other| order(&key(one), &key(other)));
+    agents.truncate(window.limit);
+    Ok(page(agents, &window, key))
+}
+
+fn typed_time(
+    name: &str,
+    text: &Option<String>,
+    now: Timestamp,
+) -> Result<Option<Timestamp>, Refusal> {
+    let time = text.as_ref().map(|text| Timestamp::typed(text, now));
+    time.transpose().map_err(|fault| Refusal::Invalid(format!("{name}: {fault}")))
+}
+
+fn request_window(paging: &Paging) -> Result<Window<String>, Refusal> {
+    window(paging, Order::Descending, |cursor| is_request_id(cursor).then(|| cursor.to_owned()))
+}
+
+/// Asks for one item more than the page holds, to learn whether another page follows.
+fn window<Key>(
+    paging: &Paging,
+    order: Order,
+    key: impl Fn(&str) -> Option<Key>,
+) -> Result<Window<Key>, Refusal> {
+    let limit = paging.limit.unwrap_or(DEFAULT_LIMIT);
+    if !(1..=MAX_LIMIT).contains(&limit) {
+        return Err(Refusal::Invalid(format!("limit: must be from 1 to {MAX_LIMIT}")));
+    }
+    let unknown = || Refusal::Invalid("cursor: not a next_cursor of this list".into());
+    let after =
+        paging.cursor.as_deref().map(|cursor| key(cursor).ok_or_else(unknown)).transpose()?;
+    Ok(Window { after, order: paging.order.unwrap_or(order), limit: limit + 1 })
+}
+
+fn page<T, Key>(mut items: Vec<T>, window: &Window<Key>, cursor: impl Fn(&T) -> String) -> Page<T> {
+    let has_more = items.len() == window.limit;
+    items.truncate(window.limit - 1);
+    Page { next_cursor: items.last().filter(|_| has_more).map(cursor), items }
+}

@@ -1,0 +1,52 @@
+//! What the holder of a token or a console session may see.
+
+use std::sync::Arc;
+
+use crate::{
+    app::{Approvals, Failure, Reach},
+    model::domain::{grant::Grant, part::Part, person::Person, refusal::Refusal, request::Request},
+    services::config::Config,
+};
+
+pub struct Viewer<'a> {
+    pub reach: Reach<'a>,
+    /// Bound by `viewers`. An auditor's token has no person, and sees all within its reach.
+    pub person: Option<Person>,
+    pub config: Arc<Config>,
+}
+
+impl Viewer<'_> {
+    /// The calls that they may see, of a request as the store gave it.
+    pub fn part(&self, mut request: Request) -> Option<Part> {
+        if !self.reach.covers(&request) {
+            return None;
+        }
+        self.config.apply_audiences(&mut request);
+        match &self.person {
+            Some(person) => Part::whole(request).seen_by(person),
+            None => Some(Part::whole(request)),
+        }
+    }
+
+    pub fn sees_every_call(&self, request: &Request) -> bool {
+        self.reach.covers(request)
+            && self.person.as_ref().is_none_or(|person| request.may_see_every_call(person).is_ok())
+    }
+
+    pub fn sees_grant(&self, grant: &Grant) -> bool {
+        self.reach.includes(&grant.agent, grant.tenant.as_deref())
+            && self.person.as_ref().is_none_or(|person| grant.viewers.admit(person).is_ok())
+    }
+
+    pub async fn request(&self, approvals: &Approvals, id: &str) -> Result<Part, Failure> {
+        let request = approvals.request(self.reach, id).await?;
+        self.person.iter().try_for_each(|person| request.may_see_some_call(person))?;
+        Ok(self.part(request).ok_or(Refusal::NotAViewer)?)
+    }
+
+    /// For an act that affects every call of the request.
+    pub async fn require_every_call(&self, approvals: &Approvals, id: &str) -> Result<(), Failure> {
+        let request = approvals.request(self.reach, id).await?;
+        Ok(self.person.iter().try_for_each(|person| request.may_see_every_call(person))?)
+    }
+}

@@ -1,0 +1,135 @@
+//! The configuration in force, how it is replaced, and its record in the audit log.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::ensure;
+use arc_swap::ArcSwap;
+use tokio::sync::{Mutex, Notify};
+
+use super::Approvals;
+use crate::{
+    model::domain::{
+        audit::{AuditEntry, Event},
+        change::Change,
+        json::RawJson,
+    },
+    services::{
+        config::{Config, Registration},
+        store::StoreError,
+    },
+};
+
+/// A change of agents is announced at once. This is for an announcement that was lost.
+const LOOK_AGAIN: Duration = Duration::from_secs(5);
+
+pub(super) struct InForce {
+    current: ArcSwap<Config>,
+    /// What `current` was built from. Whoever replaces it holds this lock.
+    registered: Mutex<Vec<Registration>>,
+    pub replaced: Notify,
+}
+
+impl InForce {
+    pub fn new(config: Config) -> Self {
+        Self {
+            current: ArcSwap::from_pointee(config),
+            registered: Mutex::default(),
+            replaced: Notify::new(),
+        }
+    }
+
+    fn replace(&self, mut next: Config) {
+        let current = self.current.load_full();
+        next.keep_allowances(&current);
+        for (agent, reason) in newly_disabled(&current, &next) {
+            tracing::warn!(agent, "a registered agent is disabled: {reason}");
+        }
+        self.current.store(Arc::new(next));
+        self.replaced.notify_one();
+    }
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Configured {
+    policy_digest: String,
+    policy: RawJson,
+}
+
+impl Approvals {
+    /// A use case takes one snapshot and keeps to it.
+    pub fn config(&self) -> Arc<Config> {
+        self.config.current.load_full()
+    }
+
+    /// Brings the database and the configuration that the server starts with into step.
+    pub async fn take_up_config(&self) -> Result<(), StoreError> {
+        let config = self.config();
+        self.end_sessions_of_the_removed(&config).await?;
+        let last = self.store.last_policy_row().await?;
+        let last = last.and_then(|row| serde_json::from_str::<Configured>(row.detail.text()).ok());
+        // Each digest in the log must be found there with its policy.
+        if last.is_none_or(|last| last.policy_digest != config.policy.digest) {
+            self.audit_policy(&config).await?;
+        }
+        self.refresh_agents().await.map(drop)
+    }
+
+    /// Puts another file in force. On any error, the one in force stays.
+    pub async fn reload(&self, file: Config) -> anyhow::Result<()> {
+        self.refresh_agents().await?;
+        let registered = self.config.registered.lock().await;
+        let (current, next) = (self.config(), file.with_registered(&registered));
+        let connections = next.connections_unlike(&current).into_iter();
+        let connections =
+            connections.map(|key| format!("{key} has changed, which needs a restart"));
+        let agents = newly_disabled(&current, &next).map(|(agent, reason)| {
+            format!("the registered agent {agent} would stop working: {reason}")
+        });
+        let faults = Vec::from_iter(connections.chain(agents));
+        ensure!(faults.is_empty(), "{}", faults.join("\n"));
+        // Even when the digest is the same, since it does not cover secrets and addresses.
+        self.audit_policy(&next).await?;
+        self.end_sessions_of_the_removed(&next).await?;
+        self.config.replace(next);
+        Ok(())
+    }
+
+    /// Puts the registered agents in force as the database now has them, and returns them.
+    pub async fn refresh_agents(&self) -> Result<(Arc<Config>, Vec<Registration>), StoreError> {
+        let mut registered = self.config.registered.lock().await;
+        let stored = self.store.registrations(self.clock.now()).await?;
+        if stored != *registered {
+            self.config.replace(self.config().with_registered(&stored));
+            registered.clone_from(&stored);
+        }
+        Ok((self.config(), stored))
+    }
+
+    /// Keeps up with other replicas, so that finding an agent never takes a query.
+    pub async fn follow_agents(&self) {
+        let changes = self.store.watch_agents();
+        loop {
+            let changed = changes.next();
+            if let Err(error) = self.refresh_agents().await {
+                tracing::warn!(%error, "could not read the registered agents");
+            }
+            let _ = tokio::time::timeout(LOOK_AGAIN, changed).await;
+        }
+    }
+
+    async fn audit_policy(&self, config: &Config) -> Result<(), StoreError> {
+        let detail = Configured {
+            policy_digest: config.policy.digest.clone(),
+            policy: config.policy_text.clone(),
+        };
+        let audit = vec![AuditEntry::new(Event::Configured, self.clock.now(), &detail)];
+        self.store.commit(Change { audit, ..Change::default() }).await.map(drop)
+    }
+}
+
+fn newly_disabled<'a>(
+    current: &'a Config,
+    next: &'a Config,
+) -> impl Iterator<Item = (&'a String, &'a String)> {
+    next.disabled_agents.iter().filter(|(name, _)| !current.disabled_agents.contains_key(*name))
+}

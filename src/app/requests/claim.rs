@@ -1,0 +1,71 @@
+//! Claiming an approved call, and reporting what became of it.
+
+use crate::{
+    app::{Approvals, Failure, Reach},
+    model::{
+        domain::{call::Call, json::RawJson, refusal::Refusal, request::Request},
+        signing::receipt::{LIFETIME_SECONDS, Receipt},
+        wire::claim::{Claim, Claimed, Outcome},
+    },
+    services::config::Config,
+};
+
+impl Approvals {
+    /// The receipt is signed only once the claim is committed.
+    pub async fn claim(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        claim: &Claim,
+    ) -> Result<Claimed, Failure> {
+        // A stop leaves a received approval as it is, so the request alone does not show it.
+        let stops = self.store.stops_covering(&self.load(reach, id).await?).await?;
+        let stop = stops.values().next();
+        let (request, position) = self
+            .hand_over(reach, id, |draft| draft.claim(&claim.call, &claim.claimant, stop))
+            .await?;
+        let payload = request.payload.as_ref().ok_or(Refusal::Erased)?;
+        let arguments = payload.calls[position].arguments.clone();
+        let config = self.config();
+        let receipt = (config.signing_keys.first())
+            .map(|key| self.receipt(&config, &request, position, &arguments).sign(key));
+        Ok(Claimed { arguments, receipt })
+    }
+
+    pub async fn report(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        Outcome { call, status, detail }: &Outcome,
+    ) -> Result<(), Failure> {
+        self.update(reach, id, |draft| draft.report(call, *status, detail.as_deref())).await?;
+        Ok(())
+    }
+
+    fn receipt(
+        &self,
+        config: &Config,
+        request: &Request,
+        position: usize,
+        arguments: &RawJson,
+    ) -> Receipt {
+        let Call { id, tool, settlement, .. } = &request.calls[position];
+        let settlement = settlement.as_ref().expect("a claimed call was approved");
+        let public_url = config.public_url.as_ref();
+        let now = self.clock.now().seconds();
+        Receipt {
+            iss: public_url.map_or("sayso", |url| url.as_str().trim_end_matches('/')).to_owned(),
+            jti: format!("{}-{position}", request.id),
+            iat: now,
+            exp: now + LIFETIME_SECONDS,
+            agent: request.agent.clone(),
+            tenant: request.context.tenant.clone(),
+            request: request.id.clone(),
+            call: id.clone(),
+            tool: tool.clone(),
+            arguments: arguments.text().to_owned(),
+            via: settlement.via,
+            by: settlement.by.clone(),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Whatever a person does to a request, on any surface, goes through [`Approvals::as_person`].
+
+use std::collections::HashSet;
+
+use futures_util::future::try_join_all;
+
+use super::submit::agent_terms;
+use crate::{
+    app::{Approvals, Failure, Reach},
+    model::{
+        domain::{
+            notice::Destination,
+            part::Part,
+            person::{Identity, Person},
+            refusal::Refusal,
+            request::Request,
+        },
+        lifecycle::{Ballot, CallRef, Choice, Details, Draft, Electorate, Refused, Sight, Stance},
+    },
+    services::{config::Config, store::Committed},
+};
+
+/// Who is acting, and from where.
+pub struct Actor<'a> {
+    pub identity: Identity,
+    /// The chat conversation, which must be one that the request was sent to.
+    pub conversation: Option<&'a Destination>,
+    pub reach: Reach<'a>,
+}
+
+impl Approvals {
+    pub async fn decide(
+        &self,
+        id: &str,
+        actor: &Actor<'_>,
+        ballot: &Ballot,
+    ) -> Result<Request, Failure> {
+        Ok(self.decide_as(id, actor, ballot).await?.0)
+    }
+
+    /// Also returns the person, for a reply that must keep to the calls that they may see.
+    pub async fn decide_as(
+        &self,
+        id: &str,
+        actor: &Actor<'_>,
+        ballot: &Ballot,
+    ) -> Result<(Request, Person), Failure> {
+        let step = |draft: &mut Draft, electorate: &Electorate| {
+            draft.cast(ballot, electorate)?;
+            Ok(electorate.person.clone())
+        };
+        let decided = self.as_person(id, actor, attempt(ballot), step).await?;
+        if ballot.stop {
+            Box::pin(self.close_stopped()).await;
+        }
+        Ok(decided)
+    }
+
+    /// Checks a ballot without casting it, so that nobody fills in a form in vain.
+    pub async fn rehearse(
+        &self,
+        id: &str,
+        actor: &Actor<'_>,
+        ballot: &Ballot,
+    ) -> Result<Request, Failure> {
+        let step =
+            |draft: &mut Draft, electorate: &Electorate| draft.admit(ballot, &electorate.person);
+        Ok(self.as_person(id, actor, attempt(ballot), step).await?.0)
+    }
+
+    /// The calls that the person may see, of those that are shown where they act.
+    pub async fn view(&self, id: &str, actor: &Actor<'_>) -> Result<Part, Failure> {
+        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+            draft.request().may_see_some_call(person)?;
+            let mut part = Part::whole(draft.request().clone()).seen_by(person);
+            if let Some(here) = actor.conversation {
+                part = part.and_then(|part| part.sent_to(here));
+            }
+            Ok(part.ok_or(Refusal::NotAViewer)?)
+        };
+        Ok(self.as_person(id, actor, "view", step).await?.1)
+    }
+
+    /// With `reveal`, even secrets are shown.
+    pub async fn details(
+        &self,
+        id: &str,
+        actor: &Actor<'_>,
+        call: &CallRef,
+        reveal: bool,
+    ) -> Result<(Request, Details), Failure> {
+        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+            let position = draft.locate(call, person)?;
+            let revision = Some(draft.request().calls[position].revision);
+            let approve =
+                Choice { call: call.clone(), revision, stance: Stance::Approve, comment: None };
+            let ballot =
+                Ballot { choices: vec![approve], sight: Sight::Whole, ..Ballot::default() };
+            let obstacle = draft.admit(&ballot, person).err().map(|refused| refused.refusal);
+            let arguments = match reveal {
+                true => (draft.reveal(position, person))
+                    .map_err(|refusal| Refused { refusal, position: Some(position) })?,
+                false => draft.details(position, person),
+            };
+            let sees_every_call = draft.request().may_see_every_call(person).is_ok();
+            Ok(Details { position, arguments, is_revealed: reveal, obstacle, sees_every_call })
+        };
+        self.as_person(id, actor, if reveal { "reveal" } else { "view" }, step).await
+    }
+
+    /// Sends the callback again, for someone who could have decided each of the calls.
+    pub async fn retry_as(&self, id: &str, actor: &Actor<'_>, force: bool) -> Result<(), Failure> {
+        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+            draft.may_retry(person)?;
+            Ok(draft.retry_callback(force)?)
+        };
+        self.as_person(id, actor, "retry", step).await.map(drop)
+    }
+
+    /// Runs `step` with current roles, policy and deadline, and audits a refusal.
+    async fn as_person<T>(
+        &self,
+        id: &str,
+        actor: &Actor<'_>,
+        attempt: &str,
+        step: impl Fn(&mut Draft, &Electorate) -> Result<T, Refused>,
+    ) -> Result<(Request, T), Failure> {
+        let config = self.config();
+        loop {
+            let request = self.load(actor.reach, id).await?;
+            let electorate = self.electorate(&config, &request, &actor.identity).await;
+            // Read after the look-up, so that a slow directory cannot carry a click past the deadline.
+            let now = self.clock.now();
+            let mut draft = Draft::new(request.clone(), &config.policy, now);
+            let has_role = electorate.as_ref().is_ok_and(|found| found.person.tier.is_some());
+            let terms = config.agents.get(&request.agent).map(agent_terms);
+            if draft.catch_up() || (has_role && draft.judge_again(terms)) {
+                let _ = self.commit(&mut draft).await?;
+                continue;
+            }
+            draft.act_from(actor.conversation);
+            let outcome = match &electorate {
+                _ if actor
+                    .conversation
+                    .is_some_and(|from| !request.destinations.contains(from)) =>
+                {
+                    Err(Refusal::WrongConversation.into())
+                }
+                Ok(electorate) => step(&mut draft, electorate),
+                Err(refusal) => Err(refusal.clone().into()),
+            };
+            match outcome {
+                Ok(outcome) if self.commit(&mut draft).await? == Committed::Yes => {
+                    return Ok((draft.into_request(), outcome));
+                }
+                Ok(_) => {}
+                Err(refused) => {
+                    let person = electorate.map_or_else(
+                        |_| Person::stranger(actor.identity.clone()),
+                        |found| found.person,
+                    );
+                    let pending = request.calls.iter().filter(|call| {
+                        call.is_pending() && request.may_see_call(call, &person).is_ok()
+                    });
+                    let pending = pending.map(|call| call.id.clone()).collect();
+                    let mut untouched = Draft::new(request, &config.policy, now);
+                    untouched.record_refusal(&person, attempt, &refused);
+                    let _ = self.commit(&mut untouched).await?;
+                    return Err(Failure::Refused(refused.refusal, pending));
+                }
+            }
+        }
+    }
+
+    async fn electorate(
+        &self,
+        config: &Config,
+        request: &Request,
+        identity: &Identity,
+    ) -> Result<Electorate, Refusal> {
+        let votes =
+            request.calls.iter().filter(|call| call.is_pending()).flat_map(|call| &call.votes);
+        let voters: HashSet<&Identity> = votes.map(|vote| &vote.person.identity).collect();
+        let everyone: Vec<_> =
+            voters.into_iter().chain([identity]).map(|one| self.look_up(config, one)).collect();
+        let mut earlier = try_join_all(everyone).await?;
+        Ok(Electorate { person: earlier.pop().expect("the actor was added last"), earlier })
+    }
+}
+
+/// What the audit log says that a refused person tried.
+fn attempt(ballot: &Ballot) -> &'static str {
+    let rest = ballot.rest.iter().map(|rest| &rest.stance);
+    let mut stances = ballot.choices.iter().map(|choice| &choice.stance).chain(rest);
+    let approving = stances.find_map(|stance| match stance {
+        Stance::Approve => Some("approve"),
+        Stance::Grant(..) => Some("grant"),
+        Stance::Edit(_) => Some("edit"),
+        Stance::Reject => None,
+    });
+    approving.unwrap_or("reject")
+}

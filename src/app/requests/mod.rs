@@ -1,0 +1,15 @@
+//! The use cases that change one request.
+
+mod cancel;
+mod claim;
+pub(super) mod decide;
+mod deliveries;
+mod direct;
+mod narrowing;
+#[cfg(test)]
+mod properties;
+pub(super) mod reach;
+mod stop;
+pub(super) mod submit;
+mod sweep;
+mod wait;

@@ -1,0 +1,213 @@
+//! Drives the real use cases on a real store, under a clock that the test sets.
+
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
+};
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::steps::{
+    Act, Click, DEFAULT_EXPIRES, Edition, Pause, REFUND_EXPIRES, Ruling, TIERS, Tool, VALID_FOR,
+    Who,
+};
+use crate::{
+    app::{Actor, Approvals, Failure, Reach},
+    model::{
+        domain::{
+            audit::{AuditRow, Head},
+            delivery::DeliveryStatus,
+            person::{Identity, Surface},
+            refusal::Refusal,
+            request::Request,
+            time::Timestamp,
+        },
+        lifecycle::{Ballot, CallRef, Canceller, Choice, Rest, Sight, Stance},
+        signing::webhook::WebhookSecret,
+        wire::{Order, RequestFilter},
+    },
+    services::{
+        clock::Clock,
+        config::Config,
+        directory::Directory,
+        store::{AuditQuery, Store, Window},
+    },
+};
+
+const AGENT: &str = "support";
+
+pub struct World {
+    approvals: Approvals,
+    database: String,
+    time: Arc<AtomicI64>,
+}
+
+impl World {
+    pub async fn start(database: &str, edition: Edition, now: Timestamp) -> Self {
+        let time = Arc::new(AtomicI64::new(now.0));
+        let read = time.clone();
+        let clock = Clock(Arc::new(move || Timestamp(read.load(Relaxed))));
+        Self { approvals: open(database, edition, clock).await, database: database.into(), time }
+    }
+
+    pub async fn stop(&self) {
+        self.approvals.store.close().await;
+    }
+
+    pub async fn restart(&mut self, edition: Edition) {
+        self.stop().await;
+        self.approvals = open(&self.database, edition, self.approvals.clock.clone()).await;
+    }
+
+    pub fn set_time(&self, now: Timestamp) {
+        self.time.store(now.0, Relaxed);
+    }
+
+    pub async fn submit(&self, key: &str, pause: &Pause) {
+        let (config, body) = (self.approvals.config(), submission(pause));
+        let (agent, parsed) = (&config.agents[AGENT], serde_json::from_str(&body).unwrap());
+        self.approvals.submit(&config, agent, key, body.as_bytes(), parsed, None).await.unwrap();
+    }
+
+    /// Returns the refusals.
+    pub async fn act_at_once(&self, request: &Request, acts: &[Act]) -> Vec<Refusal> {
+        let results = join_all(acts.iter().map(|act| self.act(request, act))).await;
+        let refusals = results.into_iter().filter_map(Result::err).map(|failure| match failure {
+            Failure::Refused(refusal, _) => refusal,
+            other => panic!("{other}"),
+        });
+        refusals.collect()
+    }
+
+    async fn act(&self, request: &Request, act: &Act) -> Result<Request, Failure> {
+        let (approvals, id) = (&self.approvals, &request.id);
+        match act {
+            Act::Click(click) => approvals.decide(id, &actor(click), &ballot(click, request)).await,
+            Act::AgentCancel => approvals.cancel(Reach::Agent(AGENT), id, Canceller::Agent).await,
+            Act::AdminCancel => approvals.cancel(Reach::All, id, Canceller::Admin("ops")).await,
+            Act::AgentRead => approvals.read_as_agent(Reach::Agent(AGENT), id).await,
+            // As the courier does it, so another act can come between the load and the record.
+            Act::Callback(attempt) => match approvals.request_to_deliver(id).await? {
+                owed if owed.delivery.status == DeliveryStatus::Pending => {
+                    approvals.record_attempt(&owed.delivery_id(), attempt).await
+                }
+                other => Ok(other),
+            },
+        }
+    }
+
+    pub async fn sweep(&self) {
+        for _ in 0..100 {
+            if !self.approvals.sweep().await.unwrap().is_zero() {
+                return;
+            }
+        }
+        panic!("the sweep never runs out of work");
+    }
+
+    /// Oldest first and as stored: reading them applies no deadline.
+    pub async fn requests(&self) -> Vec<Request> {
+        self.approvals
+            .store
+            .requests(&Reach::All.bounds(), &RequestFilter::default(), &everything())
+            .await
+            .unwrap()
+    }
+
+    pub async fn audit(&self) -> (Vec<AuditRow>, Head) {
+        let store = &self.approvals.store;
+        let rows = store.audit(&AuditQuery::default(), &everything()).await.unwrap();
+        (rows, store.audit_head().await.unwrap())
+    }
+}
+
+fn everything<Key>() -> Window<Key> {
+    Window { after: None, order: Order::Ascending, limit: 100_000 }
+}
+
+async fn open(database: &str, edition: Edition, clock: Clock) -> Approvals {
+    let config = Config::parse(&toml(database, edition), Path::new("sayso.toml")).unwrap();
+    let store = Store::open(&config.database).await.unwrap();
+    let approvals = Approvals::new(config, store, Directory::default(), clock);
+    approvals.take_up_config().await.unwrap();
+    approvals
+}
+
+fn toml(database: &str, edition: Edition) -> String {
+    let secret = WebhookSecret::spell(&[7; 32]);
+    let refunds = match edition.refunds {
+        Ruling::Allow => "verdict = 'allow'".to_owned(),
+        Ruling::Deny => "verdict = 'deny'".to_owned(),
+        Ruling::Ask { tier, self_approval } => format!(
+            "verdict = 'ask', tier = '{}', self_approval = {self_approval}, \
+             expires = '{REFUND_EXPIRES}s'",
+            TIERS[tier]
+        ),
+    };
+    let people = Who::LISTED.map(|who| {
+        let tier = edition.tier(who).map(|rank| format!(", tier = '{}'", TIERS[rank]));
+        let (email, slack) = (who.email(), who.slack_id());
+        format!("{{ email = '{email}', slack = '{slack}'{} }}", tier.unwrap_or_default())
+    });
+    let people = people.join(", ");
+    // No job runs here, so nothing calls the resume_url.
+    format!(
+        "database = '{database}'
+         defaults = {{ expires = '{DEFAULT_EXPIRES}s', valid_for = '{VALID_FOR}s' }}
+         agents.{AGENT} = {{ secret = '{secret}', resume_url = 'https://agent.example/resume' }}
+         tools.get_and_purge.effect = 'destructive'
+         people = [{people}]
+         rules = [
+           {{ name = 'lookups', tools = ['get_*'], verdict = 'allow' }},
+           {{ name = 'drops', tools = ['drop_*'], verdict = 'deny' }},
+           {{ name = 'refunds', tools = ['issue_refund'], {refunds} }},
+         ]"
+    )
+}
+
+fn submission(pause: &Pause) -> String {
+    let calls = pause.tools.iter().map(|tool| {
+        let name = match tool {
+            Tool::Allowed => "get_order",
+            Tool::Denied => "drop_table",
+            Tool::Destructive => "get_and_purge",
+            Tool::Unruled => "send_email",
+            Tool::Refund => "issue_refund",
+        };
+        json!({ "tool": name, "arguments": { "order": 7 } })
+    });
+    json!({
+        "calls": Vec::from_iter(calls),
+        "requested_by": pause.requester.map(|who| who.email().to_uppercase()),
+        "expires_in": pause.expires_in,
+        "callback": pause.callback,
+        "run": pause.run.map(|number| format!("run-{number}")),
+    })
+    .to_string()
+}
+
+fn actor(click: &Click) -> Actor<'static> {
+    let identity = match click.in_slack {
+        true => Identity::new(Surface::Slack, click.who.slack_id()),
+        false => Identity::new(Surface::Api, click.who.email()),
+    };
+    Actor { identity, conversation: None, reach: Reach::All }
+}
+
+fn ballot(click: &Click, request: &Request) -> Ballot {
+    let stance = if click.approve { Stance::Approve } else { Stance::Reject };
+    let revision = Some(if click.stale { 0 } else { 1 });
+    let mut ballot = Ballot { stop: click.stop, sight: Sight::Whole, ..Ballot::default() };
+    match click.call {
+        Some(position) => {
+            let call = CallRef::Position(position % request.calls.len());
+            ballot.choices.push(Choice { call, revision, stance, comment: None });
+        }
+        None => ballot.rest = Some(Rest { revision, stance, comment: None }),
+    }
+    ballot
+}

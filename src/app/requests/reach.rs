@@ -1,0 +1,43 @@
+//! How much of the store a caller may know of.
+
+use std::collections::BTreeSet;
+
+use crate::{model::domain::request::Request, services::config::Bounds};
+
+/// The requests that a caller may know of. Any other is "not found".
+#[derive(Debug, Clone, Copy)]
+pub enum Reach<'a> {
+    All,
+    Agent(&'a str),
+    /// A token's.
+    Within(&'a Bounds),
+}
+
+impl Reach<'_> {
+    pub fn covers(self, request: &Request) -> bool {
+        self.includes(&request.agent, request.context.tenant.as_deref())
+    }
+
+    /// What has no tenant is outside a reach that is narrowed to tenants.
+    pub fn includes(self, agent: &str, tenant: Option<&str>) -> bool {
+        let allows = |names: &Option<BTreeSet<String>>, name: Option<&str>| {
+            names.as_ref().is_none_or(|names| name.is_some_and(|name| names.contains(name)))
+        };
+        match self {
+            Self::All => true,
+            Self::Agent(name) => agent == name,
+            Self::Within(Bounds { agents, tenants }) => {
+                allows(agents, Some(agent)) && allows(tenants, tenant)
+            }
+        }
+    }
+
+    /// The same, for a query.
+    pub fn bounds(self) -> Bounds {
+        match self {
+            Self::All => Bounds::default(),
+            Self::Agent(name) => Bounds { agents: Some([name.to_owned()].into()), tenants: None },
+            Self::Within(bounds) => bounds.clone(),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Holding a run's other requests to a stop.
+
+use futures_util::future::try_join_all;
+
+use crate::{
+    app::{Approvals, Failure, Reach},
+    model::{
+        domain::{request::Request, stop::StopScope, time::Timestamp},
+        lifecycle::Draft,
+    },
+    services::store::Committed,
+};
+
+/// How many requests a reviewer's stop waits for. The sweep takes the rest.
+const AT_ONCE: usize = 64;
+
+impl Approvals {
+    /// Stores a new request as rejected, if it was a stop that made the store refuse it.
+    pub(in crate::app) async fn reject_if_stopped(
+        &self,
+        draft: Draft<'_>,
+    ) -> Result<Option<Request>, Failure> {
+        let stops = self.store.stops_covering(draft.request()).await?;
+        let chosen =
+            stops.values().max_by_key(|stop| (stop.scope == StopScope::Run, stop.expires_at));
+        let Some(stop) = chosen else { return Ok(None) };
+        let keys = draft.request().run_stop_keys();
+        let names_a_new_run = keys.iter().any(|key| !stops.contains_key(key));
+        let mut draft = draft.into_stopped(stop);
+        if stop.scope == StopScope::Run && names_a_new_run {
+            draft.store_stop();
+        }
+        let is_stored = self.commit(&mut draft).await? == Committed::Yes;
+        Ok(is_stored.then(|| draft.into_request()))
+    }
+
+    /// Closes the requests that a stop has marked, so that cards and lists show it at once.
+    /// Nothing depends on this: any load of a marked request closes it first.
+    pub(in crate::app) async fn close_stopped(&self) {
+        let closing = async {
+            let soonest = self.store.next_due(AT_ONCE).await?;
+            let marked = soonest.iter().filter(|(_, due_at)| *due_at == Timestamp::EPOCH);
+            try_join_all(marked.map(|(id, _)| self.request(Reach::All, id))).await
+        };
+        if let Err(error) = closing.await {
+            tracing::warn!(%error, "could not close a stopped run's requests yet");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! An agent's pause becomes a request, once per idempotency key.
+
+use crate::{
+    app::{Approvals, Failure, Reach},
+    model::{
+        domain::{
+            audit::sha256_hex,
+            refusal::Refusal,
+            request::{AgentTerms, Request},
+        },
+        lifecycle::{Draft, Intake, Opening},
+        wire::Submission,
+    },
+    services::{
+        config::{Agent, Config},
+        store::Committed,
+    },
+};
+
+/// How far back in a thread a rejection is looked for.
+const RECALLED_REQUESTS: i64 = 5;
+
+pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
+    AgentTerms {
+        channel: agent.channel.clone(),
+        viewers: agent.audience.viewers.clone(),
+        is_private: agent.audience.is_private,
+    }
+}
+
+pub enum Submitted {
+    Created(Request),
+    /// The same key and bytes, or the same pause, came before. This is that request as it now stands.
+    Repeated(Request),
+}
+
+impl Approvals {
+    /// `resumed` is the request whose direct resume was answered with this pause.
+    pub async fn submit(
+        &self,
+        config: &Config,
+        agent: &Agent,
+        key: &str,
+        body: &[u8],
+        submission: Submission,
+        resumed: Option<&Request>,
+    ) -> Result<Submitted, Failure> {
+        let body_digest = sha256_hex(body);
+        let (mut pause_digest, tenant) = (None, submission.tenant.clone());
+        let created = async {
+            let mut intake =
+                Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
+            let inherited = resumed.and_then(|resumed| resumed.masked_context.as_deref());
+            intake.masked_context = inherited.map(|it| Box::new(it.continued_by(&intake.context)));
+            if intake.pause_digest.is_some() {
+                Box::pin(self.tell_pause_apart(agent, &mut intake)).await?;
+                pause_digest.clone_from(&intake.pause_digest);
+            }
+            self.create(config, agent, key, &body_digest, intake).await
+        };
+        // Repeats are rare, so the key is looked up only after the insert has failed.
+        let failure = match created.await {
+            Ok(request) => return Ok(Submitted::Created(request)),
+            Err(failure @ Failure::Store(_)) => return Err(failure),
+            Err(failure) => failure,
+        };
+        let earlier = match self.store.request_by_key(&agent.name, key).await? {
+            Some(earlier) if earlier.body_digest == body_digest => earlier,
+            Some(_) => return Err(Failure::KeyReused),
+            None => self
+                .same_pause(agent, pause_digest.as_deref(), tenant.as_deref())
+                .await?
+                .ok_or(failure)?,
+        };
+        Ok(Submitted::Repeated(self.read_as_agent(Reach::All, &earlier.id).await?))
+    }
+
+    async fn create(
+        &self,
+        config: &Config,
+        agent: &Agent,
+        key: &str,
+        body_digest: &str,
+        intake: Intake,
+    ) -> Result<Request, Failure> {
+        let resume = agent.resume.as_ref().filter(|_| intake.callback != Some(false));
+        if let Some(resume) = resume {
+            resume.fill(&intake.context, intake.first_call_id()).map_err(Refusal::Invalid)?;
+        }
+        let pending_limit = config.limits.pending_per_agent.get();
+        let opening = Opening {
+            id: format!("req_{}", uuid::Uuid::now_v7().simple()),
+            salt: crate::services::random::hex::<16>(),
+            agent: &agent.name,
+            agent_terms: agent_terms(agent),
+            key,
+            body_digest,
+            wants_callback: resume.is_some(),
+            pending_limit: pending_limit.into(),
+        };
+        let mut draft = Draft::open(intake, opening, &config.policy, self.clock.now());
+        self.recall_rejections(&mut draft).await?;
+        if let Some(mut granted) = self.with_grants(config, &draft).await? {
+            granted.route();
+            // Otherwise a grant may just have been revoked, and people are asked after all.
+            if self.commit(&mut granted).await? == Committed::Yes {
+                return Ok(granted.into_request());
+            }
+        }
+        draft.route();
+        match self.commit(&mut draft).await? {
+            Committed::Yes => Ok(draft.into_request()),
+            // Stops are rare too, so one is looked up only after the store has refused the request.
+            Committed::Conflict => {
+                Box::pin(self.reject_if_stopped(draft)).await?.ok_or(Failure::KeyReused)
+            }
+            Committed::TooManyPending => Err(Failure::TooManyPending(pending_limit)),
+        }
+    }
+
+    async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), Failure> {
+        let request = draft.request();
+        if let Some(thread) = &request.context.thread
+            && !request.pending().is_empty()
+        {
+            let (agent, tenant) = (&request.agent, request.context.tenant.as_deref());
+            let mut earlier =
+                self.store.last_in_thread(agent, thread, tenant, RECALLED_REQUESTS).await?;
+            let config = self.config();
+            earlier.iter_mut().for_each(|request| config.apply_audiences(request));
+            draft.recall_rejections(&earlier);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+//! Applies deadlines to requests that nobody is looking at.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use crate::app::{Approvals, Failure, Reach};
+
+/// Small, so that a click never queues behind many expiries.
+const BATCH: usize = 32;
+
+/// New deadlines are found by looking, and none is nearer than this when it is set.
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+impl Approvals {
+    pub async fn sweep_forever(&self) {
+        loop {
+            let pause = self.sweep().await.unwrap_or_else(|error| {
+                tracing::warn!(%error, "could not apply deadlines");
+                LONGEST_PAUSE
+            });
+            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+        }
+    }
+
+    /// Handles one batch, and returns how long it is until more is due.
+    pub(super) async fn sweep(&self) -> Result<Duration, Failure> {
+        let soonest = self.store.next_due(BATCH).await?;
+        let now = self.clock.now();
+        let due = soonest.iter().filter(|(_, due_at)| *due_at <= now);
+        for loaded in join_all(due.map(|(id, _)| self.request(Reach::All, id))).await {
+            loaded?;
+        }
+        Ok(soonest.first().map_or(Duration::MAX, |(_, due_at)| due_at.since(now)))
+    }
+}

@@ -1,0 +1,51 @@
+//! An agent's reads and long-polls. A waiter costs the database nothing while it waits.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    app::{Approvals, Failure, Reach},
+    model::{domain::request::Request, lifecycle::Draft},
+};
+
+impl Approvals {
+    /// The agent has received the approvals that this returns, which is stored before it does.
+    pub(super) async fn read_as_agent(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+    ) -> Result<Request, Failure> {
+        let step = |draft: &mut Draft| {
+            draft.mark_read();
+            Ok(())
+        };
+        Ok(self.hand_over(reach, id, step).await?.0)
+    }
+
+    /// Returns when the request is decided, `patience` has passed, or the server is stopping.
+    pub async fn wait(
+        &self,
+        reach: Reach<'_>,
+        id: &str,
+        patience: Duration,
+        stopping: &CancellationToken,
+    ) -> Result<Request, Failure> {
+        let give_up_at = Instant::now() + patience;
+        let watch = self.store.feed.watch(id);
+        loop {
+            let woken = watch.next();
+            // In a block of its own, so that the request takes no room during the wait.
+            let expires_at = {
+                let request = self.read_as_agent(reach, id).await?;
+                if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled()
+                {
+                    return Ok(request);
+                }
+                Instant::now() + request.expires_at.since(self.clock.now()).min(patience)
+            };
+            stopping.run_until_cancelled(timeout_at(give_up_at.min(expires_at), woken)).await;
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Closing all that was open in a restored database.
+//!
+//! One commit records the restore, and another that all is closed. Any process that starts between
+//! the two does the closing, and each step of it is safe to repeat.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use futures_util::future::try_join_all;
+use serde_json::json;
+
+use super::{Approvals, Reach};
+use crate::{
+    model::{
+        domain::{
+            audit::{AuditEntry, Event},
+            call::Via,
+            time::Timestamp,
+        },
+        lifecycle::Draft,
+        wire::Order,
+    },
+    services::store::{Committed, Store, Window},
+};
+
+/// Ids read at a time.
+const STRETCH: usize = 1000;
+/// Requests or grants in memory at a time. Their changes share a commit.
+const AT_ONCE: usize = 32;
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+/// What one process closed.
+#[derive(Default)]
+pub struct Closed {
+    pub requests: usize,
+    pub grants: usize,
+}
+
+/// Records a restore that the database shows, which also ends its sessions and sign-in links.
+pub async fn notice_restore(store: &Store, now: Timestamp) -> anyhow::Result<()> {
+    let is_restored = store.shows_restore().await.context(
+        "cannot tell whether the database was restored; a dump must be loaded whole before sayso starts",
+    )?;
+    if is_restored {
+        let entry = restored_entry("sayso", now);
+        let _ = store.record_shown_restore(entry).await?;
+    }
+    Ok(())
+}
+
+fn restored_entry(noticed_by: &str, now: Timestamp) -> AuditEntry {
+    AuditEntry::new(Event::Restored, now, &json!({ "noticed_by": noticed_by }))
+}
+
+impl Approvals {
+    /// Must finish before anything is served or delivered.
+    pub async fn close_if_restored(&self) -> anyhow::Result<()> {
+        notice_restore(&self.store, self.clock.now()).await?;
+        let Some(number) = self.store.unclosed_restore().await? else { return Ok(()) };
+        tracing::warn!("the database was restored from a backup; closing all that was open in it");
+        let Closed { requests, grants } = self.close_all(number).await?;
+        tracing::warn!(requests, grants, "closed all that was open in the backup");
+        Ok(())
+    }
+
+    /// For a restore that leaves no sign in the database.
+    pub async fn declare_restore(&self) -> anyhow::Result<Closed> {
+        self.store.record_restore(restored_entry("operator", self.clock.now())).await?;
+        match self.store.unclosed_restore().await? {
+            Some(number) => self.close_all(number).await,
+            None => Ok(Closed::default()),
+        }
+    }
+
+    /// For a dump that is loaded under a server that nobody stopped.
+    pub async fn watch_for_restores(&self) {
+        loop {
+            tokio::time::sleep(LOOK_AGAIN).await;
+            if let Err(error) = self.close_if_restored().await {
+                tracing::warn!("{error:#}");
+            }
+        }
+    }
+
+    async fn close_all(&self, number: i64) -> anyhow::Result<Closed> {
+        let grants = self.revoke_restored_grants(number).await?;
+        let requests = self.close_restored_requests(number).await?;
+        self.store.record_restore_closed(number).await?;
+        Ok(Closed { requests, grants })
+    }
+
+    async fn revoke_restored_grants(&self, number: i64) -> anyhow::Result<usize> {
+        let first = Window { after: None, order: Order::Ascending, limit: AT_ONCE };
+        let mut revoked = 0;
+        loop {
+            let grants = self.store.grants(&first, self.clock.now()).await?;
+            // A replica that has finished is serving, so what was just read may be new.
+            if grants.is_empty() || self.store.is_restore_closed(number).await? {
+                return Ok(revoked);
+            }
+            let endings = grants.iter().map(|grant| self.end_grant(grant, None, Via::Restore));
+            let endings = try_join_all(endings).await?;
+            revoked += endings.iter().filter(|ending| **ending == Committed::Yes).count();
+        }
+    }
+
+    async fn close_restored_requests(&self, number: i64) -> anyhow::Result<usize> {
+        let mut after = String::new();
+        let mut closed = 0;
+        loop {
+            let stretch = self.store.stretch_after(&after, STRETCH, self.clock.now()).await?;
+            let Some(last) = stretch.last else { return Ok(closed) };
+            // A replica that has finished is serving, so what was just read may be new.
+            if self.store.is_restore_closed(number).await? {
+                return Ok(closed);
+            }
+            for ids in stretch.open.chunks(AT_ONCE) {
+                let results = try_join_all(ids.iter().map(|id| self.close_request(id))).await?;
+                closed += results.iter().filter(|was_open| **was_open).count();
+            }
+            after = last;
+        }
+    }
+
+    /// Returns whether it was open. Unlike other updates, it does not apply the deadline first.
+    async fn close_request(&self, id: &str) -> anyhow::Result<bool> {
+        let config = self.config();
+        let failed = || format!("cannot close {id} in the restored database");
+        loop {
+            let request = self.load(Reach::All, id).await.with_context(failed)?;
+            let mut draft = Draft::new(request, &config.policy, self.clock.now());
+            let was_open = draft.close_after_restore();
+            if self.commit(&mut draft).await.with_context(failed)? == Committed::Yes {
+                return Ok(was_open);
+            }
+        }
+    }
+}

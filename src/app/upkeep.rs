@@ -1,0 +1,157 @@
+//! The slow chores: a checkpoint each day, erasing old payloads, and pruning mail.
+
+use std::time::Duration;
+
+use futures_util::future::{join_all, try_join_all};
+
+use super::{Approvals, Failure, Reach};
+use crate::{
+    model::{
+        domain::{checkpoint::Checkpoint, job::Job, notice::Destination},
+        lifecycle::Draft,
+    },
+    services::store::{Committed, StoreError},
+};
+
+/// Small, so that a click never queues behind many erasures.
+const BATCH: usize = 32;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+impl Approvals {
+    pub async fn keep_up_forever(&self) {
+        tokio::join!(self.tidy_forever(), self.erase_forever());
+    }
+
+    async fn tidy_forever(&self) {
+        loop {
+            if let Err(error) = self.checkpoint().await {
+                tracing::warn!(%error, "could not make a checkpoint");
+            }
+            if let Err(error) = self.prune_mail().await {
+                tracing::warn!(%error, "could not prune mail");
+            }
+            tokio::time::sleep(LONGEST_PAUSE).await;
+        }
+    }
+
+    async fn erase_forever(&self) {
+        // The last server may have stopped between the two steps.
+        let mut has_old_pages = true;
+        loop {
+            let age = self.config().audit.erase_payloads_after;
+            if let Some(age) = age
+                && let Err(error) = self.erase_older_than(age, &mut has_old_pages).await
+            {
+                tracing::warn!(%error, "could not erase old payloads");
+            }
+            tokio::time::sleep(age.unwrap_or(LONGEST_PAUSE).min(LONGEST_PAUSE)).await;
+        }
+    }
+
+    /// Signs the chain's head, unless today has its checkpoint.
+    async fn checkpoint(&self) -> Result<(), StoreError> {
+        let config = self.config();
+        let Some(key) = config.signing_keys.first() else { return Ok(()) };
+        let checkpoint = Checkpoint::sign(self.store.audit_head().await?, self.clock.now(), key);
+        let posts: Vec<_> =
+            config.audit.witnesses.iter().map(|to| Job::of_checkpoint(&checkpoint, to)).collect();
+        if self.store.add_checkpoint(&checkpoint, &posts).await? == Committed::Yes {
+            tracing::info!(%checkpoint, "made the day's checkpoint");
+        }
+        Ok(())
+    }
+
+    async fn prune_mail(&self) -> Result<(), Failure> {
+        loop {
+            let ids = self.store.mailed_out(BATCH).await?;
+            try_join_all(ids.iter().map(|id| self.prune_mail_of(id))).await?;
+            if ids.len() < BATCH {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The email notice is summed up from these rows, so the sum is stored before they go.
+    async fn prune_mail_of(&self, id: &str) -> Result<(), Failure> {
+        if let Some(sum) = self.request(Reach::All, id).await?.notice(&Destination::email()) {
+            self.save_notice(id, sum.clone()).await?;
+        }
+        Ok(self.store.forget_mail(id).await?)
+    }
+
+    async fn erase_older_than(
+        &self,
+        age: Duration,
+        has_old_pages: &mut bool,
+    ) -> Result<(), Failure> {
+        let erase = |draft: &mut Draft| {
+            draft.erase();
+            Ok(())
+        };
+        let mut erased = BATCH;
+        while erased == BATCH {
+            let now = self.clock.now();
+            let ids = self.store.erasable(now - age, now, BATCH).await?;
+            *has_old_pages |= !ids.is_empty();
+            erased = 0;
+            for result in join_all(ids.iter().map(|id| self.update(Reach::All, id, erase))).await {
+                erased += usize::from(result?.0.erased_at.is_some());
+            }
+        }
+        if *has_old_pages {
+            *has_old_pages = !self.store.drop_old_pages().await?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::{
+        model::{domain::time::Timestamp, signing::key::SigningKey, wire::Order},
+        services::{
+            clock::Clock,
+            config::Config,
+            directory::Directory,
+            store::{Store, Window},
+        },
+    };
+
+    #[tokio::test]
+    async fn each_day_gets_one_checkpoint_and_one_post_however_many_replicas_try() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let key = SigningKey::generate();
+        let text = format!(
+            "database = 'sqlite:{}'
+            signing_key = '{key}'
+            agents.support.secret = '{}'
+            slack = {{ bot_token = 'xoxb-1', signing_secret = 'secret' }}
+            channels.audit.slack = 'C012ABCDE'
+            audit.checkpoint_channel = 'audit'",
+            folder.path().join("sayso.db").display(),
+            key.replace("whsk_", "whsec_"),
+        );
+        let config = Config::parse(&text, Path::new("sayso.toml")).unwrap();
+        let store = Store::open(&config.database).await.unwrap();
+        let times = ["2026-12-01T09:00:00Z", "2026-12-01T23:59:59Z", "2026-12-02T00:00:00Z"];
+        let times = times.map(|time| time.parse::<Timestamp>().unwrap());
+
+        for now in times {
+            let replica = async || {
+                let directory = Directory::default();
+                let clock = Clock(std::sync::Arc::new(move || now));
+                let store = Store::open(&config.database).await.unwrap();
+                Approvals::new(config.clone(), store, directory, clock).checkpoint().await.unwrap();
+            };
+            tokio::join!(replica(), replica());
+        }
+
+        let all = Window { after: None, order: Order::Ascending, limit: 10 };
+        let made = store.checkpoints(&all).await.unwrap();
+        assert_eq!(Vec::from_iter(made.iter().map(|one| one.at)), [times[0], times[2]]);
+        assert_eq!(store.vitals().await.unwrap().jobs, 2);
+    }
+}

@@ -1,0 +1,70 @@
+//! StackGen's Genie, and its `POST /approve`.
+
+use std::time::Duration;
+
+use super::{Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Settings, shape::object};
+use crate::model::domain::{call::Editing, json::Json};
+
+const APPROVAL_LIFETIME: Duration = Duration::from_secs(30 * 60);
+
+pub struct Genie;
+
+impl Format for Genie {
+    fn name(&self) -> &'static str {
+        "genie"
+    }
+
+    fn read(&self, pause: &Json) -> Result<Pause, String> {
+        if pause.text("type") != Some("TOOL_APPROVAL_REQUEST") {
+            return Err("it is not a TOOL_APPROVAL_REQUEST event".into());
+        }
+        if pause.is_true("autoApproved") {
+            return Err("it is autoApproved: only a notice, for which nothing waits".into());
+        }
+        let call = PausedCall {
+            id: pause.required_text("approvalId")?,
+            tool: pause.required_text("toolCallName")?,
+            // Genie leaves out the content of a call without arguments.
+            arguments: pause.arguments(&["content"]).unwrap_or_default(),
+            reason: pause.optional_text("justification"),
+            schema: None,
+            editing: Editing::Impossible,
+        };
+        Ok(Pause { calls: vec![call], lifetime: Some(APPROVAL_LIFETIME), ..Pause::default() })
+    }
+
+    fn resume(&self, decided: &Decided) -> Json {
+        let answer = &decided.answers[0];
+        let rejection = answer.rejection();
+        object([
+            ("approvalId", answer.id.into()),
+            ("decision", if rejection.is_some() { "rejected" } else { "approved" }.into()),
+            // On an approval, any feedback would keep the tool from running.
+            ("feedback", rejection.into()),
+        ])
+    }
+
+    fn endpoint(&self) -> Option<&dyn Endpoint> {
+        Some(self)
+    }
+}
+
+impl Endpoint for Genie {
+    fn body(&self, resume: Json, _: &Decided, _: &Settings) -> Json {
+        resume
+    }
+
+    fn refuses_repeats(&self) -> bool {
+        true
+    }
+
+    fn hear(&self, reply: &Reply) -> Heard {
+        // This error's body is not valid JSON.
+        if reply.status.is_server_error()
+            && String::from_utf8_lossy(reply.body).contains("already resolved")
+        {
+            return Heard::AnsweredBefore;
+        }
+        Heard::by_status(reply.status, Heard::Refused)
+    }
+}

@@ -1,0 +1,55 @@
+//! Which calls a person can act on, and storing an audience that has narrowed.
+
+use super::{Draft, Unsealed};
+use crate::model::domain::{
+    notice::Destination, person::Person, refusal::Refusal, request::AgentTerms,
+};
+
+impl Draft<'_> {
+    pub fn act_from(&mut self, conversation: Option<&Destination>) {
+        self.conversation = conversation.cloned();
+    }
+
+    /// Whether the person may see the call, and it is shown where they act.
+    pub(super) fn may_reach(&self, position: usize, person: &Person) -> Result<(), Refusal> {
+        let call = &self.request.calls[position];
+        self.request.may_see_call(call, person)?;
+        match &self.conversation {
+            Some(here) if !self.request.destinations_of(call).contains(here) => {
+                Err(Refusal::WrongConversation)
+            }
+            Some(_) | None => Ok(()),
+        }
+    }
+
+    /// Stores what the configuration says of who sees each call, and changes no verdict.
+    pub fn narrow_audiences(&mut self) {
+        let Ok(Unsealed { calls, .. }) = self.unseal() else { return };
+        for (position, parsed) in calls.iter().enumerate() {
+            let call = &self.request.calls[position];
+            let mut rules = self.policy.matching_rules(self.subject(position, parsed));
+            rules.extend(call.matched_rules());
+            let audience = self.request.audience(call).and(&self.policy.audience(&rules));
+            if audience != self.request.stored_audience(call) {
+                let call = &mut self.request.calls[position];
+                call.keep_to(&audience);
+                call.earlier_rules = rules;
+                self.show_change();
+            }
+        }
+    }
+
+    /// Takes the agent's channel as it is today. Its audience only narrows.
+    pub(super) fn adopt_agent_terms(&mut self, today: AgentTerms) {
+        let stored = &self.request.agent_terms;
+        let terms = AgentTerms {
+            channel: today.channel,
+            viewers: stored.viewers.and(&today.viewers),
+            is_private: stored.is_private || today.is_private,
+        };
+        if terms != *stored {
+            self.request.agent_terms = terms;
+            self.show_change();
+        }
+    }
+}

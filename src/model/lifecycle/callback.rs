@@ -1,0 +1,148 @@
+//! The life of a request's callback.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::Draft;
+use crate::model::{
+    domain::{
+        audit::Event,
+        call::Via,
+        change::Precondition,
+        delivery::{Delivery, DeliveryStatus},
+        job::{Remark, Task},
+        person::Person,
+        refusal::Refusal,
+    },
+    wire,
+};
+
+const RETRY_WINDOW: Duration = Duration::from_secs(72 * 3600);
+
+/// How one try ended.
+#[derive(Debug, Clone)]
+pub enum Attempt {
+    Accepted,
+    /// Accepted, but the run has paused again and nobody can be asked.
+    Stranded(String),
+    Failed(String),
+    /// Trying again cannot help.
+    Refused(String),
+    /// It may have run the tool, and the receiver refuses repeats, so it is tried again.
+    Doubtful(String),
+    /// It may have run the tool, and is not tried again unless an operator insists.
+    Unknown(String),
+}
+
+impl Attempt {
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Accepted => None,
+            Self::Stranded(error)
+            | Self::Failed(error)
+            | Self::Refused(error)
+            | Self::Doubtful(error)
+            | Self::Unknown(error) => Some(error),
+        }
+    }
+}
+
+impl Draft<'_> {
+    /// Replaces any earlier callback with one that tells how the request stands now.
+    pub(super) fn start_callback(&mut self) {
+        let Delivery { wanted, sequence, .. } = self.request.delivery;
+        self.request.delivery = Delivery { wanted, sequence: sequence + 1, ..Delivery::default() };
+        self.changed = true;
+        if wanted {
+            self.queue_callback();
+        } else if let Precondition::Unchanged { .. } = self.precondition {
+            // A new request is left out, since the reply to its submission holds the decision.
+            self.request.delivery.is_unread = !self.withdrawable().is_empty();
+        }
+        let body = wanted.then(|| {
+            let data = wire::Request::for_agent(&self.request);
+            let callback =
+                wire::Callback { kind: "request.decided".into(), timestamp: self.now, data };
+            serde_json::to_string(&callback).expect("a callback has only string keys")
+        });
+        if let Some(payload) = &mut self.request.payload {
+            payload.callback_body = body;
+        }
+    }
+
+    /// `delivery` is the id that was tried. A withdrawal may have replaced it meanwhile.
+    pub fn record_attempt(&mut self, delivery: &str, attempt: &Attempt) {
+        if delivery != self.request.delivery_id() {
+            if let Attempt::Accepted | Attempt::Stranded(_) = attempt {
+                let detail = json!({ "delivery": delivery, "replaced": true });
+                self.audit.push(self.entry(Event::Delivered, None, &detail));
+            }
+            return;
+        }
+        let state = &mut self.request.delivery;
+        let is_over = state.started_at.is_some_and(|started| self.now >= started + RETRY_WINDOW);
+        state.attempts += 1;
+        self.changed = true;
+        state.error = attempt.error().map(str::to_owned);
+        state.in_doubt = matches!(attempt, Attempt::Doubtful(_) | Attempt::Unknown(_));
+        state.status = match attempt {
+            Attempt::Accepted | Attempt::Stranded(_) => DeliveryStatus::Delivered,
+            Attempt::Failed(_) | Attempt::Doubtful(_) if !is_over => DeliveryStatus::Pending,
+            Attempt::Failed(_) | Attempt::Refused(_) => DeliveryStatus::Failed,
+            Attempt::Doubtful(_) | Attempt::Unknown(_) => DeliveryStatus::Unknown,
+        };
+        let Delivery { status, attempts, error, .. } = state.clone();
+        let detail =
+            json!({ "delivery": delivery, "status": status, "attempts": attempts, "error": error });
+        self.audit.push(match status {
+            DeliveryStatus::Pending => return,
+            DeliveryStatus::Delivered => {
+                self.entry(Event::Delivered, None, &detail).by(None, Via::Agent)
+            }
+            _ => self.entry(Event::DeliveryFailed, None, &detail),
+        });
+        let (Some(error), delivery) = (error, delivery.to_owned()) else { return };
+        self.remark(&match status {
+            DeliveryStatus::Delivered => Remark::NextPauseRefused { error },
+            DeliveryStatus::Unknown => Remark::DeliveryUnknown { delivery, error },
+            _ => Remark::DeliveryFailed { delivery, error },
+        });
+    }
+
+    pub fn may_retry(&self, person: &Person) -> Result<(), Refusal> {
+        self.request.may_see_every_call(person)?;
+        (0..self.request.calls.len()).try_for_each(|at| self.requirement(at).may_reject(person))
+    }
+
+    /// Sends the same id and body again, with a new retry window.
+    pub fn retry_callback(&mut self, force: bool) -> Result<(), Refusal> {
+        match self.request.delivery.status {
+            DeliveryStatus::Pending | DeliveryStatus::Failed => {}
+            DeliveryStatus::Unknown if !force => return Err(Refusal::NeedsForce),
+            DeliveryStatus::Unknown => {
+                self.may_send_again()?;
+                self.request.delivery.is_forced = true;
+            }
+            status => return Err(Refusal::NothingToRetry(status.as_str())),
+        }
+        self.request.payload.as_ref().ok_or(Refusal::Erased)?;
+        self.queue_callback();
+        Ok(())
+    }
+
+    fn queue_callback(&mut self) {
+        self.request.delivery.status = DeliveryStatus::Pending;
+        self.request.delivery.started_at = Some(self.now);
+        self.changed = true;
+        self.queue(Task::Deliver, self.now);
+    }
+
+    pub(super) fn remark(&mut self, remark: &Remark) {
+        for destination in self.request.destinations.clone() {
+            if destination.platform.is_chat() {
+                self.queue(Task::Say(destination, remark.clone()), self.now);
+            }
+        }
+    }
+}

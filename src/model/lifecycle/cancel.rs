@@ -1,0 +1,102 @@
+//! Cancelling a request, and taking back approvals that were not handed over.
+
+use serde_json::{Value, json};
+
+use super::Draft;
+use crate::model::domain::{
+    audit::Event,
+    call::{CallStatus, Via, Withdrawal},
+    delivery::DeliveryStatus,
+};
+
+#[derive(Clone, Copy)]
+pub enum Canceller<'a> {
+    Agent,
+    /// With the name that the audit log shows.
+    Admin(&'a str),
+}
+
+impl Draft<'_> {
+    /// Returns whether there was anything left to cancel.
+    pub fn cancel(&mut self, canceller: Canceller) -> bool {
+        if self.request.delivery.status == DeliveryStatus::Delivered {
+            return false;
+        }
+        let (actor, via) = match canceller {
+            Canceller::Agent => (None, Via::Agent),
+            Canceller::Admin(actor) => (Some(actor), Via::Admin),
+        };
+        // Only the agent knows that it has not acted on an approval that it read.
+        let is_handed_back = via == Via::Agent && !self.request.delivery.wanted;
+        if !self.request.is_pending() && !self.request.delivery.is_unreceived() && !is_handed_back {
+            self.record_late_cancel(actor, via);
+            return false;
+        }
+        // An agent that cancels is not waiting to be resumed.
+        self.request.delivery.wanted &= via != Via::Agent;
+        self.settle_pending(CallStatus::Cancelled, via, actor, None);
+        self.withdraw(Withdrawal::Cancelled, actor, via);
+        if via == Via::Agent {
+            self.forget_pause();
+        }
+        if !self.request.delivery.wanted && self.request.delivery.is_outstanding() {
+            self.start_callback();
+        }
+        self.changed
+    }
+
+    pub(super) fn withdraw_stale_approvals(&mut self) {
+        self.withdraw(Withdrawal::Undelivered, None, Via::Expiry);
+    }
+
+    /// A claimed call may be running already, so it is too late to take it back.
+    pub(super) fn withdrawable(&self) -> Vec<usize> {
+        let calls = self.request.calls.iter().enumerate();
+        calls
+            .filter(|(_, call)| call.status() == CallStatus::Approved && call.claim.is_none())
+            .map(|(position, _)| position)
+            .collect()
+    }
+
+    pub(super) fn withdraw(&mut self, cause: Withdrawal, actor: Option<&str>, via: Via) {
+        let positions = self.withdrawable();
+        for &position in &positions {
+            self.withdraw_call(position, cause, &json!({ "cause": cause }), actor, via);
+        }
+        if !positions.is_empty() {
+            self.announce_withdrawal();
+        }
+    }
+
+    pub(super) fn withdraw_call(
+        &mut self,
+        position: usize,
+        cause: Withdrawal,
+        detail: &Value,
+        actor: Option<&str>,
+        via: Via,
+    ) {
+        self.request.calls[position].withdrawal = Some(cause);
+        self.audit.push(self.entry(Event::Withdrawn, Some(position), detail).by(actor, via));
+        self.show_change();
+    }
+
+    /// The frozen callback still says yes, so a new one replaces it.
+    pub(super) fn announce_withdrawal(&mut self) {
+        if !self.request.is_pending() {
+            self.start_callback();
+            self.tell_requester();
+        }
+    }
+
+    /// The agent may have acted on these approvals, so they are not withdrawn.
+    fn record_late_cancel(&mut self, actor: Option<&str>, via: Via) {
+        let is_valid = self.request.valid_until().is_some_and(|until| self.now < until);
+        let is_first = self.request.delivery.late_cancel.is_none();
+        if is_valid && is_first && !self.withdrawable().is_empty() {
+            self.request.delivery.late_cancel = Some(via);
+            self.audit.push(self.entry(Event::CancelledLate, None, &json!({})).by(actor, via));
+            self.changed = true;
+        }
+    }
+}

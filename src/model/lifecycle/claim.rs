@@ -1,0 +1,139 @@
+//! Spending an approval: one claimant runs the call, and the agent says what became of it.
+
+use serde_json::json;
+
+use super::{Draft, Unsealed};
+use crate::model::domain::{
+    audit::{Event, sha256_hex},
+    call::{CallStatus, Verdict, Via},
+    claim::{Claim, Outcome, OutcomeStatus},
+    job::Remark,
+    refusal::Refusal,
+    stop::Stop,
+    text::excerpt,
+};
+
+const MAX_CLAIMANT_BYTES: usize = 256;
+const MAX_DETAIL_CHARS: usize = 2000;
+
+impl Draft<'_> {
+    /// Returns the call's position. The winner passes every check again when it repeats, since each
+    /// success earns a fresh receipt.
+    pub fn claim(
+        &mut self,
+        call_id: &str,
+        claimant: &str,
+        stop: Option<&Stop>,
+    ) -> Result<usize, Refusal> {
+        if self.request.valid_until().is_some_and(|until| self.now >= until) {
+            return Err(Refusal::NoLongerValid);
+        }
+        if claimant.trim().is_empty() || claimant.len() > MAX_CLAIMANT_BYTES {
+            return Err(Refusal::Invalid(format!(
+                "claimant: must hold 1 to {MAX_CLAIMANT_BYTES} bytes"
+            )));
+        }
+        let position = self.approved(call_id)?;
+        if self.request.is_pending() {
+            return Err(Refusal::NotApproved(
+                "Other calls of the request are still pending. Claim once it is decided.".into(),
+            ));
+        }
+        if self.request.restored_at.is_some() {
+            return Err(Refusal::NotApproved(
+                "This call was claimed before the database was restored from a backup, and may have run."
+                    .into(),
+            ));
+        }
+        self.require_not_denied(position)?;
+        if let Some(stop) = stop {
+            let reason = stop.comment.as_ref().map(|it| format!(" Comment: \"{}\"", it.as_str()));
+            return Err(Refusal::NotApproved(format!(
+                "A reviewer stopped the run, so do not run this call.{}",
+                reason.unwrap_or_default()
+            )));
+        }
+        if self.request.delivery.late_cancel.is_some()
+            && self.request.calls[position].claim.is_none()
+        {
+            return Err(Refusal::NotApproved(
+                "The request was cancelled after its approval, so do not run this call.".into(),
+            ));
+        }
+
+        let claimant_digest = Some(sha256_hex(claimant));
+        let call = &mut self.request.calls[position];
+        match &call.claim {
+            Some(claim) if claim.claimant_digest == claimant_digest => return Ok(position),
+            Some(_) => return Err(Refusal::AlreadyClaimed),
+            None => call.claim = Some(Claim { claimant_digest, at: self.now, outcome: None }),
+        }
+        let detail = json!({
+            "revision": call.revision,
+            "arguments_digest": call.digest,
+            "policy_digest": self.policy.digest,
+        });
+        self.audit.push(self.entry(Event::Claimed, Some(position), &detail).by(None, Via::Agent));
+        self.changed = true;
+        Ok(position)
+    }
+
+    /// A report tells of the past, so neither `valid_until` nor today's policy refuses it.
+    pub fn report(
+        &mut self,
+        call_id: &str,
+        status: OutcomeStatus,
+        detail: Option<&str>,
+    ) -> Result<(), Refusal> {
+        if detail.is_some_and(|text| text.chars().count() > MAX_DETAIL_CHARS) {
+            return Err(Refusal::Invalid(format!(
+                "detail: holds at most {MAX_DETAIL_CHARS} characters"
+            )));
+        }
+        let position = self.approved(call_id)?;
+        let detail = match detail.map(str::trim).filter(|text| !text.is_empty()) {
+            Some(text) => Some(self.unseal()?.masker.text(text)),
+            None => None,
+        };
+        let (call, at) = (&mut self.request.calls[position], self.now);
+        let claim = call.claim.get_or_insert(Claim { claimant_digest: None, at, outcome: None });
+        match &claim.outcome {
+            Some(known) if known.status == status && known.detail == detail => return Ok(()),
+            Some(_) => return Err(Refusal::OutcomeReported),
+            None => claim.outcome = Some(Outcome { status, detail: detail.clone(), at }),
+        }
+        let facts = json!({
+            "status": status,
+            "detail": detail,
+            "claimed": claim.claimant_digest.is_some(),
+            "revision": call.revision,
+            "arguments_digest": call.digest,
+        });
+        self.audit.push(self.entry(Event::Executed, Some(position), &facts).by(None, Via::Agent));
+        self.changed = true;
+        self.remark_on(&[position], &Remark::Outcome { position });
+        Ok(())
+    }
+
+    fn approved(&self, call_id: &str) -> Result<usize, Refusal> {
+        let position = (self.request.position_of(call_id))
+            .ok_or_else(|| Refusal::UnknownCall(excerpt(call_id, 80)))?;
+        let call = &self.request.calls[position];
+        if call.status() == CallStatus::Approved {
+            return Ok(position);
+        }
+        let fate = call.fate().unwrap_or_else(|| "is still pending".to_owned());
+        Err(Refusal::NotApproved(format!("This call {fate}.")))
+    }
+
+    /// A deny rule added since the approval still stops the call.
+    fn require_not_denied(&self, position: usize) -> Result<(), Refusal> {
+        let Unsealed { calls, masker } = self.unseal()?;
+        let judgement = self.policy.judge(self.subject(position, &calls[position]), &masker);
+        if judgement.verdict != Verdict::Deny {
+            return Ok(());
+        }
+        let why = format!("Policy now denies this call, so do not run it.{}", judgement.grounds());
+        Err(Refusal::NotApproved(why))
+    }
+}

@@ -1,0 +1,211 @@
+//! The one gate. Every decision on every surface is a [`Ballot`] passed to [`Draft::cast`].
+
+use serde_json::json;
+
+use super::{
+    Ballot, CallRef, Choice, Draft, Electorate, MAX_COMMENT_CHARS, Refused, Rest, Sight, Stance,
+    audit::Standing,
+};
+use crate::model::domain::{
+    audience::Audience,
+    audit::Event,
+    call::{Effect, Via},
+    mask::Masker,
+    person::Person,
+    refusal::Refusal,
+    requirement::Requirement,
+    text::excerpt,
+};
+
+fn about(position: usize) -> impl Fn(Refusal) -> Refused {
+    move |refusal| Refused { refusal, position: Some(position) }
+}
+
+impl Draft<'_> {
+    /// On an error the draft is half changed and must be dropped, which makes a ballot all or nothing.
+    pub fn cast(&mut self, ballot: &Ballot, electorate: &Electorate) -> Result<(), Refused> {
+        let person = &electorate.person;
+        let choices = self.admit(ballot, person)?;
+        let mut masker = self.unseal()?.masker;
+        let mut stop_comment = None;
+        let mut comment_audience = Audience::default();
+        self.request.stop |= ballot.stop;
+        for (position, choice) in &choices {
+            let comment = choice.comment.as_deref().map(str::trim).filter(|text| !text.is_empty());
+            let mut needs_comment = self.requirement(*position).require_comment;
+            match &choice.stance {
+                Stance::Edit(arguments) => {
+                    masker = self.edit(*position, arguments, person).map_err(about(*position))?;
+                    needs_comment |= self.requirement(*position).require_comment;
+                }
+                &Stance::Grant(term, scope) => {
+                    self.give_grant(*position, term, scope, person).map_err(about(*position))?;
+                }
+                Stance::Approve | Stance::Reject => {}
+            }
+            let masked = comment.map(|text| masker.text(text));
+            if masked.is_some() {
+                stop_comment.clone_from(&masked);
+                comment_audience = self.request.audience(&self.request.calls[*position]);
+            }
+            match choice.stance {
+                Stance::Reject => self.reject(*position, person, masked),
+                _ if needs_comment && comment.is_none() => {
+                    return Err(about(*position)(Refusal::CommentRequired));
+                }
+                _ => self.vote(*position, electorate, masked),
+            }
+        }
+        if ballot.stop {
+            self.stop_run(person, stop_comment, &comment_audience);
+        }
+        self.route();
+        if self.changed { Ok(()) } else { Err(Refusal::AlreadyVoted.into()) }
+    }
+
+    /// Every check of a ballot, and no change. Returns its choices by position, in order.
+    pub fn admit(&self, ballot: &Ballot, person: &Person) -> Result<Vec<(usize, Choice)>, Refused> {
+        let mut choices = Vec::new();
+        for choice in &ballot.choices {
+            let position = self.locate(&choice.call, person)?;
+            choices.push((position, choice.clone()));
+        }
+        self.request.may_see_some_call(person)?;
+        let pending = self.request.pending();
+        if let Some(Rest { revision, stance, comment }) = ballot.rest.clone() {
+            let choice = |position| Choice {
+                call: CallRef::Position(position),
+                revision,
+                stance: stance.clone(),
+                comment: comment.clone(),
+            };
+            let shown =
+                pending.iter().filter(|&&position| self.may_reach(position, person).is_ok());
+            choices.extend(shown.map(|&position| (position, choice(position))));
+        }
+        // The sort is stable, so a call's own choice comes before the rest's and is the one kept.
+        choices.sort_by_key(|(position, _)| *position);
+        choices.dedup_by_key(|(position, _)| *position);
+        for (position, choice) in &choices {
+            self.admit_choice(*position, choice, ballot.sight, person).map_err(about(*position))?;
+        }
+
+        if ballot.stop && !self.request.can_stop() {
+            return Err(Refusal::CannotStop.into());
+        }
+        // A stop reaches calls that the ballot does not name, so it needs the right to reject them.
+        let stopped = match (ballot.stop, pending.is_empty()) {
+            (false, _) => Vec::new(),
+            (true, false) => pending,
+            (true, true) if self.request.delivery.is_unreceived() => self.withdrawable(),
+            (true, true) => Vec::new(),
+        };
+        for &position in &stopped {
+            let call = &self.request.calls[position];
+            self.request.may_see_call(call, person).map_err(about(position))?;
+            self.requirement(position).may_reject(person).map_err(about(position))?;
+        }
+        if choices.is_empty() && stopped.is_empty() {
+            let mut shown =
+                (0..self.request.calls.len()).filter(|&at| self.may_reach(at, person).is_ok());
+            let is_over = ballot.rest.is_some() || !self.request.is_pending();
+            return Err(match shown.next_back().map(|at| self.request.calls[at].fate()) {
+                None => Refusal::NotAViewer,
+                Some(Some(fate)) if is_over => Refusal::Settled(fate),
+                Some(_) => {
+                    Refusal::Invalid("Nothing to decide: give decisions, rest or stop.".into())
+                }
+            }
+            .into());
+        }
+        Ok(choices)
+    }
+
+    /// Finds a call for a person who may see it.
+    pub fn locate(&self, call: &CallRef, person: &Person) -> Result<usize, Refused> {
+        let found = match call {
+            CallRef::Id(id) => self.request.position_of(id).ok_or_else(|| excerpt(id, 80)),
+            CallRef::Position(at) if *at < self.request.calls.len() => Ok(*at),
+            CallRef::Position(at) => Err(at.to_string()),
+        };
+        match found {
+            Ok(position) => {
+                self.may_reach(position, person).map_err(about(position))?;
+                Ok(position)
+            }
+            Err(name) => {
+                // A different answer would confirm a guess at a hidden call's id.
+                self.request.may_see_every_call(person)?;
+                Err(Refusal::UnknownCall(name).into())
+            }
+        }
+    }
+
+    pub fn record_refusal(&mut self, person: &Person, attempt: &str, refused: &Refused) {
+        let detail = json!({
+            "attempt": attempt,
+            "code": refused.refusal.classify().1,
+            "reason": Masker::default().text(&refused.refusal.to_string()),
+            "by": Standing::of(person, self.now, None),
+        });
+        let only_call = (self.request.calls.len() == 1).then_some(0);
+        let entry = self.entry(Event::Refused, refused.position.or(only_call), &detail);
+        self.audit.push(entry.by(Some(&person.actor), Via::Person));
+    }
+
+    /// A call that policy settled has no requirement of its own, and takes the defaults.
+    pub(super) fn requirement(&self, position: usize) -> Requirement {
+        let own = self.request.calls[position].judgement.requirement.as_ref();
+        own.unwrap_or(&self.policy.defaults).after(self.request.chased_until)
+    }
+
+    pub(super) fn may_approve(&self, position: usize, person: &Person) -> Result<(), Refusal> {
+        self.requirement(position).may_approve(person, self.request.context.requested_by.as_deref())
+    }
+
+    fn admit_choice(
+        &self,
+        position: usize,
+        choice: &Choice,
+        sight: Sight,
+        person: &Person,
+    ) -> Result<(), Refusal> {
+        let call = &self.request.calls[position];
+        if let Some(fate) = call.fate() {
+            return Err(Refusal::Settled(fate));
+        }
+        if choice.comment.as_ref().is_some_and(|text| text.chars().count() > MAX_COMMENT_CHARS) {
+            return Err(Refusal::Invalid(format!(
+                "A comment holds at most {MAX_COMMENT_CHARS} characters."
+            )));
+        }
+        if sight == Sight::List && !call.suits_a_list() {
+            return Err(Refusal::NotInBulk);
+        }
+        let is_current = choice.revision == Some(call.revision);
+        if choice.stance == Stance::Reject {
+            self.requirement(position).may_reject(person)?;
+            return if is_current || choice.revision.is_none() {
+                Ok(())
+            } else {
+                Err(Refusal::Stale)
+            };
+        }
+        self.may_approve(position, person)?;
+        match sight {
+            _ if matches!(choice.stance, Stance::Edit(_)) && !call.is_editable() => {
+                Err(Refusal::CannotEdit)
+            }
+            _ if !is_current => Err(Refusal::Stale),
+            Sight::Card | Sight::CardAtOnce
+                if self.request.is_private_call(call) || !call.fits_a_card() =>
+            {
+                Err(Refusal::NeedsDetails)
+            }
+            Sight::CardAtOnce if call.judgement.effect == Effect::Destructive => {
+                Err(Refusal::NeedsOwnApproval)
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Showing one person more of a call than its card does.
+
+use serde_json::json;
+
+use super::{Draft, Unsealed, audit::Standing};
+use crate::model::domain::{audit::Event, call::Via, json::Json, person::Person, refusal::Refusal};
+
+/// One call, as one person may read it.
+pub struct Details {
+    pub position: usize,
+    pub arguments: Json,
+    pub is_revealed: bool,
+    /// Why this person cannot approve it, if so.
+    pub obstacle: Option<Refusal>,
+    /// Only then are they shown the summary.
+    pub sees_every_call: bool,
+}
+
+impl Draft<'_> {
+    /// The arguments as Details shows them. Text that a mask concealed is shown to a person who may
+    /// decide, and that is audited.
+    pub fn details(&mut self, position: usize, person: &Person) -> Json {
+        let call = &self.request.calls[position];
+        let may_read =
+            call.arguments.conceals() && self.requirement(position).may_reject(person).is_ok();
+        let Some(Ok(Unsealed { calls, masker })) = may_read.then(|| self.unseal()) else {
+            return call.arguments.parse();
+        };
+        self.record_reveal(position, person, "concealed");
+        let tool = &self.request.calls[position].tool;
+        masker.unconcealed(self.policy.source(tool, &calls[position].arguments))
+    }
+
+    /// The arguments with no mask at all, for someone who is about to answer for them.
+    pub fn reveal(&mut self, position: usize, person: &Person) -> Result<Json, Refusal> {
+        if let Some(fate) = self.request.calls[position].fate() {
+            return Err(Refusal::Settled(fate));
+        }
+        self.may_approve(position, person)?;
+        let arguments = self.unseal()?.calls.swap_remove(position).arguments;
+        self.record_reveal(position, person, "secrets");
+        Ok(arguments)
+    }
+
+    fn record_reveal(&mut self, position: usize, person: &Person, shown: &str) {
+        let revision = self.request.calls[position].revision;
+        let to = Standing::of(person, self.now, None);
+        let detail = json!({ "revision": revision, "shown": shown, "to": to });
+        let entry = self.entry(Event::Revealed, Some(position), &detail);
+        self.audit.push(entry.by(Some(&person.actor), Via::Person));
+    }
+}

@@ -1,0 +1,134 @@
+//! Replacing a call's arguments.
+
+use serde::Serialize;
+
+use super::{Draft, Unsealed, audit::Standing, open::salted_digest};
+use crate::model::{
+    domain::{
+        audit::Event,
+        call::{Edit, Editing, Verdict, Via},
+        edit::restore,
+        json::{Json, JsonError, RawJson},
+        mask::Masker,
+        person::Person,
+        refusal::Refusal,
+        text::excerpt,
+    },
+    policy::schema::Schema,
+};
+
+/// Every revision is kept until the payload is erased.
+const MAX_REVISIONS: u32 = 20;
+
+#[derive(Serialize)]
+struct Edited<'a> {
+    revision: u32,
+    before: &'a RawJson,
+    after: &'a RawJson,
+    before_digest: &'a str,
+    arguments_digest: &'a str,
+    rules: &'a [String],
+    by: Standing<'a>,
+}
+
+impl Draft<'_> {
+    /// An edit that changes nothing leaves the revision and its votes alone. Returns the masker
+    /// that knows the new secrets too.
+    pub(super) fn edit(
+        &mut self,
+        position: usize,
+        edited: &Json,
+        person: &Person,
+    ) -> Result<Masker, Refusal> {
+        let (old, call) = (self.unseal()?, &self.request.calls[position]);
+        let raw = &old.calls[position].arguments;
+        let source = self.policy.source(&call.tool, raw);
+        let arguments = restore(edited, &call.arguments.parse(), source, &old.masker)
+            .map_err(|fault| Refusal::Invalid(old.masker.text(&fault).as_str().to_owned()))?;
+        if arguments.sorted() == raw.sorted() {
+            return Ok(old.masker);
+        }
+        if call.editing == Editing::UnlessEmptied && arguments.members().is_empty() {
+            let words = "The agent's framework would run the original arguments in place of none.";
+            return Err(Refusal::Invalid(words.to_owned()));
+        }
+        if call.revision == MAX_REVISIONS {
+            let words =
+                format!("A call has at most {MAX_REVISIONS} revisions. Approve or reject it.");
+            return Err(Refusal::Invalid(words));
+        }
+        let digest = self.replace_raw(position, &arguments)?;
+        let Unsealed { calls, masker } = self.unseal()?;
+        self.check_schemas(position, &arguments)
+            .map_err(|fault| Refusal::Invalid(excerpt(masker.text(&fault).as_str(), 600)))?;
+        let judgement = self.policy.judge_again(self.subject(position, &calls[position]), &masker);
+        if judgement.verdict == Verdict::Deny {
+            let notes = judgement.notes.iter().map(|note| note.as_str().to_owned());
+            let rules = judgement.rules.iter().map(|rule| format!("({rule})"));
+            return Err(Refusal::EditDenied(Vec::from_iter(notes.chain(rules)).join(" ")));
+        }
+
+        let call = &mut self.request.calls[position];
+        let source = |json| self.policy.source(&call.tool, json);
+        let before = masker.before_edit(source(raw), &arguments);
+        let original = masker.before_edit(source(&calls[position].replaced[0]), &arguments);
+        call.arguments = masker.json(source(&arguments));
+        let before_digest = std::mem::replace(&mut call.digest, digest);
+        let mut by = call.edit.take().map(|edit| edit.by).unwrap_or_default();
+        if !by.contains(&person.actor) {
+            by.push(person.actor.clone());
+        }
+        call.edit = Some(Edit { original, by });
+        call.revision += 1;
+        call.votes.clear();
+        self.adopt(position, judgement);
+        self.request.may_see_call(&self.request.calls[position], person)?;
+        self.may_approve(position, person)?;
+
+        let call = &self.request.calls[position];
+        let detail = Edited {
+            revision: call.revision,
+            before: before.raw(),
+            after: call.arguments.raw(),
+            before_digest: &before_digest,
+            arguments_digest: &call.digest,
+            rules: &call.judgement.rules,
+            by: Standing::of(person, self.now, None),
+        };
+        let entry = self.entry(Event::Edited, Some(position), &detail);
+        self.audit.push(entry.by(Some(&person.actor), Via::Person));
+        Ok(masker)
+    }
+
+    /// Returns the new digest.
+    fn replace_raw(&mut self, position: usize, arguments: &Json) -> Result<String, Refusal> {
+        let raw = arguments.to_raw();
+        // A key that was typed in full may equal one that a mask stood for.
+        raw.parse().map_err(|fault| {
+            Refusal::Invalid(match fault {
+                JsonError::DuplicateKey(_) => "A key appears twice.".to_owned(),
+                other => format!("The arguments are {other}."),
+            })
+        })?;
+        let payload = self.request.payload.as_mut().ok_or(Refusal::Erased)?;
+        let digest = salted_digest(&payload.salt, &raw);
+        let call = &mut payload.calls[position];
+        call.replaced.push(std::mem::replace(&mut call.arguments, raw));
+        Ok(digest)
+    }
+
+    /// The operator's schema, and the agent's.
+    fn check_schemas(&self, position: usize, arguments: &Json) -> Result<(), String> {
+        let sent =
+            self.request.payload.as_ref().and_then(|raw| raw.calls[position].schema.as_ref());
+        let sent =
+            sent.map(|raw| Schema::compile(&raw.parse().map_err(|fault| fault.to_string())?));
+        let sent = sent.transpose().map_err(|fault| {
+            format!("This call cannot be edited, because the agent's schema is {fault}.")
+        })?;
+        let tool = self.policy.tool(&self.request.calls[position].tool);
+        (tool.and_then(|tool| tool.schema.as_ref()).into_iter().chain(&sent))
+            .try_for_each(|schema| schema.check(arguments))
+            .map_err(|fault| format!("The arguments do not fit the tool's schema: {fault}."))
+    }
+}

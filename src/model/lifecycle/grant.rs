@@ -1,0 +1,130 @@
+//! Giving a standing approval, and passing a later call by it.
+
+use super::{Draft, Unsealed};
+use crate::model::{
+    domain::{
+        audit::{Event, sha256_hex},
+        call::{CallStatus, Via, Vote},
+        grant::{Grant, GrantScope, Offer, Term},
+        json::{Json, RawJson},
+        person::Person,
+        refusal::Refusal,
+        request::Context,
+    },
+    wire,
+};
+
+impl Draft<'_> {
+    /// For each pending call that a grant could pass, the keys that such a grant would have.
+    pub fn grant_keys(&self) -> Vec<(usize, String)> {
+        let offers = self.request.calls.iter().enumerate().flat_map(|(position, call)| {
+            self.request.offers(call).into_iter().map(move |offer| (position, offer))
+        });
+        let offers: Vec<_> = offers.collect();
+        let Some(Ok(Unsealed { calls, .. })) = (!offers.is_empty()).then(|| self.unseal()) else {
+            return Vec::new();
+        };
+        let key =
+            |(at, offer): (usize, Offer)| (at, self.grant_key(at, offer, &calls[at].arguments));
+        offers.into_iter().map(key).collect()
+    }
+
+    /// Approves the call if the grant, whose key is one of the call's, could be given now.
+    pub fn use_grant(&mut self, position: usize, grant: &Grant, giver: &Person) {
+        let is_live = grant.expires_at.is_none_or(|end| self.now < end);
+        let offer = self.offer(position, grant.term, Some(grant.scope()), giver);
+        if is_live && offer.is_ok() && giver.actor == grant.giver.actor {
+            let vote = Vote { person: giver.clone(), comment: None, at: grant.created_at };
+            self.request.calls[position].votes = vec![vote];
+            self.relies_on.push(grant.id.clone());
+            self.settle(
+                position,
+                CallStatus::Approved,
+                Via::Grant,
+                vec![giver.actor.clone()],
+                None,
+            );
+        }
+    }
+
+    /// The vote that follows settles the call.
+    pub(super) fn give_grant(
+        &mut self,
+        position: usize,
+        term: Term,
+        scope: Option<GrantScope>,
+        giver: &Person,
+    ) -> Result<(), Refusal> {
+        let offer = self.offer(position, term, scope, giver)?;
+        let (request, call) = (&self.request, &self.request.calls[position]);
+        let Context { tenant, thread, requested_by, .. } = request.shown_context().clone();
+        let audience = request.audience(call);
+        // The thread is the whole batch's, so it is only for those who may see every call.
+        let shows_thread = term == Term::Session
+            && request.calls.iter().all(|other| audience.is_within(&request.audience(other)));
+        let mut other_rules = call.matched_rules();
+        other_rules.retain(|name| !call.judgement.rules.contains(name));
+        let grant = Grant {
+            id: format!("{}_{position}", request.id.replacen("req_", "grant_", 1)),
+            key: self.grant_key(position, offer, &self.unseal()?.calls[position].arguments),
+            term,
+            agent: request.agent.clone(),
+            tenant,
+            requested_by,
+            thread: if shows_thread { thread } else { None },
+            tool: call.tool.clone(),
+            rules: call.judgement.rules.clone(),
+            other_rules,
+            arguments: (offer.1 == GrantScope::Arguments).then(|| call.arguments.clone()),
+            giver: giver.clone(),
+            tier: self.requirement(position).tier,
+            viewers: audience.viewers,
+            is_private: audience.is_private,
+            request: request.id.clone(),
+            created_at: self.now,
+            expires_at: match term {
+                Term::For(span) => Some(self.now + span),
+                Term::Session | Term::Always => None,
+            },
+        };
+        let entry = self.entry(Event::Granted, Some(position), &wire::Grant::of(&grant));
+        self.audit.push(entry.by(Some(&giver.actor), Via::Person));
+        self.grants.push(grant);
+        self.request.calls[position].granted = Some(offer);
+        Ok(())
+    }
+
+    /// Escalation is left out: it lets more people answer one request, not all later ones.
+    fn offer(
+        &self,
+        position: usize,
+        term: Term,
+        scope: Option<GrantScope>,
+        giver: &Person,
+    ) -> Result<Offer, Refusal> {
+        let call = &self.request.calls[position];
+        let is_enough = call.judgement.requirement.as_ref().is_some_and(|terms| {
+            terms.may_approve(giver, self.request.context.requested_by.as_deref()).is_ok()
+                && terms.is_met_by(&[giver])
+                && self.request.may_see_call(call, giver).is_ok()
+        });
+        let is_asked =
+            |offer: &Offer| offer.0 == term && scope.is_none_or(|scope| scope == offer.1);
+        let offer = self.request.offers(call).into_iter().find(is_asked);
+        offer.filter(|_| is_enough).ok_or(Refusal::GrantNotOffered)
+    }
+
+    fn grant_key(&self, position: usize, Offer(term, scope): Offer, arguments: &Json) -> String {
+        let (call, context) = (&self.request.calls[position], &self.request.context);
+        let covered = (
+            &self.request.agent,
+            &context.tenant,
+            &context.requested_by,
+            &call.tool,
+            &call.judgement.rules,
+            context.thread.as_ref().filter(|_| term == Term::Session),
+            (scope == GrantScope::Arguments).then(|| arguments.sorted()),
+        );
+        sha256_hex(RawJson::of(&covered).text())
+    }
+}

@@ -1,0 +1,81 @@
+//! Handing approvals to the agent. Until it has received one, the approval can lapse.
+
+use serde_json::json;
+
+use super::{Draft, Unsealed};
+use crate::model::domain::{
+    call::{Judgement, Verdict, Via, Withdrawal},
+    refusal::Refusal,
+};
+
+impl Draft<'_> {
+    /// Whether a call still waits, or has an approval that the agent is known not to have.
+    pub(super) fn is_open(&self) -> bool {
+        self.request.is_pending()
+            || (self.request.delivery.is_unreceived() && !self.withdrawable().is_empty())
+    }
+
+    /// Withdraws the unreceived approvals that policy now denies. Returns whether there were any.
+    pub fn withdraw_denied(&mut self) -> bool {
+        if !self.is_open() {
+            return false;
+        }
+        let denied = self.denied_approvals();
+        if denied.is_empty() {
+            return false;
+        }
+        for (position, judgement) in denied {
+            let detail = json!({
+                "cause": Withdrawal::Denied,
+                "rules": judgement.rules,
+                "policy_digest": self.policy.digest,
+            });
+            self.request.calls[position].later_denial = Some(judgement);
+            self.withdraw_call(position, Withdrawal::Denied, &detail, None, Via::Policy);
+        }
+        self.announce_withdrawal();
+        true
+    }
+
+    /// The agent is about to read the request, so its approvals stand from here on.
+    pub fn mark_read(&mut self) {
+        if self.request.delivery.is_unread {
+            self.request.delivery.is_unread = false;
+            self.changed = true;
+        }
+    }
+
+    /// For approvals that may have arrived, and so cannot be withdrawn: why not to send them again.
+    pub(super) fn may_send_again(&self) -> Result<(), Refusal> {
+        if self.withdrawable().is_empty() {
+            return Ok(());
+        }
+        if self.request.valid_until().is_some_and(|until| until <= self.now) {
+            return Err(Refusal::NoLongerValid);
+        }
+        let cause = if self.request.incoming_stop.is_some() {
+            "A reviewer has stopped the run"
+        } else if self.request.delivery.late_cancel.is_some() {
+            "The request has been cancelled"
+        } else if !self.denied_approvals().is_empty() {
+            "Policy now denies an approved call"
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::NotApproved(format!("{cause}, so the approval is not sent again.")))
+    }
+
+    fn denied_approvals(&self) -> Vec<(usize, Judgement)> {
+        let approved = self.withdrawable();
+        if approved.is_empty() {
+            return Vec::new();
+        }
+        // A payload is erased only after `valid_until`, when nothing can be handed over anyway.
+        let Ok(Unsealed { calls, masker }) = self.unseal() else { return Vec::new() };
+        let judge = |position: usize| {
+            (position, self.policy.judge(self.subject(position, &calls[position]), &masker))
+        };
+        let judged = approved.into_iter().map(judge);
+        judged.filter(|(_, judgement)| judgement.verdict == Verdict::Deny).collect()
+    }
+}

@@ -1,0 +1,176 @@
+//! Checks a submission. Each error names the field.
+
+use std::collections::HashSet;
+
+use super::{
+    ParsedCall,
+    pause::{self, Paused},
+};
+use crate::model::{
+    domain::{
+        audit::sha256_hex,
+        call::Hints,
+        json::{Json, RawJson},
+        mask::Masker,
+        person::email,
+        request::{Context, MAX_CALLS, RawCall},
+        text::excerpt,
+    },
+    frameworks::Profile,
+    wire::{Submission, SubmittedCall},
+};
+
+/// For ids and names, which end up in indexes, URLs and headers.
+const MAX_NAME_BYTES: usize = 256;
+
+/// A submission that is known to be sound.
+pub struct Intake {
+    pub context: Context,
+    /// Of the request that it inherits its context from, whose secrets it may not hold itself.
+    pub masked_context: Option<Box<Context>>,
+    pub callback: Option<bool>,
+    /// Names a pause that is resumed directly, however it was wrapped.
+    pub pause_digest: Option<String>,
+    pub(super) calls: Vec<IntakeCall>,
+    pub(super) parsed: Vec<ParsedCall>,
+    pub(super) summary: Option<String>,
+    pub(super) expires_in: Option<u64>,
+    pub(super) state: Option<RawJson>,
+    pub(super) paused: Option<Paused>,
+}
+
+pub(super) struct IntakeCall {
+    pub id: String,
+    pub tool: String,
+    pub hints: Hints,
+    pub is_editable: bool,
+    pub raw: RawCall,
+}
+
+impl Intake {
+    pub fn check(mut submission: Submission, profile: Option<&Profile>) -> Result<Self, String> {
+        let paused = pause::unpack(&mut submission, profile)?;
+        let Submission { calls, summary, expires_in, callback, state, .. } = submission;
+        if !(1..=MAX_CALLS).contains(&calls.len()) {
+            return Err(format!(
+                "calls: a request holds 1 to {MAX_CALLS} calls, not {}",
+                calls.len()
+            ));
+        }
+        if expires_in == Some(0) {
+            return Err("expires_in: must be at least 1 second".to_owned());
+        }
+        parse("state", state.as_ref())?;
+        refuse_secret("tenant", submission.tenant.as_deref().unwrap_or_default())?;
+        refuse_secret("requested_by", submission.requested_by.as_deref().unwrap_or_default())?;
+        let requested_by = label("requested_by", submission.requested_by)?
+            .map(|text| email(&text).ok_or("requested_by: expected an email address"));
+        let context = Context {
+            tenant: label("tenant", submission.tenant)?,
+            thread: label("thread", submission.thread)?,
+            run: label("run", submission.run)?,
+            parent_run: label("parent_run", submission.parent_run)?,
+            requested_by: requested_by.transpose()?,
+        };
+        let mut ids = HashSet::new();
+        let checked = calls.into_iter().enumerate().map(|(position, call)| {
+            let (call, parsed) =
+                check_call(position, call).map_err(|fault| format!("calls[{position}].{fault}"))?;
+            if !ids.insert(call.id.clone()) {
+                return Err(format!(
+                    "calls[{position}].id: \"{}\" is used twice",
+                    excerpt(&call.id, 80)
+                ));
+            }
+            Ok((call, parsed))
+        });
+        let (calls, parsed) = checked.collect::<Result<_, String>>()?;
+        let mut intake = Self {
+            context,
+            callback,
+            calls,
+            parsed,
+            summary,
+            expires_in,
+            state,
+            paused,
+            pause_digest: None,
+            masked_context: None,
+        };
+        intake.pause_digest = intake.digest_pause(None);
+        Ok(intake)
+    }
+
+    /// For when another tenant has an identical pause.
+    pub fn name_tenant_in_digest(&mut self) {
+        self.pause_digest = self.digest_pause(self.context.tenant.as_ref());
+    }
+
+    fn digest_pause(&self, tenant: Option<&String>) -> Option<String> {
+        self.paused.as_ref().filter(|paused| paused.is_direct)?;
+        let mut calls: Vec<_> = (self.calls.iter().zip(&self.parsed))
+            .map(|(call, parsed)| (&call.id, &call.tool, parsed.arguments.sorted().to_string()))
+            .collect();
+        calls.sort();
+        Some(sha256_hex(RawJson::of(&(tenant, &self.context.thread, calls)).text()))
+    }
+
+    pub fn first_call_id(&self) -> &str {
+        &self.calls[0].id
+    }
+}
+
+fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, ParsedCall), String> {
+    let id = call.id.unwrap_or_else(|| position.to_string());
+    for (field, name) in [("id", &id), ("tool", &call.tool)] {
+        if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
+            return Err(format!("{field}: must hold 1 to {MAX_NAME_BYTES} bytes"));
+        }
+        refuse_secret(field, name)?;
+    }
+    let (raw_arguments, arguments) =
+        RawJson::arguments(call.arguments).map_err(|fault| format!("arguments: {fault}"))?;
+    let annotations = parse("annotations", call.annotations.as_ref())?;
+    if annotations.as_ref().is_some_and(|parsed| !matches!(parsed, Json::Object(_))) {
+        return Err("annotations: expected a JSON object".to_owned());
+    }
+    parse("schema", call.schema.as_ref())?;
+    let raw = RawCall {
+        arguments: raw_arguments,
+        replaced: Vec::new(),
+        reason: call.reason,
+        annotations: call.annotations,
+        schema: call.schema,
+    };
+    let hints = Hints { effect: call.effect, risk: call.risk };
+    let is_editable = call.editable.unwrap_or(true);
+    Ok((
+        IntakeCall { id, tool: call.tool, hints, is_editable, raw },
+        ParsedCall { arguments, annotations, replaced: Vec::new() },
+    ))
+}
+
+fn parse(field: &str, raw: Option<&RawJson>) -> Result<Option<Json>, String> {
+    raw.map(RawJson::parse).transpose().map_err(|fault| format!("{field}: {fault}"))
+}
+
+/// These names identify things in cards, filters and the log, so they cannot be masked.
+fn refuse_secret(field: &str, name: &str) -> Result<(), String> {
+    if name.len() <= MAX_NAME_BYTES && Masker::default().text(name).as_str() != name {
+        return Err(format!("{field}: looks like a secret, and would be shown; send a plain name"));
+    }
+    Ok(())
+}
+
+/// An empty label counts as absent.
+fn label(field: &str, text: Option<String>) -> Result<Option<String>, String> {
+    match text {
+        Some(text) if text.len() > MAX_NAME_BYTES => {
+            Err(format!("{field}: longer than {MAX_NAME_BYTES} bytes"))
+        }
+        Some(text) if text.contains(char::is_control) => {
+            Err(format!("{field}: must not hold control characters"))
+        }
+        _ => Ok(text.filter(|text| !text.is_empty())),
+    }
+}

@@ -1,0 +1,52 @@
+//! Keeping a waiting request in step with the policy.
+
+use super::{Draft, Unsealed};
+use crate::model::domain::{
+    call::{CallStatus, Judgement, Verdict, Via},
+    request::AgentTerms,
+};
+
+impl Draft<'_> {
+    /// Evaluates policy again for the pending calls, and rejects those that it now denies.
+    /// Returns whether anything changed.
+    pub fn judge_again(&mut self, agent_terms: Option<AgentTerms>) -> bool {
+        if let Some(terms) = agent_terms {
+            self.adopt_agent_terms(terms);
+        }
+        let pending = self.request.pending();
+        let Some(Ok(Unsealed { calls, masker })) = (!pending.is_empty()).then(|| self.unseal())
+        else {
+            return self.changed;
+        };
+        for position in pending {
+            let judgement =
+                self.policy.judge_again(self.subject(position, &calls[position]), &masker);
+            if judgement != self.request.calls[position].judgement {
+                let is_denied = judgement.verdict == Verdict::Deny;
+                self.adopt(position, judgement);
+                if is_denied {
+                    self.settle(position, CallStatus::Rejected, Via::Policy, Vec::new(), None);
+                }
+            }
+        }
+        if self.changed {
+            self.route();
+        }
+        self.changed
+    }
+
+    /// A new judgement can bring the deadline nearer, but never into the past.
+    pub(super) fn adopt(&mut self, position: usize, judgement: Judgement) {
+        let call = &mut self.request.calls[position];
+        call.keep_to(&self.policy.audience(judgement.matched_rules()));
+        let mut earlier_rules = call.matched_rules();
+        earlier_rules.retain(|name| !judgement.matched_rules().any(|current| current == name));
+        call.earlier_rules = earlier_rules;
+        if let Some(terms) = &judgement.requirement {
+            call.keep_to(&terms.audience());
+            self.request.expires_at = self.request.expires_at.min(self.now + terms.expires);
+        }
+        call.judgement = judgement;
+        self.show_change();
+    }
+}

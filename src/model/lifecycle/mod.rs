@@ -1,0 +1,281 @@
+//! Every transition of a request, as pure functions on a [`Draft`].
+
+mod audience;
+mod audit;
+mod ballot;
+mod callback;
+mod cancel;
+mod claim;
+mod decide;
+mod details;
+mod direct;
+mod edit;
+mod erase;
+mod grant;
+mod handover;
+mod intake;
+mod judge;
+mod notices;
+mod open;
+mod pause;
+mod restore;
+mod stop;
+mod vote;
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use self::{
+    ballot::{
+        Ballot, CallRef, Choice, Electorate, MAX_COMMENT_CHARS, Refused, Rest, Sight, Stance,
+    },
+    callback::Attempt,
+    cancel::Canceller,
+    details::Details,
+    direct::Clearance,
+    intake::Intake,
+    open::Opening,
+};
+use super::{
+    domain::{
+        audit::{AuditEntry, Event},
+        call::{CallStatus, Settlement, Via, Withdrawal},
+        change::{Change, Precondition, RequestWrite},
+        grant::Grant,
+        job::{Job, Task},
+        json::Json,
+        mask::{MaskedText, Masker},
+        notice::Destination,
+        refusal::Refusal,
+        request::Request,
+        tally::Tally,
+        time::Timestamp,
+    },
+    policy::{Policy, Subject},
+};
+
+/// Puts a job ahead of any backlog, and keeps the order among those that have it.
+const HEAD_START: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// A request being changed at one instant, under one policy. Dropping it changes nothing.
+#[derive(Clone)]
+pub struct Draft<'a> {
+    request: Request,
+    policy: &'a Policy,
+    now: Timestamp,
+    /// The channel from which a person acts, which limits them to the calls that it shows.
+    conversation: Option<Destination>,
+    precondition: Precondition,
+    audit: Vec<AuditEntry>,
+    jobs: Vec<Job>,
+    grants: Vec<Grant>,
+    /// The ids of the grants that passed a call.
+    relies_on: Vec<String>,
+    /// What the stats hold of the request so far.
+    counted: Tally,
+    changed: bool,
+    /// The cards no longer tell the truth.
+    redraw: bool,
+    stores_stop: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(request: Request, policy: &'a Policy, now: Timestamp) -> Self {
+        let precondition = Precondition::Unchanged { was_pending: request.is_pending() };
+        let (audit, jobs, grants, relies_on) = Default::default();
+        let (changed, redraw) = (false, false);
+        let counted = Tally::of(&request);
+        Self {
+            request,
+            policy,
+            now,
+            conversation: None,
+            precondition,
+            counted,
+            audit,
+            jobs,
+            grants,
+            relies_on,
+            changed,
+            redraw,
+            stores_stop: false,
+        }
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    pub fn into_request(self) -> Request {
+        self.request
+    }
+
+    /// Applies whatever time or a stop of the run has brought. Returns whether there was anything.
+    pub fn catch_up(&mut self) -> bool {
+        if self.due_at().is_none_or(|due| self.now < due) {
+            return false;
+        }
+        if self.request.is_pending() && self.now >= self.request.expires_at {
+            self.settle_pending(CallStatus::Expired, Via::Expiry, None, None);
+        } else if let Some(stop) = self.request.incoming_stop.clone() {
+            self.obey(&stop);
+        } else if let Some(via) = self.request.delivery.late_cancel {
+            // The try that was under way at the cancel has turned out not to have arrived.
+            self.withdraw(Withdrawal::Cancelled, None, via);
+        } else if self.request.is_pending() {
+            self.chase();
+        } else {
+            self.withdraw_stale_approvals();
+        }
+        true
+    }
+
+    /// Completes the transition. Returns `None` when there is nothing to store.
+    pub fn change(&mut self) -> Option<Change<'_>> {
+        if !self.changed && self.audit.is_empty() {
+            return None;
+        }
+        if self.request.is_pending() && self.request.pending().is_empty() {
+            self.request.decided_at = Some(self.now);
+            self.start_callback();
+            self.tell_requester();
+        }
+        if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
+            // Someone may be watching this card; an expiry can wait its turn behind it.
+            let due_at =
+                if self.now < self.request.expires_at { self.now - HEAD_START } else { self.now };
+            let updates = self.request.destinations.iter().cloned().map(Task::later_notice);
+            self.jobs.extend(updates.map(|task| Job::new(&self.request, task, due_at)));
+        }
+        self.request.version += i64::from(self.changed);
+        let (due_at, precondition) = (self.due_at(), self.precondition);
+        let before = std::mem::replace(&mut self.counted, Tally::of(&self.request));
+        Some(Change {
+            stats: before.steps_to(&self.counted),
+            request: self.changed.then_some(RequestWrite {
+                request: &self.request,
+                due_at,
+                precondition,
+                stores_stop: self.stores_stop,
+            }),
+            audit: std::mem::take(&mut self.audit),
+            jobs: std::mem::take(&mut self.jobs),
+            grants: std::mem::take(&mut self.grants),
+            relies_on: std::mem::take(&mut self.relies_on),
+            ..Change::default()
+        })
+    }
+
+    /// The next instant at which the request changes without anyone acting on it.
+    fn due_at(&self) -> Option<Timestamp> {
+        if !self.is_open() {
+            return None;
+        }
+        if self.request.incoming_stop.is_some() || self.request.delivery.late_cancel.is_some() {
+            return Some(Timestamp::EPOCH);
+        }
+        if self.request.is_pending() {
+            let chase = self.next_chase().map(|age| self.request.created_at + age);
+            return chase.into_iter().chain([self.request.expires_at]).min();
+        }
+        self.request.valid_until()
+    }
+
+    fn settle(
+        &mut self,
+        position: usize,
+        status: CallStatus,
+        via: Via,
+        by: Vec<String>,
+        comment: Option<MaskedText>,
+    ) {
+        let settlement = Settlement { status, via, by, comment, at: self.now };
+        let entry = self.settling_entry(position, &settlement);
+        self.audit.push(entry);
+        self.request.calls[position].settlement = Some(settlement);
+        self.show_change();
+    }
+
+    fn settle_pending(
+        &mut self,
+        status: CallStatus,
+        via: Via,
+        actor: Option<&str>,
+        comment: Option<MaskedText>,
+    ) {
+        for position in self.request.pending() {
+            let by = actor.map(str::to_owned).into_iter().collect();
+            self.settle(position, status, via, by, comment.clone());
+        }
+    }
+
+    fn show_change(&mut self) {
+        (self.changed, self.redraw) = (true, true);
+    }
+
+    fn entry(&self, event: Event, position: Option<usize>, detail: &impl Serialize) -> AuditEntry {
+        let call = position.map(|position| &self.request.calls[position]);
+        AuditEntry::new(event, self.now, detail).about(&self.request, call)
+    }
+
+    fn queue(&mut self, task: Task, due_at: Timestamp) {
+        self.jobs.push(Job::new(&self.request, task, due_at));
+    }
+
+    /// Reads the raw calls back from the payload.
+    fn unseal(&self) -> Result<Unsealed, Refusal> {
+        let payload = self.request.payload.as_ref().ok_or(Refusal::Erased)?;
+        let checked = "it was parsed before it was stored";
+        let calls = (payload.calls.iter())
+            .map(|raw| ParsedCall {
+                arguments: raw.arguments.parse().expect(checked),
+                annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
+                replaced: raw.replaced.iter().map(|raw| raw.parse().expect(checked)).collect(),
+            })
+            .collect();
+        let tools = self.request.calls.iter().map(|call| call.tool.as_str());
+        let prose = payload.calls.iter().flat_map(|raw| &raw.reason).chain(&payload.summary);
+        Ok(Unsealed::new(calls, tools, prose, self.policy))
+    }
+
+    fn subject<'s>(&'s self, position: usize, parsed: &'s ParsedCall) -> Subject<'s> {
+        let call = &self.request.calls[position];
+        Subject {
+            agent: &self.request.agent,
+            context: &self.request.context,
+            tool: &call.tool,
+            hints: call.hints,
+            arguments: &parsed.arguments,
+            annotations: parsed.annotations.as_ref(),
+        }
+    }
+}
+
+struct ParsedCall {
+    arguments: Json,
+    annotations: Option<Json>,
+    replaced: Vec<Json>,
+}
+
+/// A request's raw calls, with the masker that knows the secrets of them all.
+struct Unsealed {
+    calls: Vec<ParsedCall>,
+    masker: Masker,
+}
+
+impl Unsealed {
+    fn new<'t>(
+        calls: Vec<ParsedCall>,
+        tools: impl Iterator<Item = &'t str> + Clone,
+        prose: impl Iterator<Item = &'t String>,
+        policy: &Policy,
+    ) -> Self {
+        let sources = calls.iter().zip(tools.clone()).flat_map(|(call, tool)| {
+            let values = [&call.arguments].into_iter().chain(&call.annotations);
+            values.chain(&call.replaced).map(move |json| policy.source(tool, json))
+        });
+        let redact = tools.filter_map(|tool| policy.tool(tool)).flat_map(|tool| &tool.redact);
+        Self { masker: Masker::new(sources, prose, redact), calls }
+    }
+}

@@ -1,0 +1,151 @@
+//! Where a request is shown, and how people are chased for it.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde_json::json;
+
+use super::Draft;
+use crate::model::domain::{
+    audit::Event,
+    call::{Call, Via},
+    job::{Remark, Task},
+    notice::Destination,
+    requirement::Requirement,
+};
+
+impl Draft<'_> {
+    /// Sends each call to its channels, and posts a card wherever a pending call has none yet.
+    pub fn route(&mut self) {
+        if self.request.pending().is_empty() {
+            return;
+        }
+        let mut asked = BTreeSet::<Destination>::new();
+        for position in 0..self.request.calls.len() {
+            let call = &self.request.calls[position];
+            // A settled call stays where it was sent, whatever its rules say later.
+            if !call.is_pending() && !self.request.destinations.is_empty() {
+                continue;
+            }
+            let wanted = self.channels_for(call);
+            if call.is_pending() {
+                asked.extend(wanted.iter().cloned());
+            }
+            self.send_call(position, wanted);
+        }
+        for destination in asked {
+            if !self.request.destinations.contains(&destination) {
+                self.request.destinations.push(destination.clone());
+                self.queue(Task::first_notice(destination), self.now);
+            }
+        }
+    }
+
+    fn channels_for(&self, call: &Call) -> BTreeSet<Destination> {
+        let agent_channel = self.request.agent_terms.channel.as_ref();
+        let Some(terms) = self.request.requirement(call) else {
+            // What policy settled is shown only where people would have been asked about it.
+            let rules = call.judgement.matched_rules().filter_map(|name| self.policy.rule(name));
+            let channels = rules.flat_map(|rule| &rule.requirement.channels).cloned().collect();
+            let terms = Requirement { channels, ..self.policy.defaults.clone() };
+            return self.policy.destinations(&terms, agent_channel);
+        };
+        let mut wanted = self.policy.destinations(&terms, agent_channel);
+        let escalations = terms.escalations().filter(|step| step.is_in_force);
+        let channels =
+            escalations.filter_map(|step| self.policy.channels.get(step.channel.as_ref()?));
+        wanted.extend(channels.flatten().cloned());
+        wanted
+    }
+
+    fn send_call(&mut self, position: usize, wanted: BTreeSet<Destination>) {
+        let call = &self.request.calls[position];
+        let audience = self.request.audience(call);
+        let has_moved = self.request.destinations_of(call).iter().any(|it| !wanted.contains(it));
+        // `private = false` was said of one channel, and must not uncover the call in another.
+        if has_moved && !audience.is_private && !audience.viewers.is_everyone() {
+            self.request.calls[position].is_private = true;
+            self.show_change();
+        }
+        for destination in wanted {
+            let destinations = &mut self.request.calls[position].destinations;
+            if self.request.has_call_audiences && !destinations.contains(&destination) {
+                destinations.push(destination);
+                self.show_change();
+            }
+        }
+    }
+
+    /// Replies in the thread of each card that shows one of these calls. A channel gets one reply
+    /// for each change, so the first remark is the one kept.
+    pub(super) fn remark_on(&mut self, positions: &[usize], remark: &Remark) {
+        for destination in self.request.destinations.clone() {
+            let shows = |&position: &usize| {
+                self.request.destinations_of(&self.request.calls[position]).contains(&destination)
+            };
+            let has_reply = self
+                .jobs
+                .iter()
+                .any(|job| matches!(&job.task, Task::Say(to, _) if *to == destination));
+            if destination.platform.is_chat() && positions.iter().any(shows) && !has_reply {
+                self.queue(Task::Say(destination, remark.clone()), self.now);
+            }
+        }
+    }
+
+    /// Once on each platform where people were asked. What policy settles alone is no news.
+    pub(super) fn tell_requester(&mut self) {
+        if self.request.context.requested_by.is_none() {
+            return;
+        }
+        let mut platforms = BTreeSet::new();
+        for near in self.request.destinations.clone() {
+            if near.platform.is_chat() && platforms.insert(near.platform) {
+                self.queue(Task::Tell(near), self.now);
+            }
+        }
+    }
+
+    /// The age at which a reminder or an escalation next falls due.
+    pub(super) fn next_chase(&self) -> Option<Duration> {
+        let ages = self.waiting_terms().flat_map(|(_, terms)| {
+            terms.escalations().map(|step| step.after).chain(terms.remind_after)
+        });
+        ages.filter(|&age| age > self.request.chased_until).min()
+    }
+
+    pub(super) fn chase(&mut self) {
+        let (since, age) = (self.request.chased_until, self.now.since(self.request.created_at));
+        let mut escalated = Vec::new();
+        let mut chased = Vec::new();
+        let mut reminded = Vec::new();
+        for (position, terms) in self.waiting_terms() {
+            if terms.remind_after.is_some_and(|after| since < after && after <= age) {
+                reminded.push(position);
+            }
+            for step in terms.escalations().filter(|step| since < step.after && step.after <= age) {
+                let detail = json!({ "channel": step.channel, "groups": step.groups });
+                let entry = self.entry(Event::Escalated, Some(position), &detail);
+                escalated.push(entry.by(None, Via::Policy));
+                chased.push(position);
+            }
+        }
+        (self.request.chased_until, self.changed) = (age, true);
+        if escalated.is_empty() {
+            if self.request.destinations.contains(&Destination::email()) {
+                self.queue(Task::Mail, self.now);
+            }
+            return self.remark_on(&reminded, &Remark::Reminder);
+        }
+        self.audit.extend(escalated);
+        self.remark_on(&chased, &Remark::Escalated);
+        self.remark_on(&reminded, &Remark::Reminder);
+        self.show_change();
+        self.route();
+    }
+
+    fn waiting_terms(&self) -> impl Iterator<Item = (usize, &Requirement)> {
+        let waiting = self.request.calls.iter().enumerate().filter(|(_, call)| call.is_pending());
+        waiting
+            .filter_map(|(position, call)| Some((position, call.judgement.requirement.as_ref()?)))
+    }
+}

@@ -1,0 +1,76 @@
+//! Reads a framework's pause into the calls of a submission.
+
+use std::time::Duration;
+
+use crate::model::{
+    domain::{
+        call::Editing,
+        json::{Json, RawJson},
+    },
+    frameworks::Profile,
+    wire::{Submission, SubmittedCall},
+};
+
+/// The most that a request leaves of a pause's lifetime, for its rejection to arrive in.
+const DELIVERY_MARGIN: Duration = Duration::from_secs(60);
+
+/// What a pause says beyond its calls.
+pub(super) struct Paused {
+    pub raw: RawJson,
+    pub format: &'static str,
+    pub can_stop: bool,
+    /// One for each call.
+    pub editing: Vec<Editing>,
+    pub lifetime: Option<Duration>,
+    pub expires: Option<Duration>,
+    pub is_direct: bool,
+}
+
+/// Fills in `calls`, and `thread` where only the pause names one.
+pub(super) fn unpack(
+    submission: &mut Submission,
+    profile: Option<&Profile>,
+) -> Result<Option<Paused>, String> {
+    let endpoint =
+        profile.and_then(Profile::endpoint).filter(|_| submission.callback != Some(false));
+    let Some(raw) = submission.pause.take() else {
+        return match endpoint {
+            Some(_) => Err("pause: this agent is resumed directly, which needs its pause".into()),
+            None => Ok(None),
+        };
+    };
+    let profile = profile.ok_or("pause: this agent has no format in sayso; send calls")?;
+    if !submission.calls.is_empty() {
+        return Err("pause: send either pause or calls, not both".into());
+    }
+    let format = profile.format.name();
+    let json = raw.parse().map_err(|fault| format!("pause: {fault}"))?;
+    let pause = (profile.format.read(&json))
+        .map_err(|fault| format!("pause: not an approval in the {format} format: {fault}"))?;
+    if let Some(endpoint) = endpoint {
+        endpoint.takes(&json).map_err(|fault| format!("pause: {fault}"))?;
+    }
+    submission.thread = submission.thread.take().filter(|it| !it.is_empty()).or(pause.thread);
+    let mut editing = Vec::new();
+    for call in pause.calls {
+        editing.push(if profile.edit { call.editing } else { Editing::Impossible });
+        submission.calls.push(SubmittedCall {
+            id: Some(call.id),
+            tool: call.tool,
+            arguments: call.arguments.as_ref().map(Json::to_raw),
+            reason: call.reason,
+            schema: call.schema.as_ref().map(Json::to_raw),
+            ..SubmittedCall::default()
+        });
+    }
+    let lifetime = profile.pause_ttl.or(pause.lifetime);
+    Ok(Some(Paused {
+        raw,
+        format,
+        can_stop: pause.can_stop,
+        editing,
+        lifetime,
+        expires: lifetime.map(|lifetime| lifetime - (lifetime / 10).min(DELIVERY_MARGIN)),
+        is_direct: endpoint.is_some(),
+    }))
+}

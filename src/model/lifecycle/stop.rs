@@ -1,0 +1,74 @@
+//! Stopping a run, and what that does to the run's other requests.
+
+use super::Draft;
+use crate::model::domain::{
+    audience::Audience,
+    call::{CallStatus, Via, Withdrawal},
+    delivery::Delivery,
+    mask::MaskedText,
+    person::Person,
+    stop::{STOP_LASTS, Stop},
+};
+
+impl Draft<'_> {
+    /// The stop is stored in the same commit as this request. `readers` is the audience of the call
+    /// on which the comment was written.
+    pub(super) fn stop_run(
+        &mut self,
+        person: &Person,
+        comment: Option<MaskedText>,
+        readers: &Audience,
+    ) {
+        let is_open = self.request.calls.iter().all(|call| self.request.audience(call).is_open());
+        let stop = Stop {
+            request: self.request.id.clone(),
+            by: person.actor.clone(),
+            comment: comment.clone(),
+            is_private: !is_open,
+            scope: self.request.stop_scope(),
+            expires_at: self.now + STOP_LASTS,
+        };
+        self.request.stopped_by = Some(stop);
+        self.store_stop();
+        for position in self.request.pending() {
+            // The comment may quote its own call, so it goes to no wider an audience.
+            let audience = self.request.audience(&self.request.calls[position]);
+            let shown = if audience.is_within(readers) { comment.clone() } else { None };
+            self.reject(position, person, shown);
+        }
+        self.withdraw(Withdrawal::Stopped, Some(&person.actor), Via::Person);
+    }
+
+    /// Has the commit store this request's stop for every run that is related to its own.
+    pub fn store_stop(&mut self) {
+        self.stores_stop = true;
+    }
+
+    /// Applies a stop that was given on another request.
+    pub(super) fn obey(&mut self, stop: &Stop) {
+        self.request.stop = true;
+        self.request.stopped_by = Some(stop.clone());
+        self.settle_pending(CallStatus::Rejected, Via::Stop, Some(&stop.by), stop.public_comment());
+        self.withdraw(Withdrawal::Stopped, Some(&stop.by), Via::Stop);
+    }
+
+    /// Starts a new request over after the store refused it, and rejects all of its calls.
+    pub fn into_stopped(self, stop: &Stop) -> Self {
+        let mut request = self.request;
+        request.version = 0;
+        request.decided_at = None;
+        request.delivery = Delivery { wanted: request.delivery.wanted, ..Delivery::default() };
+        request.destinations.clear();
+        for call in &mut request.calls {
+            call.settlement = None;
+        }
+        let mut draft = Self::new(request, self.policy, self.now);
+        draft.precondition = self.precondition;
+        draft.counted.counts.clear();
+        for position in 0..draft.request.calls.len() {
+            draft.audit.push(draft.requested_entry(position));
+        }
+        draft.obey(stop);
+        draft
+    }
+}

@@ -1,0 +1,70 @@
+//! Counting a vote that the gate has admitted.
+
+use serde_json::json;
+
+use super::{Draft, Electorate, audit::Standing};
+use crate::model::domain::{
+    audit::Event,
+    call::{CallStatus, Via, Vote},
+    mask::MaskedText,
+    person::Person,
+};
+
+impl Draft<'_> {
+    pub(super) fn vote(
+        &mut self,
+        position: usize,
+        electorate: &Electorate,
+        comment: Option<MaskedText>,
+    ) {
+        let requirement = self.requirement(position);
+        let viewers = self.request.audience(&self.request.calls[position]).viewers;
+        let requester = self.request.context.requested_by.as_deref();
+        let call = &mut self.request.calls[position];
+        // An earlier vote counts only if its voter could cast it now.
+        call.votes.retain_mut(|vote| {
+            let same = |now: &&Person| {
+                now.identity == vote.person.identity && now.actor == vote.person.actor
+            };
+            let Some(voter) = electorate.earlier.iter().find(same) else { return false };
+            vote.person = voter.clone();
+            viewers.admit(voter).and(requirement.may_approve(voter, requester)).is_ok()
+        });
+        let person = &electorate.person;
+        let is_new = call.votes.iter().all(|vote| vote.person.actor != person.actor);
+        if is_new {
+            call.votes.push(Vote {
+                person: person.clone(),
+                comment: comment.clone(),
+                at: self.now,
+            });
+        }
+        let voters: Vec<&Person> = call.votes.iter().map(|vote| &vote.person).collect();
+        if let Some(counted) = requirement.counted(&voters) {
+            let by: Vec<String> = counted.iter().map(|voter| voter.actor.clone()).collect();
+            call.votes.retain(|vote| by.contains(&vote.person.actor));
+            let comment = call.votes.iter().rev().find_map(|vote| vote.comment.clone());
+            self.request.valid_for = self.request.valid_for.min(requirement.valid_for);
+            self.settle(position, CallStatus::Approved, Via::Person, by, comment);
+        } else if is_new {
+            let voter = Standing::of(person, self.now, comment.as_ref());
+            let detail = json!({ "revision": call.revision, "arguments_digest": call.digest, "voter": voter });
+            let entry = self.entry(Event::Voted, Some(position), &detail);
+            self.audit.push(entry.by(Some(&person.actor), Via::Person));
+            self.show_change();
+        }
+    }
+
+    /// One rejection settles a call, so it replaces the votes so far.
+    pub(super) fn reject(&mut self, position: usize, person: &Person, comment: Option<MaskedText>) {
+        let vote = Vote { person: person.clone(), comment: comment.clone(), at: self.now };
+        self.request.calls[position].votes = vec![vote];
+        self.settle(
+            position,
+            CallStatus::Rejected,
+            Via::Person,
+            vec![person.actor.clone()],
+            comment,
+        );
+    }
+}

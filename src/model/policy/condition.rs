@@ -1,0 +1,257 @@
+//! `when` conditions. The only module that knows the CEL crate.
+
+mod cost;
+mod names;
+mod numbers;
+mod operators;
+mod patterns;
+mod reads;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+    thread,
+};
+
+use cel::{
+    Context, Env, ExecutionError, IdedExpr, Value,
+    common::{
+        ast::Expr,
+        types::{CelBool, CelList, CelMap, CelNull, CelString},
+        value::Val,
+    },
+    extensions,
+};
+
+use self::{
+    patterns::Patterns,
+    reads::{MAX_VALUES, Reads, count_values},
+};
+use crate::model::domain::{
+    call::{Effect, Risk},
+    json::Json,
+    text::excerpt,
+    time::Timestamp,
+};
+
+const MAX_BYTES: usize = 4096;
+const MAX_NESTING: u16 = 16;
+/// Unoptimised, the parser needs more for those levels than an ordinary thread has.
+const PARSER_STACK_BYTES: usize = 16 << 20;
+
+/// What [`Scope::new`] defines.
+const VARIABLES: &[&str] = &[
+    "args",
+    "annotations",
+    "tool",
+    "agent",
+    "tenant",
+    "requested_by",
+    "effect",
+    "risk",
+    "LOW",
+    "MEDIUM",
+    "HIGH",
+    "CRITICAL",
+];
+
+static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut env = Env::stdlib();
+    env.add_extension(extensions::strings).expect("the extension adds only new names");
+    cost::declare(&mut env);
+    patterns::declare(&mut env);
+    operators::declare(&mut env);
+    Arc::new(env)
+});
+
+#[derive(Debug)]
+pub struct Condition {
+    pub source: String,
+    metered: IdedExpr,
+    patterns: Patterns,
+    reads: Reads,
+}
+
+/// What a condition can read.
+pub struct Facts<'a> {
+    pub args: &'a Json,
+    pub annotations: Option<&'a Json>,
+    pub tool: &'a str,
+    pub agent: &'a str,
+    pub tenant: Option<&'a str>,
+    pub requested_by: Option<&'a str>,
+    pub effect: Effect,
+    pub risk: Risk,
+}
+
+/// The facts that one condition reads, converted.
+pub struct Scope<'a> {
+    context: Context<'static, 'static>,
+    reads: &'a Reads,
+    is_too_large: bool,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(condition: &'a Condition, facts: &Facts) -> Self {
+        let mut scope = Self::of_risk_levels(condition);
+        scope.set_json("args", facts.args);
+        scope.set_json("annotations", facts.annotations.unwrap_or(&Json::Object(Vec::new())));
+        scope.set_text("tool", facts.tool);
+        scope.set_text("agent", facts.agent);
+        scope.set_text("tenant", facts.tenant.unwrap_or_default());
+        scope.set_text("requested_by", facts.requested_by.unwrap_or_default());
+        scope.set_text("effect", facts.effect.as_str());
+        scope.set_number("risk", facts.risk as i64);
+        scope
+    }
+
+    /// Holds only `LOW` to `CRITICAL`.
+    pub fn of_risk_levels(Condition { reads, .. }: &'a Condition) -> Self {
+        let mut scope =
+            Self { context: Context::with_env(ENV.clone()), reads, is_too_large: false };
+        for (name, &risk) in ["LOW", "MEDIUM", "HIGH", "CRITICAL"].into_iter().zip(Risk::ALL) {
+            scope.set_number(name, risk as i64);
+        }
+        scope
+    }
+
+    pub fn set_json(&mut self, name: &str, object: &Json) {
+        let Some(read) = self.reads.members(name, object) else { return };
+        if read.iter().map(|(_, value)| count_values(value)).sum::<usize>() > MAX_VALUES {
+            self.is_too_large = true;
+        } else {
+            self.context.add_variable_as_val(name, to_map(read));
+        }
+    }
+
+    pub fn set_text(&mut self, name: &str, text: &str) {
+        self.set(name, text);
+    }
+
+    pub fn set_number(&mut self, name: &str, number: i64) {
+        self.set(name, number);
+    }
+
+    pub fn set_time(&mut self, name: &str, time: Timestamp) {
+        self.set(name, Value::Timestamp(time.date_time().fixed_offset()));
+    }
+
+    fn set(&mut self, name: &str, value: impl Into<Value>) {
+        if self.reads.uses(name) {
+            self.context.add_variable_from_value(name, value.into());
+        }
+    }
+}
+
+impl Condition {
+    pub fn compile(source: &str) -> Result<Self, String> {
+        Self::compile_over(source, VARIABLES)
+    }
+
+    /// Refuses a condition that reads anything but `variables`.
+    pub fn compile_over(source: &str, variables: &[&str]) -> Result<Self, String> {
+        if source.len() > MAX_BYTES {
+            return Err(format!("longer than {MAX_BYTES} bytes; split it between rules"));
+        }
+        let mut tree = thread::scope(|scope| {
+            let parser = thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+            let parsing = parser.spawn_scoped(scope, || parse(source));
+            let parsing = parsing.map_err(|error| format!("cannot start the parser: {error}"))?;
+            parsing.join().map_err(|_| "not valid CEL".to_owned())?
+        })?;
+        names::check(&mut tree, variables)?;
+        let mut reads = Reads::default();
+        reads.add(&mut tree);
+        cost::meter(&mut tree)?;
+        let patterns = Patterns::take_from(&mut tree);
+        operators::rewrite(&mut tree);
+        Ok(Self { source: source.to_owned(), metered: tree, patterns, reads })
+    }
+
+    /// The error is a phrase that quotes no argument value.
+    pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
+        if scope.is_too_large {
+            return Err(format!("it reads over {MAX_VALUES} values"));
+        }
+        let result = self.evaluate(|| Value::resolve(&self.metered, &scope.context));
+        match result.ok_or_else(|| format!("it takes over {} steps", cost::MAX_STEPS))? {
+            Ok(Value::Bool(holds)) => Ok(holds),
+            Ok(_) => Err("it gave neither true nor false".to_owned()),
+            // In `limits[args.pin]`, the missing key is an argument's value.
+            Err(ExecutionError::NoSuchKey(key)) if !self.source.contains(key.as_str()) => {
+                Err("a key that it looks up is missing".to_owned())
+            }
+            Err(ExecutionError::NoSuchKey(key)) => Err(format!("\"{key}\" is missing")),
+            Err(ExecutionError::UndeclaredReference(name)) => Err(format!("{name} is not defined")),
+            Err(ExecutionError::Overflow(..)) => Err("a number is too large".to_owned()),
+            Err(ExecutionError::IndexOutOfBounds(_)) => Err("a list is too short".to_owned()),
+            Err(ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_)) => {
+                Err("it divides by zero".to_owned())
+            }
+            Err(ExecutionError::FunctionError { function, message })
+                if function == operators::AMBIGUOUS =>
+            {
+                Err(message)
+            }
+            Err(_) => Err("a value has the wrong type".to_owned()),
+        }
+    }
+
+    /// Whether the condition fails, and only because the scope lacks something that it reads.
+    pub fn only_lacks_values(&self, scope: &Scope) -> bool {
+        !scope.is_too_large
+            && self.evaluate(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
+    }
+
+    /// `None` when the steps ran out.
+    fn evaluate<T>(&self, steps: impl FnOnce() -> T) -> Option<T> {
+        self.patterns.lend(|| cost::within_budget(steps))
+    }
+}
+
+/// `None` where the expression has a value. CEL reports one of several failures, so a missing key
+/// could hide a wrong type beside it.
+fn only_lacks_values(node: &IdedExpr, scope: &Scope) -> Option<bool> {
+    let failure = Value::resolve(node, &scope.context).err()?;
+    if !matches!(failure, ExecutionError::NoSuchKey(_) | ExecutionError::UndeclaredReference(_)) {
+        return Some(false);
+    }
+    let is_harmless = |operand: &IdedExpr| only_lacks_values(operand, scope) != Some(false);
+    Some(match &node.expr {
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).all(is_harmless),
+        Expr::List(list) => list.elements.iter().all(is_harmless),
+        Expr::Select(select) => is_harmless(&select.operand),
+        // One item's missing key says nothing of the other items.
+        Expr::Comprehension(each) => only_lacks_values(&each.iter_range, scope) == Some(true),
+        other => matches!(other, Expr::Ident(_)),
+    })
+}
+
+fn parse(source: &str) -> Result<IdedExpr, String> {
+    ENV.parser().max_recursion_depth(MAX_NESTING).parse(source).map_err(|errors| {
+        if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
+            return format!("nested deeper than {MAX_NESTING} levels");
+        }
+        let first = errors.errors.first().map(|error| excerpt(&error.msg, 200));
+        format!("not valid CEL: {}", first.unwrap_or_default())
+    })
+}
+
+fn to_cel(json: &Json) -> Box<dyn Val> {
+    match json {
+        Json::Null => Box::new(CelNull),
+        Json::Bool(value) => Box::new(CelBool::from(*value)),
+        Json::Number(digits) => numbers::from_json(digits),
+        Json::String(text) => Box::new(CelString::from(text.clone())),
+        Json::Array(items) => Box::new(CelList::from(Vec::from_iter(items.iter().map(to_cel)))),
+        Json::Object(members) => to_map(members),
+    }
+}
+
+fn to_map<'a>(members: impl IntoIterator<Item = &'a (String, Json)>) -> Box<dyn Val> {
+    let entries = members.into_iter().map(|(key, value)| (key.clone().into(), to_cel(value)));
+    Box::new(CelMap::from(HashMap::from_iter(entries)))
+}

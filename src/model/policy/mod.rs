@@ -1,0 +1,271 @@
+//! Verdicts. The order of rules never matters, and a fault never makes approval easier.
+
+mod audience;
+pub mod condition;
+pub mod pattern;
+pub mod row_condition;
+pub mod schema;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::{
+    condition::{Condition, Facts, Scope},
+    pattern::Pattern,
+    schema::Schema,
+};
+use super::domain::{
+    audience::Audience,
+    call::{Effect, Hints, Judgement, Risk, Verdict},
+    json::Json,
+    mask::{Masker, Source},
+    notice::Destination,
+    request::Context,
+    requirement::Requirement,
+    text::shorten,
+};
+
+#[derive(Debug)]
+pub struct Policy {
+    /// Sorted by name, so that nothing can depend on their order in the file.
+    pub rules: Vec<Rule>,
+    /// By lower-cased name.
+    pub tools: BTreeMap<String, Tool>,
+    pub default_verdict: Verdict,
+    pub default_reason: Option<String>,
+    pub defaults: Requirement,
+    pub default_channel: Option<String>,
+    pub channels: BTreeMap<String, Vec<Destination>>,
+    /// Identifies this policy in the audit log.
+    pub digest: String,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: String,
+    /// `None` means all.
+    pub tools: Option<Vec<Pattern>>,
+    pub agents: Option<Vec<Pattern>>,
+    pub when: Option<Condition>,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+    /// Already completed from `[defaults]`. Only an `ask` rule's is read.
+    pub requirement: Requirement,
+    /// `None` for an allow or deny rule that says nothing of who sees its calls.
+    pub audience: Option<Audience>,
+}
+
+#[derive(Debug, Default)]
+pub struct Tool {
+    pub effect: Option<Effect>,
+    pub risk: Option<Risk>,
+    pub schema: Option<Schema>,
+    pub redact: Vec<String>,
+    pub unmask: Vec<String>,
+}
+
+/// A call as policy sees it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub agent: &'a str,
+    pub context: &'a Context,
+    pub tool: &'a str,
+    pub hints: Hints,
+    pub arguments: &'a Json,
+    pub annotations: Option<&'a Json>,
+}
+
+/// A rule that applies, perhaps only because its condition failed.
+struct Match<'a> {
+    rule: &'a Rule,
+    failure: Option<String>,
+}
+
+/// How a rule stands to a call.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fit {
+    OtherTool,
+    OtherAgent,
+    False,
+    Holds,
+    Failed(String),
+}
+
+/// A verdict with its grounds, before masking.
+struct Finding {
+    verdict: Verdict,
+    rules: Vec<String>,
+    notes: Vec<String>,
+    requirement: Option<Requirement>,
+}
+
+impl Policy {
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(&name.trim().to_lowercase())
+    }
+
+    /// A call's arguments or annotations, as the masker takes them.
+    pub fn source<'a>(&'a self, tool: &str, json: &'a Json) -> Source<'a> {
+        Source { json, unmask: self.tool(tool).map_or(&[], |tool| &tool.unmask) }
+    }
+
+    pub fn judge(&self, subject: Subject, masker: &Masker) -> Judgement {
+        let tool = self.tool(subject.tool);
+        let facts = self.facts(subject);
+        let schema = tool.and_then(|tool| tool.schema.as_ref());
+        let matches = self.matches(subject);
+        let Finding { verdict, rules, notes, mut requirement } =
+            match schema.map(|schema| schema.check(subject.arguments)) {
+                Some(Err(fault)) => Finding {
+                    verdict: Verdict::Deny,
+                    rules: Vec::new(),
+                    notes: vec![format!("The arguments do not fit the tool's schema: {fault}.")],
+                    requirement: None,
+                },
+                _ => self.weigh(&matches, facts.effect),
+            };
+        let matched = || matches.iter().map(|found| &found.rule.name);
+        let overruled = matched().filter(|name| !rules.contains(name)).cloned().collect();
+        if let Some(terms) = &mut requirement {
+            let audience = terms.audience().and(&self.audience(matched()));
+            terms.viewers = audience.viewers;
+            terms.private = audience.is_private;
+        }
+        // Masked before it is cut, or the cut could leave part of a secret unrecognised.
+        let note = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 600));
+        let notes = notes.iter().map(note).collect();
+        let mut deciding = self.rules.iter().filter(|rule| rules.contains(&rule.name));
+        let is_blanket = verdict == Verdict::Allow && deciding.all(Rule::is_blanket);
+        let Facts { effect, risk, .. } = facts;
+        Judgement { verdict, effect, risk, rules, overruled, is_blanket, notes, requirement }
+    }
+
+    /// For a call that people were already asked about: an `allow` does not approve it after all.
+    pub fn judge_again(&self, subject: Subject, masker: &Masker) -> Judgement {
+        let mut judgement = self.judge(subject, masker);
+        if judgement.verdict == Verdict::Allow {
+            (judgement.verdict, judgement.is_blanket) = (Verdict::Ask, false);
+            judgement.requirement = Some(self.defaults.clone());
+        }
+        judgement
+    }
+
+    /// The channels that the rules state, else the agent's, else the default.
+    pub fn destinations(
+        &self,
+        requirement: &Requirement,
+        agent_channel: Option<&String>,
+    ) -> BTreeSet<Destination> {
+        let fallback = agent_channel.or(self.default_channel.as_ref());
+        let names =
+            requirement.channels.iter().chain(fallback.filter(|_| requirement.channels.is_empty()));
+        names.filter_map(|name| self.channels.get(name)).flatten().cloned().collect()
+    }
+
+    /// Every rule, and whether it applies.
+    pub fn trace(&self, subject: Subject) -> Vec<(&Rule, Fit)> {
+        let facts = self.facts(subject);
+        let (covers_tool, covers_agent) =
+            (Pattern::coverage(facts.tool), Pattern::coverage(facts.agent));
+        let fit = |rule: &Rule| match &rule.when {
+            _ if !covers_tool(&rule.tools) => Fit::OtherTool,
+            _ if !covers_agent(&rule.agents) => Fit::OtherAgent,
+            None => Fit::Holds,
+            Some(when) => match when.holds(&Scope::new(when, &facts)) {
+                Ok(true) => Fit::Holds,
+                Ok(false) => Fit::False,
+                Err(failure) => Fit::Failed(failure),
+            },
+        };
+        self.rules.iter().map(|rule| (rule, fit(rule))).collect()
+    }
+
+    fn facts<'a>(&self, subject: Subject<'a>) -> Facts<'a> {
+        let tool = self.tool(subject.tool);
+        Facts {
+            args: subject.arguments,
+            annotations: subject.annotations,
+            tool: subject.tool,
+            agent: subject.agent,
+            tenant: subject.context.tenant.as_deref(),
+            requested_by: subject.context.requested_by.as_deref(),
+            effect: tool
+                .and_then(|tool| tool.effect)
+                .or(subject.hints.effect)
+                .unwrap_or(Effect::Write),
+            risk: tool.and_then(|tool| tool.risk).or(subject.hints.risk).unwrap_or(Risk::High),
+        }
+    }
+
+    fn matches(&self, subject: Subject) -> Vec<Match<'_>> {
+        let found = self.trace(subject).into_iter().filter_map(|(rule, fit)| match fit {
+            Fit::Holds => Some(Match { rule, failure: None }),
+            Fit::Failed(failure) => Some(Match { rule, failure: Some(failure) }),
+            Fit::OtherTool | Fit::OtherAgent | Fit::False => None,
+        });
+        found.collect()
+    }
+
+    fn weigh(&self, matches: &[Match], effect: Effect) -> Finding {
+        let (failed_allows, matches): (Vec<&Match>, Vec<&Match>) = (matches.iter())
+            .partition(|found| found.rule.verdict == Verdict::Allow && found.failure.is_some());
+        let strongest = matches.iter().map(|found| found.rule.verdict).max();
+        let deciding: Vec<&Match> =
+            matches.iter().copied().filter(|found| Some(found.rule.verdict) == strongest).collect();
+        let mut notes: Vec<String> = deciding.iter().filter_map(|found| found.note()).collect();
+        let any_failed = deciding.iter().any(|found| found.failure.is_some());
+
+        let mut by_default = |why: &str| {
+            notes.push(why.to_owned());
+            notes.extend(self.default_reason.clone());
+            notes.extend(failed_allows.iter().filter_map(|found| found.note()));
+            self.default_verdict
+        };
+        let verdict = match strongest {
+            None => by_default("No rule matched, so the defaults apply."),
+            Some(Verdict::Allow) if effect == Effect::Destructive => {
+                by_default("No rule can allow a destructive call, so the defaults apply.")
+            }
+            // Otherwise breaking a condition on purpose would turn a default denial into an ask.
+            Some(Verdict::Ask) if any_failed => self.default_verdict,
+            Some(verdict) => verdict,
+        };
+
+        let requirement = (verdict == Verdict::Ask).then(|| {
+            let asking = deciding.iter().filter(|found| found.rule.verdict == Verdict::Ask);
+            let asked =
+                asking.map(|found| found.rule.requirement.clone()).reduce(|all, one| all.and(&one));
+            match asked {
+                Some(asked) if any_failed => {
+                    Requirement { grants: BTreeSet::new(), ..asked.and(&self.defaults) }
+                }
+                Some(asked) => asked,
+                None => self.defaults.clone(),
+            }
+        });
+        let rules = deciding.iter().map(|found| found.rule.name.clone()).collect();
+        Finding { verdict, rules, notes, requirement }
+    }
+}
+
+impl Rule {
+    /// Whether it allows every tool with no condition.
+    pub fn is_blanket(&self) -> bool {
+        let every_tool =
+            self.tools.as_ref().is_none_or(|globs| globs.iter().any(Pattern::matches_everything));
+        self.verdict == Verdict::Allow && every_tool && self.when.is_none()
+    }
+}
+
+impl Match<'_> {
+    fn note(&self) -> Option<String> {
+        match &self.failure {
+            Some(failure) => Some(format!(
+                "The condition of rule {} failed to evaluate: {failure}.",
+                self.rule.name
+            )),
+            None => self.rule.reason.clone(),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Claims, outcomes and receipts.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::model::domain::{claim::OutcomeStatus, json::RawJson};
+
+/// Asks for the one right to run an approved call.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Claim {
+    /// The call's id.
+    pub call: String,
+    /// Random for each attempt to run the call, and the same when only the claim is repeated.
+    #[schema(min_length = 1, max_length = 256)]
+    pub claimant: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Claimed {
+    /// As approved. Run the call with these.
+    pub arguments: RawJson,
+    /// An EdDSA JWT for the tool's own server. Absent without `signing_key`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<String>,
+}
+
+/// What became of an approved call.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Outcome {
+    /// The call's id.
+    pub call: String,
+    pub status: OutcomeStatus,
+    /// Masked, then audited and shown in the thread.
+    #[schema(max_length = 2000)]
+    pub detail: Option<String>,
+}
+
+/// A JSON Web Key Set, newest key first.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct KeySet {
+    pub keys: Vec<PublicKey>,
+}
+
+/// An Ed25519 key, as RFC 8037 writes it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PublicKey {
+    pub kty: &'static str,
+    pub crv: &'static str,
+    pub alg: &'static str,
+    #[serde(rename = "use")]
+    pub purpose: &'static str,
+    pub kid: String,
+    pub x: String,
+}

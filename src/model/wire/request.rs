@@ -1,0 +1,261 @@
+//! A request as agents and operators read it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::model::{
+    domain::{
+        call::{self, CallStatus, Effect, Risk, Via},
+        delivery::DeliveryStatus,
+        grant::{GrantScope, Term},
+        json::RawJson,
+        notice::NoticeStatus,
+        request::{self, RequestStatus},
+        time::Timestamp,
+    },
+    frameworks::Decided,
+};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Request {
+    pub id: String,
+    pub agent: String,
+    pub status: RequestStatus,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub decided_at: Option<Timestamp>,
+    /// An approval is not delivered or claimed after this.
+    pub valid_until: Option<Timestamp>,
+    /// A reviewer chose to end the run.
+    pub stop: bool,
+    pub calls: Vec<Call>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requested_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callback: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<RawJson>,
+    /// For the agent, once a request that came as a `pause` is decided: what to hand its framework.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume: Option<RawJson>,
+    pub delivery: DeliveryState,
+    pub notice: NoticeState,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    pub arguments: RawJson,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Risk>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<RawJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<RawJson>,
+    pub revision: u32,
+    pub edited: bool,
+    /// On the admin API, after an edit: the masked arguments as the agent sent them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original_arguments: Option<RawJson>,
+    pub status: CallStatus,
+    pub via: Option<Via>,
+    pub by: Vec<String>,
+    pub rules: Vec<String>,
+    pub comment: Option<String>,
+    /// A sentence for the model, once the call is settled.
+    pub message: Option<String>,
+    /// On the admin API, while the call is pending.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
+}
+
+/// What a reviewer needs to know beyond the call itself.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Review {
+    /// Who may decide, in words.
+    pub needs: String,
+    /// Why policy asks.
+    pub notes: Vec<String>,
+    /// A mask covers part of an ordinary argument. Read the call's details before approving.
+    pub conceals: bool,
+    /// Who has approved this revision so far.
+    pub votes: Vec<String>,
+    pub require_comment: bool,
+    /// Whether the agent's framework can take an edit of this call, and a stop of the run.
+    pub can_edit: bool,
+    pub can_stop: bool,
+    /// The grants on offer, and what they would cover.
+    #[schema(value_type = Vec<String>)]
+    pub grants: Vec<Term>,
+    pub grant_scope: GrantScope,
+    /// Says who just rejected this tool in the same thread, and why.
+    pub earlier_rejection: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct DeliveryState {
+    pub status: DeliveryStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct NoticeState {
+    pub status: NoticeStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// The body of a callback.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Callback {
+    /// `request.decided`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub timestamp: Timestamp,
+    pub data: Request,
+}
+
+/// What a channel's `webhook` is sent.
+#[derive(Serialize)]
+pub struct Event {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub timestamp: Timestamp,
+    pub data: RawJson,
+}
+
+impl Request {
+    /// With everything as the agent sent it. Once the payload is erased, masked copies stand in
+    /// for all but the context.
+    pub fn for_agent(request: &request::Request) -> Self {
+        let mut reply = Self::masked(request);
+        if request.masked_context.is_some() {
+            let request::Context { thread, run, parent_run, .. } = request.context.clone();
+            (reply.thread, reply.run, reply.parent_run) = (thread, run, parent_run);
+        }
+        if let Some(payload) = &request.payload {
+            reply.summary.clone_from(&payload.summary);
+            reply.state.clone_from(&payload.state);
+            for (call, raw) in reply.calls.iter_mut().zip(&payload.calls) {
+                call.arguments = raw.arguments.clone();
+                call.reason.clone_from(&raw.reason);
+                call.annotations.clone_from(&raw.annotations);
+                call.schema.clone_from(&raw.schema);
+            }
+        }
+        if let Some(stop) = &request.stopped_by {
+            for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
+                shown.message = request.message_for_agent(call);
+                if shown.via == Some(Via::Stop) {
+                    shown.comment = stop.comment.as_ref().map(|text| text.as_str().to_owned());
+                }
+            }
+        }
+        reply.resume = Decided::of(request).map(|(format, it)| format.resume(&it).to_raw());
+        reply
+    }
+
+    /// Masked, with effect and risk as policy sees them.
+    pub fn for_operator(request: &request::Request) -> Self {
+        let mut reply = Self::masked(request);
+        for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
+            let judgement = &call.judgement;
+            (shown.effect, shown.risk) = (Some(judgement.effect), Some(judgement.risk));
+            shown.original_arguments = call.edit.as_ref().map(|edit| edit.original.raw().clone());
+            shown.review = request.requirement(call).map(|requirement| Review {
+                needs: requirement.describe(),
+                notes: judgement.notes.iter().map(|note| note.as_str().to_owned()).collect(),
+                conceals: call.arguments.conceals(),
+                votes: call.votes.iter().map(|vote| vote.person.actor.clone()).collect(),
+                require_comment: requirement.require_comment,
+                can_edit: call.is_editable(),
+                can_stop: request.can_stop(),
+                grants: request.offers(call).iter().map(|offer| offer.0).collect(),
+                grant_scope: requirement.grant_scope,
+                earlier_rejection: call.earlier_rejection.as_ref().map(|earlier| {
+                    let comment =
+                        earlier.comment.as_ref().map(|text| format!(": {}", text.as_str()));
+                    earlier.describe() + &comment.unwrap_or_default()
+                }),
+            });
+        }
+        reply
+    }
+
+    fn masked(request: &request::Request) -> Self {
+        let request::Context { tenant, thread, run, parent_run, requested_by } =
+            request.shown_context().clone();
+        let (notice, notice_error) = request.notice_status();
+        Self {
+            id: request.id.clone(),
+            agent: request.agent.clone(),
+            status: request.status(),
+            created_at: request.created_at,
+            expires_at: request.expires_at,
+            decided_at: request.decided_at,
+            valid_until: request.valid_until(),
+            stop: request.stop,
+            calls: request.calls.iter().map(|call| Call::masked(call, request.stop)).collect(),
+            summary: request.summary.as_ref().map(|text| text.as_str().to_owned()),
+            thread,
+            run,
+            parent_run,
+            tenant,
+            requested_by,
+            expires_in: request.expires_in,
+            callback: request.callback,
+            state: None,
+            resume: None,
+            delivery: DeliveryState {
+                status: request.delivery.status,
+                error: request.delivery.error.clone(),
+            },
+            notice: NoticeState { status: notice, error: notice_error.map(str::to_owned) },
+        }
+    }
+}
+
+impl Call {
+    fn masked(call: &call::Call, stop: bool) -> Self {
+        let settlement = call.settlement.as_ref();
+        Self {
+            id: call.id.clone(),
+            tool: call.tool.clone(),
+            arguments: call.arguments.raw().clone(),
+            reason: call.reason.as_ref().map(|text| text.as_str().to_owned()),
+            effect: call.hints.effect,
+            risk: call.hints.risk,
+            annotations: call.annotations.as_ref().map(|masked| masked.raw().clone()),
+            schema: None,
+            revision: call.revision,
+            edited: call.revision > 1,
+            original_arguments: None,
+            status: call.status(),
+            via: settlement.map(|settled| settled.via),
+            by: settlement.map(|settled| settled.by.clone()).unwrap_or_default(),
+            rules: call.judgement.rules.clone(),
+            comment: settlement
+                .and_then(|settled| Some(settled.comment.as_ref()?.as_str().to_owned())),
+            message: call.message(stop),
+            review: None,
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Which part of the server runs each kind of job.
+
+use std::sync::Arc;
+
+use crate::{
+    model::domain::job::Task,
+    services::{jobs::Handler, store::QueuedJob},
+    surfaces::{chat::Chat, email::Mailer, webhooks::Courier},
+};
+
+pub fn handler(chat: Chat, courier: Courier, mailer: Mailer) -> Handler {
+    let parts = Arc::new((chat, courier, mailer));
+    Arc::new(move |QueuedJob { job, attempts, .. }| {
+        let parts = parts.clone();
+        Box::pin(async move {
+            let (chat, courier, mailer) = &*parts;
+            match &job.task {
+                Task::Deliver => courier.deliver(&job.request, attempts).await,
+                Task::Observe(to) => courier.observe(&job.request, to, attempts).await,
+                Task::Mail => mailer.address(&job.request).await,
+                Task::MailTo(person) => mailer.write_to(person, attempts).await,
+                Task::Tell(near) => chat.tell_requester(&job.request, near, attempts).await,
+                Task::PostCheckpoint(to, checkpoint) => {
+                    Ok(chat.post_checkpoint(checkpoint, to, attempts).await)
+                }
+                Task::PostCard(to)
+                | Task::UpdateCard(to)
+                | Task::UpdateCopy(to, _)
+                | Task::Say(to, _) => chat.show(&job, to, attempts).await,
+            }
+        })
+    })
+}

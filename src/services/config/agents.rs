@@ -1,0 +1,107 @@
+//! `[agents.*]`.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+
+use super::{
+    People,
+    channels::channel_name,
+    file::{self, File},
+    framework,
+    place::Place,
+    resume::Resume,
+};
+use crate::model::{
+    domain::{audience::Audience, json::RawJson, person::Viewers, time::Timestamp},
+    frameworks::Profile,
+    signing::webhook::WebhookSecret,
+};
+
+#[derive(Clone)]
+pub struct Agent {
+    pub name: String,
+    pub secrets: Vec<WebhookSecret>,
+    /// After a registered agent's rotation, when all but the first secret stop working.
+    pub overlap_ends: Option<Timestamp>,
+    pub resume: Option<Resume>,
+    pub profile: Option<Profile>,
+    pub channel: Option<String>,
+    /// Applies to each of its calls, beside what the rules say.
+    pub audience: Audience,
+    /// Shared with the configurations before and after this one.
+    pub rate: Arc<DefaultDirectRateLimiter>,
+    /// Its keys, less those that could hold a secret.
+    pub settings: RawJson,
+}
+
+impl Agent {
+    pub fn secrets_at(&self, now: Timestamp) -> &[WebhookSecret] {
+        match self.overlap_ends {
+            Some(end) if end <= now => &self.secrets[..1],
+            _ => &self.secrets,
+        }
+    }
+}
+
+pub(super) fn check(file: &File, people: &People, root: &Place) -> BTreeMap<String, Agent> {
+    let place = root.at("agents");
+    if file.agents.is_empty() {
+        place.fail("add at least one [agents.NAME] with a secret");
+    }
+    let checked = file.agents.iter().map(|(name, agent)| {
+        let place = place.at(name);
+        place.check(check_name(name));
+        (name.clone(), check_one(name, agent, file, people, &place))
+    });
+    checked.collect()
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if name.len() > 64 || !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
+        return Err(
+            "an agent's name is part of a URL: use up to 64 letters, digits, dots, - and _",
+        );
+    }
+    Ok(())
+}
+
+/// For an agent of the file, and for a registered one.
+pub(super) fn check_one(
+    name: &str,
+    agent: &file::Agent,
+    file: &File,
+    people: &People,
+    place: &Place,
+) -> Agent {
+    if agent.resume_url.is_none() {
+        let unused = place.keys().filter(|key| key.starts_with("resume_"));
+        unused.for_each(|key| place.at(key).fail("has no effect without resume_url"));
+    }
+    // A direct resume runs the tools and the model before it answers.
+    let patience = Duration::from_secs(if agent.direct == Some(true) { 300 } else { 30 });
+    let timeout = agent.resume_timeout.map_or(patience, |span| span.0);
+    Agent {
+        name: name.to_owned(),
+        secrets: agent.secret.parse(&place.at("secret")),
+        overlap_ends: None,
+        profile: framework::check(agent, place),
+        resume: agent
+            .resume_url
+            .as_ref()
+            .and_then(|url| Resume::check(url, &agent.resume_headers, timeout, place)),
+        channel: agent
+            .channel
+            .as_ref()
+            .and_then(|channel| place.at("channel").check(channel_name(file, channel))),
+        audience: Audience {
+            viewers: Viewers::only((agent.viewers.as_ref()).map(|names| {
+                place.at("viewers").check_each(names, |name| people.group_or_person(name))
+            })),
+            is_private: agent.private.unwrap_or(agent.viewers.is_some()),
+        },
+        rate: Arc::new(RateLimiter::direct(Quota::per_second(file.limits.requests_per_second))),
+        settings: RawJson::of(agent),
+    }
+}

@@ -1,0 +1,101 @@
+//! The part of `sayso.toml` that decides verdicts. It loads where no secret is at hand, as in CI.
+
+use std::path::Path;
+
+use anyhow::Context as _;
+
+use crate::{
+    model::{
+        domain::{
+            call::{Hints, Judgement},
+            json::Json,
+            mask::Masker,
+            request::Context,
+        },
+        policy::{Policy, Subject},
+    },
+    services::config::{
+        Database, People, connections,
+        file::File,
+        people,
+        place::{Document, Place, unknown},
+        policy, read,
+    },
+};
+
+pub struct Rulebook {
+    pub people: People,
+    pub policy: Policy,
+    agents: Vec<String>,
+}
+
+/// A call to try the policy on.
+pub struct Trial {
+    pub agent: String,
+    pub context: Context,
+    pub tool: String,
+    pub hints: Hints,
+    pub arguments: Json,
+    pub annotations: Option<Json>,
+}
+
+impl Trial {
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            agent: &self.agent,
+            context: &self.context,
+            tool: &self.tool,
+            hints: self.hints,
+            arguments: &self.arguments,
+            annotations: self.annotations.as_ref(),
+        }
+    }
+}
+
+impl Rulebook {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        Ok(Self::load_with(path, |_, _| ())?.0)
+    }
+
+    pub fn load_with_database(path: &Path) -> anyhow::Result<(Self, Database)> {
+        let (rulebook, database) = Self::load_with(path, connections::database)?;
+        Ok((rulebook, database.context("the database is not set")?))
+    }
+
+    fn load_with<T>(path: &Path, more: fn(&File, &Place) -> T) -> anyhow::Result<(Self, T)> {
+        let text = read(path)?;
+        let (document, mut file) = Document::parse::<File>(&text, path)?;
+        let root = document.root();
+        let people = people::check(&file, &root);
+        let policy = policy::check(&mut file, &people, &root);
+        let more = more(&file, &root);
+        document.finish()?;
+        Ok((Self { people, policy, agents: file.agents.into_keys().collect() }, more))
+    }
+
+    /// The agent that is meant. A name from outside the file must be one that a rule covers, since
+    /// it is more often a slip than an agent registered through the API.
+    pub fn agent(&self, given: Option<&str>) -> Result<String, String> {
+        let mut patterns = self.policy.rules.iter().flat_map(|rule| &rule.agents).flatten();
+        match (given, self.agents.as_slice()) {
+            (None, [only]) => Ok(only.clone()),
+            (None, _) if patterns.next().is_none() => Ok(String::new()),
+            (None, _) => Err("the rules differ between agents, so say which one calls".to_owned()),
+            (Some(name), listed) => (listed.iter().find(|known| *known == name))
+                .or_else(|| listed.iter().find(|known| known.eq_ignore_ascii_case(name)))
+                .cloned()
+                .or_else(|| patterns.any(|glob| glob.matches(name)).then(|| name.to_owned()))
+                .ok_or_else(|| unknown("agent", name, listed)),
+        }
+    }
+
+    pub fn judge(&self, trial: &Trial) -> Judgement {
+        self.policy.judge(trial.subject(), &self.masker(trial))
+    }
+
+    pub fn masker(&self, trial: &Trial) -> Masker {
+        let redact = self.policy.tool(&trial.tool).into_iter().flat_map(|tool| &tool.redact);
+        let values = [&trial.arguments].into_iter().chain(&trial.annotations);
+        Masker::new(values.map(|json| self.policy.source(&trial.tool, json)), [], redact)
+    }
+}

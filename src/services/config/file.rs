@@ -1,0 +1,241 @@
+//! The shape of the file. Serialised, it is the policy as the audit log records it, so whatever
+//! could hold a secret is skipped.
+
+use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU8, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Limits, Scope,
+    secret::{Secret, Secrets},
+    teams::Cloud,
+};
+use crate::model::domain::{
+    call::{Effect, Risk, Verdict},
+    grant::{GrantScope, Term},
+    person::Surface,
+    time::{read_span, spell},
+};
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    #[serde(skip_serializing)]
+    pub listen: Option<SocketAddr>,
+    #[serde(skip_serializing)]
+    pub public_url: Option<String>,
+    #[serde(skip_serializing)]
+    pub database: Option<Secret>,
+    #[serde(skip_serializing)]
+    pub signing_key: Option<Secrets>,
+    #[serde(skip_serializing)]
+    pub slack: Option<Slack>,
+    #[serde(skip_serializing)]
+    pub teams: Option<Teams>,
+    #[serde(skip_serializing)]
+    pub oidc: Option<super::oidc::Oidc>,
+    #[serde(skip_serializing)]
+    pub smtp: Option<Smtp>,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
+    pub tiers: Option<Vec<String>>,
+    #[serde(default)]
+    pub defaults: Rule,
+    #[serde(default)]
+    pub channels: BTreeMap<String, Channel>,
+    #[serde(default)]
+    pub agents: BTreeMap<String, Agent>,
+    #[serde(default)]
+    pub people: Vec<Person>,
+    #[serde(default)]
+    pub groups: BTreeMap<String, Group>,
+    #[serde(default)]
+    pub tokens: BTreeMap<String, Token>,
+    #[serde(default)]
+    pub tools: BTreeMap<String, Tool>,
+    #[serde(default)]
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Slack {
+    pub bot_token: Secret,
+    pub signing_secret: Option<Secret>,
+    pub app_token: Option<Secret>,
+    pub api_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Teams {
+    pub app_id: String,
+    pub tenant_id: String,
+    pub client_secret: Option<Secret>,
+    pub federated_token_file: Option<String>,
+    pub cloud: Option<Cloud>,
+    pub service_url: Option<String>,
+    pub login_url: Option<String>,
+    pub openid_url: Option<String>,
+    pub graph_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Smtp {
+    pub url: Secret,
+    pub from: String,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Audit {
+    pub checkpoint_channel: Option<String>,
+    pub erase_payloads_after: Option<Span>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Channel {
+    pub slack: Option<String>,
+    pub teams: Option<String>,
+    #[serde(default)]
+    pub email: bool,
+    #[serde(skip_serializing)]
+    pub webhook: Option<Webhook>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    pub url: Secret,
+    pub secret: Secrets,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    #[serde(skip_serializing)]
+    pub secret: Secrets,
+    #[serde(skip_serializing)]
+    pub resume_url: Option<String>,
+    #[serde(default, skip_serializing)]
+    pub resume_headers: BTreeMap<String, Secret>,
+    pub resume_timeout: Option<Span>,
+    pub format: Option<String>,
+    pub direct: Option<bool>,
+    pub edit: Option<bool>,
+    pub pause_ttl: Option<Span>,
+    pub assistant_id: Option<String>,
+    #[serde(skip_serializing)]
+    pub gateway_secret: Option<Secret>,
+    pub channel: Option<String>,
+    pub viewers: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub private: Option<bool>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Person {
+    pub email: String,
+    pub tier: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    pub slack: Option<String>,
+    pub teams: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub tier: Option<String>,
+    pub slack: Option<String>,
+    pub entra: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Token {
+    #[serde(skip_serializing)]
+    pub token: Secret,
+    pub scopes: Vec<Scope>,
+    pub person: Option<String>,
+    pub agents: Option<Vec<String>>,
+    pub tenants: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    pub effect: Option<Effect>,
+    pub risk: Option<Risk>,
+    pub schema: Option<String>,
+    /// Filled in when the schema is read, so that changing its file changes the policy's digest.
+    #[serde(skip_deserializing)]
+    pub schema_digest: Option<String>,
+    #[serde(default)]
+    pub redact: Vec<String>,
+    /// Left out of the policy's digest when empty, so that an upgrade keeps the digest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmask: Vec<String>,
+}
+
+/// A rule, or `[defaults]`.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub name: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub agents: Option<Vec<String>>,
+    pub when: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub reason: Option<String>,
+    pub tier: Option<String>,
+    pub expires: Option<Span>,
+    pub valid_for: Option<Span>,
+    pub channel: Option<String>,
+    pub notify: Option<Vec<String>>,
+    pub self_approval: Option<bool>,
+    pub quorum: Option<NonZeroU8>,
+    pub groups: Option<Vec<String>>,
+    pub one_from_each: Option<bool>,
+    pub viewers: Option<Vec<String>>,
+    pub surfaces: Option<Vec<Surface>>,
+    pub require_comment: Option<bool>,
+    pub private: Option<bool>,
+    pub grants: Option<Vec<Term>>,
+    pub grant_scope: Option<GrantScope>,
+    pub remind_after: Option<Span>,
+    pub escalate: Option<Escalate>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Escalate {
+    pub after: Span,
+    pub channel: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+}
+
+/// A duration such as `15m`.
+#[derive(Debug, Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Span(pub Duration);
+
+impl TryFrom<String> for Span {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        read_span(&text).map(Self)
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        spell(span.0)
+    }
+}

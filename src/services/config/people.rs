@@ -1,0 +1,193 @@
+//! Tiers, `[[people]]` and `[groups]`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    connections::slack_id,
+    file::{self, File},
+    names::{self, normalise},
+    place::{Place, unknown},
+    teams::guid,
+};
+use crate::model::domain::{
+    person::{Identity, Person, Surface, Tier, email},
+    refusal::Refusal,
+    requirement::Requirement,
+};
+
+/// Names of tiers and groups are lower-cased, like addresses.
+pub struct People {
+    pub tiers: Vec<String>,
+    pub by_email: BTreeMap<String, Listed>,
+    /// Those of `[groups]`, and those that only people name.
+    pub groups: BTreeMap<String, Group>,
+}
+
+#[derive(Default)]
+pub struct Group {
+    pub tier: Option<Tier>,
+    pub slack: Option<String>,
+    pub entra: Option<String>,
+}
+
+pub struct Listed {
+    pub email: String,
+    pub tier: Option<Tier>,
+    pub groups: Vec<String>,
+    pub slack: Option<String>,
+    pub teams: Option<String>,
+}
+
+impl Group {
+    pub fn is_in_directory(&self) -> bool {
+        self.slack.is_some() || self.entra.is_some()
+    }
+}
+
+impl Listed {
+    pub fn id_on(&self, surface: Surface) -> Option<&str> {
+        match surface {
+            Surface::Slack => self.slack.as_deref(),
+            Surface::Teams => self.teams.as_deref(),
+            Surface::Api | Surface::Console | Surface::Sso => Some(&self.email),
+        }
+    }
+}
+
+impl People {
+    /// Whether nobody is listed, and no directory could supply anyone.
+    pub fn is_empty(&self) -> bool {
+        self.by_email.is_empty() && self.directory_groups().next().is_none()
+    }
+
+    pub fn directory_groups(&self) -> impl Iterator<Item = (&String, &Group)> {
+        self.groups.iter().filter(|(_, group)| group.is_in_directory())
+    }
+
+    pub fn by_id(&self, surface: Surface, id: &str) -> Option<&Listed> {
+        self.by_email.values().find(|listed| listed.id_on(surface) == Some(id))
+    }
+
+    pub fn tier(&self, name: &str) -> Result<Tier, String> {
+        let name = normalise(name);
+        let rank = self.tiers.iter().position(|known| *known == name);
+        Ok(Tier { rank: rank.ok_or_else(|| unknown("tier", &name, &self.tiers))?, name })
+    }
+
+    pub fn group(&self, name: &str) -> Result<String, String> {
+        let known = Some(normalise(name)).filter(|name| self.groups.contains_key(name));
+        known.ok_or_else(|| unknown("group", name, self.groups.keys()))
+    }
+
+    /// With the role that the file alone gives them.
+    pub fn as_person(&self, listed: &Listed, surface: Surface) -> Person {
+        Person {
+            actor: listed.email.clone(),
+            identity: Identity::new(surface, &listed.email),
+            tier: self.highest_tier(listed.tier.as_ref(), &listed.groups),
+            groups: listed.groups.clone(),
+            is_listed: true,
+        }
+    }
+
+    /// The person as a voter, on a surface where approvals are taken.
+    pub fn voter(
+        &self,
+        listed: &Listed,
+        terms: &Requirement,
+        requester: Option<&str>,
+    ) -> Result<Person, Refusal> {
+        let surface = terms.surfaces.iter().flatten().next().copied().unwrap_or(Surface::Api);
+        let person = self.as_person(listed, surface);
+        terms.may_approve(&person, requester).map(|()| person)
+    }
+
+    /// The highest of a person's own tier and those of their groups.
+    pub fn highest_tier(&self, own: Option<&Tier>, groups: &[String]) -> Option<Tier> {
+        let of_groups = groups.iter().filter_map(|name| self.groups.get(name)?.tier.as_ref());
+        of_groups.chain(own).max().cloned()
+    }
+
+    pub fn person(&self, address: &str) -> Result<String, String> {
+        let known = email(address).filter(|address| self.by_email.contains_key(address));
+        known.ok_or_else(|| format!("{address} is not in [[people]]"))
+    }
+
+    pub fn group_or_person(&self, name: &str) -> Result<String, String> {
+        if name.contains('@') { self.person(name) } else { self.group(name) }
+    }
+}
+
+pub(super) fn check(file: &File, root: &Place) -> People {
+    let tiers: Vec<String> = match &file.tiers {
+        Some(names) => root.at("tiers").check_each(names, check_name),
+        None => ["viewer", "operator", "manager", "admin"].map(String::from).into(),
+    };
+    if tiers.is_empty() || BTreeSet::from_iter(&tiers).len() < tiers.len() {
+        root.at("tiers").fail("list at least one tier, and each only once");
+    }
+    let mut people = People { tiers, by_email: BTreeMap::new(), groups: BTreeMap::new() };
+    for (name, group) in &file.groups {
+        let place = root.at("groups").at(name);
+        let group = check_group(group, file, &people, &place);
+        place.check(check_name(name));
+        if people.groups.insert(normalise(name), group).is_some() {
+            place.fail("another group has the same name in other letter case");
+        }
+    }
+    for (index, person) in file.people.iter().enumerate() {
+        if let Some(listed) = check_person(person, &people, &root.at("people").item(index)) {
+            for name in &listed.groups {
+                people.groups.entry(name.clone()).or_default();
+            }
+            people.by_email.insert(listed.email.clone(), listed);
+        }
+    }
+    people
+}
+
+fn check_name(name: &str) -> Result<String, String> {
+    Ok(normalise(&names::single(name)?))
+}
+
+fn check_group(group: &file::Group, file: &File, people: &People, place: &Place) -> Group {
+    let slack = group.slack.as_ref().map(|id| match file.slack {
+        Some(_) => slack_id(id, &['S'], "a Slack user group id such as S012ABCDE"),
+        None => Err("needs a [slack] section".to_owned()),
+    });
+    let entra = group.entra.as_ref().map(|id| match file.teams {
+        Some(_) => guid(id, "the group's Entra object id"),
+        None => Err("needs a [teams] section".to_owned()),
+    });
+    Group {
+        tier: group.tier.as_ref().and_then(|name| place.at("tier").check(people.tier(name))),
+        slack: slack.and_then(|id| place.at("slack").check(id)),
+        entra: entra.and_then(|id| place.at("entra").check(id)),
+    }
+}
+
+fn check_person(person: &file::Person, so_far: &People, place: &Place) -> Option<Listed> {
+    let listed = Listed {
+        tier: person.tier.as_ref().and_then(|name| place.at("tier").check(so_far.tier(name))),
+        groups: place.at("groups").check_each(&person.groups, check_name),
+        slack: (person.slack.as_ref()).and_then(|id| {
+            place.at("slack").check(slack_id(
+                id,
+                &['U', 'W'],
+                "a Slack member id such as U012ABCDE",
+            ))
+        }),
+        teams: (person.teams.as_ref())
+            .and_then(|id| place.at("teams").check(guid(id, "the person's Entra object id"))),
+        email: place.at("email").check(email(&person.email).ok_or("expected an email address"))?,
+    };
+    if so_far.by_email.contains_key(&listed.email) {
+        place.at("email").fail(format!("{} is listed twice", listed.email));
+    }
+    for surface in [Surface::Slack, Surface::Teams] {
+        if let Some(other) = listed.id_on(surface).and_then(|id| so_far.by_id(surface, id)) {
+            place.at(surface.as_str()).fail(format!("this id already belongs to {}", other.email));
+        }
+    }
+    Some(listed)
+}

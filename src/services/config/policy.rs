@@ -1,0 +1,179 @@
+//! `[defaults]`, `[[rules]]`, `[tools]` and `[channels]`.
+
+mod terms;
+
+use std::collections::BTreeMap;
+
+use self::terms::complete;
+use super::{
+    People, channels, feasibility,
+    file::{self, File},
+    names,
+    place::{Place, unknown},
+};
+use crate::model::{
+    domain::{
+        audit::sha256_hex, call::Verdict, json::RawJson, mask, person::Tier,
+        requirement::Requirement,
+    },
+    policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
+};
+
+/// Keys that choose calls. `[defaults]` takes none of them.
+const SELECTORS: &[&str] = &["name", "tools", "agents", "when"];
+
+/// The other keys that a rule of any verdict takes.
+const COMMON_KEYS: &[&str] = &["verdict", "reason", "viewers", "private"];
+
+pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
+    let tools = check_tools(file, &root.at("tools"));
+    let place = root.at("defaults");
+    for key in place.keys().filter(|key| SELECTORS.contains(key)) {
+        place.at(key).fail("belongs in a rule; [defaults] applies to every call");
+    }
+    let default_verdict = file.defaults.verdict.unwrap_or(Verdict::Ask);
+    if default_verdict == Verdict::Allow {
+        place.at("verdict").fail("must be \"ask\" or \"deny\"; only a rule can allow");
+    }
+    let tier = people.tier("operator").unwrap_or_else(|_| {
+        if file.defaults.tier.is_none() {
+            root.at("tiers").fail("there is no \"operator\" tier, so set `tier` under [defaults]");
+        }
+        Tier { rank: usize::MAX, name: String::new() }
+    });
+    let built_in = Requirement::built_in(tier);
+    let mut defaults = complete(&file.defaults, &built_in, file, people, &place);
+    if default_verdict == Verdict::Ask {
+        feasibility::check(&defaults, people, &place);
+    }
+    // The default channel yields to an agent's, so rules must not inherit it as their own.
+    let mut default_channel = defaults.channels.pop_first();
+    match file.channels.len() {
+        1 => default_channel = file.channels.keys().next().cloned(),
+        2.. if file.defaults.channel.is_none() => {
+            root.at("channels").fail("there are several, so set `channel` under [defaults]")
+        }
+        _ => {}
+    }
+
+    let mut rules: Vec<Rule> = Vec::new();
+    for (index, rule) in file.rules.iter().enumerate() {
+        let place = root.at("rules").item(index);
+        let Some(rule) = check_rule(rule, &defaults, file, people, &place) else { continue };
+        if rules.iter().any(|earlier| earlier.name == rule.name) {
+            place.at("name").fail(format!("two rules are named \"{}\"", rule.name));
+        }
+        rules.push(rule);
+    }
+    rules.sort_by(|a, b| a.name.cmp(&b.name));
+    Policy {
+        rules,
+        tools,
+        default_verdict,
+        default_reason: file.defaults.reason.clone(),
+        defaults,
+        default_channel,
+        channels: channels::destinations(file, &root.at("channels")),
+        digest: String::new(),
+    }
+}
+
+fn check_rule(
+    rule: &file::Rule,
+    defaults: &Requirement,
+    file: &File,
+    people: &People,
+    place: &Place,
+) -> Option<Rule> {
+    let patterns =
+        |key, globs: &Option<Vec<String>>, check: &dyn Fn(&str) -> Result<Pattern, String>| {
+            let (globs, place) = (globs.as_ref()?, place.at(key));
+            if globs.is_empty() {
+                place.fail("an empty list matches nothing; leave the key out to match all");
+            }
+            Some(place.check_each::<_, Vec<Pattern>>(globs, check))
+        };
+    let tools = patterns("tools", &rule.tools, &|glob| {
+        let glob = names::glob(glob)?;
+        if glob.replace("\\ ", "").contains(' ') {
+            place.at("tools").warn(format!(
+                "\"{glob}\" is one name with a space in it; if so, put a backslash before the space"
+            ));
+        }
+        Pattern::new(&glob)
+    });
+    let agents =
+        patterns("agents", &rule.agents, &|glob| match Pattern::new(&names::glob(glob)?)? {
+            name if name.is_literal() && !file.agents.keys().any(|agent| name.matches(agent)) => {
+                Err(unknown("agent", glob, file.agents.keys()))
+            }
+            pattern => Ok(pattern),
+        });
+    let when =
+        rule.when.as_ref().and_then(|source| place.at("when").check(Condition::compile(source)));
+    let requirement = complete(rule, defaults, file, people, place);
+    if rule.verdict == Some(Verdict::Ask) {
+        feasibility::check(&requirement, people, place);
+    }
+    let name = place.check(rule.name.clone().ok_or("a rule needs a `name`"));
+    let verdict =
+        place.check(rule.verdict.ok_or("a rule needs a `verdict`: allow, ask or deny"))?;
+    let name = name?;
+
+    if verdict != Verdict::Ask {
+        for key in place.keys().filter(|key| !SELECTORS.contains(key) && !COMMON_KEYS.contains(key))
+        {
+            place
+                .at(key)
+                .fail(format!("only an ask rule takes this key, and this one says {verdict}"));
+        }
+    }
+    let has_a_say = verdict == Verdict::Ask || rule.viewers.is_some() || rule.private.is_some();
+    let audience = has_a_say.then(|| requirement.audience());
+    let reason = rule.reason.clone();
+    let rule = Rule { name, tools, agents, when, verdict, reason, requirement, audience };
+    if rule.is_blanket() {
+        place.warn(format!(
+            "\"{}\" allows every tool with no condition, so a new tool runs unseen",
+            rule.name
+        ));
+    }
+    Some(rule)
+}
+
+fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
+    let mut tools = BTreeMap::new();
+    for (name, tool) in &mut file.tools {
+        let place = place.at(name);
+        place.check(names::single(name));
+        if name.contains(['*', '?', '{']) {
+            place.fail("names one tool, and is no pattern; give each tool its own table");
+        }
+        place.at("redact").check_each::<_, Vec<_>>(&tool.redact, names::single);
+        let schema = tool.schema.as_ref().and_then(|path| {
+            let place = place.at("schema");
+            let text = place.check(place.read(path))?;
+            let schema = place.check(RawJson::new(&text).and_then(|raw| raw.parse()))?;
+            tool.schema_digest = Some(sha256_hex(schema.to_string()));
+            place.check(Schema::compile(&schema))
+        });
+        for key in &tool.unmask {
+            if tool.redact.iter().any(|hidden| mask::normalise(hidden) == mask::normalise(key)) {
+                place
+                    .at("unmask")
+                    .fail(format!("\"{key}\" is also in redact; keep one of the two"));
+            }
+        }
+        let checked = Tool {
+            effect: tool.effect,
+            risk: tool.risk,
+            schema,
+            redact: tool.redact.clone(),
+            unmask: tool.unmask.clone(),
+        };
+        if tools.insert(names::normalise(name), checked).is_some() {
+            place.fail("another tool has the same name in other letter case");
+        }
+    }
+    tools
+}

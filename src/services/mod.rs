@@ -1,0 +1,11 @@
+//! What the use cases need from outside: storage, jobs, configuration and other APIs.
+
+pub mod apis;
+pub mod clock;
+pub mod config;
+pub mod directory;
+pub mod jobs;
+pub mod metrics;
+pub mod outbound;
+pub mod random;
+pub mod store;

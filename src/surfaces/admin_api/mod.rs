@@ -1,0 +1,37 @@
+//! The admin API, for operators and auditors.
+
+mod agents;
+mod audit;
+mod bearer;
+mod decisions;
+mod deliveries;
+mod evidence;
+mod grants;
+mod requests;
+mod stats;
+
+use std::sync::Arc;
+
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::app::Approvals;
+
+pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
+    OpenApiRouter::new()
+        .routes(routes!(audit::list_audit))
+        .routes(routes!(evidence::verify_audit))
+        .routes(routes!(evidence::list_checkpoints))
+        .routes(routes!(requests::list_requests))
+        .routes(routes!(requests::show_request))
+        .routes(routes!(decisions::show_details))
+        .routes(routes!(decisions::decide))
+        .routes(routes!(requests::cancel_one))
+        .routes(routes!(requests::cancel_matching))
+        .routes(routes!(deliveries::list_deliveries))
+        .routes(routes!(deliveries::retry_delivery))
+        .routes(routes!(grants::list_grants))
+        .routes(routes!(grants::revoke_grant))
+        .routes(routes!(stats::show_stats))
+        .merge(agents::routes())
+        .with_state(approvals)
+}

@@ -1,0 +1,67 @@
+//! `/admin/v1/requests`.
+
+use axum::{Json, body::Body};
+
+use super::bearer::{Manager, Reader};
+use crate::{
+    app::queries,
+    model::{
+        lifecycle::Canceller,
+        wire::{self, Cancelled, Page, Paging, RequestFilter},
+    },
+    surfaces::http::{Listing, Problem, Segments},
+};
+
+type Shown = Result<Json<wire::Request>, Problem>;
+
+/// List requests, masked (scope: read)
+#[utoipa::path(get, path = "/admin/v1/requests", tag = "admin", params(RequestFilter, Paging),
+    responses((status = 200, description = "A page of requests", body = Page<wire::Request>)))]
+pub async fn list_requests(
+    reader: Reader,
+    Listing(filter, paging): Listing<RequestFilter>,
+) -> Result<Json<Page<wire::Request>>, Problem> {
+    let (viewer, show) = (reader.viewer().await?, wire::Request::for_operator);
+    Ok(Json(queries::requests(&reader.approvals, &viewer, &filter, &paging, show).await?))
+}
+
+/// Read one request, masked (scope: read)
+#[utoipa::path(get, path = "/admin/v1/requests/{id}", tag = "admin", params(("id" = String, Path)),
+    responses((status = 200, description = "The request", body = wire::Request)))]
+pub async fn show_request(reader: Reader, Segments(id): Segments<String>) -> Shown {
+    let request = reader.viewer().await?.request(&reader.approvals, &id).await?;
+    Ok(Json(wire::Request::for_operator(&request)))
+}
+
+/// Cancel a request, and call its agent back (scope: manage)
+#[utoipa::path(post, path = "/admin/v1/requests/{id}/cancel", tag = "admin", params(("id" = String, Path)),
+    responses((status = 200, description = "The request", body = wire::Request)))]
+pub async fn cancel_one(manager: Manager, Segments(id): Segments<String>) -> Shown {
+    manager.viewer().await?.require_every_call(&manager.approvals, &id).await?;
+    let request =
+        manager.approvals.cancel(manager.reach(), &id, Canceller::Admin(&manager.name())).await?;
+    Ok(Json(wire::Request::for_operator(&request)))
+}
+
+/// Cancel every pending or unreceived request that matches a filter (scope: manage)
+#[utoipa::path(post, path = "/admin/v1/requests/cancel", tag = "admin", request_body = RequestFilter,
+    responses((status = 200, description = "What was cancelled", body = Cancelled)))]
+pub async fn cancel_matching(manager: Manager, body: Body) -> Result<Json<Cancelled>, Problem> {
+    let filter: RequestFilter = manager.json(body).await?;
+    if filter == RequestFilter::default() {
+        return Err(Problem::invalid(
+            r#"Give at least one filter. {"status":"pending"} cancels everything that waits."#,
+        ));
+    }
+    let viewer = manager.viewer().await?;
+    let cancelled = manager
+        .approvals
+        .cancel_matching(
+            viewer.reach,
+            |request| viewer.sees_every_call(request),
+            &filter,
+            Canceller::Admin(&manager.name()),
+        )
+        .await?;
+    Ok(Json(Cancelled { cancelled }))
+}

@@ -1,0 +1,43 @@
+//! The routes that an agent calls just before and after it runs a tool.
+
+use axum::{Json, extract::State};
+use http::StatusCode;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Gateway, signed::Signed};
+use crate::{
+    model::wire::claim::{Claim, Claimed, Outcome},
+    surfaces::http::{Problem, parse_json},
+};
+
+pub fn routes() -> OpenApiRouter<Gateway> {
+    OpenApiRouter::new().routes(routes!(claim)).routes(routes!(report_outcome))
+}
+
+/// Claim an approved call, so that it runs at most once
+///
+/// `webhook-id` is `claim:{id}`.
+#[utoipa::path(post, path = "/v1/agents/{agent}/requests/{id}/claim", tag = "gateway",
+    params(("agent" = String, Path), ("id" = String, Path)), request_body = Claim,
+    responses((status = 200, description = "This claimant may run the call", body = Claimed)))]
+async fn claim(State(gateway): State<Gateway>, signed: Signed) -> Result<Json<Claimed>, Problem> {
+    let id = signed.request_for("claim")?;
+    let claim = parse_json(&signed.body)?;
+    Ok(Json(gateway.approvals.claim(signed.reach(), id, &claim).await?))
+}
+
+/// Report what became of an approved call
+///
+/// `webhook-id` is `outcome:{id}`.
+#[utoipa::path(post, path = "/v1/agents/{agent}/requests/{id}/outcome", tag = "gateway",
+    params(("agent" = String, Path), ("id" = String, Path)), request_body = Outcome,
+    responses((status = 204, description = "Recorded, now or before")))]
+async fn report_outcome(
+    State(gateway): State<Gateway>,
+    signed: Signed,
+) -> Result<StatusCode, Problem> {
+    let id = signed.request_for("outcome")?;
+    let outcome = parse_json(&signed.body)?;
+    gateway.approvals.report(signed.reach(), id, &outcome).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

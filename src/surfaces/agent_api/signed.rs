@@ -1,0 +1,108 @@
+//! Proof that a call comes from an agent. A handler that takes [`Signed`] cannot skip the check.
+
+use std::{collections::HashMap, sync::Arc};
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Request},
+};
+use http::StatusCode;
+
+use super::Gateway;
+use crate::{
+    app::Reach,
+    model::signing::{SignatureError, webhook},
+    services::config::{Agent, Config},
+    surfaces::http::{Problem, Segments, read_body},
+};
+
+const MAX_KEY_BYTES: usize = 256;
+
+pub struct Signed {
+    pub config: Arc<Config>,
+    pub body: Bytes,
+    agent: String,
+    request: Option<String>,
+    webhook_id: String,
+}
+
+impl FromRequest<Gateway> for Signed {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, gateway: &Gateway) -> Result<Self, Problem> {
+        let body_limit = gateway.approvals.config().limits.body_bytes.get();
+        let (mut head, body) = request.into_parts();
+        let Segments(mut path) =
+            Segments::<HashMap<String, String>>::from_request_parts(&mut head, gateway).await?;
+        let name = path.remove("agent").unwrap_or_default();
+        let body = read_body(body, body_limit as usize).await?;
+        // Taken after the body, so that a slow sender cannot outlast the removal of its secret.
+        let (config, now) = (gateway.approvals.config(), gateway.approvals.clock.now());
+
+        // An unknown agent fails exactly as a wrong secret does, so that names cannot be probed.
+        let agent = config.agents.get(&name);
+        let secrets = agent.map_or(&[][..], |agent| agent.secrets_at(now));
+        let webhook_id =
+            webhook::verify(secrets, &head.headers, &body, now).map_err(|error| match error {
+                SignatureError::Mismatch => {
+                    unauthorized("the signature does not match, or the agent is unknown")
+                }
+                other => unauthorized(other),
+            })?;
+        // Counted after the signature, so that a stranger cannot use up an agent's allowance.
+        if agent.is_some_and(|agent| agent.rate.check().is_err()) {
+            let detail = format!(
+                "The agent is over its limit of {} requests a second.",
+                config.limits.requests_per_second
+            );
+            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail));
+        }
+        Ok(Self {
+            webhook_id: webhook_id.to_owned(),
+            config,
+            body,
+            agent: name,
+            request: path.remove("id"),
+        })
+    }
+}
+
+/// The signature does not cover the path, so each route accepts only its own form of `webhook-id`.
+/// Otherwise a captured read could be replayed as a cancel.
+impl Signed {
+    pub fn agent(&self) -> &Agent {
+        &self.config.agents[&self.agent]
+    }
+
+    pub fn reach(&self) -> Reach<'_> {
+        Reach::Agent(&self.agent)
+    }
+
+    pub fn idempotency_key(&self) -> Result<&str, Problem> {
+        let key = &self.webhook_id;
+        if key.is_empty() || key.len() > MAX_KEY_BYTES || key.contains([':', '.']) {
+            return Err(unauthorized(format!(
+                "webhook-id must be an idempotency key of 1 to {MAX_KEY_BYTES} bytes, without \":\" or \".\""
+            )));
+        }
+        Ok(key)
+    }
+
+    /// The id of the request in the path, if the call was signed as `{verb}:{id}`.
+    pub fn request_for(&self, verb: &str) -> Result<&str, Problem> {
+        let id = self.request.as_deref().unwrap_or_default();
+        self.require_id(&format!("{verb}:{id}")).map(|()| id)
+    }
+
+    pub fn require_id(&self, expected: &str) -> Result<(), Problem> {
+        if self.webhook_id == expected {
+            Ok(())
+        } else {
+            Err(unauthorized(format!("webhook-id must be {expected} on this route")))
+        }
+    }
+}
+
+fn unauthorized(cause: impl std::fmt::Display) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", format!("Not authenticated: {cause}."))
+}

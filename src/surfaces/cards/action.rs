@@ -1,0 +1,66 @@
+//! What a button asks for. Buttons outlive releases, so this encoding is a stored format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::domain::grant::Offer;
+
+/// It names a request, calls and revisions. Everything else is read from our own record.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "(String, Verb)", into = "(String, Verb)")]
+pub struct Action {
+    pub request: String,
+    pub verb: Verb,
+}
+
+/// A call's position, and the revision that was shown.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Target(pub usize, pub u32);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Approve(Target),
+    ApproveAll(Vec<Target>),
+    /// From the last page of Details.
+    ApproveRead(Target),
+    /// Opens the form for a comment.
+    AskApprove(Target),
+    Grant(Target, Offer),
+    /// From the last page of Details.
+    GrantRead(Target, Offer),
+    AskEdit(Target),
+    Edit(Target),
+    /// Opens the form for one call, or for all.
+    AskReject(Option<Target>),
+    Reject(Option<Target>),
+    /// With the page.
+    Details(Target, usize),
+    /// Details with secrets shown.
+    Reveal(Target, usize),
+    /// A page of the list of all calls.
+    List(usize),
+    /// With the id of a grant that was given on this request.
+    Revoke(String),
+}
+
+impl Action {
+    pub fn encode(&self) -> String {
+        serde_json::to_string(self).expect("an action has no maps")
+    }
+
+    pub fn decode(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok()
+    }
+}
+
+impl From<(String, Verb)> for Action {
+    fn from((request, verb): (String, Verb)) -> Self {
+        Self { request, verb }
+    }
+}
+
+impl From<Action> for (String, Verb) {
+    fn from(action: Action) -> Self {
+        (action.request, action.verb)
+    }
+}

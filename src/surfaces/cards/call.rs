@@ -1,0 +1,247 @@
+//! The parts of one call that cards and dialogs share.
+
+use super::{Block, Button, EditForm, Span, Style, Target, Verb, button, line, plain, strong};
+use crate::model::domain::{
+    call::{Call, CallStatus, Effect, Risk, Via},
+    grant::Offer,
+    layout::{CARD_TOOL_BYTES, change_lines},
+    mask::MASK,
+    part::Part,
+    request::Request,
+    text::{excerpt, list, shorten},
+};
+
+pub struct CallView<'a> {
+    pub request: &'a Request,
+    pub position: usize,
+    pub call: &'a Call,
+    /// Leaves out whatever the agent wrote, and whatever could quote it.
+    pub is_veiled: bool,
+}
+
+impl<'a> CallView<'a> {
+    pub fn new(request: &'a Request, position: usize) -> Self {
+        Self { request, position, call: &request.calls[position], is_veiled: false }
+    }
+
+    /// For one person who may see them.
+    pub fn all(part: &'a Part) -> impl Iterator<Item = Self> {
+        part.placed_calls().map(move |(position, call)| Self {
+            request: part,
+            position,
+            call,
+            is_veiled: false,
+        })
+    }
+
+    /// For everyone in a channel.
+    pub fn public(part: &'a Part) -> impl Iterator<Item = Self> {
+        Self::all(part).map(move |view| Self { is_veiled: part.is_private_call(view.call), ..view })
+    }
+
+    pub fn needs_comment(&self) -> bool {
+        self.call.judgement.requirement.as_ref().is_some_and(|terms| terms.require_comment)
+    }
+
+    pub fn target(&self) -> Target {
+        Target(self.position, self.call.revision)
+    }
+
+    pub fn button(&self, label: &str, style: Style, verb: Verb) -> Button {
+        button(&self.request.id, label, style, verb)
+    }
+
+    /// The tool, and what makes it stand out.
+    pub fn name(&self, max_bytes: usize) -> Vec<Span> {
+        let mut spans = vec![match self.is_veiled {
+            true => strong("a private call"),
+            false => Span::Code(excerpt(&self.call.tool, max_bytes)),
+        }];
+        if self.call.judgement.effect == Effect::Destructive {
+            spans.push(strong(" · destructive"));
+        }
+        if self.call.judgement.risk == Risk::Critical {
+            spans.push(strong(" · critical risk"));
+        }
+        spans
+    }
+
+    /// A call's first line within a batch.
+    pub fn numbered_name(&self) -> Block {
+        let lead = strong(format!("{} {}. ", icon(self.call.status()), self.position + 1));
+        Block::Line([lead].into_iter().chain(self.name(CARD_TOOL_BYTES)).collect())
+    }
+
+    pub fn reason(&self, max_bytes: usize) -> Option<Block> {
+        quote(self.call.reason.as_ref().filter(|_| !self.is_veiled)?.as_str(), max_bytes)
+    }
+
+    /// Which arguments are masked, while that can still matter.
+    pub fn hidden(&self, keys: &str, max_bytes: usize) -> Option<Block> {
+        let is_masked = self.call.arguments.raw().text().contains(MASK);
+        (is_masked && self.call.is_pending() && !self.is_veiled).then(|| {
+            let words =
+                format!("{}. An approver can reveal it from Details.", excerpt(keys, max_bytes));
+            Block::Line(vec![strong("Hidden: "), plain(words)])
+        })
+    }
+
+    /// What was edited, and whether the agent was just told no.
+    pub fn history(&self, max_bytes: usize) -> Vec<Block> {
+        let (mut blocks, call) = (Vec::new(), self.call);
+        if let Some(edit) = &call.edit {
+            let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
+            blocks.push(Block::Line(vec![strong("Edited by "), by]));
+            let changes = change_lines(&edit.original.parse(), &call.arguments.parse());
+            if !changes.is_empty() && !self.is_veiled {
+                blocks.push(Block::Code(shorten(&changes, max_bytes).into_owned()));
+            }
+        }
+        if let Some(earlier) = call.earlier_rejection.as_ref().filter(|_| call.is_pending()) {
+            let words = plain(excerpt(&earlier.describe(), 400) + ", ");
+            blocks.push(Block::Line(vec![
+                strong("⚠ Asked again: "),
+                words,
+                Span::Time(earlier.at),
+            ]));
+            let comment = earlier.comment.as_ref().filter(|_| !self.is_veiled);
+            blocks.extend(comment.and_then(|text| quote(text.as_str(), max_bytes)));
+        }
+        blocks
+    }
+
+    /// A button for each grant on offer, and what they have in common.
+    pub fn grants(&self, verb: fn(Target, Offer) -> Verb) -> Vec<Block> {
+        let button = |&offer: &Offer| {
+            let label = format!("Approve {}", offer.describe());
+            self.button(&label, Style::Plain, verb(self.target(), offer))
+        };
+        let buttons: Vec<Button> = self.request.offers(self.call).iter().map(button).collect();
+        let limits = "A standing approval covers only this agent, tenant, requester and rule.";
+        match buttons.is_empty() {
+            true => Vec::new(),
+            false => vec![Block::Buttons(buttons), Block::Footer(limits.to_owned())],
+        }
+    }
+
+    pub fn edit_button(&self) -> Option<Button> {
+        EditForm::of(self.call)
+            .map(|_| self.button("Edit", Style::Plain, Verb::AskEdit(self.target())))
+    }
+
+    /// Why policy asks and who may answer, while the call waits.
+    pub fn terms(&self, max_bytes: usize) -> Vec<Block> {
+        let judgement = &self.call.judgement;
+        let Some(requirement) = self.request.requirement(self.call) else { return Vec::new() };
+        let notes = judgement.notes.iter().filter(|_| !self.is_veiled);
+        let mut why: Vec<String> = notes.map(|note| note.as_str().to_owned()).collect();
+        if !judgement.rules.is_empty() {
+            let rules = judgement.rules.join(", ");
+            why.push(if why.is_empty() { format!("rule {rules}") } else { format!("({rules})") });
+        }
+        let mut blocks = vec![Block::Line(vec![
+            strong("Who can decide: "),
+            plain(excerpt(&requirement.describe(), max_bytes)),
+        ])];
+        if !why.is_empty() {
+            let why = plain(excerpt(&why.join(" "), max_bytes));
+            blocks.insert(0, Block::Line(vec![strong("Policy: "), why]));
+        }
+        let voters: Vec<&str> =
+            self.call.votes.iter().map(|vote| vote.person.actor.as_str()).collect();
+        if !voters.is_empty() {
+            blocks.push(Block::Line(vec![
+                strong("Approved so far: "),
+                plain(excerpt(&list(&voters, "and"), max_bytes)),
+            ]));
+        }
+        blocks
+    }
+
+    /// What became of the call, once it is settled.
+    pub fn outcome(&self, max_bytes: usize) -> Vec<Block> {
+        let (Some(fate), Some(settlement)) = (self.call.fate(), &self.call.settlement) else {
+            return Vec::new();
+        };
+        let mut sentence = format!("This call {fate}");
+        let rules: &[String] = match &self.call.later_denial {
+            Some(denial) => &denial.rules,
+            None if settlement.via == Via::Policy => &self.call.judgement.rules,
+            None => &[],
+        };
+        if !rules.is_empty() {
+            sentence += &format!(" ({})", rules.join(", "));
+        }
+        let comment = settlement
+            .comment
+            .as_ref()
+            .filter(|_| !self.is_veiled)
+            .and_then(|text| quote(text.as_str(), max_bytes));
+        let grant = self.call.granted.map(|offer| {
+            Block::Line(vec![strong("Standing approval given: "), plain(offer.describe())])
+        });
+        [line(excerpt(&sentence, 600) + ".")].into_iter().chain(comment).chain(grant).collect()
+    }
+
+    /// For a waiting call that is approved elsewhere.
+    pub fn buttons_without_approve(&self) -> Vec<Button> {
+        vec![
+            self.button("Reject", Style::Danger, Verb::AskReject(Some(self.target()))),
+            self.button("Details", Style::Plain, Verb::Details(self.target(), 0)),
+        ]
+    }
+
+    /// `is_whole` says whether the reader has all of the call before them.
+    pub fn buttons(&self, is_whole: bool) -> Vec<Button> {
+        let target = self.target();
+        let details = |style| self.button("Details", style, Verb::Details(target, 0));
+        let reject = self.button("Reject", Style::Danger, Verb::AskReject(Some(target)));
+        match (self.call.is_pending(), is_whole) {
+            (true, true) => {
+                let verb = if self.needs_comment() { Verb::AskApprove } else { Verb::Approve };
+                let first = [self.button("Approve", Style::Primary, verb(target)), reject];
+                first.into_iter().chain(self.edit_button()).chain([details(Style::Plain)]).collect()
+            }
+            (true, false) => vec![details(Style::Primary), reject],
+            (false, true) => Vec::new(),
+            (false, false) => vec![details(Style::Plain)],
+        }
+    }
+}
+
+pub fn quote(text: &str, max_bytes: usize) -> Option<Block> {
+    (!text.trim().is_empty()).then(|| Block::Quote(excerpt(text, max_bytes)))
+}
+
+pub fn icon(status: CallStatus) -> &'static str {
+    match status {
+        CallStatus::Pending => "🟡",
+        CallStatus::Approved => "✅",
+        CallStatus::Rejected => "⛔",
+        CallStatus::Expired => "⌛",
+        CallStatus::Cancelled | CallStatus::Withdrawn => "🚫",
+    }
+}
+
+/// A channel learns only the agent where every call is private.
+pub fn public_asker(part: &Part) -> Block {
+    if CallView::public(part).all(|view| view.is_veiled) {
+        return Block::Line(vec![plain("Agent "), strong(&part.agent)]);
+    }
+    asker(part)
+}
+
+/// Who is asking, and for whom.
+pub fn asker(request: &Request) -> Block {
+    let mut spans = vec![plain("Agent "), strong(&request.agent)];
+    if let Some(requester) = &request.context.requested_by {
+        spans.extend([plain(", for "), strong(requester)]);
+    }
+    if let Some(tenant) = &request.context.tenant {
+        spans.extend([plain(", tenant "), Span::Code(excerpt(tenant, 100))]);
+    }
+    if request.context.parent_run.is_some() {
+        spans.push(plain(", as a sub-agent"));
+    }
+    Block::Line(spans)
+}

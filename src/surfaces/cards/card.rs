@@ -1,0 +1,238 @@
+//! The card that shows a request in a channel.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{
+    Block, Console, Mention, Span, Style, Verb, button,
+    call::{CallView, icon, public_asker, quote},
+    line, mention_line, plain, strong,
+};
+use crate::model::domain::{
+    call::{CallStatus, Effect},
+    layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines, hidden_keys},
+    part::Part,
+    request::Request,
+    text::{excerpt, shorten},
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Card {
+    /// For notifications and screen readers.
+    pub headline: String,
+    pub blocks: Vec<Block>,
+}
+
+/// How much a card shows.
+#[derive(Debug, Clone, Copy)]
+struct Room {
+    calls: usize,
+    argument_bytes: usize,
+    prose_bytes: usize,
+}
+
+/// One call's, read once for all sizes.
+struct Arguments {
+    lines: String,
+    /// The keys under which something is masked.
+    hidden: String,
+}
+
+/// Largest first. The last fits anywhere, and leads to the calls through a dialog.
+const ROOMS: [Room; 9] = [
+    Room { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
+    Room { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 200 },
+    Room { calls: 20, argument_bytes: 600, prose_bytes: 200 },
+    Room { calls: 10, argument_bytes: 600, prose_bytes: 200 },
+    Room { calls: 6, argument_bytes: 600, prose_bytes: 200 },
+    Room { calls: 4, argument_bytes: 300, prose_bytes: 100 },
+    Room { calls: 2, argument_bytes: 300, prose_bytes: 100 },
+    Room { calls: 1, argument_bytes: 100, prose_bytes: 60 },
+    Room { calls: 0, argument_bytes: 0, prose_bytes: 60 },
+];
+
+impl Card {
+    /// The largest card that `fits`, made smaller `shrunk` more times. Later sizes are not drawn.
+    pub fn fitting(
+        request: &Part,
+        mentions: &[Mention],
+        console: Console,
+        fits: impl Fn(&Self) -> bool,
+        shrunk: u32,
+    ) -> Self {
+        let arguments = BTreeMap::from_iter(request.placed_calls().map(|(position, call)| {
+            let parsed = call.arguments.parse();
+            let hidden = hidden_keys(&parsed).join(", ");
+            (position, Arguments { lines: argument_lines(&parsed), hidden })
+        }));
+        let draw = |room: &Room| Self::draw(request, &arguments, mentions, console, *room);
+        let (mut card, mut smaller) = (draw(&ROOMS[0]), ROOMS[1..].iter().map(draw));
+        let mut shrinks = 0..shrunk;
+        while (!fits(&card) || shrinks.next().is_some())
+            && let Some(next) = smaller.find(|next| *next != card)
+        {
+            card = next;
+        }
+        card
+    }
+
+    fn draw(
+        request: &Part,
+        arguments: &BTreeMap<usize, Arguments>,
+        mentions: &[Mention],
+        console: Console,
+        room: Room,
+    ) -> Self {
+        let (status, state) = state(request);
+        let is_batch = request.calls.len() > 1;
+        let mut shown = Vec::from_iter(CallView::public(request));
+        let mut title = vec![strong(format!("{} {state}: ", icon(status)))];
+        let subject = if is_batch {
+            title.push(strong(format!("{} calls", request.calls.len())));
+            format!("{} calls", request.calls.len())
+        } else {
+            title.extend(shown[0].name(CARD_TOOL_BYTES));
+            excerpt(if shown[0].is_veiled { "a private call" } else { &request.calls[0].tool }, 80)
+        };
+        let mut blocks = vec![Block::Line(title), public_asker(request)];
+        if !shown.iter().any(|view| view.is_veiled) {
+            let summary = request.summary.as_ref();
+            blocks.extend(summary.and_then(|text| quote(text.as_str(), room.prose_bytes)));
+        }
+
+        // When not all fit, the calls that wait come first.
+        shown.sort_by_key(|view| !view.call.is_pending());
+        let left_out = shown.split_off(room.calls.min(shown.len()));
+        shown.sort_by_key(|view| view.position);
+
+        let mut all_at_once = left_out.iter().all(|view| !view.call.is_pending());
+        let (mut last_terms, mut is_linked) = (Vec::new(), false);
+        for view in &shown {
+            if is_batch {
+                blocks.extend([Block::Divider, view.numbered_name()]);
+            }
+            let referral = console.referral(request, view.call);
+            let Arguments { lines, hidden } = &arguments[&view.position];
+            let is_whole = push_arguments(&mut blocks, view, lines, room, referral.is_some());
+            blocks.extend(view.reason(room.prose_bytes));
+            blocks.extend(view.hidden(hidden, room.prose_bytes));
+            blocks.extend(view.history(room.prose_bytes));
+            let terms = view.terms(room.prose_bytes);
+            if view.call.is_pending() && terms != last_terms {
+                blocks.extend(terms.iter().cloned());
+                last_terms = terms;
+            }
+            blocks.extend(view.outcome(room.prose_bytes));
+            if !is_batch {
+                blocks.extend(closing_lines(request, mentions));
+            }
+            if let Some(referral) = referral {
+                blocks.extend([referral, Block::Buttons(view.buttons_without_approve())]);
+                (all_at_once, is_linked) = (false, true);
+                continue;
+            }
+            blocks.push(Block::Buttons(view.buttons(is_whole)));
+            if is_whole {
+                blocks.extend(view.grants(Verb::Grant));
+            }
+            let is_routine =
+                view.call.judgement.effect != Effect::Destructive && !view.needs_comment();
+            all_at_once &= !view.call.is_pending() || (is_whole && is_routine);
+        }
+
+        if is_batch || shown.is_empty() {
+            blocks.push(Block::Divider);
+            if !left_out.is_empty() {
+                blocks.push(line(format!("{} more under All calls.", left_out.len())));
+            }
+            blocks.extend(closing_lines(request, mentions));
+            let waiting = shown.iter().filter(|view| view.call.is_pending());
+            let approve_all = Verb::ApproveAll(waiting.map(CallView::target).collect());
+            let is_pending = !request.pending().is_empty();
+            let offers = [
+                (is_pending && all_at_once, "Approve all", Style::Primary, approve_all),
+                (is_pending, "Reject all", Style::Danger, Verb::AskReject(None)),
+                (!left_out.is_empty(), "All calls", Style::Plain, Verb::List(0)),
+            ];
+            let buttons = offers.into_iter().filter(|(is_offered, ..)| *is_offered);
+            let buttons =
+                buttons.map(|(_, label, style, verb)| button(&request.id, label, style, verb));
+            blocks.push(Block::Buttons(buttons.collect()));
+        }
+        blocks.retain(|block| *block != Block::Buttons(Vec::new()));
+        blocks.extend(console.request(request).filter(|_| !is_linked));
+        blocks.push(Block::Footer(request.id.clone()));
+        Self { headline: format!("{state}: {subject} from {}", request.agent), blocks }
+    }
+}
+
+/// Returns whether the call is shown whole.
+fn push_arguments(
+    blocks: &mut Vec<Block>,
+    view: &CallView,
+    lines: &str,
+    room: Room,
+    is_referred: bool,
+) -> bool {
+    if view.is_veiled {
+        blocks.push(line("🔒 Private. Details shows it to the people who may see it."));
+        return false;
+    }
+    blocks.push(match lines {
+        "" => line("No arguments."),
+        _ => Block::Code(shorten(lines, room.argument_bytes).into_owned()),
+    });
+    if lines.len() <= room.argument_bytes && view.call.fits_a_card() {
+        return true;
+    }
+    let why = if view.call.arguments.conceals() {
+        "a mask covers part of an argument"
+    } else {
+        "it is too long for the card"
+    };
+    let is_for_details = view.call.is_pending() && !is_referred;
+    let advice = if is_for_details { " Read and approve it in Details." } else { "" };
+    blocks
+        .push(Block::Line(vec![strong("⚠ This call is cut: "), plain(format!("{why}.{advice}"))]));
+    false
+}
+
+fn closing_lines(request: &Part, mentions: &[Mention]) -> Vec<Block> {
+    let mut lines = Vec::new();
+    if request.stop {
+        lines.push(Block::Line(vec![strong("The run was stopped.")]));
+    }
+    if request.is_pending() && !request.is_whole() {
+        lines.push(line(
+            "The agent is answered once all calls of its batch are decided, here and elsewhere.",
+        ));
+    }
+    if !request.pending().is_empty() {
+        lines.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
+        lines.extend(mention_line("Notified:", mentions));
+    }
+    lines
+}
+
+/// The status whose icon the card takes, and the words for it.
+pub fn state(request: &Request) -> (CallStatus, &'static str) {
+    let first = request.calls[0].status();
+    match first {
+        _ if !request.pending().is_empty() => (CallStatus::Pending, "Approval needed"),
+        _ if request.calls.iter().any(|call| call.status() != first) => {
+            let any_approved =
+                request.calls.iter().any(|call| call.status() == CallStatus::Approved);
+            if any_approved {
+                (CallStatus::Approved, "Partly approved")
+            } else {
+                (CallStatus::Rejected, "Not approved")
+            }
+        }
+        CallStatus::Approved => (first, "Approved"),
+        CallStatus::Expired => (first, "Expired"),
+        CallStatus::Cancelled => (first, "Cancelled"),
+        CallStatus::Withdrawn => (first, "Withdrawn"),
+        CallStatus::Rejected | CallStatus::Pending => (first, "Rejected"),
+    }
+}

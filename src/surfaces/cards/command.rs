@@ -1,0 +1,145 @@
+//! The commands, and their answers. These stay in a chat's history, so they veil what a card veils.
+
+use super::{
+    Block, Card, Console, Span, Style, Verb, button,
+    call::{CallView, public_asker},
+    line, plain, strong,
+};
+use crate::model::domain::{
+    grant::{Grant, Offer},
+    layout::argument_lines,
+    named::named_enum,
+    part::Part,
+    person::Person,
+    text::{excerpt, shorten},
+};
+
+const NAME_BYTES: usize = 100;
+const ARGUMENT_BYTES: usize = 200;
+
+named_enum! {
+    Command {
+        Pending = "pending", Grants = "grants", Login = "login", Whoami = "whoami", Help = "help"
+    }
+}
+
+impl Command {
+    /// Anything but a command's name asks for help.
+    pub fn read(text: &str) -> Self {
+        text.trim().trim_start_matches('/').parse().unwrap_or(Self::Help)
+    }
+
+    fn purpose(self) -> &'static str {
+        match self {
+            Self::Pending => "the requests that wait for you",
+            Self::Grants => "the standing approvals that you can revoke",
+            Self::Login => "a one-time link that signs you in to the console",
+            Self::Whoami => "who sayso takes you for, with your tier and groups",
+            Self::Help => "this list",
+        }
+    }
+}
+
+impl Card {
+    pub fn saying(words: &str) -> Self {
+        Self { headline: words.to_owned(), blocks: vec![line(words)] }
+    }
+
+    pub fn help() -> Self {
+        let entry = |command: &Command| {
+            let purpose = plain(format!(" shows {}.", command.purpose()));
+            Block::Line(vec![Span::Code(command.to_string()), purpose])
+        };
+        Self::headed("What you can ask sayso", Command::ALL.iter().map(entry).collect())
+    }
+
+    pub fn whoami(person: &Person) -> Self {
+        let fact = |name, value: &str| Block::Line(vec![strong(name), plain(excerpt(value, 1000))]);
+        let mut blocks = vec![fact("Known as: ", &person.actor)];
+        let Some(tier) = &person.tier else {
+            blocks.push(line("An administrator can add you."));
+            return Self::headed("You have no role in sayso", blocks);
+        };
+        blocks.push(fact("Tier: ", &tier.name));
+        let groups = person.groups.join(", ");
+        blocks.push(fact("Groups: ", if groups.is_empty() { "none" } else { &groups }));
+        Self::headed("Your role in sayso", blocks)
+    }
+
+    pub fn inbox(requests: &[Part], has_more: bool, console: Console) -> Self {
+        if requests.is_empty() && !has_more {
+            return Self::headed("Nothing waits for you", Vec::new());
+        }
+        let mut blocks: Vec<Block> =
+            requests.iter().flat_map(|request| waiting(request, console)).collect();
+        blocks.extend(console.inbox().into_iter().flat_map(|link| [Block::Divider, link]));
+        let more = "More may be waiting. Decide these and ask again, or use sayso review.";
+        blocks.extend(has_more.then(|| Block::Footer(more.to_owned())));
+        Self::headed("Waiting for you, oldest first", blocks)
+    }
+
+    pub fn grants(grants: &[Grant], has_more: bool) -> Self {
+        if grants.is_empty() && !has_more {
+            return Self::headed("There is no grant that you can revoke", Vec::new());
+        }
+        let mut blocks: Vec<Block> = grants.iter().flat_map(standing).collect();
+        let more = "There are more, which sayso grants lists.";
+        blocks.extend(has_more.then(|| Block::Footer(more.to_owned())));
+        Self::headed("Grants that you can revoke, newest first", blocks)
+    }
+}
+
+/// It is only a glimpse, so the way to approve is through Details.
+fn waiting(request: &Part, console: Console) -> Vec<Block> {
+    let view = CallView::public(request).next().expect("a part has a call");
+    let (name, buttons) = match request.calls.len() {
+        1 => (view.name(NAME_BYTES), view.buttons(false)),
+        count => (
+            vec![strong(format!("{count} calls"))],
+            vec![view.button("All calls", Style::Primary, Verb::List(0))],
+        ),
+    };
+    let mut blocks = vec![Block::Divider, Block::Line(name), public_asker(request)];
+    if request.calls.len() == 1 && !view.is_veiled {
+        blocks.extend(glimpse(&argument_lines(&view.call.arguments.parse())));
+    }
+    blocks.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
+    let referral = console.referral(request, view.call).filter(|_| request.calls.len() == 1);
+    blocks.extend(referral.or_else(|| console.request(request)));
+    blocks.push(Block::Buttons(buttons));
+    blocks
+}
+
+fn standing(grant: &Grant) -> Vec<Block> {
+    let name = match grant.is_private {
+        true => strong("a private call"),
+        false => Span::Code(excerpt(&grant.tool, NAME_BYTES)),
+    };
+    let covers = plain(format!(": {}", Offer(grant.term, grant.scope()).describe()));
+    let mut limits = vec![plain("Agent "), strong(&grant.agent)];
+    let mut blocks = vec![Block::Divider, Block::Line(vec![name, covers])];
+    let mut arguments = None;
+    if !grant.is_private {
+        let named = [
+            (", for ", &grant.requested_by),
+            (", tenant ", &grant.tenant),
+            (", conversation ", &grant.thread),
+        ];
+        for (lead, value) in named {
+            let spans = |value: &String| [plain(lead), Span::Code(excerpt(value, NAME_BYTES))];
+            limits.extend(value.iter().flat_map(spans));
+        }
+        arguments = grant.arguments.as_ref().and_then(|all| glimpse(&argument_lines(&all.parse())));
+    }
+    blocks.extend([Block::Line(limits)].into_iter().chain(arguments));
+    let mut given = vec![plain(format!("Given by {}, ", grant.giver.actor))];
+    given.push(Span::Time(grant.created_at));
+    given.extend(grant.expires_at.into_iter().flat_map(|end| [plain(". Ends "), Span::Time(end)]));
+    let revoke = button(&grant.request, "Revoke", Style::Danger, Verb::Revoke(grant.id.clone()));
+    blocks.extend([Block::Line(given), Block::Buttons(vec![revoke])]);
+    blocks
+}
+
+fn glimpse(lines: &str) -> Option<Block> {
+    (!lines.is_empty()).then(|| Block::Code(shorten(lines, ARGUMENT_BYTES).into_owned()))
+}

@@ -1,0 +1,60 @@
+//! Links from chat to the console.
+
+use url::Url;
+
+use super::{Block, Card, Span, line, plain, strong};
+use crate::{
+    model::domain::{
+        call::Call, person::Surface, request::Request, session::SessionKind, time::spell,
+    },
+    services::config::Config,
+};
+
+/// Gives no link without `public_url`, since any other address may mean nothing to the reader.
+#[derive(Clone, Copy)]
+pub struct Console<'a>(Option<&'a Config>);
+
+impl<'a> Console<'a> {
+    pub fn of(config: &'a Config) -> Self {
+        Self(config.public_url.as_ref().map(|_| config))
+    }
+
+    pub(super) fn inbox(self) -> Option<Block> {
+        Some(Block::Line(vec![link("Open your inbox in the console", &self.0?.console_url(&[]))]))
+    }
+
+    pub(super) fn request(self, request: &Request) -> Option<Block> {
+        Some(Block::Line(vec![self.page(request, "Open in the console")?]))
+    }
+
+    /// For a waiting call that the console can approve, and no chat can.
+    pub fn referral(self, request: &Request, call: &Call) -> Option<Block> {
+        let terms = request.requirement(call)?;
+        let takes = |surfaces: [Surface; 2]| surfaces.into_iter().any(|one| terms.is_taken_on(one));
+        if takes([Surface::Slack, Surface::Teams]) || !takes([Surface::Console, Surface::Sso]) {
+            return None;
+        }
+        let way = self.page(request, "Approve it in the console")?;
+        Some(Block::Line(vec![strong("This call cannot be approved in chat. "), way]))
+    }
+
+    fn page(self, request: &Request, label: &'static str) -> Option<Span> {
+        Some(link(label, &self.0?.console_url(&["requests", &request.id])))
+    }
+}
+
+impl Card {
+    /// The link stays out of the headline, which notifications show and Slack unfurls.
+    pub fn sign_in(email: &str, url: &Url) -> Self {
+        let lifetime = spell(SessionKind::Link.lifetime());
+        let blocks = vec![
+            Block::Line(vec![link("Sign in to the console", url), plain(format!(" as {email}"))]),
+            line(format!("It works once, within {lifetime}. Whoever opens it acts as you.")),
+        ];
+        Self::headed("Your sign-in link", blocks)
+    }
+}
+
+fn link(label: &'static str, url: &Url) -> Span {
+    Span::Link { label, url: url.to_string() }
+}

@@ -1,0 +1,115 @@
+//! Short messages that are not a request's card.
+
+use super::{
+    Block, Card, Console, Mention, Span,
+    call::{CallView, quote},
+    line, mention_line, plain, strong,
+};
+use crate::model::domain::{
+    checkpoint::Checkpoint, claim::OutcomeStatus, job::Remark, part::Part, request::Request,
+    text::excerpt,
+};
+
+impl Card {
+    pub fn remark(request: &Part, remark: &Remark, deciders: &[Mention]) -> Self {
+        match remark {
+            Remark::Reminder => Self::nudge("⏰ This request is still waiting", request, deciders),
+            Remark::Escalated => {
+                Self::nudge("⏫ This request has been escalated", request, deciders)
+            }
+            &Remark::Outcome { position } => Self::outcome(request, position),
+            Remark::DeliveryFailed { delivery, error } => Self::headed(
+                "⚠ The decision could not be delivered to the agent",
+                vec![
+                    line(format!("Delivery failed: {}.", excerpt(error, 300))),
+                    Block::Line(vec![
+                        plain("To retry: "),
+                        Span::Code(format!("sayso deliveries retry {delivery}")),
+                    ]),
+                ],
+            ),
+            Remark::DeliveryUnknown { delivery, error } => Self::headed(
+                "⚠ It is unknown whether the agent acted on the decision",
+                vec![
+                    line(format!("Delivery is unknown: {}.", excerpt(error, 300))),
+                    line(
+                        "An approved tool may have run. Check the agent before you send it again.",
+                    ),
+                    Block::Line(vec![
+                        plain("To send it again: "),
+                        Span::Code(format!("sayso deliveries retry {delivery} --force")),
+                    ]),
+                ],
+            ),
+            Remark::NextPauseRefused { error } => {
+                // The cause can quote the agent.
+                let is_open =
+                    request.is_whole() && CallView::public(request).all(|it| !it.is_veiled);
+                let cause =
+                    if is_open { error.as_str() } else { "The request's delivery says why." };
+                Self::headed(
+                    "⚠ The agent has paused again, and nobody can be asked",
+                    vec![line(excerpt(cause, 300))],
+                )
+            }
+        }
+    }
+
+    /// Tells a channel at once of a queue that will take minutes to post.
+    pub fn backlog(waiting: i64, console: Console) -> Self {
+        let mut card = Self::headed(
+            // It is posted once, when a burst may only have begun.
+            &format!("At least {waiting} requests are waiting for approval"),
+            vec![Block::Line(vec![
+                plain(
+                    "Their cards follow as fast as this channel takes them. All can be decided now with ",
+                ),
+                Span::Code("sayso review".to_owned()),
+            ])],
+        );
+        card.blocks.extend(console.inbox());
+        card
+    }
+
+    pub fn checkpoint(checkpoint: &Checkpoint) -> Self {
+        Self::headed(
+            &format!("Audit checkpoint at row {}", checkpoint.seq),
+            vec![
+                Block::Code(format!("sayso audit verify --checkpoint {checkpoint}")),
+                Block::Footer(format!(
+                    "Keep this message. The command shows whether the log up to this row is \
+                     still as it was at {}.",
+                    checkpoint.at.to_minute()
+                )),
+            ],
+        )
+    }
+
+    fn nudge(headline: &str, request: &Request, deciders: &[Mention]) -> Self {
+        let mut blocks =
+            vec![Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)])];
+        blocks.extend(mention_line("Can decide:", deciders));
+        Self::headed(headline, blocks)
+    }
+
+    fn outcome(request: &Part, position: usize) -> Self {
+        let Some(view) = CallView::public(request).find(|view| view.position == position) else {
+            return Self::saying("The agent has reported on another call of this batch.");
+        };
+        let outcome = view.call.claim.as_ref().and_then(|claim| claim.outcome.as_ref());
+        let headline = match outcome.map(|outcome| outcome.status) {
+            Some(OutcomeStatus::Succeeded) => "✅ The agent reports that the call succeeded",
+            _ => "⚠ The agent reports that the call failed",
+        };
+        let detail = match outcome.and_then(|outcome| outcome.detail.as_ref()) {
+            Some(detail) if !view.is_veiled => quote(detail.as_str(), 1000),
+            Some(_) | None => None,
+        };
+        Self::headed(headline, [Block::Line(view.name(200))].into_iter().chain(detail).collect())
+    }
+
+    pub(super) fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {
+        blocks.insert(0, Block::Line(vec![strong(headline)]));
+        Self { headline: headline.to_owned(), blocks }
+    }
+}

@@ -1,0 +1,275 @@
+//! The jobs that post and update cards. Each draws the request as it stands when the job runs.
+
+use std::time::Duration;
+
+use super::{Chat, Messenger, Spot, threads};
+use crate::{
+    app::{Approvals, Reach},
+    model::domain::{
+        audit::sha256_hex,
+        change::{Change, Thread},
+        job::{Job, Remark, Task, posting_lane},
+        json::RawJson,
+        notice::{Destination, Message, Notice, NoticeStatus},
+        part::Part,
+        request::Request,
+    },
+    services::{
+        apis::PlatformError,
+        jobs::{Next, Outcome, backoff},
+    },
+    surfaces::cards::{Card, Console},
+};
+
+/// A queue this long takes half a minute to post.
+const BACKLOG: i64 = 30;
+const BACKLOG_KEY: &str = "backlog";
+/// After this long without a post, a thread has scrolled out of sight.
+const THREAD_COOLS_AFTER: Duration = Duration::from_secs(600);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// An update or remark that keeps failing is dropped after about a day.
+const MAX_FAILURES: u32 = 1500;
+const MAX_SHRINKS: u32 = 8;
+
+/// One run of a job about one request in one channel.
+struct CardJob<'a> {
+    chat: &'a Chat,
+    messenger: &'a dyn Messenger,
+    request: Request,
+    notice: Notice,
+    failures: u32,
+}
+
+/// The largest card of the channel's calls that fits, made smaller once for each time that the
+/// platform disagreed.
+pub async fn fitting_card(
+    approvals: &Approvals,
+    messenger: &dyn Messenger,
+    request: &Request,
+    channel: &Destination,
+    shrunk: u32,
+) -> Card {
+    let Some(part) = Part::whole(request.clone()).sent_to(channel) else {
+        return Card::saying("No call of this request was sent to this conversation.");
+    };
+    let (mentions, config) = (approvals.mentions(&part).await, approvals.config());
+    Card::fitting(&part, &mentions, Console::of(&config), |card| messenger.fits(card), shrunk)
+}
+
+impl Chat {
+    /// Runs a job that writes about a request in the channel `to`.
+    pub async fn show(
+        &self,
+        job: &Job,
+        to: &Destination,
+        failures: u32,
+    ) -> anyhow::Result<Outcome> {
+        let request = self.approvals.request(Reach::All, &job.request).await?;
+        let mut notice = request.notice_or_new(to);
+        let Some(messenger) = self.messenger(to) else {
+            notice.status = NoticeStatus::Failed;
+            notice.error = Some(format!("{} is no longer configured", to.platform));
+            self.approvals.save_notice(&request.id, notice).await?;
+            return Ok(Outcome::default());
+        };
+        let card = CardJob { chat: self, messenger, request, notice, failures };
+        match &job.task {
+            Task::PostCard(_) => card.post().await,
+            Task::UpdateCopy(_, copy) => card.update_copy(copy).await,
+            Task::Say(_, remark) => card.say(remark).await,
+            _ => card.update().await,
+        }
+    }
+}
+
+impl CardJob<'_> {
+    async fn post(mut self) -> anyhow::Result<Outcome> {
+        if self.notice.message.is_some() {
+            return Ok(Outcome::default());
+        }
+        let (store, now) = (&self.chat.approvals.store, self.chat.approvals.clock.now());
+        let (to, pause) = (self.notice.destination.clone(), self.messenger.pace().0);
+        let is_backlogged = store.backlog(&posting_lane(&to), now, BACKLOG).await? == BACKLOG;
+        if !self.request.is_pending()
+            && (is_backlogged || self.notice.status == NoticeStatus::Failed)
+        {
+            // Posts are scarce, and this one would ask nobody for anything.
+            if self.notice.status == NoticeStatus::Pending {
+                self.notice.status = NoticeStatus::None;
+            }
+            self.save(Change::default()).await?;
+            return Ok(Outcome::default());
+        }
+        if is_backlogged && self.announce_backlog().await? {
+            return Ok(Outcome { next: Next::Again, pause });
+        }
+
+        let keys = threads::keys(store, &self.request.context).await?;
+        let thread = store.thread(&to, &keys).await?;
+        let spot = thread.as_ref().map_or(Spot::Channel, |thread| Spot::Thread {
+            root: &thread.root,
+            is_cold: self.request.is_pending()
+                && now.since(thread.last_post_at) > THREAD_COOLS_AFTER,
+        });
+        let (card, digest) = self.draw().await;
+        let posted = match self.messenger.post(&to, spot, &card).await {
+            Err(PlatformError::Gone(_)) if thread.is_some() => {
+                self.messenger.post(&to, Spot::Channel, &card).await
+            }
+            other => other,
+        };
+        let message = match posted {
+            Ok(message) => message,
+            Err(error) => return self.fail(error, pause).await,
+        };
+        let threads = (keys.into_iter())
+            .map(|key| Thread {
+                destination: to.clone(),
+                key,
+                root: message.clone(),
+                last_post_at: now,
+            })
+            .collect();
+        // The request may have changed during the post. If it has not, this update does nothing.
+        let jobs = vec![Job::new(&self.request, Task::UpdateCard(to), now)];
+        self.notice = Notice {
+            status: NoticeStatus::Posted,
+            message: Some(message),
+            drawn: Some(digest),
+            error: None,
+            ..self.notice
+        };
+        self.save(Change { threads, jobs, ..Change::default() }).await?;
+        Ok(Outcome { next: Next::Done, pause })
+    }
+
+    async fn update(mut self) -> anyhow::Result<Outcome> {
+        // With no message yet, the post is still to come and will draw what is current.
+        let Some(message) = self.notice.message.clone() else { return Ok(Outcome::default()) };
+        let (card, digest) = self.draw().await;
+        if self.notice.drawn.as_ref() == Some(&digest) {
+            return Ok(Outcome::default());
+        }
+        let pause = self.messenger.pace().1;
+        if let Err(error) = self.messenger.update(&message, &card).await {
+            // The update may have happened all the same, so what the card shows is not known.
+            self.notice.drawn = None;
+            return self.fail(error, pause).await;
+        }
+        (self.notice.drawn, self.notice.error) = (Some(digest), None);
+        self.save(Change::default()).await?;
+        Ok(Outcome { next: Next::Done, pause })
+    }
+
+    async fn update_copy(self, copy: &Message) -> anyhow::Result<Outcome> {
+        let result = self.messenger.update(copy, &self.draw().await.0).await;
+        Ok(self.conclude(result, self.messenger.pace().1))
+    }
+
+    async fn say(self, remark: &Remark) -> anyhow::Result<Outcome> {
+        let is_nudge = matches!(remark, Remark::Reminder | Remark::Escalated);
+        let Some(part) = Part::whole(self.request.clone()).sent_to(&self.notice.destination) else {
+            return Ok(Outcome::default());
+        };
+        if is_nudge && part.pending().is_empty() {
+            return Ok(Outcome::default());
+        }
+        let deciders =
+            if is_nudge { self.chat.approvals.deciders(&part).await } else { Vec::new() };
+        let spot = match &self.notice.message {
+            Some(root) => Spot::Thread { root, is_cold: false },
+            None if self.notice.status == NoticeStatus::Pending => {
+                return Ok(self.back_off(Duration::ZERO));
+            }
+            None => Spot::Channel,
+        };
+        let result = self
+            .messenger
+            .post(&self.notice.destination, spot, &Card::remark(&part, remark, &deciders))
+            .await;
+        Ok(self.conclude(result.map(drop), self.messenger.pace().0))
+    }
+
+    async fn draw(&self) -> (Card, String) {
+        let Notice { destination, shrunk, .. } = &self.notice;
+        let card =
+            fitting_card(&self.chat.approvals, self.messenger, &self.request, destination, *shrunk)
+                .await;
+        let digest = sha256_hex(RawJson::of(&card).text());
+        (card, digest)
+    }
+
+    /// Returns whether it posted. A long queue is announced once, not with every card.
+    async fn announce_backlog(&self) -> anyhow::Result<bool> {
+        let (store, now) = (&self.chat.approvals.store, self.chat.approvals.clock.now());
+        let (to, key) = (&self.notice.destination, BACKLOG_KEY.to_owned());
+        let last = store.thread(to, std::slice::from_ref(&key)).await?;
+        if last.is_some_and(|last| now.since(last.last_post_at) < THREAD_COOLS_AFTER) {
+            return Ok(false);
+        }
+        let waiting = store.backlog(&posting_lane(to), now, i64::MAX).await?;
+        let summary = Card::backlog(waiting, Console::of(&self.chat.approvals.config()));
+        let Ok(root) = self.messenger.post(to, Spot::Channel, &summary).await else {
+            return Ok(false);
+        };
+        let threads = vec![Thread { destination: to.clone(), key, root, last_post_at: now }];
+        let _ = store.commit(Change { threads, ..Change::default() }).await?;
+        Ok(true)
+    }
+
+    /// Records why the card could not be drawn, where the agent and operators can see it.
+    async fn fail(mut self, error: PlatformError, pause: Duration) -> anyhow::Result<Outcome> {
+        self.notice.error = Some(error.to_string());
+        let outcome = match error {
+            PlatformError::TooLarge(_) if self.notice.shrunk < MAX_SHRINKS => {
+                self.notice.shrunk += 1;
+                Outcome { next: Next::Again, pause }
+            }
+            error => {
+                let is_passing =
+                    matches!(error, PlatformError::Throttled(_) | PlatformError::Transient(_));
+                if self.notice.message.is_none() && !is_passing {
+                    self.notice.status = NoticeStatus::Failed;
+                }
+                self.conclude(Err(error), pause)
+            }
+        };
+        self.save(Change::default()).await?;
+        Ok(outcome)
+    }
+
+    fn conclude(&self, result: Result<(), PlatformError>, pause: Duration) -> Outcome {
+        let Err(error) = result else { return Outcome { next: Next::Done, pause } };
+        tracing::warn!(
+            request = self.request.id,
+            "could not write to {}: {error}",
+            self.notice.destination
+        );
+        match error {
+            PlatformError::Throttled(wait) => Outcome { next: Next::Again, pause: wait },
+            PlatformError::Gone(_) | PlatformError::TooLarge(_) => {
+                Outcome { next: Next::Done, pause }
+            }
+            // Keeps trying, so that inviting the app to the channel is all it takes.
+            PlatformError::Transient(_) | PlatformError::NeedsOperator(_) => self.back_off(pause),
+        }
+    }
+
+    fn back_off(&self, pause: Duration) -> Outcome {
+        let is_needed = self.request.is_pending() || self.failures < MAX_FAILURES;
+        Outcome {
+            next: if is_needed {
+                Next::After(backoff(self.failures, LONGEST_BACKOFF))
+            } else {
+                Next::Done
+            },
+            pause,
+        }
+    }
+
+    async fn save(&self, rest: Change<'_>) -> anyhow::Result<()> {
+        let change = Change { notice: Some((&self.request.id, self.notice.clone())), ..rest };
+        let _ = self.chat.approvals.store.commit(change).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,213 @@
+//! Turns a click or a submitted form into a use case. It holds no check of its own.
+
+use std::collections::HashMap;
+
+use crate::{
+    app::{Actor, Approvals, Failure, Reach, Revoker},
+    model::{
+        domain::{
+            change::Change,
+            grant::Offer,
+            job::{Job, Task},
+            json::Json,
+            notice::{Destination, Message},
+            person::Identity,
+            refusal::Refusal,
+            request::Request,
+        },
+        lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
+    },
+    surfaces::cards::{Action, COMMENT, Console, Dialog, EditForm, STOP, Target, Verb},
+};
+
+pub struct Click {
+    pub identity: Identity,
+    /// `None` for a button that came from a command's answer, which belongs to no channel.
+    pub conversation: Option<Destination>,
+    /// The card that was clicked, when the platform says so reliably.
+    pub card: Option<Message>,
+    pub action: Action,
+    /// By field name. A ticked checkbox has a value, and an unticked one has none.
+    pub answers: HashMap<String, String>,
+    /// How much of a long call the platform can show in one dialog.
+    pub page_bytes: usize,
+}
+
+/// What the person who clicked, and nobody else, is shown.
+pub enum Reply {
+    /// With the request as the click left it.
+    Done(Box<Request>),
+    Refusal(String),
+    Dialog(Dialog),
+}
+
+impl Click {
+    pub async fn handle(&self, approvals: &Approvals) -> Reply {
+        let result = self.dispatch(approvals).await;
+        if let Err(error) = self.correct_copy(approvals, result.as_ref().ok()).await {
+            tracing::debug!(%error, "could not check for a duplicate card");
+        }
+        result.unwrap_or_else(|failure| match failure {
+            Failure::Store(error) => {
+                tracing::error!(%error, "a click could not be stored");
+                Reply::Refusal(
+                    "sayso could not save that just now. Check the card, and try again.".to_owned(),
+                )
+            }
+            refused => Reply::Refusal(refused.to_string()),
+        })
+    }
+
+    async fn dispatch(&self, approvals: &Approvals) -> Result<Reply, Failure> {
+        let id = &self.action.request;
+        let actor = Actor {
+            identity: self.identity.clone(),
+            conversation: self.conversation.as_ref(),
+            reach: Reach::All,
+        };
+        let ballot = match &self.action.verb {
+            Verb::Approve(target) => self.approval(&[*target], Sight::Card),
+            Verb::ApproveAll(targets) => self.approval(targets, Sight::CardAtOnce),
+            Verb::ApproveRead(target) => self.approval(&[*target], Sight::Whole),
+            Verb::Reject(target) => self.rejection(*target),
+            Verb::AskReject(target) => {
+                approvals.rehearse(id, &actor, &self.rejection(*target)).await?;
+                let part = approvals.view(id, &actor).await?;
+                return Ok(Reply::Dialog(Dialog::reject(&part, *target)));
+            }
+            Verb::Revoke(grant) => {
+                let person = approvals.resolve(&self.identity).await?;
+                approvals.revoke(|_| true, grant, Revoker::Person(&person)).await?;
+                return Ok(Reply::Dialog(Dialog::saying("The grant is revoked.")));
+            }
+            Verb::List(page) => {
+                return Ok(Reply::Dialog(Dialog::list(&approvals.view(id, &actor).await?, *page)));
+            }
+            &Verb::Details(target, page) => {
+                return self.details(approvals, &actor, target, page, false).await;
+            }
+            &Verb::Reveal(target, page) => {
+                return self.details(approvals, &actor, target, page, true).await;
+            }
+            &Verb::AskApprove(target) => {
+                let request =
+                    approvals.rehearse(id, &actor, &self.approval(&[target], Sight::Card)).await?;
+                return Ok(Reply::Dialog(Dialog::approve(&request, target.0)));
+            }
+            &Verb::AskEdit(target) => return self.edit(approvals, &actor, target, false).await,
+            &Verb::Edit(target) => return self.edit(approvals, &actor, target, true).await,
+            &Verb::Grant(target, Offer(term, scope)) => {
+                self.ballot(target, Stance::Grant(term, Some(scope)), Sight::Card)
+            }
+            &Verb::GrantRead(target, offer @ Offer(term, scope)) => {
+                let ballot = self.ballot(target, Stance::Grant(term, Some(scope)), Sight::Whole);
+                approvals.decide(id, &actor, &ballot).await?;
+                // A button, unlike a form's submit, leaves its dialog open.
+                let words = format!("You approved {}.", offer.describe());
+                return Ok(Reply::Dialog(Dialog::saying(&words)));
+            }
+        };
+        Ok(Reply::Done(approvals.decide(id, &actor, &ballot).await?.into()))
+    }
+
+    async fn details(
+        &self,
+        approvals: &Approvals,
+        actor: &Actor<'_>,
+        Target(position, revision): Target,
+        page: usize,
+        reveal: bool,
+    ) -> Result<Reply, Failure> {
+        let call = CallRef::Position(position);
+        let (request, details) =
+            approvals.details(&self.action.request, actor, &call, reveal).await?;
+        // The earlier pages were of another revision.
+        if page > 0 && request.calls[position].revision != revision {
+            return Err(Refusal::Stale.into());
+        }
+        let mut dialog = Dialog::details(&request, &details, page, self.page_bytes);
+        let config = approvals.config();
+        dialog.blocks.extend(Console::of(&config).referral(&request, &request.calls[position]));
+        Ok(Reply::Dialog(dialog))
+    }
+
+    /// Opens the form or takes it back. A refused edit returns in the form, so no typing is lost.
+    async fn edit(
+        &self,
+        approvals: &Approvals,
+        actor: &Actor<'_>,
+        target: Target,
+        is_filled_in: bool,
+    ) -> Result<Reply, Failure> {
+        let id = &self.action.request;
+        let ballot = |arguments| self.ballot(target, Stance::Edit(arguments), Sight::Whole);
+        let request = approvals.rehearse(id, actor, &ballot(Json::Null)).await?;
+        let form = EditForm::of(&request.calls[target.0]).ok_or_else(|| {
+            Refusal::Invalid("No form can hold this call. Edit it with sayso review.".to_owned())
+        })?;
+        let dialog = Dialog::edit(&request, target.0, &form);
+        if !is_filled_in {
+            return Ok(Reply::Dialog(dialog));
+        }
+        let fault = match form.read(&self.answers) {
+            Err(fault) => fault,
+            Ok(arguments) => match approvals.decide(id, actor, &ballot(arguments)).await {
+                Err(Failure::Refused(refusal, _)) => refusal.to_string(),
+                other => return other.map(|request| Reply::Done(request.into())),
+            },
+        };
+        Ok(Reply::Dialog(dialog.corrected(&self.answers, &fault)))
+    }
+
+    fn ballot(&self, target: Target, stance: Stance, sight: Sight) -> Ballot {
+        Ballot { choices: vec![self.choice(target, stance)], sight, ..Ballot::default() }
+    }
+
+    fn choice(&self, Target(position, revision): Target, stance: Stance) -> Choice {
+        let comment = self.answers.get(COMMENT).cloned();
+        Choice { call: CallRef::Position(position), revision: Some(revision), stance, comment }
+    }
+
+    fn approval(&self, targets: &[Target], sight: Sight) -> Ballot {
+        let choices = targets.iter().map(|&target| self.choice(target, Stance::Approve)).collect();
+        Ballot { choices, sight, ..Ballot::default() }
+    }
+
+    fn rejection(&self, target: Option<Target>) -> Ballot {
+        let all = Rest {
+            revision: None,
+            stance: Stance::Reject,
+            comment: self.answers.get(COMMENT).cloned(),
+        };
+        Ballot {
+            choices: target.iter().map(|&target| self.choice(target, Stance::Reject)).collect(),
+            rest: target.is_none().then_some(all),
+            stop: self.answers.contains_key(STOP),
+            ..Ballot::default()
+        }
+    }
+
+    /// A crash just after a post leaves a card that no update reaches. A click reveals it.
+    async fn correct_copy(
+        &self,
+        approvals: &Approvals,
+        reply: Option<&Reply>,
+    ) -> Result<(), Failure> {
+        let (Some(clicked), Some(conversation)) = (&self.card, &self.conversation) else {
+            return Ok(());
+        };
+        let request = match reply {
+            Some(Reply::Done(request)) => request,
+            _ => &approvals.request(Reach::All, &self.action.request).await?,
+        };
+        let recorded = request.notice(conversation).and_then(|notice| notice.message.as_ref());
+        if request.destinations.contains(conversation)
+            && recorded.is_none_or(|message| message.id != clicked.id)
+        {
+            let task = Task::UpdateCopy(conversation.clone(), clicked.clone());
+            let jobs = vec![Job::new(request, task, approvals.clock.now())];
+            let _ = approvals.store.commit(Change { jobs, ..Change::default() }).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! What a person can ask sayso in chat. Every answer is for that person alone.
+
+use super::Messenger;
+use crate::{
+    app::{Approvals, Failure, sign_in_link},
+    model::{
+        domain::person::{Identity, Person},
+        wire::Order,
+    },
+    services::store::Window,
+    surfaces::cards::{Card, Command, Console},
+};
+
+/// The most that one answer lists.
+const MAX_ITEMS: usize = 10;
+
+pub struct Asker<'a> {
+    pub approvals: &'a Approvals,
+    pub messenger: &'a dyn Messenger,
+    pub identity: Identity,
+}
+
+impl Asker<'_> {
+    pub async fn answer(&self, command: Command) -> Card {
+        self.run(command).await.unwrap_or_else(|failure| {
+            tracing::warn!("could not answer the command {command}: {failure}");
+            Card::saying("sayso could not look that up just now. Please try again.")
+        })
+    }
+
+    async fn run(&self, command: Command) -> Result<Card, Failure> {
+        if command == Command::Help {
+            return Ok(Card::help());
+        }
+        let person = self.approvals.resolve(&self.identity).await?;
+        Ok(match command {
+            Command::Pending if person.tier.is_some() => {
+                let inbox = self.approvals.inbox(&person, MAX_ITEMS).await?;
+                let config = self.approvals.config();
+                self.fitting(&inbox.requests, inbox.may_have_more, |requests, has_more| {
+                    Card::inbox(requests, has_more, Console::of(&config))
+                })
+            }
+            Command::Login => self.sign_in(&person).await?,
+            Command::Grants if person.tier.is_some() => {
+                let window = Window { after: None, order: Order::Descending, limit: MAX_ITEMS + 1 };
+                let grants =
+                    self.approvals.grants(window, |grant| grant.may_be_revoked_by(&person)).await?;
+                self.fitting(&grants, false, Card::grants)
+            }
+            // To someone without a role, this also says why there is nothing to list.
+            _ => Card::whoami(&person),
+        })
+    }
+
+    async fn sign_in(&self, person: &Person) -> Result<Card, Failure> {
+        let (Approvals { store, clock, .. }, config) = (self.approvals, self.approvals.config());
+        Ok(if !person.is_listed {
+            Card::saying(
+                "The console is for those listed in [[people]]. An administrator can add you.",
+            )
+        } else if config.public_url.is_none() {
+            Card::saying("There is no link to give until an administrator sets public_url.")
+        } else {
+            let link = sign_in_link(&config, store, &person.actor, clock.now()).await?;
+            Card::sign_in(&person.actor, &link)
+        })
+    }
+
+    /// As many of the first items as the platform takes in one message.
+    fn fitting<T>(&self, items: &[T], has_more: bool, draw: impl Fn(&[T], bool) -> Card) -> Card {
+        let first = |count: usize| draw(&items[..count], has_more || count < items.len());
+        let mut sizes = (1..=items.len().min(MAX_ITEMS)).rev().map(first);
+        sizes.find(|card| self.messenger.fits(card)).unwrap_or_else(|| first(0))
+    }
+}

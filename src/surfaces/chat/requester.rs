@@ -1,0 +1,52 @@
+//! The job that tells the requester the result, in a direct message.
+
+use std::time::Duration;
+
+use super::Chat;
+use crate::{
+    app::Reach,
+    model::domain::notice::Destination,
+    services::{
+        apis::PlatformError,
+        jobs::{Next, Outcome, backoff},
+    },
+    surfaces::cards::Card,
+};
+
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// About an hour, after which the message would be no news.
+const MAX_FAILURES: u32 = 60;
+
+impl Chat {
+    /// `near` is a channel that showed the request, on the platform to write on.
+    pub async fn tell_requester(
+        &self,
+        id: &str,
+        near: &Destination,
+        failures: u32,
+    ) -> anyhow::Result<Outcome> {
+        let request = self.approvals.request(Reach::All, id).await?;
+        let (Some(messenger), Some(requester)) =
+            (self.messenger(near), &request.context.requested_by)
+        else {
+            return Ok(Outcome::default());
+        };
+        let error = match self.approvals.account(requester, near).await {
+            // A customer, say, who is in no chat of ours.
+            Ok(None) => return Ok(Outcome::default()),
+            Ok(Some(account)) => messenger.tell(&account, &Card::result(&request)).await.err(),
+            Err(error) => Some(PlatformError::Transient(format!("{error:#}"))),
+        };
+        if let Some(error) = &error {
+            tracing::warn!(request = id, "could not tell the requester the result: {error}");
+        }
+        let pause = messenger.pace().0;
+        Ok(match error {
+            Some(PlatformError::Throttled(wait)) => Outcome { next: Next::Again, pause: wait },
+            Some(PlatformError::Transient(_)) if failures < MAX_FAILURES => {
+                Outcome { next: Next::After(backoff(failures, LONGEST_BACKOFF)), pause }
+            }
+            _ => Outcome { next: Next::Done, pause },
+        })
+    }
+}

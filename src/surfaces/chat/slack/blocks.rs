@@ -1,0 +1,136 @@
+//! Draws views as Block Kit.
+//!
+//! All text goes in rich-text `text` elements, which Slack shows literally. `mrkdwn` has no escape
+//! for backticks, and would turn an agent's words into mentions and links.
+
+use serde_json::{Value, json};
+
+use crate::surfaces::cards::{Block, Button, Dialog, Field, Mention, Span, Style};
+
+/// Text is gathered into one rich-text block up to about this size.
+const RICH_TEXT_BYTES: usize = 3000;
+
+pub fn render(blocks: &[Block]) -> Vec<Value> {
+    let mut rendered: Vec<Value> = Vec::new();
+    for block in blocks {
+        match block {
+            Block::Line(spans) => {
+                push_rich(&mut rendered, "rich_text_section", spans.iter().map(span).collect())
+            }
+            Block::Quote(words) => push_rich(&mut rendered, "rich_text_quote", vec![text(words)]),
+            Block::Code(lines) => {
+                push_rich(&mut rendered, "rich_text_preformatted", vec![text(lines)])
+            }
+            Block::Footer(words) => {
+                rendered.push(json!({ "type": "context", "elements": [label(words)] }))
+            }
+            Block::Divider => rendered.push(json!({ "type": "divider" })),
+            Block::Buttons(buttons) => {
+                let elements: Vec<Value> = buttons.iter().enumerate().map(button).collect();
+                rendered.push(json!({ "type": "actions", "elements": elements }));
+            }
+        }
+    }
+    rendered
+}
+
+/// `metadata` comes back with whatever is pressed or submitted in the modal.
+pub fn modal(dialog: &Dialog, metadata: &str) -> Value {
+    let mut blocks = render(&dialog.blocks);
+    blocks.extend(dialog.fields.iter().map(input));
+    let mut view = json!({
+        "type": "modal",
+        "callback_id": "sayso",
+        "title": label(dialog.title),
+        "close": label("Close"),
+        "private_metadata": metadata,
+        "blocks": blocks,
+    });
+    if let Some(submit) = &dialog.submit {
+        view["submit"] = label(&submit.label);
+    }
+    view
+}
+
+/// For a message's top-level `text`, where Slack reads these three as markup.
+pub fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+fn push_rich(rendered: &mut Vec<Value>, kind: &str, elements: Vec<Value>) {
+    let has_room =
+        |last: &&mut Value| last["type"] == "rich_text" && last.to_string().len() < RICH_TEXT_BYTES;
+    let Some(parts) =
+        rendered.last_mut().filter(has_room).and_then(|last| last["elements"].as_array_mut())
+    else {
+        return rendered.push(
+            json!({ "type": "rich_text", "elements": [{ "type": kind, "elements": elements }] }),
+        );
+    };
+    let continues = |last: &&mut Value| kind == "rich_text_section" && last["type"] == kind;
+    match parts.last_mut().filter(continues).and_then(|last| last["elements"].as_array_mut()) {
+        Some(section) => section.extend([text("\n")].into_iter().chain(elements)),
+        None => parts.push(json!({ "type": kind, "elements": elements })),
+    }
+}
+
+fn span(span: &Span) -> Value {
+    match span {
+        Span::Plain(words) | Span::Mention(Mention { name: words, slack: None, .. }) => text(words),
+        Span::Strong(words) => json!({ "type": "text", "text": words, "style": { "bold": true } }),
+        Span::Code(words) => json!({ "type": "text", "text": words, "style": { "code": true } }),
+        Span::Mention(Mention { slack: Some(id), .. }) if id.starts_with('S') => {
+            json!({ "type": "usergroup", "usergroup_id": id })
+        }
+        Span::Mention(Mention { slack: Some(id), .. }) => json!({ "type": "user", "user_id": id }),
+        Span::Link { label, url } => json!({ "type": "link", "url": url, "text": label }),
+        Span::Time(time) => json!({
+            "type": "date",
+            "timestamp": time.seconds(),
+            "format": "{date_short_pretty} at {time}",
+            "fallback": time.to_minute(),
+        }),
+    }
+}
+
+fn text(words: &str) -> Value {
+    json!({ "type": "text", "text": words })
+}
+
+fn label(words: &str) -> Value {
+    json!({ "type": "plain_text", "text": words, "emoji": false })
+}
+
+fn button((index, button): (usize, &Button)) -> Value {
+    let mut element = json!({
+        "type": "button",
+        "action_id": format!("b{index}"),
+        "text": label(&button.label),
+        "value": button.action.encode(),
+    });
+    match button.style {
+        Style::Plain => {}
+        Style::Primary => element["style"] = "primary".into(),
+        Style::Danger => element["style"] = "danger".into(),
+    }
+    element
+}
+
+/// A field's name is its `block_id`.
+fn input(field: &Field) -> Value {
+    let (name, title, is_required, mut element) = match field {
+        Field::Text { name, label, value, max_chars, is_required, is_multiline } => {
+            let mut element = json!({ "type": "plain_text_input", "multiline": is_multiline, "max_length": max_chars });
+            if !value.is_empty() {
+                element["initial_value"] = value.as_str().into();
+            }
+            (name.as_str(), label.as_str(), *is_required, element)
+        }
+        Field::Checkbox { name, label: words } => {
+            let options = [json!({ "text": label(words), "value": "true" })];
+            (*name, "Also", false, json!({ "type": "checkboxes", "options": options }))
+        }
+    };
+    element["action_id"] = "value".into();
+    json!({ "type": "input", "block_id": name, "label": label(title), "optional": !is_required, "element": element })
+}

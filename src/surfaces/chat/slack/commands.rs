@@ -1,0 +1,58 @@
+//! `/sayso` and the Home tab. Payloads here have been authenticated.
+
+use serde_json::{Value, json};
+
+use super::{SlackBot, blocks, messenger::SlackMessenger};
+use crate::{
+    model::domain::person::{Identity, Surface},
+    surfaces::{
+        cards::{Block, Card, Command},
+        chat::commands::Asker,
+    },
+};
+
+impl SlackBot {
+    /// Returns the body of the acknowledgement, which Slack shows to the person alone.
+    pub(super) async fn command(&self, payload: &Value) -> Option<Value> {
+        let command = Command::read(payload["text"].as_str().unwrap_or_default());
+        let card = self.answer(payload["user_id"].as_str()?, command).await;
+        Some(json!({
+            "response_type": "ephemeral",
+            "unfurl_links": false,
+            "unfurl_media": false,
+            "text": blocks::escape(&card.headline),
+            "blocks": blocks::render(&card.blocks),
+        }))
+    }
+
+    /// Slack may repeat an event, which only draws the tab again.
+    pub(super) fn event(&self, payload: &Value) {
+        let event = &payload["event"];
+        if event["type"] == "app_home_opened"
+            && event["tab"] == "home"
+            && let Some(user) = event["user"].as_str()
+        {
+            tokio::spawn(self.clone().publish_home(user.to_owned()));
+        }
+    }
+
+    pub(super) async fn publish_home(self, user: String) {
+        let (pending, grants) =
+            tokio::join!(self.answer(&user, Command::Pending), self.answer(&user, Command::Grants));
+        // Both answers are the same to a stranger, and when the look-up fails.
+        let mut answers = vec![pending.blocks, grants.blocks];
+        answers.dedup();
+        let blocks = blocks::render(&answers.join(&Block::Divider));
+        let view = json!({ "type": "home", "blocks": blocks }).to_string();
+        let form = [("user_id", user.as_str()), ("view", &view)];
+        if let Err(error) = self.api.call("views.publish", &form).await {
+            tracing::warn!("Slack did not show a Home tab: {error}");
+        }
+    }
+
+    async fn answer(&self, user: &str, command: Command) -> Card {
+        let (messenger, identity) =
+            (&SlackMessenger(self.api.clone()), Identity::new(Surface::Slack, user));
+        Asker { approvals: &self.approvals, messenger, identity }.answer(command).await
+    }
+}

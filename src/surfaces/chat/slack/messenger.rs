@@ -1,0 +1,104 @@
+//! Posts and updates cards in Slack.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::blocks::{escape, render};
+use crate::{
+    model::domain::notice::{Destination, Message, Platform},
+    services::apis::{PlatformError, slack::SlackApi},
+    surfaces::{
+        cards::Card,
+        chat::{Messenger, Spot},
+    },
+};
+
+const MAX_BLOCKS: usize = 50;
+/// Slack publishes no limit for a whole message. Refusals have been reported from 11,000 bytes.
+const MAX_BYTES: usize = 10_000;
+
+pub struct SlackMessenger(pub Arc<SlackApi>);
+
+impl SlackMessenger {
+    async fn send(
+        &self,
+        method: &'static str,
+        card: &Card,
+        rest: &[(&str, &str)],
+    ) -> Result<Value, PlatformError> {
+        let (text, blocks) =
+            (escape(&card.headline), Value::from(render(&card.blocks)).to_string());
+        let content = [("text", text.as_str()), ("blocks", &blocks), ("parse", "none")];
+        self.0.call(method, &[&content, rest].concat()).await
+    }
+}
+
+impl Messenger for SlackMessenger {
+    fn fits(&self, card: &Card) -> bool {
+        let blocks = render(&card.blocks);
+        blocks.len() <= MAX_BLOCKS && Value::from(blocks).to_string().len() <= MAX_BYTES
+    }
+
+    /// One post a second in a channel, and 50 updates a minute in the workspace.
+    fn pace(&self) -> (Duration, Duration) {
+        (Duration::from_secs(1), Duration::from_millis(1200))
+    }
+
+    fn post<'a>(
+        &'a self,
+        to: &'a Destination,
+        spot: Spot<'a>,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<Message, PlatformError>> {
+        Box::pin(async move {
+            // An unfurl would make Slack fetch an address that the agent chose.
+            let mut form = vec![
+                ("channel", to.address.as_str()),
+                ("mrkdwn", "false"),
+                ("unfurl_links", "false"),
+                ("unfurl_media", "false"),
+            ];
+            let mut thread = None;
+            if let Spot::Thread { root, is_cold } = spot {
+                thread = Some(root.thread.as_str());
+                form.push(("thread_ts", &root.thread));
+                form.extend(is_cold.then_some(("reply_broadcast", "true")));
+            }
+            let posted = self.send("chat.postMessage", card, &form).await?;
+            let (Some(channel), Some(ts)) = (posted["channel"].as_str(), posted["ts"].as_str())
+            else {
+                return Err(PlatformError::Transient("Slack's reply named no message".to_owned()));
+            };
+            Ok(Message {
+                conversation: channel.to_owned(),
+                id: ts.to_owned(),
+                thread: thread.unwrap_or(ts).to_owned(),
+            })
+        })
+    }
+
+    /// A user's id stands for their conversation with the app.
+    fn tell<'a>(
+        &'a self,
+        user: &'a str,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+        Box::pin(async move {
+            let to = Destination { platform: Platform::Slack, address: user.to_owned() };
+            self.post(&to, Spot::Channel, card).await.map(drop)
+        })
+    }
+
+    fn update<'a>(
+        &'a self,
+        message: &'a Message,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+        Box::pin(async move {
+            let form = [("channel", message.conversation.as_str()), ("ts", &message.id)];
+            self.send("chat.update", card, &form).await.map(drop)
+        })
+    }
+}

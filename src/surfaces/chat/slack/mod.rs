@@ -1,0 +1,39 @@
+//! Slack.
+
+mod blocks;
+mod commands;
+mod connection;
+mod http;
+mod interactions;
+mod messenger;
+mod socket;
+
+use std::sync::Arc;
+
+use axum::Router;
+use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use self::messenger::SlackMessenger;
+use super::Link;
+use crate::{app::Approvals, model::domain::notice::Platform, services::apis::slack::SlackApi};
+
+/// A submission repeats its whole modal, which over HTTP is also form-encoded.
+const MAX_PAYLOAD_BYTES: usize = 2 << 20;
+
+/// Answers what Slack sends, whichever way it came.
+#[derive(Clone)]
+pub struct SlackBot {
+    pub approvals: Arc<Approvals>,
+    pub api: Arc<SlackApi>,
+}
+
+pub fn link(approvals: Arc<Approvals>, api: Arc<SlackApi>, stopping: CancellationToken) -> Link {
+    let messenger = Arc::new(SlackMessenger(api.clone()));
+    let bot = SlackBot { approvals, api };
+    let (routes, listener) = match bot.api.settings.app_token {
+        Some(_) => (Router::new(), Some(socket::listen(bot, stopping).boxed())),
+        None => (http::routes(bot), None),
+    };
+    Link { platform: Platform::Slack, messenger, routes, listener }
+}

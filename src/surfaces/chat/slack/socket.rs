@@ -1,0 +1,81 @@
+//! Socket Mode: keeps a socket to Slack open, so that sayso needs no public address.
+
+use std::time::{Duration, Instant};
+
+use tokio::{sync::oneshot, task::JoinSet, time::sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    SlackBot,
+    connection::{Connection, Ending},
+};
+use crate::services::{apis::PlatformError, jobs::backoff};
+
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// A socket that lasts this long ends a run of failures. Slack greets even one that it will refuse.
+const STEADY: Duration = Duration::from_secs(30);
+
+/// Returns once the server is stopping and every envelope in hand is acknowledged.
+pub async fn listen(bot: SlackBot, stopping: CancellationToken) {
+    let mut sockets = JoinSet::new();
+    stopping.run_until_cancelled(keep_open(bot, &mut sockets, &stopping)).await;
+    while sockets.join_next().await.is_some() {}
+}
+
+async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &CancellationToken) {
+    let mut newest = CancellationToken::new();
+    let mut failures = 0;
+    loop {
+        while sockets.try_join_next().is_some() {}
+        let ending = match Connection::open(bot.clone()).await {
+            Ok(connection) => {
+                // Only now may the socket before this one go.
+                std::mem::take(&mut newest).cancel();
+                let (opened, (report, ending)) = (Instant::now(), oneshot::channel());
+                sockets.spawn(connection.serve(report, newest.clone(), stopping.clone()));
+                let ending = ending.await.unwrap_or_else(|_| Ending::lost("its task ended"));
+                if opened.elapsed() > STEADY {
+                    failures = 0;
+                }
+                ending
+            }
+            Err(ending) => ending,
+        };
+        let wait = pause(&ending, failures);
+        if let Ending::Failed(error) = ending {
+            tracing::warn!(
+                "Slack's clicks cannot reach sayso; reconnecting in {:.0} s: {error}",
+                wait.as_secs_f32()
+            );
+        }
+        failures = failures.saturating_add(1);
+        sleep(wait).await;
+    }
+}
+
+/// The first mishap costs no wait, since clicks are lost for as long as no socket is open.
+fn pause(ending: &Ending, failures: u32) -> Duration {
+    match (ending, failures) {
+        (Ending::Failed(PlatformError::Throttled(wait)), _) => *wait,
+        (Ending::Refresh | Ending::Failed(PlatformError::Transient(_)), 0) => Duration::ZERO,
+        _ => backoff(failures, LONGEST_BACKOFF),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_first_mishap_is_followed_at_once() {
+        let refused = Ending::Failed(PlatformError::NeedsOperator("link_disabled".to_owned()));
+        assert!(!pause(&refused, 0).is_zero());
+        for ending in [Ending::Refresh, Ending::lost("reset")] {
+            assert!(pause(&ending, 0).is_zero());
+            assert!(pause(&ending, 1) < pause(&ending, 3));
+            assert!(pause(&ending, u32::MAX) < LONGEST_BACKOFF * 2);
+        }
+        let wait = Duration::from_secs(90);
+        assert_eq!(pause(&Ending::Failed(PlatformError::Throttled(wait)), 0), wait);
+    }
+}

@@ -1,0 +1,223 @@
+//! Draws views as Adaptive Cards 1.5.
+
+use serde_json::{Value, json};
+
+use super::{
+    form::{self, Press},
+    text::{TextWriter, paragraph},
+};
+use crate::surfaces::cards::{Block, Button, Card, Dialog, Field, Mention, Span, Style, Verb};
+
+pub const CONTENT_TYPE: &str = "application/vnd.microsoft.card.adaptive";
+/// Teams counts a message in UTF-16, and has refused some well under its stated 100 KB.
+const MAX_UNITS: usize = 40_000;
+const MAX_BUTTONS: usize = 6;
+
+pub fn fits(payload: &Value) -> bool {
+    payload.to_string().encode_utf16().count() <= MAX_UNITS
+}
+
+/// With `text` beside the attachment, Teams would split the message and name no id to update.
+pub fn activity(view: &Card, is_personal: bool) -> Value {
+    let attachment = json!({ "contentType": CONTENT_TYPE, "content": card(view, is_personal) });
+    json!({ "type": "message", "summary": view.headline, "attachments": [attachment] })
+}
+
+/// The first line becomes a banner, which is coloured for as long as someone has to decide.
+pub fn card(view: &Card, is_personal: bool) -> Value {
+    let mut canvas = Canvas { is_personal, ..Canvas::default() };
+    let mut blocks = view.blocks.as_slice();
+    if let [Block::Line(title), rest @ ..] = blocks {
+        canvas.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
+        blocks = rest;
+    }
+    blocks.iter().for_each(|block| canvas.block(block));
+    canvas.finish()
+}
+
+/// Takes the place of a card for one person, so it needs a way back.
+pub fn dialog(view: &Dialog, back: &Press) -> Value {
+    let mut canvas = Canvas { is_personal: matches!(back, Press::Command(_)), ..Canvas::default() };
+    let title = [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
+    canvas.banner(&title, "emphasis");
+    view.blocks.iter().for_each(|block| canvas.block(block));
+    view.fields.iter().for_each(|field| canvas.field(field));
+    let mut back = form::button("Back", back);
+    back["associatedInputs"] = "none".into();
+    let submit = view.submit.as_ref().map(|submit| button(submit, canvas.is_personal));
+    canvas.actions(&Vec::from_iter(submit.into_iter().chain([back])));
+    canvas.finish()
+}
+
+fn asks(block: &Block) -> bool {
+    let rejects = |button: &Button| matches!(button.action.verb, Verb::AskReject(_));
+    matches!(block, Block::Buttons(buttons) if buttons.iter().any(rejects))
+}
+
+#[derive(Default)]
+struct Canvas {
+    body: Vec<Value>,
+    mentions: Vec<Value>,
+    text: TextWriter,
+    /// A divider is a property of the element below it.
+    is_divided: bool,
+    /// In one person's own chat with the bot.
+    is_personal: bool,
+}
+
+impl Canvas {
+    fn banner(&mut self, title: &[Span], style: &str) {
+        let inlines = title.iter().flat_map(|one| self.span(one, json!({ "size": "Medium" })));
+        let items = [paragraph(inlines.collect())];
+        self.push(json!({ "type": "Container", "style": style, "bleed": true, "items": items }));
+    }
+
+    fn field(&mut self, field: &Field) {
+        self.body.extend(form::input(field, &mut self.text));
+        self.body.extend(self.text.repeat_long_words());
+    }
+
+    fn block(&mut self, block: &Block) {
+        let panel = |style: &str, inlines| json!({ "type": "Container", "style": style, "items": [paragraph(inlines)] });
+        let element = match block {
+            Block::Line(spans) => self.line(spans),
+            Block::Quote(words) => {
+                panel("accent", self.text.runs(words, &json!({ "italic": true })))
+            }
+            Block::Code(lines) => {
+                panel("emphasis", self.text.runs(lines, &json!({ "fontType": "Monospace" })))
+            }
+            Block::Footer(words) => {
+                paragraph(self.text.runs(words, &json!({ "size": "Small", "isSubtle": true })))
+            }
+            Block::Buttons(buttons) => {
+                let actions = buttons.iter().map(|one| button(one, self.is_personal));
+                return self.actions(&actions.collect::<Vec<_>>());
+            }
+            Block::Divider => return self.is_divided = true,
+        };
+        self.push(element);
+    }
+
+    fn actions(&mut self, actions: &[Value]) {
+        for set in actions.chunks(MAX_BUTTONS) {
+            self.push(json!({ "type": "ActionSet", "actions": set }));
+        }
+    }
+
+    fn push(&mut self, mut element: Value) {
+        let is_text = |element: &Value| element["type"] == "RichTextBlock";
+        if std::mem::take(&mut self.is_divided) {
+            (element["separator"], element["spacing"]) = (true.into(), "Medium".into());
+        } else if is_text(&element) && self.body.last().is_some_and(is_text) {
+            element["spacing"] = "Small".into();
+        }
+        self.body.push(element);
+        self.body.extend(self.text.repeat_long_words());
+    }
+
+    /// Only a `TextBlock` can hold mentions, so they get one to themselves, beside the words.
+    fn line(&mut self, spans: &[Span]) -> Value {
+        let (mut inlines, mut tags) = (Vec::new(), Vec::new());
+        for one in spans {
+            match one {
+                Span::Mention(Mention { name, teams: Some(id), .. }) => {
+                    tags.push(self.mention(name, id))
+                }
+                _ => inlines.extend(self.span(one, json!({}))),
+            }
+        }
+        if tags.is_empty() {
+            return paragraph(inlines);
+        }
+        let tags = json!({ "type": "TextBlock", "text": tags.join(" "), "wrap": true });
+        json!({ "type": "ColumnSet", "spacing": "Small", "columns": [
+            { "type": "Column", "width": "auto", "items": [paragraph(inlines)] },
+            { "type": "Column", "width": "stretch", "spacing": "Small", "items": [tags] },
+        ] })
+    }
+
+    fn span(&mut self, span: &Span, mut style: Value) -> Vec<Value> {
+        match span {
+            Span::Plain(words) | Span::Mention(Mention { name: words, .. }) => {
+                self.text.runs(words, &style)
+            }
+            Span::Strong(words) => {
+                style["weight"] = "Bolder".into();
+                self.text.runs(words, &style)
+            }
+            Span::Code(words) => {
+                style["fontType"] = "Monospace".into();
+                self.text.runs(words, &style)
+            }
+            Span::Link { label, url } => {
+                (style["color"], style["underline"]) = ("Accent".into(), true.into());
+                style["selectAction"] =
+                    json!({ "type": "Action.OpenUrl", "title": label, "url": url });
+                self.text.runs(label, &style)
+            }
+            // Teams documents the date functions, which would give local time, as unsupported.
+            Span::Time(time) => self.text.runs(&time.to_minute(), &style),
+        }
+    }
+
+    /// Returns the tag that stands for the person. It is read as Markdown, so it keeps no markup.
+    fn mention(&mut self, name: &str, id: &str) -> String {
+        let name = name.replace(|c: char| !c.is_alphanumeric() && !"@.-_+' ".contains(c), "");
+        let tag = format!("<at>{name}</at>");
+        let mentioned = json!({ "id": id, "name": name });
+        self.mentions.push(json!({ "type": "mention", "text": tag, "mentioned": mentioned }));
+        tag
+    }
+
+    fn finish(self) -> Value {
+        let mut card = json!({
+            "type": "AdaptiveCard",
+            "version": "1.5",
+            "body": self.body,
+            "msteams": { "width": "Full" },
+        });
+        if !self.mentions.is_empty() {
+            card["msteams"]["entities"] = self.mentions.into();
+        }
+        card
+    }
+}
+
+fn button(button: &Button, is_personal: bool) -> Value {
+    let press = if is_personal { Press::Listed } else { Press::Action };
+    let mut action = form::button(&button.label, &press(button.action.clone()));
+    match button.style {
+        Style::Plain => {}
+        Style::Primary => action["style"] = "positive".into(),
+        Style::Danger => action["style"] = "destructive".into(),
+    }
+    // Otherwise Teams would demand a required comment before it let anyone read on.
+    if matches!(button.action.verb, Verb::AskEdit(_) | Verb::Details(..) | Verb::Reveal(..)) {
+        action["associatedInputs"] = "none".into();
+    }
+    action
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::surfaces::chat::teams::clicks::PAGE_BYTES;
+
+    #[test]
+    fn a_page_of_any_characters_fits() {
+        for pattern in ["{", "{{a", "\\\"", "\\", "a_ ", "🙂", "a\n"] {
+            let chunk = Block::Code(pattern.repeat(PAGE_BYTES / 2 / pattern.len()));
+            let names = Block::Quote(format!("{}{}", "a_b ".repeat(50), "x".repeat(2000)));
+            let blocks = vec![names, chunk.clone(), chunk];
+            let page = Dialog { title: "Details", blocks, ..Dialog::default() };
+            assert!(fits(&dialog(&page, &Press::Back("req_1".into()))), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn size_is_counted_in_utf16() {
+        assert!(fits(&"好".repeat(39_998).into()));
+        assert!(!fits(&"🙂".repeat(20_000).into()));
+    }
+}

@@ -1,0 +1,86 @@
+//! Messages to the bot. A command is answered in the person's own chat, wherever it was typed.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{TeamsBot, activity::Activity, clicks::identity};
+use crate::{
+    model::domain::{person::Identity, text::excerpt},
+    services::{apis::PlatformError, jobs::backoff},
+    surfaces::{
+        cards::{Block, Card, Command, Span},
+        chat::commands::Asker,
+    },
+};
+
+/// An answer is not worth a stored job: whoever gets none asks again.
+const REPLY_TRIES: u32 = 3;
+const LONGEST_REPLY_WAIT: Duration = Duration::from_secs(10);
+
+impl TeamsBot {
+    pub(super) async fn converse(self: Arc<Self>, activity: Activity) {
+        if let Err(error) = self.respond(&activity).await {
+            tracing::warn!("could not answer a message in Teams: {error}");
+        }
+    }
+
+    pub(super) async fn answer(&self, identity: Identity, command: Command) -> Card {
+        let messenger = self.messenger.as_ref();
+        Asker { approvals: &self.approvals, messenger, identity }.answer(command).await
+    }
+
+    async fn respond(&self, activity: &Activity) -> Result<(), PlatformError> {
+        let Some(service_url) = self.api.trusted(activity.service_url()) else { return Ok(()) };
+        let here = activity.conversation();
+        let say = async |conversation: &str, card: Card| {
+            patiently(|| self.messenger.reply(&service_url, conversation, &card)).await.map(drop)
+        };
+        let command = Command::read(&activity.words());
+        let Some(identity) = identity(activity).filter(|_| command != Command::Help) else {
+            return say(here, introduction(activity)).await;
+        };
+        if activity.is_personal() {
+            return say(here, self.answer(identity, command).await).await;
+        }
+        let told = async {
+            let chat = patiently(|| self.messenger.open_chat(&service_url, &identity.id)).await?;
+            say(&chat, self.answer(identity.clone(), command).await).await
+        };
+        let words = match told.await {
+            Ok(()) => "I have answered in our own chat.",
+            Err(_) => {
+                "I answer that only in private. Add the sayso app for yourself, and ask there."
+            }
+        };
+        say(here, Card::saying(words)).await
+    }
+}
+
+async fn patiently<T, F>(send: impl Fn() -> F) -> Result<T, PlatformError>
+where
+    F: Future<Output = Result<T, PlatformError>>,
+{
+    for failures in 0..REPLY_TRIES - 1 {
+        let wait = match send().await {
+            Err(PlatformError::Throttled(wait)) if wait <= LONGEST_REPLY_WAIT => wait,
+            Err(PlatformError::Transient(_)) => backoff(failures, LONGEST_REPLY_WAIT),
+            other => return other,
+        };
+        tokio::time::sleep(wait).await;
+    }
+    send().await
+}
+
+/// Help, and in a channel the id that Teams shows nowhere else.
+fn introduction(activity: &Activity) -> Card {
+    let mut card = Card::help();
+    if activity.is_in_channel() {
+        let id = toml::Value::from(excerpt(activity.channel(), 500));
+        let advice = "To send approval requests to this channel, put these lines in sayso.toml:";
+        card.blocks.extend([
+            Block::Divider,
+            Block::Line(vec![Span::Plain(advice.to_owned())]),
+            Block::Code(format!("[channels.approvals]\nteams = {id}")),
+        ]);
+    }
+    card
+}

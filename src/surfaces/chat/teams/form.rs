@@ -1,0 +1,111 @@
+//! Buttons and inputs, and what comes back from them. Cards outlive releases, so these keys are a
+//! stored format.
+//!
+//! Teams merges inputs into a button's data by id. Every id has a prefix that the button's own keys
+//! lack, so no input can overwrite what the button asks for.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::text::{TextWriter, paragraph};
+use crate::surfaces::cards::{Action, Command, Field};
+
+const VERB: &str = "sayso";
+const ACTION_KEY: &str = "action";
+const BACK_KEY: &str = "back";
+const LISTED_KEY: &str = "listed";
+const COMMAND_KEY: &str = "command";
+const TEXT_PREFIX: &str = "text_";
+const TOGGLE_PREFIX: &str = "toggle_";
+
+#[derive(Debug, PartialEq)]
+pub enum Press {
+    Action(Action),
+    /// Leaves a dialog for this request's card.
+    Back(String),
+    /// An action that a command's answer led to, not a channel's card.
+    Listed(Action),
+    Command(Command),
+}
+
+pub fn button(title: &str, press: &Press) -> Value {
+    let data = match press {
+        Press::Action(action) => json!({ ACTION_KEY: action.encode() }),
+        Press::Listed(action) => json!({ LISTED_KEY: action.encode() }),
+        Press::Command(command) => json!({ COMMAND_KEY: command }),
+        Press::Back(request) => json!({ BACK_KEY: request }),
+    };
+    json!({ "type": "Action.Execute", "title": title, "verb": VERB, "data": data })
+}
+
+/// An input's own `label` is read as Markdown, so ours stands apart. Teams takes `isRequired` only
+/// with that label, so a missing answer is refused by sayso.
+pub fn input(field: &Field, text: &mut TextWriter) -> Vec<Value> {
+    match field {
+        Field::Text { name, label, value, max_chars, is_multiline, .. } => {
+            let mut input = json!({
+                "type": "Input.Text",
+                "id": format!("{TEXT_PREFIX}{name}"),
+                "isMultiline": is_multiline,
+                "maxLength": max_chars,
+                "spacing": "Small",
+            });
+            if !value.is_empty() {
+                input["value"] = value.as_str().into();
+            }
+            vec![paragraph(text.runs(label, &json!({ "weight": "Bolder" }))), input]
+        }
+        Field::Checkbox { name, label } => {
+            let id = format!("{TOGGLE_PREFIX}{name}");
+            vec![json!({ "type": "Input.Toggle", "id": id, "title": label })]
+        }
+    }
+}
+
+/// Reads an invoke's `value.action`.
+pub fn press(action: &Value) -> Option<Press> {
+    let data = (action["verb"] == VERB).then_some(&action["data"])?;
+    let decoded = |key: &str| Action::decode(data[key].as_str()?);
+    (data[BACK_KEY].as_str().map(|request| Press::Back(request.to_owned())))
+        .or_else(|| data[COMMAND_KEY].as_str().map(Command::read).map(Press::Command))
+        .or_else(|| decoded(ACTION_KEY).map(Press::Action))
+        .or_else(|| decoded(LISTED_KEY).map(Press::Listed))
+}
+
+/// An unticked toggle arrives as `"false"`, and is no answer.
+pub fn answers(action: &Value) -> HashMap<String, String> {
+    let filled = action["data"].as_object().into_iter().flatten().filter_map(|(id, value)| {
+        let answer = value.as_str().filter(|answer| !answer.is_empty())?;
+        let ticked = id.strip_prefix(TOGGLE_PREFIX).filter(|_| answer == "true");
+        Some((id.strip_prefix(TEXT_PREFIX).or(ticked)?.to_owned(), answer.to_owned()))
+    });
+    filled.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::surfaces::cards::Verb;
+
+    #[test]
+    fn inputs_come_back_by_name_and_never_replace_the_action() {
+        let pressed = Press::Action(Action { request: "req_1".into(), verb: Verb::Reject(None) });
+        let mut action = button("Reject", &pressed);
+        let text = Field::Text {
+            name: ACTION_KEY.into(),
+            label: "[a](b)".into(),
+            value: String::new(),
+            max_chars: 9,
+            is_required: false,
+            is_multiline: false,
+        };
+        let toggle = |name| Field::Checkbox { name, label: "Tick" };
+        for (field, value) in [(text, "false"), (toggle("off"), "false"), (toggle("on"), "true")] {
+            let input = input(&field, &mut TextWriter::default()).pop().unwrap();
+            action["data"][input["id"].as_str().unwrap()] = value.into();
+        }
+        assert_eq!(press(&action), Some(pressed));
+        assert_eq!(json!(answers(&action)), json!({ ACTION_KEY: "false", "on": "true" }));
+    }
+}

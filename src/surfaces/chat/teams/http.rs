@@ -1,0 +1,82 @@
+//! Teams' calls. The body is not read before the token has been checked.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    extract::{Request, State},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use http::StatusCode;
+use tokio::time::{Instant, timeout_at};
+
+use super::{TeamsBot, activity::Activity, clicks};
+use crate::{
+    model::signing::teams::{Token, TokenError},
+    services::apis::teams_keys::NoKey,
+    surfaces::http::{Problem, parse_json, read_body},
+};
+
+/// Several times the largest message that Teams carries.
+const MAX_BODY_BYTES: usize = 1 << 20;
+const CLICK_DEADLINE: Duration = Duration::from_millis(2800);
+
+pub fn routes(bot: TeamsBot) -> Router {
+    Router::new().route("/teams/messages", post(messages)).with_state(Arc::new(bot))
+}
+
+async fn messages(State(bot): State<Arc<TeamsBot>>, request: Request) -> Result<Response, Problem> {
+    let deadline = Instant::now() + CLICK_DEADLINE;
+    let activity = authenticate(&bot, request).await?;
+    let is_click = activity.text("/type") == Some("invoke")
+        && activity.text("/name") == Some("adaptiveCard/action");
+    if !activity.is_from(&bot.api.settings.tenant_id) {
+        tracing::warn!("ignored a Teams activity from a tenant other than teams.tenant_id");
+        let words = "This sayso serves another organisation, so nothing was done.";
+        return match is_click {
+            true => Ok(Json(clicks::saying(words)).into_response()),
+            false => Err(Problem::new(StatusCode::FORBIDDEN, "wrong_tenant", words)),
+        };
+    }
+    if !is_click {
+        bot.observe(activity).await?;
+        return Ok(().into_response());
+    }
+    // A task of its own, so that the deadline cuts off the wait and never the work.
+    let work = tokio::spawn(async move { bot.click(&activity).await });
+    let answer = timeout_at(deadline, work).await.ok().and_then(Result::ok).unwrap_or_else(|| {
+        clicks::saying("sayso could not confirm that in time. Check the card, and try again.")
+    });
+    Ok(Json(answer).into_response())
+}
+
+async fn authenticate(bot: &TeamsBot, request: Request) -> Result<Activity, Problem> {
+    let (head, body) = request.into_parts();
+    let token = Token::read(&head.headers).map_err(refuse)?;
+    let key = bot.keys.find(&token.key_id).await.map_err(|missing| match missing {
+        NoKey::Unknown => refuse(TokenError::UnknownKey),
+        NoKey::Unavailable => Problem::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            "The Bot Framework's signing keys could not be fetched yet.",
+        ),
+    })?;
+    let (settings, now) = (&bot.api.settings, bot.approvals.clock.now());
+    let voucher = token.verify(&key, settings.issuer, &settings.app_id, now).map_err(refuse)?;
+    let activity: Activity = parse_json(&read_body(body, MAX_BODY_BYTES).await?)?;
+    let channel_id = activity.text("/channelId").unwrap_or_default();
+    voucher.covers(activity.service_url(), channel_id).map_err(refuse)?;
+    Ok(activity)
+}
+
+fn refuse(error: TokenError) -> Problem {
+    // Teams shows nobody our answer. These faults follow a good signature, so they point at set-up.
+    if matches!(error, TokenError::Issuer | TokenError::Audience | TokenError::Stale) {
+        tracing::warn!("refused a call from Teams: {error}");
+    }
+    match error {
+        TokenError::NotEndorsed => Problem::new(StatusCode::FORBIDDEN, "not_endorsed", error),
+        _ => Problem::new(StatusCode::UNAUTHORIZED, "bad_token", error),
+    }
+}

@@ -1,0 +1,162 @@
+//! Posts and updates cards in Teams.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use http::Method;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{
+    activity::{THREAD_MARK, channel_of},
+    adaptive,
+};
+use crate::{
+    model::domain::notice::{Destination, Message},
+    services::{
+        apis::{PlatformError, teams::TeamsApi},
+        store::{Store, StoreError},
+    },
+    surfaces::{
+        cards::Card,
+        chat::{Messenger, Spot},
+    },
+};
+
+/// A channel takes 60 writes in 30 s. Its hourly limit is left to `Retry-After`, so that a burst
+/// is not slowed for the sake of a flood.
+const PAUSE: Duration = Duration::from_millis(520);
+
+pub struct TeamsMessenger {
+    pub api: Arc<TeamsApi>,
+    pub store: Store,
+}
+
+impl TeamsMessenger {
+    /// Returns the new message's id.
+    pub async fn reply(
+        &self,
+        service_url: &Url,
+        conversation: &str,
+        card: &Card,
+    ) -> Result<String, PlatformError> {
+        let route = ["v3", "conversations", conversation, "activities"];
+        // The id of a channel or a group chat begins with 19.
+        let body = adaptive::activity(card, !conversation.starts_with("19:"));
+        named(&self.api.connector(Method::POST, service_url, &route, Some(&body)).await?, "id")
+    }
+
+    /// Returns the id of the bot's own chat with the person who has this object id.
+    pub async fn open_chat(&self, service_url: &Url, user: &str) -> Result<String, PlatformError> {
+        let (app, tenant) = (&self.api.settings.app_id, &self.api.settings.tenant_id);
+        let body = json!({
+            "bot": { "id": format!("28:{app}") },
+            "members": [{ "id": user }],
+            "tenantId": tenant,
+            "channelData": { "tenant": { "id": tenant } },
+        });
+        let route = ["v3", "conversations"];
+        named(&self.api.connector(Method::POST, service_url, &route, Some(&body)).await?, "id")
+    }
+
+    async fn start_thread(
+        &self,
+        service_url: &Url,
+        channel: &str,
+        card: &Card,
+    ) -> Result<Message, PlatformError> {
+        let tenant = &self.api.settings.tenant_id;
+        let body = json!({
+            "isGroup": true,
+            "tenantId": tenant,
+            "channelData": { "channel": { "id": channel }, "tenant": { "id": tenant } },
+            "activity": adaptive::activity(card, false),
+        });
+        let route = ["v3", "conversations"];
+        let created = match self.api.connector(Method::POST, service_url, &route, Some(&body)).await
+        {
+            Err(PlatformError::Gone(cause)) => Err(PlatformError::NeedsOperator(format!(
+                "{cause}: mention @sayso in the channel, and it replies with the id to use"
+            ))),
+            other => other,
+        }?;
+        let id = named(&created, "activityId")?;
+        Ok(Message { conversation: named(&created, "id")?, thread: id.clone(), id })
+    }
+
+    /// Where Teams last said that the channel is served.
+    async fn service_url(&self, channel: &str) -> Result<Url, PlatformError> {
+        let unread = |error: StoreError| PlatformError::Transient(error.to_string());
+        let stored = match self.store.install(channel).await.map_err(unread)? {
+            Some(install) if install.is_removed => {
+                return Err(PlatformError::NeedsOperator(
+                    "sayso was removed from the team: add the app again, or if it is there, mention @sayso in the channel".to_owned(),
+                ));
+            }
+            Some(install) => Some(install.service_url),
+            None => self.store.latest_service_url().await.map_err(unread)?,
+        };
+        // What was trusted when it was stored may not be under today's configuration.
+        let stored = stored.and_then(|url| self.api.trusted(&url));
+        Ok(stored.unwrap_or_else(|| self.api.settings.service_url.clone()))
+    }
+}
+
+fn named(reply: &Value, key: &str) -> Result<String, PlatformError> {
+    (reply[key].as_str().map(str::to_owned))
+        .ok_or_else(|| PlatformError::Transient("Teams' reply named no message".to_owned()))
+}
+
+impl Messenger for TeamsMessenger {
+    fn fits(&self, card: &Card) -> bool {
+        adaptive::fits(&adaptive::activity(card, false))
+    }
+
+    fn pace(&self) -> (Duration, Duration) {
+        (PAUSE, PAUSE)
+    }
+
+    fn post<'a>(
+        &'a self,
+        to: &'a Destination,
+        spot: Spot<'a>,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<Message, PlatformError>> {
+        Box::pin(async move {
+            let service_url = self.service_url(&to.address).await?;
+            // A reply brings its thread back into view, so a cold one needs nothing more.
+            let Spot::Thread { root, .. } = spot else {
+                return self.start_thread(&service_url, &to.address, card).await;
+            };
+            let conversation = format!("{}{THREAD_MARK}{}", to.address, root.thread);
+            let id = self.reply(&service_url, &conversation, card).await?;
+            Ok(Message { conversation, id, thread: root.thread.clone() })
+        })
+    }
+
+    fn tell<'a>(
+        &'a self,
+        user: &'a str,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+        Box::pin(async move {
+            // No installation is recorded for a person, so this is the tenant's latest address.
+            let service_url = self.service_url(user).await?;
+            let chat = self.open_chat(&service_url, user).await?;
+            self.reply(&service_url, &chat, card).await.map(drop)
+        })
+    }
+
+    fn update<'a>(
+        &'a self,
+        message: &'a Message,
+        card: &'a Card,
+    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+        Box::pin(async move {
+            let service_url = self.service_url(channel_of(&message.conversation)).await?;
+            let route = ["v3", "conversations", &message.conversation, "activities", &message.id];
+            let body = adaptive::activity(card, false);
+            self.api.connector(Method::PUT, &service_url, &route, Some(&body)).await.map(drop)
+        })
+    }
+}

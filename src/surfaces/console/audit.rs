@@ -1,0 +1,133 @@
+//! The audit explorer: the API's filters as a form, and their matches as a page or a file.
+
+use std::collections::HashMap;
+
+use askama::Template;
+use http::StatusCode;
+
+use super::{
+    call::Badge,
+    page::{self, Drawn, Frame, Trouble, name},
+    paging::{self, Paged},
+    visitor::Visitor,
+};
+use crate::{
+    app::queries::{self, AuditSearch, Gist},
+    model::{
+        domain::{
+            audit::{AuditRow, Event},
+            json::RawJson,
+            layout::argument_lines,
+            text::{excerpt, shorten, visible_json},
+        },
+        wire::{AuditPage, ExportFormat, Order, Paging},
+    },
+    surfaces::http::{Segments, audit_file},
+};
+
+/// Fifty rows share a page. An export has the rest.
+const MAX_DETAIL_BYTES: usize = 16 << 10;
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct Explorer {
+    frame: Frame,
+    /// The form as it was sent, whether or not it could be read.
+    form: HashMap<String, String>,
+    /// The same, for the downloads.
+    query: String,
+    fault: Option<String>,
+    rows: Vec<Line>,
+    older: Option<String>,
+}
+
+struct Line {
+    seq: i64,
+    at: String,
+    event: Badge,
+    tool: String,
+    who: String,
+    arguments: String,
+    request: Option<String>,
+    when_error: Option<String>,
+    facts: Vec<(&'static str, String)>,
+    detail: String,
+}
+
+pub async fn show(visitor: Visitor) -> Drawn {
+    let (status, found, fault) = match search(&visitor).await {
+        Ok(found) => (StatusCode::OK, found, None),
+        Err(Trouble { status: status @ StatusCode::UNPROCESSABLE_ENTITY, words }) => {
+            (status, AuditPage::default(), Some(name(&words)))
+        }
+        Err(trouble) => return Err(trouble),
+    };
+    let explorer = Explorer {
+        frame: visitor.frame("Audit log"),
+        form: url::form_urlencoded::parse(visitor.query().as_bytes()).into_owned().collect(),
+        query: paging::filter_query(&visitor),
+        fault,
+        rows: found.items.iter().map(|row| Line::of(row, found.when_error(row))).collect(),
+        older: paging::next_page(&visitor, found.next_cursor),
+    };
+    page::draw_with(status, &explorer)
+}
+
+async fn search(visitor: &Visitor) -> Result<AuditPage, Trouble> {
+    let Paged(filter, paging) = Paged::read(visitor)?;
+    let paging = Paging { order: Some(Order::Descending), ..paging };
+    let (store, now) = (&visitor.approvals.store, visitor.approvals.clock.now());
+    Ok(queries::audit(store, &visitor.viewer(), filter, &paging, now).await?)
+}
+
+pub async fn download(visitor: Visitor, Segments(format): Segments<ExportFormat>) -> Drawn {
+    let Paged(filter, _) = Paged::read(&visitor)?;
+    let search = AuditSearch::new(&visitor.viewer(), filter, visitor.approvals.clock.now())?;
+    let store = visitor.approvals.store.clone();
+    Ok(audit_file(format, queries::export(store, search, format, Paging::default()).await?))
+}
+
+impl Explorer {
+    fn typed(&self, field: &str) -> &str {
+        self.form.get(field).map_or("", String::as_str)
+    }
+}
+
+impl Line {
+    fn of(row: &AuditRow, when_error: Option<&str>) -> Self {
+        let gist = Gist::of(row);
+        let tone = match row.event.parse() {
+            Ok(Event::Approved) => "good",
+            Ok(Event::Rejected | Event::Refused | Event::DeliveryFailed) => "bad",
+            Ok(Event::Edited | Event::Granted | Event::Revealed | Event::Escalated) => "wait",
+            _ => "plain",
+        };
+        let voters = Some(gist.voters()).filter(|voters| !voters.is_empty());
+        let who = [&voters, &row.actor, &row.via].into_iter().flatten().next();
+        let facts = [
+            ("Time", &Some(row.at.to_string())),
+            ("Agent", &row.agent),
+            ("Tenant", &row.tenant),
+            ("Call", &row.call),
+            ("Actor", &row.actor),
+            ("Via", &row.via),
+            ("Hash", &Some(row.hash.clone())),
+        ]
+        .map(|(label, text)| Some((label, name(text.as_deref()?))));
+        let brief = |json: RawJson| excerpt(json.text(), 120);
+        let detail = (row.detail.object())
+            .map_or_else(|_| visible_json(row.detail.text()), |detail| argument_lines(&detail));
+        Self {
+            seq: row.seq,
+            at: row.at.to_minute(),
+            event: Badge { words: name(&row.event), tone },
+            tool: excerpt(row.tool.as_deref().unwrap_or_default(), 80),
+            who: who.map(|who| name(who)).unwrap_or_default(),
+            arguments: gist.arguments.map(brief).unwrap_or_default(),
+            request: row.request.clone(),
+            when_error: when_error.map(name),
+            facts: facts.into_iter().flatten().collect(),
+            detail: shorten(&detail, MAX_DETAIL_BYTES).into_owned(),
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! One call as its request's page shows it.
+
+use std::{collections::HashMap, time::Duration};
+
+use similar::{ChangeTag, TextDiff};
+
+use super::{
+    edit_fields::EditField,
+    page::{name, prose},
+    visitor::Visitor,
+};
+use crate::model::{
+    domain::{
+        call::{Call, CallStatus, Effect, Risk},
+        claim::OutcomeStatus,
+        json::Json,
+        layout::{argument_lines, hidden_keys},
+        person::Surface,
+        refusal::Refusal,
+        request::Request,
+        text::list,
+        time::Timestamp,
+    },
+    lifecycle::Details,
+};
+
+/// After this, a diff is still right but may not be the shortest.
+const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Badge {
+    pub words: String,
+    /// A class of `.badge`.
+    pub tone: &'static str,
+}
+
+impl Badge {
+    /// What a reviewer should weigh before reading on.
+    pub fn of(call: &Call) -> Vec<Self> {
+        let (effect, risk) = (call.judgement.effect, call.judgement.risk);
+        let tone = |is_grave| if is_grave { "bad" } else { "plain" };
+        let mut badges = vec![
+            Self { words: effect.to_string(), tone: tone(effect == Effect::Destructive) },
+            Self { words: format!("{risk} risk"), tone: tone(risk == Risk::Critical) },
+        ];
+        badges.extend(call.edit.is_some().then(|| Self { words: "edited".into(), tone: "wait" }));
+        badges
+    }
+
+    pub fn status(status: CallStatus, words: &str) -> Self {
+        let tone = match status {
+            CallStatus::Pending => "wait",
+            CallStatus::Approved => "good",
+            CallStatus::Rejected => "bad",
+            CallStatus::Expired | CallStatus::Cancelled | CallStatus::Withdrawn => "plain",
+        };
+        Self { words: words.to_owned(), tone }
+    }
+}
+
+pub struct DiffLine {
+    /// `same`, `removed` or `added`.
+    pub kind: &'static str,
+    pub text: String,
+}
+
+pub fn diff(before: &Json, after: &Json) -> Vec<DiffLine> {
+    let [before, after] = [before, after].map(|json| argument_lines(json) + "\n");
+    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&before, &after);
+    let lines = diff.iter_all_changes().map(|change| DiffLine {
+        kind: match change.tag() {
+            ChangeTag::Equal => "same",
+            ChangeTag::Delete => "removed",
+            ChangeTag::Insert => "added",
+        },
+        text: change.value().trim_end_matches('\n').to_owned(),
+    });
+    lines.collect()
+}
+
+pub struct CallPanel {
+    pub position: usize,
+    pub revision: u32,
+    pub tool: String,
+    pub status: Badge,
+    pub badges: Vec<Badge>,
+    pub reason: Option<String>,
+    pub arguments: String,
+    /// The arguments in which something is masked.
+    pub hidden: Option<String>,
+    /// Who edited it, and what has changed.
+    pub edit: Option<(String, Vec<DiffLine>)>,
+    pub asked_again: Option<String>,
+    /// Label and words: the rule, who can decide, what became of it.
+    pub facts: Vec<(&'static str, String)>,
+    pub votes: Vec<VoteLine>,
+    pub controls: Option<Controls>,
+}
+
+pub struct VoteLine {
+    pub by: String,
+    pub place: &'static str,
+    pub at: Timestamp,
+    pub comment: Option<String>,
+}
+
+/// What to offer the visitor. The gate checks each again.
+pub struct Controls {
+    pub can_approve: bool,
+    pub can_reject: bool,
+    pub can_reveal: bool,
+    /// A mask covers part of an ordinary argument, which has to be read before approving.
+    pub must_read: bool,
+    pub needs_sso: bool,
+    pub needs_comment: bool,
+    pub obstacle: Option<String>,
+    /// The value and words of each grant on offer.
+    pub grants: Vec<(String, String)>,
+    pub edit_fields: Vec<EditField>,
+    pub comment: String,
+    pub is_editing: bool,
+}
+
+/// What the visitor has just done to one call.
+#[derive(Default)]
+pub struct Focus {
+    pub position: Option<usize>,
+    pub details: Option<Details>,
+    /// What was typed in a form that decided nothing, so that nothing typed is lost.
+    pub typed: HashMap<String, String>,
+}
+
+impl CallPanel {
+    pub fn of(
+        request: &Request,
+        position: usize,
+        call: &Call,
+        visitor: &Visitor,
+        focus: &Focus,
+    ) -> Self {
+        let no_focus = Focus::default();
+        let focus = if focus.position == Some(position) { focus } else { &no_focus };
+        let masked = call.arguments.parse();
+        let shown = focus.details.as_ref().map_or(&masked, |details| &details.arguments);
+        let votes = call.votes.iter().map(|vote| VoteLine {
+            by: vote.person.actor.clone(),
+            place: vote.person.identity.surface.place(),
+            at: vote.at,
+            comment: vote.comment.as_ref().map(|text| prose(text.as_str())),
+        });
+        let earlier = call.earlier_rejection.as_ref().filter(|_| call.is_pending());
+        Self {
+            position,
+            revision: call.revision,
+            tool: name(&call.tool),
+            status: Badge::status(call.status(), call.status().as_str()),
+            badges: Badge::of(call),
+            reason: call.reason.as_ref().map(|text| prose(text.as_str())),
+            arguments: argument_lines(shown),
+            hidden: Some(name(&hidden_keys(shown).join(", "))).filter(|keys| !keys.is_empty()),
+            edit: (call.edit.as_ref())
+                .map(|edit| (list(&edit.by, "and"), diff(&edit.original.parse(), &masked))),
+            asked_again: earlier.map(|earlier| match &earlier.comment {
+                Some(comment) => format!("{}: {}", earlier.describe(), name(comment.as_str())),
+                None => earlier.describe() + ".",
+            }),
+            facts: facts(request, call),
+            votes: votes.collect(),
+            controls: Controls::of(request, call, visitor, focus),
+        }
+    }
+}
+
+fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
+    let judgement = &call.judgement;
+    let notes: Vec<_> = judgement.notes.iter().map(|note| name(note.as_str())).collect();
+    let comment = call.settlement.as_ref().and_then(|settled| settled.comment.as_ref());
+    let execution = call.claim.as_ref().map(|claim| match &claim.outcome {
+        None => "The agent has claimed it, and has not said how it went.".to_owned(),
+        Some(outcome) => {
+            let how =
+                if outcome.status == OutcomeStatus::Succeeded { "succeeded" } else { "failed" };
+            let detail = outcome.detail.as_ref().map(|text| prose(text.as_str()));
+            format!("The agent reports that it {how}. {}", detail.unwrap_or_default())
+        }
+    });
+    let facts = [
+        ("Rule", Some(judgement.rules.join(", "))),
+        ("Policy says", Some(notes.join(" "))),
+        ("Who can decide", request.requirement(call).map(|terms| terms.describe())),
+        ("Outcome", call.fate().map(|fate| format!("This call {fate}."))),
+        ("Later policy", call.later_denial.as_ref().map(|it| name(it.grounds().trim()))),
+        ("Comment", comment.map(|text| prose(text.as_str()))),
+        ("Standing approval", call.granted.map(|offer| offer.describe())),
+        ("Execution", execution),
+    ];
+    let known = facts.into_iter().filter_map(|(label, words)| Some((label, words?)));
+    known.filter(|(_, words)| !words.is_empty()).collect()
+}
+
+impl Controls {
+    fn of(request: &Request, call: &Call, visitor: &Visitor, focus: &Focus) -> Option<Self> {
+        let person = &visitor.person;
+        let terms = request.requirement(call)?;
+        let may_approve = terms.may_approve(person, request.context.requested_by.as_deref());
+        let has_voted = call.votes.iter().any(|vote| vote.person.actor == person.actor);
+        let obstacle = may_approve.clone().err().or(has_voted.then_some(Refusal::AlreadyVoted));
+        let must_read = call.arguments.conceals() && focus.details.is_none();
+        let can_edit = may_approve.is_ok() && call.is_editable() && !call.arguments.conceals();
+        let mut edit_fields =
+            if can_edit { EditField::all(&call.arguments.parse(), &focus.typed) } else { vec![] };
+        // Approve and Reject send these fields too, and must not fail because of their size.
+        let posted_bytes: usize = edit_fields.iter().map(EditField::posted_bytes).sum();
+        if posted_bytes > visitor.max_edit_bytes() {
+            edit_fields.clear();
+        }
+        let offers = request.offers(call).into_iter();
+        Some(Self {
+            can_approve: obstacle.is_none() && !must_read,
+            can_reject: terms.may_reject(person).is_ok(),
+            can_reveal: may_approve.is_ok(),
+            must_read,
+            needs_sso: matches!(obstacle, Some(Refusal::WrongSurface(_)))
+                && terms.is_taken_on(Surface::Sso),
+            needs_comment: terms.require_comment,
+            obstacle: obstacle.map(|refusal| refusal.to_string()),
+            grants: offers.map(|it| (format!("{} {}", it.0, it.1), it.describe())).collect(),
+            comment: focus.typed.get("comment").cloned().unwrap_or_default(),
+            is_editing: edit_fields.iter().any(EditField::is_changed),
+            edit_fields,
+        })
+    }
+}

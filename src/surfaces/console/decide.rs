@@ -1,0 +1,175 @@
+//! The forms of a request's page: approve, grant, reject, edit and reveal.
+
+use std::collections::HashMap;
+
+use askama::Template;
+use http::StatusCode;
+
+use super::{
+    call::{DiffLine, Focus, diff},
+    edit_fields::{is_edited, only_typed},
+    page::{self, Drawn, Frame, Trouble, name},
+    request::{self, Deed},
+    visitor::{Posted, Visitor},
+};
+use crate::{
+    app::Reach,
+    model::{
+        domain::{
+            call::CallStatus,
+            json::{Json, RawJson},
+            refusal::Refusal,
+            text::visible_json,
+        },
+        lifecycle::{Ballot, CallRef, Choice, Sight, Stance},
+    },
+    surfaces::{cards::EditForm, http::Segments},
+};
+
+#[derive(Template)]
+#[template(path = "edit.html")]
+struct Preview<'a> {
+    frame: Frame,
+    form: &'a CallForm<'a>,
+    tool: String,
+    lines: Vec<DiffLine>,
+    arguments: String,
+    needs_comment: bool,
+    /// For someone who pressed Approve, and may think that they are done.
+    caution: Option<&'static str>,
+    /// Carried along, so that a refused edit comes back as it was typed.
+    typed: Vec<(&'a String, &'a String)>,
+}
+
+/// A form about one revision of one call.
+struct CallForm<'a> {
+    visitor: &'a Visitor,
+    id: &'a str,
+    position: usize,
+    revision: u32,
+    fields: &'a HashMap<String, String>,
+}
+
+pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Posted) -> Drawn {
+    let fields: HashMap<_, _> = fields.0.into_iter().collect();
+    let numbers = fields.get("position").zip(fields.get("revision"));
+    let numbers = numbers.and_then(|(at, revision)| at.parse().ok().zip(revision.parse().ok()));
+    let (position, revision) = numbers.ok_or_else(|| invalid("The form names no call."))?;
+    let form = CallForm { visitor: &visitor, id: &id, position, revision, fields: &fields };
+    let done = match form.field("action") {
+        "approve" => form.approve().await,
+        "reject" => form.cast(Stance::Reject, false).await,
+        "stop" => form.cast(Stance::Reject, true).await,
+        "preview" => form.preview(None).await,
+        "edit" => form.edit().await,
+        "read" => form.show_details(false).await,
+        "reveal" => form.show_details(true).await,
+        _ => Err(invalid("The form names no action.")),
+    };
+    let Err(trouble) = done else { return done };
+    // The page as it stands now, with the reason and whatever was typed.
+    let request = visitor.viewer().request(&visitor.approvals, &id).await?;
+    let focus = Focus { position: Some(position), details: None, typed: only_typed(&fields) };
+    let frame = visitor.frame("").warning(&trouble.words);
+    request::draw(&visitor, &request, frame, &focus, trouble.status).await
+}
+
+fn invalid(words: impl ToString) -> Trouble {
+    Refusal::Invalid(words.to_string()).into()
+}
+
+impl CallForm<'_> {
+    fn field(&self, name: &str) -> &str {
+        self.fields.get(name).map_or("", String::as_str)
+    }
+
+    fn ballot(&self, stance: Stance, stop: bool) -> Ballot {
+        let choice = Choice {
+            call: CallRef::Position(self.position),
+            revision: Some(self.revision),
+            stance,
+            comment: Some(self.field("comment").replace("\r\n", "\n")),
+        };
+        Ballot { choices: vec![choice], rest: None, stop, sight: Sight::Whole }
+    }
+
+    async fn cast(&self, stance: Stance, stop: bool) -> Drawn {
+        let (visitor, ballot) = (self.visitor, self.ballot(stance, stop));
+        let request = visitor.approvals.decide(self.id, &visitor.actor(), &ballot).await?;
+        let deed = match request.calls[self.position].status() {
+            CallStatus::Pending => Deed::Voted,
+            CallStatus::Approved => Deed::Approved,
+            _ => Deed::Rejected,
+        };
+        Ok(page::redirect(&visitor.config, &format!("requests/{}?done={deed}", request.id)))
+    }
+
+    /// Arguments that were changed in the form lead to their preview, and approve nothing.
+    async fn approve(&self) -> Drawn {
+        if self.holds_an_edit().await? {
+            let caution = if self.field("grant").is_empty() {
+                "Nothing is approved yet, because you changed the arguments."
+            } else {
+                "Nothing is approved yet, because you changed the arguments. \
+                 An edit approves this call once, and gives no standing approval."
+            };
+            return self.preview(Some(caution)).await;
+        }
+        let stance = match self.field("grant").split_once(' ') {
+            None => Stance::Approve,
+            Some((term, scope)) => {
+                Stance::Grant(term.parse().map_err(invalid)?, Some(scope.parse().map_err(invalid)?))
+            }
+        };
+        self.cast(stance, false).await
+    }
+
+    async fn holds_an_edit(&self) -> Result<bool, Trouble> {
+        let request = self.visitor.approvals.request(Reach::All, self.id).await?;
+        // Either way the gate comes next. It checks the person, and refuses any other revision.
+        let call = request.calls.get(self.position).filter(|call| call.revision == self.revision);
+        Ok(call.is_some_and(|call| is_edited(&call.arguments.parse(), self.fields)))
+    }
+
+    async fn edit(&self) -> Drawn {
+        let arguments = RawJson::new(self.field("arguments")).and_then(|raw| raw.object());
+        let arguments = arguments.map_err(|fault| invalid(format!("Arguments: {fault}.")))?;
+        self.cast(Stance::Edit(arguments), false).await
+    }
+
+    async fn preview(&self, caution: Option<&'static str>) -> Drawn {
+        let (visitor, ballot) = (self.visitor, self.ballot(Stance::Edit(Json::Null), false));
+        let request = visitor.approvals.rehearse(self.id, &visitor.actor(), &ballot).await?;
+        let call = &request.calls[self.position];
+        let before = call.arguments.parse();
+        let after = EditForm::of_any_size(&before).read(self.fields).map_err(invalid)?;
+        if after.sorted() == before.sorted() {
+            return Err(invalid(
+                "Nothing is changed yet. Change an argument, or approve the call as it is.",
+            ));
+        }
+        let not_carried = ["token", "action", "position", "revision", "comment", "grant"];
+        let is_typed = |key: &str| !not_carried.contains(&key);
+        page::draw(&Preview {
+            frame: visitor.frame("Check your edit"),
+            form: self,
+            tool: name(&call.tool),
+            lines: diff(&before, &after),
+            arguments: visible_json(&after.to_string()),
+            needs_comment: request.requirement(call).is_some_and(|terms| terms.require_comment),
+            caution,
+            typed: self.fields.iter().filter(|(key, _)| is_typed(key)).collect(),
+        })
+    }
+
+    /// Audited, which is why it is a form and not a link.
+    async fn show_details(&self, reveal: bool) -> Drawn {
+        let (visitor, call) = (self.visitor, CallRef::Position(self.position));
+        let (request, details) =
+            visitor.approvals.details(self.id, &visitor.actor(), &call, reveal).await?;
+        let typed = only_typed(self.fields);
+        let focus = Focus { position: Some(self.position), details: Some(details), typed };
+        let part = visitor.viewer().part(request).ok_or(Refusal::NotAViewer)?;
+        request::draw(visitor, &part, visitor.frame(""), &focus, StatusCode::OK).await
+    }
+}

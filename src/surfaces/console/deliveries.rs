@@ -1,0 +1,64 @@
+//! Decisions that have not reached their agent.
+
+use askama::Template;
+use http::StatusCode;
+
+use super::{
+    call::Badge,
+    page::{self, Drawn, Frame, Trouble, name},
+    request::{Deed, delivery_badge},
+    visitor::{Posted, Visitor},
+};
+use crate::{
+    app::queries,
+    model::{
+        domain::delivery::DeliveryStatus,
+        wire::{Delivery, DeliveryFilter, Paging},
+    },
+};
+
+#[derive(Template)]
+#[template(path = "deliveries.html")]
+struct Deliveries {
+    frame: Frame,
+    rows: Vec<Row>,
+    has_more: bool,
+}
+
+struct Row {
+    delivery: Delivery,
+    status: Option<Badge>,
+    error: String,
+}
+
+pub async fn show(visitor: Visitor) -> Drawn {
+    draw(&visitor, visitor.frame("Deliveries"), StatusCode::OK).await
+}
+
+pub async fn retry(Posted(visitor, fields): Posted) -> Drawn {
+    let (id, force) = (fields.get("request").unwrap_or_default(), fields.get("force").is_some());
+    let Err(failure) = visitor.approvals.retry_as(id, &visitor.actor(), force).await else {
+        return Ok(page::redirect(
+            &visitor.config,
+            &format!("requests/{id}?done={}", Deed::Retried),
+        ));
+    };
+    let Trouble { status, words } = failure.into();
+    draw(&visitor, visitor.frame("Deliveries").warning(&words), status).await
+}
+
+async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> Drawn {
+    let (store, viewer) = (&visitor.approvals.store, visitor.viewer());
+    let (mut rows, mut has_more) = (Vec::new(), false);
+    for wanted in [DeliveryStatus::Unknown, DeliveryStatus::Failed, DeliveryStatus::Pending] {
+        let filter = DeliveryFilter { status: Some(wanted), ..DeliveryFilter::default() };
+        let found = queries::deliveries(store, &viewer, &filter, &Paging::default()).await?;
+        has_more |= found.next_cursor.is_some();
+        // A pending one without an error is only on its way.
+        rows.extend(found.items.into_iter().filter_map(|delivery| {
+            let error = name(delivery.error.as_ref()?);
+            Some(Row { status: delivery_badge(delivery.status), error, delivery })
+        }));
+    }
+    page::draw_with(status, &Deliveries { frame, rows, has_more })
+}

@@ -1,0 +1,86 @@
+//! The standing approvals in force.
+
+use askama::Template;
+use http::StatusCode;
+
+use super::{
+    page::{self, Drawn, Frame, Trouble, name},
+    paging::{self, Paged},
+    visitor::{Posted, Visitor},
+};
+use crate::{
+    app::{Revoker, queries},
+    model::domain::{
+        grant::{Grant, Offer},
+        layout::argument_lines,
+        text::shorten,
+    },
+};
+
+const ARGUMENT_BYTES: usize = 1000;
+
+#[derive(Template)]
+#[template(path = "grants.html")]
+struct Grants {
+    frame: Frame,
+    rows: Vec<Row>,
+    older: Option<String>,
+}
+
+struct Row {
+    grant: Grant,
+    tool: String,
+    covers: String,
+    arguments: Option<String>,
+    limits: Vec<(&'static str, String)>,
+    can_revoke: bool,
+}
+
+pub async fn show(visitor: Visitor) -> Drawn {
+    draw(&visitor, visitor.frame("Grants"), StatusCode::OK).await
+}
+
+pub async fn revoke(Posted(visitor, fields): Posted) -> Drawn {
+    let (viewer, frame) = (visitor.viewer(), visitor.frame("Grants"));
+    let (id, by) = (fields.get("grant").unwrap_or_default(), Revoker::Person(&visitor.person));
+    match visitor.approvals.revoke(|grant| viewer.sees_grant(grant), id, by).await {
+        Ok(grant) => {
+            let frame = frame
+                .saying(format!("Revoked. People are asked about {} again.", name(&grant.tool)));
+            draw(&visitor, frame, StatusCode::OK).await
+        }
+        Err(failure) => {
+            let Trouble { status, words } = failure.into();
+            draw(&visitor, frame.warning(&words), status).await
+        }
+    }
+}
+
+async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> Drawn {
+    let Paged(filter, paging) = Paged::read(visitor)?;
+    let found =
+        queries::grants(&visitor.approvals, &visitor.viewer(), &filter, &paging, Grant::clone)
+            .await?;
+    let rows = found.items.into_iter().map(|grant| {
+        let limits = [
+            ("Agent", Some(&grant.agent)),
+            ("Tenant", grant.tenant.as_ref()),
+            ("Requested by", grant.requested_by.as_ref()),
+            ("Thread", grant.thread.as_ref()),
+            ("Given by", Some(&grant.giver.actor)),
+        ];
+        let lines = grant.arguments.as_ref().map(|masked| argument_lines(&masked.parse()));
+        Row {
+            tool: name(&grant.tool),
+            covers: Offer(grant.term, grant.scope()).describe(),
+            arguments: lines
+                .filter(|it| !it.is_empty())
+                .map(|it| shorten(&it, ARGUMENT_BYTES).into_owned()),
+            limits: limits.into_iter().filter_map(|(label, it)| Some((label, name(it?)))).collect(),
+            can_revoke: grant.may_be_revoked_by(&visitor.person),
+            grant,
+        }
+    });
+    let older = paging::next_page(visitor, found.next_cursor);
+    page::draw_with(status, &Grants { frame, rows: rows.collect(), older })
+}

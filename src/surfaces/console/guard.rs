@@ -1,0 +1,62 @@
+//! What every page is wrapped in: no posts from other sites, strict headers, and errors as pages.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+
+use super::page::{self, Trouble};
+use crate::{app::Approvals, services::config::Config};
+
+const HEADERS: [(&str, &str); 6] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+         connect-src 'self'; form-action 'self'; base-uri 'self'; frame-ancestors 'none'",
+    ),
+    ("x-frame-options", "DENY"),
+    ("x-content-type-options", "nosniff"),
+    // A sign-in link's secret is in its address.
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+pub async fn protect(
+    State(approvals): State<Arc<Approvals>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let config = approvals.config();
+    let mut response = match request.method().is_safe() || is_from_here(request.headers(), &config)
+    {
+        true => next.run(request).await,
+        false => Trouble::new(StatusCode::FORBIDDEN, "This form was sent from another site.")
+            .into_response(),
+    };
+    if let Some(trouble) = response.extensions_mut().remove::<Trouble>() {
+        response = page::draw_trouble(&trouble, &config);
+    }
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// Covers signing in too, where there is no session yet to bind a form's token to.
+fn is_from_here(headers: &HeaderMap, config: &Config) -> bool {
+    let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    match (text("sec-fetch-site"), text(header::ORIGIN.as_str())) {
+        (Some(site), _) => site == "same-origin",
+        // Browsers send the first header only over HTTPS and to localhost.
+        (None, Some(origin)) => {
+            origin == config.console_url(&[]).origin().ascii_serialization()
+                || origin.strip_prefix("http://").is_some_and(|host| Some(host) == text("host"))
+        }
+        (None, None) => true,
+    }
+}

@@ -1,0 +1,132 @@
+//! Volume, speed and review quality over a period.
+
+mod chart;
+
+use std::time::Duration;
+
+use askama::Template;
+
+use self::chart::Chart;
+use super::{
+    page::{self, Drawn, Frame, name},
+    visitor::Visitor,
+};
+use crate::{
+    app::queries::stats::{self, ENOUGH_DECISIONS, MAX_ROWS, share},
+    model::{
+        domain::{tally::FAST, time::spell},
+        wire::stats::{Sign, Stats, StatsFilter},
+    },
+};
+
+const PERIODS: [(&str, &str); 4] =
+    [("24h", "24 hours"), ("7d", "7 days"), ("30d", "30 days"), ("90d", "90 days")];
+
+#[derive(Template)]
+#[template(path = "insights.html")]
+struct Insights {
+    frame: Frame,
+    filter: StatsFilter,
+    volume: Chart,
+    waits: Chart,
+    stats: Stats,
+}
+
+impl Insights {
+    /// The address and name of each, and whether it is the one shown.
+    fn periods(&self) -> Vec<(String, &'static str, bool)> {
+        let StatsFilter { since, until, agent, tenant } = &self.filter;
+        let link = |(age, words): (&str, &'static str)| {
+            let pairs =
+                [("since", Some(age)), ("agent", agent.as_deref()), ("tenant", tenant.as_deref())];
+            let query = serde_urlencoded::to_string(pairs).unwrap_or_default();
+            let is_shown = until.is_none() && since.as_deref().unwrap_or("7d") == age;
+            (format!("insights?{query}"), words, is_shown)
+        };
+        PERIODS.map(link).into()
+    }
+
+    fn is_customised(&self) -> bool {
+        self.filter.agent.is_some()
+            || self.filter.tenant.is_some()
+            || self.periods().iter().all(|(.., is_shown)| !is_shown)
+    }
+
+    fn is_cut(&self, table: &str) -> bool {
+        self.stats.truncated.contains(&table)
+    }
+
+    /// Each way to be approved, with its colour and count.
+    fn ways(&self) -> [(&'static str, &'static str, u64); 4] {
+        let passed = &self.stats.passed;
+        [
+            ("People", "ask", passed.by_people),
+            ("Standing grants", "ask", passed.by_grants),
+            ("Specific rules", "allow", passed.by_rules),
+            ("Blanket rules", "caution", passed.by_blanket_rules),
+        ]
+    }
+
+    fn stages(&self) -> [(&'static str, &'static str, u64); 3] {
+        let calls = &self.stats.execution;
+        [
+            ("Approved", "ask", calls.approved),
+            ("Claimed", "ask", calls.claimed),
+            ("Executed", "ask", calls.executed),
+        ]
+    }
+}
+
+pub async fn show(visitor: Visitor) -> Drawn {
+    let filter = page::read_query(visitor.query())?;
+    let stats = stats::read(&visitor.approvals, &visitor.viewer(), &filter).await?;
+    let (volume, waits) = (Chart::volume(&stats), Chart::waits(&stats));
+    page::draw(&Insights { frame: visitor.frame("Insights"), filter, volume, waits, stats })
+}
+
+/// `12,345`.
+fn number(count: &u64) -> String {
+    let mut digits = count.to_string();
+    for at in (1..=digits.len().saturating_sub(3)).rev().step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
+/// Never rounded to none or all.
+fn percent(rate: &Option<f64>) -> String {
+    match rate.map(|rate| rate * 100.0) {
+        None => "–".to_owned(),
+        Some(percent) if percent > 0.0 && percent < 1.0 => "<1%".to_owned(),
+        Some(percent) if percent > 99.0 && percent < 100.0 => ">99%".to_owned(),
+        Some(percent) => format!("{percent:.0}%"),
+    }
+}
+
+fn rate(part: &u64, whole: &u64) -> Option<f64> {
+    share(*part, *whole)
+}
+
+/// Of a bar, in percent.
+fn width(rate: &Option<f64>) -> String {
+    format!("{:.1}%", rate.unwrap_or_default() * 100.0)
+}
+
+fn wait(seconds: &Option<u64>) -> String {
+    seconds.map_or("–".to_owned(), |seconds| format!("≤ {}", spell(Duration::from_secs(seconds))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_written_for_people() {
+        assert_eq!(
+            [0, 999, 1000, 1_234_567].map(|it| number(&it)),
+            ["0", "999", "1,000", "1,234,567"]
+        );
+        let rates = [None, Some(0.0), Some(0.001), Some(0.254), Some(0.999), Some(1.0)];
+        assert_eq!(rates.map(|it| percent(&it)), ["–", "0%", "<1%", "25%", ">99%", "100%"]);
+    }
+}

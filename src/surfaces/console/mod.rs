@@ -1,0 +1,54 @@
+//! The web console: pages drawn on the server, for people who are signed in.
+
+mod assets;
+mod audit;
+mod call;
+mod cookies;
+mod decide;
+mod deliveries;
+mod edit_fields;
+mod grants;
+mod guard;
+mod inbox;
+mod insights;
+mod page;
+mod paging;
+mod policy;
+mod request;
+mod requests;
+mod sign_in;
+mod sso;
+mod timeline;
+mod visitor;
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Router, middleware,
+    routing::{get, post},
+};
+
+pub use self::sso::redirect_uri;
+use crate::{app::Approvals, services::apis::oidc::Pacing};
+
+pub fn routes(approvals: Arc<Approvals>) -> Router {
+    let pacing = Extension(Arc::new(Pacing::default()));
+    Router::new()
+        .route("/", get(inbox::show).post(inbox::decide_ticked))
+        .route("/requests", get(requests::show))
+        .route("/requests/{id}", get(request::show).post(decide::submit))
+        .route("/grants", get(grants::show).post(grants::revoke))
+        .route("/deliveries", get(deliveries::show).post(deliveries::retry))
+        .route("/audit", get(audit::show))
+        .route("/audit/export/{format}", get(audit::download))
+        .route("/insights", get(insights::show))
+        .route("/policy", get(policy::show))
+        .route("/login", get(sign_in::show))
+        .route("/login/sso", get(sso::start).layer(pacing.clone()))
+        .route("/login/sso/callback", get(sso::finish).layer(pacing))
+        .route("/login/{link}", get(sign_in::offer_link).post(sign_in::spend_link))
+        .route("/logout", post(sign_in::sign_out))
+        .route("/assets/{name}", get(assets::serve))
+        .route_layer(middleware::from_fn_with_state(approvals.clone(), guard::protect))
+        .with_state(approvals)
+}

@@ -1,0 +1,178 @@
+//! What all pages share: the frame around them, a few formats, and how they fail.
+
+use askama::Template;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use http::StatusCode;
+use serde::de::DeserializeOwned;
+
+use super::assets;
+use crate::{
+    app::Failure,
+    model::domain::{refusal::Refusal, text::visible},
+    services::{config::Config, store::StoreError},
+    surfaces::http::{Problem, parse_query},
+};
+
+pub type Drawn = Result<Response, Trouble>;
+
+/// The address and name of each part of the console.
+const SECTIONS: &[(&str, &str)] = &[
+    ("./", "Inbox"),
+    ("requests", "Requests"),
+    ("grants", "Grants"),
+    ("deliveries", "Deliveries"),
+    ("audit", "Audit log"),
+    ("insights", "Insights"),
+    ("policy", "Policy"),
+];
+
+/// For `base.html`. Links are relative to `root`, so that `public_url` may have a path.
+pub struct Frame {
+    pub title: String,
+    pub root: String,
+    /// This page, relative to `root`.
+    pub here: String,
+    pub account: Option<Account>,
+    pub notices: Vec<Notice>,
+}
+
+pub struct Account {
+    pub email: String,
+    pub tier: String,
+    /// Every form carries it.
+    pub token: String,
+}
+
+pub struct Notice {
+    pub is_fault: bool,
+    pub words: String,
+}
+
+impl Frame {
+    pub fn bare(config: &Config, title: &str) -> Self {
+        Self {
+            title: title.to_owned(),
+            root: root(config),
+            here: String::new(),
+            account: None,
+            notices: Vec::new(),
+        }
+    }
+
+    pub fn saying(mut self, words: impl Into<String>) -> Self {
+        self.notices.push(Notice { is_fault: false, words: words.into() });
+        self
+    }
+
+    pub fn warning(mut self, words: &str) -> Self {
+        self.notices.push(Notice { is_fault: true, words: visible(words).into_owned() });
+        self
+    }
+
+    /// Each with whether this page is in it.
+    pub fn sections(&self) -> Vec<(&'static str, &'static str, bool)> {
+        let first = self.here.split(['/', '?']).next().filter(|name| !name.is_empty());
+        SECTIONS.iter().map(|&(path, name)| (path, name, path == first.unwrap_or("./"))).collect()
+    }
+
+    pub fn token(&self) -> &str {
+        self.account.as_ref().map_or("", |account| &account.token)
+    }
+
+    pub fn assets(&self) -> &str {
+        &assets::VERSION
+    }
+}
+
+pub fn root(config: &Config) -> String {
+    config.public_url.as_ref().map_or("/", |url| url.path()).to_owned()
+}
+
+pub fn draw(template: &impl Template) -> Drawn {
+    draw_with(StatusCode::OK, template)
+}
+
+pub fn draw_with(status: StatusCode, template: &impl Template) -> Drawn {
+    let html = template
+        .render()
+        .map_err(|error| Trouble::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
+    Ok((status, Html(html)).into_response())
+}
+
+/// `to` is relative to the console's root.
+pub fn redirect(config: &Config, to: &str) -> Response {
+    Redirect::to(&format!("{}{to}", root(config))).into_response()
+}
+
+/// A form sends its blank fields too, and they mean "any".
+pub fn read_query<T: DeserializeOwned>(query: &str) -> Result<T, Trouble> {
+    let pairs = url::form_urlencoded::parse(query.as_bytes());
+    let filled = pairs.filter(|(_, value)| !value.trim().is_empty());
+    let mut query = url::form_urlencoded::Serializer::new(String::new());
+    query.extend_pairs(filled.map(|(key, value)| (key, value.trim().to_owned())));
+    Ok(parse_query(&query.finish())?)
+}
+
+/// Other people's text, with its line breaks kept and nothing else invisible.
+pub fn prose(text: &str) -> String {
+    Vec::from_iter(text.trim().lines().map(visible)).join("\n")
+}
+
+pub fn name(text: &str) -> String {
+    visible(text).into_owned()
+}
+
+/// A failure that ends in a page of its own. The guard draws it.
+#[derive(Clone)]
+pub struct Trouble {
+    pub status: StatusCode,
+    pub words: String,
+}
+
+impl Trouble {
+    pub fn new(status: StatusCode, words: impl ToString) -> Self {
+        Self { status, words: words.to_string() }
+    }
+}
+
+impl From<Problem> for Trouble {
+    fn from(problem: Problem) -> Self {
+        Self { status: problem.status, words: problem.detail }
+    }
+}
+
+impl From<Failure> for Trouble {
+    fn from(failure: Failure) -> Self {
+        Problem::from(failure).into()
+    }
+}
+
+impl From<Refusal> for Trouble {
+    fn from(refusal: Refusal) -> Self {
+        Failure::from(refusal).into()
+    }
+}
+
+impl From<StoreError> for Trouble {
+    fn from(error: StoreError) -> Self {
+        Problem::from(error).into()
+    }
+}
+
+impl IntoResponse for Trouble {
+    fn into_response(self) -> Response {
+        (self.status, axum::Extension(self)).into_response()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "trouble.html")]
+struct TroublePage {
+    frame: Frame,
+    words: String,
+}
+
+pub fn draw_trouble(trouble: &Trouble, config: &Config) -> Response {
+    let frame = Frame::bare(config, trouble.status.canonical_reason().unwrap_or_default());
+    draw_with(trouble.status, &TroublePage { frame, words: name(&trouble.words) }).into_response()
+}

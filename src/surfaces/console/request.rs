@@ -1,0 +1,127 @@
+//! One request's page.
+
+use askama::Template;
+use axum::response::IntoResponse;
+use http::{HeaderMap, StatusCode, header::IF_NONE_MATCH};
+use serde::Deserialize;
+
+use super::{
+    call::{Badge, CallPanel, Focus},
+    page::{self, Drawn, Frame, name, prose},
+    requests::Summary,
+    timeline::{self, Moment},
+    visitor::Visitor,
+};
+use crate::{
+    model::domain::{delivery::DeliveryStatus, named::named_enum, part::Part, request::Request},
+    surfaces::{cards, http::Segments},
+};
+
+const MAX_RELATED: usize = 20;
+
+#[derive(Template)]
+#[template(path = "request.html")]
+struct RequestPage<'a> {
+    frame: Frame,
+    request: &'a Part,
+    title: String,
+    state: Badge,
+    summary: Option<String>,
+    context: Vec<(&'static str, String)>,
+    calls: Vec<CallPanel>,
+    /// Each with how it is related.
+    related: Vec<(&'static str, Summary)>,
+    timeline: Vec<Moment>,
+    delivery: Option<Badge>,
+    delivery_error: Option<String>,
+}
+
+named_enum! { Deed { Approved = "approved", Voted = "voted", Rejected = "rejected", Retried = "retried" } }
+
+#[derive(Deserialize)]
+struct Query {
+    done: Option<Deed>,
+}
+
+pub async fn show(visitor: Visitor, Segments(id): Segments<String>, headers: HeaderMap) -> Drawn {
+    let request = visitor.viewer().request(&visitor.approvals, &id).await?;
+    if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{}\"", request.version)) {
+        return Ok(StatusCode::NOT_MODIFIED.into_response());
+    }
+    let frame = match page::read_query::<Query>(visitor.query())?.done {
+        None => visitor.frame(""),
+        Some(deed) => visitor.frame("").saying(match deed {
+            Deed::Approved => "You approved the call.",
+            Deed::Voted => "Your approval is counted. The call needs more.",
+            Deed::Rejected => "You rejected the call.",
+            Deed::Retried => "The decision is being sent again.",
+        }),
+    };
+    draw(&visitor, &request, frame, &Focus::default(), StatusCode::OK).await
+}
+
+pub async fn draw(
+    visitor: &Visitor,
+    request: &Part,
+    mut frame: Frame,
+    focus: &Focus,
+    status: StatusCode,
+) -> Drawn {
+    let Summary { title, .. } = Summary::of(request);
+    let (state, words) = cards::state(request);
+    frame.title = format!("{words}: {title}");
+    let calls =
+        request.placed_calls().map(|(at, call)| CallPanel::of(request, at, call, visitor, focus));
+    let context = [
+        ("Agent", Some(&request.agent)),
+        ("Requested by", request.context.requested_by.as_ref()),
+        ("Tenant", request.context.tenant.as_ref()),
+        ("Thread", request.shown_context().thread.as_ref()),
+        ("Run", request.shown_context().run.as_ref()),
+        ("Parent run", request.shown_context().parent_run.as_ref()),
+    ];
+    let page = RequestPage {
+        frame,
+        request,
+        title,
+        state: Badge::status(state, words),
+        summary: request.summary.as_ref().map(|text| prose(text.as_str())),
+        context: context.into_iter().filter_map(|(label, it)| Some((label, name(it?)))).collect(),
+        calls: calls.collect(),
+        related: related(visitor, request).await?,
+        timeline: timeline::of(visitor, request).await?,
+        delivery: delivery_badge(request.delivery.status),
+        delivery_error: request.delivery.error.as_deref().map(name),
+    };
+    page::draw_with(status, &page)
+}
+
+pub fn delivery_badge(status: DeliveryStatus) -> Option<Badge> {
+    let tone = match status {
+        DeliveryStatus::None => return None,
+        DeliveryStatus::Pending => "wait",
+        DeliveryStatus::Delivered => "good",
+        DeliveryStatus::Failed | DeliveryStatus::Unknown => "bad",
+    };
+    Some(Badge { words: status.to_string(), tone })
+}
+
+async fn related(
+    visitor: &Visitor,
+    request: &Request,
+) -> Result<Vec<(&'static str, Summary)>, page::Trouble> {
+    let found = visitor.approvals.store.related_requests(request, MAX_RELATED).await?;
+    let (viewer, context) = (visitor.viewer(), &request.context);
+    // A run's name is for those who may see every call, and a link would give it away.
+    let seen = found.into_iter().filter_map(|other| viewer.part(other));
+    let seen = seen.filter(|other| other.is_whole() && other.context.tenant == context.tenant);
+    let described = seen.map(|other| {
+        let kin = match &other.context.run {
+            run if run.is_some() && *run == context.run => "Same run",
+            run if run.is_some() && *run == context.parent_run => "Parent run",
+            _ => "Sub-agent",
+        };
+        (kin, Summary::of(&other))
+    });
+    Ok(described.collect())
+}

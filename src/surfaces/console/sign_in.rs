@@ -1,0 +1,161 @@
+//! The sign-in page, one-time links, and signing out.
+
+use std::{sync::Arc, time::Duration};
+
+use askama::Template;
+use axum::{
+    extract::{RawQuery, State},
+    response::Response,
+};
+use http::{StatusCode, header::SET_COOKIE};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{
+    cookies::{SESSION_COOKIE, write_cookie},
+    page::{self, Drawn, Frame, Trouble},
+    visitor::Posted,
+};
+use crate::{
+    app::Approvals, model::domain::session::SessionKind, services::config::Config,
+    surfaces::http::Segments,
+};
+
+/// Encoded, it must still fit in a cookie.
+const MAX_NEXT_BYTES: usize = 1200;
+
+/// What a visitor asks of a sign-in.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wish {
+    /// The page to go on to, relative to the console's root.
+    pub next: String,
+    /// Whether the identity provider must ask for credentials again.
+    pub fresh: bool,
+}
+
+impl Wish {
+    pub fn read(query: Option<String>) -> Result<Self, Trouble> {
+        let wish: Self = page::read_query(&query.unwrap_or_default())?;
+        Ok(Self { next: inside_console(&wish.next), ..wish })
+    }
+}
+
+/// `next` as a browser would resolve it, or the inbox if that is not a page of the console.
+pub fn inside_console(next: &str) -> String {
+    const ROOT: &str = "http://console.invalid/root/";
+    let url = Url::parse(ROOT).and_then(|root| root.join(next)).ok();
+    // A proxy may decode a path before it resolves it, and none of ours needs encoding.
+    let url = url.filter(|url| !url.path().contains(['%', ';']) && !url.path().contains("//"));
+    let rest = url.as_ref().and_then(|url| url.as_str().strip_prefix(ROOT));
+    let is_page = |rest: &&str| !rest.starts_with("login") && !rest.starts_with("logout");
+    rest.filter(is_page).filter(|rest| rest.len() <= MAX_NEXT_BYTES).unwrap_or_default().to_owned()
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn {
+    frame: Frame,
+    has_chat: bool,
+    /// Where single sign-on starts, if it is set up.
+    sso: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "link.html")]
+struct Link {
+    frame: Frame,
+    email: String,
+}
+
+pub async fn show(State(approvals): State<Arc<Approvals>>, RawQuery(query): RawQuery) -> Drawn {
+    draw(&approvals.config(), &Wish::read(query)?, None)
+}
+
+/// After a failure too, so that trying again is one click.
+pub fn draw(config: &Config, wish: &Wish, trouble: Option<Trouble>) -> Drawn {
+    let has_chat = config.slack.is_some() || config.teams.is_some();
+    let query = serde_urlencoded::to_string(wish).unwrap_or_default();
+    let sso = config.oidc.is_some().then(|| format!("login/sso?{query}"));
+    let frame = Frame::bare(config, "Sign in");
+    let (status, frame) = match trouble {
+        Some(trouble) => (trouble.status, frame.warning(&trouble.words)),
+        None => (StatusCode::OK, frame),
+    };
+    page::draw_with(status, &SignIn { frame, has_chat, sso })
+}
+
+/// Link previews fetch this, so only its button spends the link.
+pub async fn offer_link(
+    State(approvals): State<Arc<Approvals>>,
+    Segments(link): Segments<String>,
+) -> Drawn {
+    let session = approvals.session(SessionKind::Link, &link).await?.ok_or_else(spent)?;
+    page::draw(&Link { frame: Frame::bare(&approvals.config(), "Sign in"), email: session.email })
+}
+
+pub async fn spend_link(
+    State(approvals): State<Arc<Approvals>>,
+    Segments(link): Segments<String>,
+) -> Drawn {
+    let secret = approvals.spend_link(&link).await?.ok_or_else(spent)?;
+    Ok(enter(&approvals.config(), &secret, ""))
+}
+
+fn spent() -> Trouble {
+    let words =
+        "This sign-in link has been used, or is more than 15 minutes old. Ask for a new one.";
+    Trouble::new(StatusCode::GONE, words)
+}
+
+/// Hands the browser its session, and sends it to a page.
+pub fn enter(config: &Config, secret: &str, next: &str) -> Response {
+    let mut response = page::redirect(config, next);
+    let cookie = write_cookie(config, SESSION_COOKIE, secret, SessionKind::Browser.lifetime());
+    response.headers_mut().append(SET_COOKIE, cookie);
+    response
+}
+
+pub async fn sign_out(Posted(visitor, _): Posted) -> Drawn {
+    visitor.sign_out().await?;
+    let mut response = page::redirect(&visitor.config, "login");
+    let cookie = write_cookie(&visitor.config, SESSION_COOKIE, "", Duration::ZERO);
+    response.headers_mut().append(SET_COOKIE, cookie);
+    Ok(response)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_of_the_console_is_kept() {
+        for next in ["", "grants", "requests/req_1", "audit?when=args.amount%20%3E%201&tool=a//b"] {
+            assert_eq!(inside_console(next), next);
+        }
+    }
+
+    #[test]
+    fn anything_else_leads_to_the_inbox() {
+        let long = "a".repeat(MAX_NEXT_BYTES + 1);
+        for next in [
+            "//other.example",
+            "/other",
+            "\\other.example",
+            ".//other.example",
+            "./\\other.example",
+            "/\t/other.example",
+            "https://other.example/",
+            "javascript:alert(1)",
+            "../other",
+            "%2e%2E/other",
+            "..%2fother",
+            "..;/other",
+            "login/sso",
+            "logout",
+            &long,
+        ] {
+            assert_eq!(inside_console(next), "", "{next}");
+        }
+    }
+}

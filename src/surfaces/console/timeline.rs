@@ -1,0 +1,94 @@
+//! A request's audit rows, told as sentences.
+
+use serde::Deserialize;
+
+use super::{
+    page::{Trouble, name},
+    visitor::Visitor,
+};
+use crate::{
+    app::queries,
+    model::{
+        domain::{
+            audit::{AuditRow, Event},
+            call::{Via, Withdrawal},
+            request::Request,
+            time::Timestamp,
+        },
+        wire::{AuditFilter, Order, Paging},
+    },
+};
+
+/// The newest rows. The audit log has the rest.
+const MAX_MOMENTS: usize = 200;
+
+const RESTORED: &str = "because the database was restored from a backup";
+
+pub struct Moment {
+    pub at: Timestamp,
+    pub words: String,
+    /// Only where the request has several calls.
+    pub tool: Option<String>,
+    pub cause: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Detail {
+    error: Option<String>,
+    reason: Option<String>,
+    cause: Option<Withdrawal>,
+}
+
+pub async fn of(visitor: &Visitor, request: &Request) -> Result<Vec<Moment>, Trouble> {
+    let filter = AuditFilter { request: Some(request.id.clone()), ..AuditFilter::default() };
+    let paging = Paging { limit: Some(MAX_MOMENTS), cursor: None, order: Some(Order::Descending) };
+    let (store, now) = (&visitor.approvals.store, visitor.approvals.clock.now());
+    let rows = queries::audit(store, &visitor.viewer(), filter, &paging, now).await?.items;
+    Ok(rows.iter().rev().map(|row| moment(row, request)).collect())
+}
+
+fn moment(row: &AuditRow, request: &Request) -> Moment {
+    let who = name(row.actor.as_deref().or(row.via.as_deref()).unwrap_or("sayso"));
+    let event = row.event.parse();
+    let is_by_restore = row.via.as_deref() == Some(Via::Restore.as_str());
+    let detail: Detail = serde_json::from_str(row.detail.text()).unwrap_or_default();
+    let words = match event {
+        Ok(Event::Cancelled) if is_by_restore => format!("Cancelled {RESTORED}"),
+        Ok(Event::Withdrawn) if is_by_restore => format!("Approval withdrawn {RESTORED}"),
+        Ok(Event::Revoked) if is_by_restore => format!("Standing approval revoked {RESTORED}"),
+        Ok(Event::Requested) => format!("Asked by {}", request.agent),
+        Ok(Event::Approved) => format!("Approved by {who}"),
+        Ok(Event::Rejected) if row.via.as_deref() == Some(Via::Stop.as_str()) => {
+            format!("Rejected because {who} stopped the run")
+        }
+        Ok(Event::Rejected) => format!("Rejected by {who}"),
+        Ok(Event::Expired) => "Expired".to_owned(),
+        Ok(Event::Cancelled) => format!("Cancelled by {who}"),
+        Ok(Event::Voted) => format!("Vote from {who}"),
+        Ok(Event::Edited) => format!("Edited by {who}"),
+        Ok(Event::Refused) => format!("Refused {who}"),
+        Ok(Event::Withdrawn) => match detail.cause {
+            Some(withdrawal) => format!("Approval withdrawn because {}", withdrawal.cause()),
+            None => "Approval withdrawn".to_owned(),
+        },
+        Ok(Event::Revealed) => format!("Hidden text shown to {who}"),
+        Ok(Event::Granted) => format!("Standing approval from {who}"),
+        Ok(Event::Revoked) => format!("Standing approval revoked by {who}"),
+        Ok(Event::Escalated) => "Escalated".to_owned(),
+        Ok(Event::Delivered) => "Delivered to the agent".to_owned(),
+        Ok(Event::DeliveryFailed) => "Not delivered".to_owned(),
+        Ok(Event::Claimed) => "Claimed by the agent".to_owned(),
+        Ok(Event::CancelledLate) => {
+            format!("Cancelled by {who}, too late to withdraw the approval; claims are refused")
+        }
+        Ok(Event::Executed) => "Outcome reported by the agent".to_owned(),
+        _ => name(&row.event),
+    };
+    let has_cause = matches!(event, Ok(Event::Refused | Event::DeliveryFailed));
+    Moment {
+        at: row.at,
+        words,
+        tool: row.tool.as_deref().filter(|_| request.calls.len() > 1).map(name),
+        cause: detail.error.or(detail.reason).filter(|_| has_cause).as_deref().map(name),
+    }
+}

@@ -1,0 +1,154 @@
+//! The signed-in person. A page reaches the use cases only through [`Visitor`] or [`Posted`].
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, Request},
+    response::{IntoResponse, Response},
+};
+use http::{HeaderMap, StatusCode, request::Parts};
+use subtle::ConstantTimeEq;
+
+use super::{
+    cookies::{SESSION_COOKIE, read_cookie},
+    page::{self, Account, Frame, Trouble},
+};
+use crate::{
+    app::{Actor, Approvals, Reach, queries::Viewer},
+    model::{
+        domain::{person::Person, refusal::Refusal, session::SessionKind},
+        signing,
+    },
+    services::config::Config,
+    surfaces::http::read_body,
+};
+
+/// More than any of our forms has.
+const MAX_FIELDS: usize = 1000;
+
+pub struct Visitor {
+    pub approvals: Arc<Approvals>,
+    pub config: Arc<Config>,
+    /// With the role that they hold now.
+    pub person: Person,
+    /// The path and query asked for, relative to the console's root.
+    pub here: String,
+    secret: String,
+}
+
+impl FromRequestParts<Arc<Approvals>> for Visitor {
+    type Rejection = Response;
+
+    async fn from_request_parts(
+        parts: &mut Parts,
+        approvals: &Arc<Approvals>,
+    ) -> Result<Self, Response> {
+        let config = approvals.config();
+        let here = parts.uri.path_and_query().map_or("", |it| it.as_str().trim_start_matches('/'));
+        match Self::find(approvals, &parts.headers, here).await {
+            Ok(Some(visitor)) => Ok(visitor),
+            Ok(None) if here.is_empty() => Err(page::redirect(&config, "login")),
+            Ok(None) => {
+                let next = serde_urlencoded::to_string([("next", here)]).unwrap_or_default();
+                Err(page::redirect(&config, &format!("login?{next}")))
+            }
+            Err(trouble) => Err(trouble.into_response()),
+        }
+    }
+}
+
+impl Visitor {
+    /// An edit of the largest call, with each byte percent-encoded.
+    pub fn max_edit_bytes(&self) -> usize {
+        3 * self.config.limits.body_bytes.get() as usize
+    }
+
+    async fn find(
+        approvals: &Arc<Approvals>,
+        headers: &HeaderMap,
+        here: &str,
+    ) -> Result<Option<Self>, Trouble> {
+        let config = approvals.config();
+        let Some(secret) = read_cookie(&config, headers, SESSION_COOKIE) else { return Ok(None) };
+        let Some(session) = approvals.session(SessionKind::Browser, &secret).await? else {
+            return Ok(None);
+        };
+        let person = approvals.resolve(&session.identity(approvals.clock.now())).await?;
+        person.tier.as_ref().ok_or(Refusal::NoRole)?;
+        Ok(Some(Self {
+            approvals: approvals.clone(),
+            config,
+            person,
+            here: here.to_owned(),
+            secret,
+        }))
+    }
+
+    pub fn actor(&self) -> Actor<'static> {
+        Actor { identity: self.person.identity.clone(), conversation: None, reach: Reach::All }
+    }
+
+    pub fn viewer(&self) -> Viewer<'static> {
+        Viewer { reach: Reach::All, person: Some(self.person.clone()), config: self.config.clone() }
+    }
+
+    pub fn query(&self) -> &str {
+        self.here.split_once('?').map_or("", |(_, query)| query)
+    }
+
+    pub fn frame(&self, title: &str) -> Frame {
+        let account = Account {
+            email: self.person.actor.clone(),
+            tier: self.person.tier.as_ref().map(|tier| tier.name.clone()).unwrap_or_default(),
+            token: self.token(),
+        };
+        Frame {
+            here: self.here.clone(),
+            account: Some(account),
+            ..Frame::bare(&self.config, title)
+        }
+    }
+
+    pub async fn sign_out(&self) -> Result<(), Trouble> {
+        let _ = self.approvals.store.close_session(&self.secret).await?;
+        Ok(())
+    }
+
+    fn token(&self) -> String {
+        signing::hex_hmac(&self.secret, "form")
+    }
+}
+
+/// A form that carries its visitor's token.
+pub struct Posted(pub Visitor, pub Fields);
+
+pub struct Fields(pub Vec<(String, String)>);
+
+impl Fields {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+}
+
+impl FromRequest<Arc<Approvals>> for Posted {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, approvals: &Arc<Approvals>) -> Result<Self, Response> {
+        let (mut parts, body) = request.into_parts();
+        let visitor = Visitor::from_request_parts(&mut parts, approvals).await?;
+        let limit = visitor.max_edit_bytes() + (64 << 10);
+        let body = read_body(body, limit).await.map_err(|it| Trouble::from(it).into_response())?;
+        let fields =
+            Fields(url::form_urlencoded::parse(&body).into_owned().take(MAX_FIELDS).collect());
+        let token = fields.get("token").unwrap_or_default();
+        if bool::from(token.as_bytes().ct_eq(visitor.token().as_bytes())) {
+            return Ok(Self(visitor, fields));
+        }
+        let words = "This form belongs to another sign-in. Go back, reload the page and try again.";
+        Err(Trouble::new(StatusCode::FORBIDDEN, words).into_response())
+    }
+}

@@ -1,0 +1,91 @@
+//! The words of a mail. Of all that an agent wrote, only a tool's name is here, and only in the body.
+
+use crate::{
+    model::domain::{
+        request::Request,
+        text::{excerpt, list},
+    },
+    services::config::Config,
+};
+
+const MAX_LISTED: usize = 20;
+const MAX_TOOLS: usize = 3;
+const FOOTER: &str = "You get this because you may decide. A reply decides nothing.";
+
+pub struct Letter {
+    pub subject: String,
+    pub body: String,
+}
+
+/// The requests that one mail is about. Past the first few, they are only counted.
+#[derive(Default)]
+pub struct Digest {
+    first_subject: String,
+    entries: Vec<String>,
+    count: usize,
+}
+
+impl Digest {
+    pub fn add(&mut self, request: &Request, config: &Config) {
+        let (state, agent) = (state(request), &request.agent);
+        self.count += 1;
+        if self.count == 1 {
+            self.first_subject = format!("{state}: a request from {agent}");
+        }
+        if self.count <= MAX_LISTED {
+            self.entries.push(format!(
+                "{state}: {} from {agent}\nExpires: {}\n{}",
+                tools(request),
+                request.expires_at.to_minute(),
+                config.console_url(&["requests", &request.id]),
+            ));
+        }
+    }
+
+    pub fn letter(self, config: &Config) -> Option<Letter> {
+        let Self { first_subject, entries: mut paragraphs, count } = self;
+        if count > MAX_LISTED {
+            paragraphs.push(format!("And {} more.", count - MAX_LISTED));
+        }
+        let subject = match count {
+            0 => return None,
+            1 => first_subject,
+            _ => {
+                paragraphs.push(format!("All that waits for you:\n{}", config.console_url(&[])));
+                format!("Approval needed: {count} requests")
+            }
+        };
+        Some(Letter { subject, body: format!("{}\n\n{FOOTER}\n", paragraphs.join("\n\n")) })
+    }
+}
+
+fn state(request: &Request) -> &'static str {
+    let mut terms = request.calls.iter().filter_map(|call| request.requirement(call));
+    if terms.any(|terms| terms.escalations().any(|step| step.is_in_force)) {
+        "Escalated"
+    } else if request.chased_until.is_zero() {
+        "Approval needed"
+    } else {
+        "Still waiting"
+    }
+}
+
+fn tools(request: &Request) -> String {
+    let pending = request.pending();
+    let calls = pending.iter().map(|&at| &request.calls[at]);
+    let open = calls.filter(|call| !request.is_private_call(call));
+    let mut names = Vec::from_iter(open.map(|call| inert(&call.tool)));
+    if names.is_empty() {
+        return "a private request".to_owned();
+    }
+    if pending.len() > MAX_TOOLS {
+        return format!("{} calls", pending.len());
+    }
+    names.resize(pending.len(), "a private call".to_owned());
+    list(&names, "and")
+}
+
+/// Mail programs make a link of whatever looks like an address, even in plain text.
+fn inert(tool: &str) -> String {
+    excerpt(tool, 80).replace('.', "[.]").replace(':', "[:]")
+}

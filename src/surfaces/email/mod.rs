@@ -1,0 +1,167 @@
+//! Tells the people who may decide, by email. One job finds who is owed mail about a request, and
+//! another sends one person all that they are owed.
+
+mod letter;
+mod smtp;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::sync::Semaphore;
+
+pub use self::smtp::probe;
+use self::{letter::Digest, smtp::MailError};
+use crate::{
+    app::{Approvals, Failure, Reach},
+    model::domain::{
+        notice::{Destination, Notice, NoticeStatus},
+        part::Part,
+        person::{Identity, Person, Surface},
+        request::Request,
+        text::excerpt,
+    },
+    services::{
+        config::Config,
+        jobs::{Next, Outcome, backoff},
+        store::{MailResult, OwedMail},
+    },
+};
+
+/// After a mail, whatever else comes for that person in this time goes into one digest.
+const QUIET: Duration = Duration::from_secs(60);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+/// The most that Microsoft 365 takes from one sender at a time.
+const CONNECTIONS: usize = 3;
+const REQUESTS_PER_READ: usize = 100;
+
+pub struct Mailer {
+    approvals: Arc<Approvals>,
+    connections: Semaphore,
+}
+
+impl Mailer {
+    pub fn new(approvals: Arc<Approvals>) -> Self {
+        Self { approvals, connections: Semaphore::new(CONNECTIONS) }
+    }
+
+    /// Runs whenever the request changes, since that can change who may decide.
+    pub async fn address(&self, id: &str) -> anyhow::Result<Outcome> {
+        let Approvals { store, clock, .. } = &*self.approvals;
+        let (request, config) =
+            (self.approvals.request(Reach::All, id).await?, self.approvals.config());
+        let mut people = Vec::new();
+        for email in config.people.by_email.keys().filter(|_| request.is_pending()) {
+            // Someone who cannot be looked up now is looked up again before their mail goes.
+            if self
+                .person(email)
+                .await
+                .ok()
+                .is_none_or(|person| owed_part(&request, &person).is_some())
+            {
+                people.push(email);
+            }
+        }
+        let email = Destination::email();
+        if !people.is_empty() {
+            store.owe_mail(&request, &people, clock.now()).await?;
+        } else if request.notice(&email).is_none() {
+            let error = request.is_pending().then(|| "nobody in [[people]] may decide".to_owned());
+            let status = if error.is_some() { NoticeStatus::Failed } else { NoticeStatus::None };
+            let notice = Notice { status, error, ..request.notice_or_new(&email) };
+            self.approvals.save_notice(id, notice).await?;
+        }
+        Ok(Outcome::default())
+    }
+
+    pub async fn write_to(&self, email: &str, failures: u32) -> anyhow::Result<Outcome> {
+        // First, so that what is sent was read after any wait.
+        let _connection = self.connections.acquire().await?;
+        let (store, config) = (&self.approvals.store, self.approvals.config());
+        let owed = store.owed_mail(email).await?;
+        if owed.is_empty() {
+            return Ok(Outcome::default());
+        }
+        let Ok(person) = self.person(email).await else {
+            let ids = Vec::from_iter(owed.into_iter().map(|mail| mail.id));
+            return self.fail(email, &ids, MailError::Lookup, failures).await;
+        };
+        let (digest, ids) = self.gather(&owed, &person, &config).await?;
+        let Some(letter) = digest.letter(&config) else { return Ok(Outcome::default()) };
+        let sent = match &config.smtp {
+            Some(settings) => smtp::send(settings, email, letter).await,
+            None => Err(MailError::NotConfigured),
+        };
+        if let Err(error) = sent {
+            return self.fail(email, &ids, error, failures).await;
+        }
+        store.record_mail(&ids, &closed(NoticeStatus::Posted)).await?;
+        Ok(Outcome { next: Next::Done, pause: QUIET })
+    }
+
+    /// Drops the mail about requests that no longer wait for the person, and returns the rest's ids.
+    async fn gather(
+        &self,
+        owed: &[OwedMail],
+        person: &Person,
+        config: &Config,
+    ) -> anyhow::Result<(Digest, Vec<String>)> {
+        let Approvals { store, clock, .. } = &*self.approvals;
+        let (mut digest, mut wanted, mut needless) = (Digest::default(), Vec::new(), Vec::new());
+        let by_request = Vec::from_iter(owed.chunk_by(|a, b| a.request == b.request));
+        for some in by_request.chunks(REQUESTS_PER_READ) {
+            let ids = some.iter().map(|rounds| rounds[0].request.as_str()).collect();
+            let mut requests = store.requests_by_id(&ids).await?;
+            requests.retain(|request| clock.now() < request.expires_at);
+            requests.iter_mut().for_each(|request| config.apply_audiences(request));
+            for rounds in some {
+                let ids = rounds.iter().map(|mail| mail.id.clone());
+                let request = requests.iter().find(|request| request.id == rounds[0].request);
+                match request.and_then(|request| owed_part(request, person)) {
+                    Some(part) => {
+                        digest.add(&part, config);
+                        wanted.extend(ids);
+                    }
+                    None => needless.extend(ids),
+                }
+            }
+        }
+        store.record_mail(&needless, &closed(NoticeStatus::None)).await?;
+        Ok((digest, wanted))
+    }
+
+    async fn fail(
+        &self,
+        email: &str,
+        ids: &[String],
+        error: MailError,
+        failures: u32,
+    ) -> anyhow::Result<Outcome> {
+        tracing::warn!("could not mail {email}: {}", excerpt(&error.to_string(), 300));
+        let result = MailResult {
+            status: if error.is_passing() { NoticeStatus::Pending } else { NoticeStatus::Failed },
+            error: Some(error.summary()),
+            is_still_owed: !error.is_final(),
+        };
+        self.approvals.store.record_mail(ids, &result).await?;
+        // A new request makes the job due at once, so it is the pause that spares the server.
+        let pause = if error.is_passing() { Duration::from_secs(1) } else { QUIET };
+        let retry = Next::After(backoff(failures, LONGEST_BACKOFF));
+        Ok(Outcome { next: if result.is_still_owed { retry } else { Next::Done }, pause })
+    }
+
+    async fn person(&self, email: &str) -> Result<Person, Failure> {
+        self.approvals.resolve(&Identity::new(Surface::Console, email)).await
+    }
+}
+
+/// The mailed calls that the person may see, if one of them waits for their vote.
+fn owed_part(request: &Request, person: &Person) -> Option<Part> {
+    if !request.waits_for(person) {
+        return None;
+    }
+    let part = Part::whole(request.clone()).sent_to(&Destination::email())?.seen_by(person)?;
+    part.waits_for(person).then_some(part)
+}
+
+fn closed(status: NoticeStatus) -> MailResult {
+    MailResult { status, error: None, is_still_owed: false }
+}

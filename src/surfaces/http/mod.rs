@@ -1,0 +1,81 @@
+//! What the HTTP surfaces share: bounded reading, and errors as `application/problem+json`.
+
+mod body;
+mod download;
+mod problem;
+
+use axum::extract::{FromRequestParts, Path};
+use http::{StatusCode, request::Parts};
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+pub use self::{
+    body::{read_body, take_turn},
+    download::audit_file,
+    problem::Problem,
+};
+use crate::model::{
+    domain::{mask::Masker, text::excerpt},
+    wire::Paging,
+};
+
+/// 400 for what is not JSON, and 422, naming the field, for JSON of the wrong shape.
+pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let not_json = |cause: String| {
+        Problem::new(StatusCode::BAD_REQUEST, "not_json", format!("The body is not JSON: {cause}."))
+    };
+    let text = std::str::from_utf8(body).map_err(|error| not_json(error.to_string()))?;
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let read = match text.trim_start().starts_with('{') {
+        true => serde_path_to_error::deserialize(&mut reader).map_err(misshapen),
+        false => Err(Problem::invalid("The body must be a JSON object.")),
+    };
+    if read.is_err() || reader.end().is_err() {
+        serde_json::from_str::<IgnoredAny>(text).map_err(|error| not_json(error.to_string()))?;
+    }
+    read
+}
+
+pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
+    let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+    serde_path_to_error::deserialize(pairs).map_err(misshapen)
+}
+
+fn misshapen(error: serde_path_to_error::Error<impl std::fmt::Display>) -> Problem {
+    Problem::invalid(excerpt(Masker::default().text(&error.to_string()).as_str(), 400))
+}
+
+/// A list's query. An unknown key is refused, since a misspelt filter would silently match everything.
+pub struct Listing<Filter>(pub Filter, pub Paging);
+
+impl<Filter: DeserializeOwned, S: Sync> FromRequestParts<S> for Listing<Filter> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        Self::read(parts.uri.query().unwrap_or_default(), &[])
+    }
+}
+
+impl<Filter: DeserializeOwned> Listing<Filter> {
+    /// `others` are keys that the caller reads.
+    pub fn read(query: &str, others: &[&str]) -> Result<Self, Problem> {
+        let is_filter = |pair: &&str| {
+            let key = pair.split('=').next().unwrap_or_default();
+            !matches!(key, "limit" | "cursor" | "order") && !others.contains(&key)
+        };
+        let filter: Vec<&str> = query.split('&').filter(is_filter).collect();
+        Ok(Self(parse_query(&filter.join("&"))?, parse_query(query)?))
+    }
+}
+
+/// Path parameters. One that cannot be decoded names nothing.
+pub struct Segments<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segments<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Path(segments) =
+            Path::from_request_parts(parts, state).await.map_err(|_| Problem::no_route())?;
+        Ok(Self(segments))
+    }
+}

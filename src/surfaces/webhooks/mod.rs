@@ -1,0 +1,69 @@
+//! Signed posts to the outside: callbacks to agents, and events to observers.
+
+mod callback;
+mod direct;
+mod observer;
+mod permits;
+
+use std::{sync::Arc, time::Duration};
+
+use http::{StatusCode, header::CONTENT_TYPE};
+
+use crate::{
+    app::Approvals,
+    model::{
+        lifecycle::Attempt,
+        signing::webhook::{self, WebhookSecret},
+    },
+    services::{
+        jobs::{Outcome, backoff},
+        outbound,
+    },
+};
+
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
+/// So that one odd reply cannot use up the whole retry window.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
+
+pub struct Courier {
+    pub approvals: Arc<Approvals>,
+    pub http: reqwest::Client,
+}
+
+/// How a try ended, and the `Retry-After` that came with it.
+struct Tried(Attempt, Option<Duration>);
+
+impl Tried {
+    fn retry(&self, failures: u32) -> Outcome {
+        let asked = self.1.unwrap_or_default().min(LONGEST_RETRY_AFTER);
+        Outcome::retry_after(backoff(failures, LONGEST_BACKOFF).max(asked))
+    }
+}
+
+impl Courier {
+    fn signed(
+        &self,
+        post: reqwest::RequestBuilder,
+        secrets: &[WebhookSecret],
+        id: &str,
+        body: String,
+    ) -> reqwest::RequestBuilder {
+        let signature = webhook::sign(secrets, id, body.as_bytes(), self.approvals.clock.now());
+        post.headers(signature).header(CONTENT_TYPE, "application/json").body(body)
+    }
+
+    /// For a receiver that drops repeats, so that any failure may be tried again.
+    async fn send(&self, receiver: &str, post: reqwest::RequestBuilder) -> Tried {
+        let reply = match post.send().await {
+            Ok(reply) => reply,
+            Err(error) => return Tried(Attempt::Failed(outbound::describe(error)), None),
+        };
+        let answered = format!("the {receiver} answered HTTP {}", reply.status());
+        let attempt = match reply.status() {
+            status if status.is_success() => Attempt::Accepted,
+            StatusCode::GONE => Attempt::Refused(answered),
+            _ => Attempt::Failed(answered),
+        };
+        Tried(attempt, outbound::retry_after(reply.headers(), self.approvals.clock.now()))
+    }
+}

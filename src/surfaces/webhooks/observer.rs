@@ -1,0 +1,86 @@
+//! Tells a channel's `webhook` that a request waits, or is decided.
+
+use serde_json::json;
+
+use super::{Courier, Tried};
+use crate::{
+    app::Reach,
+    model::{
+        domain::{
+            json::RawJson,
+            notice::{Destination, NoticeStatus},
+            part::Part,
+            request::Request,
+        },
+        lifecycle::Attempt,
+        wire,
+    },
+    services::jobs::Outcome,
+};
+
+/// About a day, at the longest back-off.
+const MAX_FAILURES: u32 = 100;
+
+impl Courier {
+    pub async fn observe(
+        &self,
+        id: &str,
+        to: &Destination,
+        failures: u32,
+    ) -> anyhow::Result<Outcome> {
+        let request = self.approvals.request(Reach::All, id).await?;
+        let mut notice = request.notice_or_new(to);
+        let Some(part) = Part::whole(request).sent_to(to) else { return Ok(Outcome::default()) };
+        let event_id = event_id(&part);
+        if notice.drawn.as_ref() == Some(&event_id) {
+            return Ok(Outcome::default());
+        }
+        let config = self.approvals.config();
+        let tried = match config.observers.get(&to.address) {
+            Some(observer) => {
+                let post = self.http.post(observer.url.clone());
+                let body = event(&part).text().to_owned();
+                self.send("webhook", self.signed(post, &observer.secrets, &event_id, body)).await
+            }
+            None => Tried(Attempt::Refused("the channel no longer has a webhook".into()), None),
+        };
+        let is_retried = matches!(tried.0, Attempt::Failed(_)) && failures < MAX_FAILURES;
+        match tried.0.error() {
+            None => (notice.status, notice.error) = (NoticeStatus::Posted, None),
+            Some(error) => {
+                tracing::warn!(request = id, "could not write to {to}: {error}");
+                notice.error = Some(error.to_owned());
+                if !is_retried && notice.status != NoticeStatus::Posted {
+                    notice.status = NoticeStatus::Failed;
+                }
+            }
+        }
+        if !is_retried {
+            notice.drawn = Some(event_id);
+        }
+        self.approvals.save_notice(id, notice).await?;
+        Ok(if is_retried { tried.retry(failures) } else { Outcome::default() })
+    }
+}
+
+/// The delivery's sequence is 0 while the request waits, and goes up with each withdrawal.
+fn event_id(part: &Part) -> String {
+    let id = part.delivery_id().replacen("dlv_", "evt_", 1);
+    // When another call of the batch is escalated to the channel, that is a new event.
+    if part.is_whole() { id } else { format!("{id}_{}", part.calls.len()) }
+}
+
+fn event(part: &Part) -> RawJson {
+    let request: &Request = part;
+    let Request { id, agent, created_at, expires_at, decided_at, .. } = request;
+    let status = request.status();
+    let data = match part.clone().open_to_all() {
+        None => RawJson::of(&json!({
+            "id": id, "agent": agent, "status": status,
+            "created_at": created_at, "expires_at": expires_at, "decided_at": decided_at,
+        })),
+        Some(open) => RawJson::of(&wire::Request::for_operator(&open)),
+    };
+    let timestamp = decided_at.unwrap_or(*created_at);
+    RawJson::of(&wire::Event { kind: format!("request.{status}"), timestamp, data })
+}
