@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Approvals, Reach};
+use super::{App, Visibility};
 use crate::{
     model::{
         domain::{
@@ -24,7 +24,7 @@ const MAX_REGISTERED: usize = 1000;
 
 /// Why an agent was not registered, rotated or removed.
 #[derive(Debug, thiserror::Error)]
-pub enum AgentFailure {
+pub enum AgentError {
     #[error("There is no such agent.")]
     NotFound,
     #[error("This token does not reach the whole of that agent.")]
@@ -47,31 +47,31 @@ struct Changed<'a> {
     agent: &'a Agent,
 }
 
-impl Approvals {
+impl App {
     pub async fn register_agent(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         by: &str,
         NewAgent { name, settings }: NewAgent,
-    ) -> Result<Issued, AgentFailure> {
-        if !reach.includes(&name, None) {
-            return Err(AgentFailure::OutOfReach);
+    ) -> Result<Issued, AgentError> {
+        if !visibility.includes(&name, None) {
+            return Err(AgentError::OutOfReach);
         }
         let (config, registered) = self.refresh_agents().await?;
         if config.file_has_agent(&name) || registered.iter().any(|known| known.name == name) {
-            return Err(AgentFailure::NameTaken);
+            return Err(AgentError::NameTaken);
         }
         if registered.len() >= MAX_REGISTERED {
             let fault = format!("{MAX_REGISTERED} agents are registered, which is the limit.");
-            return Err(AgentFailure::Invalid(fault));
+            return Err(AgentError::Invalid(fault));
         }
         let (registration, secret) = Settings::from_json(settings.into_iter().collect())
             .and_then(|settings| Registration::new(&config.signing_keys, &name, settings))
-            .map_err(AgentFailure::Invalid)?;
+            .map_err(AgentError::Invalid)?;
         let agent = checked(&config, &registration)?;
         self.revoke_all_of(&name, by).await?;
         let audit = self.entry("registered", &agent, by);
-        self.settle(self.store.add_agent(&registration, audit).await?, AgentFailure::NameTaken)
+        self.settle(self.store.add_agent(&registration, audit).await?, AgentError::NameTaken)
             .await?;
         Ok(Issued { agent, secret })
     }
@@ -79,39 +79,36 @@ impl Approvals {
     /// Also moves the agent to the newest signing key.
     pub async fn rotate_agent(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         by: &str,
         name: &str,
         overlap: Duration,
-    ) -> Result<Issued, AgentFailure> {
+    ) -> Result<Issued, AgentError> {
         let (config, registered) = self.refresh_agents().await?;
-        let (old, keys) = (find(&config, &registered, reach, name)?, &config.signing_keys);
+        let (old, keys) = (find(&config, &registered, visibility, name)?, &config.signing_keys);
         let (mut new, secret) = (old.settings(keys))
             .and_then(|settings| Registration::new(keys, name, settings))
-            .map_err(AgentFailure::Invalid)?;
+            .map_err(AgentError::Invalid)?;
         new.previous = (!overlap.is_zero()).then(|| (old.seed.clone(), self.clock.now() + overlap));
         let agent = checked(&config, &new)?;
         let audit = self.entry("rotated", &agent, by);
-        self.settle(
-            self.store.replace_agent(&old.seed, &new, audit).await?,
-            AgentFailure::Overtaken,
-        )
-        .await?;
+        self.settle(self.store.replace_agent(&old.seed, &new, audit).await?, AgentError::Overtaken)
+            .await?;
         Ok(Issued { agent, secret })
     }
 
     pub async fn remove_agent(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         by: &str,
         name: &str,
-    ) -> Result<Agent, AgentFailure> {
+    ) -> Result<Agent, AgentError> {
         let (config, registered) = self.refresh_agents().await?;
-        let registration = find(&config, &registered, reach, name)?;
+        let registration = find(&config, &registered, visibility, name)?;
         let agent = Agent::registered(registration, config.agent_of(registration));
         self.revoke_all_of(name, by).await?;
         let audit = self.entry("removed", &agent, by);
-        self.settle(self.store.remove_agent(name, audit).await?, AgentFailure::NotFound).await?;
+        self.settle(self.store.remove_agent(name, audit).await?, AgentError::NotFound).await?;
         Ok(agent)
     }
 
@@ -123,11 +120,7 @@ impl Approvals {
     }
 
     /// Puts a committed change in force here before the caller hears of it.
-    async fn settle(
-        &self,
-        committed: Committed,
-        conflict: AgentFailure,
-    ) -> Result<(), AgentFailure> {
+    async fn settle(&self, committed: Committed, conflict: AgentError) -> Result<(), AgentError> {
         if committed != Committed::Yes {
             return Err(conflict);
         }
@@ -139,8 +132,8 @@ impl Approvals {
     }
 }
 
-fn checked(config: &Config, registration: &Registration) -> Result<Agent, AgentFailure> {
-    let agent = config.check_registered(registration).map_err(AgentFailure::Invalid)?;
+fn checked(config: &Config, registration: &Registration) -> Result<Agent, AgentError> {
+    let agent = config.check_registered(registration).map_err(AgentError::Invalid)?;
     Ok(Agent::registered(registration, Ok(&agent)))
 }
 
@@ -148,14 +141,14 @@ fn checked(config: &Config, registration: &Registration) -> Result<Agent, AgentF
 fn find<'a>(
     config: &Config,
     registered: &'a [Registration],
-    reach: Reach<'_>,
+    visibility: Visibility<'_>,
     name: &str,
-) -> Result<&'a Registration, AgentFailure> {
+) -> Result<&'a Registration, AgentError> {
     match registered.iter().find(|registration| registration.name == name) {
-        _ if !reach.includes(name, None) => Err(AgentFailure::OutOfReach),
+        _ if !visibility.includes(name, None) => Err(AgentError::OutOfReach),
         Some(registration) => Ok(registration),
-        None if config.file_has_agent(name) => Err(AgentFailure::InFile),
-        None => Err(AgentFailure::NotFound),
+        None if config.file_has_agent(name) => Err(AgentError::InFile),
+        None => Err(AgentError::NotFound),
     }
 }
 

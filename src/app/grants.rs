@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 
-use super::{Approvals, Failure};
+use super::{App, AppError};
 use crate::{
     model::{
         domain::{
@@ -28,13 +28,13 @@ pub enum Revoker<'a> {
     Admin(&'a str),
 }
 
-impl Approvals {
+impl App {
     /// The draft with grants applied, if any could be. One whose giver cannot be looked up is not.
     pub(super) async fn with_grants<'a>(
         &self,
         config: &Config,
         draft: &Draft<'a>,
-    ) -> Result<Option<Box<Draft<'a>>>, Failure> {
+    ) -> Result<Option<Box<Draft<'a>>>, AppError> {
         let keys = draft.grant_keys();
         if keys.is_empty() {
             return Ok(None);
@@ -84,10 +84,10 @@ impl Approvals {
         sees: impl Fn(&Grant) -> bool,
         id: &str,
         by: Revoker<'_>,
-    ) -> Result<Grant, Failure> {
+    ) -> Result<Grant, AppError> {
         let mut grant = self.store.grant(id, self.clock.now()).await?;
         grant.iter_mut().for_each(|grant| self.config().apply_audience_to_grant(grant));
-        let grant = grant.filter(sees).ok_or(Failure::NoSuchGrant)?;
+        let grant = grant.filter(sees).ok_or(AppError::NoSuchGrant)?;
         let (actor, via) = match by {
             Revoker::Admin(name) => (name, Via::Admin),
             Revoker::Person(person) if grant.may_be_revoked_by(person) => {
@@ -97,7 +97,7 @@ impl Approvals {
         };
         match self.end_grant(&grant, Some(actor), via).await? {
             Committed::Yes => Ok(grant),
-            _ => Err(Failure::NoSuchGrant),
+            _ => Err(AppError::NoSuchGrant),
         }
     }
 

@@ -11,11 +11,11 @@ mod restore;
 mod sessions;
 mod upkeep;
 
-use self::reload::InForce;
+use self::reload::CurrentConfig;
 pub use self::{
-    agents::AgentFailure,
+    agents::AgentError,
     grants::Revoker,
-    requests::{decide::Actor, reach::Reach, submit::Submitted},
+    requests::{decide::Actor, submit::Submitted, visibility::Visibility},
     restore::notice_restore,
     sessions::sign_in_link,
 };
@@ -35,15 +35,15 @@ use crate::{
     },
 };
 
-pub struct Approvals {
-    config: InForce,
+pub struct App {
+    config: CurrentConfig,
     pub store: Store,
     pub clock: Clock,
     directory: Directory,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum AppError {
     #[error("There is no such request.")]
     NotFound,
     #[error("There is no such grant. It may have lapsed or been revoked.")]
@@ -59,55 +59,55 @@ pub enum Failure {
     Store(#[from] StoreError),
 }
 
-impl From<Refusal> for Failure {
+impl From<Refusal> for AppError {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal, Vec::new())
     }
 }
 
-impl Approvals {
+impl App {
     pub fn new(config: Config, store: Store, directory: Directory, clock: Clock) -> Self {
-        Self { config: InForce::new(config), store, clock, directory }
+        Self { config: CurrentConfig::new(config), store, clock, directory }
     }
 
     /// The request as it stands now. If its deadline has passed, that is committed first.
-    pub async fn request(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
+    pub async fn request(&self, visibility: Visibility<'_>, id: &str) -> Result<Request, AppError> {
         // Boxed, so that a caller who then waits does not hold the memory of an update.
-        Ok(Box::pin(self.update(reach, id, |_| Ok(()))).await?.0)
+        Ok(Box::pin(self.update(visibility, id, |_| Ok(()))).await?.0)
     }
 
     async fn update<T>(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
-    ) -> Result<(Request, T), Failure> {
-        self.update_after(reach, id, |draft| draft.catch_up(), step).await
+    ) -> Result<(Request, T), AppError> {
+        self.update_after(visibility, id, |draft| draft.catch_up(), step).await
     }
 
     /// For a step that gives approvals to the agent. Any that policy now denies are withdrawn first.
     async fn hand_over<T>(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
-    ) -> Result<(Request, T), Failure> {
+    ) -> Result<(Request, T), AppError> {
         let prepare = |draft: &mut Draft| draft.catch_up() || draft.withdraw_denied();
-        Box::pin(self.update_after(reach, id, prepare, step)).await
+        Box::pin(self.update_after(visibility, id, prepare, step)).await
     }
 
     /// What `prepare` changes is committed by itself, so that it stays even if `step` refuses.
     async fn update_after<T>(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
         prepare: fn(&mut Draft) -> bool,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
-    ) -> Result<(Request, T), Failure> {
+    ) -> Result<(Request, T), AppError> {
         let config = self.config();
         loop {
             let mut draft =
-                Draft::new(self.load(reach, id).await?, &config.policy, self.clock.now());
+                Draft::new(self.load(visibility, id).await?, &config.policy, self.clock.now());
             let outcome = if prepare(&mut draft) { None } else { Some(step(&mut draft)?) };
             if let (Committed::Yes, Some(outcome)) = (self.commit(&mut draft).await?, outcome) {
                 return Ok((draft.into_request(), outcome));
@@ -115,9 +115,10 @@ impl Approvals {
         }
     }
 
-    async fn load(&self, reach: Reach<'_>, id: &str) -> Result<Request, Failure> {
+    async fn load(&self, visibility: Visibility<'_>, id: &str) -> Result<Request, AppError> {
         let found = if is_request_id(id) { self.store.request(id).await? } else { None };
-        let mut request = found.filter(|request| reach.covers(request)).ok_or(Failure::NotFound)?;
+        let mut request =
+            found.filter(|request| visibility.covers(request)).ok_or(AppError::NotFound)?;
         self.config().apply_audiences(&mut request);
         Ok(request)
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Approvals, Failure};
+use super::{App, AppError};
 use crate::{
     model::{
         domain::{
@@ -34,9 +34,9 @@ pub struct Inbox {
     pub may_have_more: bool,
 }
 
-impl Approvals {
+impl App {
     /// The person with the role that they hold now.
-    pub async fn resolve(&self, identity: &Identity) -> Result<Person, Failure> {
+    pub async fn resolve(&self, identity: &Identity) -> Result<Person, AppError> {
         Ok(self.look_up(&self.config(), identity).await?)
     }
 
@@ -53,7 +53,7 @@ impl Approvals {
         })
     }
 
-    pub async fn inbox(&self, person: &Person, limit: usize) -> Result<Inbox, Failure> {
+    pub async fn inbox(&self, person: &Person, limit: usize) -> Result<Inbox, AppError> {
         let filter = RequestFilter { status: Some(RequestStatus::Pending), ..Default::default() };
         let mut window = Window { after: None, order: Order::Ascending, limit: INBOX_PAGE };
         let (mut requests, mut may_have_more) = (Vec::new(), false);

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use arc_swap::ArcSwap;
 use tokio::sync::{Mutex, Notify};
 
-use super::Approvals;
+use super::App;
 use crate::{
     model::domain::{
         audit::{AuditEntry, Event},
@@ -22,14 +22,14 @@ use crate::{
 /// A change of agents is announced at once. This is for an announcement that was lost.
 const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
-pub(super) struct InForce {
+pub(super) struct CurrentConfig {
     current: ArcSwap<Config>,
     /// What `current` was built from. Whoever replaces it holds this lock.
     registered: Mutex<Vec<Registration>>,
     pub replaced: Notify,
 }
 
-impl InForce {
+impl CurrentConfig {
     pub fn new(config: Config) -> Self {
         Self {
             current: ArcSwap::from_pointee(config),
@@ -55,14 +55,14 @@ struct Configured {
     policy: RawJson,
 }
 
-impl Approvals {
+impl App {
     /// A use case takes one snapshot and keeps to it.
     pub fn config(&self) -> Arc<Config> {
         self.config.current.load_full()
     }
 
     /// Brings the database and the configuration that the server starts with into step.
-    pub async fn take_up_config(&self) -> Result<(), StoreError> {
+    pub async fn apply_startup_config(&self) -> Result<(), StoreError> {
         let config = self.config();
         self.end_sessions_of_the_removed(&config).await?;
         let last = self.store.last_policy_row().await?;

@@ -9,7 +9,7 @@ use anyhow::Context;
 use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::{Approvals, Reach};
+use super::{App, Visibility};
 use crate::{
     model::{
         domain::{
@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Ids read at a time.
-const STRETCH: usize = 1000;
+const BATCH: usize = 1000;
 /// Requests or grants in memory at a time. Their changes share a commit.
 const AT_ONCE: usize = 32;
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -52,7 +52,7 @@ fn restored_entry(noticed_by: &str, now: Timestamp) -> AuditEntry {
     AuditEntry::new(Event::Restored, now, &json!({ "noticed_by": noticed_by }))
 }
 
-impl Approvals {
+impl App {
     /// Must finish before anything is served or delivered.
     pub async fn close_if_restored(&self) -> anyhow::Result<()> {
         notice_restore(&self.store, self.clock.now()).await?;
@@ -108,13 +108,13 @@ impl Approvals {
         let mut after = String::new();
         let mut closed = 0;
         loop {
-            let stretch = self.store.stretch_after(&after, STRETCH, self.clock.now()).await?;
-            let Some(last) = stretch.last else { return Ok(closed) };
+            let batch = self.store.batch_after(&after, BATCH, self.clock.now()).await?;
+            let Some(last) = batch.last else { return Ok(closed) };
             // A replica that has finished is serving, so what was just read may be new.
             if self.store.is_restore_closed(number).await? {
                 return Ok(closed);
             }
-            for ids in stretch.open.chunks(AT_ONCE) {
+            for ids in batch.open.chunks(AT_ONCE) {
                 let results = try_join_all(ids.iter().map(|id| self.close_request(id))).await?;
                 closed += results.iter().filter(|was_open| **was_open).count();
             }
@@ -127,7 +127,7 @@ impl Approvals {
         let config = self.config();
         let failed = || format!("cannot close {id} in the restored database");
         loop {
-            let request = self.load(Reach::All, id).await.with_context(failed)?;
+            let request = self.load(Visibility::All, id).await.with_context(failed)?;
             let mut draft = Draft::new(request, &config.policy, self.clock.now());
             let was_open = draft.close_after_restore();
             if self.commit(&mut draft).await.with_context(failed)? == Committed::Yes {

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{Approvals, Failure};
+use super::{App, AppError};
 use crate::{
     model::domain::{
         refusal::Refusal,
@@ -21,27 +21,27 @@ pub async fn sign_in_link(
     store: &Store,
     email: &str,
     now: Timestamp,
-) -> Result<Url, Failure> {
+) -> Result<Url, AppError> {
     let email = config.people.person(email).map_err(Refusal::Invalid)?;
     let secret =
         store.open_session(SessionKind::Link, &Session { email, proven_at: None }, now).await?;
     Ok(config.console_url(&["login", &secret]))
 }
 
-impl Approvals {
+impl App {
     /// Returns the secret of a new browser session.
     pub async fn sign_in(
         &self,
         email: &str,
         proven_at: Option<Timestamp>,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, AppError> {
         let email = self.config().people.person(email).map_err(Refusal::Invalid)?;
         let session = Session { email, proven_at };
         Ok(self.store.open_session(SessionKind::Browser, &session, self.clock.now()).await?)
     }
 
     /// Returns the secret of a new browser session, unless the link is spent or too old.
-    pub async fn spend_link(&self, link: &str) -> Result<Option<String>, Failure> {
+    pub async fn spend_link(&self, link: &str) -> Result<Option<String>, AppError> {
         match self.session(SessionKind::Link, link).await? {
             Some(session) if self.store.close_session(link).await? == Committed::Yes => {
                 self.sign_in(&session.email, None).await.map(Some)
@@ -62,7 +62,7 @@ impl Approvals {
         &self,
         kind: SessionKind,
         secret: &str,
-    ) -> Result<Option<Session>, Failure> {
+    ) -> Result<Option<Session>, AppError> {
         let found = self.store.session(kind, secret, self.clock.now()).await?;
         Ok(found.filter(|session| self.config().people.by_email.contains_key(&session.email)))
     }

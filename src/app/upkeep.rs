@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
 
-use super::{Approvals, Failure, Reach};
+use super::{App, AppError, Visibility};
 use crate::{
     model::{
         domain::{checkpoint::Checkpoint, job::Job, notice::Destination},
@@ -17,8 +17,8 @@ use crate::{
 const BATCH: usize = 32;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
-impl Approvals {
-    pub async fn keep_up_forever(&self) {
+impl App {
+    pub async fn run_upkeep(&self) {
         tokio::join!(self.tidy_forever(), self.erase_forever());
     }
 
@@ -53,15 +53,19 @@ impl Approvals {
         let config = self.config();
         let Some(key) = config.signing_keys.first() else { return Ok(()) };
         let checkpoint = Checkpoint::sign(self.store.audit_head().await?, self.clock.now(), key);
-        let posts: Vec<_> =
-            config.audit.witnesses.iter().map(|to| Job::of_checkpoint(&checkpoint, to)).collect();
+        let posts: Vec<_> = config
+            .audit
+            .checkpoint_channels
+            .iter()
+            .map(|to| Job::of_checkpoint(&checkpoint, to))
+            .collect();
         if self.store.add_checkpoint(&checkpoint, &posts).await? == Committed::Yes {
             tracing::info!(%checkpoint, "made the day's checkpoint");
         }
         Ok(())
     }
 
-    async fn prune_mail(&self) -> Result<(), Failure> {
+    async fn prune_mail(&self) -> Result<(), AppError> {
         loop {
             let ids = self.store.mailed_out(BATCH).await?;
             try_join_all(ids.iter().map(|id| self.prune_mail_of(id))).await?;
@@ -72,8 +76,8 @@ impl Approvals {
     }
 
     /// The email notice is summed up from these rows, so the sum is stored before they go.
-    async fn prune_mail_of(&self, id: &str) -> Result<(), Failure> {
-        if let Some(sum) = self.request(Reach::All, id).await?.notice(&Destination::email()) {
+    async fn prune_mail_of(&self, id: &str) -> Result<(), AppError> {
+        if let Some(sum) = self.request(Visibility::All, id).await?.notice(&Destination::email()) {
             self.save_notice(id, sum.clone()).await?;
         }
         Ok(self.store.forget_mail(id).await?)
@@ -83,7 +87,7 @@ impl Approvals {
         &self,
         age: Duration,
         has_old_pages: &mut bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AppError> {
         let erase = |draft: &mut Draft| {
             draft.erase();
             Ok(())
@@ -94,7 +98,9 @@ impl Approvals {
             let ids = self.store.erasable(now - age, now, BATCH).await?;
             *has_old_pages |= !ids.is_empty();
             erased = 0;
-            for result in join_all(ids.iter().map(|id| self.update(Reach::All, id, erase))).await {
+            for result in
+                join_all(ids.iter().map(|id| self.update(Visibility::All, id, erase))).await
+            {
                 erased += usize::from(result?.0.erased_at.is_some());
             }
         }
@@ -144,7 +150,7 @@ mod tests {
                 let directory = Directory::default();
                 let clock = Clock(std::sync::Arc::new(move || now));
                 let store = Store::open(&config.database).await.unwrap();
-                Approvals::new(config.clone(), store, directory, clock).checkpoint().await.unwrap();
+                App::new(config.clone(), store, directory, clock).checkpoint().await.unwrap();
             };
             tokio::join!(replica(), replica());
         }
@@ -152,6 +158,6 @@ mod tests {
         let all = Window { after: None, order: Order::Ascending, limit: 10 };
         let made = store.checkpoints(&all).await.unwrap();
         assert_eq!(Vec::from_iter(made.iter().map(|one| one.at)), [times[0], times[2]]);
-        assert_eq!(store.vitals().await.unwrap().jobs, 2);
+        assert_eq!(store.gauges().await.unwrap().jobs, 2);
     }
 }

@@ -10,7 +10,7 @@ use url::Url;
 use crate::{
     agent::client::{AdminClient, AgentClient, Caller},
     services::{
-        config::{Config, Database, examples::Rulebook},
+        config::{Config, Database, examples::OfflinePolicy},
         outbound,
     },
 };
@@ -35,7 +35,7 @@ impl ConfigFile {
 
     /// Needs no other secret.
     pub fn database(&self) -> anyhow::Result<Database> {
-        Ok(Rulebook::load_with_database(&self.path)?.1)
+        Ok(OfflinePolicy::load_with_database(&self.path)?.1)
     }
 }
 

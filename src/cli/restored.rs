@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
-    app::Approvals,
+    app::App,
     services::{
         clock::Clock,
         config::Database,
@@ -26,9 +26,9 @@ pub async fn run(file: &ConfigFile) -> Exit {
         Database::Postgres(_) => None,
     };
     let store = Store::open(&config.database).await?;
-    let approvals = Approvals::new(config, store, Directory::default(), Clock::system());
-    let closed = approvals.declare_restore().await;
-    approvals.store.close().await;
+    let app = App::new(config, store, Directory::default(), Clock::system());
+    let closed = app.declare_restore().await;
+    app.store.close().await;
     let closed = closed?;
     say!("Requests closed: {}. Grants revoked: {}.", closed.requests, closed.grants)?;
     say!("All sessions and sign-in links are void.")?;

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use crate::{
     model::domain::job::Task,
     services::{jobs::Handler, store::QueuedJob},
-    surfaces::{chat::Chat, email::Mailer, webhooks::Courier},
+    surfaces::{chat::Chat, email::Mailer, webhooks::WebhookSender},
 };
 
-pub fn handler(chat: Chat, courier: Courier, mailer: Mailer) -> Handler {
-    let parts = Arc::new((chat, courier, mailer));
+pub fn handler(chat: Chat, webhooks: WebhookSender, mailer: Mailer) -> Handler {
+    let parts = Arc::new((chat, webhooks, mailer));
     Arc::new(move |QueuedJob { job, attempts, .. }| {
         let parts = parts.clone();
         Box::pin(async move {
-            let (chat, courier, mailer) = &*parts;
+            let (chat, webhooks, mailer) = &*parts;
             match &job.task {
-                Task::Deliver => courier.deliver(&job.request, attempts).await,
-                Task::Observe(to) => courier.observe(&job.request, to, attempts).await,
+                Task::Deliver => webhooks.deliver(&job.request, attempts).await,
+                Task::Observe(to) => webhooks.observe(&job.request, to, attempts).await,
                 Task::Mail => mailer.address(&job.request).await,
                 Task::MailTo(person) => mailer.write_to(person, attempts).await,
                 Task::Tell(near) => chat.tell_requester(&job.request, near, attempts).await,

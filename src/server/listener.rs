@@ -28,7 +28,7 @@ const REFUSALS: (usize, Duration) = (128, Duration::from_secs(2));
 const SPARE_FILES: u64 = 512;
 
 /// As many of `wanted` connections as the system lets this process hold.
-pub fn affordable(wanted: u32) -> std::io::Result<usize> {
+pub fn within_file_limit(wanted: u32) -> std::io::Result<usize> {
     let files = rlimit::increase_nofile_limit(u64::from(wanted) + 8 * SPARE_FILES)?;
     let room = files.saturating_sub(SPARE_FILES).max(files / 2);
     if room < u64::from(wanted) {
@@ -54,9 +54,9 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
             }
         };
         if let Ok(seat) = seats.clone().try_acquire_owned() {
-            connections.spawn(converse(stream, app.clone(), stopping.clone(), seat));
+            connections.spawn(serve_connection(stream, app.clone(), stopping.clone(), seat));
         } else if let Ok(place) = queue.clone().try_acquire_owned() {
-            let refusal = converse(stream, refuse.clone(), stopping.clone(), place);
+            let refusal = serve_connection(stream, refuse.clone(), stopping.clone(), place);
             connections.spawn(tokio::time::timeout(REFUSALS.1, refusal));
         }
     }
@@ -66,7 +66,7 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
 }
 
 /// A connection's errors are its client's doing, and are not logged.
-async fn converse(
+async fn serve_connection(
     stream: TcpStream,
     app: Router,
     stopping: CancellationToken,

@@ -16,7 +16,7 @@ use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    app::{Approvals, sign_in_link},
+    app::{App, sign_in_link},
     services::{
         apis::Platforms,
         clock::Clock,
@@ -29,7 +29,7 @@ use crate::{
     surfaces::{
         chat::{Chat, Link, slack, teams},
         email::Mailer,
-        webhooks::Courier,
+        webhooks::WebhookSender,
     },
 };
 
@@ -38,7 +38,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 pub struct Server {
     pub address: SocketAddr,
-    approvals: Arc<Approvals>,
+    app: Arc<App>,
     stopping: CancellationToken,
     tasks: JoinSet<()>,
     /// Held while the server runs on SQLite.
@@ -62,15 +62,15 @@ impl Server {
         }
         let platforms = Platforms::new(&config, &http, &clock);
         let directory = Directory::new(&platforms);
-        let approvals = Arc::new(Approvals::new(config, store.clone(), directory, clock.clone()));
-        approvals.close_if_restored().await?;
-        approvals.take_up_config().await?;
+        let app = Arc::new(App::new(config, store.clone(), directory, clock.clone()));
+        app.close_if_restored().await?;
+        app.apply_startup_config().await?;
 
         let (mut tasks, stopping) = (JoinSet::new(), CancellationToken::new());
         let (mut messengers, mut chat_routes) = (Vec::new(), axum::Router::new());
         let links = [
-            platforms.slack.map(|api| slack::link(approvals.clone(), api, stopping.clone())),
-            platforms.teams.map(|api| teams::link(approvals.clone(), api)),
+            platforms.slack.map(|api| slack::link(app.clone(), api, stopping.clone())),
+            platforms.teams.map(|api| teams::link(app.clone(), api)),
         ];
         for Link { platform, messenger, routes, listener } in links.into_iter().flatten() {
             messengers.push((platform, messenger));
@@ -80,18 +80,18 @@ impl Server {
             }
         }
         let handler = jobs::handler(
-            Chat { approvals: approvals.clone(), messengers },
-            Courier { approvals: approvals.clone(), http },
-            Mailer::new(approvals.clone()),
+            Chat { app: app.clone(), messengers },
+            WebhookSender { app: app.clone(), http },
+            Mailer::new(app.clone()),
         );
 
-        let app = routes::all(approvals.clone(), chat_routes, stopping.clone());
+        let router = routes::all(app.clone(), chat_routes, stopping.clone());
         tasks.spawn(Runner { store, clock, handler }.run(stopping.clone()));
-        let connections = listener::affordable(approvals.config().limits.connections.get())?;
-        tasks.spawn(listener::serve(listener, app, connections, stopping.clone()));
-        let mut server = Self { address, approvals, stopping, tasks, _lock: lock };
+        let connections = listener::within_file_limit(app.config().limits.connections.get())?;
+        tasks.spawn(listener::serve(listener, router, connections, stopping.clone()));
+        let mut server = Self { address, app, stopping, tasks, _lock: lock };
         server.until_stopped(|it| async move { it.sweep_forever().await });
-        server.until_stopped(|it| async move { it.keep_up_forever().await });
+        server.until_stopped(|it| async move { it.run_upkeep().await });
         server.until_stopped(|it| async move { it.follow_agents().await });
         server.until_stopped(|it| async move { it.watch_for_restores().await });
         server.until_stopped(|it| async move { it.narrow_audiences_forever().await });
@@ -99,17 +99,17 @@ impl Server {
     }
 
     /// For work that may be cut off at any point.
-    fn until_stopped<F>(&mut self, work: impl FnOnce(Arc<Approvals>) -> F)
+    fn until_stopped<F>(&mut self, work: impl FnOnce(Arc<App>) -> F)
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let work = self.stopping.clone().run_until_cancelled_owned(work(self.approvals.clone()));
+        let work = self.stopping.clone().run_until_cancelled_owned(work(self.app.clone()));
         self.tasks.spawn(work.map(drop));
     }
 
     pub async fn sign_in_link(&self, email: &str) -> anyhow::Result<url::Url> {
-        let Approvals { store, clock, .. } = &*self.approvals;
-        Ok(sign_in_link(&self.approvals.config(), store, email, clock.now()).await?)
+        let App { store, clock, .. } = &*self.app;
+        Ok(sign_in_link(&self.app.config(), store, email, clock.now()).await?)
     }
 
     /// Resolves only if a part of the server has died, which a restart is the cure for.
@@ -123,7 +123,7 @@ impl Server {
         let drained = async { while self.tasks.join_next().await.is_some() {} };
         let _ = tokio::time::timeout(SHUTDOWN_GRACE, drained).await;
         self.tasks.shutdown().await;
-        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.approvals.store.close()).await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.app.store.close()).await;
     }
 }
 

@@ -11,7 +11,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{metrics, openapi, trace::trace};
 use crate::{
-    app::Approvals,
+    app::App,
     model::{signing::receipt, wire::claim::KeySet},
     surfaces::{
         admin_api,
@@ -21,20 +21,20 @@ use crate::{
     },
 };
 
-pub fn all(approvals: Arc<Approvals>, chat: Router, stopping: CancellationToken) -> Router {
+pub fn all(app: Arc<App>, chat: Router, stopping: CancellationToken) -> Router {
     let public = OpenApiRouter::new()
         .routes(routes!(healthz))
         .routes(routes!(readyz))
         .routes(routes!(jwks))
-        .with_state(approvals.clone())
-        .merge(metrics::routes(approvals.clone()));
-    let gateway = agent_api::routes(Gateway { approvals: approvals.clone(), stopping });
+        .with_state(app.clone())
+        .merge(metrics::routes(app.clone()));
+    let gateway = agent_api::routes(Gateway { app: app.clone(), stopping });
     let (api, document) =
-        public.merge(gateway).merge(admin_api::routes(approvals.clone())).split_for_parts();
+        public.merge(gateway).merge(admin_api::routes(app.clone())).split_for_parts();
     let document = Arc::new(LazyLock::new(move || openapi::complete(document)));
     api.route("/openapi.json", get(async move || Json(&**document).into_response()))
         .merge(chat)
-        .merge(console::routes(approvals))
+        .merge(console::routes(app))
         .fallback(async || Problem::no_route())
         .method_not_allowed_fallback(async || {
             Problem::new(
@@ -59,14 +59,14 @@ async fn healthz() -> Json<Health> {
 
 /// The database answers
 #[utoipa::path(get, path = "/readyz", tag = "probes", responses((status = 200, description = "Ready", body = Health)))]
-async fn readyz(State(approvals): State<Arc<Approvals>>) -> Result<Json<Health>, Problem> {
-    approvals.store.audit_head().await?;
+async fn readyz(State(app): State<Arc<App>>) -> Result<Json<Health>, Problem> {
+    app.store.audit_head().await?;
     Ok(Json(Health { ok: true }))
 }
 
 /// The public keys that verify receipts
 #[utoipa::path(get, path = "/.well-known/jwks.json", tag = "receipts",
     responses((status = 200, description = "One for each `signing_key`", body = KeySet)))]
-async fn jwks(State(approvals): State<Arc<Approvals>>) -> Json<KeySet> {
-    Json(receipt::key_set(&approvals.config().signing_keys))
+async fn jwks(State(app): State<Arc<App>>) -> Json<KeySet> {
+    Json(receipt::key_set(&app.config().signing_keys))
 }

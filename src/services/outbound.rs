@@ -36,7 +36,7 @@ pub fn describe(error: reqwest::Error) -> String {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Unread {
+pub enum ReadError {
     #[error("the body is over the limit of {0} bytes")]
     TooLong(usize),
     #[error("the body broke off: {0}")]
@@ -48,14 +48,14 @@ pub async fn read(
     reply: &mut reqwest::Response,
     body: &mut Vec<u8>,
     limit: usize,
-) -> Result<(), Unread> {
+) -> Result<(), ReadError> {
     while body.len() <= limit {
-        match reply.chunk().await.map_err(|error| Unread::Broken(describe(error)))? {
+        match reply.chunk().await.map_err(|error| ReadError::Broken(describe(error)))? {
             Some(chunk) => body.extend_from_slice(&chunk),
             None => return Ok(()),
         }
     }
-    Err(Unread::TooLong(limit))
+    Err(ReadError::TooLong(limit))
 }
 
 /// `Retry-After`, given in seconds or as a date.

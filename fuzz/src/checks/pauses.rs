@@ -4,16 +4,16 @@ use http::StatusCode;
 
 use crate::{
     model::domain::{call::Editing, json::Json, request::MAX_CALLS},
-    model::frameworks::{self, Answer, Decided, Format, PausedCall, Reply, Ruling, Settings},
+    model::frameworks::{self, Answer, Decided, Format, PausedCall, Reply, CallDecision, Settings},
 };
 
-/// Whatever a format takes for a pause it can resume, and each call's ruling shows in the resume.
+/// Whatever a format takes for a pause it can resume, and each call's decision shows in the resume.
 pub fn resume(json: &Json) {
     for format in frameworks::ALL {
         if let Some(endpoint) = format.endpoint() {
             let text = json.to_string();
             let reply = Reply { status: StatusCode::OK, body: text.as_bytes() };
-            endpoint.hear(&reply);
+            endpoint.reply_status(&reply);
             endpoint.next_pause(&reply).expect("what the strict reader took can be skimmed");
         }
         let Ok(pause) = format.read(json) else { continue };
@@ -23,16 +23,16 @@ pub fn resume(json: &Json) {
         if ids.len() < pause.calls.len() || ids.len() > MAX_CALLS {
             continue;
         }
-        let approved = answer(*format, json, &pause.calls, |_| Ruling::Approve);
+        let approved = answer(*format, json, &pause.calls, |_| CallDecision::Approve);
         for (position, call) in pause.calls.iter().enumerate() {
-            let with = |ruling: &dyn Fn() -> Ruling| {
-                let rule = |at| if at == position { ruling() } else { Ruling::Approve };
+            let with = |decision: &dyn Fn() -> CallDecision| {
+                let rule = |at| if at == position { decision() } else { CallDecision::Approve };
                 answer(*format, json, &pause.calls, rule)
             };
-            assert_ne!(with(&|| Ruling::Reject("No.".into())), approved, "{}", format.name());
+            assert_ne!(with(&|| CallDecision::Reject("No.".into())), approved, "{}", format.name());
             if call.editing != Editing::Impossible {
                 let arguments = || Json::Object(vec![("amount".into(), Json::Number("1".into()))]);
-                assert_ne!(with(&|| Ruling::Edit(arguments())), approved, "{}", format.name());
+                assert_ne!(with(&|| CallDecision::Edit(arguments())), approved, "{}", format.name());
             }
         }
     }
@@ -42,12 +42,12 @@ fn answer(
     format: &dyn Format,
     pause: &Json,
     calls: &[PausedCall],
-    rule: impl Fn(usize) -> Ruling,
+    rule: impl Fn(usize) -> CallDecision,
 ) -> Json {
     let answers = calls.iter().enumerate().map(|(position, call)| Answer {
         id: &call.id,
         tool: &call.tool,
-        ruling: rule(position),
+        decision: rule(position),
         by: None,
     });
     let decided =

@@ -13,7 +13,7 @@ use crate::{
         signing::webhook::{self, WebhookSecret},
         wire::{
             Request, Submission,
-            claim::{Claim, Claimed, Outcome},
+            claim::{Claim, Claimed, OutcomeReport},
         },
     },
     services::{clock::Clock, outbound::endpoint},
@@ -65,7 +65,7 @@ impl AgentClient {
         self.post(&["requests", id, "claim"], &format!("claim:{id}"), body.text()).await
     }
 
-    pub async fn report(&self, id: &str, outcome: &Outcome) -> Result<(), ClientError> {
+    pub async fn report(&self, id: &str, outcome: &OutcomeReport) -> Result<(), ClientError> {
         let body = RawJson::of(outcome);
         self.post(&["requests", id, "outcome"], &format!("outcome:{id}"), body.text()).await
     }

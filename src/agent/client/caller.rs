@@ -10,7 +10,7 @@ use crate::model::{
         json::RawJson,
         text::excerpt,
     },
-    wire::{Request, Submission, SubmittedCall, claim::Outcome},
+    wire::{Request, Submission, SubmittedCall, claim::OutcomeReport},
 };
 
 /// Whoever withdraws is on the way out, and an unanswered request expires anyway.
@@ -117,7 +117,7 @@ impl Caller {
     }
 
     pub async fn report(&self, approval: &Approval, status: OutcomeStatus, detail: Option<String>) {
-        let outcome = Outcome { call: approval.call.clone(), status, detail };
+        let outcome = OutcomeReport { call: approval.call.clone(), status, detail };
         if let Err(error) = self.client.report(&approval.request, &outcome).await {
             warn(format_args!("no outcome for {}: {error}", excerpt(&approval.request, 80)));
         }

@@ -1,9 +1,9 @@
 //! A gate between an MCP client and a server on stdio. It holds each `tools/call` until sayso
 //! approves it, and relays everything else.
 
+mod calls;
 mod draft;
 mod frame;
-mod ledger;
 mod lines;
 mod proxy;
 mod server;
@@ -42,14 +42,14 @@ pub async fn serve(
         let gate = gate.clone();
         async move {
             while let Some(line) = from_server.recv().await {
-                gate.hear_server(line).await;
+                gate.on_server_message(line).await;
             }
         }
     });
     let listen = async {
         let mut lines = Lines::of(tokio::io::stdin(), MAX_CLIENT_LINE_BYTES);
         while let Some(line) = lines.next().await {
-            gate.hear_client(line).await;
+            gate.on_client_message(line).await;
         }
     };
     let (relay, interrupted) = (relay.map(drop).shared(), interrupted.shared());

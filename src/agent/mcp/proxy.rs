@@ -12,8 +12,8 @@ use serde::Deserialize;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
+    calls::{CallTable, Open, Run},
     frame::{self, FromClient, Id, ToolCall},
-    ledger::{Ledger, Open, Run},
     lines::{LineFault, Outbox},
     server::{Message, Server},
     tools::{Catalog, Tool},
@@ -43,7 +43,7 @@ pub struct Gate {
     client: Outbox,
     server: Arc<Server>,
     catalog: Catalog,
-    ledger: Mutex<Ledger>,
+    calls: Mutex<CallTable>,
     closed: CancellationToken,
     tasks: TaskTracker,
 }
@@ -66,13 +66,13 @@ impl Gate {
             client,
             server,
             catalog: Catalog::default(),
-            ledger: Mutex::default(),
+            calls: Mutex::default(),
             closed: CancellationToken::new(),
             tasks: TaskTracker::new(),
         }
     }
 
-    pub async fn hear_client(self: &Arc<Self>, line: Result<String, LineFault>) {
+    pub async fn on_client_message(self: &Arc<Self>, line: Result<String, LineFault>) {
         let line = line.map_err(|fault| frame::invalid(None, &fault.to_string()));
         match line.and_then(|line| Ok(self.admit(FromClient::parse(&line)?)?.then_some(line))) {
             Ok(Some(line)) => self.server.input.send(line).await,
@@ -83,7 +83,7 @@ impl Gate {
 
     /// Returns whether to relay the message, or the answer that refuses it.
     fn admit(self: &Arc<Self>, message: FromClient) -> Result<bool, String> {
-        let open = &mut self.ledger().open;
+        let open = &mut self.calls().open;
         match message {
             FromClient::Call(ToolCall { id, .. }) | FromClient::Request { id, .. }
                 if open.contains_key(&id) =>
@@ -118,7 +118,7 @@ impl Gate {
         }
     }
 
-    pub async fn hear_server(&self, Message { mut line, envelope }: Message) {
+    pub async fn on_server_message(&self, Message { mut line, envelope }: Message) {
         if envelope.method.as_deref() == Some("notifications/tools/list_changed") {
             self.catalog.forget();
         }
@@ -134,9 +134,9 @@ impl Gate {
 
     /// From here on no call is forwarded, and every open approval is withdrawn.
     pub fn close(&self) {
-        let mut ledger = self.ledger();
+        let mut calls = self.calls();
         self.closed.cancel();
-        ledger.unpark_all().into_iter().for_each(|request| self.withdraw(request.id));
+        calls.unpark_all().into_iter().for_each(|request| self.withdraw(request.id));
     }
 
     /// Resolves when all withdrawals and outcomes have been sent.
@@ -147,7 +147,7 @@ impl Gate {
 
     async fn hold(self: Arc<Self>, mut call: ToolCall, cancelled: CancellationToken) {
         let fingerprint = call.fingerprint();
-        let resumed = self.ledger().resume(&call, &fingerprint);
+        let resumed = self.calls().resume(&call, &fingerprint);
         let decision = match resumed {
             Some(approval) => Ok(approval),
             None => {
@@ -163,7 +163,7 @@ impl Gate {
             if denial.stop && self.settings.has_own_thread {
                 denial.message += " Here the conversation is this MCP server's process.";
             }
-            self.ledger().open.remove(&call.id);
+            self.calls().open.remove(&call.id);
             if !cancelled.is_cancelled() {
                 self.client.send(call.not_run(&denial.message)).await;
             }
@@ -177,7 +177,7 @@ impl Gate {
         cancelled: &CancellationToken,
     ) -> Result<Approval, Denial> {
         let deadline = tokio::time::sleep(self.settings.wait);
-        let parked = self.ledger().unpark(fingerprint);
+        let parked = self.calls().unpark(fingerprint);
         let is_retry = parked.is_some();
         let request = match parked {
             Some(request) => request,
@@ -245,10 +245,10 @@ impl Gate {
 
     /// Keeps the request for an identical retry.
     fn park(&self, fingerprint: &str, request: Request, cancelled: &CancellationToken) {
-        let mut ledger = self.ledger();
+        let mut calls = self.calls();
         let dropped = match cancelled.is_cancelled() {
             true => Some(request),
-            false => ledger.park(fingerprint.to_owned(), request),
+            false => calls.park(fingerprint.to_owned(), request),
         };
         if let Some(request) = dropped {
             self.withdraw(request.id);
@@ -263,19 +263,19 @@ impl Gate {
     ) -> Result<(), Denial> {
         let line = call.to_line(run.approval.edit.as_ref()).map_err(Denial::because)?;
         let place = cancelled.run_until_cancelled(self.server.input.reserve()).await.flatten();
-        let mut ledger = self.ledger();
+        let mut calls = self.calls();
         let Some(place) = place.filter(|_| !cancelled.is_cancelled()) else {
             let denial = abandoned();
             self.report(run.approval, OutcomeStatus::Failed, Some(denial.message.clone()));
             return Err(denial);
         };
-        ledger.open.insert(call.id.clone(), Open::Running(run));
+        calls.open.insert(call.id.clone(), Open::Running(run));
         place.send(line);
         Ok(())
     }
 
     fn take_answered(&self, id: &Id) -> Option<Run> {
-        let open = &mut self.ledger().open;
+        let open = &mut self.calls().open;
         match open.remove_entry(id)? {
             (_, Open::Running(run)) => return Some(run),
             (_, Open::Relayed) => {}
@@ -290,7 +290,7 @@ impl Gate {
             return self.report(run.approval, OutcomeStatus::Failed, None);
         };
         match (result_type.as_deref(), task, is_error) {
-            (Some("input_required"), ..) => self.ledger().pause(run, request_state),
+            (Some("input_required"), ..) => self.calls().pause(run, request_state),
             // It goes on in the background, and the gate does not follow it.
             (Some("task"), ..) | (_, Some(_), _) => {}
             (.., Some(true)) => self.report(run.approval, OutcomeStatus::Failed, None),
@@ -308,8 +308,8 @@ impl Gate {
         self.tasks.spawn(async move { caller.withdraw(&request).await });
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().expect("no panic under the lock")
+    fn calls(&self) -> MutexGuard<'_, CallTable> {
+        self.calls.lock().expect("no panic under the lock")
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     typed_time, window,
 };
 use crate::{
-    app::Failure,
+    app::AppError,
     model::{
         domain::{
             audit::AuditRow, json::RawJson, person::Person, refusal::Refusal, time::Timestamp,
@@ -44,7 +44,7 @@ pub async fn audit(
     filter: AuditFilter,
     paging: &Paging,
     now: Timestamp,
-) -> Result<AuditPage, Failure> {
+) -> Result<AuditPage, AppError> {
     AuditSearch::new(viewer, filter, now)?.page(store, paging).await
 }
 
@@ -60,17 +60,23 @@ impl AuditSearch {
         let condition = filter.when.as_deref().map(RowCondition::new).transpose();
         Ok(Self {
             condition: condition.map_err(|fault| invalid("when", fault))?.map(Arc::new),
-            query: AuditQuery { since, until, last: None, bounds: viewer.reach.bounds(), filter },
+            query: AuditQuery {
+                since,
+                until,
+                last: None,
+                bounds: viewer.visibility.bounds(),
+                filter,
+            },
             person: viewer.person.clone(),
             config: viewer.config.clone(),
             needs_whole_rows: false,
         })
     }
 
-    pub(super) async fn page(&self, store: &Store, paging: &Paging) -> Result<AuditPage, Failure> {
+    pub(super) async fn page(&self, store: &Store, paging: &Paging) -> Result<AuditPage, AppError> {
         let Window { after, order, limit } =
             window(paging, Order::Ascending, |cursor| cursor.parse().ok())?;
-        let mut sieve = Sieve {
+        let mut page_filter = PageFilter {
             page: AuditPage::default(),
             room: limit - 1,
             after,
@@ -79,17 +85,19 @@ impl AuditSearch {
             deadline: Instant::now() + PATIENCE,
         };
         loop {
-            let takes_all = self.condition.is_none() && sieve.examined == sieve.page.items.len();
-            let limit = if takes_all { BATCH.min(sieve.room + 1) } else { BATCH };
-            let rows =
-                store.audit(&self.query, &Window { after: sieve.after, order, limit }).await?;
+            let takes_all =
+                self.condition.is_none() && page_filter.examined == page_filter.page.items.len();
+            let limit = if takes_all { BATCH.min(page_filter.room + 1) } else { BATCH };
+            let rows = store
+                .audit(&self.query, &Window { after: page_filter.after, order, limit })
+                .await?;
             let is_last = rows.len() < limit;
             let rows = self.readable(store, rows).await?;
             // A costly condition must not hold up the threads that take decisions.
-            let sifting = tokio::task::spawn_blocking(move || sieve.sift(rows));
-            sieve = sifting.await.expect("testing a row does not panic");
-            if is_last || sieve.page.next_cursor.is_some() {
-                return Ok(sieve.page);
+            let sifting = tokio::task::spawn_blocking(move || page_filter.filter_rows(rows));
+            page_filter = sifting.await.expect("testing a row does not panic");
+            if is_last || page_filter.page.next_cursor.is_some() {
+                return Ok(page_filter.page);
             }
         }
     }
@@ -99,7 +107,7 @@ impl AuditSearch {
         &self,
         store: &Store,
         rows: Vec<AuditRow>,
-    ) -> Result<Vec<(i64, Option<AuditRow>)>, Failure> {
+    ) -> Result<Vec<(i64, Option<AuditRow>)>, AppError> {
         let Some(person) = &self.person else {
             return Ok(rows.into_iter().map(|row| (row.seq, Some(row))).collect());
         };
@@ -114,7 +122,7 @@ impl AuditSearch {
 }
 
 /// A page being filled.
-struct Sieve {
+struct PageFilter {
     page: AuditPage,
     room: usize,
     /// The last row looked at.
@@ -124,9 +132,9 @@ struct Sieve {
     deadline: Instant,
 }
 
-impl Sieve {
+impl PageFilter {
     /// Sets the page's cursor if it stops before the end of `rows`.
-    fn sift(mut self, rows: Vec<(i64, Option<AuditRow>)>) -> Self {
+    fn filter_rows(mut self, rows: Vec<(i64, Option<AuditRow>)>) -> Self {
         for (seq, row) in rows {
             let is_late =
                 self.condition.is_some() && self.examined > 0 && Instant::now() > self.deadline;
@@ -156,7 +164,7 @@ impl Sieve {
 
 /// What an auditor looks for first in a row's `detail`.
 #[derive(Default, serde::Deserialize)]
-pub struct Gist {
+pub struct DetailSummary {
     pub arguments: Option<RawJson>,
     #[serde(default)]
     voters: Vec<Voter>,
@@ -167,7 +175,7 @@ struct Voter {
     person: String,
 }
 
-impl Gist {
+impl DetailSummary {
     pub fn of(row: &AuditRow) -> Self {
         serde_json::from_str(row.detail.text()).unwrap_or_default()
     }

@@ -4,7 +4,7 @@ use futures_util::{Stream, StreamExt, stream};
 
 use super::{BATCH, audit::AuditSearch, spreadsheet};
 use crate::{
-    app::Failure,
+    app::AppError,
     model::{
         domain::refusal::Refusal,
         wire::{AuditPage, ExportFormat, Paging},
@@ -21,7 +21,7 @@ pub async fn export(
     mut search: AuditSearch,
     format: ExportFormat,
     paging: Paging,
-) -> Result<impl Stream<Item = Result<Vec<u8>, Failure>>, Failure> {
+) -> Result<impl Stream<Item = Result<Vec<u8>, AppError>>, AppError> {
     if paging.limit.is_some() {
         return Err(Refusal::Invalid("limit: an export holds every match".into()).into());
     }
@@ -37,12 +37,14 @@ pub async fn export(
     let rest = stream::try_unfold(pages, |mut pages| async move {
         Ok(pages.next().await?.map(|text| (text, pages)))
     });
-    Ok(stream::iter([Ok(first)]).chain(rest.flat_map(own_up)))
+    Ok(stream::iter([Ok(first)]).chain(rest.flat_map(end_with_error_line)))
 }
 
 /// The failure breaks the connection, which a proxy may pass on as a clean end. So the file says
 /// so too.
-fn own_up(text: Result<Vec<u8>, Failure>) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
+fn end_with_error_line(
+    text: Result<Vec<u8>, AppError>,
+) -> impl Stream<Item = Result<Vec<u8>, AppError>> {
     let warning = text.as_ref().err().map(|error| {
         tracing::error!(%error, "an export was cut short");
         Ok(CUT_SHORT.to_vec())
@@ -63,7 +65,7 @@ struct Pages {
 }
 
 impl Pages {
-    async fn next(&mut self) -> Result<Option<Vec<u8>>, Failure> {
+    async fn next(&mut self) -> Result<Option<Vec<u8>>, AppError> {
         if self.is_done {
             return Ok(None);
         }

@@ -11,12 +11,12 @@ mod viewer;
 
 use self::scan::Scan;
 pub use self::{
-    audit::{AuditSearch, Gist, audit},
+    audit::{AuditSearch, DetailSummary, audit},
     export::export,
     verify::{checkpoints, verify},
     viewer::Viewer,
 };
-use super::{Approvals, Failure, Reach};
+use super::{App, AppError, Visibility};
 use crate::{
     model::{
         domain::{
@@ -41,21 +41,21 @@ const MAX_EXAMINED: usize = 10_000;
 const BATCH: usize = 200;
 
 pub async fn requests<Shown>(
-    approvals: &Approvals,
+    app: &App,
     viewer: &Viewer<'_>,
     filter: &RequestFilter,
     paging: &Paging,
     show: fn(&Request) -> Shown,
-) -> Result<Page<Shown>, Failure> {
-    let bounds = viewer.reach.bounds();
+) -> Result<Page<Shown>, AppError> {
+    let bounds = viewer.visibility.bounds();
     let mut scan = Scan::new(paging)?;
     while let Some(window) = scan.next_window() {
-        let found = approvals.store.requests(&bounds, filter, &window).await?;
+        let found = app.store.requests(&bounds, filter, &window).await?;
         scan.advance(&found);
         for mut request in found {
             // A deadline holds to the instant, whether or not the sweep has come by.
-            if request.is_pending() && request.expires_at <= approvals.clock.now() {
-                request = approvals.request(Reach::All, &request.id).await?;
+            if request.is_pending() && request.expires_at <= app.clock.now() {
+                request = app.request(Visibility::All, &request.id).await?;
             }
             scan.seen.extend(viewer.part(request).filter(|part| matches(part, filter)));
         }
@@ -77,8 +77,8 @@ pub async fn deliveries(
     viewer: &Viewer<'_>,
     filter: &DeliveryFilter,
     paging: &Paging,
-) -> Result<Page<wire::Delivery>, Failure> {
-    let bounds = viewer.reach.bounds();
+) -> Result<Page<wire::Delivery>, AppError> {
+    let bounds = viewer.visibility.bounds();
     let mut scan = Scan::new(paging)?;
     while let Some(window) = scan.next_window() {
         let found = store.deliveries(&bounds, filter, &window).await?;
@@ -89,15 +89,15 @@ pub async fn deliveries(
 }
 
 pub async fn grants<Shown>(
-    approvals: &Approvals,
+    app: &App,
     viewer: &Viewer<'_>,
     GrantFilter { agent, tenant }: &GrantFilter,
     paging: &Paging,
     show: fn(&Grant) -> Shown,
-) -> Result<Page<Shown>, Failure> {
+) -> Result<Page<Shown>, AppError> {
     let cursor = |cursor: &str| cursor.starts_with("grant_").then(|| cursor.to_owned());
     let window = window(paging, Order::Descending, cursor)?;
-    let grants = approvals.grants(window.clone(), |grant| {
+    let grants = app.grants(window.clone(), |grant| {
         viewer.sees_grant(grant)
             && agent.as_ref().is_none_or(|agent| *agent == grant.agent)
             && (tenant.is_none() || *tenant == grant.tenant)
@@ -108,12 +108,12 @@ pub async fn grants<Shown>(
 
 /// By name. An agent serves every tenant, so a reach that is narrowed to tenants includes none.
 pub async fn agents(
-    approvals: &Approvals,
-    reach: Reach<'_>,
+    app: &App,
+    visibility: Visibility<'_>,
     paging: &Paging,
-) -> Result<Page<Agent>, Failure> {
+) -> Result<Page<Agent>, AppError> {
     let window = window(paging, Order::Ascending, |cursor| Some(cursor.to_owned()))?;
-    let (config, registered) = approvals.refresh_agents().await?;
+    let (config, registered) = app.refresh_agents().await?;
     let registered = registered.iter().map(|one| Agent::registered(one, config.agent_of(one)));
     let mut agents = Vec::from_iter(config.file_agents().map(Agent::of_file).chain(registered));
     // A registered agent that the file has displaced shares its name.
@@ -123,7 +123,7 @@ pub async fn agents(
         Order::Descending => other.cmp(one),
     };
     agents.retain(|agent| {
-        reach.includes(&agent.name, None)
+        visibility.includes(&agent.name, None)
             && window.after.as_ref().is_none_or(|after| order(&key(agent), after).is_gt())
     });
     agents.sort_by(|one, other| order(&key(one), &key(other)));

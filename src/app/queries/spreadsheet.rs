@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::audit::Gist;
+use super::audit::DetailSummary;
 use crate::model::{
     domain::text::{shorten, visible, visible_json},
     wire::AuditPage,
@@ -33,8 +33,8 @@ pub fn rows(page: &AuditPage) -> Vec<u8> {
     let mut file =
         csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
     for row in &page.items {
-        let gist = Gist::of(row);
-        let arguments = gist.arguments.as_ref().map_or("", |arguments| arguments.text());
+        let summary = DetailSummary::of(row);
+        let arguments = summary.arguments.as_ref().map_or("", |arguments| arguments.text());
         let [agent, tenant, request, call, tool, actor, via] =
             [&row.agent, &row.tenant, &row.request, &row.call, &row.tool, &row.actor, &row.via]
                 .map(|name| name.as_deref().unwrap_or_default());
@@ -49,7 +49,7 @@ pub fn rows(page: &AuditPage) -> Vec<u8> {
             tool,
             actor,
             via,
-            &gist.voters(),
+            &summary.voters(),
             &visible_json(arguments),
             &visible_json(row.detail.text()),
             &row.prev_hash,

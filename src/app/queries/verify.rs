@@ -2,23 +2,23 @@
 
 use super::{MAX_LIMIT, page, window};
 use crate::{
-    app::Failure,
+    app::AppError,
     model::{
         domain::{
             audit::{Flaw, Head},
             checkpoint::Checkpoint,
             refusal::Refusal,
         },
-        wire::{Order, Page, Paging, Stretch, Verification},
+        wire::{Order, Page, Paging, SeqRange, Verification},
     },
     services::store::{AuditQuery, Store, Window},
 };
 
 /// Walks the chain, or a stretch of it, a page at a time.
-pub async fn verify(store: &Store, stretch: Stretch) -> Result<Verification, Failure> {
+pub async fn verify(store: &Store, range: SeqRange) -> Result<Verification, AppError> {
     // Read first: rows added during the walk are checked too, but these must all be there.
     let recorded = store.audit_head().await?;
-    let (from, to) = (stretch.from.unwrap_or(1), stretch.to.unwrap_or(i64::MAX));
+    let (from, to) = (range.from.unwrap_or(1), range.to.unwrap_or(i64::MAX));
     if !(1..=recorded.seq.max(1).min(to)).contains(&from) {
         return Err(Refusal::Invalid("from: must be a row of the log, up to `to`".into()).into());
     }
@@ -57,7 +57,7 @@ pub async fn verify(store: &Store, stretch: Stretch) -> Result<Verification, Fai
     })
 }
 
-pub async fn checkpoints(store: &Store, paging: &Paging) -> Result<Page<Checkpoint>, Failure> {
+pub async fn checkpoints(store: &Store, paging: &Paging) -> Result<Page<Checkpoint>, AppError> {
     let window = window(paging, Order::Descending, |cursor| cursor.parse().ok())?;
     Ok(page(store.checkpoints(&window).await?, &window, |one| one.day().to_string()))
 }

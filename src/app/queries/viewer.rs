@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::domain::{grant::Grant, part::Part, person::Person, refusal::Refusal, request::Request},
     services::config::Config,
 };
 
 pub struct Viewer<'a> {
-    pub reach: Reach<'a>,
+    pub visibility: Visibility<'a>,
     /// Bound by `viewers`. An auditor's token has no person, and sees all within its reach.
     pub person: Option<Person>,
     pub config: Arc<Config>,
@@ -18,7 +18,7 @@ pub struct Viewer<'a> {
 impl Viewer<'_> {
     /// The calls that they may see, of a request as the store gave it.
     pub fn part(&self, mut request: Request) -> Option<Part> {
-        if !self.reach.covers(&request) {
+        if !self.visibility.covers(&request) {
             return None;
         }
         self.config.apply_audiences(&mut request);
@@ -29,24 +29,24 @@ impl Viewer<'_> {
     }
 
     pub fn sees_every_call(&self, request: &Request) -> bool {
-        self.reach.covers(request)
+        self.visibility.covers(request)
             && self.person.as_ref().is_none_or(|person| request.may_see_every_call(person).is_ok())
     }
 
     pub fn sees_grant(&self, grant: &Grant) -> bool {
-        self.reach.includes(&grant.agent, grant.tenant.as_deref())
+        self.visibility.includes(&grant.agent, grant.tenant.as_deref())
             && self.person.as_ref().is_none_or(|person| grant.viewers.admit(person).is_ok())
     }
 
-    pub async fn request(&self, approvals: &Approvals, id: &str) -> Result<Part, Failure> {
-        let request = approvals.request(self.reach, id).await?;
+    pub async fn request(&self, app: &App, id: &str) -> Result<Part, AppError> {
+        let request = app.request(self.visibility, id).await?;
         self.person.iter().try_for_each(|person| request.may_see_some_call(person))?;
         Ok(self.part(request).ok_or(Refusal::NotAViewer)?)
     }
 
     /// For an act that affects every call of the request.
-    pub async fn require_every_call(&self, approvals: &Approvals, id: &str) -> Result<(), Failure> {
-        let request = approvals.request(self.reach, id).await?;
+    pub async fn require_every_call(&self, app: &App, id: &str) -> Result<(), AppError> {
+        let request = app.request(self.visibility, id).await?;
         Ok(self.person.iter().try_for_each(|person| request.may_see_every_call(person))?)
     }
 }

@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{
         domain::request::Request,
         lifecycle::{Canceller, Draft},
@@ -14,46 +14,46 @@ use crate::{
 /// Enough to share commits, and few enough to leave room for clicks.
 const AT_ONCE: usize = 16;
 
-impl Approvals {
+impl App {
     pub async fn cancel(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
         by: Canceller<'_>,
-    ) -> Result<Request, Failure> {
-        Ok(self.update(reach, id, |draft| Ok(draft.cancel(by))).await?.0)
+    ) -> Result<Request, AppError> {
+        Ok(self.update(visibility, id, |draft| Ok(draft.cancel(by))).await?.0)
     }
 
     /// Cancels what is pending or not yet received, if the caller `sees` it, and returns the ids.
     pub async fn cancel_matching(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         sees: impl Fn(&Request) -> bool,
         filter: &RequestFilter,
         by: Canceller<'_>,
-    ) -> Result<Vec<String>, Failure> {
-        let ids = self.store.open_requests(&reach.bounds(), filter).await?;
-        self.cancel_each(reach, sees, ids, by).await
+    ) -> Result<Vec<String>, AppError> {
+        let ids = self.store.open_requests(&visibility.bounds(), filter).await?;
+        self.cancel_each(visibility, sees, ids, by).await
     }
 
     /// A run takes its sub-agents' runs with it.
-    pub async fn cancel_run(&self, agent: &str, run: &str) -> Result<Vec<String>, Failure> {
+    pub async fn cancel_run(&self, agent: &str, run: &str) -> Result<Vec<String>, AppError> {
         let ids = self.store.open_requests_of_run(agent, run).await?;
-        self.cancel_each(Reach::Agent(agent), |_| true, ids, Canceller::Agent).await
+        self.cancel_each(Visibility::Agent(agent), |_| true, ids, Canceller::Agent).await
     }
 
     async fn cancel_each(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         sees: impl Fn(&Request) -> bool,
         ids: Vec<String>,
         by: Canceller<'_>,
-    ) -> Result<Vec<String>, Failure> {
+    ) -> Result<Vec<String>, AppError> {
         let step = &|draft: &mut Draft| Ok(sees(draft.request()) && draft.cancel(by));
         let cancel = |id: String| async move {
-            match self.update(reach, &id, step).await {
+            match self.update(visibility, &id, step).await {
                 Ok((_, cancelled)) => Ok(cancelled.then_some(id)),
-                Err(Failure::NotFound) => Ok(None),
+                Err(AppError::NotFound) => Ok(None),
                 Err(failure) => Err(failure),
             }
         };

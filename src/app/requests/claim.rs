@@ -1,28 +1,28 @@
 //! Claiming an approved call, and reporting what became of it.
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{
         domain::{call::Call, json::RawJson, refusal::Refusal, request::Request},
         signing::receipt::{LIFETIME_SECONDS, Receipt},
-        wire::claim::{Claim, Claimed, Outcome},
+        wire::claim::{Claim, Claimed, OutcomeReport},
     },
     services::config::Config,
 };
 
-impl Approvals {
+impl App {
     /// The receipt is signed only once the claim is committed.
     pub async fn claim(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
         claim: &Claim,
-    ) -> Result<Claimed, Failure> {
+    ) -> Result<Claimed, AppError> {
         // A stop leaves a received approval as it is, so the request alone does not show it.
-        let stops = self.store.stops_covering(&self.load(reach, id).await?).await?;
+        let stops = self.store.stops_covering(&self.load(visibility, id).await?).await?;
         let stop = stops.values().next();
         let (request, position) = self
-            .hand_over(reach, id, |draft| draft.claim(&claim.call, &claim.claimant, stop))
+            .hand_over(visibility, id, |draft| draft.claim(&claim.call, &claim.claimant, stop))
             .await?;
         let payload = request.payload.as_ref().ok_or(Refusal::Erased)?;
         let arguments = payload.calls[position].arguments.clone();
@@ -34,11 +34,11 @@ impl Approvals {
 
     pub async fn report(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
-        Outcome { call, status, detail }: &Outcome,
-    ) -> Result<(), Failure> {
-        self.update(reach, id, |draft| draft.report(call, *status, detail.as_deref())).await?;
+        OutcomeReport { call, status, detail }: &OutcomeReport,
+    ) -> Result<(), AppError> {
+        self.update(visibility, id, |draft| draft.report(call, *status, detail.as_deref())).await?;
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Whatever a person does to a request, on any surface, goes through [`Approvals::as_person`].
+//! Whatever a person does to a request, on any surface, goes through [`App::as_person`].
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use futures_util::future::try_join_all;
 
 use super::submit::agent_terms;
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{
         domain::{
             notice::Destination,
@@ -15,7 +15,9 @@ use crate::{
             refusal::Refusal,
             request::Request,
         },
-        lifecycle::{Ballot, CallRef, Choice, Details, Draft, Electorate, Refused, Sight, Stance},
+        lifecycle::{
+            Ballot, BallotError, CallRef, Choice, DecisionKind, Details, Draft, SeenOn, Voters,
+        },
     },
     services::{config::Config, store::Committed},
 };
@@ -25,16 +27,16 @@ pub struct Actor<'a> {
     pub identity: Identity,
     /// The chat conversation, which must be one that the request was sent to.
     pub conversation: Option<&'a Destination>,
-    pub reach: Reach<'a>,
+    pub visibility: Visibility<'a>,
 }
 
-impl Approvals {
+impl App {
     pub async fn decide(
         &self,
         id: &str,
         actor: &Actor<'_>,
         ballot: &Ballot,
-    ) -> Result<Request, Failure> {
+    ) -> Result<Request, AppError> {
         Ok(self.decide_as(id, actor, ballot).await?.0)
     }
 
@@ -44,10 +46,10 @@ impl Approvals {
         id: &str,
         actor: &Actor<'_>,
         ballot: &Ballot,
-    ) -> Result<(Request, Person), Failure> {
-        let step = |draft: &mut Draft, electorate: &Electorate| {
-            draft.cast(ballot, electorate)?;
-            Ok(electorate.person.clone())
+    ) -> Result<(Request, Person), AppError> {
+        let step = |draft: &mut Draft, voters_now: &Voters| {
+            draft.cast(ballot, voters_now)?;
+            Ok(voters_now.person.clone())
         };
         let decided = self.as_person(id, actor, attempt(ballot), step).await?;
         if ballot.stop {
@@ -57,20 +59,19 @@ impl Approvals {
     }
 
     /// Checks a ballot without casting it, so that nobody fills in a form in vain.
-    pub async fn rehearse(
+    pub async fn check_ballot(
         &self,
         id: &str,
         actor: &Actor<'_>,
         ballot: &Ballot,
-    ) -> Result<Request, Failure> {
-        let step =
-            |draft: &mut Draft, electorate: &Electorate| draft.admit(ballot, &electorate.person);
+    ) -> Result<Request, AppError> {
+        let step = |draft: &mut Draft, voters_now: &Voters| draft.admit(ballot, &voters_now.person);
         Ok(self.as_person(id, actor, attempt(ballot), step).await?.0)
     }
 
     /// The calls that the person may see, of those that are shown where they act.
-    pub async fn view(&self, id: &str, actor: &Actor<'_>) -> Result<Part, Failure> {
-        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+    pub async fn view(&self, id: &str, actor: &Actor<'_>) -> Result<Part, AppError> {
+        let step = |draft: &mut Draft, Voters { person, .. }: &Voters| {
             draft.request().may_see_some_call(person)?;
             let mut part = Part::whole(draft.request().clone()).seen_by(person);
             if let Some(here) = actor.conversation {
@@ -88,18 +89,18 @@ impl Approvals {
         actor: &Actor<'_>,
         call: &CallRef,
         reveal: bool,
-    ) -> Result<(Request, Details), Failure> {
-        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+    ) -> Result<(Request, Details), AppError> {
+        let step = |draft: &mut Draft, Voters { person, .. }: &Voters| {
             let position = draft.locate(call, person)?;
             let revision = Some(draft.request().calls[position].revision);
             let approve =
-                Choice { call: call.clone(), revision, stance: Stance::Approve, comment: None };
+                Choice { call: call.clone(), revision, kind: DecisionKind::Approve, comment: None };
             let ballot =
-                Ballot { choices: vec![approve], sight: Sight::Whole, ..Ballot::default() };
+                Ballot { choices: vec![approve], seen_on: SeenOn::Whole, ..Ballot::default() };
             let obstacle = draft.admit(&ballot, person).err().map(|refused| refused.refusal);
             let arguments = match reveal {
                 true => (draft.reveal(position, person))
-                    .map_err(|refusal| Refused { refusal, position: Some(position) })?,
+                    .map_err(|refusal| BallotError { refusal, position: Some(position) })?,
                 false => draft.details(position, person),
             };
             let sees_every_call = draft.request().may_see_every_call(person).is_ok();
@@ -109,8 +110,8 @@ impl Approvals {
     }
 
     /// Sends the callback again, for someone who could have decided each of the calls.
-    pub async fn retry_as(&self, id: &str, actor: &Actor<'_>, force: bool) -> Result<(), Failure> {
-        let step = |draft: &mut Draft, Electorate { person, .. }: &Electorate| {
+    pub async fn retry_as(&self, id: &str, actor: &Actor<'_>, force: bool) -> Result<(), AppError> {
+        let step = |draft: &mut Draft, Voters { person, .. }: &Voters| {
             draft.may_retry(person)?;
             Ok(draft.retry_callback(force)?)
         };
@@ -123,30 +124,30 @@ impl Approvals {
         id: &str,
         actor: &Actor<'_>,
         attempt: &str,
-        step: impl Fn(&mut Draft, &Electorate) -> Result<T, Refused>,
-    ) -> Result<(Request, T), Failure> {
+        step: impl Fn(&mut Draft, &Voters) -> Result<T, BallotError>,
+    ) -> Result<(Request, T), AppError> {
         let config = self.config();
         loop {
-            let request = self.load(actor.reach, id).await?;
-            let electorate = self.electorate(&config, &request, &actor.identity).await;
+            let request = self.load(actor.visibility, id).await?;
+            let voters_now = self.voters_now(&config, &request, &actor.identity).await;
             // Read after the look-up, so that a slow directory cannot carry a click past the deadline.
             let now = self.clock.now();
             let mut draft = Draft::new(request.clone(), &config.policy, now);
-            let has_role = electorate.as_ref().is_ok_and(|found| found.person.tier.is_some());
+            let has_role = voters_now.as_ref().is_ok_and(|found| found.person.tier.is_some());
             let terms = config.agents.get(&request.agent).map(agent_terms);
             if draft.catch_up() || (has_role && draft.judge_again(terms)) {
                 let _ = self.commit(&mut draft).await?;
                 continue;
             }
             draft.act_from(actor.conversation);
-            let outcome = match &electorate {
+            let outcome = match &voters_now {
                 _ if actor
                     .conversation
                     .is_some_and(|from| !request.destinations.contains(from)) =>
                 {
                     Err(Refusal::WrongConversation.into())
                 }
-                Ok(electorate) => step(&mut draft, electorate),
+                Ok(voters_now) => step(&mut draft, voters_now),
                 Err(refusal) => Err(refusal.clone().into()),
             };
             match outcome {
@@ -155,7 +156,7 @@ impl Approvals {
                 }
                 Ok(_) => {}
                 Err(refused) => {
-                    let person = electorate.map_or_else(
+                    let person = voters_now.map_or_else(
                         |_| Person::stranger(actor.identity.clone()),
                         |found| found.person,
                     );
@@ -166,37 +167,37 @@ impl Approvals {
                     let mut untouched = Draft::new(request, &config.policy, now);
                     untouched.record_refusal(&person, attempt, &refused);
                     let _ = self.commit(&mut untouched).await?;
-                    return Err(Failure::Refused(refused.refusal, pending));
+                    return Err(AppError::Refused(refused.refusal, pending));
                 }
             }
         }
     }
 
-    async fn electorate(
+    async fn voters_now(
         &self,
         config: &Config,
         request: &Request,
         identity: &Identity,
-    ) -> Result<Electorate, Refusal> {
+    ) -> Result<Voters, Refusal> {
         let votes =
             request.calls.iter().filter(|call| call.is_pending()).flat_map(|call| &call.votes);
         let voters: HashSet<&Identity> = votes.map(|vote| &vote.person.identity).collect();
         let everyone: Vec<_> =
             voters.into_iter().chain([identity]).map(|one| self.look_up(config, one)).collect();
         let mut earlier = try_join_all(everyone).await?;
-        Ok(Electorate { person: earlier.pop().expect("the actor was added last"), earlier })
+        Ok(Voters { person: earlier.pop().expect("the actor was added last"), earlier })
     }
 }
 
 /// What the audit log says that a refused person tried.
 fn attempt(ballot: &Ballot) -> &'static str {
-    let rest = ballot.rest.iter().map(|rest| &rest.stance);
-    let mut stances = ballot.choices.iter().map(|choice| &choice.stance).chain(rest);
-    let approving = stances.find_map(|stance| match stance {
-        Stance::Approve => Some("approve"),
-        Stance::Grant(..) => Some("grant"),
-        Stance::Edit(_) => Some("edit"),
-        Stance::Reject => None,
+    let rest = ballot.rest.iter().map(|rest| &rest.kind);
+    let mut kinds = ballot.choices.iter().map(|choice| &choice.kind).chain(rest);
+    let approving = kinds.find_map(|kind| match kind {
+        DecisionKind::Approve => Some("approve"),
+        DecisionKind::Grant(..) => Some("grant"),
+        DecisionKind::Edit(_) => Some("edit"),
+        DecisionKind::Reject => None,
     });
     approving.unwrap_or("reject")
 }

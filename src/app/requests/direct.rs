@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{
         domain::{
             delivery::{DeliveryStatus, request_of},
             json::RawJson,
             request::{Context, Request},
         },
-        lifecycle::{Clearance, Draft, Intake},
+        lifecycle::{DirectTry, Draft, Intake},
         wire::Submission,
     },
     services::config::{Agent, Config},
@@ -20,14 +20,14 @@ use crate::{
 /// may use them again, so an identical pause that comes later is a new one.
 const ECHO_WINDOW: Duration = Duration::from_secs(15 * 60);
 
-impl Approvals {
+impl App {
     pub async fn begin_direct_try(
         &self,
         delivery: &str,
         refuses_repeats: bool,
-    ) -> Result<Clearance, Failure> {
+    ) -> Result<DirectTry, AppError> {
         let step = |draft: &mut Draft| Ok(draft.begin_direct_try(delivery, refuses_repeats));
-        Ok(self.hand_over(Reach::All, &request_of(delivery), step).await?.1)
+        Ok(self.hand_over(Visibility::All, &request_of(delivery), step).await?.1)
     }
 
     /// Submits the pause that came in the reply to `resumed`.
@@ -37,7 +37,7 @@ impl Approvals {
         agent: &Agent,
         resumed: &Request,
         pause: RawJson,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AppError> {
         let Context { tenant, thread, run, parent_run, requested_by } = resumed.context.clone();
         let body = pause.text().to_owned();
         let submission = Submission {
@@ -60,7 +60,7 @@ impl Approvals {
         agent: &Agent,
         digest: Option<&str>,
         tenant: Option<&str>,
-    ) -> Result<Option<Request>, Failure> {
+    ) -> Result<Option<Request>, AppError> {
         let holder = self.holder_of(agent, digest).await?;
         Ok(holder.filter(|holder| !holder.context.names_another_tenant(tenant)))
     }
@@ -70,7 +70,7 @@ impl Approvals {
         &self,
         agent: &Agent,
         intake: &mut Intake,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AppError> {
         while let Some(holder) = self.holder_of(agent, intake.pause_digest.as_deref()).await? {
             let is_over = holder.delivery.status != DeliveryStatus::Pending
                 && holder.decided_at.is_some_and(|at| at + ECHO_WINDOW <= self.clock.now());
@@ -81,7 +81,7 @@ impl Approvals {
                     draft.forget_pause();
                     Ok(())
                 };
-                self.update(Reach::All, &holder.id, step).await?;
+                self.update(Visibility::All, &holder.id, step).await?;
             } else {
                 break;
             }
@@ -93,7 +93,7 @@ impl Approvals {
         &self,
         agent: &Agent,
         digest: Option<&str>,
-    ) -> Result<Option<Request>, Failure> {
+    ) -> Result<Option<Request>, AppError> {
         let Some(digest) = digest else { return Ok(None) };
         Ok(self.store.request_by_pause(&agent.name, digest).await?)
     }

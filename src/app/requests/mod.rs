@@ -8,8 +8,8 @@ mod direct;
 mod narrowing;
 #[cfg(test)]
 mod properties;
-pub(super) mod reach;
 mod stop;
 pub(super) mod submit;
 mod sweep;
+pub(super) mod visibility;
 mod wait;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{
         domain::{
             call::Call,
@@ -24,7 +24,7 @@ use crate::{
 const BATCH: usize = 32;
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
-impl Approvals {
+impl App {
     /// Runs at the start, and after each change of the configuration.
     pub async fn narrow_audiences_forever(&self) {
         loop {
@@ -38,7 +38,7 @@ impl Approvals {
         }
     }
 
-    pub(in crate::app) async fn narrow_audiences(&self) -> Result<(), Failure> {
+    pub(in crate::app) async fn narrow_audiences(&self) -> Result<(), AppError> {
         let config = self.config();
         if !config.limits_an_audience() {
             return Ok(());
@@ -54,7 +54,7 @@ impl Approvals {
             page.iter_mut().for_each(|request| config.apply_audiences(request));
             let affected = page.iter().filter(|request| could_narrow(&config, request));
             let updates: Vec<_> =
-                affected.map(|request| self.update(Reach::All, &request.id, narrow)).collect();
+                affected.map(|request| self.update(Visibility::All, &request.id, narrow)).collect();
             try_join_all(updates).await?;
             if page.len() < BATCH {
                 return Ok(());

@@ -3,7 +3,7 @@
 use futures_util::future::try_join_all;
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{
         domain::{request::Request, stop::StopScope, time::Timestamp},
         lifecycle::Draft,
@@ -14,12 +14,12 @@ use crate::{
 /// How many requests a reviewer's stop waits for. The sweep takes the rest.
 const AT_ONCE: usize = 64;
 
-impl Approvals {
+impl App {
     /// Stores a new request as rejected, if it was a stop that made the store refuse it.
     pub(in crate::app) async fn reject_if_stopped(
         &self,
         draft: Draft<'_>,
-    ) -> Result<Option<Request>, Failure> {
+    ) -> Result<Option<Request>, AppError> {
         let stops = self.store.stops_covering(draft.request()).await?;
         let chosen =
             stops.values().max_by_key(|stop| (stop.scope == StopScope::Run, stop.expires_at));
@@ -40,7 +40,7 @@ impl Approvals {
         let closing = async {
             let soonest = self.store.next_due(AT_ONCE).await?;
             let marked = soonest.iter().filter(|(_, due_at)| *due_at == Timestamp::EPOCH);
-            try_join_all(marked.map(|(id, _)| self.request(Reach::All, id))).await
+            try_join_all(marked.map(|(id, _)| self.request(Visibility::All, id))).await
         };
         if let Err(error) = closing.await {
             tracing::warn!(%error, "could not close a stopped run's requests yet");

@@ -1,7 +1,7 @@
 //! An agent's pause becomes a request, once per idempotency key.
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{
         domain::{
             audit::sha256_hex,
@@ -34,7 +34,7 @@ pub enum Submitted {
     Repeated(Request),
 }
 
-impl Approvals {
+impl App {
     /// `resumed` is the request whose direct resume was answered with this pause.
     pub async fn submit(
         &self,
@@ -44,7 +44,7 @@ impl Approvals {
         body: &[u8],
         submission: Submission,
         resumed: Option<&Request>,
-    ) -> Result<Submitted, Failure> {
+    ) -> Result<Submitted, AppError> {
         let body_digest = sha256_hex(body);
         let (mut pause_digest, tenant) = (None, submission.tenant.clone());
         let created = async {
@@ -61,18 +61,18 @@ impl Approvals {
         // Repeats are rare, so the key is looked up only after the insert has failed.
         let failure = match created.await {
             Ok(request) => return Ok(Submitted::Created(request)),
-            Err(failure @ Failure::Store(_)) => return Err(failure),
+            Err(failure @ AppError::Store(_)) => return Err(failure),
             Err(failure) => failure,
         };
         let earlier = match self.store.request_by_key(&agent.name, key).await? {
             Some(earlier) if earlier.body_digest == body_digest => earlier,
-            Some(_) => return Err(Failure::KeyReused),
+            Some(_) => return Err(AppError::KeyReused),
             None => self
                 .same_pause(agent, pause_digest.as_deref(), tenant.as_deref())
                 .await?
                 .ok_or(failure)?,
         };
-        Ok(Submitted::Repeated(self.read_as_agent(Reach::All, &earlier.id).await?))
+        Ok(Submitted::Repeated(self.read_as_agent(Visibility::All, &earlier.id).await?))
     }
 
     async fn create(
@@ -82,7 +82,7 @@ impl Approvals {
         key: &str,
         body_digest: &str,
         intake: Intake,
-    ) -> Result<Request, Failure> {
+    ) -> Result<Request, AppError> {
         let resume = agent.resume.as_ref().filter(|_| intake.callback != Some(false));
         if let Some(resume) = resume {
             resume.fill(&intake.context, intake.first_call_id()).map_err(Refusal::Invalid)?;
@@ -112,13 +112,13 @@ impl Approvals {
             Committed::Yes => Ok(draft.into_request()),
             // Stops are rare too, so one is looked up only after the store has refused the request.
             Committed::Conflict => {
-                Box::pin(self.reject_if_stopped(draft)).await?.ok_or(Failure::KeyReused)
+                Box::pin(self.reject_if_stopped(draft)).await?.ok_or(AppError::KeyReused)
             }
-            Committed::TooManyPending => Err(Failure::TooManyPending(pending_limit)),
+            Committed::TooManyPending => Err(AppError::TooManyPending(pending_limit)),
         }
     }
 
-    async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), Failure> {
+    async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), AppError> {
         let request = draft.request();
         if let Some(thread) = &request.context.thread
             && !request.pending().is_empty()

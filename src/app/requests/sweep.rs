@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use crate::app::{Approvals, Failure, Reach};
+use crate::app::{App, AppError, Visibility};
 
 /// Small, so that a click never queues behind many expiries.
 const BATCH: usize = 32;
@@ -12,7 +12,7 @@ const BATCH: usize = 32;
 /// New deadlines are found by looking, and none is nearer than this when it is set.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-impl Approvals {
+impl App {
     pub async fn sweep_forever(&self) {
         loop {
             let pause = self.sweep().await.unwrap_or_else(|error| {
@@ -24,11 +24,11 @@ impl Approvals {
     }
 
     /// Handles one batch, and returns how long it is until more is due.
-    pub(super) async fn sweep(&self) -> Result<Duration, Failure> {
+    pub(super) async fn sweep(&self) -> Result<Duration, AppError> {
         let soonest = self.store.next_due(BATCH).await?;
         let now = self.clock.now();
         let due = soonest.iter().filter(|(_, due_at)| *due_at <= now);
-        for loaded in join_all(due.map(|(id, _)| self.request(Reach::All, id))).await {
+        for loaded in join_all(due.map(|(id, _)| self.request(Visibility::All, id))).await {
             loaded?;
         }
         Ok(soonest.first().map_or(Duration::MAX, |(_, due_at)| due_at.since(now)))

@@ -6,44 +6,44 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::{domain::request::Request, lifecycle::Draft},
 };
 
-impl Approvals {
+impl App {
     /// The agent has received the approvals that this returns, which is stored before it does.
     pub(super) async fn read_as_agent(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
-    ) -> Result<Request, Failure> {
+    ) -> Result<Request, AppError> {
         let step = |draft: &mut Draft| {
             draft.mark_read();
             Ok(())
         };
-        Ok(self.hand_over(reach, id, step).await?.0)
+        Ok(self.hand_over(visibility, id, step).await?.0)
     }
 
-    /// Returns when the request is decided, `patience` has passed, or the server is stopping.
+    /// Returns when the request is decided, `max_wait` has passed, or the server is stopping.
     pub async fn wait(
         &self,
-        reach: Reach<'_>,
+        visibility: Visibility<'_>,
         id: &str,
-        patience: Duration,
+        max_wait: Duration,
         stopping: &CancellationToken,
-    ) -> Result<Request, Failure> {
-        let give_up_at = Instant::now() + patience;
+    ) -> Result<Request, AppError> {
+        let give_up_at = Instant::now() + max_wait;
         let watch = self.store.feed.watch(id);
         loop {
             let woken = watch.next();
             // In a block of its own, so that the request takes no room during the wait.
             let expires_at = {
-                let request = self.read_as_agent(reach, id).await?;
+                let request = self.read_as_agent(visibility, id).await?;
                 if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled()
                 {
                     return Ok(request);
                 }
-                Instant::now() + request.expires_at.since(self.clock.now()).min(patience)
+                Instant::now() + request.expires_at.since(self.clock.now()).min(max_wait)
             };
             stopping.run_until_cancelled(timeout_at(give_up_at.min(expires_at), woken)).await;
         }

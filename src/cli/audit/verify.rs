@@ -44,7 +44,7 @@ struct Walk {
 }
 
 /// The rows that checkpoints name, each with its hash once the walk has passed it.
-type Landmarks = BTreeMap<i64, Option<String>>;
+type KnownHashes = BTreeMap<i64, Option<String>>;
 
 impl Verify {
     pub async fn run(self, remote: &Remote) -> Exit {
@@ -58,13 +58,13 @@ impl Verify {
             anchors.iter_mut().try_for_each(|anchor| anchor.check_signature(&keys))?;
         }
 
-        let mut landmarks = anchors.iter().map(|anchor| (anchor.seq, None)).collect();
+        let mut known_hashes = anchors.iter().map(|anchor| (anchor.seq, None)).collect();
         let walk = match &self.file {
-            Some(path) => export::walk(path, &mut landmarks, matches.as_mut())
+            Some(path) => export::walk(path, &mut known_hashes, matches.as_mut())
                 .with_context(|| format!("cannot verify {}", path.display()))?,
             None => {
                 let client = remote.as_operator()?;
-                let walk = database::walk(&client, &mut landmarks).await?;
+                let walk = database::walk(&client, &mut known_hashes).await?;
                 if let (Some(when), Some(matches), None) = (&self.when, &mut matches, &walk.fault) {
                     database::search(&client, when, walk.last, matches).await?;
                 }
@@ -72,7 +72,7 @@ impl Verify {
             }
         };
 
-        let (is_sound, report) = walk.judge(&anchors, &landmarks);
+        let (is_sound, report) = walk.judge(&anchors, &known_hashes);
         match matches {
             None => say!("{report}")?,
             // The verdict stands, whatever becomes of the pipe that takes the matches.
@@ -89,7 +89,7 @@ impl Verify {
 
 /// Checks the server's log, and says so in one line.
 pub async fn verify(client: &AdminClient) -> Exit {
-    let walk = database::walk(client, &mut Landmarks::new()).await?;
+    let walk = database::walk(client, &mut KnownHashes::new()).await?;
     say!("{}", walk.headline())?;
     exit(walk.fault.is_none())
 }
@@ -107,14 +107,14 @@ impl Walk {
     }
 
     /// Whether all is well, and what has and has not been shown.
-    fn judge(&self, anchors: &[Anchor], landmarks: &Landmarks) -> (bool, String) {
+    fn judge(&self, anchors: &[Anchor], known_hashes: &KnownHashes) -> (bool, String) {
         if self.fault.is_some() {
             return (false, self.headline());
         }
         let Self { first, last, .. } = *self;
         let (mut lines, mut faults, mut covered) = (Vec::new(), Vec::new(), None);
         for anchor in anchors {
-            match &landmarks[&anchor.seq] {
+            match &known_hashes[&anchor.seq] {
                 _ if anchor.seq > last => faults.push(format!(
                     "The audit chain ends at row {last}, short of {anchor}. Rows were cut from \
                      its end, or this copy was taken too early or with --until."

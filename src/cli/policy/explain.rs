@@ -20,7 +20,7 @@ use crate::{
         },
         policy::{Fit, Rule},
     },
-    services::config::examples::{Rulebook, Trial, address, json_object},
+    services::config::examples::{OfflinePolicy, TrialCall, address, json_object},
 };
 
 #[derive(Args)]
@@ -58,12 +58,12 @@ struct Explanation {
     effect: Effect,
     risk: Risk,
     notes: Vec<MaskedText>,
-    rules: Vec<Weighed>,
+    rules: Vec<RuleResult>,
     approval: Option<Approval>,
 }
 
 #[derive(Serialize)]
-struct Weighed {
+struct RuleResult {
     name: String,
     verdict: Verdict,
     matches: bool,
@@ -87,10 +87,10 @@ struct Candidate {
 }
 
 impl Explain {
-    pub fn run(self, rulebook: &Rulebook) -> Exit {
+    pub fn run(self, offline: &OfflinePolicy) -> Exit {
         let annotations = self.annotations.as_deref().map(json_object).transpose();
-        let agent = rulebook.agent(self.agent.as_deref());
-        let trial = Trial {
+        let agent = offline.agent(self.agent.as_deref());
+        let trial = TrialCall {
             agent: agent.map_err(|fault| anyhow!("--agent: {}", visible(&fault)))?,
             context: Context {
                 tenant: self.tenant,
@@ -102,15 +102,15 @@ impl Explain {
             arguments: json_object(&self.args).context("--args")?,
             annotations: annotations.context("--annotations")?,
         };
-        let (judgement, masker) = (rulebook.judge(&trial), rulebook.masker(&trial));
-        let rules = rulebook.policy.trace(trial.subject()).into_iter();
+        let (judgement, masker) = (offline.judge(&trial), offline.masker(&trial));
+        let rules = offline.policy.trace(trial.subject()).into_iter();
         let explanation = Explanation {
             verdict: judgement.verdict,
             effect: judgement.effect,
             risk: judgement.risk,
             notes: judgement.notes,
             rules: rules.map(|(rule, fit)| weigh(rule, fit, &judgement.rules, &masker)).collect(),
-            approval: judgement.requirement.map(|needed| approval(&needed, &trial, rulebook)),
+            approval: judgement.requirement.map(|needed| approval(&needed, &trial, offline)),
         };
         if self.json {
             output::json(&explanation)?
@@ -121,7 +121,7 @@ impl Explain {
     }
 }
 
-fn weigh(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> Weighed {
+fn weigh(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> RuleResult {
     let decides = deciding.contains(&rule.name);
     let (matches, why) = match fit {
         Fit::OtherTool => (false, "it is for other tools".to_owned()),
@@ -134,11 +134,11 @@ fn weigh(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> Weighed
             (rule.verdict != Verdict::Allow, format!("its condition failed: {}", failure.as_str()))
         }
     };
-    Weighed { name: rule.name.clone(), verdict: rule.verdict, matches, decides, why }
+    RuleResult { name: rule.name.clone(), verdict: rule.verdict, matches, decides, why }
 }
 
-fn approval(requirement: &Requirement, trial: &Trial, rulebook: &Rulebook) -> Approval {
-    let (people, requester) = (&rulebook.people, trial.context.requested_by.as_deref());
+fn approval(requirement: &Requirement, trial: &TrialCall, offline: &OfflinePolicy) -> Approval {
+    let (people, requester) = (&offline.people, trial.context.requested_by.as_deref());
     let votes = people.by_email.values().map(|one| people.voter(one, requirement, requester));
     let votes = Vec::from_iter(votes);
     let candidates = people.by_email.keys().zip(&votes).map(|(email, vote)| Candidate {
@@ -159,7 +159,10 @@ impl Explanation {
         self.notes.iter().try_for_each(|note| say!("{}", visible(note.as_str())))?;
         if !self.rules.is_empty() {
             say!()?;
-            output::table(["RULE", "SAYS", "MATCHES", "WHY"], self.rules.iter().map(Weighed::row))?;
+            output::table(
+                ["RULE", "SAYS", "MATCHES", "WHY"],
+                self.rules.iter().map(RuleResult::row),
+            )?;
         }
         let Some(approval) = &self.approval else { return Ok(()) };
         say!("\nApproval")?;
@@ -180,7 +183,7 @@ impl Explanation {
     }
 }
 
-impl Weighed {
+impl RuleResult {
     fn row(&self) -> [String; 4] {
         let matches = match (self.matches, self.decides) {
             (true, true) => "yes",

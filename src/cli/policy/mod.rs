@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 
 use super::{Exit, exit, options::ConfigFile, output::say};
-use crate::services::config::examples::{self, Outcome, Rulebook};
+use crate::services::config::examples::{self, OfflinePolicy, TestReport};
 
 #[derive(Args)]
 pub struct Policy {
@@ -36,15 +36,15 @@ enum Action {
 impl Policy {
     pub async fn run(self) -> Exit {
         match self.action {
-            Action::Explain(command) => command.run(&Rulebook::load(&self.file.path)?),
-            Action::Test { examples } => test(&examples, &Rulebook::load(&self.file.path)?),
+            Action::Explain(command) => command.run(&OfflinePolicy::load(&self.file.path)?),
+            Action::Test { examples } => test(&examples, &OfflinePolicy::load(&self.file.path)?),
             Action::Replay(command) => command.run(&self.file).await,
         }
     }
 }
 
-fn test(path: &Path, rulebook: &Rulebook) -> Exit {
-    let Outcome { passed, failed, misses } = examples::run(path, rulebook)?;
+fn test(path: &Path, offline: &OfflinePolicy) -> Exit {
+    let TestReport { passed, failed, misses } = examples::run(path, offline)?;
     misses.iter().try_for_each(|miss| say!("{miss}"))?;
     say!("Examples: {passed} passed, {failed} failed.")?;
     exit(failed == 0)

@@ -22,7 +22,7 @@ use crate::{
     },
     services::{
         clock::Clock,
-        config::examples::{Rulebook, Trial},
+        config::examples::{OfflinePolicy, TrialCall},
         store::History,
     },
 };
@@ -74,7 +74,7 @@ impl Replay {
     pub async fn run(self, file: &ConfigFile) -> Exit {
         let since = self.since.map(|text| Timestamp::typed(&text, Clock::system().now()));
         let since = since.transpose().map_err(|fault| anyhow!("--since: {fault}"))?;
-        let (rulebook, database) = Rulebook::load_with_database(&file.path)?;
+        let (offline, database) = OfflinePolicy::load_with_database(&file.path)?;
         let mut history = History::open(&database).await?;
         let mut report = Report::default();
         'pages: while let Some(page) = history.page().await? {
@@ -82,7 +82,7 @@ impl Replay {
                 match request {
                     None => report.unreadable_requests += 1,
                     Some(request) if Some(request.created_at) < since => break 'pages,
-                    Some(request) => report.add(&request, &rulebook, self.options.limit()),
+                    Some(request) => report.add(&request, &offline, self.options.limit()),
                 }
             }
         }
@@ -95,9 +95,9 @@ impl Replay {
     }
 }
 
-fn trial(request: &Request, position: usize) -> Option<Trial> {
+fn trial(request: &Request, position: usize) -> Option<TrialCall> {
     let (call, raw) = (&request.calls[position], request.payload.as_ref()?.calls.get(position)?);
-    Some(Trial {
+    Some(TrialCall {
         agent: request.agent.clone(),
         context: request.context.clone(),
         tool: call.tool.clone(),
@@ -124,14 +124,14 @@ fn changed_terms(before: &Judgement, after: &Judgement) -> Vec<ChangedTerm> {
 }
 
 impl Report {
-    fn add(&mut self, request: &Request, rulebook: &Rulebook, limit: usize) {
+    fn add(&mut self, request: &Request, offline: &OfflinePolicy, limit: usize) {
         for (position, call) in request.calls.iter().enumerate() {
             let Some(trial) = trial(request, position) else {
                 self.erased += 1;
                 continue;
             };
             self.replayed += 1;
-            let judgement = rulebook.judge(&trial);
+            let judgement = offline.judge(&trial);
             let terms = changed_terms(&call.judgement, &judgement);
             let (before, after) = (call.judgement.verdict, judgement.verdict);
             if before == after && terms.is_empty() {

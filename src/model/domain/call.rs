@@ -211,7 +211,7 @@ impl Judgement {
     }
 
     /// Its rules and notes as sentences, each after a space.
-    pub fn grounds(&self) -> String {
+    pub fn explanation(&self) -> String {
         let rules = (!self.rules.is_empty()).then(|| format!(" Rules: {}.", self.rules.join(", ")));
         rules.into_iter().chain(self.notes.iter().map(|it| format!(" {}", it.as_str()))).collect()
     }
@@ -248,7 +248,7 @@ impl Call {
     }
 
     /// Completes "this call …", or `None` while it is pending.
-    pub fn fate(&self) -> Option<String> {
+    pub fn result_phrase(&self) -> Option<String> {
         let Settlement { status, via, by, .. } = self.settlement.as_ref()?;
         let settled = match via {
             Via::Person => format!("was {status} by {}", list(by, "and")),
@@ -267,21 +267,23 @@ impl Call {
 
     /// For the model. Frameworks hand it over bare, so it has to stand alone.
     pub fn message(&self, stop: bool) -> Option<String> {
-        let (fate, settlement) = (self.fate()?, self.settlement.as_ref()?);
+        let (result_phrase, settlement) = (self.result_phrase()?, self.settlement.as_ref()?);
         let mut message = match self.status() {
-            CallStatus::Approved => format!("The tool {} may run: the call {fate}.", self.tool),
+            CallStatus::Approved => {
+                format!("The tool {} may run: the call {result_phrase}.", self.tool)
+            }
             _ if settlement.via == Via::Restore
                 || self.withdrawal == Some(Withdrawal::Restored) =>
             {
-                format!("The tool {} must not run now: the call {fate}.", self.tool)
+                format!("The tool {} must not run now: the call {result_phrase}.", self.tool)
             }
-            _ => format!("The tool {} was not run: the call {fate}.", self.tool),
+            _ => format!("The tool {} was not run: the call {result_phrase}.", self.tool),
         };
         if settlement.via == Via::Policy && settlement.status == CallStatus::Rejected {
-            message += &self.judgement.grounds();
+            message += &self.judgement.explanation();
         }
         if let Some(denial) = &self.later_denial {
-            message += &denial.grounds();
+            message += &denial.explanation();
         }
         if self.edit.is_some() && self.status() == CallStatus::Approved {
             message += " A reviewer edited the arguments; the edited ones apply.";

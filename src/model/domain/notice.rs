@@ -84,7 +84,7 @@ impl Request {
     /// Goes up with each reminder, escalation and edit. A person is mailed once a round.
     pub fn round(&self) -> u128 {
         let revisions = self.calls.iter().map(|call| u128::from(call.revision));
-        self.chased_until.as_micros() + revisions.sum::<u128>()
+        self.reminded_until.as_micros() + revisions.sum::<u128>()
     }
 
     /// Adds what came of some of its mail to the notice that stands for all of it.

@@ -62,7 +62,8 @@ pub struct Request {
     #[serde(default)]
     pub has_call_audiences: bool,
     /// The age up to which reminders and escalations have been applied.
-    pub chased_until: Duration,
+    #[serde(rename = "chased_until")]
+    pub reminded_until: Duration,
     pub calls: Vec<Call>,
     pub delivery: Delivery,
     pub destinations: Vec<Destination>,
@@ -213,7 +214,7 @@ impl Request {
     /// What a pending call needs by now.
     pub fn requirement(&self, call: &Call) -> Option<Requirement> {
         let asked = call.judgement.requirement.as_ref().filter(|_| call.is_pending());
-        asked.map(|terms| terms.after(self.chased_until))
+        asked.map(|terms| terms.after(self.reminded_until))
     }
 
     /// Whether some call lacks a vote that this person could give.

@@ -96,7 +96,7 @@ impl Tally {
         let mut tally = Self::default();
         for call in &request.calls {
             let mut counter = tally.counter(Cohort::of(request, std::slice::from_ref(call)));
-            counter.add_fate(request, call);
+            counter.add_result(request, call);
             counter.add_use(call);
         }
         tally.counter(Cohort::of(request, &request.calls)).add_reviewers(request);
@@ -129,7 +129,7 @@ impl Counter<'_> {
         *self.0.entry((facet, name.into(), fact)).or_default() += 1;
     }
 
-    fn add_fate(&mut self, request: &Request, call: &Call) {
+    fn add_result(&mut self, request: &Request, call: &Call) {
         let Some(settlement) = &call.settlement else {
             return self.add(Facet::All, "", Fact::Pending);
         };

@@ -3,7 +3,9 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::{Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Settings, shape::object};
+use super::{
+    Decided, Endpoint, Format, Pause, PausedCall, Reply, ReplyStatus, Settings, shape::object,
+};
 use crate::model::domain::{call::Editing, json::Json, text::excerpt};
 
 pub struct Anvia;
@@ -65,8 +67,8 @@ impl Endpoint for Anvia {
         true
     }
 
-    fn hear(&self, reply: &Reply) -> Heard {
-        Heard::by_status(reply.status, Heard::AnsweredBefore)
+    fn reply_status(&self, reply: &Reply) -> ReplyStatus {
+        ReplyStatus::by_status(reply.status, ReplyStatus::AnsweredBefore)
     }
 
     fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use secrecy::ExposeSecret;
 
 use super::{
-    Answer, Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Ruling, Setting, Settings,
-    shape::object,
+    Answer, CallDecision, Decided, Endpoint, Format, Pause, PausedCall, Reply, ReplyStatus,
+    Setting, Settings, shape::object,
 };
 use crate::model::{
     domain::{call::Editing, json::Json, time::Timestamp},
@@ -56,12 +56,14 @@ fn read_interaction(pause: &Json) -> Result<Pause, String> {
 }
 
 fn decision(answer: &Answer, stop: bool) -> Json {
-    let (word, edited) = match &answer.ruling {
-        Ruling::Approve => ("approve", None),
+    let (word, edited) = match &answer.decision {
+        CallDecision::Approve => ("approve", None),
         // Always wrapped, so that a tool's own `correctedArgs` cannot be misread.
-        Ruling::Edit(arguments) => ("edit", Some(object([("correctedArgs", arguments.clone())]))),
-        Ruling::Reject(_) if stop => ("cancel", None),
-        Ruling::Reject(_) => ("reject", None),
+        CallDecision::Edit(arguments) => {
+            ("edit", Some(object([("correctedArgs", arguments.clone())])))
+        }
+        CallDecision::Reject(_) if stop => ("cancel", None),
+        CallDecision::Reject(_) => ("reject", None),
     };
     object([
         ("decision", word.into()),
@@ -119,8 +121,8 @@ impl Endpoint for BoxLang {
         true
     }
 
-    fn hear(&self, reply: &Reply) -> Heard {
-        Heard::by_status(reply.status, Heard::AnsweredBefore)
+    fn reply_status(&self, reply: &Reply) -> ReplyStatus {
+        ReplyStatus::by_status(reply.status, ReplyStatus::AnsweredBefore)
     }
 
     fn needs(&self) -> Option<Setting> {

@@ -15,7 +15,7 @@ pub trait Endpoint: Sync {
     /// Whether a second copy of a resume is known to run nothing.
     fn refuses_repeats(&self) -> bool;
 
-    fn hear(&self, reply: &Reply) -> Heard;
+    fn reply_status(&self, reply: &Reply) -> ReplyStatus;
 
     /// The key of `[agents.*]` that it cannot do without.
     fn needs(&self) -> Option<Setting> {
@@ -76,7 +76,7 @@ pub(super) fn has_items(list: &RawValue) -> bool {
 
 /// What a reply says of the resume that it answers.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Heard {
+pub enum ReplyStatus {
     Applied,
     /// The pause was answered before, by an earlier try or by someone else.
     AnsweredBefore,
@@ -90,7 +90,7 @@ pub enum Heard {
     Unknowable(&'static str),
 }
 
-impl Heard {
+impl ReplyStatus {
     /// Each framework gives 409 a meaning of its own, which is `conflict`.
     pub(super) fn by_status(status: StatusCode, conflict: Self) -> Self {
         match status {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Settings, shape::object};
+use super::{
+    Decided, Endpoint, Format, Pause, PausedCall, Reply, ReplyStatus, Settings, shape::object,
+};
 use crate::model::domain::{call::Editing, json::Json};
 
 const APPROVAL_LIFETIME: Duration = Duration::from_secs(30 * 60);
@@ -58,13 +60,13 @@ impl Endpoint for Genie {
         true
     }
 
-    fn hear(&self, reply: &Reply) -> Heard {
+    fn reply_status(&self, reply: &Reply) -> ReplyStatus {
         // This error's body is not valid JSON.
         if reply.status.is_server_error()
             && String::from_utf8_lossy(reply.body).contains("already resolved")
         {
-            return Heard::AnsweredBefore;
+            return ReplyStatus::AnsweredBefore;
         }
-        Heard::by_status(reply.status, Heard::Refused)
+        ReplyStatus::by_status(reply.status, ReplyStatus::Refused)
     }
 }

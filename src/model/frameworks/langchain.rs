@@ -5,8 +5,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{
-    Answer, Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Ruling, Setting, Settings,
-    endpoint::has_items, shape::object,
+    Answer, CallDecision, Decided, Endpoint, Format, Pause, PausedCall, Reply, ReplyStatus,
+    Setting, Settings, endpoint::has_items, shape::object,
 };
 use crate::model::domain::{call::Editing, json::Json};
 
@@ -106,11 +106,11 @@ fn call(
 
 fn decision(answer: &Answer, keys: &Spelling) -> Json {
     let of_type = |word: &str| object([("type", word.into())]);
-    match &answer.ruling {
-        Ruling::Approve => of_type("approve"),
-        Ruling::Edit(arguments) => of_type("edit")
+    match &answer.decision {
+        CallDecision::Approve => of_type("approve"),
+        CallDecision::Edit(arguments) => of_type("edit")
             .with(keys.edited, object([("name", answer.tool.into()), ("args", arguments.clone())])),
-        Ruling::Reject(message) => of_type("reject").with("message", message.as_str()),
+        CallDecision::Reject(message) => of_type("reject").with("message", message.as_str()),
     }
 }
 
@@ -161,12 +161,12 @@ impl Endpoint for LangChain {
         true
     }
 
-    fn hear(&self, reply: &Reply) -> Heard {
+    fn reply_status(&self, reply: &Reply) -> ReplyStatus {
         match reply.read() {
             Ok(Some(Run { error: Some(_), .. })) if reply.status != StatusCode::CONFLICT => {
-                Heard::Unknowable("the run failed")
+                ReplyStatus::Unknowable("the run failed")
             }
-            _ => Heard::by_status(reply.status, Heard::Busy),
+            _ => ReplyStatus::by_status(reply.status, ReplyStatus::Busy),
         }
     }
 

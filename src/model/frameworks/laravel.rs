@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    Decided, Endpoint, Format, Heard, Pause, PausedCall, Reply, Ruling, Settings,
+    CallDecision, Decided, Endpoint, Format, Pause, PausedCall, Reply, ReplyStatus, Settings,
     endpoint::has_items, shape::object,
 };
 use crate::model::domain::{call::Editing, json::Json};
@@ -17,11 +17,11 @@ impl Format for Laravel {
     }
 
     fn read(&self, pause: &Json) -> Result<Pause, String> {
-        let approvals = pause.list("approvals");
-        if approvals.is_empty() {
+        let app = pause.list("approvals");
+        if app.is_empty() {
             return Err("it holds no \"approvals\", so nothing waits for a decision".into());
         }
-        let calls = approvals.iter().map(|approval| {
+        let calls = app.iter().map(|approval| {
             let id = approval.required_text("id")?;
             if id == "*" {
                 return Err("the id \"*\" would decide whatever is pending on arrival".into());
@@ -46,12 +46,14 @@ impl Format for Laravel {
     fn resume(&self, decided: &Decided) -> Json {
         let decisions = decided.answers.iter().map(|answer| {
             let action = |word: &str| object([("action", word.into())]);
-            let decision = match &answer.ruling {
-                Ruling::Approve => action("approve"),
-                Ruling::Edit(arguments) => action("edit").with("arguments", arguments.clone()),
+            let decision = match &answer.decision {
+                CallDecision::Approve => action("approve"),
+                CallDecision::Edit(arguments) => {
+                    action("edit").with("arguments", arguments.clone())
+                }
                 // A rejection without a result ends the turn.
-                Ruling::Reject(_) if decided.stop => action("reject"),
-                Ruling::Reject(message) => action("reject").with("result", message.as_str()),
+                CallDecision::Reject(_) if decided.stop => action("reject"),
+                CallDecision::Reject(message) => action("reject").with("result", message.as_str()),
             };
             (answer.id, decision)
         });
@@ -77,19 +79,19 @@ impl Endpoint for Laravel {
         false
     }
 
-    fn hear(&self, reply: &Reply) -> Heard {
-        let conflict = Heard::Unknowable("these calls were no longer the pending ones");
-        Heard::by_status(reply.status, conflict)
+    fn reply_status(&self, reply: &Reply) -> ReplyStatus {
+        let conflict = ReplyStatus::Unknowable("these calls were no longer the pending ones");
+        ReplyStatus::by_status(reply.status, conflict)
     }
 
     fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
-        let approvals = reply.read::<Turn>()?.and_then(|turn| turn.approvals);
-        if approvals.is_some_and(has_items) { reply.read() } else { Ok(None) }
+        let app = reply.read::<Turn>()?.and_then(|turn| turn.app);
+        if app.is_some_and(has_items) { reply.read() } else { Ok(None) }
     }
 }
 
 #[derive(Deserialize)]
 struct Turn<'a> {
     #[serde(borrow)]
-    approvals: Option<&'a RawValue>,
+    app: Option<&'a RawValue>,
 }

@@ -13,7 +13,7 @@ mod vercel_ai;
 
 use std::time::Duration;
 
-pub use self::endpoint::{Endpoint, Heard, Reply, Setting, Settings};
+pub use self::endpoint::{Endpoint, Reply, ReplyStatus, Setting, Settings};
 use super::domain::{
     call::{CallStatus, Editing},
     json::Json,
@@ -103,12 +103,12 @@ pub struct Decided<'a> {
 pub struct Answer<'a> {
     pub id: &'a str,
     pub tool: &'a str,
-    pub ruling: Ruling,
+    pub decision: CallDecision,
     /// The people who decided, if any did.
     pub by: Option<String>,
 }
 
-pub enum Ruling {
+pub enum CallDecision {
     Approve,
     /// Approved with these arguments in place of the agent's.
     Edit(Json),
@@ -118,9 +118,9 @@ pub enum Ruling {
 
 impl Answer<'_> {
     fn rejection(&self) -> Option<&str> {
-        match &self.ruling {
-            Ruling::Reject(message) => Some(message),
-            Ruling::Approve | Ruling::Edit(_) => None,
+        match &self.decision {
+            CallDecision::Reject(message) => Some(message),
+            CallDecision::Approve | CallDecision::Edit(_) => None,
         }
     }
 }
@@ -131,13 +131,13 @@ impl<'a> Decided<'a> {
         let format = named(&request.framework.as_ref()?.format)?;
         let payload = request.payload.as_ref()?;
         let answers = request.calls.iter().zip(&payload.calls).map(|(call, raw)| {
-            let ruling = match call.status() {
-                CallStatus::Approved if call.edit.is_none() => Ruling::Approve,
-                CallStatus::Approved => Ruling::Edit(raw.arguments.parse().ok()?),
-                _ => Ruling::Reject(request.message_for_agent(call)?),
+            let decision = match call.status() {
+                CallStatus::Approved if call.edit.is_none() => CallDecision::Approve,
+                CallStatus::Approved => CallDecision::Edit(raw.arguments.parse().ok()?),
+                _ => CallDecision::Reject(request.message_for_agent(call)?),
             };
             let by = Some(call.settlement.as_ref()?.by.join(", ")).filter(|by| !by.is_empty());
-            Some(Answer { id: &call.id, tool: &call.tool, ruling, by })
+            Some(Answer { id: &call.id, tool: &call.tool, decision, by })
         });
         let decided = Self {
             answers: answers.collect::<Option<_>>()?,

@@ -1,6 +1,6 @@
 //! Pydantic AI's `DeferredToolRequests` and `DeferredToolResults`.
 
-use super::{Decided, Format, Pause, PausedCall, Ruling, shape::object};
+use super::{CallDecision, Decided, Format, Pause, PausedCall, shape::object};
 use crate::model::domain::{call::Editing, json::Json};
 
 pub struct PydanticAi;
@@ -11,13 +11,13 @@ impl Format for PydanticAi {
     }
 
     fn read(&self, pause: &Json) -> Result<Pause, String> {
-        let approvals = pause.list("approvals");
-        if approvals.is_empty() {
+        let app = pause.list("approvals");
+        if app.is_empty() {
             return Err(
                 "it holds no \"approvals\"; \"calls\" wait for results, not approval".into()
             );
         }
-        let calls = approvals.iter().map(|approval| {
+        let calls = app.iter().map(|approval| {
             let id = approval.required_text("tool_call_id")?;
             // What the tool will receive, which a validator may have changed.
             let validated = pause.get("validated_args").and_then(|by_id| by_id.get(&id));
@@ -34,16 +34,18 @@ impl Format for PydanticAi {
     }
 
     fn resume(&self, decided: &Decided) -> Json {
-        let approvals = decided.answers.iter().map(|answer| {
+        let app = decided.answers.iter().map(|answer| {
             let kind = |word: &str| object([("kind", word.into())]);
-            let result = match &answer.ruling {
-                Ruling::Approve => kind("tool-approved"),
-                Ruling::Edit(new) => kind("tool-approved").with("override_args", new.clone()),
-                Ruling::Reject(message) => kind("tool-denied").with("message", message.as_str()),
+            let result = match &answer.decision {
+                CallDecision::Approve => kind("tool-approved"),
+                CallDecision::Edit(new) => kind("tool-approved").with("override_args", new.clone()),
+                CallDecision::Reject(message) => {
+                    kind("tool-denied").with("message", message.as_str())
+                }
             };
             (answer.id, result)
         });
         let people = decided.answers.iter().map(|answer| (answer.id, answer.by.as_deref().into()));
-        object([("approvals", object(approvals)), ("answered_by", object(people))])
+        object([("approvals", object(app)), ("answered_by", object(people))])
     }
 }

@@ -1,6 +1,6 @@
 //! Which calls a person can act on, and storing an audience that has narrowed.
 
-use super::{Draft, Unsealed};
+use super::{Draft, RawCalls};
 use crate::model::domain::{
     notice::Destination, person::Person, refusal::Refusal, request::AgentTerms,
 };
@@ -24,7 +24,7 @@ impl Draft<'_> {
 
     /// Stores what the configuration says of who sees each call, and changes no verdict.
     pub fn narrow_audiences(&mut self) {
-        let Ok(Unsealed { calls, .. }) = self.unseal() else { return };
+        let Ok(RawCalls { calls, .. }) = self.raw_calls() else { return };
         for (position, parsed) in calls.iter().enumerate() {
             let call = &self.request.calls[position];
             let mut rules = self.policy.matching_rules(self.subject(position, parsed));

@@ -14,7 +14,7 @@ use crate::model::domain::{
 
 /// A person as they stood when they acted.
 #[derive(Serialize)]
-pub(super) struct Standing<'a> {
+pub(super) struct PersonSnapshot<'a> {
     person: &'a str,
     surface: Surface,
     platform_id: &'a str,
@@ -25,7 +25,7 @@ pub(super) struct Standing<'a> {
     comment: Option<&'a MaskedText>,
 }
 
-impl<'a> Standing<'a> {
+impl<'a> PersonSnapshot<'a> {
     pub fn of(person: &'a Person, at: Timestamp, comment: Option<&'a MaskedText>) -> Self {
         Self {
             person: &person.actor,
@@ -68,7 +68,7 @@ struct Settled<'a> {
     #[serde(flatten)]
     call: CallFacts<'a>,
     comment: Option<&'a MaskedText>,
-    voters: Vec<Standing<'a>>,
+    voters: Vec<PersonSnapshot<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     grant: Option<&'a String>,
     requested_at: Timestamp,
@@ -113,7 +113,7 @@ impl Draft<'_> {
             comment: settlement.comment.as_ref(),
             voters: votes
                 .iter()
-                .map(|vote| Standing::of(&vote.person, vote.at, vote.comment.as_ref()))
+                .map(|vote| PersonSnapshot::of(&vote.person, vote.at, vote.comment.as_ref()))
                 .collect(),
             grant: self.relies_on.last().filter(|_| settlement.via == Via::Grant),
             requested_at: self.request.created_at,

@@ -15,7 +15,7 @@ pub struct Ballot {
     /// For each pending call that no choice names.
     pub rest: Option<Rest>,
     pub stop: bool,
-    pub sight: Sight,
+    pub seen_on: SeenOn,
 }
 
 #[derive(Debug, Clone)]
@@ -23,14 +23,14 @@ pub struct Choice {
     pub call: CallRef,
     /// The revision that the person read. Only a rejection may leave it open.
     pub revision: Option<u32>,
-    pub stance: Stance,
+    pub kind: DecisionKind,
     pub comment: Option<String>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Rest {
     pub revision: Option<u32>,
-    pub stance: Stance,
+    pub kind: DecisionKind,
     pub comment: Option<String>,
 }
 
@@ -41,7 +41,7 @@ pub enum CallRef {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Stance {
+pub enum DecisionKind {
     Approve,
     /// Approves, and later calls too. A button names the scope that it showed.
     Grant(Term, Option<GrantScope>),
@@ -52,7 +52,7 @@ pub enum Stance {
 
 /// How much of the calls the person had before them.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Sight {
+pub enum SeenOn {
     #[default]
     Card,
     /// The card, and one button for all of its calls.
@@ -63,18 +63,18 @@ pub enum Sight {
 }
 
 /// The person acting and everyone who voted before, with the roles they hold now.
-pub struct Electorate {
+pub struct Voters {
     pub person: Person,
     pub earlier: Vec<Person>,
 }
 
 #[derive(Debug)]
-pub struct Refused {
+pub struct BallotError {
     pub refusal: Refusal,
     pub position: Option<usize>,
 }
 
-impl From<Refusal> for Refused {
+impl From<Refusal> for BallotError {
     fn from(refusal: Refusal) -> Self {
         Self { refusal, position: None }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Draft, Unsealed};
+use super::{Draft, RawCalls};
 use crate::model::domain::{
     audit::{Event, sha256_hex},
     call::{CallStatus, Verdict, Via},
@@ -92,7 +92,7 @@ impl Draft<'_> {
         }
         let position = self.approved(call_id)?;
         let detail = match detail.map(str::trim).filter(|text| !text.is_empty()) {
-            Some(text) => Some(self.unseal()?.masker.text(text)),
+            Some(text) => Some(self.raw_calls()?.masker.text(text)),
             None => None,
         };
         let (call, at) = (&mut self.request.calls[position], self.now);
@@ -122,18 +122,19 @@ impl Draft<'_> {
         if call.status() == CallStatus::Approved {
             return Ok(position);
         }
-        let fate = call.fate().unwrap_or_else(|| "is still pending".to_owned());
-        Err(Refusal::NotApproved(format!("This call {fate}.")))
+        let result_phrase = call.result_phrase().unwrap_or_else(|| "is still pending".to_owned());
+        Err(Refusal::NotApproved(format!("This call {result_phrase}.")))
     }
 
     /// A deny rule added since the approval still stops the call.
     fn require_not_denied(&self, position: usize) -> Result<(), Refusal> {
-        let Unsealed { calls, masker } = self.unseal()?;
+        let RawCalls { calls, masker } = self.raw_calls()?;
         let judgement = self.policy.judge(self.subject(position, &calls[position]), &masker);
         if judgement.verdict != Verdict::Deny {
             return Ok(());
         }
-        let why = format!("Policy now denies this call, so do not run it.{}", judgement.grounds());
+        let why =
+            format!("Policy now denies this call, so do not run it.{}", judgement.explanation());
         Err(Refusal::NotApproved(why))
     }
 }

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{
-    Ballot, CallRef, Choice, Draft, Electorate, MAX_COMMENT_CHARS, Refused, Rest, Sight, Stance,
-    audit::Standing,
+    Ballot, BallotError, CallRef, Choice, DecisionKind, Draft, MAX_COMMENT_CHARS, Rest, SeenOn,
+    Voters, audit::PersonSnapshot,
 };
 use crate::model::domain::{
     audience::Audience,
@@ -17,43 +17,43 @@ use crate::model::domain::{
     text::excerpt,
 };
 
-fn about(position: usize) -> impl Fn(Refusal) -> Refused {
-    move |refusal| Refused { refusal, position: Some(position) }
+fn about(position: usize) -> impl Fn(Refusal) -> BallotError {
+    move |refusal| BallotError { refusal, position: Some(position) }
 }
 
 impl Draft<'_> {
     /// On an error the draft is half changed and must be dropped, which makes a ballot all or nothing.
-    pub fn cast(&mut self, ballot: &Ballot, electorate: &Electorate) -> Result<(), Refused> {
-        let person = &electorate.person;
+    pub fn cast(&mut self, ballot: &Ballot, voters_now: &Voters) -> Result<(), BallotError> {
+        let person = &voters_now.person;
         let choices = self.admit(ballot, person)?;
-        let mut masker = self.unseal()?.masker;
+        let mut masker = self.raw_calls()?.masker;
         let mut stop_comment = None;
         let mut comment_audience = Audience::default();
         self.request.stop |= ballot.stop;
         for (position, choice) in &choices {
             let comment = choice.comment.as_deref().map(str::trim).filter(|text| !text.is_empty());
             let mut needs_comment = self.requirement(*position).require_comment;
-            match &choice.stance {
-                Stance::Edit(arguments) => {
+            match &choice.kind {
+                DecisionKind::Edit(arguments) => {
                     masker = self.edit(*position, arguments, person).map_err(about(*position))?;
                     needs_comment |= self.requirement(*position).require_comment;
                 }
-                &Stance::Grant(term, scope) => {
+                &DecisionKind::Grant(term, scope) => {
                     self.give_grant(*position, term, scope, person).map_err(about(*position))?;
                 }
-                Stance::Approve | Stance::Reject => {}
+                DecisionKind::Approve | DecisionKind::Reject => {}
             }
             let masked = comment.map(|text| masker.text(text));
             if masked.is_some() {
                 stop_comment.clone_from(&masked);
                 comment_audience = self.request.audience(&self.request.calls[*position]);
             }
-            match choice.stance {
-                Stance::Reject => self.reject(*position, person, masked),
+            match choice.kind {
+                DecisionKind::Reject => self.reject(*position, person, masked),
                 _ if needs_comment && comment.is_none() => {
                     return Err(about(*position)(Refusal::CommentRequired));
                 }
-                _ => self.vote(*position, electorate, masked),
+                _ => self.vote(*position, voters_now, masked),
             }
         }
         if ballot.stop {
@@ -64,7 +64,11 @@ impl Draft<'_> {
     }
 
     /// Every check of a ballot, and no change. Returns its choices by position, in order.
-    pub fn admit(&self, ballot: &Ballot, person: &Person) -> Result<Vec<(usize, Choice)>, Refused> {
+    pub fn admit(
+        &self,
+        ballot: &Ballot,
+        person: &Person,
+    ) -> Result<Vec<(usize, Choice)>, BallotError> {
         let mut choices = Vec::new();
         for choice in &ballot.choices {
             let position = self.locate(&choice.call, person)?;
@@ -72,11 +76,11 @@ impl Draft<'_> {
         }
         self.request.may_see_some_call(person)?;
         let pending = self.request.pending();
-        if let Some(Rest { revision, stance, comment }) = ballot.rest.clone() {
+        if let Some(Rest { revision, kind, comment }) = ballot.rest.clone() {
             let choice = |position| Choice {
                 call: CallRef::Position(position),
                 revision,
-                stance: stance.clone(),
+                kind: kind.clone(),
                 comment: comment.clone(),
             };
             let shown =
@@ -87,7 +91,8 @@ impl Draft<'_> {
         choices.sort_by_key(|(position, _)| *position);
         choices.dedup_by_key(|(position, _)| *position);
         for (position, choice) in &choices {
-            self.admit_choice(*position, choice, ballot.sight, person).map_err(about(*position))?;
+            self.admit_choice(*position, choice, ballot.seen_on, person)
+                .map_err(about(*position))?;
         }
 
         if ballot.stop && !self.request.can_stop() {
@@ -109,9 +114,9 @@ impl Draft<'_> {
             let mut shown =
                 (0..self.request.calls.len()).filter(|&at| self.may_reach(at, person).is_ok());
             let is_over = ballot.rest.is_some() || !self.request.is_pending();
-            return Err(match shown.next_back().map(|at| self.request.calls[at].fate()) {
+            return Err(match shown.next_back().map(|at| self.request.calls[at].result_phrase()) {
                 None => Refusal::NotAViewer,
-                Some(Some(fate)) if is_over => Refusal::Settled(fate),
+                Some(Some(result_phrase)) if is_over => Refusal::Settled(result_phrase),
                 Some(_) => {
                     Refusal::Invalid("Nothing to decide: give decisions, rest or stop.".into())
                 }
@@ -122,7 +127,7 @@ impl Draft<'_> {
     }
 
     /// Finds a call for a person who may see it.
-    pub fn locate(&self, call: &CallRef, person: &Person) -> Result<usize, Refused> {
+    pub fn locate(&self, call: &CallRef, person: &Person) -> Result<usize, BallotError> {
         let found = match call {
             CallRef::Id(id) => self.request.position_of(id).ok_or_else(|| excerpt(id, 80)),
             CallRef::Position(at) if *at < self.request.calls.len() => Ok(*at),
@@ -141,12 +146,12 @@ impl Draft<'_> {
         }
     }
 
-    pub fn record_refusal(&mut self, person: &Person, attempt: &str, refused: &Refused) {
+    pub fn record_refusal(&mut self, person: &Person, attempt: &str, refused: &BallotError) {
         let detail = json!({
             "attempt": attempt,
             "code": refused.refusal.classify().1,
             "reason": Masker::default().text(&refused.refusal.to_string()),
-            "by": Standing::of(person, self.now, None),
+            "by": PersonSnapshot::of(person, self.now, None),
         });
         let only_call = (self.request.calls.len() == 1).then_some(0);
         let entry = self.entry(Event::Refused, refused.position.or(only_call), &detail);
@@ -156,7 +161,7 @@ impl Draft<'_> {
     /// A call that policy settled has no requirement of its own, and takes the defaults.
     pub(super) fn requirement(&self, position: usize) -> Requirement {
         let own = self.request.calls[position].judgement.requirement.as_ref();
-        own.unwrap_or(&self.policy.defaults).after(self.request.chased_until)
+        own.unwrap_or(&self.policy.defaults).after(self.request.reminded_until)
     }
 
     pub(super) fn may_approve(&self, position: usize, person: &Person) -> Result<(), Refusal> {
@@ -167,23 +172,23 @@ impl Draft<'_> {
         &self,
         position: usize,
         choice: &Choice,
-        sight: Sight,
+        seen_on: SeenOn,
         person: &Person,
     ) -> Result<(), Refusal> {
         let call = &self.request.calls[position];
-        if let Some(fate) = call.fate() {
-            return Err(Refusal::Settled(fate));
+        if let Some(result_phrase) = call.result_phrase() {
+            return Err(Refusal::Settled(result_phrase));
         }
         if choice.comment.as_ref().is_some_and(|text| text.chars().count() > MAX_COMMENT_CHARS) {
             return Err(Refusal::Invalid(format!(
                 "A comment holds at most {MAX_COMMENT_CHARS} characters."
             )));
         }
-        if sight == Sight::List && !call.suits_a_list() {
+        if seen_on == SeenOn::List && !call.suits_a_list() {
             return Err(Refusal::NotInBulk);
         }
         let is_current = choice.revision == Some(call.revision);
-        if choice.stance == Stance::Reject {
+        if choice.kind == DecisionKind::Reject {
             self.requirement(position).may_reject(person)?;
             return if is_current || choice.revision.is_none() {
                 Ok(())
@@ -192,17 +197,17 @@ impl Draft<'_> {
             };
         }
         self.may_approve(position, person)?;
-        match sight {
-            _ if matches!(choice.stance, Stance::Edit(_)) && !call.is_editable() => {
+        match seen_on {
+            _ if matches!(choice.kind, DecisionKind::Edit(_)) && !call.is_editable() => {
                 Err(Refusal::CannotEdit)
             }
             _ if !is_current => Err(Refusal::Stale),
-            Sight::Card | Sight::CardAtOnce
+            SeenOn::Card | SeenOn::CardAtOnce
                 if self.request.is_private_call(call) || !call.fits_a_card() =>
             {
                 Err(Refusal::NeedsDetails)
             }
-            Sight::CardAtOnce if call.judgement.effect == Effect::Destructive => {
+            SeenOn::CardAtOnce if call.judgement.effect == Effect::Destructive => {
                 Err(Refusal::NeedsOwnApproval)
             }
             _ => Ok(()),

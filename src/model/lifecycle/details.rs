@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Draft, Unsealed, audit::Standing};
+use super::{Draft, RawCalls, audit::PersonSnapshot};
 use crate::model::domain::{audit::Event, call::Via, json::Json, person::Person, refusal::Refusal};
 
 /// One call, as one person may read it.
@@ -23,7 +23,7 @@ impl Draft<'_> {
         let call = &self.request.calls[position];
         let may_read =
             call.arguments.conceals() && self.requirement(position).may_reject(person).is_ok();
-        let Some(Ok(Unsealed { calls, masker })) = may_read.then(|| self.unseal()) else {
+        let Some(Ok(RawCalls { calls, masker })) = may_read.then(|| self.raw_calls()) else {
             return call.arguments.parse();
         };
         self.record_reveal(position, person, "concealed");
@@ -33,18 +33,18 @@ impl Draft<'_> {
 
     /// The arguments with no mask at all, for someone who is about to answer for them.
     pub fn reveal(&mut self, position: usize, person: &Person) -> Result<Json, Refusal> {
-        if let Some(fate) = self.request.calls[position].fate() {
-            return Err(Refusal::Settled(fate));
+        if let Some(result_phrase) = self.request.calls[position].result_phrase() {
+            return Err(Refusal::Settled(result_phrase));
         }
         self.may_approve(position, person)?;
-        let arguments = self.unseal()?.calls.swap_remove(position).arguments;
+        let arguments = self.raw_calls()?.calls.swap_remove(position).arguments;
         self.record_reveal(position, person, "secrets");
         Ok(arguments)
     }
 
     fn record_reveal(&mut self, position: usize, person: &Person, shown: &str) {
         let revision = self.request.calls[position].revision;
-        let to = Standing::of(person, self.now, None);
+        let to = PersonSnapshot::of(person, self.now, None);
         let detail = json!({ "revision": revision, "shown": shown, "to": to });
         let entry = self.entry(Event::Revealed, Some(position), &detail);
         self.audit.push(entry.by(Some(&person.actor), Via::Person));

@@ -5,7 +5,7 @@ use crate::model::domain::delivery::DeliveryStatus;
 
 /// Whether a direct try may be sent.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Clearance {
+pub enum DirectTry {
     No,
     First,
     /// An earlier try may have arrived.
@@ -14,22 +14,22 @@ pub enum Clearance {
 
 impl Draft<'_> {
     /// To be committed before the try is sent, so that a crash leaves a trace of it.
-    pub fn begin_direct_try(&mut self, delivery: &str, refuses_repeats: bool) -> Clearance {
+    pub fn begin_direct_try(&mut self, delivery: &str, refuses_repeats: bool) -> DirectTry {
         let state = &self.request.delivery;
         if delivery != self.request.delivery_id() || state.status != DeliveryStatus::Pending {
-            return Clearance::No;
+            return DirectTry::No;
         }
-        let clearance = if state.in_doubt { Clearance::Repeat } else { Clearance::First };
+        let direct_try = if state.in_doubt { DirectTry::Repeat } else { DirectTry::First };
         let may_repeat = refuses_repeats || state.is_forced;
         if state.in_doubt && (!may_repeat || self.may_send_again().is_err()) {
             let error = state.error.clone().filter(|_| refuses_repeats);
             let error = error.unwrap_or_else(|| "a try was cut off before its answer".to_owned());
             self.record_attempt(delivery, &Attempt::Unknown(error));
-            return Clearance::No;
+            return DirectTry::No;
         }
         (self.request.delivery.in_doubt, self.request.delivery.is_forced) = (true, false);
         self.changed = true;
-        clearance
+        direct_try
     }
 
     /// Lets an identical pause open a request of its own.

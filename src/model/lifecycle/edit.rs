@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Draft, Unsealed, audit::Standing, open::salted_digest};
+use super::{Draft, RawCalls, audit::PersonSnapshot, open::salted_digest};
 use crate::model::{
     domain::{
         audit::Event,
@@ -28,7 +28,7 @@ struct Edited<'a> {
     before_digest: &'a str,
     arguments_digest: &'a str,
     rules: &'a [String],
-    by: Standing<'a>,
+    by: PersonSnapshot<'a>,
 }
 
 impl Draft<'_> {
@@ -40,7 +40,7 @@ impl Draft<'_> {
         edited: &Json,
         person: &Person,
     ) -> Result<Masker, Refusal> {
-        let (old, call) = (self.unseal()?, &self.request.calls[position]);
+        let (old, call) = (self.raw_calls()?, &self.request.calls[position]);
         let raw = &old.calls[position].arguments;
         let source = self.policy.source(&call.tool, raw);
         let arguments = restore(edited, &call.arguments.parse(), source, &old.masker)
@@ -58,7 +58,7 @@ impl Draft<'_> {
             return Err(Refusal::Invalid(words));
         }
         let digest = self.replace_raw(position, &arguments)?;
-        let Unsealed { calls, masker } = self.unseal()?;
+        let RawCalls { calls, masker } = self.raw_calls()?;
         self.check_schemas(position, &arguments)
             .map_err(|fault| Refusal::Invalid(excerpt(masker.text(&fault).as_str(), 600)))?;
         let judgement = self.policy.judge_again(self.subject(position, &calls[position]), &masker);
@@ -93,7 +93,7 @@ impl Draft<'_> {
             before_digest: &before_digest,
             arguments_digest: &call.digest,
             rules: &call.judgement.rules,
-            by: Standing::of(person, self.now, None),
+            by: PersonSnapshot::of(person, self.now, None),
         };
         let entry = self.entry(Event::Edited, Some(position), &detail);
         self.audit.push(entry.by(Some(&person.actor), Via::Person));

@@ -1,6 +1,6 @@
 //! Giving a standing approval, and passing a later call by it.
 
-use super::{Draft, Unsealed};
+use super::{Draft, RawCalls};
 use crate::model::{
     domain::{
         audit::{Event, sha256_hex},
@@ -21,7 +21,8 @@ impl Draft<'_> {
             self.request.offers(call).into_iter().map(move |offer| (position, offer))
         });
         let offers: Vec<_> = offers.collect();
-        let Some(Ok(Unsealed { calls, .. })) = (!offers.is_empty()).then(|| self.unseal()) else {
+        let Some(Ok(RawCalls { calls, .. })) = (!offers.is_empty()).then(|| self.raw_calls())
+        else {
             return Vec::new();
         };
         let key =
@@ -66,7 +67,7 @@ impl Draft<'_> {
         other_rules.retain(|name| !call.judgement.rules.contains(name));
         let grant = Grant {
             id: format!("{}_{position}", request.id.replacen("req_", "grant_", 1)),
-            key: self.grant_key(position, offer, &self.unseal()?.calls[position].arguments),
+            key: self.grant_key(position, offer, &self.raw_calls()?.calls[position].arguments),
             term,
             agent: request.agent.clone(),
             tenant,

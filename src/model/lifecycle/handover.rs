@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Draft, Unsealed};
+use super::{Draft, RawCalls};
 use crate::model::domain::{
     call::{Judgement, Verdict, Via, Withdrawal},
     refusal::Refusal,
@@ -71,7 +71,7 @@ impl Draft<'_> {
             return Vec::new();
         }
         // A payload is erased only after `valid_until`, when nothing can be handed over anyway.
-        let Ok(Unsealed { calls, masker }) = self.unseal() else { return Vec::new() };
+        let Ok(RawCalls { calls, masker }) = self.raw_calls() else { return Vec::new() };
         let judge = |position: usize| {
             (position, self.policy.judge(self.subject(position, &calls[position]), &masker))
         };

@@ -1,6 +1,6 @@
 //! Keeping a waiting request in step with the policy.
 
-use super::{Draft, Unsealed};
+use super::{Draft, RawCalls};
 use crate::model::domain::{
     call::{CallStatus, Judgement, Verdict, Via},
     request::AgentTerms,
@@ -14,7 +14,7 @@ impl Draft<'_> {
             self.adopt_agent_terms(terms);
         }
         let pending = self.request.pending();
-        let Some(Ok(Unsealed { calls, masker })) = (!pending.is_empty()).then(|| self.unseal())
+        let Some(Ok(RawCalls { calls, masker })) = (!pending.is_empty()).then(|| self.raw_calls())
         else {
             return self.changed;
         };

@@ -28,12 +28,12 @@ use serde::Serialize;
 
 pub use self::{
     ballot::{
-        Ballot, CallRef, Choice, Electorate, MAX_COMMENT_CHARS, Refused, Rest, Sight, Stance,
+        Ballot, BallotError, CallRef, Choice, DecisionKind, MAX_COMMENT_CHARS, Rest, SeenOn, Voters,
     },
     callback::Attempt,
     cancel::Canceller,
     details::Details,
-    direct::Clearance,
+    direct::DirectTry,
     intake::Intake,
     open::Opening,
 };
@@ -124,7 +124,7 @@ impl<'a> Draft<'a> {
             // The try that was under way at the cancel has turned out not to have arrived.
             self.withdraw(Withdrawal::Cancelled, None, via);
         } else if self.request.is_pending() {
-            self.chase();
+            self.remind_or_escalate();
         } else {
             self.withdraw_stale_approvals();
         }
@@ -176,8 +176,9 @@ impl<'a> Draft<'a> {
             return Some(Timestamp::EPOCH);
         }
         if self.request.is_pending() {
-            let chase = self.next_chase().map(|age| self.request.created_at + age);
-            return chase.into_iter().chain([self.request.expires_at]).min();
+            let remind_or_escalate =
+                self.next_reminder_age().map(|age| self.request.created_at + age);
+            return remind_or_escalate.into_iter().chain([self.request.expires_at]).min();
         }
         self.request.valid_until()
     }
@@ -224,7 +225,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Reads the raw calls back from the payload.
-    fn unseal(&self) -> Result<Unsealed, Refusal> {
+    fn raw_calls(&self) -> Result<RawCalls, Refusal> {
         let payload = self.request.payload.as_ref().ok_or(Refusal::Erased)?;
         let checked = "it was parsed before it was stored";
         let calls = (payload.calls.iter())
@@ -236,7 +237,7 @@ impl<'a> Draft<'a> {
             .collect();
         let tools = self.request.calls.iter().map(|call| call.tool.as_str());
         let prose = payload.calls.iter().flat_map(|raw| &raw.reason).chain(&payload.summary);
-        Ok(Unsealed::new(calls, tools, prose, self.policy))
+        Ok(RawCalls::new(calls, tools, prose, self.policy))
     }
 
     fn subject<'s>(&'s self, position: usize, parsed: &'s ParsedCall) -> Subject<'s> {
@@ -259,12 +260,12 @@ struct ParsedCall {
 }
 
 /// A request's raw calls, with the masker that knows the secrets of them all.
-struct Unsealed {
+struct RawCalls {
     calls: Vec<ParsedCall>,
     masker: Masker,
 }
 
-impl Unsealed {
+impl RawCalls {
     fn new<'t>(
         calls: Vec<ParsedCall>,
         tools: impl Iterator<Item = &'t str> + Clone,

@@ -106,15 +106,15 @@ impl Draft<'_> {
     }
 
     /// The age at which a reminder or an escalation next falls due.
-    pub(super) fn next_chase(&self) -> Option<Duration> {
+    pub(super) fn next_reminder_age(&self) -> Option<Duration> {
         let ages = self.waiting_terms().flat_map(|(_, terms)| {
             terms.escalations().map(|step| step.after).chain(terms.remind_after)
         });
-        ages.filter(|&age| age > self.request.chased_until).min()
+        ages.filter(|&age| age > self.request.reminded_until).min()
     }
 
-    pub(super) fn chase(&mut self) {
-        let (since, age) = (self.request.chased_until, self.now.since(self.request.created_at));
+    pub(super) fn remind_or_escalate(&mut self) {
+        let (since, age) = (self.request.reminded_until, self.now.since(self.request.created_at));
         let mut escalated = Vec::new();
         let mut chased = Vec::new();
         let mut reminded = Vec::new();
@@ -129,7 +129,7 @@ impl Draft<'_> {
                 chased.push(position);
             }
         }
-        (self.request.chased_until, self.changed) = (age, true);
+        (self.request.reminded_until, self.changed) = (age, true);
         if escalated.is_empty() {
             if self.request.destinations.contains(&Destination::email()) {
                 self.queue(Task::Mail, self.now);

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Draft, Intake, Unsealed};
+use super::{Draft, Intake, RawCalls};
 use crate::model::{
     domain::{
         audit::sha256_hex,
@@ -60,7 +60,7 @@ impl<'a> Draft<'a> {
         let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
         let tools = submitted.iter().map(|call| call.tool.as_str());
         let prose = submitted.iter().flat_map(|call| &call.raw.reason).chain(&summary);
-        let Unsealed { calls: parsed, masker } = Unsealed::new(parsed, tools, prose, policy);
+        let RawCalls { calls: parsed, masker } = RawCalls::new(parsed, tools, prose, policy);
         let (calls, raw_calls): (Vec<Call>, _) = (submitted.into_iter().zip(&parsed))
             .map(|(call, parsed)| {
                 let subject = Subject {
@@ -140,7 +140,7 @@ impl<'a> Draft<'a> {
             framework,
             is_private: false,
             has_call_audiences: true,
-            chased_until: Duration::ZERO,
+            reminded_until: Duration::ZERO,
             calls,
             delivery: Delivery { wanted: opening.wants_callback, ..Delivery::default() },
             destinations: Vec::new(),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Draft, Electorate, audit::Standing};
+use super::{Draft, Voters, audit::PersonSnapshot};
 use crate::model::domain::{
     audit::Event,
     call::{CallStatus, Via, Vote},
@@ -14,7 +14,7 @@ impl Draft<'_> {
     pub(super) fn vote(
         &mut self,
         position: usize,
-        electorate: &Electorate,
+        voters_now: &Voters,
         comment: Option<MaskedText>,
     ) {
         let requirement = self.requirement(position);
@@ -26,11 +26,11 @@ impl Draft<'_> {
             let same = |now: &&Person| {
                 now.identity == vote.person.identity && now.actor == vote.person.actor
             };
-            let Some(voter) = electorate.earlier.iter().find(same) else { return false };
+            let Some(voter) = voters_now.earlier.iter().find(same) else { return false };
             vote.person = voter.clone();
             viewers.admit(voter).and(requirement.may_approve(voter, requester)).is_ok()
         });
-        let person = &electorate.person;
+        let person = &voters_now.person;
         let is_new = call.votes.iter().all(|vote| vote.person.actor != person.actor);
         if is_new {
             call.votes.push(Vote {
@@ -47,7 +47,7 @@ impl Draft<'_> {
             self.request.valid_for = self.request.valid_for.min(requirement.valid_for);
             self.settle(position, CallStatus::Approved, Via::Person, by, comment);
         } else if is_new {
-            let voter = Standing::of(person, self.now, comment.as_ref());
+            let voter = PersonSnapshot::of(person, self.now, comment.as_ref());
             let detail = json!({ "revision": call.revision, "arguments_digest": call.digest, "voter": voter });
             let entry = self.entry(Event::Voted, Some(position), &detail);
             self.audit.push(entry.by(Some(&person.actor), Via::Person));

@@ -58,9 +58,9 @@ pub struct Token<'a> {
     pub key_id: String,
 }
 
-/// What a good token vouches for. The activity must still pass [`Voucher::covers`].
+/// What a good token vouches for. The activity must still pass [`VerifiedToken::covers`].
 #[derive(Debug)]
-pub struct Voucher {
+pub struct VerifiedToken {
     service_url: String,
     is_endorsed: bool,
 }
@@ -91,7 +91,7 @@ impl<'a> Token<'a> {
         issuer: &str,
         app_id: &str,
         now: Timestamp,
-    ) -> Result<Voucher, TokenError> {
+    ) -> Result<VerifiedToken, TokenError> {
         // The library checks the signature only, since it would read the system's clock.
         let mut validation = Validation::new(Algorithm::RS256);
         (validation.validate_exp, validation.validate_aud) = (false, false);
@@ -108,12 +108,12 @@ impl<'a> Token<'a> {
         } else if claims.exp <= now - skew || claims.nbf.is_some_and(|nbf| nbf > now + skew) {
             Err(TokenError::Stale)
         } else {
-            Ok(Voucher { service_url: claims.serviceurl, is_endorsed: key.is_endorsed })
+            Ok(VerifiedToken { service_url: claims.serviceurl, is_endorsed: key.is_endorsed })
         }
     }
 }
 
-impl Voucher {
+impl VerifiedToken {
     /// Takes the activity's `serviceUrl` and `channelId`.
     pub fn covers(&self, service_url: &str, channel_id: &str) -> Result<(), TokenError> {
         if service_url.is_empty() || service_url != self.service_url {
@@ -160,7 +160,7 @@ mod tests {
         format!("{message}.{}", BASE64.encode(signature))
     }
 
-    fn check(token: &str, endorsements: Value) -> Result<Voucher, TokenError> {
+    fn check(token: &str, endorsements: Value) -> Result<VerifiedToken, TokenError> {
         let public = PAIR.public_key();
         let keys = keys(&json!({ "keys": [{ "kid": "other", "kty": "EC" }, {
             "kid": "k",
@@ -206,14 +206,14 @@ mod tests {
     #[test]
     fn a_token_covers_one_service_url_and_only_teams() {
         let token = token("RS256", json!({}));
-        let voucher = check(&token, json!(["webchat", CHANNEL])).unwrap();
-        assert_eq!(voucher.covers(SERVICE, CHANNEL), Ok(()));
-        assert_eq!(voucher.covers(SERVICE.trim_end_matches('/'), CHANNEL), Err(ServiceUrl));
-        assert_eq!(voucher.covers("https://smba.trafficmanager.net/", CHANNEL), Err(ServiceUrl));
-        assert_eq!(voucher.covers(SERVICE, "webchat"), Err(NotEndorsed));
+        let verified = check(&token, json!(["webchat", CHANNEL])).unwrap();
+        assert_eq!(verified.covers(SERVICE, CHANNEL), Ok(()));
+        assert_eq!(verified.covers(SERVICE.trim_end_matches('/'), CHANNEL), Err(ServiceUrl));
+        assert_eq!(verified.covers("https://smba.trafficmanager.net/", CHANNEL), Err(ServiceUrl));
+        assert_eq!(verified.covers(SERVICE, "webchat"), Err(NotEndorsed));
         for endorsements in [json!(["webchat"]), json!([]), Value::Null] {
-            let voucher = check(&token, endorsements).unwrap();
-            assert_eq!(voucher.covers(SERVICE, CHANNEL), Err(NotEndorsed));
+            let verified = check(&token, endorsements).unwrap();
+            assert_eq!(verified.covers(SERVICE, CHANNEL), Err(NotEndorsed));
         }
     }
 }

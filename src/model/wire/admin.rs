@@ -222,7 +222,7 @@ pub struct Verification {
 #[derive(Debug, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub struct Stretch {
+pub struct SeqRange {
     /// The first row to check. Its `prev_hash` is taken on trust, unless it is row 1
     pub from: Option<i64>,
     /// The last row to check

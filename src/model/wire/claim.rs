@@ -28,7 +28,8 @@ pub struct Claimed {
 /// What became of an approved call.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Outcome {
+#[schema(as = Outcome)]
+pub struct OutcomeReport {
     /// The call's id.
     pub call: String,
     pub status: OutcomeStatus,

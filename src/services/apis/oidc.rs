@@ -56,7 +56,7 @@ pub struct Challenge {
     pub verifier: String,
 }
 
-pub struct Vouched {
+pub struct VerifiedIdentity {
     pub verified_email: Option<String>,
     pub auth_time: Option<Timestamp>,
 }
@@ -133,7 +133,7 @@ impl Provider {
         callback: Url,
         challenge: Challenge,
         code: String,
-    ) -> Result<Vouched, String> {
+    ) -> Result<VerifiedIdentity, String> {
         let client = self.client(settings, callback);
         let send = |request| self.transport.clone().send(request);
         let request = client.exchange_code(AuthorizationCode::new(code)).map_err(causes)?;
@@ -159,7 +159,7 @@ impl Provider {
                 (info.email().map(|email| email.to_string()), info.email_verified() == Some(true))
             }
         };
-        Ok(Vouched {
+        Ok(VerifiedIdentity {
             verified_email: email.filter(|_| is_verified),
             auth_time: claims.auth_time().map(|at| Timestamp(at.timestamp_micros())),
         })

@@ -80,8 +80,8 @@ pub(super) fn check_one(
         unused.for_each(|key| place.at(key).fail("has no effect without resume_url"));
     }
     // A direct resume runs the tools and the model before it answers.
-    let patience = Duration::from_secs(if agent.direct == Some(true) { 300 } else { 30 });
-    let timeout = agent.resume_timeout.map_or(patience, |span| span.0);
+    let max_wait = Duration::from_secs(if agent.direct == Some(true) { 300 } else { 30 });
+    let timeout = agent.resume_timeout.map_or(max_wait, |span| span.0);
     Agent {
         name: name.to_owned(),
         secrets: agent.secret.parse(&place.at("secret")),

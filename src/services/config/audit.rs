@@ -8,22 +8,26 @@ use crate::model::{domain::notice::Destination, policy::Policy};
 #[derive(Debug, Clone, Default)]
 pub struct AuditSettings {
     /// Where each checkpoint is posted.
-    pub witnesses: Vec<Destination>,
+    pub checkpoint_channels: Vec<Destination>,
     pub erase_payloads_after: Option<Duration>,
 }
 
 pub(super) fn check(file: &File, policy: &Policy, root: &Place) -> AuditSettings {
     let Some(audit) = &file.audit else { return AuditSettings::default() };
-    let witnesses = audit.checkpoint_channel.as_ref().and_then(|name| {
-        root.at("audit").at("checkpoint_channel").check(witnesses(file, policy, name))
+    let checkpoint_channels = audit.checkpoint_channel.as_ref().and_then(|name| {
+        root.at("audit").at("checkpoint_channel").check(checkpoint_channels(file, policy, name))
     });
     AuditSettings {
-        witnesses: witnesses.unwrap_or_default(),
+        checkpoint_channels: checkpoint_channels.unwrap_or_default(),
         erase_payloads_after: audit.erase_payloads_after.map(|span| span.0),
     }
 }
 
-fn witnesses(file: &File, policy: &Policy, name: &str) -> Result<Vec<Destination>, String> {
+fn checkpoint_channels(
+    file: &File,
+    policy: &Policy,
+    name: &str,
+) -> Result<Vec<Destination>, String> {
     let name = channel_name(file, name)?;
     let all = policy.channels.get(&name).into_iter().flatten();
     let chats: Vec<_> = all.filter(|to| to.platform.is_chat()).cloned().collect();

@@ -1,12 +1,12 @@
 //! The file of examples that `sayso policy test` reads.
 
-mod rulebook;
+mod offline;
 
 use std::path::Path;
 
 use serde::Deserialize;
 
-pub use self::rulebook::{Rulebook, Trial};
+pub use self::offline::{OfflinePolicy, TrialCall};
 use super::place::{Document, Place, read_text, unknown};
 use crate::model::domain::{
     call::{Effect, Hints, Judgement, Risk, Verdict},
@@ -49,7 +49,7 @@ struct Example {
     cannot_approve: Vec<String>,
 }
 
-pub struct Outcome {
+pub struct TestReport {
     pub passed: usize,
     pub failed: usize,
     /// Each with its line.
@@ -57,7 +57,7 @@ pub struct Outcome {
 }
 
 /// A fault in the file is an error. An example that the policy does not bear out is a miss.
-pub fn run(path: &Path, rulebook: &Rulebook) -> anyhow::Result<Outcome> {
+pub fn run(path: &Path, offline: &OfflinePolicy) -> anyhow::Result<TestReport> {
     let text = read_text(path).map_err(anyhow::Error::msg)?;
     let (document, file) = Document::parse::<File>(&text, path)?;
     let list = document.root().at("examples");
@@ -72,28 +72,28 @@ pub fn run(path: &Path, rulebook: &Rulebook) -> anyhow::Result<Outcome> {
                 place.at(key).fail("goes only with verdict = \"ask\"");
             }
         }
-        let Some(trial) = example.trial(rulebook, &place) else { continue };
-        let misses = example.misses(&trial, rulebook, &place);
+        let Some(trial) = example.trial(offline, &place) else { continue };
+        let misses = example.misses(&trial, offline, &place);
         passed += usize::from(misses.is_empty());
         for (key, miss) in misses {
             let name = example.name.as_ref().unwrap_or(&example.tool);
             place.at(key).warn(format!("\"{name}\": {miss}"));
         }
     }
-    Ok(Outcome { passed, failed: file.examples.len() - passed, misses: document.finish()? })
+    Ok(TestReport { passed, failed: file.examples.len() - passed, misses: document.finish()? })
 }
 
 impl Example {
-    fn trial(&self, rulebook: &Rulebook, place: &Place) -> Option<Trial> {
+    fn trial(&self, offline: &OfflinePolicy, place: &Place) -> Option<TrialCall> {
         let object = |key, value: &Option<toml::Value>| {
             place.at(key).check(value.as_ref().map(to_object).transpose())
         };
         let arguments = object("args", &self.args);
         let annotations = object("annotations", &self.annotations);
-        let agent = place.at("agent").check(rulebook.agent(self.agent.as_deref()));
+        let agent = place.at("agent").check(offline.agent(self.agent.as_deref()));
         let requester = self.requested_by.as_deref().map(address).transpose();
         let requested_by = place.at("requested_by").check(requester)?;
-        Some(Trial {
+        Some(TrialCall {
             agent: agent?,
             context: Context { tenant: self.tenant.clone(), requested_by, ..Context::default() },
             tool: self.tool.clone(),
@@ -106,11 +106,11 @@ impl Example {
     /// Each with the key that expected otherwise.
     fn misses(
         &self,
-        trial: &Trial,
-        rulebook: &Rulebook,
+        trial: &TrialCall,
+        offline: &OfflinePolicy,
         place: &Place,
     ) -> Vec<(&'static str, String)> {
-        let Judgement { verdict, rules, notes, requirement, .. } = rulebook.judge(trial);
+        let Judgement { verdict, rules, notes, requirement, .. } = offline.judge(trial);
         let mut misses = Vec::new();
         if verdict != self.verdict {
             let mut miss =
@@ -119,7 +119,7 @@ impl Example {
             misses.push(("verdict", miss));
         }
         if let Some(names) = &self.rules {
-            let known = || rulebook.policy.rules.iter().map(|rule| &rule.name);
+            let known = || offline.policy.rules.iter().map(|rule| &rule.name);
             let mut expected: Vec<String> = place.at("rules").check_each(names, |name| {
                 let found = known().find(|known| *known == name);
                 found.cloned().ok_or_else(|| unknown("rule", name, known()))
@@ -132,7 +132,7 @@ impl Example {
             }
         }
         if let Some(requirement) = requirement {
-            misses.extend(self.approval_misses(&requirement, trial, rulebook, place));
+            misses.extend(self.approval_misses(&requirement, trial, offline, place));
         }
         misses
     }
@@ -140,8 +140,8 @@ impl Example {
     fn approval_misses(
         &self,
         requirement: &Requirement,
-        trial: &Trial,
-        Rulebook { people, .. }: &Rulebook,
+        trial: &TrialCall,
+        OfflinePolicy { people, .. }: &OfflinePolicy,
         place: &Place,
     ) -> Vec<(&'static str, String)> {
         let mut misses = Vec::new();

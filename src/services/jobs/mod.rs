@@ -23,10 +23,10 @@ const POLL: Duration = Duration::from_secs(1);
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 pub type Handler =
-    Arc<dyn Fn(QueuedJob) -> BoxFuture<'static, anyhow::Result<Outcome>> + Send + Sync>;
+    Arc<dyn Fn(QueuedJob) -> BoxFuture<'static, anyhow::Result<JobResult>> + Send + Sync>;
 
 #[derive(Debug, Default, Clone, Copy)]
-pub struct Outcome {
+pub struct JobResult {
     pub next: Next,
     /// Nothing else runs in the job's lane for this long.
     pub pause: Duration,
@@ -41,7 +41,7 @@ pub enum Next {
     After(Duration),
 }
 
-impl Outcome {
+impl JobResult {
     pub fn retry_after(wait: Duration) -> Self {
         Self { next: Next::After(wait), pause: Duration::ZERO }
     }
@@ -124,7 +124,7 @@ impl Runner {
             handled = AssertUnwindSafe(handling).catch_unwind() => handled,
             never = self.keep(&lease) => match never {},
         };
-        let Outcome { next, pause } = handled
+        let JobResult { next, pause } = handled
             .unwrap_or_else(|_| Err(anyhow::anyhow!("it panicked")))
             .unwrap_or_else(|error| {
                 tracing::warn!(
@@ -132,7 +132,7 @@ impl Runner {
                     "a job failed and will be tried again: {}",
                     crate::model::domain::text::causes(&*error)
                 );
-                Outcome::retry_after(backoff(*attempts, Duration::from_secs(30)))
+                JobResult::retry_after(backoff(*attempts, Duration::from_secs(30)))
             });
         let now = self.clock.now();
         let retry_at = match next {
@@ -197,7 +197,7 @@ mod tests {
             clock: Clock(Arc::new(|| Timestamp::EPOCH + Lease::TERM)),
             handler: Arc::new(move |_| {
                 counted.fetch_add(1, SeqCst);
-                Box::pin(async { Ok(Outcome::default()) })
+                Box::pin(async { Ok(JobResult::default()) })
             }),
         };
         let mut lapsed_lease = async |request| {

@@ -28,13 +28,13 @@ pub struct Watch<'a> {
     feed: &'a Feed,
     request: &'a str,
     /// The topic's, which the feed keeps while anyone watches.
-    bell: Option<Arc<Notify>>,
+    notify: Option<Arc<Notify>>,
 }
 
 impl Feed {
     pub fn watch<'a>(&'a self, request: &'a str) -> Watch<'a> {
-        let bell = Some(self.waiters().entry(request.to_owned()).or_default().clone());
-        Watch { feed: self, request, bell }
+        let notify = Some(self.waiters().entry(request.to_owned()).or_default().clone());
+        Watch { feed: self, request, notify }
     }
 
     pub(super) fn publish(&self, topic: &str) {
@@ -76,7 +76,7 @@ impl Feed {
 impl Watch<'_> {
     /// Hears of whatever follows this call. Make it before reading, so that nothing falls between.
     pub fn next(&self) -> Notified<'_> {
-        self.bell.as_ref().expect("it is taken only when dropped").notified()
+        self.notify.as_ref().expect("it is taken only when dropped").notified()
     }
 }
 
@@ -84,8 +84,8 @@ impl Drop for Watch<'_> {
     fn drop(&mut self) {
         let mut waiters = self.feed.waiters();
         // Leaves under the lock, or two that end together would each count the other.
-        self.bell = None;
-        if waiters.get(self.request).is_some_and(|bell| Arc::strong_count(bell) == 1) {
+        self.notify = None;
+        if waiters.get(self.request).is_some_and(|notify| Arc::strong_count(notify) == 1) {
             waiters.remove(self.request);
         }
     }

@@ -8,6 +8,7 @@ mod commit;
 mod connect;
 mod copy;
 mod feed;
+mod gauges;
 mod grants;
 mod history;
 mod installs;
@@ -28,7 +29,6 @@ mod sqlite;
 mod stats;
 mod stops;
 mod threads;
-mod vitals;
 mod workers;
 mod writer;
 
@@ -43,13 +43,13 @@ pub use self::{
     backup::back_up,
     connect::{lock_sqlite, probe},
     copy::copy_to_postgres,
+    gauges::Gauges,
     history::History,
     installs::Install,
     jobs::QueuedJob,
     leases::Lease,
     mail::{MailResult, OwedMail},
     stats::StatsQuery,
-    vitals::Vitals,
 };
 use self::{feed::Feed, pool::Pool, workers::Workers, writer::Queued};
 use super::config::Database;

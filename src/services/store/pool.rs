@@ -7,7 +7,7 @@ use sqlx::{Executor, PgPool};
 
 use super::{
     StoreError,
-    postgres::{self, Watched, in_time},
+    postgres::{self, TimedConnection, in_time},
     row::Row,
     sql::{Param, Sql, Table},
     sqlite,
@@ -21,8 +21,8 @@ pub enum Pool {
 
 /// On SQLite its calls block, so only the writer's thread may hold one.
 pub enum Transaction {
-    Sqlite(sqlite::Lent),
-    Postgres(Watched),
+    Sqlite(sqlite::PooledConnection),
+    Postgres(TimedConnection),
 }
 
 impl Pool {
@@ -76,9 +76,9 @@ impl Pool {
                 Transaction::Sqlite(connection)
             }
             Self::Postgres(pool) => {
-                let mut watched = Watched::acquire(pool).await?;
-                in_time(watched.connection().execute("BEGIN")).await?;
-                Transaction::Postgres(watched)
+                let mut connection = TimedConnection::acquire(pool).await?;
+                in_time(connection.connection().execute("BEGIN")).await?;
+                Transaction::Postgres(connection)
             }
         })
     }

@@ -16,13 +16,13 @@ use super::{
 /// After a failover, a connection to the old server may never answer or close.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Watched {
+pub struct TimedConnection {
     connection: Option<PoolConnection<Postgres>>,
     /// Nothing is under way on it. Otherwise it is closed, which rolls its transaction back.
     is_reusable: bool,
 }
 
-impl Watched {
+impl TimedConnection {
     pub async fn acquire(pool: &PgPool) -> Result<Self, StoreError> {
         Ok(Self { connection: Some(pool.acquire().await?), is_reusable: false })
     }
@@ -70,9 +70,9 @@ impl Watched {
 }
 
 pub async fn rows(pool: &PgPool, sql: Sql) -> Result<Vec<Row>, StoreError> {
-    let mut watched = Watched::acquire(pool).await?;
-    let rows = watched.rows(&sql).await?;
-    watched.release();
+    let mut connection = TimedConnection::acquire(pool).await?;
+    let rows = connection.rows(&sql).await?;
+    connection.release();
     Ok(rows)
 }
 
@@ -83,7 +83,7 @@ fn query<'a>(text: &str, params: &'a [Param]) -> Query<'a, Postgres, PgArguments
     })
 }
 
-impl Drop for Watched {
+impl Drop for TimedConnection {
     fn drop(&mut self) {
         if !self.is_reusable {
             drop(self.connection.take().map(PoolConnection::detach));

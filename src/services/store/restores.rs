@@ -39,7 +39,7 @@ pub(super) async fn carry_over(
 }
 
 /// A stretch of the requests, in the order of their ids.
-pub struct Stretch {
+pub struct RequestBatch {
     /// Those that wait, owe a callback, or hold an approval that is still valid.
     pub open: Vec<String>,
     /// `None` once there are no more.
@@ -82,24 +82,24 @@ impl Store {
 
     /// A request is open only while its payload is needed. The test is not in the query, so that
     /// no query reads more than `limit` rows, however long the history is.
-    pub async fn stretch_after(
+    pub async fn batch_after(
         &self,
         after: &str,
         limit: usize,
         now: Timestamp,
-    ) -> Result<Stretch, StoreError> {
+    ) -> Result<RequestBatch, StoreError> {
         let sql = "SELECT request, needed_until FROM payloads WHERE request > $1 \
                    ORDER BY request LIMIT $2";
-        let mut stretch = Stretch { open: Vec::new(), last: None };
+        let mut batch = RequestBatch { open: Vec::new(), last: None };
         for row in self.readers.rows(Sql::new(sql, params![after, limit as i64])).await? {
             let id: String = row.get("request")?;
             let needed_until = row.get::<Option<i64>>("needed_until")?.map(Timestamp);
             if needed_until.is_none_or(|until| now < until) {
-                stretch.open.push(id.clone());
+                batch.open.push(id.clone());
             }
-            stretch.last = Some(id);
+            batch.last = Some(id);
         }
-        Ok(stretch)
+        Ok(batch)
     }
 
     fn sign_of_restore(&self) -> &'static str {

@@ -35,36 +35,37 @@ const PRAGMAS: &str = "
 pub struct Pool {
     path: PathBuf,
     size: u32,
-    seats: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     idle: Mutex<Vec<Connection>>,
 }
 
 /// Goes back to its pool when dropped. Its calls block.
-pub struct Lent {
+pub struct PooledConnection {
     connection: Option<Connection>,
     pool: Arc<Pool>,
-    _seat: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Pool {
     pub fn new(path: &Path, size: u32) -> Arc<Self> {
-        let seats = Arc::new(Semaphore::new(size as usize));
-        Arc::new(Self { path: path.to_owned(), size, seats, idle: Mutex::default() })
+        let permits = Arc::new(Semaphore::new(size as usize));
+        Arc::new(Self { path: path.to_owned(), size, permits, idle: Mutex::default() })
     }
 
-    pub async fn acquire(self: &Arc<Self>) -> Result<Lent, StoreError> {
-        let seat = tokio::time::timeout(ACQUIRE_TIMEOUT, self.seats.clone().acquire_owned()).await;
-        let seat = seat.map_err(|_| sqlx::Error::PoolTimedOut)?;
-        let _seat = seat.map_err(|_| sqlx::Error::PoolClosed)?;
+    pub async fn acquire(self: &Arc<Self>) -> Result<PooledConnection, StoreError> {
+        let permit =
+            tokio::time::timeout(ACQUIRE_TIMEOUT, self.permits.clone().acquire_owned()).await;
+        let permit = permit.map_err(|_| sqlx::Error::PoolTimedOut)?;
+        let _permit = permit.map_err(|_| sqlx::Error::PoolClosed)?;
         let idle = self.idle().pop();
         let connection = Some(idle.map_or_else(|| connect(&self.path), Ok)?);
-        Ok(Lent { connection, pool: self.clone(), _seat })
+        Ok(PooledConnection { connection, pool: self.clone(), _permit })
     }
 
     /// Waits for the connections in use.
     pub async fn close(&self) {
-        let _all = self.seats.acquire_many(self.size).await;
-        self.seats.close();
+        let _all = self.permits.acquire_many(self.size).await;
+        self.permits.close();
         self.idle().clear();
     }
 
@@ -83,7 +84,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-impl Lent {
+impl PooledConnection {
     pub fn rows(&self, sql: &Sql) -> rusqlite::Result<Vec<Row>> {
         let mut statement = self.statement(&sql.text)?;
         let names: Arc<[String]> = statement.column_names().map(Into::into).collect();
@@ -113,7 +114,7 @@ impl Lent {
     }
 }
 
-impl Deref for Lent {
+impl Deref for PooledConnection {
     type Target = Connection;
 
     fn deref(&self) -> &Connection {
@@ -121,7 +122,7 @@ impl Deref for Lent {
     }
 }
 
-impl Drop for Lent {
+impl Drop for PooledConnection {
     /// One that is still in a transaction is closed, which rolls it back.
     fn drop(&mut self) {
         self.pool.idle().extend(self.connection.take().filter(Connection::is_autocommit));

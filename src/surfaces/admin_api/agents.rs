@@ -12,7 +12,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::bearer::{Manager, Reader};
 use crate::{
-    app::{AgentFailure, Approvals, queries},
+    app::{AgentError, App, queries},
     model::wire::{
         NoFilter, Page, Paging,
         agents::{Agent, Issued, NewAgent, Rotation},
@@ -20,7 +20,7 @@ use crate::{
     surfaces::http::{Listing, Problem, Segments},
 };
 
-pub fn routes() -> OpenApiRouter<Arc<Approvals>> {
+pub fn routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
         .routes(routes!(list_agents, register_agent))
         .routes(routes!(rotate_agent))
@@ -34,7 +34,7 @@ async fn list_agents(
     reader: Reader,
     Listing(NoFilter {}, paging): Listing<NoFilter>,
 ) -> Result<Json<Page<Agent>>, Problem> {
-    Ok(Json(queries::agents(&reader.approvals, reader.reach(), &paging).await?))
+    Ok(Json(queries::agents(&reader.app, reader.visibility(), &paging).await?))
 }
 
 /// Register an agent (scope: manage)
@@ -42,7 +42,7 @@ async fn list_agents(
     responses((status = 201, description = "The agent and its secret", body = Issued)))]
 async fn register_agent(manager: Manager, body: Body) -> Result<Response, Problem> {
     let agent = manager.json(body).await?;
-    let issued = manager.approvals.register_agent(manager.reach(), &manager.name(), agent).await?;
+    let issued = manager.app.register_agent(manager.visibility(), &manager.name(), agent).await?;
     Ok(shown_once(StatusCode::CREATED, issued))
 }
 
@@ -59,7 +59,7 @@ async fn rotate_agent(
         if body.is_end_stream() { Rotation::default() } else { manager.json(body).await? };
     let overlap = rotation.overlap().map_err(Problem::invalid)?;
     let issued =
-        manager.approvals.rotate_agent(manager.reach(), &manager.name(), &name, overlap).await?;
+        manager.app.rotate_agent(manager.visibility(), &manager.name(), &name, overlap).await?;
     Ok(shown_once(StatusCode::OK, issued))
 }
 
@@ -70,23 +70,23 @@ async fn remove_agent(
     manager: Manager,
     Segments(name): Segments<String>,
 ) -> Result<Json<Agent>, Problem> {
-    Ok(Json(manager.approvals.remove_agent(manager.reach(), &manager.name(), &name).await?))
+    Ok(Json(manager.app.remove_agent(manager.visibility(), &manager.name(), &name).await?))
 }
 
 fn shown_once(status: StatusCode, issued: Issued) -> Response {
     (status, [(CACHE_CONTROL, "no-store")], Json(issued)).into_response()
 }
 
-impl From<AgentFailure> for Problem {
-    fn from(failure: AgentFailure) -> Self {
+impl From<AgentError> for Problem {
+    fn from(failure: AgentError) -> Self {
         let (status, code) = match failure {
-            AgentFailure::Store(error) => return error.into(),
-            AgentFailure::Invalid(fault) => return Self::invalid(fault),
-            AgentFailure::NotFound => (StatusCode::NOT_FOUND, "not_found"),
-            AgentFailure::OutOfReach => (StatusCode::FORBIDDEN, "out_of_reach"),
-            AgentFailure::NameTaken => (StatusCode::CONFLICT, "name_taken"),
-            AgentFailure::InFile => (StatusCode::CONFLICT, "agent_in_file"),
-            AgentFailure::Overtaken => (StatusCode::CONFLICT, "agent_changed"),
+            AgentError::Store(error) => return error.into(),
+            AgentError::Invalid(fault) => return Self::invalid(fault),
+            AgentError::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+            AgentError::OutOfReach => (StatusCode::FORBIDDEN, "out_of_reach"),
+            AgentError::NameTaken => (StatusCode::CONFLICT, "name_taken"),
+            AgentError::InFile => (StatusCode::CONFLICT, "agent_in_file"),
+            AgentError::Overtaken => (StatusCode::CONFLICT, "agent_changed"),
         };
         Self::new(status, code, failure)
     }

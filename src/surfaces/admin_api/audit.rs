@@ -9,7 +9,7 @@ use axum::{
 use super::bearer::Reader;
 use crate::{
     app::{
-        Failure,
+        AppError,
         queries::{self, AuditSearch},
     },
     model::wire::{AuditFilter, AuditPage, Export, Paging},
@@ -24,12 +24,12 @@ pub async fn list_audit(reader: Reader, RawQuery(query): RawQuery) -> Result<Res
     let query = query.unwrap_or_default();
     let Listing(filter, paging) = Listing::read(&query, &["format"])?;
     let Export { format } = parse_query(&query)?;
-    let (store, now) = (&reader.approvals.store, reader.approvals.clock.now());
+    let (store, now) = (&reader.app.store, reader.app.clock.now());
     let viewer = reader.viewer().await?;
     let Some(format) = format else {
         let page = queries::audit(store, &viewer, filter, &paging, now).await?;
         return Ok(Json(page).into_response());
     };
-    let search = AuditSearch::new(&viewer, filter, now).map_err(Failure::from)?;
+    let search = AuditSearch::new(&viewer, filter, now).map_err(AppError::from)?;
     Ok(audit_file(format, queries::export(store.clone(), search, format, paging).await?))
 }

@@ -7,7 +7,7 @@ use http::{StatusCode, header::AUTHORIZATION, request::Parts};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    app::{Actor, Approvals, Failure, Reach, queries::Viewer},
+    app::{Actor, App, AppError, Visibility, queries::Viewer},
     model::domain::person::{Identity, Surface},
     services::config::{Config, Scope, Token},
     surfaces::http::{Problem, parse_json, read_body},
@@ -18,19 +18,16 @@ pub type Decider = Bearer<{ Scope::Decide as usize }>;
 pub type Manager = Bearer<{ Scope::Manage as usize }>;
 
 pub struct Bearer<const SCOPE: usize> {
-    pub approvals: Arc<Approvals>,
+    pub app: Arc<App>,
     config: Arc<Config>,
     token: usize,
 }
 
-impl<const SCOPE: usize> FromRequestParts<Arc<Approvals>> for Bearer<SCOPE> {
+impl<const SCOPE: usize> FromRequestParts<Arc<App>> for Bearer<SCOPE> {
     type Rejection = Problem;
 
-    async fn from_request_parts(
-        parts: &mut Parts,
-        approvals: &Arc<Approvals>,
-    ) -> Result<Self, Problem> {
-        let config = approvals.config();
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
+        let config = app.config();
         let header =
             parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let presented = header
@@ -53,7 +50,7 @@ impl<const SCOPE: usize> FromRequestParts<Arc<Approvals>> for Bearer<SCOPE> {
                 format!("This token lacks the {scope} scope."),
             ));
         }
-        Ok(Self { approvals: approvals.clone(), config, token })
+        Ok(Self { app: app.clone(), config, token })
     }
 }
 
@@ -62,18 +59,18 @@ impl<const SCOPE: usize> Bearer<SCOPE> {
         &self.config.tokens[self.token]
     }
 
-    pub fn reach(&self) -> Reach<'_> {
-        Reach::Within(&self.token().bounds)
+    pub fn visibility(&self) -> Visibility<'_> {
+        Visibility::Within(&self.token().bounds)
     }
 
-    pub async fn viewer(&self) -> Result<Viewer<'_>, Failure> {
+    pub async fn viewer(&self) -> Result<Viewer<'_>, AppError> {
         let person = match &self.token().person {
             Some(address) => {
-                Some(self.approvals.resolve(&Identity::new(Surface::Api, address.clone())).await?)
+                Some(self.app.resolve(&Identity::new(Surface::Api, address.clone())).await?)
             }
             None => None,
         };
-        Ok(Viewer { reach: self.reach(), person, config: self.config.clone() })
+        Ok(Viewer { visibility: self.visibility(), person, config: self.config.clone() })
     }
 
     /// For the audit log: the token's person, or else its name.
@@ -91,7 +88,7 @@ impl Decider {
         Actor {
             identity: Identity::new(Surface::Api, self.name()),
             conversation: None,
-            reach: self.reach(),
+            visibility: self.visibility(),
         }
     }
 }

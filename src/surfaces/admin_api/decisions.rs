@@ -4,10 +4,10 @@ use axum::{Json, body::Body};
 
 use super::bearer::Decider;
 use crate::{
-    app::Failure,
+    app::AppError,
     model::{
         domain::{grant::Term, json::RawJson, part::Part, refusal::Refusal, text::excerpt},
-        lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
+        lifecycle::{Ballot, CallRef, Choice, DecisionKind, Rest, SeenOn},
         wire::{self, Action, Decision, Decisions, Details, DetailsQuery},
     },
     surfaces::http::{Problem, Segments},
@@ -26,7 +26,7 @@ pub async fn show_details(
 ) -> Result<Json<Details>, Problem> {
     let DetailsQuery { call, reveal } = decider.json(body).await?;
     let (request, details) =
-        decider.approvals.details(&id, &decider.actor(), &CallRef::Id(call), reveal).await?;
+        decider.app.details(&id, &decider.actor(), &CallRef::Id(call), reveal).await?;
     Ok(Json(Details {
         revision: request.calls[details.position].revision,
         arguments: details.arguments.to_raw(),
@@ -43,8 +43,8 @@ pub async fn decide(
     body: Body,
 ) -> Result<Json<wire::Request>, Problem> {
     let ballot = ballot(decider.json(body).await?)?;
-    let (request, person) = decider.approvals.decide_as(&id, &decider.actor(), &ballot).await?;
-    let part = Part::whole(request).seen_by(&person).ok_or(Failure::from(Refusal::NotAViewer))?;
+    let (request, person) = decider.app.decide_as(&id, &decider.actor(), &ballot).await?;
+    let part = Part::whole(request).seen_by(&person).ok_or(AppError::from(Refusal::NotAViewer))?;
     Ok(Json(wire::Request::for_operator(&part)))
 }
 
@@ -54,32 +54,33 @@ fn ballot(Decisions { decisions, rest, stop }: Decisions) -> Result<Ballot, Prob
     }
     let choices = decisions.into_iter().map(|(id, decision)| {
         let Decision { action, revision, comment, arguments, grant } = decision;
-        let stance = stance(action, arguments, grant).map_err(|fault| {
+        let kind = kind(action, arguments, grant).map_err(|fault| {
             Problem::invalid(format!("decisions.{}: {fault}", excerpt(&id, 80)))
         })?;
-        Ok(Choice { call: CallRef::Id(id), revision: revision.or(Some(1)), stance, comment })
+        Ok(Choice { call: CallRef::Id(id), revision: revision.or(Some(1)), kind, comment })
     });
     let rest = rest.map(|wire::Rest { action, comment }| {
-        let stance =
-            stance(action, None, None).map_err(|_| Problem::invalid("rest: cannot be an edit"))?;
-        Ok::<_, Problem>(Rest { revision: Some(1), stance, comment })
+        let kind =
+            kind(action, None, None).map_err(|_| Problem::invalid("rest: cannot be an edit"))?;
+        Ok::<_, Problem>(Rest { revision: Some(1), kind, comment })
     });
     let (choices, rest) = (choices.collect::<Result<_, Problem>>()?, rest.transpose()?);
-    Ok(Ballot { choices, rest, stop, sight: Sight::Whole })
+    Ok(Ballot { choices, rest, stop, seen_on: SeenOn::Whole })
 }
 
-fn stance(
+fn kind(
     action: Action,
     arguments: Option<RawJson>,
     grant: Option<Term>,
-) -> Result<Stance, String> {
+) -> Result<DecisionKind, String> {
     match (action, arguments, grant) {
-        (Action::Approve, None, None) => Ok(Stance::Approve),
-        (Action::Approve, None, Some(term)) => Ok(Stance::Grant(term, None)),
-        (Action::Reject, None, None) => Ok(Stance::Reject),
-        (Action::Edit, Some(arguments), None) => {
-            arguments.object().map(Stance::Edit).map_err(|fault| format!("arguments: {fault}"))
-        }
+        (Action::Approve, None, None) => Ok(DecisionKind::Approve),
+        (Action::Approve, None, Some(term)) => Ok(DecisionKind::Grant(term, None)),
+        (Action::Reject, None, None) => Ok(DecisionKind::Reject),
+        (Action::Edit, Some(arguments), None) => arguments
+            .object()
+            .map(DecisionKind::Edit)
+            .map_err(|fault| format!("arguments: {fault}")),
         (Action::Edit, None, _) => Err("an edit needs `arguments`".to_owned()),
         (Action::Approve | Action::Reject, Some(_), _) => {
             Err("only an edit takes `arguments`".to_owned())

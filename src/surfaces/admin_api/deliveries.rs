@@ -23,7 +23,7 @@ pub async fn list_deliveries(
     Listing(filter, paging): Listing<DeliveryFilter>,
 ) -> Result<Json<Page<Delivery>>, Problem> {
     let viewer = reader.viewer().await?;
-    Ok(Json(queries::deliveries(&reader.approvals.store, &viewer, &filter, &paging).await?))
+    Ok(Json(queries::deliveries(&reader.app.store, &viewer, &filter, &paging).await?))
 }
 
 /// Send a callback again (scope: manage)
@@ -37,8 +37,8 @@ pub async fn retry_delivery(
     body: Body,
 ) -> Result<Json<Delivery>, Problem> {
     let retry = if body.is_end_stream() { Retry::default() } else { manager.json(body).await? };
-    manager.viewer().await?.require_every_call(&manager.approvals, &request_of(&id)).await?;
+    manager.viewer().await?.require_every_call(&manager.app, &request_of(&id)).await?;
     Ok(Json(Delivery::of(
-        &manager.approvals.retry_delivery(manager.reach(), &id, retry.force).await?,
+        &manager.app.retry_delivery(manager.visibility(), &id, retry.force).await?,
     )))
 }

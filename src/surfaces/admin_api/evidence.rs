@@ -8,22 +8,22 @@ use crate::{
     app::queries,
     model::{
         domain::checkpoint::Checkpoint,
-        wire::{NoFilter, Page, Paging, Stretch, Verification},
+        wire::{NoFilter, Page, Paging, SeqRange, Verification},
     },
     services::config::Bounds,
     surfaces::http::{Listing, Problem, parse_query},
 };
 
 /// Verify the hash chain (scope: read)
-#[utoipa::path(get, path = "/admin/v1/audit/verify", tag = "admin", params(Stretch),
+#[utoipa::path(get, path = "/admin/v1/audit/verify", tag = "admin", params(SeqRange),
     responses((status = 200, description = "Whether the chain is whole", body = Verification)))]
 pub async fn verify_audit(
     reader: Reader,
     RawQuery(query): RawQuery,
 ) -> Result<Json<Verification>, Problem> {
-    require_whole_reach(&reader)?;
-    let stretch = parse_query(&query.unwrap_or_default())?;
-    Ok(Json(queries::verify(&reader.approvals.store, stretch).await?))
+    require_full_visibility(&reader)?;
+    let range = parse_query(&query.unwrap_or_default())?;
+    Ok(Json(queries::verify(&reader.app.store, range).await?))
 }
 
 /// List the daily signed checkpoints, newest first (scope: read)
@@ -33,12 +33,12 @@ pub async fn list_checkpoints(
     reader: Reader,
     Listing(NoFilter {}, paging): Listing<NoFilter>,
 ) -> Result<Json<Page<Checkpoint>>, Problem> {
-    require_whole_reach(&reader)?;
-    Ok(Json(queries::checkpoints(&reader.approvals.store, &paging).await?))
+    require_full_visibility(&reader)?;
+    Ok(Json(queries::checkpoints(&reader.app.store, &paging).await?))
 }
 
-fn require_whole_reach(reader: &Reader) -> Result<(), Problem> {
-    if reader.reach().bounds() == Bounds::default() {
+fn require_full_visibility(reader: &Reader) -> Result<(), Problem> {
+    if reader.visibility().bounds() == Bounds::default() {
         return Ok(());
     }
     let detail =

@@ -17,8 +17,7 @@ pub async fn list_grants(
     Listing(filter, paging): Listing<GrantFilter>,
 ) -> Result<Json<Page<Grant>>, Problem> {
     Ok(Json(
-        queries::grants(&reader.approvals, &reader.viewer().await?, &filter, &paging, Grant::of)
-            .await?,
+        queries::grants(&reader.app, &reader.viewer().await?, &filter, &paging, Grant::of).await?,
     ))
 }
 
@@ -31,6 +30,6 @@ pub async fn revoke_grant(
 ) -> Result<Json<Grant>, Problem> {
     let viewer = manager.viewer().await?;
     let is_seen = |grant: &_| viewer.sees_grant(grant);
-    let grant = manager.approvals.revoke(is_seen, &id, Revoker::Admin(&manager.name())).await?;
+    let grant = manager.app.revoke(is_seen, &id, Revoker::Admin(&manager.name())).await?;
     Ok(Json(Grant::of(&grant)))
 }

@@ -14,9 +14,9 @@ use std::sync::Arc;
 
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::app::Approvals;
+use crate::app::App;
 
-pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
+pub fn routes(app: Arc<App>) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(audit::list_audit))
         .routes(routes!(evidence::verify_audit))
@@ -33,5 +33,5 @@ pub fn routes(approvals: Arc<Approvals>) -> OpenApiRouter {
         .routes(routes!(grants::revoke_grant))
         .routes(routes!(stats::show_stats))
         .merge(agents::routes())
-        .with_state(approvals)
+        .with_state(app)
 }

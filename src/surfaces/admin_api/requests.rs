@@ -22,14 +22,14 @@ pub async fn list_requests(
     Listing(filter, paging): Listing<RequestFilter>,
 ) -> Result<Json<Page<wire::Request>>, Problem> {
     let (viewer, show) = (reader.viewer().await?, wire::Request::for_operator);
-    Ok(Json(queries::requests(&reader.approvals, &viewer, &filter, &paging, show).await?))
+    Ok(Json(queries::requests(&reader.app, &viewer, &filter, &paging, show).await?))
 }
 
 /// Read one request, masked (scope: read)
 #[utoipa::path(get, path = "/admin/v1/requests/{id}", tag = "admin", params(("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
 pub async fn show_request(reader: Reader, Segments(id): Segments<String>) -> Shown {
-    let request = reader.viewer().await?.request(&reader.approvals, &id).await?;
+    let request = reader.viewer().await?.request(&reader.app, &id).await?;
     Ok(Json(wire::Request::for_operator(&request)))
 }
 
@@ -37,9 +37,9 @@ pub async fn show_request(reader: Reader, Segments(id): Segments<String>) -> Sho
 #[utoipa::path(post, path = "/admin/v1/requests/{id}/cancel", tag = "admin", params(("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
 pub async fn cancel_one(manager: Manager, Segments(id): Segments<String>) -> Shown {
-    manager.viewer().await?.require_every_call(&manager.approvals, &id).await?;
+    manager.viewer().await?.require_every_call(&manager.app, &id).await?;
     let request =
-        manager.approvals.cancel(manager.reach(), &id, Canceller::Admin(&manager.name())).await?;
+        manager.app.cancel(manager.visibility(), &id, Canceller::Admin(&manager.name())).await?;
     Ok(Json(wire::Request::for_operator(&request)))
 }
 
@@ -55,9 +55,9 @@ pub async fn cancel_matching(manager: Manager, body: Body) -> Result<Json<Cancel
     }
     let viewer = manager.viewer().await?;
     let cancelled = manager
-        .approvals
+        .app
         .cancel_matching(
-            viewer.reach,
+            viewer.visibility,
             |request| viewer.sees_every_call(request),
             &filter,
             Canceller::Admin(&manager.name()),

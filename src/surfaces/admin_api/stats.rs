@@ -14,5 +14,5 @@ use crate::{
     responses((status = 200, description = "The figures of a period", body = Stats)))]
 pub async fn show_stats(reader: Reader, RawQuery(query): RawQuery) -> Result<Json<Stats>, Problem> {
     let filter = parse_query(&query.unwrap_or_default())?;
-    Ok(Json(queries::stats::read(&reader.approvals, &reader.viewer().await?, &filter).await?))
+    Ok(Json(queries::stats::read(&reader.app, &reader.viewer().await?, &filter).await?))
 }

@@ -6,7 +6,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Gateway, signed::Signed};
 use crate::{
-    model::wire::claim::{Claim, Claimed, Outcome},
+    model::wire::claim::{Claim, Claimed, OutcomeReport},
     surfaces::http::{Problem, parse_json},
 };
 
@@ -23,14 +23,14 @@ pub fn routes() -> OpenApiRouter<Gateway> {
 async fn claim(State(gateway): State<Gateway>, signed: Signed) -> Result<Json<Claimed>, Problem> {
     let id = signed.request_for("claim")?;
     let claim = parse_json(&signed.body)?;
-    Ok(Json(gateway.approvals.claim(signed.reach(), id, &claim).await?))
+    Ok(Json(gateway.app.claim(signed.visibility(), id, &claim).await?))
 }
 
 /// Report what became of an approved call
 ///
 /// `webhook-id` is `outcome:{id}`.
 #[utoipa::path(post, path = "/v1/agents/{agent}/requests/{id}/outcome", tag = "gateway",
-    params(("agent" = String, Path), ("id" = String, Path)), request_body = Outcome,
+    params(("agent" = String, Path), ("id" = String, Path)), request_body = OutcomeReport,
     responses((status = 204, description = "Recorded, now or before")))]
 async fn report_outcome(
     State(gateway): State<Gateway>,
@@ -38,6 +38,6 @@ async fn report_outcome(
 ) -> Result<StatusCode, Problem> {
     let id = signed.request_for("outcome")?;
     let outcome = parse_json(&signed.body)?;
-    gateway.approvals.report(signed.reach(), id, &outcome).await?;
+    gateway.app.report(signed.visibility(), id, &outcome).await?;
     Ok(StatusCode::NO_CONTENT)
 }

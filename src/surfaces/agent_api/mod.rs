@@ -18,7 +18,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use self::signed::Signed;
 use super::http::{Problem, parse_json, parse_query};
 use crate::{
-    app::{Approvals, Submitted},
+    app::{App, Submitted},
     model::{
         lifecycle::Canceller,
         wire::{self, CancelScope, Cancelled, RequestFilter, Submission},
@@ -29,7 +29,7 @@ const LONGEST_WAIT_SECONDS: u64 = 60;
 
 #[derive(Clone)]
 pub struct Gateway {
-    pub approvals: Arc<Approvals>,
+    pub app: Arc<App>,
     pub stopping: CancellationToken,
 }
 
@@ -58,7 +58,7 @@ async fn submit(
     let key = signed.idempotency_key()?;
     let submission = parse_json(&signed.body)?;
     let (status, request) = match gateway
-        .approvals
+        .app
         .submit(&signed.config, signed.agent(), key, &signed.body, submission, None)
         .await?
     {
@@ -70,7 +70,7 @@ async fn submit(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Patience {
+struct WaitQuery {
     /// Hold the reply until the request is decided, for this many seconds and 60 at most.
     wait: Option<u64>,
 }
@@ -79,7 +79,7 @@ struct Patience {
 ///
 /// `webhook-id` is `get:{id}`.
 #[utoipa::path(get, path = "/v1/agents/{agent}/requests/{id}", tag = "gateway",
-    params(("agent" = String, Path), ("id" = String, Path), Patience),
+    params(("agent" = String, Path), ("id" = String, Path), WaitQuery),
     responses((status = 200, description = "The request", body = wire::Request)))]
 async fn get_request(
     State(gateway): State<Gateway>,
@@ -87,9 +87,9 @@ async fn get_request(
     signed: Signed,
 ) -> Result<Json<wire::Request>, Problem> {
     let id = signed.request_for("get")?;
-    let Patience { wait } = parse_query(&query.unwrap_or_default())?;
-    let patience = Duration::from_secs(wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS));
-    let request = gateway.approvals.wait(signed.reach(), id, patience, &gateway.stopping).await?;
+    let WaitQuery { wait } = parse_query(&query.unwrap_or_default())?;
+    let max_wait = Duration::from_secs(wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS));
+    let request = gateway.app.wait(signed.visibility(), id, max_wait, &gateway.stopping).await?;
     Ok(Json(wire::Request::for_agent(&request)))
 }
 
@@ -104,8 +104,8 @@ async fn cancel_request(
     signed: Signed,
 ) -> Result<Json<wire::Request>, Problem> {
     let request = gateway
-        .approvals
-        .cancel(signed.reach(), signed.request_for("cancel")?, Canceller::Agent)
+        .app
+        .cancel(signed.visibility(), signed.request_for("cancel")?, Canceller::Agent)
         .await?;
     Ok(Json(wire::Request::for_agent(&request)))
 }
@@ -123,15 +123,13 @@ async fn cancel_run_or_thread(
     signed.require_id("cancel")?;
     let agent = &signed.agent().name;
     let cancelled = match parse_json(&signed.body)? {
-        CancelScope { run: Some(run), thread: None } => {
-            gateway.approvals.cancel_run(agent, &run).await?
-        }
+        CancelScope { run: Some(run), thread: None } => gateway.app.cancel_run(agent, &run).await?,
         CancelScope { run: None, thread: thread @ Some(_) } => {
             let filter =
                 RequestFilter { agent: Some(agent.clone()), thread, ..RequestFilter::default() };
             gateway
-                .approvals
-                .cancel_matching(signed.reach(), |_| true, &filter, Canceller::Agent)
+                .app
+                .cancel_matching(signed.visibility(), |_| true, &filter, Canceller::Agent)
                 .await?
         }
         _ => return Err(Problem::invalid("Give exactly one of run and thread.")),

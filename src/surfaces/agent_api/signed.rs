@@ -10,7 +10,7 @@ use http::StatusCode;
 
 use super::Gateway;
 use crate::{
-    app::Reach,
+    app::Visibility,
     model::signing::{SignatureError, webhook},
     services::config::{Agent, Config},
     surfaces::http::{Problem, Segments, read_body},
@@ -30,14 +30,14 @@ impl FromRequest<Gateway> for Signed {
     type Rejection = Problem;
 
     async fn from_request(request: Request, gateway: &Gateway) -> Result<Self, Problem> {
-        let body_limit = gateway.approvals.config().limits.body_bytes.get();
+        let body_limit = gateway.app.config().limits.body_bytes.get();
         let (mut head, body) = request.into_parts();
         let Segments(mut path) =
             Segments::<HashMap<String, String>>::from_request_parts(&mut head, gateway).await?;
         let name = path.remove("agent").unwrap_or_default();
         let body = read_body(body, body_limit as usize).await?;
         // Taken after the body, so that a slow sender cannot outlast the removal of its secret.
-        let (config, now) = (gateway.approvals.config(), gateway.approvals.clock.now());
+        let (config, now) = (gateway.app.config(), gateway.app.clock.now());
 
         // An unknown agent fails exactly as a wrong secret does, so that names cannot be probed.
         let agent = config.agents.get(&name);
@@ -74,8 +74,8 @@ impl Signed {
         &self.config.agents[&self.agent]
     }
 
-    pub fn reach(&self) -> Reach<'_> {
-        Reach::Agent(&self.agent)
+    pub fn visibility(&self) -> Visibility<'_> {
+        Visibility::Agent(&self.agent)
     }
 
     pub fn idempotency_key(&self) -> Result<&str, Problem> {

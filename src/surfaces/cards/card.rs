@@ -26,7 +26,7 @@ pub struct Card {
 
 /// How much a card shows.
 #[derive(Debug, Clone, Copy)]
-struct Room {
+struct SizeLimits {
     calls: usize,
     argument_bytes: usize,
     prose_bytes: usize,
@@ -40,16 +40,16 @@ struct Arguments {
 }
 
 /// Largest first. The last fits anywhere, and leads to the calls through a dialog.
-const ROOMS: [Room; 9] = [
-    Room { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
-    Room { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 200 },
-    Room { calls: 20, argument_bytes: 600, prose_bytes: 200 },
-    Room { calls: 10, argument_bytes: 600, prose_bytes: 200 },
-    Room { calls: 6, argument_bytes: 600, prose_bytes: 200 },
-    Room { calls: 4, argument_bytes: 300, prose_bytes: 100 },
-    Room { calls: 2, argument_bytes: 300, prose_bytes: 100 },
-    Room { calls: 1, argument_bytes: 100, prose_bytes: 60 },
-    Room { calls: 0, argument_bytes: 0, prose_bytes: 60 },
+const ROOMS: [SizeLimits; 9] = [
+    SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
+    SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 200 },
+    SizeLimits { calls: 20, argument_bytes: 600, prose_bytes: 200 },
+    SizeLimits { calls: 10, argument_bytes: 600, prose_bytes: 200 },
+    SizeLimits { calls: 6, argument_bytes: 600, prose_bytes: 200 },
+    SizeLimits { calls: 4, argument_bytes: 300, prose_bytes: 100 },
+    SizeLimits { calls: 2, argument_bytes: 300, prose_bytes: 100 },
+    SizeLimits { calls: 1, argument_bytes: 100, prose_bytes: 60 },
+    SizeLimits { calls: 0, argument_bytes: 0, prose_bytes: 60 },
 ];
 
 impl Card {
@@ -66,7 +66,8 @@ impl Card {
             let hidden = hidden_keys(&parsed).join(", ");
             (position, Arguments { lines: argument_lines(&parsed), hidden })
         }));
-        let draw = |room: &Room| Self::draw(request, &arguments, mentions, console, *room);
+        let draw =
+            |limits: &SizeLimits| Self::draw(request, &arguments, mentions, console, *limits);
         let (mut card, mut smaller) = (draw(&ROOMS[0]), ROOMS[1..].iter().map(draw));
         let mut shrinks = 0..shrunk;
         while (!fits(&card) || shrinks.next().is_some())
@@ -82,7 +83,7 @@ impl Card {
         arguments: &BTreeMap<usize, Arguments>,
         mentions: &[Mention],
         console: Console,
-        room: Room,
+        limits: SizeLimits,
     ) -> Self {
         let (status, state) = state(request);
         let is_batch = request.calls.len() > 1;
@@ -98,12 +99,12 @@ impl Card {
         let mut blocks = vec![Block::Line(title), public_asker(request)];
         if !shown.iter().any(|view| view.is_veiled) {
             let summary = request.summary.as_ref();
-            blocks.extend(summary.and_then(|text| quote(text.as_str(), room.prose_bytes)));
+            blocks.extend(summary.and_then(|text| quote(text.as_str(), limits.prose_bytes)));
         }
 
         // When not all fit, the calls that wait come first.
         shown.sort_by_key(|view| !view.call.is_pending());
-        let left_out = shown.split_off(room.calls.min(shown.len()));
+        let left_out = shown.split_off(limits.calls.min(shown.len()));
         shown.sort_by_key(|view| view.position);
 
         let mut all_at_once = left_out.iter().all(|view| !view.call.is_pending());
@@ -114,16 +115,16 @@ impl Card {
             }
             let referral = console.referral(request, view.call);
             let Arguments { lines, hidden } = &arguments[&view.position];
-            let is_whole = push_arguments(&mut blocks, view, lines, room, referral.is_some());
-            blocks.extend(view.reason(room.prose_bytes));
-            blocks.extend(view.hidden(hidden, room.prose_bytes));
-            blocks.extend(view.history(room.prose_bytes));
-            let terms = view.terms(room.prose_bytes);
+            let is_whole = push_arguments(&mut blocks, view, lines, limits, referral.is_some());
+            blocks.extend(view.reason(limits.prose_bytes));
+            blocks.extend(view.hidden(hidden, limits.prose_bytes));
+            blocks.extend(view.history(limits.prose_bytes));
+            let terms = view.terms(limits.prose_bytes);
             if view.call.is_pending() && terms != last_terms {
                 blocks.extend(terms.iter().cloned());
                 last_terms = terms;
             }
-            blocks.extend(view.outcome(room.prose_bytes));
+            blocks.extend(view.outcome(limits.prose_bytes));
             if !is_batch {
                 blocks.extend(closing_lines(request, mentions));
             }
@@ -172,7 +173,7 @@ fn push_arguments(
     blocks: &mut Vec<Block>,
     view: &CallView,
     lines: &str,
-    room: Room,
+    limits: SizeLimits,
     is_referred: bool,
 ) -> bool {
     if view.is_veiled {
@@ -181,9 +182,9 @@ fn push_arguments(
     }
     blocks.push(match lines {
         "" => line("No arguments."),
-        _ => Block::Code(shorten(lines, room.argument_bytes).into_owned()),
+        _ => Block::Code(shorten(lines, limits.argument_bytes).into_owned()),
     });
-    if lines.len() <= room.argument_bytes && view.call.fits_a_card() {
+    if lines.len() <= limits.argument_bytes && view.call.fits_a_card() {
         return true;
     }
     let why = if view.call.arguments.conceals() {

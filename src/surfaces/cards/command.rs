@@ -101,7 +101,7 @@ fn waiting(request: &Part, console: Console) -> Vec<Block> {
     };
     let mut blocks = vec![Block::Divider, Block::Line(name), public_asker(request)];
     if request.calls.len() == 1 && !view.is_veiled {
-        blocks.extend(glimpse(&argument_lines(&view.call.arguments.parse())));
+        blocks.extend(preview(&argument_lines(&view.call.arguments.parse())));
     }
     blocks.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
     let referral = console.referral(request, view.call).filter(|_| request.calls.len() == 1);
@@ -129,7 +129,7 @@ fn standing(grant: &Grant) -> Vec<Block> {
             let spans = |value: &String| [plain(lead), Span::Code(excerpt(value, NAME_BYTES))];
             limits.extend(value.iter().flat_map(spans));
         }
-        arguments = grant.arguments.as_ref().and_then(|all| glimpse(&argument_lines(&all.parse())));
+        arguments = grant.arguments.as_ref().and_then(|all| preview(&argument_lines(&all.parse())));
     }
     blocks.extend([Block::Line(limits)].into_iter().chain(arguments));
     let mut given = vec![plain(format!("Given by {}, ", grant.giver.actor))];
@@ -140,6 +140,6 @@ fn standing(grant: &Grant) -> Vec<Block> {
     blocks
 }
 
-fn glimpse(lines: &str) -> Option<Block> {
+fn preview(lines: &str) -> Option<Block> {
     (!lines.is_empty()).then(|| Block::Code(shorten(lines, ARGUMENT_BYTES).into_owned()))
 }

@@ -13,9 +13,11 @@ use crate::model::domain::{
 impl Card {
     pub fn remark(request: &Part, remark: &Remark, deciders: &[Mention]) -> Self {
         match remark {
-            Remark::Reminder => Self::nudge("⏰ This request is still waiting", request, deciders),
+            Remark::Reminder => {
+                Self::reminder("⏰ This request is still waiting", request, deciders)
+            }
             Remark::Escalated => {
-                Self::nudge("⏫ This request has been escalated", request, deciders)
+                Self::reminder("⏫ This request has been escalated", request, deciders)
             }
             &Remark::Outcome { position } => Self::outcome(request, position),
             Remark::DeliveryFailed { delivery, error } => Self::headed(
@@ -85,7 +87,7 @@ impl Card {
         )
     }
 
-    fn nudge(headline: &str, request: &Request, deciders: &[Mention]) -> Self {
+    fn reminder(headline: &str, request: &Request, deciders: &[Mention]) -> Self {
         let mut blocks =
             vec![Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)])];
         blocks.extend(mention_line("Can decide:", deciders));

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Chat, Messenger, Spot, threads};
+use super::{Chat, Messenger, Placement, threads};
 use crate::{
-    app::{Approvals, Reach},
+    app::{App, Visibility},
     model::domain::{
         audit::sha256_hex,
         change::{Change, Thread},
@@ -16,7 +16,7 @@ use crate::{
     },
     services::{
         apis::PlatformError,
-        jobs::{Next, Outcome, backoff},
+        jobs::{JobResult, Next, backoff},
     },
     surfaces::cards::{Card, Console},
 };
@@ -43,7 +43,7 @@ struct CardJob<'a> {
 /// The largest card of the channel's calls that fits, made smaller once for each time that the
 /// platform disagreed.
 pub async fn fitting_card(
-    approvals: &Approvals,
+    app: &App,
     messenger: &dyn Messenger,
     request: &Request,
     channel: &Destination,
@@ -52,7 +52,7 @@ pub async fn fitting_card(
     let Some(part) = Part::whole(request.clone()).sent_to(channel) else {
         return Card::saying("No call of this request was sent to this conversation.");
     };
-    let (mentions, config) = (approvals.mentions(&part).await, approvals.config());
+    let (mentions, config) = (app.mentions(&part).await, app.config());
     Card::fitting(&part, &mentions, Console::of(&config), |card| messenger.fits(card), shrunk)
 }
 
@@ -63,14 +63,14 @@ impl Chat {
         job: &Job,
         to: &Destination,
         failures: u32,
-    ) -> anyhow::Result<Outcome> {
-        let request = self.approvals.request(Reach::All, &job.request).await?;
+    ) -> anyhow::Result<JobResult> {
+        let request = self.app.request(Visibility::All, &job.request).await?;
         let mut notice = request.notice_or_new(to);
         let Some(messenger) = self.messenger(to) else {
             notice.status = NoticeStatus::Failed;
             notice.error = Some(format!("{} is no longer configured", to.platform));
-            self.approvals.save_notice(&request.id, notice).await?;
-            return Ok(Outcome::default());
+            self.app.save_notice(&request.id, notice).await?;
+            return Ok(JobResult::default());
         };
         let card = CardJob { chat: self, messenger, request, notice, failures };
         match &job.task {
@@ -83,11 +83,11 @@ impl Chat {
 }
 
 impl CardJob<'_> {
-    async fn post(mut self) -> anyhow::Result<Outcome> {
+    async fn post(mut self) -> anyhow::Result<JobResult> {
         if self.notice.message.is_some() {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         }
-        let (store, now) = (&self.chat.approvals.store, self.chat.approvals.clock.now());
+        let (store, now) = (&self.chat.app.store, self.chat.app.clock.now());
         let (to, pause) = (self.notice.destination.clone(), self.messenger.pace().0);
         let is_backlogged = store.backlog(&posting_lane(&to), now, BACKLOG).await? == BACKLOG;
         if !self.request.is_pending()
@@ -98,23 +98,23 @@ impl CardJob<'_> {
                 self.notice.status = NoticeStatus::None;
             }
             self.save(Change::default()).await?;
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         }
         if is_backlogged && self.announce_backlog().await? {
-            return Ok(Outcome { next: Next::Again, pause });
+            return Ok(JobResult { next: Next::Again, pause });
         }
 
         let keys = threads::keys(store, &self.request.context).await?;
         let thread = store.thread(&to, &keys).await?;
-        let spot = thread.as_ref().map_or(Spot::Channel, |thread| Spot::Thread {
+        let placement = thread.as_ref().map_or(Placement::Channel, |thread| Placement::Thread {
             root: &thread.root,
             is_cold: self.request.is_pending()
                 && now.since(thread.last_post_at) > THREAD_COOLS_AFTER,
         });
         let (card, digest) = self.draw().await;
-        let posted = match self.messenger.post(&to, spot, &card).await {
+        let posted = match self.messenger.post(&to, placement, &card).await {
             Err(PlatformError::Gone(_)) if thread.is_some() => {
-                self.messenger.post(&to, Spot::Channel, &card).await
+                self.messenger.post(&to, Placement::Channel, &card).await
             }
             other => other,
         };
@@ -140,15 +140,15 @@ impl CardJob<'_> {
             ..self.notice
         };
         self.save(Change { threads, jobs, ..Change::default() }).await?;
-        Ok(Outcome { next: Next::Done, pause })
+        Ok(JobResult { next: Next::Done, pause })
     }
 
-    async fn update(mut self) -> anyhow::Result<Outcome> {
+    async fn update(mut self) -> anyhow::Result<JobResult> {
         // With no message yet, the post is still to come and will draw what is current.
-        let Some(message) = self.notice.message.clone() else { return Ok(Outcome::default()) };
+        let Some(message) = self.notice.message.clone() else { return Ok(JobResult::default()) };
         let (card, digest) = self.draw().await;
         if self.notice.drawn.as_ref() == Some(&digest) {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         }
         let pause = self.messenger.pace().1;
         if let Err(error) = self.messenger.update(&message, &card).await {
@@ -158,34 +158,33 @@ impl CardJob<'_> {
         }
         (self.notice.drawn, self.notice.error) = (Some(digest), None);
         self.save(Change::default()).await?;
-        Ok(Outcome { next: Next::Done, pause })
+        Ok(JobResult { next: Next::Done, pause })
     }
 
-    async fn update_copy(self, copy: &Message) -> anyhow::Result<Outcome> {
+    async fn update_copy(self, copy: &Message) -> anyhow::Result<JobResult> {
         let result = self.messenger.update(copy, &self.draw().await.0).await;
         Ok(self.conclude(result, self.messenger.pace().1))
     }
 
-    async fn say(self, remark: &Remark) -> anyhow::Result<Outcome> {
+    async fn say(self, remark: &Remark) -> anyhow::Result<JobResult> {
         let is_nudge = matches!(remark, Remark::Reminder | Remark::Escalated);
         let Some(part) = Part::whole(self.request.clone()).sent_to(&self.notice.destination) else {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         };
         if is_nudge && part.pending().is_empty() {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         }
-        let deciders =
-            if is_nudge { self.chat.approvals.deciders(&part).await } else { Vec::new() };
-        let spot = match &self.notice.message {
-            Some(root) => Spot::Thread { root, is_cold: false },
+        let deciders = if is_nudge { self.chat.app.deciders(&part).await } else { Vec::new() };
+        let placement = match &self.notice.message {
+            Some(root) => Placement::Thread { root, is_cold: false },
             None if self.notice.status == NoticeStatus::Pending => {
                 return Ok(self.back_off(Duration::ZERO));
             }
-            None => Spot::Channel,
+            None => Placement::Channel,
         };
         let result = self
             .messenger
-            .post(&self.notice.destination, spot, &Card::remark(&part, remark, &deciders))
+            .post(&self.notice.destination, placement, &Card::remark(&part, remark, &deciders))
             .await;
         Ok(self.conclude(result.map(drop), self.messenger.pace().0))
     }
@@ -193,23 +192,22 @@ impl CardJob<'_> {
     async fn draw(&self) -> (Card, String) {
         let Notice { destination, shrunk, .. } = &self.notice;
         let card =
-            fitting_card(&self.chat.approvals, self.messenger, &self.request, destination, *shrunk)
-                .await;
+            fitting_card(&self.chat.app, self.messenger, &self.request, destination, *shrunk).await;
         let digest = sha256_hex(RawJson::of(&card).text());
         (card, digest)
     }
 
     /// Returns whether it posted. A long queue is announced once, not with every card.
     async fn announce_backlog(&self) -> anyhow::Result<bool> {
-        let (store, now) = (&self.chat.approvals.store, self.chat.approvals.clock.now());
+        let (store, now) = (&self.chat.app.store, self.chat.app.clock.now());
         let (to, key) = (&self.notice.destination, BACKLOG_KEY.to_owned());
         let last = store.thread(to, std::slice::from_ref(&key)).await?;
         if last.is_some_and(|last| now.since(last.last_post_at) < THREAD_COOLS_AFTER) {
             return Ok(false);
         }
         let waiting = store.backlog(&posting_lane(to), now, i64::MAX).await?;
-        let summary = Card::backlog(waiting, Console::of(&self.chat.approvals.config()));
-        let Ok(root) = self.messenger.post(to, Spot::Channel, &summary).await else {
+        let summary = Card::backlog(waiting, Console::of(&self.chat.app.config()));
+        let Ok(root) = self.messenger.post(to, Placement::Channel, &summary).await else {
             return Ok(false);
         };
         let threads = vec![Thread { destination: to.clone(), key, root, last_post_at: now }];
@@ -218,12 +216,12 @@ impl CardJob<'_> {
     }
 
     /// Records why the card could not be drawn, where the agent and operators can see it.
-    async fn fail(mut self, error: PlatformError, pause: Duration) -> anyhow::Result<Outcome> {
+    async fn fail(mut self, error: PlatformError, pause: Duration) -> anyhow::Result<JobResult> {
         self.notice.error = Some(error.to_string());
         let outcome = match error {
             PlatformError::TooLarge(_) if self.notice.shrunk < MAX_SHRINKS => {
                 self.notice.shrunk += 1;
-                Outcome { next: Next::Again, pause }
+                JobResult { next: Next::Again, pause }
             }
             error => {
                 let is_passing =
@@ -238,26 +236,26 @@ impl CardJob<'_> {
         Ok(outcome)
     }
 
-    fn conclude(&self, result: Result<(), PlatformError>, pause: Duration) -> Outcome {
-        let Err(error) = result else { return Outcome { next: Next::Done, pause } };
+    fn conclude(&self, result: Result<(), PlatformError>, pause: Duration) -> JobResult {
+        let Err(error) = result else { return JobResult { next: Next::Done, pause } };
         tracing::warn!(
             request = self.request.id,
             "could not write to {}: {error}",
             self.notice.destination
         );
         match error {
-            PlatformError::Throttled(wait) => Outcome { next: Next::Again, pause: wait },
+            PlatformError::Throttled(wait) => JobResult { next: Next::Again, pause: wait },
             PlatformError::Gone(_) | PlatformError::TooLarge(_) => {
-                Outcome { next: Next::Done, pause }
+                JobResult { next: Next::Done, pause }
             }
             // Keeps trying, so that inviting the app to the channel is all it takes.
             PlatformError::Transient(_) | PlatformError::NeedsOperator(_) => self.back_off(pause),
         }
     }
 
-    fn back_off(&self, pause: Duration) -> Outcome {
+    fn back_off(&self, pause: Duration) -> JobResult {
         let is_needed = self.request.is_pending() || self.failures < MAX_FAILURES;
-        Outcome {
+        JobResult {
             next: if is_needed {
                 Next::After(backoff(self.failures, LONGEST_BACKOFF))
             } else {
@@ -269,7 +267,7 @@ impl CardJob<'_> {
 
     async fn save(&self, rest: Change<'_>) -> anyhow::Result<()> {
         let change = Change { notice: Some((&self.request.id, self.notice.clone())), ..rest };
-        let _ = self.chat.approvals.store.commit(change).await?;
+        let _ = self.chat.app.store.commit(change).await?;
         Ok(())
     }
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::{Chat, Spot};
+use super::{Chat, Placement};
 use crate::{
     model::domain::{checkpoint::Checkpoint, notice::Destination},
     services::{
         apis::PlatformError,
-        jobs::{Next, Outcome, backoff},
+        jobs::{JobResult, Next, backoff},
     },
     surfaces::cards::Card,
 };
@@ -21,23 +21,24 @@ impl Chat {
         checkpoint: &Checkpoint,
         to: &Destination,
         failures: u32,
-    ) -> Outcome {
+    ) -> JobResult {
         let Some(messenger) = self.messenger(to) else {
             tracing::warn!(%checkpoint, "not posted: {} is no longer configured", to.platform);
-            return Outcome::default();
+            return JobResult::default();
         };
         let pause = messenger.pace().0;
-        let Err(error) = messenger.post(to, Spot::Channel, &Card::checkpoint(checkpoint)).await
+        let Err(error) =
+            messenger.post(to, Placement::Channel, &Card::checkpoint(checkpoint)).await
         else {
-            return Outcome { next: Next::Done, pause };
+            return JobResult { next: Next::Done, pause };
         };
         tracing::warn!(%checkpoint, "could not post a checkpoint to {to}: {error}");
         match error {
-            PlatformError::Throttled(wait) => Outcome { next: Next::Again, pause: wait },
-            _ if self.approvals.config().audit.witnesses.contains(to) => {
-                Outcome { next: Next::After(backoff(failures, LONGEST_BACKOFF)), pause }
+            PlatformError::Throttled(wait) => JobResult { next: Next::Again, pause: wait },
+            _ if self.app.config().audit.checkpoint_channels.contains(to) => {
+                JobResult { next: Next::After(backoff(failures, LONGEST_BACKOFF)), pause }
             }
-            _ => Outcome { next: Next::Done, pause },
+            _ => JobResult { next: Next::Done, pause },
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    app::{Actor, Approvals, Failure, Reach, Revoker},
+    app::{Actor, App, AppError, Revoker, Visibility},
     model::{
         domain::{
             change::Change,
@@ -15,7 +15,7 @@ use crate::{
             refusal::Refusal,
             request::Request,
         },
-        lifecycle::{Ballot, CallRef, Choice, Rest, Sight, Stance},
+        lifecycle::{Ballot, CallRef, Choice, DecisionKind, Rest, SeenOn},
     },
     surfaces::cards::{Action, COMMENT, Console, Dialog, EditForm, STOP, Target, Verb},
 };
@@ -42,13 +42,13 @@ pub enum Reply {
 }
 
 impl Click {
-    pub async fn handle(&self, approvals: &Approvals) -> Reply {
-        let result = self.dispatch(approvals).await;
-        if let Err(error) = self.correct_copy(approvals, result.as_ref().ok()).await {
+    pub async fn handle(&self, app: &App) -> Reply {
+        let result = self.dispatch(app).await;
+        if let Err(error) = self.correct_copy(app, result.as_ref().ok()).await {
             tracing::debug!(%error, "could not check for a duplicate card");
         }
         result.unwrap_or_else(|failure| match failure {
-            Failure::Store(error) => {
+            AppError::Store(error) => {
                 tracing::error!(%error, "a click could not be stored");
                 Reply::Refusal(
                     "sayso could not save that just now. Check the card, and try again.".to_owned(),
@@ -58,75 +58,75 @@ impl Click {
         })
     }
 
-    async fn dispatch(&self, approvals: &Approvals) -> Result<Reply, Failure> {
+    async fn dispatch(&self, app: &App) -> Result<Reply, AppError> {
         let id = &self.action.request;
         let actor = Actor {
             identity: self.identity.clone(),
             conversation: self.conversation.as_ref(),
-            reach: Reach::All,
+            visibility: Visibility::All,
         };
         let ballot = match &self.action.verb {
-            Verb::Approve(target) => self.approval(&[*target], Sight::Card),
-            Verb::ApproveAll(targets) => self.approval(targets, Sight::CardAtOnce),
-            Verb::ApproveRead(target) => self.approval(&[*target], Sight::Whole),
+            Verb::Approve(target) => self.approval(&[*target], SeenOn::Card),
+            Verb::ApproveAll(targets) => self.approval(targets, SeenOn::CardAtOnce),
+            Verb::ApproveRead(target) => self.approval(&[*target], SeenOn::Whole),
             Verb::Reject(target) => self.rejection(*target),
             Verb::AskReject(target) => {
-                approvals.rehearse(id, &actor, &self.rejection(*target)).await?;
-                let part = approvals.view(id, &actor).await?;
+                app.check_ballot(id, &actor, &self.rejection(*target)).await?;
+                let part = app.view(id, &actor).await?;
                 return Ok(Reply::Dialog(Dialog::reject(&part, *target)));
             }
             Verb::Revoke(grant) => {
-                let person = approvals.resolve(&self.identity).await?;
-                approvals.revoke(|_| true, grant, Revoker::Person(&person)).await?;
+                let person = app.resolve(&self.identity).await?;
+                app.revoke(|_| true, grant, Revoker::Person(&person)).await?;
                 return Ok(Reply::Dialog(Dialog::saying("The grant is revoked.")));
             }
             Verb::List(page) => {
-                return Ok(Reply::Dialog(Dialog::list(&approvals.view(id, &actor).await?, *page)));
+                return Ok(Reply::Dialog(Dialog::list(&app.view(id, &actor).await?, *page)));
             }
             &Verb::Details(target, page) => {
-                return self.details(approvals, &actor, target, page, false).await;
+                return self.details(app, &actor, target, page, false).await;
             }
             &Verb::Reveal(target, page) => {
-                return self.details(approvals, &actor, target, page, true).await;
+                return self.details(app, &actor, target, page, true).await;
             }
             &Verb::AskApprove(target) => {
                 let request =
-                    approvals.rehearse(id, &actor, &self.approval(&[target], Sight::Card)).await?;
+                    app.check_ballot(id, &actor, &self.approval(&[target], SeenOn::Card)).await?;
                 return Ok(Reply::Dialog(Dialog::approve(&request, target.0)));
             }
-            &Verb::AskEdit(target) => return self.edit(approvals, &actor, target, false).await,
-            &Verb::Edit(target) => return self.edit(approvals, &actor, target, true).await,
+            &Verb::AskEdit(target) => return self.edit(app, &actor, target, false).await,
+            &Verb::Edit(target) => return self.edit(app, &actor, target, true).await,
             &Verb::Grant(target, Offer(term, scope)) => {
-                self.ballot(target, Stance::Grant(term, Some(scope)), Sight::Card)
+                self.ballot(target, DecisionKind::Grant(term, Some(scope)), SeenOn::Card)
             }
             &Verb::GrantRead(target, offer @ Offer(term, scope)) => {
-                let ballot = self.ballot(target, Stance::Grant(term, Some(scope)), Sight::Whole);
-                approvals.decide(id, &actor, &ballot).await?;
+                let ballot =
+                    self.ballot(target, DecisionKind::Grant(term, Some(scope)), SeenOn::Whole);
+                app.decide(id, &actor, &ballot).await?;
                 // A button, unlike a form's submit, leaves its dialog open.
                 let words = format!("You approved {}.", offer.describe());
                 return Ok(Reply::Dialog(Dialog::saying(&words)));
             }
         };
-        Ok(Reply::Done(approvals.decide(id, &actor, &ballot).await?.into()))
+        Ok(Reply::Done(app.decide(id, &actor, &ballot).await?.into()))
     }
 
     async fn details(
         &self,
-        approvals: &Approvals,
+        app: &App,
         actor: &Actor<'_>,
         Target(position, revision): Target,
         page: usize,
         reveal: bool,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Reply, AppError> {
         let call = CallRef::Position(position);
-        let (request, details) =
-            approvals.details(&self.action.request, actor, &call, reveal).await?;
+        let (request, details) = app.details(&self.action.request, actor, &call, reveal).await?;
         // The earlier pages were of another revision.
         if page > 0 && request.calls[position].revision != revision {
             return Err(Refusal::Stale.into());
         }
         let mut dialog = Dialog::details(&request, &details, page, self.page_bytes);
-        let config = approvals.config();
+        let config = app.config();
         dialog.blocks.extend(Console::of(&config).referral(&request, &request.calls[position]));
         Ok(Reply::Dialog(dialog))
     }
@@ -134,14 +134,14 @@ impl Click {
     /// Opens the form or takes it back. A refused edit returns in the form, so no typing is lost.
     async fn edit(
         &self,
-        approvals: &Approvals,
+        app: &App,
         actor: &Actor<'_>,
         target: Target,
         is_filled_in: bool,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Reply, AppError> {
         let id = &self.action.request;
-        let ballot = |arguments| self.ballot(target, Stance::Edit(arguments), Sight::Whole);
-        let request = approvals.rehearse(id, actor, &ballot(Json::Null)).await?;
+        let ballot = |arguments| self.ballot(target, DecisionKind::Edit(arguments), SeenOn::Whole);
+        let request = app.check_ballot(id, actor, &ballot(Json::Null)).await?;
         let form = EditForm::of(&request.calls[target.0]).ok_or_else(|| {
             Refusal::Invalid("No form can hold this call. Edit it with sayso review.".to_owned())
         })?;
@@ -151,36 +151,40 @@ impl Click {
         }
         let fault = match form.read(&self.answers) {
             Err(fault) => fault,
-            Ok(arguments) => match approvals.decide(id, actor, &ballot(arguments)).await {
-                Err(Failure::Refused(refusal, _)) => refusal.to_string(),
+            Ok(arguments) => match app.decide(id, actor, &ballot(arguments)).await {
+                Err(AppError::Refused(refusal, _)) => refusal.to_string(),
                 other => return other.map(|request| Reply::Done(request.into())),
             },
         };
         Ok(Reply::Dialog(dialog.corrected(&self.answers, &fault)))
     }
 
-    fn ballot(&self, target: Target, stance: Stance, sight: Sight) -> Ballot {
-        Ballot { choices: vec![self.choice(target, stance)], sight, ..Ballot::default() }
+    fn ballot(&self, target: Target, kind: DecisionKind, seen_on: SeenOn) -> Ballot {
+        Ballot { choices: vec![self.choice(target, kind)], seen_on, ..Ballot::default() }
     }
 
-    fn choice(&self, Target(position, revision): Target, stance: Stance) -> Choice {
+    fn choice(&self, Target(position, revision): Target, kind: DecisionKind) -> Choice {
         let comment = self.answers.get(COMMENT).cloned();
-        Choice { call: CallRef::Position(position), revision: Some(revision), stance, comment }
+        Choice { call: CallRef::Position(position), revision: Some(revision), kind, comment }
     }
 
-    fn approval(&self, targets: &[Target], sight: Sight) -> Ballot {
-        let choices = targets.iter().map(|&target| self.choice(target, Stance::Approve)).collect();
-        Ballot { choices, sight, ..Ballot::default() }
+    fn approval(&self, targets: &[Target], seen_on: SeenOn) -> Ballot {
+        let choices =
+            targets.iter().map(|&target| self.choice(target, DecisionKind::Approve)).collect();
+        Ballot { choices, seen_on, ..Ballot::default() }
     }
 
     fn rejection(&self, target: Option<Target>) -> Ballot {
         let all = Rest {
             revision: None,
-            stance: Stance::Reject,
+            kind: DecisionKind::Reject,
             comment: self.answers.get(COMMENT).cloned(),
         };
         Ballot {
-            choices: target.iter().map(|&target| self.choice(target, Stance::Reject)).collect(),
+            choices: target
+                .iter()
+                .map(|&target| self.choice(target, DecisionKind::Reject))
+                .collect(),
             rest: target.is_none().then_some(all),
             stop: self.answers.contains_key(STOP),
             ..Ballot::default()
@@ -188,25 +192,21 @@ impl Click {
     }
 
     /// A crash just after a post leaves a card that no update reaches. A click reveals it.
-    async fn correct_copy(
-        &self,
-        approvals: &Approvals,
-        reply: Option<&Reply>,
-    ) -> Result<(), Failure> {
+    async fn correct_copy(&self, app: &App, reply: Option<&Reply>) -> Result<(), AppError> {
         let (Some(clicked), Some(conversation)) = (&self.card, &self.conversation) else {
             return Ok(());
         };
         let request = match reply {
             Some(Reply::Done(request)) => request,
-            _ => &approvals.request(Reach::All, &self.action.request).await?,
+            _ => &app.request(Visibility::All, &self.action.request).await?,
         };
         let recorded = request.notice(conversation).and_then(|notice| notice.message.as_ref());
         if request.destinations.contains(conversation)
             && recorded.is_none_or(|message| message.id != clicked.id)
         {
             let task = Task::UpdateCopy(conversation.clone(), clicked.clone());
-            let jobs = vec![Job::new(request, task, approvals.clock.now())];
-            let _ = approvals.store.commit(Change { jobs, ..Change::default() }).await?;
+            let jobs = vec![Job::new(request, task, app.clock.now())];
+            let _ = app.store.commit(Change { jobs, ..Change::default() }).await?;
         }
         Ok(())
     }

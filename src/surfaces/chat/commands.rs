@@ -2,7 +2,7 @@
 
 use super::Messenger;
 use crate::{
-    app::{Approvals, Failure, sign_in_link},
+    app::{App, AppError, sign_in_link},
     model::{
         domain::person::{Identity, Person},
         wire::Order,
@@ -14,13 +14,13 @@ use crate::{
 /// The most that one answer lists.
 const MAX_ITEMS: usize = 10;
 
-pub struct Asker<'a> {
-    pub approvals: &'a Approvals,
+pub struct CommandContext<'a> {
+    pub app: &'a App,
     pub messenger: &'a dyn Messenger,
     pub identity: Identity,
 }
 
-impl Asker<'_> {
+impl CommandContext<'_> {
     pub async fn answer(&self, command: Command) -> Card {
         self.run(command).await.unwrap_or_else(|failure| {
             tracing::warn!("could not answer the command {command}: {failure}");
@@ -28,15 +28,15 @@ impl Asker<'_> {
         })
     }
 
-    async fn run(&self, command: Command) -> Result<Card, Failure> {
+    async fn run(&self, command: Command) -> Result<Card, AppError> {
         if command == Command::Help {
             return Ok(Card::help());
         }
-        let person = self.approvals.resolve(&self.identity).await?;
+        let person = self.app.resolve(&self.identity).await?;
         Ok(match command {
             Command::Pending if person.tier.is_some() => {
-                let inbox = self.approvals.inbox(&person, MAX_ITEMS).await?;
-                let config = self.approvals.config();
+                let inbox = self.app.inbox(&person, MAX_ITEMS).await?;
+                let config = self.app.config();
                 self.fitting(&inbox.requests, inbox.may_have_more, |requests, has_more| {
                     Card::inbox(requests, has_more, Console::of(&config))
                 })
@@ -45,7 +45,7 @@ impl Asker<'_> {
             Command::Grants if person.tier.is_some() => {
                 let window = Window { after: None, order: Order::Descending, limit: MAX_ITEMS + 1 };
                 let grants =
-                    self.approvals.grants(window, |grant| grant.may_be_revoked_by(&person)).await?;
+                    self.app.grants(window, |grant| grant.may_be_revoked_by(&person)).await?;
                 self.fitting(&grants, false, Card::grants)
             }
             // To someone without a role, this also says why there is nothing to list.
@@ -53,8 +53,8 @@ impl Asker<'_> {
         })
     }
 
-    async fn sign_in(&self, person: &Person) -> Result<Card, Failure> {
-        let (Approvals { store, clock, .. }, config) = (self.approvals, self.approvals.config());
+    async fn sign_in(&self, person: &Person) -> Result<Card, AppError> {
+        let (App { store, clock, .. }, config) = (self.app, self.app.config());
         Ok(if !person.is_listed {
             Card::saying(
                 "The console is for those listed in [[people]]. An administrator can add you.",

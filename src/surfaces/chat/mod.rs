@@ -16,13 +16,13 @@ use futures_util::future::BoxFuture;
 
 use super::cards::Card;
 use crate::{
-    app::Approvals,
+    app::App,
     model::domain::notice::{Destination, Message, Platform},
     services::apis::PlatformError,
 };
 
 pub struct Chat {
-    pub approvals: Arc<Approvals>,
+    pub app: Arc<App>,
     pub messengers: Vec<(Platform, Arc<dyn Messenger>)>,
 }
 
@@ -45,7 +45,7 @@ pub struct Link {
 
 /// Where in a channel a new message goes.
 #[derive(Debug, Clone, Copy)]
-pub enum Spot<'a> {
+pub enum Placement<'a> {
     Channel,
     /// `is_cold` means that nobody is likely to be watching the thread any more.
     Thread {
@@ -64,7 +64,7 @@ pub trait Messenger: Send + Sync {
     fn post<'a>(
         &'a self,
         to: &'a Destination,
-        spot: Spot<'a>,
+        placement: Placement<'a>,
         card: &'a Card,
     ) -> BoxFuture<'a, Result<Message, PlatformError>>;
 

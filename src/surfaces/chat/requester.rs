@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::Chat;
 use crate::{
-    app::Reach,
+    app::Visibility,
     model::domain::notice::Destination,
     services::{
         apis::PlatformError,
-        jobs::{Next, Outcome, backoff},
+        jobs::{JobResult, Next, backoff},
     },
     surfaces::cards::Card,
 };
@@ -24,16 +24,16 @@ impl Chat {
         id: &str,
         near: &Destination,
         failures: u32,
-    ) -> anyhow::Result<Outcome> {
-        let request = self.approvals.request(Reach::All, id).await?;
+    ) -> anyhow::Result<JobResult> {
+        let request = self.app.request(Visibility::All, id).await?;
         let (Some(messenger), Some(requester)) =
             (self.messenger(near), &request.context.requested_by)
         else {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         };
-        let error = match self.approvals.account(requester, near).await {
+        let error = match self.app.account(requester, near).await {
             // A customer, say, who is in no chat of ours.
-            Ok(None) => return Ok(Outcome::default()),
+            Ok(None) => return Ok(JobResult::default()),
             Ok(Some(account)) => messenger.tell(&account, &Card::result(&request)).await.err(),
             Err(error) => Some(PlatformError::Transient(format!("{error:#}"))),
         };
@@ -42,11 +42,11 @@ impl Chat {
         }
         let pause = messenger.pace().0;
         Ok(match error {
-            Some(PlatformError::Throttled(wait)) => Outcome { next: Next::Again, pause: wait },
+            Some(PlatformError::Throttled(wait)) => JobResult { next: Next::Again, pause: wait },
             Some(PlatformError::Transient(_)) if failures < MAX_FAILURES => {
-                Outcome { next: Next::After(backoff(failures, LONGEST_BACKOFF)), pause }
+                JobResult { next: Next::After(backoff(failures, LONGEST_BACKOFF)), pause }
             }
-            _ => Outcome { next: Next::Done, pause },
+            _ => JobResult { next: Next::Done, pause },
         })
     }
 }

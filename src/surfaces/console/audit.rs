@@ -7,12 +7,12 @@ use http::StatusCode;
 
 use super::{
     call::Badge,
-    page::{self, Drawn, Frame, Trouble, name},
+    page::{self, Frame, PageError, PageResult, name},
     paging::{self, Paged},
     visitor::Visitor,
 };
 use crate::{
-    app::queries::{self, AuditSearch, Gist},
+    app::queries::{self, AuditSearch, DetailSummary},
     model::{
         domain::{
             audit::{AuditRow, Event},
@@ -30,7 +30,7 @@ const MAX_DETAIL_BYTES: usize = 16 << 10;
 
 #[derive(Template)]
 #[template(path = "audit.html")]
-struct Explorer {
+struct AuditLogPage {
     frame: Frame,
     /// The form as it was sent, whether or not it could be read.
     form: HashMap<String, String>,
@@ -54,15 +54,15 @@ struct Line {
     detail: String,
 }
 
-pub async fn show(visitor: Visitor) -> Drawn {
+pub async fn show(visitor: Visitor) -> PageResult {
     let (status, found, fault) = match search(&visitor).await {
         Ok(found) => (StatusCode::OK, found, None),
-        Err(Trouble { status: status @ StatusCode::UNPROCESSABLE_ENTITY, words }) => {
+        Err(PageError { status: status @ StatusCode::UNPROCESSABLE_ENTITY, words }) => {
             (status, AuditPage::default(), Some(name(&words)))
         }
-        Err(trouble) => return Err(trouble),
+        Err(error) => return Err(error),
     };
-    let explorer = Explorer {
+    let explorer = AuditLogPage {
         frame: visitor.frame("Audit log"),
         form: url::form_urlencoded::parse(visitor.query().as_bytes()).into_owned().collect(),
         query: paging::filter_query(&visitor),
@@ -73,21 +73,21 @@ pub async fn show(visitor: Visitor) -> Drawn {
     page::draw_with(status, &explorer)
 }
 
-async fn search(visitor: &Visitor) -> Result<AuditPage, Trouble> {
+async fn search(visitor: &Visitor) -> Result<AuditPage, PageError> {
     let Paged(filter, paging) = Paged::read(visitor)?;
     let paging = Paging { order: Some(Order::Descending), ..paging };
-    let (store, now) = (&visitor.approvals.store, visitor.approvals.clock.now());
+    let (store, now) = (&visitor.app.store, visitor.app.clock.now());
     Ok(queries::audit(store, &visitor.viewer(), filter, &paging, now).await?)
 }
 
-pub async fn download(visitor: Visitor, Segments(format): Segments<ExportFormat>) -> Drawn {
+pub async fn download(visitor: Visitor, Segments(format): Segments<ExportFormat>) -> PageResult {
     let Paged(filter, _) = Paged::read(&visitor)?;
-    let search = AuditSearch::new(&visitor.viewer(), filter, visitor.approvals.clock.now())?;
-    let store = visitor.approvals.store.clone();
+    let search = AuditSearch::new(&visitor.viewer(), filter, visitor.app.clock.now())?;
+    let store = visitor.app.store.clone();
     Ok(audit_file(format, queries::export(store, search, format, Paging::default()).await?))
 }
 
-impl Explorer {
+impl AuditLogPage {
     fn typed(&self, field: &str) -> &str {
         self.form.get(field).map_or("", String::as_str)
     }
@@ -95,14 +95,14 @@ impl Explorer {
 
 impl Line {
     fn of(row: &AuditRow, when_error: Option<&str>) -> Self {
-        let gist = Gist::of(row);
+        let summary = DetailSummary::of(row);
         let tone = match row.event.parse() {
             Ok(Event::Approved) => "good",
             Ok(Event::Rejected | Event::Refused | Event::DeliveryFailed) => "bad",
             Ok(Event::Edited | Event::Granted | Event::Revealed | Event::Escalated) => "wait",
             _ => "plain",
         };
-        let voters = Some(gist.voters()).filter(|voters| !voters.is_empty());
+        let voters = Some(summary.voters()).filter(|voters| !voters.is_empty());
         let who = [&voters, &row.actor, &row.via].into_iter().flatten().next();
         let facts = [
             ("Time", &Some(row.at.to_string())),
@@ -123,7 +123,7 @@ impl Line {
             event: Badge { words: name(&row.event), tone },
             tool: excerpt(row.tool.as_deref().unwrap_or_default(), 80),
             who: who.map(|who| name(who)).unwrap_or_default(),
-            arguments: gist.arguments.map(brief).unwrap_or_default(),
+            arguments: summary.arguments.map(brief).unwrap_or_default(),
             request: row.request.clone(),
             when_error: when_error.map(name),
             facts: facts.into_iter().flatten().collect(),

@@ -187,8 +187,11 @@ fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
         ("Rule", Some(judgement.rules.join(", "))),
         ("Policy says", Some(notes.join(" "))),
         ("Who can decide", request.requirement(call).map(|terms| terms.describe())),
-        ("Outcome", call.fate().map(|fate| format!("This call {fate}."))),
-        ("Later policy", call.later_denial.as_ref().map(|it| name(it.grounds().trim()))),
+        (
+            "Outcome",
+            call.result_phrase().map(|result_phrase| format!("This call {result_phrase}.")),
+        ),
+        ("Later policy", call.later_denial.as_ref().map(|it| name(it.explanation().trim()))),
         ("Comment", comment.map(|text| prose(text.as_str()))),
         ("Standing approval", call.granted.map(|offer| offer.describe())),
         ("Execution", execution),

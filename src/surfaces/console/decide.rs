@@ -8,12 +8,12 @@ use http::StatusCode;
 use super::{
     call::{DiffLine, Focus, diff},
     edit_fields::{is_edited, only_typed},
-    page::{self, Drawn, Frame, Trouble, name},
-    request::{self, Deed},
+    page::{self, Frame, PageError, PageResult, name},
+    request::{self, CompletedAction},
     visitor::{Posted, Visitor},
 };
 use crate::{
-    app::Reach,
+    app::Visibility,
     model::{
         domain::{
             call::CallStatus,
@@ -21,7 +21,7 @@ use crate::{
             refusal::Refusal,
             text::visible_json,
         },
-        lifecycle::{Ballot, CallRef, Choice, Sight, Stance},
+        lifecycle::{Ballot, CallRef, Choice, DecisionKind, SeenOn},
     },
     surfaces::{cards::EditForm, http::Segments},
 };
@@ -50,7 +50,7 @@ struct CallForm<'a> {
     fields: &'a HashMap<String, String>,
 }
 
-pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Posted) -> Drawn {
+pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Posted) -> PageResult {
     let fields: HashMap<_, _> = fields.0.into_iter().collect();
     let numbers = fields.get("position").zip(fields.get("revision"));
     let numbers = numbers.and_then(|(at, revision)| at.parse().ok().zip(revision.parse().ok()));
@@ -58,23 +58,23 @@ pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Pos
     let form = CallForm { visitor: &visitor, id: &id, position, revision, fields: &fields };
     let done = match form.field("action") {
         "approve" => form.approve().await,
-        "reject" => form.cast(Stance::Reject, false).await,
-        "stop" => form.cast(Stance::Reject, true).await,
+        "reject" => form.cast(DecisionKind::Reject, false).await,
+        "stop" => form.cast(DecisionKind::Reject, true).await,
         "preview" => form.preview(None).await,
         "edit" => form.edit().await,
         "read" => form.show_details(false).await,
         "reveal" => form.show_details(true).await,
         _ => Err(invalid("The form names no action.")),
     };
-    let Err(trouble) = done else { return done };
+    let Err(error) = done else { return done };
     // The page as it stands now, with the reason and whatever was typed.
-    let request = visitor.viewer().request(&visitor.approvals, &id).await?;
+    let request = visitor.viewer().request(&visitor.app, &id).await?;
     let focus = Focus { position: Some(position), details: None, typed: only_typed(&fields) };
-    let frame = visitor.frame("").warning(&trouble.words);
-    request::draw(&visitor, &request, frame, &focus, trouble.status).await
+    let frame = visitor.frame("").warning(&error.words);
+    request::draw(&visitor, &request, frame, &focus, error.status).await
 }
 
-fn invalid(words: impl ToString) -> Trouble {
+fn invalid(words: impl ToString) -> PageError {
     Refusal::Invalid(words.to_string()).into()
 }
 
@@ -83,29 +83,29 @@ impl CallForm<'_> {
         self.fields.get(name).map_or("", String::as_str)
     }
 
-    fn ballot(&self, stance: Stance, stop: bool) -> Ballot {
+    fn ballot(&self, kind: DecisionKind, stop: bool) -> Ballot {
         let choice = Choice {
             call: CallRef::Position(self.position),
             revision: Some(self.revision),
-            stance,
+            kind,
             comment: Some(self.field("comment").replace("\r\n", "\n")),
         };
-        Ballot { choices: vec![choice], rest: None, stop, sight: Sight::Whole }
+        Ballot { choices: vec![choice], rest: None, stop, seen_on: SeenOn::Whole }
     }
 
-    async fn cast(&self, stance: Stance, stop: bool) -> Drawn {
-        let (visitor, ballot) = (self.visitor, self.ballot(stance, stop));
-        let request = visitor.approvals.decide(self.id, &visitor.actor(), &ballot).await?;
-        let deed = match request.calls[self.position].status() {
-            CallStatus::Pending => Deed::Voted,
-            CallStatus::Approved => Deed::Approved,
-            _ => Deed::Rejected,
+    async fn cast(&self, kind: DecisionKind, stop: bool) -> PageResult {
+        let (visitor, ballot) = (self.visitor, self.ballot(kind, stop));
+        let request = visitor.app.decide(self.id, &visitor.actor(), &ballot).await?;
+        let action = match request.calls[self.position].status() {
+            CallStatus::Pending => CompletedAction::Voted,
+            CallStatus::Approved => CompletedAction::Approved,
+            _ => CompletedAction::Rejected,
         };
-        Ok(page::redirect(&visitor.config, &format!("requests/{}?done={deed}", request.id)))
+        Ok(page::redirect(&visitor.config, &format!("requests/{}?done={action}", request.id)))
     }
 
     /// Arguments that were changed in the form lead to their preview, and approve nothing.
-    async fn approve(&self) -> Drawn {
+    async fn approve(&self) -> PageResult {
         if self.holds_an_edit().await? {
             let caution = if self.field("grant").is_empty() {
                 "Nothing is approved yet, because you changed the arguments."
@@ -115,31 +115,32 @@ impl CallForm<'_> {
             };
             return self.preview(Some(caution)).await;
         }
-        let stance = match self.field("grant").split_once(' ') {
-            None => Stance::Approve,
-            Some((term, scope)) => {
-                Stance::Grant(term.parse().map_err(invalid)?, Some(scope.parse().map_err(invalid)?))
-            }
+        let kind = match self.field("grant").split_once(' ') {
+            None => DecisionKind::Approve,
+            Some((term, scope)) => DecisionKind::Grant(
+                term.parse().map_err(invalid)?,
+                Some(scope.parse().map_err(invalid)?),
+            ),
         };
-        self.cast(stance, false).await
+        self.cast(kind, false).await
     }
 
-    async fn holds_an_edit(&self) -> Result<bool, Trouble> {
-        let request = self.visitor.approvals.request(Reach::All, self.id).await?;
+    async fn holds_an_edit(&self) -> Result<bool, PageError> {
+        let request = self.visitor.app.request(Visibility::All, self.id).await?;
         // Either way the gate comes next. It checks the person, and refuses any other revision.
         let call = request.calls.get(self.position).filter(|call| call.revision == self.revision);
         Ok(call.is_some_and(|call| is_edited(&call.arguments.parse(), self.fields)))
     }
 
-    async fn edit(&self) -> Drawn {
+    async fn edit(&self) -> PageResult {
         let arguments = RawJson::new(self.field("arguments")).and_then(|raw| raw.object());
         let arguments = arguments.map_err(|fault| invalid(format!("Arguments: {fault}.")))?;
-        self.cast(Stance::Edit(arguments), false).await
+        self.cast(DecisionKind::Edit(arguments), false).await
     }
 
-    async fn preview(&self, caution: Option<&'static str>) -> Drawn {
-        let (visitor, ballot) = (self.visitor, self.ballot(Stance::Edit(Json::Null), false));
-        let request = visitor.approvals.rehearse(self.id, &visitor.actor(), &ballot).await?;
+    async fn preview(&self, caution: Option<&'static str>) -> PageResult {
+        let (visitor, ballot) = (self.visitor, self.ballot(DecisionKind::Edit(Json::Null), false));
+        let request = visitor.app.check_ballot(self.id, &visitor.actor(), &ballot).await?;
         let call = &request.calls[self.position];
         let before = call.arguments.parse();
         let after = EditForm::of_any_size(&before).read(self.fields).map_err(invalid)?;
@@ -163,10 +164,10 @@ impl CallForm<'_> {
     }
 
     /// Audited, which is why it is a form and not a link.
-    async fn show_details(&self, reveal: bool) -> Drawn {
+    async fn show_details(&self, reveal: bool) -> PageResult {
         let (visitor, call) = (self.visitor, CallRef::Position(self.position));
         let (request, details) =
-            visitor.approvals.details(self.id, &visitor.actor(), &call, reveal).await?;
+            visitor.app.details(self.id, &visitor.actor(), &call, reveal).await?;
         let typed = only_typed(self.fields);
         let focus = Focus { position: Some(self.position), details: Some(details), typed };
         let part = visitor.viewer().part(request).ok_or(Refusal::NotAViewer)?;

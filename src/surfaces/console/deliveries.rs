@@ -5,8 +5,8 @@ use http::StatusCode;
 
 use super::{
     call::Badge,
-    page::{self, Drawn, Frame, Trouble, name},
-    request::{Deed, delivery_badge},
+    page::{self, Frame, PageError, PageResult, name},
+    request::{CompletedAction, delivery_badge},
     visitor::{Posted, Visitor},
 };
 use crate::{
@@ -31,24 +31,24 @@ struct Row {
     error: String,
 }
 
-pub async fn show(visitor: Visitor) -> Drawn {
+pub async fn show(visitor: Visitor) -> PageResult {
     draw(&visitor, visitor.frame("Deliveries"), StatusCode::OK).await
 }
 
-pub async fn retry(Posted(visitor, fields): Posted) -> Drawn {
+pub async fn retry(Posted(visitor, fields): Posted) -> PageResult {
     let (id, force) = (fields.get("request").unwrap_or_default(), fields.get("force").is_some());
-    let Err(failure) = visitor.approvals.retry_as(id, &visitor.actor(), force).await else {
+    let Err(failure) = visitor.app.retry_as(id, &visitor.actor(), force).await else {
         return Ok(page::redirect(
             &visitor.config,
-            &format!("requests/{id}?done={}", Deed::Retried),
+            &format!("requests/{id}?done={}", CompletedAction::Retried),
         ));
     };
-    let Trouble { status, words } = failure.into();
+    let PageError { status, words } = failure.into();
     draw(&visitor, visitor.frame("Deliveries").warning(&words), status).await
 }
 
-async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> Drawn {
-    let (store, viewer) = (&visitor.approvals.store, visitor.viewer());
+async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult {
+    let (store, viewer) = (&visitor.app.store, visitor.viewer());
     let (mut rows, mut has_more) = (Vec::new(), false);
     for wanted in [DeliveryStatus::Unknown, DeliveryStatus::Failed, DeliveryStatus::Pending] {
         let filter = DeliveryFilter { status: Some(wanted), ..DeliveryFilter::default() };

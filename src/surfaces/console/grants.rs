@@ -4,7 +4,7 @@ use askama::Template;
 use http::StatusCode;
 
 use super::{
-    page::{self, Drawn, Frame, Trouble, name},
+    page::{self, Frame, PageError, PageResult, name},
     paging::{self, Paged},
     visitor::{Posted, Visitor},
 };
@@ -36,31 +36,30 @@ struct Row {
     can_revoke: bool,
 }
 
-pub async fn show(visitor: Visitor) -> Drawn {
+pub async fn show(visitor: Visitor) -> PageResult {
     draw(&visitor, visitor.frame("Grants"), StatusCode::OK).await
 }
 
-pub async fn revoke(Posted(visitor, fields): Posted) -> Drawn {
+pub async fn revoke(Posted(visitor, fields): Posted) -> PageResult {
     let (viewer, frame) = (visitor.viewer(), visitor.frame("Grants"));
     let (id, by) = (fields.get("grant").unwrap_or_default(), Revoker::Person(&visitor.person));
-    match visitor.approvals.revoke(|grant| viewer.sees_grant(grant), id, by).await {
+    match visitor.app.revoke(|grant| viewer.sees_grant(grant), id, by).await {
         Ok(grant) => {
             let frame = frame
                 .saying(format!("Revoked. People are asked about {} again.", name(&grant.tool)));
             draw(&visitor, frame, StatusCode::OK).await
         }
         Err(failure) => {
-            let Trouble { status, words } = failure.into();
+            let PageError { status, words } = failure.into();
             draw(&visitor, frame.warning(&words), status).await
         }
     }
 }
 
-async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> Drawn {
+async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult {
     let Paged(filter, paging) = Paged::read(visitor)?;
     let found =
-        queries::grants(&visitor.approvals, &visitor.viewer(), &filter, &paging, Grant::clone)
-            .await?;
+        queries::grants(&visitor.app, &visitor.viewer(), &filter, &paging, Grant::clone).await?;
     let rows = found.items.into_iter().map(|grant| {
         let limits = [
             ("Agent", Some(&grant.agent)),

@@ -9,8 +9,8 @@ use axum::{
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
-use super::page::{self, Trouble};
-use crate::{app::Approvals, services::config::Config};
+use super::page::{self, PageError};
+use crate::{app::App, services::config::Config};
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -26,20 +26,16 @@ const HEADERS: [(&str, &str); 6] = [
     ("cache-control", "no-store"),
 ];
 
-pub async fn protect(
-    State(approvals): State<Arc<Approvals>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let config = approvals.config();
+pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let config = app.config();
     let mut response = match request.method().is_safe() || is_from_here(request.headers(), &config)
     {
         true => next.run(request).await,
-        false => Trouble::new(StatusCode::FORBIDDEN, "This form was sent from another site.")
+        false => PageError::new(StatusCode::FORBIDDEN, "This form was sent from another site.")
             .into_response(),
     };
-    if let Some(trouble) = response.extensions_mut().remove::<Trouble>() {
-        response = page::draw_trouble(&trouble, &config);
+    if let Some(error) = response.extensions_mut().remove::<PageError>() {
+        response = page::draw_error(&error, &config);
     }
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));

@@ -10,11 +10,11 @@ use serde::Deserialize;
 
 use super::{
     call::Badge,
-    page::{self, Drawn, Frame, Trouble, name},
+    page::{self, Frame, PageError, PageResult, name},
     visitor::{Posted, Visitor},
 };
 use crate::{
-    app::Failure,
+    app::AppError,
     model::{
         domain::{
             call::Call,
@@ -23,7 +23,7 @@ use crate::{
             text::{excerpt, shorten},
             time::Timestamp,
         },
-        lifecycle::{Ballot, CallRef, Choice, Sight, Stance},
+        lifecycle::{Ballot, CallRef, Choice, DecisionKind, SeenOn},
     },
 };
 
@@ -92,8 +92,8 @@ struct Done {
     rejected: Option<usize>,
 }
 
-pub async fn show(visitor: Visitor, headers: HeaderMap) -> Drawn {
-    let version = visitor.approvals.store.audit_head().await?.seq;
+pub async fn show(visitor: Visitor, headers: HeaderMap) -> PageResult {
+    let version = visitor.app.store.audit_head().await?.seq;
     // The page's script asks every two seconds, and mostly nothing has happened.
     if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{version}\"")) {
         return Ok(StatusCode::NOT_MODIFIED.into_response());
@@ -114,9 +114,9 @@ fn tally(verb: &str, count: usize) -> String {
     format!("You {verb} {count} {}.", if count == 1 { "call" } else { "calls" })
 }
 
-async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, Trouble> {
+async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, PageError> {
     let person = &visitor.person;
-    let inbox = visitor.approvals.inbox(person, MAX_REQUESTS).await?;
+    let inbox = visitor.app.inbox(person, MAX_REQUESTS).await?;
     let mut by_tool = BTreeMap::<String, Vec<Row>>::new();
     for request in &inbox.requests {
         let calls = request.placed_calls();
@@ -135,22 +135,21 @@ async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, Tr
     Ok(Inbox { frame, version, groups, count, has_more: inbox.may_have_more })
 }
 
-pub async fn decide_ticked(Posted(visitor, fields): Posted) -> Drawn {
-    let (stance, verb) = match fields.get("action") {
-        Some("approve") => (Stance::Approve, "approved"),
-        Some("reject") => (Stance::Reject, "rejected"),
+pub async fn decide_ticked(Posted(visitor, fields): Posted) -> PageResult {
+    let (kind, verb) = match fields.get("action") {
+        Some("approve") => (DecisionKind::Approve, "approved"),
+        Some("reject") => (DecisionKind::Reject, "rejected"),
         _ => return Err(unreadable("The form names no action.")),
     };
-    let ballots = fields.all("call").map(|tick| ballot(tick, &stance));
+    let ballots = fields.all("call").map(|tick| ballot(tick, &kind));
     let ballots: Vec<_> =
         ballots.collect::<Option<_>>().ok_or(unreadable("The form names no call."))?;
     if ballots.len() > MAX_TICKED {
         return Err(unreadable(format!("Tick at most {MAX_TICKED} calls at a time.")));
     }
     let actor = visitor.actor();
-    let cast: Vec<_> =
-        ballots.iter().map(|(id, it)| visitor.approvals.decide(id, &actor, it)).collect();
-    let results: Vec<Result<Request, Failure>> = stream::iter(cast).buffered(16).collect().await;
+    let cast: Vec<_> = ballots.iter().map(|(id, it)| visitor.app.decide(id, &actor, it)).collect();
+    let results: Vec<Result<Request, AppError>> = stream::iter(cast).buffered(16).collect().await;
     let mut faults = BTreeMap::<String, usize>::new();
     for failure in results.iter().filter_map(|result| result.as_ref().err()) {
         *faults.entry(failure.to_string()).or_default() += 1;
@@ -169,18 +168,18 @@ pub async fn decide_ticked(Posted(visitor, fields): Posted) -> Drawn {
     page::draw_with(StatusCode::CONFLICT, &load(&visitor, frame, 0).await?)
 }
 
-fn unreadable(words: impl ToString) -> Trouble {
-    Trouble::new(StatusCode::UNPROCESSABLE_ENTITY, words)
+fn unreadable(words: impl ToString) -> PageError {
+    PageError::new(StatusCode::UNPROCESSABLE_ENTITY, words)
 }
 
-fn ballot<'a>(tick: &'a str, stance: &Stance) -> Option<(&'a str, Ballot)> {
+fn ballot<'a>(tick: &'a str, kind: &DecisionKind) -> Option<(&'a str, Ballot)> {
     let (id, call) = tick.split_once(':')?;
     let (position, revision) = call.split_once(':')?;
     let choice = Choice {
         call: CallRef::Position(position.parse().ok()?),
         revision: Some(revision.parse().ok()?),
-        stance: stance.clone(),
+        kind: kind.clone(),
         comment: None,
     };
-    Some((id, Ballot { choices: vec![choice], sight: Sight::List, ..Ballot::default() }))
+    Some((id, Ballot { choices: vec![choice], seen_on: SeenOn::List, ..Ballot::default() }))
 }

@@ -29,9 +29,9 @@ use axum::{
 };
 
 pub use self::sso::redirect_uri;
-use crate::{app::Approvals, services::apis::oidc::Pacing};
+use crate::{app::App, services::apis::oidc::Pacing};
 
-pub fn routes(approvals: Arc<Approvals>) -> Router {
+pub fn routes(app: Arc<App>) -> Router {
     let pacing = Extension(Arc::new(Pacing::default()));
     Router::new()
         .route("/", get(inbox::show).post(inbox::decide_ticked))
@@ -49,6 +49,6 @@ pub fn routes(approvals: Arc<Approvals>) -> Router {
         .route("/login/{link}", get(sign_in::offer_link).post(sign_in::spend_link))
         .route("/logout", post(sign_in::sign_out))
         .route("/assets/{name}", get(assets::serve))
-        .route_layer(middleware::from_fn_with_state(approvals.clone(), guard::protect))
-        .with_state(approvals)
+        .route_layer(middleware::from_fn_with_state(app.clone(), guard::protect))
+        .with_state(app)
 }

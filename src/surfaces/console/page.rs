@@ -7,13 +7,13 @@ use serde::de::DeserializeOwned;
 
 use super::assets;
 use crate::{
-    app::Failure,
+    app::AppError,
     model::domain::{refusal::Refusal, text::visible},
     services::{config::Config, store::StoreError},
     surfaces::http::{Problem, parse_query},
 };
 
-pub type Drawn = Result<Response, Trouble>;
+pub type PageResult = Result<Response, PageError>;
 
 /// The address and name of each part of the console.
 const SECTIONS: &[(&str, &str)] = &[
@@ -88,14 +88,14 @@ pub fn root(config: &Config) -> String {
     config.public_url.as_ref().map_or("/", |url| url.path()).to_owned()
 }
 
-pub fn draw(template: &impl Template) -> Drawn {
+pub fn draw(template: &impl Template) -> PageResult {
     draw_with(StatusCode::OK, template)
 }
 
-pub fn draw_with(status: StatusCode, template: &impl Template) -> Drawn {
+pub fn draw_with(status: StatusCode, template: &impl Template) -> PageResult {
     let html = template
         .render()
-        .map_err(|error| Trouble::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
+        .map_err(|error| PageError::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
     Ok((status, Html(html)).into_response())
 }
 
@@ -105,7 +105,7 @@ pub fn redirect(config: &Config, to: &str) -> Response {
 }
 
 /// A form sends its blank fields too, and they mean "any".
-pub fn read_query<T: DeserializeOwned>(query: &str) -> Result<T, Trouble> {
+pub fn read_query<T: DeserializeOwned>(query: &str) -> Result<T, PageError> {
     let pairs = url::form_urlencoded::parse(query.as_bytes());
     let filled = pairs.filter(|(_, value)| !value.trim().is_empty());
     let mut query = url::form_urlencoded::Serializer::new(String::new());
@@ -124,55 +124,55 @@ pub fn name(text: &str) -> String {
 
 /// A failure that ends in a page of its own. The guard draws it.
 #[derive(Clone)]
-pub struct Trouble {
+pub struct PageError {
     pub status: StatusCode,
     pub words: String,
 }
 
-impl Trouble {
+impl PageError {
     pub fn new(status: StatusCode, words: impl ToString) -> Self {
         Self { status, words: words.to_string() }
     }
 }
 
-impl From<Problem> for Trouble {
+impl From<Problem> for PageError {
     fn from(problem: Problem) -> Self {
         Self { status: problem.status, words: problem.detail }
     }
 }
 
-impl From<Failure> for Trouble {
-    fn from(failure: Failure) -> Self {
+impl From<AppError> for PageError {
+    fn from(failure: AppError) -> Self {
         Problem::from(failure).into()
     }
 }
 
-impl From<Refusal> for Trouble {
+impl From<Refusal> for PageError {
     fn from(refusal: Refusal) -> Self {
-        Failure::from(refusal).into()
+        AppError::from(refusal).into()
     }
 }
 
-impl From<StoreError> for Trouble {
+impl From<StoreError> for PageError {
     fn from(error: StoreError) -> Self {
         Problem::from(error).into()
     }
 }
 
-impl IntoResponse for Trouble {
+impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         (self.status, axum::Extension(self)).into_response()
     }
 }
 
 #[derive(Template)]
-#[template(path = "trouble.html")]
-struct TroublePage {
+#[template(path = "error.html")]
+struct ErrorPage {
     frame: Frame,
     words: String,
 }
 
-pub fn draw_trouble(trouble: &Trouble, config: &Config) -> Response {
-    let frame = Frame::bare(config, trouble.status.canonical_reason().unwrap_or_default());
-    draw_with(trouble.status, &TroublePage { frame, words: name(&trouble.words) }).into_response()
+pub fn draw_error(error: &PageError, config: &Config) -> Response {
+    let frame = Frame::bare(config, error.status.canonical_reason().unwrap_or_default());
+    draw_with(error.status, &ErrorPage { frame, words: name(&error.words) }).into_response()
 }

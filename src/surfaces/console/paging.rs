@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::{
-    page::{Trouble, read_query},
+    page::{PageError, read_query},
     visitor::Visitor,
 };
 use crate::model::wire::Paging;
@@ -13,7 +13,7 @@ const ROWS: usize = 50;
 pub struct Paged<Filter>(pub Filter, pub Paging);
 
 impl<Filter: DeserializeOwned> Paged<Filter> {
-    pub fn read(visitor: &Visitor) -> Result<Self, Trouble> {
+    pub fn read(visitor: &Visitor) -> Result<Self, PageError> {
         let Paging { cursor, .. } = read_query(visitor.query())?;
         let paging = Paging { limit: Some(ROWS), cursor, order: None };
         Ok(Self(read_query(&filter_query(visitor))?, paging))

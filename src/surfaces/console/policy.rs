@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::{
     call::Badge,
-    page::{self, Drawn, Frame},
+    page::{self, Frame, PageResult},
     visitor::Visitor,
 };
 use crate::{
@@ -34,7 +34,7 @@ struct RuleCard {
     terms: Vec<(&'static str, String)>,
 }
 
-pub async fn show(visitor: Visitor) -> Drawn {
+pub async fn show(visitor: Visitor) -> PageResult {
     let policy = &visitor.config.policy;
     let mut rules: Vec<&Rule> = policy.rules.iter().collect();
     // The order in which they win.

@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::{
     call::{Badge, CallPanel, Focus},
-    page::{self, Drawn, Frame, name, prose},
+    page::{self, Frame, PageResult, name, prose},
     requests::Summary,
-    timeline::{self, Moment},
+    timeline::{self, TimelineEntry},
     visitor::Visitor,
 };
 use crate::{
@@ -31,30 +31,34 @@ struct RequestPage<'a> {
     calls: Vec<CallPanel>,
     /// Each with how it is related.
     related: Vec<(&'static str, Summary)>,
-    timeline: Vec<Moment>,
+    timeline: Vec<TimelineEntry>,
     delivery: Option<Badge>,
     delivery_error: Option<String>,
 }
 
-named_enum! { Deed { Approved = "approved", Voted = "voted", Rejected = "rejected", Retried = "retried" } }
+named_enum! { CompletedAction { Approved = "approved", Voted = "voted", Rejected = "rejected", Retried = "retried" } }
 
 #[derive(Deserialize)]
 struct Query {
-    done: Option<Deed>,
+    done: Option<CompletedAction>,
 }
 
-pub async fn show(visitor: Visitor, Segments(id): Segments<String>, headers: HeaderMap) -> Drawn {
-    let request = visitor.viewer().request(&visitor.approvals, &id).await?;
+pub async fn show(
+    visitor: Visitor,
+    Segments(id): Segments<String>,
+    headers: HeaderMap,
+) -> PageResult {
+    let request = visitor.viewer().request(&visitor.app, &id).await?;
     if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{}\"", request.version)) {
         return Ok(StatusCode::NOT_MODIFIED.into_response());
     }
     let frame = match page::read_query::<Query>(visitor.query())?.done {
         None => visitor.frame(""),
-        Some(deed) => visitor.frame("").saying(match deed {
-            Deed::Approved => "You approved the call.",
-            Deed::Voted => "Your approval is counted. The call needs more.",
-            Deed::Rejected => "You rejected the call.",
-            Deed::Retried => "The decision is being sent again.",
+        Some(action) => visitor.frame("").saying(match action {
+            CompletedAction::Approved => "You approved the call.",
+            CompletedAction::Voted => "Your approval is counted. The call needs more.",
+            CompletedAction::Rejected => "You rejected the call.",
+            CompletedAction::Retried => "The decision is being sent again.",
         }),
     };
     draw(&visitor, &request, frame, &Focus::default(), StatusCode::OK).await
@@ -66,7 +70,7 @@ pub async fn draw(
     mut frame: Frame,
     focus: &Focus,
     status: StatusCode,
-) -> Drawn {
+) -> PageResult {
     let Summary { title, .. } = Summary::of(request);
     let (state, words) = cards::state(request);
     frame.title = format!("{words}: {title}");
@@ -109,8 +113,8 @@ pub fn delivery_badge(status: DeliveryStatus) -> Option<Badge> {
 async fn related(
     visitor: &Visitor,
     request: &Request,
-) -> Result<Vec<(&'static str, Summary)>, page::Trouble> {
-    let found = visitor.approvals.store.related_requests(request, MAX_RELATED).await?;
+) -> Result<Vec<(&'static str, Summary)>, page::PageError> {
+    let found = visitor.app.store.related_requests(request, MAX_RELATED).await?;
     let (viewer, context) = (visitor.viewer(), &request.context);
     // A run's name is for those who may see every call, and a link would give it away.
     let seen = found.into_iter().filter_map(|other| viewer.part(other));

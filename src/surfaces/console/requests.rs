@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::{
     call::Badge,
-    page::{self, Drawn, Frame},
+    page::{self, Frame, PageResult},
     paging::{self, Paged},
     visitor::Visitor,
 };
@@ -60,11 +60,10 @@ impl Summary {
     }
 }
 
-pub async fn show(visitor: Visitor) -> Drawn {
+pub async fn show(visitor: Visitor) -> PageResult {
     let Paged(filter, paging) = Paged::read(&visitor)?;
     let viewer = visitor.viewer();
-    let found =
-        queries::requests(&visitor.approvals, &viewer, &filter, &paging, Summary::of).await?;
+    let found = queries::requests(&visitor.app, &viewer, &filter, &paging, Summary::of).await?;
     let older = paging::next_page(&visitor, found.next_cursor);
     page::draw(&Requests { frame: visitor.frame("Requests"), filter, rows: found.items, older })
 }

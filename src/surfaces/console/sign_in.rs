@@ -13,11 +13,11 @@ use url::Url;
 
 use super::{
     cookies::{SESSION_COOKIE, write_cookie},
-    page::{self, Drawn, Frame, Trouble},
+    page::{self, Frame, PageError, PageResult},
     visitor::Posted,
 };
 use crate::{
-    app::Approvals, model::domain::session::SessionKind, services::config::Config,
+    app::App, model::domain::session::SessionKind, services::config::Config,
     surfaces::http::Segments,
 };
 
@@ -27,17 +27,17 @@ const MAX_NEXT_BYTES: usize = 1200;
 /// What a visitor asks of a sign-in.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Wish {
+pub struct SignInOptions {
     /// The page to go on to, relative to the console's root.
     pub next: String,
     /// Whether the identity provider must ask for credentials again.
     pub fresh: bool,
 }
 
-impl Wish {
-    pub fn read(query: Option<String>) -> Result<Self, Trouble> {
-        let wish: Self = page::read_query(&query.unwrap_or_default())?;
-        Ok(Self { next: inside_console(&wish.next), ..wish })
+impl SignInOptions {
+    pub fn read(query: Option<String>) -> Result<Self, PageError> {
+        let options: Self = page::read_query(&query.unwrap_or_default())?;
+        Ok(Self { next: inside_console(&options.next), ..options })
     }
 }
 
@@ -68,18 +68,18 @@ struct Link {
     email: String,
 }
 
-pub async fn show(State(approvals): State<Arc<Approvals>>, RawQuery(query): RawQuery) -> Drawn {
-    draw(&approvals.config(), &Wish::read(query)?, None)
+pub async fn show(State(app): State<Arc<App>>, RawQuery(query): RawQuery) -> PageResult {
+    draw(&app.config(), &SignInOptions::read(query)?, None)
 }
 
 /// After a failure too, so that trying again is one click.
-pub fn draw(config: &Config, wish: &Wish, trouble: Option<Trouble>) -> Drawn {
+pub fn draw(config: &Config, options: &SignInOptions, error: Option<PageError>) -> PageResult {
     let has_chat = config.slack.is_some() || config.teams.is_some();
-    let query = serde_urlencoded::to_string(wish).unwrap_or_default();
+    let query = serde_urlencoded::to_string(options).unwrap_or_default();
     let sso = config.oidc.is_some().then(|| format!("login/sso?{query}"));
     let frame = Frame::bare(config, "Sign in");
-    let (status, frame) = match trouble {
-        Some(trouble) => (trouble.status, frame.warning(&trouble.words)),
+    let (status, frame) = match error {
+        Some(error) => (error.status, frame.warning(&error.words)),
         None => (StatusCode::OK, frame),
     };
     page::draw_with(status, &SignIn { frame, has_chat, sso })
@@ -87,25 +87,25 @@ pub fn draw(config: &Config, wish: &Wish, trouble: Option<Trouble>) -> Drawn {
 
 /// Link previews fetch this, so only its button spends the link.
 pub async fn offer_link(
-    State(approvals): State<Arc<Approvals>>,
+    State(app): State<Arc<App>>,
     Segments(link): Segments<String>,
-) -> Drawn {
-    let session = approvals.session(SessionKind::Link, &link).await?.ok_or_else(spent)?;
-    page::draw(&Link { frame: Frame::bare(&approvals.config(), "Sign in"), email: session.email })
+) -> PageResult {
+    let session = app.session(SessionKind::Link, &link).await?.ok_or_else(spent)?;
+    page::draw(&Link { frame: Frame::bare(&app.config(), "Sign in"), email: session.email })
 }
 
 pub async fn spend_link(
-    State(approvals): State<Arc<Approvals>>,
+    State(app): State<Arc<App>>,
     Segments(link): Segments<String>,
-) -> Drawn {
-    let secret = approvals.spend_link(&link).await?.ok_or_else(spent)?;
-    Ok(enter(&approvals.config(), &secret, ""))
+) -> PageResult {
+    let secret = app.spend_link(&link).await?.ok_or_else(spent)?;
+    Ok(enter(&app.config(), &secret, ""))
 }
 
-fn spent() -> Trouble {
+fn spent() -> PageError {
     let words =
         "This sign-in link has been used, or is more than 15 minutes old. Ask for a new one.";
-    Trouble::new(StatusCode::GONE, words)
+    PageError::new(StatusCode::GONE, words)
 }
 
 /// Hands the browser its session, and sends it to a page.
@@ -116,7 +116,7 @@ pub fn enter(config: &Config, secret: &str, next: &str) -> Response {
     response
 }
 
-pub async fn sign_out(Posted(visitor, _): Posted) -> Drawn {
+pub async fn sign_out(Posted(visitor, _): Posted) -> PageResult {
     visitor.sign_out().await?;
     let mut response = page::redirect(&visitor.config, "login");
     let cookie = write_cookie(&visitor.config, SESSION_COOKIE, "", Duration::ZERO);

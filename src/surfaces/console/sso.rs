@@ -15,11 +15,11 @@ use url::Url;
 
 use super::{
     cookies::{SESSION_COOKIE, read_cookie, write_cookie},
-    page::{self, Drawn, Trouble},
-    sign_in::{self, Wish, inside_console},
+    page::{self, PageError, PageResult},
+    sign_in::{self, SignInOptions, inside_console},
 };
 use crate::{
-    app::Approvals,
+    app::App,
     model::{
         domain::{session::FRESH_FOR, text::excerpt},
         signing,
@@ -49,8 +49,8 @@ impl Attempt {
         Challenge { state, nonce, verifier }
     }
 
-    fn wish(&self) -> Wish {
-        Wish { next: self.next.clone(), fresh: self.fresh }
+    fn options(&self) -> SignInOptions {
+        SignInOptions { next: self.next.clone(), fresh: self.fresh }
     }
 }
 
@@ -67,22 +67,22 @@ pub fn redirect_uri(config: &Config) -> Url {
 }
 
 pub async fn start(
-    State(approvals): State<Arc<Approvals>>,
+    State(app): State<Arc<App>>,
     Extension(pacing): Extension<Arc<Pacing>>,
     RawQuery(query): RawQuery,
-) -> Drawn {
-    let (config, wish) = (approvals.config(), Wish::read(query)?);
+) -> PageResult {
+    let (config, options) = (app.config(), SignInOptions::read(query)?);
     let (settings, provider) = match provider(&config, &pacing).await {
         Ok(found) => found,
-        Err(trouble) => return sign_in::draw(&config, &wish, Some(trouble)),
+        Err(error) => return sign_in::draw(&config, &options, Some(error)),
     };
     let secret = crate::services::random::hex::<32>();
-    let attempt = Attempt { secret, next: wish.next, fresh: wish.fresh };
+    let attempt = Attempt { secret, next: options.next, fresh: options.fresh };
     let url = provider.authorization_url(
         settings,
         redirect_uri(&config),
         attempt.challenge(),
-        wish.fresh,
+        options.fresh,
     );
     let value = serde_urlencoded::to_string(&attempt).unwrap_or_default();
     let cookie = write_cookie(&config, ATTEMPT_COOKIE, &value, ATTEMPT_LIFETIME);
@@ -90,12 +90,12 @@ pub async fn start(
 }
 
 pub async fn finish(
-    State(approvals): State<Arc<Approvals>>,
+    State(app): State<Arc<App>>,
     Extension(pacing): Extension<Arc<Pacing>>,
     RawQuery(query): RawQuery,
     headers: HeaderMap,
-) -> Drawn {
-    let config = approvals.config();
+) -> PageResult {
+    let config = app.config();
     let answer: Answer = page::read_query(&query.unwrap_or_default())?;
     let state = answer.state.as_deref().unwrap_or_default();
     let attempt = read_cookie(&config, &headers, ATTEMPT_COOKIE)
@@ -105,12 +105,12 @@ pub async fn finish(
     let Some(attempt) = attempt else {
         let words = "This sign-in is finished, is more than 15 minutes old, or was started in \
                      another tab, browser or address. Start again.";
-        let trouble = Trouble::new(StatusCode::BAD_REQUEST, words);
-        return sign_in::draw(&config, &Wish::default(), Some(trouble));
+        let error = PageError::new(StatusCode::BAD_REQUEST, words);
+        return sign_in::draw(&config, &SignInOptions::default(), Some(error));
     };
-    let mut response = match admit(&approvals, &pacing, &attempt, answer, &headers).await {
+    let mut response = match admit(&app, &pacing, &attempt, answer, &headers).await {
         Ok(response) => response,
-        Err(trouble) => sign_in::draw(&config, &attempt.wish(), Some(trouble))?,
+        Err(error) => sign_in::draw(&config, &attempt.options(), Some(error))?,
     };
     let spent = write_cookie(&config, ATTEMPT_COOKIE, "", Duration::ZERO);
     response.headers_mut().append(SET_COOKIE, spent);
@@ -118,13 +118,13 @@ pub async fn finish(
 }
 
 async fn admit(
-    approvals: &Approvals,
+    app: &App,
     pacing: &Pacing,
     attempt: &Attempt,
     answer: Answer,
     headers: &HeaderMap,
-) -> Result<Response, Trouble> {
-    let config = approvals.config();
+) -> Result<Response, PageError> {
+    let config = app.config();
     let Some(code) = answer.code else {
         let why = answer.error_description.or(answer.error).unwrap_or("it gave no reason".into());
         let why = excerpt(&why, 300);
@@ -132,17 +132,17 @@ async fn admit(
     };
     if !pacing.admits_exchange() {
         let words = "Too many people are signing in at once. Try again in a moment.";
-        return Err(Trouble::new(StatusCode::TOO_MANY_REQUESTS, words));
+        return Err(PageError::new(StatusCode::TOO_MANY_REQUESTS, words));
     }
     let (settings, provider) = provider(&config, pacing).await?;
-    let vouched = provider.exchange(settings, redirect_uri(&config), attempt.challenge(), code);
-    let vouched = vouched.await.map_err(|cause| {
+    let verified = provider.exchange(settings, redirect_uri(&config), attempt.challenge(), code);
+    let verified = verified.await.map_err(|cause| {
         tracing::warn!(cause = %excerpt(&cause, 600), "a single sign-on failed");
         let words = "The identity provider did not confirm this sign-in. Try again. If it fails \
                      again, the server's log has the cause.";
-        Trouble::new(StatusCode::BAD_GATEWAY, words)
+        PageError::new(StatusCode::BAD_GATEWAY, words)
     })?;
-    let email = vouched.verified_email.ok_or_else(|| {
+    let email = verified.verified_email.ok_or_else(|| {
         refused("The identity provider gave no verified email address for your account.")
     })?;
     // Lower-casing turns a few other letters into ASCII ones, and so one address into another.
@@ -152,17 +152,17 @@ async fn admit(
             "{email} has no access here. Ask whoever runs this server to add it to [[people]]."
         )));
     }
-    let now = approvals.clock.now();
-    let proven_at = vouched.auth_time.filter(|&at| at < now + CLOCK_SKEW);
+    let now = app.clock.now();
+    let proven_at = verified.auth_time.filter(|&at| at < now + CLOCK_SKEW);
     if attempt.fresh && proven_at.is_none_or(|at| now.since(at) >= FRESH_FOR) {
         return Err(refused(
             "The identity provider did not say that you signed in just now. It must send a current \
              auth_time, and its clock must agree with this server's.",
         ));
     }
-    let secret = approvals.sign_in(&email, proven_at).await?;
+    let secret = app.sign_in(&email, proven_at).await?;
     if let Some(replaced) = read_cookie(&config, headers, SESSION_COOKIE) {
-        let _ = approvals.store.close_session(&replaced).await?;
+        let _ = app.store.close_session(&replaced).await?;
     }
     Ok(sign_in::enter(&config, &secret, &attempt.next))
 }
@@ -170,18 +170,18 @@ async fn admit(
 async fn provider<'a>(
     config: &'a Config,
     pacing: &Pacing,
-) -> Result<(&'a OidcSettings, Arc<Provider>), Trouble> {
+) -> Result<(&'a OidcSettings, Arc<Provider>), PageError> {
     let settings = config.oidc.as_ref().ok_or_else(|| {
-        Trouble::new(StatusCode::NOT_FOUND, "Single sign-on is not set up: there is no [oidc].")
+        PageError::new(StatusCode::NOT_FOUND, "Single sign-on is not set up: there is no [oidc].")
     })?;
     let provider = pacing.provider(&settings.issuer).await.map_err(|_| {
         let words = "The identity provider cannot be reached. Try again in a moment. Whoever runs \
                      this server can find the cause with sayso doctor.";
-        Trouble::new(StatusCode::BAD_GATEWAY, words)
+        PageError::new(StatusCode::BAD_GATEWAY, words)
     })?;
     Ok((settings, provider))
 }
 
-fn refused(words: impl ToString) -> Trouble {
-    Trouble::new(StatusCode::FORBIDDEN, words)
+fn refused(words: impl ToString) -> PageError {
+    PageError::new(StatusCode::FORBIDDEN, words)
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{
-    page::{Trouble, name},
+    page::{PageError, name},
     visitor::Visitor,
 };
 use crate::{
@@ -20,11 +20,11 @@ use crate::{
 };
 
 /// The newest rows. The audit log has the rest.
-const MAX_MOMENTS: usize = 200;
+const MAX_ENTRIES: usize = 200;
 
 const RESTORED: &str = "because the database was restored from a backup";
 
-pub struct Moment {
+pub struct TimelineEntry {
     pub at: Timestamp,
     pub words: String,
     /// Only where the request has several calls.
@@ -39,15 +39,15 @@ struct Detail {
     cause: Option<Withdrawal>,
 }
 
-pub async fn of(visitor: &Visitor, request: &Request) -> Result<Vec<Moment>, Trouble> {
+pub async fn of(visitor: &Visitor, request: &Request) -> Result<Vec<TimelineEntry>, PageError> {
     let filter = AuditFilter { request: Some(request.id.clone()), ..AuditFilter::default() };
-    let paging = Paging { limit: Some(MAX_MOMENTS), cursor: None, order: Some(Order::Descending) };
-    let (store, now) = (&visitor.approvals.store, visitor.approvals.clock.now());
+    let paging = Paging { limit: Some(MAX_ENTRIES), cursor: None, order: Some(Order::Descending) };
+    let (store, now) = (&visitor.app.store, visitor.app.clock.now());
     let rows = queries::audit(store, &visitor.viewer(), filter, &paging, now).await?.items;
-    Ok(rows.iter().rev().map(|row| moment(row, request)).collect())
+    Ok(rows.iter().rev().map(|row| timeline_entry(row, request)).collect())
 }
 
-fn moment(row: &AuditRow, request: &Request) -> Moment {
+fn timeline_entry(row: &AuditRow, request: &Request) -> TimelineEntry {
     let who = name(row.actor.as_deref().or(row.via.as_deref()).unwrap_or("sayso"));
     let event = row.event.parse();
     let is_by_restore = row.via.as_deref() == Some(Via::Restore.as_str());
@@ -85,7 +85,7 @@ fn moment(row: &AuditRow, request: &Request) -> Moment {
         _ => name(&row.event),
     };
     let has_cause = matches!(event, Ok(Event::Refused | Event::DeliveryFailed));
-    Moment {
+    TimelineEntry {
         at: row.at,
         words,
         tool: row.tool.as_deref().filter(|_| request.calls.len() > 1).map(name),

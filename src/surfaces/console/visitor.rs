@@ -11,10 +11,10 @@ use subtle::ConstantTimeEq;
 
 use super::{
     cookies::{SESSION_COOKIE, read_cookie},
-    page::{self, Account, Frame, Trouble},
+    page::{self, Account, Frame, PageError},
 };
 use crate::{
-    app::{Actor, Approvals, Reach, queries::Viewer},
+    app::{Actor, App, Visibility, queries::Viewer},
     model::{
         domain::{person::Person, refusal::Refusal, session::SessionKind},
         signing,
@@ -27,7 +27,7 @@ use crate::{
 const MAX_FIELDS: usize = 1000;
 
 pub struct Visitor {
-    pub approvals: Arc<Approvals>,
+    pub app: Arc<App>,
     pub config: Arc<Config>,
     /// With the role that they hold now.
     pub person: Person,
@@ -36,23 +36,20 @@ pub struct Visitor {
     secret: String,
 }
 
-impl FromRequestParts<Arc<Approvals>> for Visitor {
+impl FromRequestParts<Arc<App>> for Visitor {
     type Rejection = Response;
 
-    async fn from_request_parts(
-        parts: &mut Parts,
-        approvals: &Arc<Approvals>,
-    ) -> Result<Self, Response> {
-        let config = approvals.config();
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Response> {
+        let config = app.config();
         let here = parts.uri.path_and_query().map_or("", |it| it.as_str().trim_start_matches('/'));
-        match Self::find(approvals, &parts.headers, here).await {
+        match Self::find(app, &parts.headers, here).await {
             Ok(Some(visitor)) => Ok(visitor),
             Ok(None) if here.is_empty() => Err(page::redirect(&config, "login")),
             Ok(None) => {
                 let next = serde_urlencoded::to_string([("next", here)]).unwrap_or_default();
                 Err(page::redirect(&config, &format!("login?{next}")))
             }
-            Err(trouble) => Err(trouble.into_response()),
+            Err(error) => Err(error.into_response()),
         }
     }
 }
@@ -64,32 +61,34 @@ impl Visitor {
     }
 
     async fn find(
-        approvals: &Arc<Approvals>,
+        app: &Arc<App>,
         headers: &HeaderMap,
         here: &str,
-    ) -> Result<Option<Self>, Trouble> {
-        let config = approvals.config();
+    ) -> Result<Option<Self>, PageError> {
+        let config = app.config();
         let Some(secret) = read_cookie(&config, headers, SESSION_COOKIE) else { return Ok(None) };
-        let Some(session) = approvals.session(SessionKind::Browser, &secret).await? else {
+        let Some(session) = app.session(SessionKind::Browser, &secret).await? else {
             return Ok(None);
         };
-        let person = approvals.resolve(&session.identity(approvals.clock.now())).await?;
+        let person = app.resolve(&session.identity(app.clock.now())).await?;
         person.tier.as_ref().ok_or(Refusal::NoRole)?;
-        Ok(Some(Self {
-            approvals: approvals.clone(),
-            config,
-            person,
-            here: here.to_owned(),
-            secret,
-        }))
+        Ok(Some(Self { app: app.clone(), config, person, here: here.to_owned(), secret }))
     }
 
     pub fn actor(&self) -> Actor<'static> {
-        Actor { identity: self.person.identity.clone(), conversation: None, reach: Reach::All }
+        Actor {
+            identity: self.person.identity.clone(),
+            conversation: None,
+            visibility: Visibility::All,
+        }
     }
 
     pub fn viewer(&self) -> Viewer<'static> {
-        Viewer { reach: Reach::All, person: Some(self.person.clone()), config: self.config.clone() }
+        Viewer {
+            visibility: Visibility::All,
+            person: Some(self.person.clone()),
+            config: self.config.clone(),
+        }
     }
 
     pub fn query(&self) -> &str {
@@ -109,8 +108,8 @@ impl Visitor {
         }
     }
 
-    pub async fn sign_out(&self) -> Result<(), Trouble> {
-        let _ = self.approvals.store.close_session(&self.secret).await?;
+    pub async fn sign_out(&self) -> Result<(), PageError> {
+        let _ = self.app.store.close_session(&self.secret).await?;
         Ok(())
     }
 
@@ -134,14 +133,15 @@ impl Fields {
     }
 }
 
-impl FromRequest<Arc<Approvals>> for Posted {
+impl FromRequest<Arc<App>> for Posted {
     type Rejection = Response;
 
-    async fn from_request(request: Request, approvals: &Arc<Approvals>) -> Result<Self, Response> {
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Response> {
         let (mut parts, body) = request.into_parts();
-        let visitor = Visitor::from_request_parts(&mut parts, approvals).await?;
+        let visitor = Visitor::from_request_parts(&mut parts, app).await?;
         let limit = visitor.max_edit_bytes() + (64 << 10);
-        let body = read_body(body, limit).await.map_err(|it| Trouble::from(it).into_response())?;
+        let body =
+            read_body(body, limit).await.map_err(|it| PageError::from(it).into_response())?;
         let fields =
             Fields(url::form_urlencoded::parse(&body).into_owned().take(MAX_FIELDS).collect());
         let token = fields.get("token").unwrap_or_default();
@@ -149,6 +149,6 @@ impl FromRequest<Arc<Approvals>> for Posted {
             return Ok(Self(visitor, fields));
         }
         let words = "This form belongs to another sign-in. Go back, reload the page and try again.";
-        Err(Trouble::new(StatusCode::FORBIDDEN, words).into_response())
+        Err(PageError::new(StatusCode::FORBIDDEN, words).into_response())
     }
 }

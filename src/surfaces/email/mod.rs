@@ -1,7 +1,7 @@
 //! Tells the people who may decide, by email. One job finds who is owed mail about a request, and
 //! another sends one person all that they are owed.
 
-mod letter;
+mod content;
 mod smtp;
 
 use std::{sync::Arc, time::Duration};
@@ -9,9 +9,9 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::Semaphore;
 
 pub use self::smtp::probe;
-use self::{letter::Digest, smtp::MailError};
+use self::{content::Digest, smtp::MailError};
 use crate::{
-    app::{Approvals, Failure, Reach},
+    app::{App, AppError, Visibility},
     model::domain::{
         notice::{Destination, Notice, NoticeStatus},
         part::Part,
@@ -21,7 +21,7 @@ use crate::{
     },
     services::{
         config::Config,
-        jobs::{Next, Outcome, backoff},
+        jobs::{JobResult, Next, backoff},
         store::{MailResult, OwedMail},
     },
 };
@@ -34,20 +34,19 @@ const CONNECTIONS: usize = 3;
 const REQUESTS_PER_READ: usize = 100;
 
 pub struct Mailer {
-    approvals: Arc<Approvals>,
+    app: Arc<App>,
     connections: Semaphore,
 }
 
 impl Mailer {
-    pub fn new(approvals: Arc<Approvals>) -> Self {
-        Self { approvals, connections: Semaphore::new(CONNECTIONS) }
+    pub fn new(app: Arc<App>) -> Self {
+        Self { app, connections: Semaphore::new(CONNECTIONS) }
     }
 
     /// Runs whenever the request changes, since that can change who may decide.
-    pub async fn address(&self, id: &str) -> anyhow::Result<Outcome> {
-        let Approvals { store, clock, .. } = &*self.approvals;
-        let (request, config) =
-            (self.approvals.request(Reach::All, id).await?, self.approvals.config());
+    pub async fn address(&self, id: &str) -> anyhow::Result<JobResult> {
+        let App { store, clock, .. } = &*self.app;
+        let (request, config) = (self.app.request(Visibility::All, id).await?, self.app.config());
         let mut people = Vec::new();
         for email in config.people.by_email.keys().filter(|_| request.is_pending()) {
             // Someone who cannot be looked up now is looked up again before their mail goes.
@@ -67,34 +66,34 @@ impl Mailer {
             let error = request.is_pending().then(|| "nobody in [[people]] may decide".to_owned());
             let status = if error.is_some() { NoticeStatus::Failed } else { NoticeStatus::None };
             let notice = Notice { status, error, ..request.notice_or_new(&email) };
-            self.approvals.save_notice(id, notice).await?;
+            self.app.save_notice(id, notice).await?;
         }
-        Ok(Outcome::default())
+        Ok(JobResult::default())
     }
 
-    pub async fn write_to(&self, email: &str, failures: u32) -> anyhow::Result<Outcome> {
+    pub async fn write_to(&self, email: &str, failures: u32) -> anyhow::Result<JobResult> {
         // First, so that what is sent was read after any wait.
         let _connection = self.connections.acquire().await?;
-        let (store, config) = (&self.approvals.store, self.approvals.config());
+        let (store, config) = (&self.app.store, self.app.config());
         let owed = store.owed_mail(email).await?;
         if owed.is_empty() {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         }
         let Ok(person) = self.person(email).await else {
             let ids = Vec::from_iter(owed.into_iter().map(|mail| mail.id));
             return self.fail(email, &ids, MailError::Lookup, failures).await;
         };
         let (digest, ids) = self.gather(&owed, &person, &config).await?;
-        let Some(letter) = digest.letter(&config) else { return Ok(Outcome::default()) };
+        let Some(content) = digest.content(&config) else { return Ok(JobResult::default()) };
         let sent = match &config.smtp {
-            Some(settings) => smtp::send(settings, email, letter).await,
+            Some(settings) => smtp::send(settings, email, content).await,
             None => Err(MailError::NotConfigured),
         };
         if let Err(error) = sent {
             return self.fail(email, &ids, error, failures).await;
         }
         store.record_mail(&ids, &closed(NoticeStatus::Posted)).await?;
-        Ok(Outcome { next: Next::Done, pause: QUIET })
+        Ok(JobResult { next: Next::Done, pause: QUIET })
     }
 
     /// Drops the mail about requests that no longer wait for the person, and returns the rest's ids.
@@ -104,7 +103,7 @@ impl Mailer {
         person: &Person,
         config: &Config,
     ) -> anyhow::Result<(Digest, Vec<String>)> {
-        let Approvals { store, clock, .. } = &*self.approvals;
+        let App { store, clock, .. } = &*self.app;
         let (mut digest, mut wanted, mut needless) = (Digest::default(), Vec::new(), Vec::new());
         let by_request = Vec::from_iter(owed.chunk_by(|a, b| a.request == b.request));
         for some in by_request.chunks(REQUESTS_PER_READ) {
@@ -134,22 +133,22 @@ impl Mailer {
         ids: &[String],
         error: MailError,
         failures: u32,
-    ) -> anyhow::Result<Outcome> {
+    ) -> anyhow::Result<JobResult> {
         tracing::warn!("could not mail {email}: {}", excerpt(&error.to_string(), 300));
         let result = MailResult {
             status: if error.is_passing() { NoticeStatus::Pending } else { NoticeStatus::Failed },
             error: Some(error.summary()),
             is_still_owed: !error.is_final(),
         };
-        self.approvals.store.record_mail(ids, &result).await?;
+        self.app.store.record_mail(ids, &result).await?;
         // A new request makes the job due at once, so it is the pause that spares the server.
         let pause = if error.is_passing() { Duration::from_secs(1) } else { QUIET };
         let retry = Next::After(backoff(failures, LONGEST_BACKOFF));
-        Ok(Outcome { next: if result.is_still_owed { retry } else { Next::Done }, pause })
+        Ok(JobResult { next: if result.is_still_owed { retry } else { Next::Done }, pause })
     }
 
-    async fn person(&self, email: &str) -> Result<Person, Failure> {
-        self.approvals.resolve(&Identity::new(Surface::Console, email)).await
+    async fn person(&self, email: &str) -> Result<Person, AppError> {
+        self.app.resolve(&Identity::new(Surface::Console, email)).await
     }
 }
 

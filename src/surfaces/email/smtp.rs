@@ -9,7 +9,7 @@ use lettre::{
 };
 use secrecy::ExposeSecret;
 
-use super::letter::Letter;
+use super::content::MailContent;
 use crate::services::config::SmtpSettings;
 
 /// lettre's own timeout covers only the connecting.
@@ -60,7 +60,11 @@ impl MailError {
     }
 }
 
-pub(super) async fn send(smtp: &SmtpSettings, to: &str, letter: Letter) -> Result<(), MailError> {
+pub(super) async fn send(
+    smtp: &SmtpSettings,
+    to: &str,
+    content: MailContent,
+) -> Result<(), MailError> {
     let to: Address = to.parse().map_err(|_| MailError::Address)?;
     let id = format!("<{}@{}>", uuid::Uuid::now_v7(), smtp.from.email.domain());
     // Keeps out-of-office replies away.
@@ -68,11 +72,11 @@ pub(super) async fn send(smtp: &SmtpSettings, to: &str, letter: Letter) -> Resul
     let message = Message::builder()
         .from(smtp.from.clone())
         .to(to.into())
-        .subject(letter.subject)
+        .subject(content.subject)
         .message_id(Some(id))
         .raw_header(HeaderValue::new(automatic, "auto-generated".to_owned()))
         .header(ContentType::TEXT_PLAIN)
-        .body(letter.body)
+        .body(content.body)
         .map_err(|_| MailError::Address)?;
     in_time(transport(smtp)?.send(message)).await.map(drop)
 }

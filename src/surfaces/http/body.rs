@@ -25,13 +25,13 @@ static WORKING: Semaphore = Semaphore::const_new(WORKING_BYTES);
 const UNQUEUED_BYTES: usize = 128 << 10;
 
 /// Gives its share and its turn back when the last handle on it is dropped.
-struct Held {
+struct PermittedBody {
     bytes: Vec<u8>,
     share: SemaphorePermit<'static>,
     _turn: Option<SemaphorePermit<'static>>,
 }
 
-impl AsRef<[u8]> for Held {
+impl AsRef<[u8]> for PermittedBody {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
     }
@@ -55,7 +55,7 @@ pub async fn take_turn(bytes: usize) -> Option<SemaphorePermit<'static>> {
     WORKING.acquire_many(bytes.min(WORKING_BYTES) as u32).await.ok()
 }
 
-async fn read(mut body: Body, limit: usize) -> Result<Held, Problem> {
+async fn read(mut body: Body, limit: usize) -> Result<PermittedBody, Problem> {
     let too_large = || {
         let detail = format!("The body is over the limit of {limit} bytes.");
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -63,7 +63,7 @@ async fn read(mut body: Body, limit: usize) -> Result<Held, Problem> {
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let mut held = Held { bytes: Vec::new(), share: take_share(0)?, _turn: None };
+    let mut held = PermittedBody { bytes: Vec::new(), share: take_share(0)?, _turn: None };
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|_| {
             Problem::new(StatusCode::BAD_REQUEST, "incomplete_body", "The body ended early.")

@@ -12,7 +12,7 @@ use http::{
 };
 
 use crate::{
-    app::Failure,
+    app::AppError,
     model::{domain::refusal::RefusalKind, wire},
     services::store::StoreError,
 };
@@ -59,19 +59,19 @@ impl From<StoreError> for Problem {
     }
 }
 
-impl From<Failure> for Problem {
-    fn from(failure: Failure) -> Self {
+impl From<AppError> for Problem {
+    fn from(failure: AppError) -> Self {
         let detail = failure.to_string();
         match failure {
-            Failure::Store(error) => error.into(),
-            Failure::NotFound | Failure::NoSuchGrant => {
+            AppError::Store(error) => error.into(),
+            AppError::NotFound | AppError::NoSuchGrant => {
                 Self::new(StatusCode::NOT_FOUND, "not_found", detail)
             }
-            Failure::KeyReused => Self::new(StatusCode::CONFLICT, "key_reused", detail),
-            Failure::TooManyPending(_) => {
+            AppError::KeyReused => Self::new(StatusCode::CONFLICT, "key_reused", detail),
+            AppError::TooManyPending(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_pending", detail)
             }
-            Failure::Refused(refusal, pending) => {
+            AppError::Refused(refusal, pending) => {
                 let (kind, code) = refusal.classify();
                 let status = match kind {
                     RefusalKind::Forbidden => StatusCode::FORBIDDEN,

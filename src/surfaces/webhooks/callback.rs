@@ -1,29 +1,29 @@
 //! Sends a decided request's callback to the agent.
 
-use super::{Courier, Tried};
+use super::{AttemptResult, WebhookSender};
 use crate::{
     model::{
         domain::{delivery::DeliveryStatus, request::Request},
         frameworks::Profile,
         lifecycle::Attempt,
     },
-    services::{config::Agent, jobs::Outcome},
+    services::{config::Agent, jobs::JobResult},
 };
 
-impl Courier {
-    pub async fn deliver(&self, id: &str, failures: u32) -> anyhow::Result<Outcome> {
-        let request = self.approvals.request_to_deliver(id).await?;
+impl WebhookSender {
+    pub async fn deliver(&self, id: &str, failures: u32) -> anyhow::Result<JobResult> {
+        let request = self.app.request_to_deliver(id).await?;
         if request.delivery.status != DeliveryStatus::Pending {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         }
-        let config = self.approvals.config();
+        let config = self.app.config();
         let tried = match config.agents.get(&request.agent) {
-            None => Tried::unsendable(&request, "the agent is no longer configured".into()),
+            None => AttemptResult::unsendable(&request, "the agent is no longer configured".into()),
             Some(agent) => match agent.profile.as_ref().and_then(Profile::endpoint) {
                 None => self.call_back(agent, &request).await,
                 Some(endpoint) => match self.resume(&config, agent, endpoint, &request).await? {
                     Some(tried) => tried,
-                    None => return Ok(Outcome::default()),
+                    None => return Ok(JobResult::default()),
                 },
             },
         };
@@ -32,14 +32,14 @@ impl Courier {
         } else if let Some(error) = tried.0.error() {
             tracing::warn!(request = id, agent = request.agent, "a callback failed: {error}");
         }
-        let request = self.approvals.record_attempt(&request.delivery_id(), &tried.0).await?;
+        let request = self.app.record_attempt(&request.delivery_id(), &tried.0).await?;
         Ok(match request.delivery.status {
             DeliveryStatus::Pending => tried.retry(failures),
-            _ => Outcome::default(),
+            _ => JobResult::default(),
         })
     }
 
-    async fn call_back(&self, agent: &Agent, request: &Request) -> Tried {
+    async fn call_back(&self, agent: &Agent, request: &Request) -> AttemptResult {
         let body = request.payload.as_ref().and_then(|payload| payload.callback_body.clone());
         let post = match body {
             _ if request.delivery.in_doubt => Err("the agent is no longer resumed directly".into()),
@@ -48,7 +48,7 @@ impl Courier {
         };
         match post {
             Ok(post) => self.send("agent", post).await,
-            Err(error) => Tried::unsendable(request, error),
+            Err(error) => AttemptResult::unsendable(request, error),
         }
     }
 
@@ -61,12 +61,12 @@ impl Courier {
         let resume = agent.resume.as_ref().ok_or("the agent no longer has a resume_url")?;
         let (url, headers) = resume.fill(&request.context, &request.calls[0].id)?;
         let post = self.http.post(url).timeout(resume.timeout).headers(headers);
-        let secrets = agent.secrets_at(self.approvals.clock.now());
+        let secrets = agent.secrets_at(self.app.clock.now());
         Ok(self.signed(post, secrets, &request.delivery_id(), body))
     }
 }
 
-impl Tried {
+impl AttemptResult {
     /// An earlier try that may have arrived stays in doubt.
     pub(super) fn unsendable(request: &Request, error: String) -> Self {
         let ending = if request.delivery.in_doubt { Attempt::Unknown } else { Attempt::Refused };

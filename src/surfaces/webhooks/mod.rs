@@ -10,13 +10,13 @@ use std::{sync::Arc, time::Duration};
 use http::{StatusCode, header::CONTENT_TYPE};
 
 use crate::{
-    app::Approvals,
+    app::App,
     model::{
         lifecycle::Attempt,
         signing::webhook::{self, WebhookSecret},
     },
     services::{
-        jobs::{Outcome, backoff},
+        jobs::{JobResult, backoff},
         outbound,
     },
 };
@@ -25,22 +25,22 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// So that one odd reply cannot use up the whole retry window.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 
-pub struct Courier {
-    pub approvals: Arc<Approvals>,
+pub struct WebhookSender {
+    pub app: Arc<App>,
     pub http: reqwest::Client,
 }
 
 /// How a try ended, and the `Retry-After` that came with it.
-struct Tried(Attempt, Option<Duration>);
+struct AttemptResult(Attempt, Option<Duration>);
 
-impl Tried {
-    fn retry(&self, failures: u32) -> Outcome {
+impl AttemptResult {
+    fn retry(&self, failures: u32) -> JobResult {
         let asked = self.1.unwrap_or_default().min(LONGEST_RETRY_AFTER);
-        Outcome::retry_after(backoff(failures, LONGEST_BACKOFF).max(asked))
+        JobResult::retry_after(backoff(failures, LONGEST_BACKOFF).max(asked))
     }
 }
 
-impl Courier {
+impl WebhookSender {
     fn signed(
         &self,
         post: reqwest::RequestBuilder,
@@ -48,15 +48,15 @@ impl Courier {
         id: &str,
         body: String,
     ) -> reqwest::RequestBuilder {
-        let signature = webhook::sign(secrets, id, body.as_bytes(), self.approvals.clock.now());
+        let signature = webhook::sign(secrets, id, body.as_bytes(), self.app.clock.now());
         post.headers(signature).header(CONTENT_TYPE, "application/json").body(body)
     }
 
     /// For a receiver that drops repeats, so that any failure may be tried again.
-    async fn send(&self, receiver: &str, post: reqwest::RequestBuilder) -> Tried {
+    async fn send(&self, receiver: &str, post: reqwest::RequestBuilder) -> AttemptResult {
         let reply = match post.send().await {
             Ok(reply) => reply,
-            Err(error) => return Tried(Attempt::Failed(outbound::describe(error)), None),
+            Err(error) => return AttemptResult(Attempt::Failed(outbound::describe(error)), None),
         };
         let answered = format!("the {receiver} answered HTTP {}", reply.status());
         let attempt = match reply.status() {
@@ -64,6 +64,6 @@ impl Courier {
             StatusCode::GONE => Attempt::Refused(answered),
             _ => Attempt::Failed(answered),
         };
-        Tried(attempt, outbound::retry_after(reply.headers(), self.approvals.clock.now()))
+        AttemptResult(attempt, outbound::retry_after(reply.headers(), self.app.clock.now()))
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::{Courier, Tried};
+use super::{AttemptResult, WebhookSender};
 use crate::{
-    app::Reach,
+    app::Visibility,
     model::{
         domain::{
             json::RawJson,
@@ -15,34 +15,36 @@ use crate::{
         lifecycle::Attempt,
         wire,
     },
-    services::jobs::Outcome,
+    services::jobs::JobResult,
 };
 
 /// About a day, at the longest back-off.
 const MAX_FAILURES: u32 = 100;
 
-impl Courier {
+impl WebhookSender {
     pub async fn observe(
         &self,
         id: &str,
         to: &Destination,
         failures: u32,
-    ) -> anyhow::Result<Outcome> {
-        let request = self.approvals.request(Reach::All, id).await?;
+    ) -> anyhow::Result<JobResult> {
+        let request = self.app.request(Visibility::All, id).await?;
         let mut notice = request.notice_or_new(to);
-        let Some(part) = Part::whole(request).sent_to(to) else { return Ok(Outcome::default()) };
+        let Some(part) = Part::whole(request).sent_to(to) else { return Ok(JobResult::default()) };
         let event_id = event_id(&part);
         if notice.drawn.as_ref() == Some(&event_id) {
-            return Ok(Outcome::default());
+            return Ok(JobResult::default());
         }
-        let config = self.approvals.config();
+        let config = self.app.config();
         let tried = match config.observers.get(&to.address) {
             Some(observer) => {
                 let post = self.http.post(observer.url.clone());
                 let body = event(&part).text().to_owned();
                 self.send("webhook", self.signed(post, &observer.secrets, &event_id, body)).await
             }
-            None => Tried(Attempt::Refused("the channel no longer has a webhook".into()), None),
+            None => {
+                AttemptResult(Attempt::Refused("the channel no longer has a webhook".into()), None)
+            }
         };
         let is_retried = matches!(tried.0, Attempt::Failed(_)) && failures < MAX_FAILURES;
         match tried.0.error() {
@@ -58,8 +60,8 @@ impl Courier {
         if !is_retried {
             notice.drawn = Some(event_id);
         }
-        self.approvals.save_notice(id, notice).await?;
-        Ok(if is_retried { tried.retry(failures) } else { Outcome::default() })
+        self.app.save_notice(id, notice).await?;
+        Ok(if is_retried { tried.retry(failures) } else { JobResult::default() })
     }
 }
 

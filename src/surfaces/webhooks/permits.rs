@@ -8,19 +8,19 @@ use std::{
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 /// Two seats, of which an agent takes one at most, so that its stalled replies hold up only itself.
-pub struct Seats {
+pub struct ReplyPermits {
     shared: Semaphore,
     by_agent: Mutex<BTreeMap<String, Arc<Semaphore>>>,
 }
 
-pub type Seat<'a> = (OwnedSemaphorePermit, SemaphorePermit<'a>);
+pub type ReplyPermit<'a> = (OwnedSemaphorePermit, SemaphorePermit<'a>);
 
-impl Seats {
+impl ReplyPermits {
     pub const fn new() -> Self {
         Self { shared: Semaphore::const_new(2), by_agent: Mutex::new(BTreeMap::new()) }
     }
 
-    pub async fn take(&self, agent: &str) -> Seat<'_> {
+    pub async fn take(&self, agent: &str) -> ReplyPermit<'_> {
         let own = (self.by_agent.lock().unwrap_or_else(PoisonError::into_inner))
             .entry(agent.to_owned())
             .or_insert_with(|| Arc::new(Semaphore::new(1)))
@@ -38,8 +38,8 @@ mod tests {
 
     #[test]
     fn one_agent_cannot_take_both_seats() {
-        let seats = Seats::new();
-        let take = |agent| seats.take(agent).now_or_never();
+        let permits = ReplyPermits::new();
+        let take = |agent| permits.take(agent).now_or_never();
 
         let held = take("slow");
         assert!(held.is_some() && take("slow").is_none());

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use self::period::Period;
 use super::Viewer;
 use crate::{
-    app::{Approvals, Failure},
+    app::{App, AppError},
     model::{
         domain::{
             tally::{Facet, Fact},
@@ -28,14 +28,10 @@ pub const MAX_ROWS: usize = 50;
 /// Fewer decisions than this say nothing of a reviewer's habits.
 pub const ENOUGH_DECISIONS: u64 = 20;
 
-pub async fn read(
-    approvals: &Approvals,
-    viewer: &Viewer<'_>,
-    filter: &StatsFilter,
-) -> Result<Stats, Failure> {
-    let period = Period::read(filter, approvals.clock.now())?;
+pub async fn read(app: &App, viewer: &Viewer<'_>, filter: &StatsFilter) -> Result<Stats, AppError> {
+    let period = Period::read(filter, app.clock.now())?;
     let mut query = StatsQuery {
-        bounds: viewer.reach.bounds(),
+        bounds: viewer.visibility.bounds(),
         agent: filter.agent.as_deref(),
         tenant: filter.tenant.as_deref(),
         cohorts: None,
@@ -46,9 +42,9 @@ pub async fn read(
         max_names: MAX_ROWS + 1,
     };
     if let Some(person) = &viewer.person {
-        access::narrow(&mut query, &approvals.store, &viewer.config, person).await?;
+        access::narrow(&mut query, &app.store, &viewer.config, person).await?;
     }
-    let mut found = approvals.store.stats(&query).await?;
+    let mut found = app.store.stats(&query).await?;
     if let Some(person) = &viewer.person {
         found.retain(|sum| !access::hides_name(&viewer.config, person, sum.facet, &sum.name));
     }

@@ -19,7 +19,9 @@ use crate::{
             request::{AgentTerms, Request},
             time::Timestamp,
         },
-        lifecycle::{Ballot, CallRef, Choice, Draft, Electorate, Intake, Opening, Sight, Stance},
+        lifecycle::{
+            Ballot, CallRef, Choice, DecisionKind, Draft, Intake, Opening, SeenOn, Voters,
+        },
         signing::webhook::WebhookSecret,
     },
     services::config::Config,
@@ -69,7 +71,7 @@ const ROLES: &[Role] = &[
 enum Act {
     Submit(u32),
     /// With whether the person read the current revision.
-    Choose(Role, Stance, bool),
+    Choose(Role, DecisionKind, bool),
 }
 
 /// [`RULES`], stated again by hand.
@@ -143,20 +145,20 @@ impl Run<'_> {
         (self.request, self.amount) = (draft.into_request(), amount);
     }
 
-    fn choose(&mut self, role: Role, stance: Stance, is_current: bool) {
+    fn choose(&mut self, role: Role, kind: DecisionKind, is_current: bool) {
         let call = &self.request.calls[0];
         let earlier = call.votes.iter().map(|vote| vote.person.clone()).collect();
-        let electorate = Electorate { person: person(self.config, role), earlier };
+        let voters_now = Voters { person: person(self.config, role), earlier };
         let revision = Some(call.revision - u32::from(!is_current));
         let choice =
-            Choice { call: CallRef::Position(0), revision, stance: stance.clone(), comment: None };
-        let ballot = Ballot { choices: vec![choice], sight: Sight::Whole, ..Ballot::default() };
+            Choice { call: CallRef::Position(0), revision, kind: kind.clone(), comment: None };
+        let ballot = Ballot { choices: vec![choice], seen_on: SeenOn::Whole, ..Ballot::default() };
         let mut draft = Draft::new(self.request.clone(), &self.config.policy, Timestamp::EPOCH);
-        if draft.cast(&ballot, &electorate).is_err() {
+        if draft.cast(&ballot, &voters_now).is_err() {
             return;
         }
         assert!(is_current, "a stale ballot was taken");
-        if let Stance::Edit(arguments) = stance {
+        if let DecisionKind::Edit(arguments) = kind {
             let amount = arguments.members()[0].1.to_string().parse().unwrap();
             if std::mem::replace(&mut self.amount, amount) != amount {
                 self.voters.clear();
@@ -184,15 +186,15 @@ impl Run<'_> {
 fn no_run_approves_with_less_than_policy_asks_of_the_final_arguments() {
     let text = format!("agents.a.secret = '{}'{RULES}", WebhookSecret::spell(&[7; 32]));
     let config = Config::parse(&text, Path::new("sayso.toml")).unwrap();
-    let stance = prop_oneof![
-        2 => Just(Stance::Approve),
-        1 => Just(Stance::Grant(Term::Always, None)),
-        2 => select(AMOUNTS).prop_map(|amount| Stance::Edit(json(&format!(r#"{{"amount":{amount}}}"#)))),
+    let kind = prop_oneof![
+        2 => Just(DecisionKind::Approve),
+        1 => Just(DecisionKind::Grant(Term::Always, None)),
+        2 => select(AMOUNTS).prop_map(|amount| DecisionKind::Edit(json(&format!(r#"{{"amount":{amount}}}"#)))),
     ];
     let act = prop_oneof![
         1 => select(AMOUNTS).prop_map(Act::Submit),
-        4 => (select(ROLES), stance, prop::bool::weighted(0.9))
-            .prop_map(|(role, stance, is_current)| Act::Choose(role, stance, is_current)),
+        4 => (select(ROLES), kind, prop::bool::weighted(0.9))
+            .prop_map(|(role, kind, is_current)| Act::Choose(role, kind, is_current)),
     ];
     let settings = ProptestConfig { cases: 100, failure_persistence: None, ..Default::default() };
     let reached = std::cell::RefCell::new(BTreeSet::new());
@@ -204,7 +206,7 @@ fn no_run_approves_with_less_than_policy_asks_of_the_final_arguments() {
             for act in acts {
                 match act {
                     Act::Submit(amount) => run.submit(amount),
-                    Act::Choose(role, stance, is_current) => run.choose(role, stance, is_current),
+                    Act::Choose(role, kind, is_current) => run.choose(role, kind, is_current),
                 }
                 reached.borrow_mut().extend(run.check());
             }

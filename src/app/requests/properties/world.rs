@@ -16,7 +16,7 @@ use super::steps::{
     Who,
 };
 use crate::{
-    app::{Actor, Approvals, Failure, Reach},
+    app::{Actor, App, AppError, Visibility},
     model::{
         domain::{
             audit::{AuditRow, Head},
@@ -26,7 +26,7 @@ use crate::{
             request::Request,
             time::Timestamp,
         },
-        lifecycle::{Ballot, CallRef, Canceller, Choice, Rest, Sight, Stance},
+        lifecycle::{Ballot, CallRef, Canceller, Choice, DecisionKind, Rest, SeenOn},
         signing::webhook::WebhookSecret,
         wire::{Order, RequestFilter},
     },
@@ -41,7 +41,7 @@ use crate::{
 const AGENT: &str = "support";
 
 pub struct World {
-    approvals: Approvals,
+    app: App,
     database: String,
     time: Arc<AtomicI64>,
 }
@@ -51,16 +51,16 @@ impl World {
         let time = Arc::new(AtomicI64::new(now.0));
         let read = time.clone();
         let clock = Clock(Arc::new(move || Timestamp(read.load(Relaxed))));
-        Self { approvals: open(database, edition, clock).await, database: database.into(), time }
+        Self { app: open(database, edition, clock).await, database: database.into(), time }
     }
 
     pub async fn stop(&self) {
-        self.approvals.store.close().await;
+        self.app.store.close().await;
     }
 
     pub async fn restart(&mut self, edition: Edition) {
         self.stop().await;
-        self.approvals = open(&self.database, edition, self.approvals.clock.clone()).await;
+        self.app = open(&self.database, edition, self.app.clock.clone()).await;
     }
 
     pub fn set_time(&self, now: Timestamp) {
@@ -68,32 +68,32 @@ impl World {
     }
 
     pub async fn submit(&self, key: &str, pause: &Pause) {
-        let (config, body) = (self.approvals.config(), submission(pause));
+        let (config, body) = (self.app.config(), submission(pause));
         let (agent, parsed) = (&config.agents[AGENT], serde_json::from_str(&body).unwrap());
-        self.approvals.submit(&config, agent, key, body.as_bytes(), parsed, None).await.unwrap();
+        self.app.submit(&config, agent, key, body.as_bytes(), parsed, None).await.unwrap();
     }
 
     /// Returns the refusals.
     pub async fn act_at_once(&self, request: &Request, acts: &[Act]) -> Vec<Refusal> {
         let results = join_all(acts.iter().map(|act| self.act(request, act))).await;
         let refusals = results.into_iter().filter_map(Result::err).map(|failure| match failure {
-            Failure::Refused(refusal, _) => refusal,
+            AppError::Refused(refusal, _) => refusal,
             other => panic!("{other}"),
         });
         refusals.collect()
     }
 
-    async fn act(&self, request: &Request, act: &Act) -> Result<Request, Failure> {
-        let (approvals, id) = (&self.approvals, &request.id);
+    async fn act(&self, request: &Request, act: &Act) -> Result<Request, AppError> {
+        let (app, id) = (&self.app, &request.id);
         match act {
-            Act::Click(click) => approvals.decide(id, &actor(click), &ballot(click, request)).await,
-            Act::AgentCancel => approvals.cancel(Reach::Agent(AGENT), id, Canceller::Agent).await,
-            Act::AdminCancel => approvals.cancel(Reach::All, id, Canceller::Admin("ops")).await,
-            Act::AgentRead => approvals.read_as_agent(Reach::Agent(AGENT), id).await,
+            Act::Click(click) => app.decide(id, &actor(click), &ballot(click, request)).await,
+            Act::AgentCancel => app.cancel(Visibility::Agent(AGENT), id, Canceller::Agent).await,
+            Act::AdminCancel => app.cancel(Visibility::All, id, Canceller::Admin("ops")).await,
+            Act::AgentRead => app.read_as_agent(Visibility::Agent(AGENT), id).await,
             // As the courier does it, so another act can come between the load and the record.
-            Act::Callback(attempt) => match approvals.request_to_deliver(id).await? {
+            Act::Callback(attempt) => match app.request_to_deliver(id).await? {
                 owed if owed.delivery.status == DeliveryStatus::Pending => {
-                    approvals.record_attempt(&owed.delivery_id(), attempt).await
+                    app.record_attempt(&owed.delivery_id(), attempt).await
                 }
                 other => Ok(other),
             },
@@ -102,7 +102,7 @@ impl World {
 
     pub async fn sweep(&self) {
         for _ in 0..100 {
-            if !self.approvals.sweep().await.unwrap().is_zero() {
+            if !self.app.sweep().await.unwrap().is_zero() {
                 return;
             }
         }
@@ -111,15 +111,15 @@ impl World {
 
     /// Oldest first and as stored: reading them applies no deadline.
     pub async fn requests(&self) -> Vec<Request> {
-        self.approvals
+        self.app
             .store
-            .requests(&Reach::All.bounds(), &RequestFilter::default(), &everything())
+            .requests(&Visibility::All.bounds(), &RequestFilter::default(), &everything())
             .await
             .unwrap()
     }
 
     pub async fn audit(&self) -> (Vec<AuditRow>, Head) {
-        let store = &self.approvals.store;
+        let store = &self.app.store;
         let rows = store.audit(&AuditQuery::default(), &everything()).await.unwrap();
         (rows, store.audit_head().await.unwrap())
     }
@@ -129,12 +129,12 @@ fn everything<Key>() -> Window<Key> {
     Window { after: None, order: Order::Ascending, limit: 100_000 }
 }
 
-async fn open(database: &str, edition: Edition, clock: Clock) -> Approvals {
+async fn open(database: &str, edition: Edition, clock: Clock) -> App {
     let config = Config::parse(&toml(database, edition), Path::new("sayso.toml")).unwrap();
     let store = Store::open(&config.database).await.unwrap();
-    let approvals = Approvals::new(config, store, Directory::default(), clock);
-    approvals.take_up_config().await.unwrap();
-    approvals
+    let app = App::new(config, store, Directory::default(), clock);
+    app.apply_startup_config().await.unwrap();
+    app
 }
 
 fn toml(database: &str, edition: Edition) -> String {
@@ -195,19 +195,19 @@ fn actor(click: &Click) -> Actor<'static> {
         true => Identity::new(Surface::Slack, click.who.slack_id()),
         false => Identity::new(Surface::Api, click.who.email()),
     };
-    Actor { identity, conversation: None, reach: Reach::All }
+    Actor { identity, conversation: None, visibility: Visibility::All }
 }
 
 fn ballot(click: &Click, request: &Request) -> Ballot {
-    let stance = if click.approve { Stance::Approve } else { Stance::Reject };
+    let kind = if click.approve { DecisionKind::Approve } else { DecisionKind::Reject };
     let revision = Some(if click.stale { 0 } else { 1 });
-    let mut ballot = Ballot { stop: click.stop, sight: Sight::Whole, ..Ballot::default() };
+    let mut ballot = Ballot { stop: click.stop, seen_on: SeenOn::Whole, ..Ballot::default() };
     match click.call {
         Some(position) => {
             let call = CallRef::Position(position % request.calls.len());
-            ballot.choices.push(Choice { call, revision, stance, comment: None });
+            ballot.choices.push(Choice { call, revision, kind, comment: None });
         }
-        None => ballot.rest = Some(Rest { revision, stance, comment: None }),
+        None => ballot.rest = Some(Rest { revision, kind, comment: None }),
     }
     ballot
 }

@@ -3,29 +3,29 @@
 use anyhow::ensure;
 use serde_json::json;
 
-use super::{Landmarks, Matches, Walk, explain, progress_bar};
+use super::{KnownHashes, Matches, Walk, explain, progress_bar};
 use crate::{
     agent::client::AdminClient,
     model::{
         domain::audit::{AuditRow, Flaw},
-        wire::{Order, Stretch, Verification},
+        wire::{Order, SeqRange, Verification},
     },
 };
 
 const STRETCH: i64 = 20_000;
 
-pub async fn walk(client: &AdminClient, landmarks: &mut Landmarks) -> anyhow::Result<Walk> {
+pub async fn walk(client: &AdminClient, known_hashes: &mut KnownHashes) -> anyhow::Result<Walk> {
     let bar = progress_bar("{human_pos} of {human_len} rows");
     let mut last = 0;
     loop {
         // A stretch ends at each landmark, to learn its hash.
-        let landmark = landmarks.range(last + 1..).next().map_or(i64::MAX, |(seq, _)| *seq);
+        let landmark = known_hashes.range(last + 1..).next().map_or(i64::MAX, |(seq, _)| *seq);
         let to = landmark.min(last + STRETCH);
         // It starts with the last row again, so that no link goes unchecked.
-        let stretch = Stretch { from: Some(last.max(1)), to: Some(to) };
+        let range = SeqRange { from: Some(last.max(1)), to: Some(to) };
         let Verification { ok, rows, total, head, flaw, .. } =
-            client.query(&["audit", "verify"], &stretch).await?;
-        if let Some(hash) = landmarks.get_mut(&rows) {
+            client.query(&["audit", "verify"], &range).await?;
+        if let Some(hash) = known_hashes.get_mut(&rows) {
             *hash = Some(head.clone());
         }
         if !ok || rows >= total {

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 
-use super::{Landmarks, Matches, Walk, explain, progress_bar};
+use super::{KnownHashes, Matches, Walk, explain, progress_bar};
 use crate::model::domain::{
     audit::{AuditRow, Flaw, Head},
     text::excerpt,
@@ -19,7 +19,7 @@ const EXPORT_AGAIN: &str = "`sayso audit export --format jsonl` writes a file th
 
 pub fn walk(
     path: &Path,
-    landmarks: &mut Landmarks,
+    known_hashes: &mut KnownHashes,
     mut matches: Option<&mut Matches>,
 ) -> anyhow::Result<Walk> {
     let bar = progress_bar("{bytes} of {total_bytes}");
@@ -45,7 +45,7 @@ pub fn walk(
         if let Err(flaw) = head.follow(&row) {
             break Some(diagnose(flaw, &row, head.next_seq(), first, &mut lines)?);
         }
-        if let Some(hash) = landmarks.get_mut(&row.seq) {
+        if let Some(hash) = known_hashes.get_mut(&row.seq) {
             *hash = Some(row.hash.clone());
         }
         matches.iter_mut().try_for_each(|matches| matches.consider(&row))?;

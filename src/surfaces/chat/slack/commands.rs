@@ -7,7 +7,7 @@ use crate::{
     model::domain::person::{Identity, Surface},
     surfaces::{
         cards::{Block, Card, Command},
-        chat::commands::Asker,
+        chat::commands::CommandContext,
     },
 };
 
@@ -53,6 +53,6 @@ impl SlackBot {
     async fn answer(&self, user: &str, command: Command) -> Card {
         let (messenger, identity) =
             (&SlackMessenger(self.api.clone()), Identity::new(Surface::Slack, user));
-        Asker { approvals: &self.approvals, messenger, identity }.answer(command).await
+        CommandContext { app: &self.app, messenger, identity }.answer(command).await
     }
 }

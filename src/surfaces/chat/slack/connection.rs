@@ -27,13 +27,13 @@ const LINGER: Duration = Duration::from_secs(12);
 const MAX_IN_FLIGHT: usize = 64;
 
 /// Why another socket is needed.
-pub enum Ending {
+pub enum Disconnect {
     /// Slack will soon close this one, which works until then.
     Refresh,
     Failed(PlatformError),
 }
 
-impl Ending {
+impl Disconnect {
     pub fn lost(cause: impl Display) -> Self {
         Self::Failed(PlatformError::Transient(format!("the socket was lost: {cause}")))
     }
@@ -63,8 +63,8 @@ pub struct Connection {
 
 impl Connection {
     /// Returns once Slack has said hello.
-    pub async fn open(bot: SlackBot) -> Result<Self, Ending> {
-        let socket = bot.api.connect_socket(MAX_PAYLOAD_BYTES).await.map_err(Ending::Failed)?;
+    pub async fn open(bot: SlackBot) -> Result<Self, Disconnect> {
+        let socket = bot.api.connect_socket(MAX_PAYLOAD_BYTES).await.map_err(Disconnect::Failed)?;
         let mut this = Self { bot, socket, heard_at: Instant::now(), in_flight: JoinSet::new() };
         let deadline = this.heard_at + LONGEST_SILENCE;
         loop {
@@ -76,7 +76,7 @@ impl Connection {
                     this.heard_at = Instant::now();
                     return Ok(this);
                 }
-                Some("disconnect") => return Err(Ending::of_disconnect(&frame)),
+                Some("disconnect") => return Err(Disconnect::of_disconnect(&frame)),
                 _ => {}
             }
         }
@@ -86,7 +86,7 @@ impl Connection {
     /// after it is `replaced`, or the server is `stopping`.
     pub async fn serve(
         mut self,
-        report: oneshot::Sender<Ending>,
+        report: oneshot::Sender<Disconnect>,
         replaced: CancellationToken,
         stopping: CancellationToken,
     ) {
@@ -105,9 +105,9 @@ impl Connection {
 
     async fn exchange(
         &mut self,
-        report: &mut impl FnMut(Ending),
+        report: &mut impl FnMut(Disconnect),
         retired: impl Future,
-    ) -> Result<(), Ending> {
+    ) -> Result<(), Disconnect> {
         let mut retired = pin!(retired);
         let mut pings = interval(PING_EVERY);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -118,7 +118,7 @@ impl Connection {
                     let frame = frame?;
                     self.heard_at = Instant::now();
                     if frame["type"] == "disconnect" {
-                        report(Ending::of_disconnect(&frame));
+                        report(Disconnect::of_disconnect(&frame));
                     } else if frame["envelope_id"].is_string() {
                         self.in_flight.spawn(answer(self.bot.clone(), frame));
                     }
@@ -135,18 +135,18 @@ impl Connection {
         }
     }
 
-    async fn send(&mut self, message: Message) -> Result<(), Ending> {
+    async fn send(&mut self, message: Message) -> Result<(), Disconnect> {
         let sent = timeout(LONGEST_SILENCE, self.socket.send(message)).await;
-        sent.map_err(|_| Ending::lost("Slack stopped reading"))?.map_err(Ending::lost)
+        sent.map_err(|_| Disconnect::lost("Slack stopped reading"))?.map_err(Disconnect::lost)
     }
 }
 
 /// The next frame's JSON, or null for one that has none, such as a pong.
-async fn read(socket: &mut Socket, deadline: Instant) -> Result<Value, Ending> {
+async fn read(socket: &mut Socket, deadline: Instant) -> Result<Value, Disconnect> {
     match timeout_at(deadline, socket.next()).await {
-        Err(_) => Err(Ending::lost("Slack stopped answering")),
-        Ok(None | Some(Ok(Message::Close(_)))) => Err(Ending::lost("Slack closed it")),
-        Ok(Some(Err(error))) => Err(Ending::lost(error)),
+        Err(_) => Err(Disconnect::lost("Slack stopped answering")),
+        Ok(None | Some(Ok(Message::Close(_)))) => Err(Disconnect::lost("Slack closed it")),
+        Ok(Some(Err(error))) => Err(Disconnect::lost(error)),
         Ok(Some(Ok(Message::Text(text)))) => Ok(serde_json::from_str(&text).unwrap_or_default()),
         Ok(Some(Ok(_))) => Ok(Value::Null),
     }

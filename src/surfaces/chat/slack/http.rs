@@ -37,7 +37,7 @@ impl FromRequest<SlackBot> for FromSlack {
             bot.api.settings.signing_secret.as_ref().ok_or_else(Problem::no_route)?,
             &head.headers,
             &body,
-            bot.approvals.clock.now(),
+            bot.app.clock.now(),
         )
         .map_err(|error| Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", error))?;
         Ok(Self(body))

@@ -53,7 +53,7 @@ impl SlackBot {
             answers: answers(&payload["view"]["state"]["values"]),
             page_bytes: PAGE_BYTES,
         };
-        let reply = click.handle(&self.approvals).await;
+        let reply = click.handle(&self.app).await;
         let is_home = origin.channel.is_none();
         if is_home
             && (is_submission || matches!(click.action.verb, Verb::Revoke(_) | Verb::GrantRead(..)))
@@ -66,7 +66,7 @@ impl SlackBot {
             Reply::Dialog(dialog) => dialog,
             Reply::Refusal(words) if is_in_modal || is_home => Dialog::saying(&words),
             Reply::Refusal(words) => {
-                tokio::spawn(self.clone().whisper(payload, origin, words));
+                tokio::spawn(self.clone().tell_privately(payload, origin, words));
                 return None;
             }
         };
@@ -91,7 +91,7 @@ impl SlackBot {
         let form = [(key, handle.as_str().unwrap_or_default()), ("view", &view.to_string())];
         if let Err(error) = self.api.call(method, &form).await {
             tracing::warn!("Slack did not show a dialog: {error}");
-            self.whisper(
+            self.tell_privately(
                 payload,
                 origin,
                 "Slack could not open the dialog. Please try again.".to_owned(),
@@ -101,7 +101,7 @@ impl SlackBot {
     }
 
     /// Tells only the person who clicked.
-    async fn whisper(self, payload: Value, origin: Origin, words: String) {
+    async fn tell_privately(self, payload: Value, origin: Origin, words: String) {
         let Some(channel) = origin.channel else { return };
         let text = blocks::escape(&words);
         let thread = origin.card.filter(|card| card.thread != card.id).map(|card| card.thread);

@@ -11,7 +11,7 @@ use crate::{
     services::apis::{PlatformError, slack::SlackApi},
     surfaces::{
         cards::Card,
-        chat::{Messenger, Spot},
+        chat::{Messenger, Placement},
     },
 };
 
@@ -49,7 +49,7 @@ impl Messenger for SlackMessenger {
     fn post<'a>(
         &'a self,
         to: &'a Destination,
-        spot: Spot<'a>,
+        placement: Placement<'a>,
         card: &'a Card,
     ) -> BoxFuture<'a, Result<Message, PlatformError>> {
         Box::pin(async move {
@@ -61,7 +61,7 @@ impl Messenger for SlackMessenger {
                 ("unfurl_media", "false"),
             ];
             let mut thread = None;
-            if let Spot::Thread { root, is_cold } = spot {
+            if let Placement::Thread { root, is_cold } = placement {
                 thread = Some(root.thread.as_str());
                 form.push(("thread_ts", &root.thread));
                 form.extend(is_cold.then_some(("reply_broadcast", "true")));
@@ -87,7 +87,7 @@ impl Messenger for SlackMessenger {
     ) -> BoxFuture<'a, Result<(), PlatformError>> {
         Box::pin(async move {
             let to = Destination { platform: Platform::Slack, address: user.to_owned() };
-            self.post(&to, Spot::Channel, card).await.map(drop)
+            self.post(&to, Placement::Channel, card).await.map(drop)
         })
     }
 

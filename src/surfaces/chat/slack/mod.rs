@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::messenger::SlackMessenger;
 use super::Link;
-use crate::{app::Approvals, model::domain::notice::Platform, services::apis::slack::SlackApi};
+use crate::{app::App, model::domain::notice::Platform, services::apis::slack::SlackApi};
 
 /// A submission repeats its whole modal, which over HTTP is also form-encoded.
 const MAX_PAYLOAD_BYTES: usize = 2 << 20;
@@ -24,13 +24,13 @@ const MAX_PAYLOAD_BYTES: usize = 2 << 20;
 /// Answers what Slack sends, whichever way it came.
 #[derive(Clone)]
 pub struct SlackBot {
-    pub approvals: Arc<Approvals>,
+    pub app: Arc<App>,
     pub api: Arc<SlackApi>,
 }
 
-pub fn link(approvals: Arc<Approvals>, api: Arc<SlackApi>, stopping: CancellationToken) -> Link {
+pub fn link(app: Arc<App>, api: Arc<SlackApi>, stopping: CancellationToken) -> Link {
     let messenger = Arc::new(SlackMessenger(api.clone()));
-    let bot = SlackBot { approvals, api };
+    let bot = SlackBot { app, api };
     let (routes, listener) = match bot.api.settings.app_token {
         Some(_) => (Router::new(), Some(socket::listen(bot, stopping).boxed())),
         None => (http::routes(bot), None),

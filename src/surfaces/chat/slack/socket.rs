@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     SlackBot,
-    connection::{Connection, Ending},
+    connection::{Connection, Disconnect},
 };
 use crate::services::{apis::PlatformError, jobs::backoff};
 
@@ -33,7 +33,7 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
                 std::mem::take(&mut newest).cancel();
                 let (opened, (report, ending)) = (Instant::now(), oneshot::channel());
                 sockets.spawn(connection.serve(report, newest.clone(), stopping.clone()));
-                let ending = ending.await.unwrap_or_else(|_| Ending::lost("its task ended"));
+                let ending = ending.await.unwrap_or_else(|_| Disconnect::lost("its task ended"));
                 if opened.elapsed() > STEADY {
                     failures = 0;
                 }
@@ -42,7 +42,7 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
             Err(ending) => ending,
         };
         let wait = pause(&ending, failures);
-        if let Ending::Failed(error) = ending {
+        if let Disconnect::Failed(error) = ending {
             tracing::warn!(
                 "Slack's clicks cannot reach sayso; reconnecting in {:.0} s: {error}",
                 wait.as_secs_f32()
@@ -54,10 +54,12 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
 }
 
 /// The first mishap costs no wait, since clicks are lost for as long as no socket is open.
-fn pause(ending: &Ending, failures: u32) -> Duration {
+fn pause(ending: &Disconnect, failures: u32) -> Duration {
     match (ending, failures) {
-        (Ending::Failed(PlatformError::Throttled(wait)), _) => *wait,
-        (Ending::Refresh | Ending::Failed(PlatformError::Transient(_)), 0) => Duration::ZERO,
+        (Disconnect::Failed(PlatformError::Throttled(wait)), _) => *wait,
+        (Disconnect::Refresh | Disconnect::Failed(PlatformError::Transient(_)), 0) => {
+            Duration::ZERO
+        }
         _ => backoff(failures, LONGEST_BACKOFF),
     }
 }
@@ -68,14 +70,14 @@ mod tests {
 
     #[test]
     fn only_a_first_mishap_is_followed_at_once() {
-        let refused = Ending::Failed(PlatformError::NeedsOperator("link_disabled".to_owned()));
+        let refused = Disconnect::Failed(PlatformError::NeedsOperator("link_disabled".to_owned()));
         assert!(!pause(&refused, 0).is_zero());
-        for ending in [Ending::Refresh, Ending::lost("reset")] {
+        for ending in [Disconnect::Refresh, Disconnect::lost("reset")] {
             assert!(pause(&ending, 0).is_zero());
             assert!(pause(&ending, 1) < pause(&ending, 3));
             assert!(pause(&ending, u32::MAX) < LONGEST_BACKOFF * 2);
         }
         let wait = Duration::from_secs(90);
-        assert_eq!(pause(&Ending::Failed(PlatformError::Throttled(wait)), 0), wait);
+        assert_eq!(pause(&Disconnect::Failed(PlatformError::Throttled(wait)), 0), wait);
     }
 }

@@ -25,28 +25,29 @@ pub fn activity(view: &Card, is_personal: bool) -> Value {
 
 /// The first line becomes a banner, which is coloured for as long as someone has to decide.
 pub fn card(view: &Card, is_personal: bool) -> Value {
-    let mut canvas = Canvas { is_personal, ..Canvas::default() };
+    let mut builder = CardBuilder { is_personal, ..CardBuilder::default() };
     let mut blocks = view.blocks.as_slice();
     if let [Block::Line(title), rest @ ..] = blocks {
-        canvas.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
+        builder.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
         blocks = rest;
     }
-    blocks.iter().for_each(|block| canvas.block(block));
-    canvas.finish()
+    blocks.iter().for_each(|block| builder.block(block));
+    builder.finish()
 }
 
 /// Takes the place of a card for one person, so it needs a way back.
 pub fn dialog(view: &Dialog, back: &Press) -> Value {
-    let mut canvas = Canvas { is_personal: matches!(back, Press::Command(_)), ..Canvas::default() };
+    let mut builder =
+        CardBuilder { is_personal: matches!(back, Press::Command(_)), ..CardBuilder::default() };
     let title = [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
-    canvas.banner(&title, "emphasis");
-    view.blocks.iter().for_each(|block| canvas.block(block));
-    view.fields.iter().for_each(|field| canvas.field(field));
+    builder.banner(&title, "emphasis");
+    view.blocks.iter().for_each(|block| builder.block(block));
+    view.fields.iter().for_each(|field| builder.field(field));
     let mut back = form::button("Back", back);
     back["associatedInputs"] = "none".into();
-    let submit = view.submit.as_ref().map(|submit| button(submit, canvas.is_personal));
-    canvas.actions(&Vec::from_iter(submit.into_iter().chain([back])));
-    canvas.finish()
+    let submit = view.submit.as_ref().map(|submit| button(submit, builder.is_personal));
+    builder.actions(&Vec::from_iter(submit.into_iter().chain([back])));
+    builder.finish()
 }
 
 fn asks(block: &Block) -> bool {
@@ -55,7 +56,7 @@ fn asks(block: &Block) -> bool {
 }
 
 #[derive(Default)]
-struct Canvas {
+struct CardBuilder {
     body: Vec<Value>,
     mentions: Vec<Value>,
     text: TextWriter,
@@ -65,7 +66,7 @@ struct Canvas {
     is_personal: bool,
 }
 
-impl Canvas {
+impl CardBuilder {
     fn banner(&mut self, title: &[Span], style: &str) {
         let inlines = title.iter().flat_map(|one| self.span(one, json!({ "size": "Medium" })));
         let items = [paragraph(inlines.collect())];

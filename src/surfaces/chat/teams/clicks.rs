@@ -9,7 +9,7 @@ use super::{
     form::{self, Press},
 };
 use crate::{
-    app::{Actor, Failure, Reach},
+    app::{Actor, AppError, Visibility},
     model::domain::{
         notice::{Destination, Platform},
         person::{Identity, Member, Surface},
@@ -66,7 +66,7 @@ impl TeamsBot {
             (None, Verb::Revoke(_)) => Press::Command(Command::Grants),
             (None, _) => Press::Command(Command::Pending),
         };
-        match (click.handle(&self.approvals).await, &click.conversation) {
+        match (click.handle(&self.app).await, &click.conversation) {
             (Reply::Refusal(words), _) => saying(&words),
             (Reply::Dialog(dialog), _) => Some(showing(adaptive::dialog(&dialog, &back)))
                 .filter(adaptive::fits)
@@ -81,15 +81,16 @@ impl TeamsBot {
     }
 
     async fn back(&self, id: &str, identity: Identity, conversation: &Destination) -> Value {
-        let actor = Actor { identity, conversation: Some(conversation), reach: Reach::All };
+        let actor =
+            Actor { identity, conversation: Some(conversation), visibility: Visibility::All };
         // Others in the conversation may see more, so the card is drawn from the whole request.
-        let request = match self.approvals.view(id, &actor).await {
-            Ok(_) => self.approvals.request(Reach::All, id).await,
+        let request = match self.app.view(id, &actor).await {
+            Ok(_) => self.app.request(Visibility::All, id).await,
             Err(failure) => Err(failure),
         };
         match request {
             Ok(request) => self.current_card(&request, conversation).await,
-            Err(Failure::Store(error)) => {
+            Err(AppError::Store(error)) => {
                 tracing::error!(%error, "a card could not be read");
                 saying("sayso could not read the request just now. Please try again.")
             }
@@ -100,8 +101,7 @@ impl TeamsBot {
     async fn current_card(&self, request: &Request, conversation: &Destination) -> Value {
         let shrunk = request.notice(conversation).map_or(0, |notice| notice.shrunk);
         let card =
-            fitting_card(&self.approvals, self.messenger.as_ref(), request, conversation, shrunk)
-                .await;
+            fitting_card(&self.app, self.messenger.as_ref(), request, conversation, shrunk).await;
         showing(adaptive::card(&card, false))
     }
 }

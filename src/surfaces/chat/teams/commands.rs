@@ -8,7 +8,7 @@ use crate::{
     services::{apis::PlatformError, jobs::backoff},
     surfaces::{
         cards::{Block, Card, Command, Span},
-        chat::commands::Asker,
+        chat::commands::CommandContext,
     },
 };
 
@@ -17,7 +17,7 @@ const REPLY_TRIES: u32 = 3;
 const LONGEST_REPLY_WAIT: Duration = Duration::from_secs(10);
 
 impl TeamsBot {
-    pub(super) async fn converse(self: Arc<Self>, activity: Activity) {
+    pub(super) async fn serve_connection(self: Arc<Self>, activity: Activity) {
         if let Err(error) = self.respond(&activity).await {
             tracing::warn!("could not answer a message in Teams: {error}");
         }
@@ -25,14 +25,14 @@ impl TeamsBot {
 
     pub(super) async fn answer(&self, identity: Identity, command: Command) -> Card {
         let messenger = self.messenger.as_ref();
-        Asker { approvals: &self.approvals, messenger, identity }.answer(command).await
+        CommandContext { app: &self.app, messenger, identity }.answer(command).await
     }
 
     async fn respond(&self, activity: &Activity) -> Result<(), PlatformError> {
         let Some(service_url) = self.api.trusted(activity.service_url()) else { return Ok(()) };
         let here = activity.conversation();
         let say = async |conversation: &str, card: Card| {
-            patiently(|| self.messenger.reply(&service_url, conversation, &card)).await.map(drop)
+            with_retries(|| self.messenger.reply(&service_url, conversation, &card)).await.map(drop)
         };
         let command = Command::read(&activity.words());
         let Some(identity) = identity(activity).filter(|_| command != Command::Help) else {
@@ -42,7 +42,8 @@ impl TeamsBot {
             return say(here, self.answer(identity, command).await).await;
         }
         let told = async {
-            let chat = patiently(|| self.messenger.open_chat(&service_url, &identity.id)).await?;
+            let chat =
+                with_retries(|| self.messenger.open_chat(&service_url, &identity.id)).await?;
             say(&chat, self.answer(identity.clone(), command).await).await
         };
         let words = match told.await {
@@ -55,7 +56,7 @@ impl TeamsBot {
     }
 }
 
-async fn patiently<T, F>(send: impl Fn() -> F) -> Result<T, PlatformError>
+async fn with_retries<T, F>(send: impl Fn() -> F) -> Result<T, PlatformError>
 where
     F: Future<Output = Result<T, PlatformError>>,
 {

@@ -62,11 +62,11 @@ async fn authenticate(bot: &TeamsBot, request: Request) -> Result<Activity, Prob
             "The Bot Framework's signing keys could not be fetched yet.",
         ),
     })?;
-    let (settings, now) = (&bot.api.settings, bot.approvals.clock.now());
-    let voucher = token.verify(&key, settings.issuer, &settings.app_id, now).map_err(refuse)?;
+    let (settings, now) = (&bot.api.settings, bot.app.clock.now());
+    let verified = token.verify(&key, settings.issuer, &settings.app_id, now).map_err(refuse)?;
     let activity: Activity = parse_json(&read_body(body, MAX_BODY_BYTES).await?)?;
     let channel_id = activity.text("/channelId").unwrap_or_default();
-    voucher.covers(activity.service_url(), channel_id).map_err(refuse)?;
+    verified.covers(activity.service_url(), channel_id).map_err(refuse)?;
     Ok(activity)
 }
 

@@ -27,7 +27,7 @@ impl TeamsBot {
                 if activity.is_personal() || activity.lists_bot("entities", "/mentioned/id") =>
             {
                 self.note_presence(&activity).await?;
-                tokio::spawn(self.converse(activity));
+                tokio::spawn(self.serve_connection(activity));
                 Ok(())
             }
             _ => Ok(()),
@@ -36,7 +36,7 @@ impl TeamsBot {
 
     /// A click or a mention shows that the app is there, even if its installation went unheard.
     pub(super) async fn note_presence(&self, activity: &Activity) -> Result<(), StoreError> {
-        let known = self.approvals.store.install(activity.channel()).await?;
+        let known = self.app.store.install(activity.channel()).await?;
         match known {
             Some(known) if !known.is_removed && known.service_url == activity.service_url() => {
                 Ok(())
@@ -57,7 +57,7 @@ impl TeamsBot {
             );
             return Ok(());
         }
-        let (install, now) = (Install { service_url, is_removed }, self.approvals.clock.now());
-        self.approvals.store.save_install(activity.channel(), activity.team(), &install, now).await
+        let (install, now) = (Install { service_url, is_removed }, self.app.clock.now());
+        self.app.store.save_install(activity.channel(), activity.team(), &install, now).await
     }
 }

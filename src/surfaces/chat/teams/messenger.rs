@@ -19,7 +19,7 @@ use crate::{
     },
     surfaces::{
         cards::Card,
-        chat::{Messenger, Spot},
+        chat::{Messenger, Placement},
     },
 };
 
@@ -119,13 +119,13 @@ impl Messenger for TeamsMessenger {
     fn post<'a>(
         &'a self,
         to: &'a Destination,
-        spot: Spot<'a>,
+        placement: Placement<'a>,
         card: &'a Card,
     ) -> BoxFuture<'a, Result<Message, PlatformError>> {
         Box::pin(async move {
             let service_url = self.service_url(&to.address).await?;
             // A reply brings its thread back into view, so a cold one needs nothing more.
-            let Spot::Thread { root, .. } = spot else {
+            let Placement::Thread { root, .. } = placement else {
                 return self.start_thread(&service_url, &to.address, card).await;
             };
             let conversation = format!("{}{THREAD_MARK}{}", to.address, root.thread);

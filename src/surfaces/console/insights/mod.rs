@@ -8,7 +8,7 @@ use askama::Template;
 
 use self::chart::Chart;
 use super::{
-    page::{self, Drawn, Frame, name},
+    page::{self, Frame, PageResult, name},
     visitor::Visitor,
 };
 use crate::{
@@ -77,9 +77,9 @@ impl Insights {
     }
 }
 
-pub async fn show(visitor: Visitor) -> Drawn {
+pub async fn show(visitor: Visitor) -> PageResult {
     let filter = page::read_query(visitor.query())?;
-    let stats = stats::read(&visitor.approvals, &visitor.viewer(), &filter).await?;
+    let stats = stats::read(&visitor.app, &visitor.viewer(), &filter).await?;
     let (volume, waits) = (Chart::volume(&stats), Chart::waits(&stats));
     page::draw(&Insights { frame: visitor.frame("Insights"), filter, volume, waits, stats })
 }

@@ -11,7 +11,7 @@ const COUNTS: &str = r#"SELECT
      WHERE status = 'pending' AND notices.record NOT LIKE '%"error":null%') AS failing_notices"#;
 
 #[derive(Clone)]
-pub struct Vitals {
+pub struct Gauges {
     pub pending: i64,
     pub oldest_pending: Option<Timestamp>,
     pub jobs: i64,
@@ -20,13 +20,13 @@ pub struct Vitals {
 }
 
 impl Store {
-    pub async fn vitals(&self) -> Result<Vitals, StoreError> {
+    pub async fn gauges(&self) -> Result<Gauges, StoreError> {
         let oldest = "SELECT record FROM requests WHERE status = 'pending' ORDER BY id LIMIT 1";
         let oldest = self.readers.row(Sql::new(oldest, Vec::new())).await?;
         let oldest: Option<Request> = oldest.map(|row| row.json("record")).transpose()?;
         let counts = self.readers.row(Sql::new(COUNTS, Vec::new())).await?;
         let count = |name| counts.as_ref().map_or(Ok(0), |row| row.get(name));
-        Ok(Vitals {
+        Ok(Gauges {
             pending: count("pending")?,
             oldest_pending: oldest.map(|request| request.created_at),
             jobs: count("jobs")?,

@@ -12,7 +12,7 @@ const MAX_LISTED: usize = 20;
 const MAX_TOOLS: usize = 3;
 const FOOTER: &str = "You get this because you may decide. A reply decides nothing.";
 
-pub struct Letter {
+pub struct MailContent {
     pub subject: String,
     pub body: String,
 }
@@ -42,7 +42,7 @@ impl Digest {
         }
     }
 
-    pub fn letter(self, config: &Config) -> Option<Letter> {
+    pub fn content(self, config: &Config) -> Option<MailContent> {
         let Self { first_subject, entries: mut paragraphs, count } = self;
         if count > MAX_LISTED {
             paragraphs.push(format!("And {} more.", count - MAX_LISTED));
@@ -55,7 +55,7 @@ impl Digest {
                 format!("Approval needed: {count} requests")
             }
         };
-        Some(Letter { subject, body: format!("{}\n\n{FOOTER}\n", paragraphs.join("\n\n")) })
+        Some(MailContent { subject, body: format!("{}\n\n{FOOTER}\n", paragraphs.join("\n\n")) })
     }
 }
 
@@ -63,7 +63,7 @@ fn state(request: &Request) -> &'static str {
     let mut terms = request.calls.iter().filter_map(|call| request.requirement(call));
     if terms.any(|terms| terms.escalations().any(|step| step.is_in_force)) {
         "Escalated"
-    } else if request.chased_until.is_zero() {
+    } else if request.reminded_until.is_zero() {
         "Approval needed"
     } else {
         "Still waiting"

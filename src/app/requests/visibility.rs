@@ -6,14 +6,14 @@ use crate::{model::domain::request::Request, services::config::Bounds};
 
 /// The requests that a caller may know of. Any other is "not found".
 #[derive(Debug, Clone, Copy)]
-pub enum Reach<'a> {
+pub enum Visibility<'a> {
     All,
     Agent(&'a str),
     /// A token's.
     Within(&'a Bounds),
 }
 
-impl Reach<'_> {
+impl Visibility<'_> {
     pub fn covers(self, request: &Request) -> bool {
         self.includes(&request.agent, request.context.tenant.as_deref())
     }

@@ -26,7 +26,7 @@ pub struct Run {
 
 /// Whatever is taken out is gone, so that one approval serves one call.
 #[derive(Default)]
-pub struct Ledger {
+pub struct CallTable {
     pub open: HashMap<Id, Open>,
     /// Requests whose call was answered with "call again", by fingerprint.
     parked: VecDeque<(String, Request)>,
@@ -34,7 +34,7 @@ pub struct Ledger {
     paused: VecDeque<(Run, Option<String>)>,
 }
 
-impl Ledger {
+impl CallTable {
     /// Returns a request that had to make room.
     pub fn park(&mut self, fingerprint: String, request: Request) -> Option<Request> {
         keep(&mut self.parked, (fingerprint, request)).map(|(_, request)| request)

@@ -23,14 +23,14 @@ use crate::{
     },
 };
 
-pub struct Rulebook {
+pub struct OfflinePolicy {
     pub people: People,
     pub policy: Policy,
     agents: Vec<String>,
 }
 
 /// A call to try the policy on.
-pub struct Trial {
+pub struct TrialCall {
     pub agent: String,
     pub context: Context,
     pub tool: String,
@@ -39,7 +39,7 @@ pub struct Trial {
     pub annotations: Option<Json>,
 }
 
-impl Trial {
+impl TrialCall {
     pub fn subject(&self) -> Subject<'_> {
         Subject {
             agent: &self.agent,
@@ -52,14 +52,14 @@ impl Trial {
     }
 }
 
-impl Rulebook {
+impl OfflinePolicy {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         Ok(Self::load_with(path, |_, _| ())?.0)
     }
 
     pub fn load_with_database(path: &Path) -> anyhow::Result<(Self, Database)> {
-        let (rulebook, database) = Self::load_with(path, connections::database)?;
-        Ok((rulebook, database.context("the database is not set")?))
+        let (offline, database) = Self::load_with(path, connections::database)?;
+        Ok((offline, database.context("the database is not set")?))
     }
 
     fn load_with<T>(path: &Path, more: fn(&File, &Place) -> T) -> anyhow::Result<(Self, T)> {
@@ -89,11 +89,11 @@ impl Rulebook {
         }
     }
 
-    pub fn judge(&self, trial: &Trial) -> Judgement {
+    pub fn judge(&self, trial: &TrialCall) -> Judgement {
         self.policy.judge(trial.subject(), &self.masker(trial))
     }
 
-    pub fn masker(&self, trial: &Trial) -> Masker {
+    pub fn masker(&self, trial: &TrialCall) -> Masker {
         let redact = self.policy.tool(&trial.tool).into_iter().flat_map(|tool| &tool.redact);
         let values = [&trial.arguments].into_iter().chain(&trial.annotations);
         Masker::new(values.map(|json| self.policy.source(&trial.tool, json)), [], redact)
