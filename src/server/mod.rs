@@ -4,19 +4,24 @@ mod jobs;
 mod listener;
 mod metrics;
 mod openapi;
-mod reload;
 mod routes;
 mod trace;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::Context;
 use futures_util::FutureExt;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::{net::TcpListener, signal::unix::Signal, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::{App, sign_in_link},
+    model::domain::text::causes,
     services::{
         apis::Platforms,
         clock::Clock,
@@ -136,4 +141,29 @@ fn lock_sqlite(database: &Database) -> anyhow::Result<Option<std::fs::File>> {
         )
     })?;
     Ok(Some(lock))
+}
+
+impl Server {
+    pub fn reload_on(&mut self, mut hangups: Signal, path: PathBuf) {
+        let port = self.address.port();
+        self.until_stopped(|app| async move {
+            while hangups.recv().await.is_some() {
+                if let Err(error) = reload(&app, &path, port).await {
+                    causes(&*error).lines().for_each(|line| tracing::error!("{line}"));
+                    tracing::error!("the reload is refused; the configuration in force stays");
+                }
+            }
+        });
+    }
+}
+
+async fn reload(app: &App, path: &Path, port: u16) -> anyhow::Result<()> {
+    let path = path.to_owned();
+    let mut config = tokio::task::spawn_blocking(move || Config::load(&path)).await??;
+    config.fill_in_port(port);
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    let policy_digest = config.policy.digest.clone();
+    app.reload(config).await?;
+    tracing::info!(policy_digest, "the reload is in force");
+    Ok(())
 }

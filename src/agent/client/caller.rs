@@ -5,8 +5,7 @@ use std::time::Duration;
 use super::{AgentClient, ClientError};
 use crate::model::{
     domain::{
-        call::{CallStatus, Via},
-        claim::OutcomeStatus,
+        call::{CallStatus, OutcomeStatus, Via},
         json::RawJson,
         text::excerpt,
     },

@@ -21,7 +21,11 @@ use super::{
 use crate::{
     agent::client::{Approval, Caller, Denial, warn},
     model::{
-        domain::{call::Effect, claim::OutcomeStatus, json::RawJson, request::RequestStatus},
+        domain::{
+            call::{Effect, OutcomeStatus},
+            json::RawJson,
+            request::RequestStatus,
+        },
         wire::{Request, SubmittedCall},
     },
 };

@@ -4,7 +4,6 @@ mod cancel;
 mod claim;
 pub(super) mod decide;
 mod deliveries;
-mod direct;
 mod narrowing;
 #[cfg(test)]
 mod properties;

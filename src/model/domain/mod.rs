@@ -5,7 +5,6 @@ pub mod audit;
 pub mod call;
 pub mod change;
 pub mod checkpoint;
-pub mod claim;
 pub mod delivery;
 pub mod edit;
 pub mod grant;

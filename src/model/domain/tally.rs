@@ -7,8 +7,7 @@ use std::{
 };
 
 use super::{
-    call::{Call, CallStatus, Verdict, Via},
-    claim::OutcomeStatus,
+    call::{Call, CallStatus, OutcomeStatus, Verdict, Via},
     named::named_enum,
     person::Viewers,
     request::Request,

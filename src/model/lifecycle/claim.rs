@@ -5,8 +5,7 @@ use serde_json::json;
 use super::{Draft, RawCalls};
 use crate::model::domain::{
     audit::{Event, sha256_hex},
-    call::{CallStatus, Verdict, Via},
-    claim::{Claim, Outcome, OutcomeStatus},
+    call::{CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
     job::Remark,
     refusal::Refusal,
     stop::Stop,

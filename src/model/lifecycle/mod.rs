@@ -8,7 +8,6 @@ mod cancel;
 mod claim;
 mod decide;
 mod details;
-mod direct;
 mod edit;
 mod erase;
 mod grant;
@@ -30,10 +29,9 @@ pub use self::{
     ballot::{
         Ballot, BallotError, CallRef, Choice, DecisionKind, MAX_COMMENT_CHARS, Rest, SeenOn, Voters,
     },
-    callback::Attempt,
+    callback::{Attempt, DirectTry},
     cancel::Canceller,
     details::Details,
-    direct::DirectTry,
     intake::Intake,
     open::Opening,
 };

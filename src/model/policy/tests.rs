@@ -160,7 +160,8 @@ fn no_rule_allows_a_destructive_call() {
 
 #[test]
 fn the_tools_table_overrides_hints_key_by_key() {
-    use {Effect::*, Risk::*};
+    use Effect::*;
+    use Risk::*;
     let harmless = Hints { effect: Some(Read), risk: Some(Low) };
     let alarming = Hints { effect: Some(Destructive), risk: Some(Critical) };
     for (settings, hints, expected) in [

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::domain::{claim::OutcomeStatus, json::RawJson};
+use crate::model::domain::{call::OutcomeStatus, json::RawJson};
 
 /// Asks for the one right to run an approved call.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

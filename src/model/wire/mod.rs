@@ -2,7 +2,6 @@
 
 mod admin;
 pub mod agents;
-mod audit;
 pub mod claim;
 mod grant;
 mod request;
@@ -12,7 +11,7 @@ mod submission;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::{admin::*, audit::*, grant::*, request::*, submission::*};
+pub use self::{admin::*, grant::*, request::*, submission::*};
 
 /// An error, sent as `application/problem+json`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -5,7 +5,6 @@ mod audit;
 mod bearer;
 mod decisions;
 mod deliveries;
-mod evidence;
 mod grants;
 mod requests;
 mod stats;
@@ -19,8 +18,8 @@ use crate::app::App;
 pub fn routes(app: Arc<App>) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(audit::list_audit))
-        .routes(routes!(evidence::verify_audit))
-        .routes(routes!(evidence::list_checkpoints))
+        .routes(routes!(audit::verify_audit))
+        .routes(routes!(audit::list_checkpoints))
         .routes(routes!(requests::list_requests))
         .routes(routes!(requests::show_request))
         .routes(routes!(decisions::show_details))

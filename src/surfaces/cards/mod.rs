@@ -11,7 +11,6 @@ mod console;
 mod dialog;
 mod edit;
 mod remark;
-mod result;
 
 use serde::Serialize;
 

@@ -1,12 +1,13 @@
-//! Short messages that are not a request's card.
+//! Short messages: replies in a card's thread, and the result that the requester is told.
 
 use super::{
     Block, Card, Console, Mention, Span,
-    call::{CallView, quote},
+    call::{CallView, icon, quote},
+    card::state,
     line, mention_line, plain, strong,
 };
 use crate::model::domain::{
-    checkpoint::Checkpoint, claim::OutcomeStatus, job::Remark, part::Part, request::Request,
+    call::OutcomeStatus, checkpoint::Checkpoint, job::Remark, part::Part, request::Request,
     text::excerpt,
 };
 
@@ -113,5 +114,30 @@ impl Card {
     pub(super) fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {
         blocks.insert(0, Block::Line(vec![strong(headline)]));
         Self { headline: headline.to_owned(), blocks }
+    }
+}
+
+const MAX_CALLS: usize = 5;
+const COMMENT_BYTES: usize = 500;
+
+impl Card {
+    /// Only the agent vouches for who the requester is. So this has no arguments, and nothing of a
+    /// call that is not for everyone.
+    pub fn result(request: &Request) -> Self {
+        let (status, state) = state(request);
+        let mut blocks = Vec::new();
+        if let Some(part) = Part::whole(request.clone()).open_to_all() {
+            for view in CallView::all(&part).take(MAX_CALLS) {
+                blocks.push(Block::Line(view.name(100)));
+                blocks.extend(view.outcome(COMMENT_BYTES));
+                blocks.extend(view.call.edit.as_ref().map(|_| line("A reviewer edited it.")));
+            }
+            let left_out = request.calls.len() - part.calls.len().min(MAX_CALLS);
+            blocks.extend((left_out > 0).then(|| line(format!("And {left_out} more."))));
+        }
+        blocks.extend(request.stop.then(|| line("The run was stopped.")));
+        blocks.push(Block::Footer(request.id.clone()));
+        let headline = format!("{} {state}: what {} asked for you", icon(status), request.agent);
+        Self::headed(&headline, blocks)
     }
 }

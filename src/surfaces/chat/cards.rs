@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Chat, Messenger, Placement, threads};
+use super::{Chat, Messenger, Placement};
 use crate::{
     app::{App, Visibility},
     model::domain::{
@@ -12,11 +12,12 @@ use crate::{
         json::RawJson,
         notice::{Destination, Message, Notice, NoticeStatus},
         part::Part,
-        request::Request,
+        request::{Context, Request},
     },
     services::{
         apis::PlatformError,
         jobs::{JobResult, Next, backoff},
+        store::{Store, StoreError},
     },
     surfaces::cards::{Card, Console},
 };
@@ -104,7 +105,7 @@ impl CardJob<'_> {
             return Ok(JobResult { next: Next::Again, pause });
         }
 
-        let keys = threads::keys(store, &self.request.context).await?;
+        let keys = thread_keys(store, &self.request.context).await?;
         let thread = store.thread(&to, &keys).await?;
         let placement = thread.as_ref().map_or(Placement::Channel, |thread| Placement::Thread {
             root: &thread.root,
@@ -270,4 +271,28 @@ impl CardJob<'_> {
         let _ = self.chat.app.store.commit(change).await?;
         Ok(())
     }
+}
+
+/// Also ends a loop of runs that name each other as parent.
+const MAX_ANCESTORS: usize = 16;
+
+/// Every name that the request's conversation goes by, most telling first.
+async fn thread_keys(store: &Store, context: &Context) -> Result<Vec<String>, StoreError> {
+    let tenant = context.tenant.as_deref();
+    let key = |kind, name: &str| serde_json::json!([tenant, kind, name]).to_string();
+    let mut keys = Vec::new();
+    // A sub-agent belongs with its parent, even when it has a thread of its own.
+    let mut parent = context.parent_run.clone();
+    for _ in 0..MAX_ANCESTORS {
+        let Some(run) = parent else { break };
+        let thread;
+        (thread, parent) = store.run_context(tenant, &run).await?;
+        keys.extend(thread.map(|thread| key("thread", &thread)));
+        keys.push(key("run", &run));
+    }
+    keys.extend(context.thread.iter().map(|thread| key("thread", thread)));
+    keys.extend(context.run.iter().map(|run| key("run", run)));
+    let mut seen = std::collections::HashSet::new();
+    keys.retain(|key| seen.insert(key.clone()));
+    Ok(keys)
 }

@@ -2,13 +2,11 @@
 //! platform's folder only translates.
 
 mod cards;
-mod checkpoints;
 mod clicks;
 mod commands;
-mod requester;
+mod messages;
 pub mod slack;
 pub mod teams;
-mod threads;
 
 use std::{sync::Arc, time::Duration};
 

@@ -7,8 +7,7 @@ use http::StatusCode;
 
 use super::{
     call::Badge,
-    page::{self, Frame, PageError, PageResult, name},
-    paging::{self, Paged},
+    page::{self, Frame, PageError, PageResult, Paged, filter_query, name, next_page},
     visitor::Visitor,
 };
 use crate::{
@@ -65,10 +64,10 @@ pub async fn show(visitor: Visitor) -> PageResult {
     let explorer = AuditLogPage {
         frame: visitor.frame("Audit log"),
         form: url::form_urlencoded::parse(visitor.query().as_bytes()).into_owned().collect(),
-        query: paging::filter_query(&visitor),
+        query: filter_query(&visitor),
         fault,
         rows: found.items.iter().map(|row| Line::of(row, found.when_error(row))).collect(),
-        older: paging::next_page(&visitor, found.next_cursor),
+        older: next_page(&visitor, found.next_cursor),
     };
     page::draw_with(status, &explorer)
 }

@@ -11,8 +11,7 @@ use super::{
 };
 use crate::model::{
     domain::{
-        call::{Call, CallStatus, Effect, Risk},
-        claim::OutcomeStatus,
+        call::{Call, CallStatus, Effect, OutcomeStatus, Risk},
         json::Json,
         layout::{argument_lines, hidden_keys},
         person::Surface,

@@ -4,8 +4,7 @@ use askama::Template;
 use http::StatusCode;
 
 use super::{
-    page::{self, Frame, PageError, PageResult, name},
-    paging::{self, Paged},
+    page::{self, Frame, PageError, PageResult, Paged, name, next_page},
     visitor::{Posted, Visitor},
 };
 use crate::{
@@ -80,6 +79,6 @@ async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult
             grant,
         }
     });
-    let older = paging::next_page(visitor, found.next_cursor);
+    let older = next_page(visitor, found.next_cursor);
     page::draw_with(status, &Grants { frame, rows: rows.collect(), older })
 }

@@ -12,7 +12,6 @@ mod guard;
 mod inbox;
 mod insights;
 mod page;
-mod paging;
 mod policy;
 mod request;
 mod requests;

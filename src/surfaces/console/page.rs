@@ -5,10 +5,13 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use http::StatusCode;
 use serde::de::DeserializeOwned;
 
-use super::assets;
+use super::{assets, visitor::Visitor};
 use crate::{
     app::AppError,
-    model::domain::{refusal::Refusal, text::visible},
+    model::{
+        domain::{refusal::Refusal, text::visible},
+        wire::Paging,
+    },
     services::{config::Config, store::StoreError},
     surfaces::http::{Problem, parse_query},
 };
@@ -175,4 +178,30 @@ struct ErrorPage {
 pub fn draw_error(error: &PageError, config: &Config) -> Response {
     let frame = Frame::bare(config, error.status.canonical_reason().unwrap_or_default());
     draw_with(error.status, &ErrorPage { frame, words: name(&error.words) }).into_response()
+}
+
+const ROWS: usize = 50;
+
+pub struct Paged<Filter>(pub Filter, pub Paging);
+
+impl<Filter: DeserializeOwned> Paged<Filter> {
+    pub fn read(visitor: &Visitor) -> Result<Self, PageError> {
+        let Paging { cursor, .. } = read_query(visitor.query())?;
+        let paging = Paging { limit: Some(ROWS), cursor, order: None };
+        Ok(Self(read_query(&filter_query(visitor))?, paging))
+    }
+}
+
+/// The query, less its cursor.
+pub fn filter_query(visitor: &Visitor) -> String {
+    let pairs =
+        visitor.query().split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("cursor="));
+    Vec::from_iter(pairs).join("&")
+}
+
+/// This page's address, with the same filter and another cursor.
+pub fn next_page(visitor: &Visitor, cursor: Option<String>) -> Option<String> {
+    let mut query = url::form_urlencoded::Serializer::new(filter_query(visitor));
+    let query = query.append_pair("cursor", &cursor?).finish();
+    Some(format!("{}?{query}", visitor.here.split('?').next()?))
 }

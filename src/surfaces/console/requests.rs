@@ -4,8 +4,7 @@ use askama::Template;
 
 use super::{
     call::Badge,
-    page::{self, Frame, PageResult},
-    paging::{self, Paged},
+    page::{self, Frame, PageResult, Paged, next_page},
     visitor::Visitor,
 };
 use crate::{
@@ -64,6 +63,6 @@ pub async fn show(visitor: Visitor) -> PageResult {
     let Paged(filter, paging) = Paged::read(&visitor)?;
     let viewer = visitor.viewer();
     let found = queries::requests(&visitor.app, &viewer, &filter, &paging, Summary::of).await?;
-    let older = paging::next_page(&visitor, found.next_cursor);
+    let older = next_page(&visitor, found.next_cursor);
     page::draw(&Requests { frame: visitor.frame("Requests"), filter, rows: found.items, older })
 }

@@ -1,21 +1,29 @@
 //! What the HTTP surfaces share: bounded reading, and errors as `application/problem+json`.
 
 mod body;
-mod download;
 mod problem;
-
-use axum::extract::{FromRequestParts, Path};
-use http::{StatusCode, request::Parts};
-use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub use self::{
     body::{read_body, take_turn},
-    download::audit_file,
     problem::Problem,
 };
+use axum::{
+    BoxError,
+    body::Body,
+    extract::{FromRequestParts, Path},
+    response::{IntoResponse, Response},
+};
+use futures_util::Stream;
+use http::{
+    StatusCode,
+    header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+    request::Parts,
+};
+use serde::de::{DeserializeOwned, IgnoredAny};
+
 use crate::model::{
     domain::{mask::Masker, text::excerpt},
-    wire::Paging,
+    wire::{ExportFormat, Paging},
 };
 
 /// 400 for what is not JSON, and 422, naming the field, for JSON of the wrong shape.
@@ -78,4 +86,18 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment
             Path::from_request_parts(parts, state).await.map_err(|_| Problem::no_route())?;
         Ok(Self(segments))
     }
+}
+
+/// An error breaks the connection, so that the client does not take the file for whole.
+pub fn audit_file(
+    format: ExportFormat,
+    parts: impl Stream<Item = Result<Vec<u8>, impl Into<BoxError>>> + Send + 'static,
+) -> Response {
+    let kind = match format {
+        ExportFormat::Csv => "text/csv; charset=utf-8",
+        ExportFormat::JsonLines => "application/x-ndjson",
+    };
+    let name = format!("attachment; filename=\"audit.{format}\"");
+    ([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, name.as_str())], Body::from_stream(parts))
+        .into_response()
 }

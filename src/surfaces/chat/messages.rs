@@ -1,11 +1,11 @@
-//! The job that tells the requester the result, in a direct message.
+//! The jobs that post something other than a card: the requester's result, and the checkpoint.
 
 use std::time::Duration;
 
-use super::Chat;
+use super::{Chat, Placement};
 use crate::{
     app::Visibility,
-    model::domain::notice::Destination,
+    model::domain::{checkpoint::Checkpoint, notice::Destination},
     services::{
         apis::PlatformError,
         jobs::{JobResult, Next, backoff},
@@ -48,5 +48,37 @@ impl Chat {
             }
             _ => JobResult { next: Next::Done, pause },
         })
+    }
+}
+
+const LONGEST_CHECKPOINT_BACKOFF: Duration = Duration::from_secs(600);
+
+impl Chat {
+    /// Keeps trying for as long as the configuration names the channel.
+    pub async fn post_checkpoint(
+        &self,
+        checkpoint: &Checkpoint,
+        to: &Destination,
+        failures: u32,
+    ) -> JobResult {
+        let Some(messenger) = self.messenger(to) else {
+            tracing::warn!(%checkpoint, "not posted: {} is no longer configured", to.platform);
+            return JobResult::default();
+        };
+        let pause = messenger.pace().0;
+        let Err(error) =
+            messenger.post(to, Placement::Channel, &Card::checkpoint(checkpoint)).await
+        else {
+            return JobResult { next: Next::Done, pause };
+        };
+        tracing::warn!(%checkpoint, "could not post a checkpoint to {to}: {error}");
+        match error {
+            PlatformError::Throttled(wait) => JobResult { next: Next::Again, pause: wait },
+            _ if self.app.config().audit.checkpoint_channels.contains(to) => JobResult {
+                next: Next::After(backoff(failures, LONGEST_CHECKPOINT_BACKOFF)),
+                pause,
+            },
+            _ => JobResult { next: Next::Done, pause },
+        }
     }
 }
