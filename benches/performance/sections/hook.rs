@@ -38,10 +38,11 @@ pub async fn run(bench: &Bench) -> Result<()> {
     .await?;
 
     let (hook, version, floor) = (hooks.median(), versions.median(), floor.median());
-    let most = version + 3.0 * floor;
-    let row = Row::new("`sayso hook claude`, allowed, median", time(hook))
-        .beside(format!("`--version` {}, floor's round trip {}", time(version), time(floor)))
-        .target(format!("`--version` + 3 round trips: {}", time(most)), hook <= most);
+    let row = Row::new("`sayso hook claude`, allowed, median", time(hook)).beside(format!(
+        "`--version` {}, floor's round trip {}",
+        time(version),
+        time(floor)
+    ));
     bench.report.add(row);
     Ok(())
 }

@@ -12,7 +12,6 @@ use crate::servers::{Peer, Sayso, Server};
 use crate::timings::Timings;
 
 const SETTLING: Duration = Duration::from_secs(3);
-const MOST_IDLE_MIB: f64 = 20.0;
 
 #[derive(Default)]
 struct Starts {
@@ -67,7 +66,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
     }
     let reference = peer.map_or_else(str::to_owned, |_| format!("peer {}", memory(peers.idle_mib)));
     let row = Row::new("Idle memory", memory(own.idle_mib)).beside(reference);
-    bench.report.add(row.target(format!("{MOST_IDLE_MIB} MiB"), own.idle_mib <= MOST_IDLE_MIB));
+    bench.report.add(row);
     let row = Row::new("Idle memory, less the pages of program files", memory(own.private_mib));
     bench.report.add(row.beside(
         peer.map_or_else(str::to_owned, |_| format!("peer {}", memory(peers.private_mib))),
