@@ -5,7 +5,7 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo install --locked --path . --root /out
+    cargo install --locked --profile dist --path . --root /out
 
 FROM debian:bookworm-slim
 # Not pinned, since Debian withdraws a version once it has a security fix.
