@@ -14,8 +14,18 @@ concurrency:
 
 jobs:
   checks:
+    name: ${{ matrix.stages }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { stages: lint, cache: lint }
+          # The interop stage reads what the tests on SQLite recorded.
+          - { stages: sqlite interop, cache: tests }
+          - { stages: postgres, cache: tests }
+          - { stages: faults typescript, cache: binary }
     # .ci/run expects root on Debian.
     container:
       image: rust:1.95-bookworm
@@ -24,12 +34,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v4
+      - uses: ./.github/actions/setup
         with:
-          node-version: 20
-      - name: Install rustfmt, Clippy and Python
-        run: |
-          rustup component add rustfmt clippy
-          apt-get update -qq
-          apt-get install -y -qq --no-install-recommends python3-venv
-      - run: .ci/run
+          cache: ${{ matrix.cache }}
+      - run: .ci/run ${{ matrix.stages }}
