@@ -1,4 +1,4 @@
-//! Accepts connections, within bounds that no client can stretch.
+//! Accepts connections, with limits on their number, header size and idle time.
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,17 +17,17 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::surfaces::http::Problem;
 
-/// For a request's headers to arrive, so also how long an idle connection is kept.
+/// How long a request's headers may take to arrive, and so how long an idle connection is kept.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(20);
-/// For a client that has stopped reading its reply.
+/// How long to wait for a client that has stopped reading its reply.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 32 << 10;
-/// Beyond the limit, this many more connections are told to come back, each within the time given.
+/// Over the connection limit, this many more connections get a 503, each within this time.
 const REFUSALS: (usize, Duration) = (128, Duration::from_secs(2));
 /// Open files that are left for the database, callbacks and chat.
 const SPARE_FILES: u64 = 512;
 
-/// As many of `wanted` connections as the system lets this process hold.
+/// Returns `wanted`, or fewer if the limit on open files does not allow so many connections.
 pub fn within_file_limit(wanted: u32) -> std::io::Result<usize> {
     let files = rlimit::increase_nofile_limit(u64::from(wanted) + 8 * SPARE_FILES)?;
     let room = files.saturating_sub(SPARE_FILES).max(files / 2);
@@ -65,7 +65,7 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
     connections.wait().await;
 }
 
-/// A connection's errors are its client's doing, and are not logged.
+/// Errors on a connection are caused by its client, so they are not logged.
 async fn serve_connection(
     stream: TcpStream,
     app: Router,

@@ -13,9 +13,10 @@ use crate::{
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-/// Anyone may scrape, and must not be able to load the database by it.
+/// `/metrics` needs no token, so its figures are cached to keep strangers from loading the
+/// database.
 const REUSED_FOR: Duration = Duration::from_secs(1);
-/// Under the ten seconds that Prometheus waits, so that an outage is reported and not timed out.
+/// This is below Prometheus's ten-second timeout, so that a scrape can report a database outage.
 const READ_TIMEOUT: Duration = Duration::from_secs(6);
 
 #[derive(Clone)]

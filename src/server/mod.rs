@@ -38,7 +38,7 @@ use crate::{
     },
 };
 
-/// For calls in flight when the server is told to stop.
+/// How long calls in flight may take to finish after the server is told to stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 pub struct Server {
@@ -46,7 +46,7 @@ pub struct Server {
     app: Arc<App>,
     stopping: CancellationToken,
     tasks: JoinSet<()>,
-    /// Held while the server runs on SQLite.
+    /// The lock that keeps a second server off the SQLite file.
     _lock: Option<std::fs::File>,
 }
 
@@ -62,7 +62,8 @@ impl Server {
         let (clock, http) = (Clock::system(), outbound::client()?);
         let store = Store::open(&config.database).await?;
         if lock.is_some() {
-            // Not at once: the last server may have posted to a paced channel a moment ago.
+            // Wait a second, because the previous server may just have posted to a rate-limited
+            // channel.
             store.shorten_leases(clock.now() + Duration::from_secs(1)).await?;
         }
         let platforms = Platforms::new(&config, &http, &clock);
@@ -103,7 +104,7 @@ impl Server {
         Ok(server)
     }
 
-    /// For work that may be cut off at any point.
+    /// Spawns background work that is safe to cancel at any point.
     fn until_stopped<F>(&mut self, work: impl FnOnce(Arc<App>) -> F)
     where
         F: Future<Output = ()> + Send + 'static,
@@ -117,7 +118,7 @@ impl Server {
         Ok(sign_in_link(&self.app.config(), store, email, clock.now()).await?)
     }
 
-    /// Resolves only if a part of the server has died, which a restart is the cure for.
+    /// Resolves only if one of the server's tasks has died. The process should then exit.
     pub async fn crashed(&mut self) {
         self.tasks.join_next().await;
     }

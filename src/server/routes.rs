@@ -1,4 +1,4 @@
-//! All routes in one router, with those that need no token.
+//! Combines all routes in one router, and defines those that need no token.
 
 use std::sync::{Arc, LazyLock};
 

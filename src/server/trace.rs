@@ -15,17 +15,17 @@ use crate::{model::domain::text::shorten, services::metrics::METRICS};
 
 const HEADER: &str = "x-request-id";
 
-/// Not an `async fn`, which would hold a second copy of the request for as long as a long-poll.
+/// An `async fn` would keep a second copy of the request for the length of a long-poll.
 pub fn trace(request: Request, next: Next) -> impl Future<Output = Response> {
     let offered = request.headers().get(HEADER).and_then(|id| id.to_str().ok()).filter(|id| {
         (1..=64).contains(&id.len())
             && id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
     });
     let id = offered.map_or_else(crate::services::random::hex::<8>, str::to_owned);
-    // The pattern and not the path, which may hold a sign-in link's secret.
+    // Log the route's pattern, because the path may hold a sign-in link's secret.
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let (method, start) = (request.method().clone(), Instant::now());
-    // At the highest level, so that every level of log has the ids.
+    // The span has the error level, so that its ids appear whatever the log level is.
     let span = tracing::error_span!("http", request_id = id, request = Empty);
 
     next.run(request).instrument(span.clone()).map(move |mut response| {

@@ -73,7 +73,7 @@ impl<const SCOPE: usize> Bearer<SCOPE> {
         Ok(Viewer { visibility: self.visibility(), person, config: self.config.clone() })
     }
 
-    /// For the audit log: the token's person, or else its name.
+    /// The name that the audit log shows: the token's person, or else the token's own name.
     pub fn name(&self) -> String {
         self.token().person.clone().unwrap_or_else(|| format!("token:{}", self.token().name))
     }

@@ -36,7 +36,8 @@ impl FromRequest<Gateway> for Signed {
             Segments::<HashMap<String, String>>::from_request_parts(&mut head, gateway).await?;
         let name = path.remove("agent").unwrap_or_default();
         let body = read_body(body, body_limit as usize).await?;
-        // Taken after the body, so that a slow sender cannot outlast the removal of its secret.
+        // The configuration is read after the body, so that a slow sender cannot use a secret that
+        // was removed meanwhile.
         let (config, now) = (gateway.app.config(), gateway.app.clock.now());
 
         // An unknown agent fails exactly as a wrong secret does, so that names cannot be probed.
@@ -49,7 +50,8 @@ impl FromRequest<Gateway> for Signed {
                 }
                 other => unauthorized(other),
             })?;
-        // Counted after the signature, so that a stranger cannot use up an agent's allowance.
+        // The rate is checked after the signature, so that a stranger cannot use up an agent's
+        // allowance.
         if agent.is_some_and(|agent| agent.rate.check().is_err()) {
             let detail = format!(
                 "The agent is over its limit of {} requests a second.",

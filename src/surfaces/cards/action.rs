@@ -1,10 +1,10 @@
-//! What a button asks for. Buttons outlive releases, so this encoding is a stored format.
+//! What a button asks for. Posted buttons outlive releases, so this encoding is a stored format.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::domain::grant::Offer;
 
-/// It names a request, calls and revisions. Everything else is read from our own record.
+/// An action names only a request, calls and revisions. Everything else is read from the database.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(from = "(String, Verb)", into = "(String, Verb)")]
 pub struct Action {
@@ -21,25 +21,25 @@ pub struct Target(pub usize, pub u32);
 pub enum Verb {
     Approve(Target),
     ApproveAll(Vec<Target>),
-    /// From the last page of Details.
+    /// This button is on the last page of Details, so the person has read the whole call.
     ApproveRead(Target),
     /// Opens the form for a comment.
     AskApprove(Target),
     Grant(Target, Offer),
-    /// From the last page of Details.
+    /// This button is on the last page of Details, so the person has read the whole call.
     GrantRead(Target, Offer),
     AskEdit(Target),
     Edit(Target),
     /// Opens the form for one call, or for all.
     AskReject(Option<Target>),
     Reject(Option<Target>),
-    /// With the page.
+    /// Opens Details at this page.
     Details(Target, usize),
     /// Details with secrets shown.
     Reveal(Target, usize),
     /// A page of the list of all calls.
     List(usize),
-    /// With the id of a grant that was given on this request.
+    /// Revokes the grant with this id, which was given on this request.
     Revoke(String),
 }
 

@@ -15,7 +15,7 @@ pub struct CallView<'a> {
     pub request: &'a Request,
     pub position: usize,
     pub call: &'a Call,
-    /// Leaves out whatever the agent wrote, and whatever could quote it.
+    /// If set, the view leaves out the agent's text and anything that could quote it.
     pub is_veiled: bool,
 }
 
@@ -24,7 +24,7 @@ impl<'a> CallView<'a> {
         Self { request, position, call: &request.calls[position], is_veiled: false }
     }
 
-    /// For one person who may see them.
+    /// The views of all calls, for one person who may see them.
     pub fn all(part: &'a Part) -> impl Iterator<Item = Self> {
         part.placed_calls().map(move |(position, call)| Self {
             request: part,
@@ -34,7 +34,7 @@ impl<'a> CallView<'a> {
         })
     }
 
-    /// For everyone in a channel.
+    /// The views of all calls for a channel, with the text of private calls left out.
     pub fn public(part: &'a Part) -> impl Iterator<Item = Self> {
         Self::all(part).map(move |view| Self { is_veiled: part.is_private_call(view.call), ..view })
     }
@@ -51,7 +51,7 @@ impl<'a> CallView<'a> {
         button(&self.request.id, label, style, verb)
     }
 
-    /// The tool, and what makes it stand out.
+    /// The tool's name, with any warning about its effect or risk.
     pub fn name(&self, max_bytes: usize) -> Vec<Span> {
         let mut spans = vec![match self.is_veiled {
             true => strong("a private call"),
@@ -76,7 +76,7 @@ impl<'a> CallView<'a> {
         quote(self.call.reason.as_ref().filter(|_| !self.is_veiled)?.as_str(), max_bytes)
     }
 
-    /// Which arguments are masked, while that can still matter.
+    /// Names the masked arguments while the call is pending.
     pub fn hidden(&self, keys: &str, max_bytes: usize) -> Option<Block> {
         let is_masked = self.call.arguments.raw().text().contains(MASK);
         (is_masked && self.call.is_pending() && !self.is_veiled).then(|| {
@@ -86,7 +86,7 @@ impl<'a> CallView<'a> {
         })
     }
 
-    /// What was edited, and whether the agent was just told no.
+    /// Shows any edit, and any recent rejection of the same tool.
     pub fn history(&self, max_bytes: usize) -> Vec<Block> {
         let (mut blocks, call) = (Vec::new(), self.call);
         if let Some(edit) = &call.edit {
@@ -110,7 +110,7 @@ impl<'a> CallView<'a> {
         blocks
     }
 
-    /// A button for each grant on offer, and what they have in common.
+    /// A button for each grant on offer, and a line that says what the grants cover.
     pub fn grants(&self, verb: fn(Target, Offer) -> Verb) -> Vec<Block> {
         let button = |&offer: &Offer| {
             let label = format!("Approve {}", offer.describe());
@@ -185,7 +185,7 @@ impl<'a> CallView<'a> {
         [line(excerpt(&sentence, 600) + ".")].into_iter().chain(comment).chain(grant).collect()
     }
 
-    /// For a waiting call that is approved elsewhere.
+    /// The buttons of a waiting call that cannot be approved in chat.
     pub fn buttons_without_approve(&self) -> Vec<Button> {
         vec![
             self.button("Reject", Style::Danger, Verb::AskReject(Some(self.target()))),
@@ -193,7 +193,7 @@ impl<'a> CallView<'a> {
         ]
     }
 
-    /// `is_whole` says whether the reader has all of the call before them.
+    /// `is_whole` says whether the call is shown in full.
     pub fn buttons(&self, is_whole: bool) -> Vec<Button> {
         let target = self.target();
         let details = |style| self.button("Details", style, Verb::Details(target, 0));
@@ -225,7 +225,7 @@ pub fn icon(status: CallStatus) -> &'static str {
     }
 }
 
-/// A channel learns only the agent where every call is private.
+/// If every call is private, the channel is shown only the agent's name.
 pub fn public_asker(part: &Part) -> Block {
     if CallView::public(part).all(|view| view.is_veiled) {
         return Block::Line(vec![plain("Agent "), strong(&part.agent)]);

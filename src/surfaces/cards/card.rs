@@ -19,7 +19,7 @@ use crate::model::domain::{
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Card {
-    /// For notifications and screen readers.
+    /// The text for notifications and screen readers.
     pub headline: String,
     pub blocks: Vec<Block>,
 }
@@ -32,14 +32,15 @@ struct SizeLimits {
     prose_bytes: usize,
 }
 
-/// One call's, read once for all sizes.
+/// One call's arguments, formatted once for all card sizes.
 struct Arguments {
     lines: String,
     /// The keys under which something is masked.
     hidden: String,
 }
 
-/// Largest first. The last fits anywhere, and leads to the calls through a dialog.
+/// The card sizes, largest first. The smallest fits on any platform, and lists its calls in a
+/// dialog.
 const ROOMS: [SizeLimits; 9] = [
     SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
     SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 200 },
@@ -53,7 +54,7 @@ const ROOMS: [SizeLimits; 9] = [
 ];
 
 impl Card {
-    /// The largest card that `fits`, made smaller `shrunk` more times. Later sizes are not drawn.
+    /// Draws the largest card that `fits`, after skipping `shrunk` sizes that the platform refused.
     pub fn fitting(
         request: &Part,
         mentions: &[Mention],

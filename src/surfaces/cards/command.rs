@@ -1,4 +1,5 @@
-//! The commands, and their answers. These stay in a chat's history, so they veil what a card veils.
+//! The chat commands and their answers. Answers stay in the chat's history, so they hide private
+//! calls as cards do.
 
 use super::{
     Block, Card, Console, Span, Style, Verb, button,
@@ -89,7 +90,7 @@ impl Card {
     }
 }
 
-/// It is only a glimpse, so the way to approve is through Details.
+/// This shows only a preview, so it offers Details and no Approve button.
 fn waiting(request: &Part, console: Console) -> Vec<Block> {
     let view = CallView::public(request).next().expect("a part has a call");
     let (name, buttons) = match request.calls.len() {

@@ -10,7 +10,8 @@ use crate::{
     services::config::Config,
 };
 
-/// Gives no link without `public_url`, since any other address may mean nothing to the reader.
+/// Builds links to the console. There are none without `public_url`, since the listening address
+/// may be unreachable for the reader.
 #[derive(Clone, Copy)]
 pub struct Console<'a>(Option<&'a Config>);
 
@@ -27,7 +28,7 @@ impl<'a> Console<'a> {
         Some(Block::Line(vec![self.page(request, "Open in the console")?]))
     }
 
-    /// For a waiting call that the console can approve, and no chat can.
+    /// A link for a waiting call that can be approved in the console but not in chat.
     pub fn referral(self, request: &Request, call: &Call) -> Option<Block> {
         let terms = request.requirement(call)?;
         let takes = |surfaces: [Surface; 2]| surfaces.into_iter().any(|one| terms.is_taken_on(one));

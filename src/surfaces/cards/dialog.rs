@@ -66,7 +66,7 @@ impl Dialog {
         Self { title: "sayso", blocks: vec![line(text)], ..Self::default() }
     }
 
-    /// For one call, or for all of this part that wait.
+    /// The reject form for one call, or for all the waiting calls of this part.
     pub fn reject(request: &Part, target: Option<Target>) -> Self {
         let mut subject = vec![plain("Reject ")];
         match target {
@@ -89,7 +89,7 @@ impl Dialog {
         }
     }
 
-    /// For a call that is approved only with a comment.
+    /// The form for a call that can be approved only with a comment.
     pub fn approve(request: &Request, position: usize) -> Self {
         let view = CallView::new(request, position);
         Self {
@@ -172,7 +172,7 @@ impl Dialog {
         Self { blocks, ..dialog }
     }
 
-    /// The way to calls that a card has no room for.
+    /// A page that lists the calls, for a batch that does not fit on its card.
     pub fn list(request: &Part, page: usize) -> Self {
         let last_page = (request.calls.len() - 1) / CALLS_PER_PAGE;
         let page = page.min(last_page);
@@ -211,7 +211,7 @@ fn pager(
     ]
 }
 
-/// Cuts at the end of a line where one is near.
+/// Splits the text into chunks, at a line break where there is one nearby.
 fn chunks(mut text: &str) -> Vec<&str> {
     let mut chunks = Vec::new();
     while text.len() > CHUNK_BYTES {

@@ -14,7 +14,7 @@ use crate::model::domain::{
     text::{excerpt, is_invisible, visible_json},
 };
 
-/// The most that Slack's inputs take.
+/// The longest text that a Slack input accepts.
 const MAX_CHARS: usize = 3000;
 const MAX_FIELDS: usize = 20;
 const JSON_FIELD: &str = "json";
@@ -105,7 +105,8 @@ fn field_name(index: usize) -> String {
     format!("argument{index}")
 }
 
-/// Clients trim text, and nobody can edit what they cannot see.
+/// Whether a value comes back unchanged from an input. Clients trim text, and people cannot edit
+/// invisible characters.
 fn survives_an_input(value: &Json) -> bool {
     match value {
         Json::String(text) => {

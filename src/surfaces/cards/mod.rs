@@ -32,7 +32,7 @@ pub enum Block {
     Quote(String),
     /// Preformatted lines.
     Code(String),
-    /// Small print. Our own words only.
+    /// Small print, which holds only sayso's own words.
     Footer(String),
     Buttons(Vec<Button>),
     Divider,
@@ -46,7 +46,7 @@ pub enum Span {
     /// Shown in the reader's time zone where the platform can.
     Time(Timestamp),
     Mention(Mention),
-    /// To a page of ours, never to an address that someone else chose.
+    /// A link to a console page. It never holds an address that an agent chose.
     Link {
         label: &'static str,
         url: String,

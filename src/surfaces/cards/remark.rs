@@ -45,7 +45,7 @@ impl Card {
                 ],
             ),
             Remark::NextPauseRefused { error } => {
-                // The cause can quote the agent.
+                // The cause may quote the agent, so it is shown only if every call is public.
                 let is_open =
                     request.is_whole() && CallView::public(request).all(|it| !it.is_veiled);
                 let cause =
@@ -58,10 +58,10 @@ impl Card {
         }
     }
 
-    /// Tells a channel at once of a queue that will take minutes to post.
+    /// Warns a channel that its queue of cards will take minutes to post.
     pub fn backlog(waiting: i64, console: Console) -> Self {
         let mut card = Self::headed(
-            // It is posted once, when a burst may only have begun.
+            // This says "at least" because it is posted once, and more requests may still come.
             &format!("At least {waiting} requests are waiting for approval"),
             vec![Block::Line(vec![
                 plain(
@@ -121,8 +121,8 @@ const MAX_CALLS: usize = 5;
 const COMMENT_BYTES: usize = 500;
 
 impl Card {
-    /// Only the agent vouches for who the requester is. So this has no arguments, and nothing of a
-    /// call that is not for everyone.
+    /// The requester's address comes from the agent and is not verified. So this message has no
+    /// arguments, and leaves out restricted calls.
     pub fn result(request: &Request) -> Self {
         let (status, state) = state(request);
         let mut blocks = Vec::new();

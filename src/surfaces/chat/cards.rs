@@ -25,7 +25,7 @@ use crate::{
 /// A queue this long takes half a minute to post.
 const BACKLOG: i64 = 30;
 const BACKLOG_KEY: &str = "backlog";
-/// After this long without a post, a thread has scrolled out of sight.
+/// After this long without a post, a thread has probably scrolled out of view.
 const THREAD_COOLS_AFTER: Duration = Duration::from_secs(600);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// An update or remark that keeps failing is dropped after about a day.
@@ -41,8 +41,8 @@ struct CardJob<'a> {
     failures: u32,
 }
 
-/// The largest card of the channel's calls that fits, made smaller once for each time that the
-/// platform disagreed.
+/// Draws the largest card of the channel's calls that fits. It is one size smaller for each time
+/// that the platform refused it as too large.
 pub async fn fitting_card(
     app: &App,
     messenger: &dyn Messenger,
@@ -94,7 +94,7 @@ impl CardJob<'_> {
         if !self.request.is_pending()
             && (is_backlogged || self.notice.status == NoticeStatus::Failed)
         {
-            // Posts are scarce, and this one would ask nobody for anything.
+            // Skip the card: posts are rate-limited, and this request is already decided.
             if self.notice.status == NoticeStatus::Pending {
                 self.notice.status = NoticeStatus::None;
             }
@@ -145,7 +145,7 @@ impl CardJob<'_> {
     }
 
     async fn update(mut self) -> anyhow::Result<JobResult> {
-        // With no message yet, the post is still to come and will draw what is current.
+        // If the card is not posted yet, the post will show the current state.
         let Some(message) = self.notice.message.clone() else { return Ok(JobResult::default()) };
         let (card, digest) = self.draw().await;
         if self.notice.drawn.as_ref() == Some(&digest) {
@@ -153,7 +153,7 @@ impl CardJob<'_> {
         }
         let pause = self.messenger.pace().1;
         if let Err(error) = self.messenger.update(&message, &card).await {
-            // The update may have happened all the same, so what the card shows is not known.
+            // The update may have succeeded despite the error, so what the card shows is unknown.
             self.notice.drawn = None;
             return self.fail(error, pause).await;
         }
@@ -249,7 +249,8 @@ impl CardJob<'_> {
             PlatformError::Gone(_) | PlatformError::TooLarge(_) => {
                 JobResult { next: Next::Done, pause }
             }
-            // Keeps trying, so that inviting the app to the channel is all it takes.
+            // Keep trying, so that the card appears as soon as someone invites the app to the
+            // channel.
             PlatformError::Transient(_) | PlatformError::NeedsOperator(_) => self.back_off(pause),
         }
     }
@@ -273,10 +274,10 @@ impl CardJob<'_> {
     }
 }
 
-/// Also ends a loop of runs that name each other as parent.
+/// This limit also ends a cycle of runs that name each other as parent.
 const MAX_ANCESTORS: usize = 16;
 
-/// Every name that the request's conversation goes by, most telling first.
+/// The keys under which the request's chat thread may be stored, in order of preference.
 async fn thread_keys(store: &Store, context: &Context) -> Result<Vec<String>, StoreError> {
     let tenant = context.tenant.as_deref();
     let key = |kind, name: &str| serde_json::json!([tenant, kind, name]).to_string();

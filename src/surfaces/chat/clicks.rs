@@ -1,4 +1,4 @@
-//! Turns a click or a submitted form into a use case. It holds no check of its own.
+//! Turns a click or a submitted form into a use case. All permission checks are in the use case.
 
 use std::collections::HashMap;
 
@@ -27,15 +27,16 @@ pub struct Click {
     /// The card that was clicked, when the platform says so reliably.
     pub card: Option<Message>,
     pub action: Action,
-    /// By field name. A ticked checkbox has a value, and an unticked one has none.
+    /// The form's values by field name. A ticked checkbox has a value, and an unticked one has
+    /// none.
     pub answers: HashMap<String, String>,
     /// How much of a long call the platform can show in one dialog.
     pub page_bytes: usize,
 }
 
-/// What the person who clicked, and nobody else, is shown.
+/// The reply to a click, which only the person who clicked sees.
 pub enum Reply {
-    /// With the request as the click left it.
+    /// The click succeeded, and this is the request after it.
     Done(Box<Request>),
     Refusal(String),
     Dialog(Dialog),
@@ -103,7 +104,8 @@ impl Click {
                 let ballot =
                     self.ballot(target, DecisionKind::Grant(term, Some(scope)), SeenOn::Whole);
                 app.decide(id, &actor, &ballot).await?;
-                // A button, unlike a form's submit, leaves its dialog open.
+                // A button does not close its dialog as a submit does, so replace the dialog's
+                // content.
                 let words = format!("You approved {}.", offer.describe());
                 return Ok(Reply::Dialog(Dialog::saying(&words)));
             }
@@ -121,7 +123,7 @@ impl Click {
     ) -> Result<Reply, AppError> {
         let call = CallRef::Position(position);
         let (request, details) = app.details(&self.action.request, actor, &call, reveal).await?;
-        // The earlier pages were of another revision.
+        // The person read the earlier pages of another revision, so they must start again.
         if page > 0 && request.calls[position].revision != revision {
             return Err(Refusal::Stale.into());
         }
@@ -131,7 +133,8 @@ impl Click {
         Ok(Reply::Dialog(dialog))
     }
 
-    /// Opens the form or takes it back. A refused edit returns in the form, so no typing is lost.
+    /// Opens the edit form, or handles its submission. A refused edit is shown in the form again,
+    /// so no typing is lost.
     async fn edit(
         &self,
         app: &App,
@@ -191,7 +194,8 @@ impl Click {
         }
     }
 
-    /// A crash just after a post leaves a card that no update reaches. A click reveals it.
+    /// A crash just after a post leaves a card that is not recorded, and so is never updated. If
+    /// such a card is clicked, this queues its update.
     async fn correct_copy(&self, app: &App, reply: Option<&Reply>) -> Result<(), AppError> {
         let (Some(clicked), Some(conversation)) = (&self.card, &self.conversation) else {
             return Ok(());

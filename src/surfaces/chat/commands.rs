@@ -48,7 +48,7 @@ impl CommandContext<'_> {
                     self.app.grants(window, |grant| grant.may_be_revoked_by(&person)).await?;
                 self.fitting(&grants, false, Card::grants)
             }
-            // To someone without a role, this also says why there is nothing to list.
+            // For someone without a role, this answer also explains why there is nothing to list.
             _ => Card::whoami(&person),
         })
     }
@@ -67,7 +67,7 @@ impl CommandContext<'_> {
         })
     }
 
-    /// As many of the first items as the platform takes in one message.
+    /// Draws as many of the first items as fit in one message.
     fn fitting<T>(&self, items: &[T], has_more: bool, draw: impl Fn(&[T], bool) -> Card) -> Card {
         let first = |count: usize| draw(&items[..count], has_more || count < items.len());
         let mut sizes = (1..=items.len().min(MAX_ITEMS)).rev().map(first);

@@ -14,11 +14,11 @@ use crate::{
 };
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-/// About an hour, after which the message would be no news.
+/// This many failures take about an hour, after which the message is too late to be useful.
 const MAX_FAILURES: u32 = 60;
 
 impl Chat {
-    /// `near` is a channel that showed the request, on the platform to write on.
+    /// `near` is a channel that showed the request. The message is sent on the same platform.
     pub async fn tell_requester(
         &self,
         id: &str,
@@ -32,7 +32,7 @@ impl Chat {
             return Ok(JobResult::default());
         };
         let error = match self.app.account(requester, near).await {
-            // A customer, say, who is in no chat of ours.
+            // The requester has no account on this platform, as with a customer.
             Ok(None) => return Ok(JobResult::default()),
             Ok(Some(account)) => messenger.tell(&account, &Card::result(&request)).await.err(),
             Err(error) => Some(PlatformError::Transient(format!("{error:#}"))),

@@ -1,5 +1,5 @@
-//! Chat surfaces. What a click means, and when a card is drawn, is the same on every platform; a
-//! platform's folder only translates.
+//! Chat surfaces. The meaning of a click and the timing of cards are shared by all platforms. Each
+//! platform has a folder that only translates.
 
 mod cards;
 mod clicks;
@@ -52,7 +52,7 @@ pub enum Placement<'a> {
     },
 }
 
-/// A platform's way of showing cards.
+/// What a platform must implement to show cards.
 pub trait Messenger: Send + Sync {
     fn fits(&self, card: &Card) -> bool;
 

@@ -25,7 +25,7 @@ const FILES: [(&str, &str, &str); 3] = [
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 
-/// Part of each asset's address, so that browsers may keep it until it changes.
+/// This digest is part of each asset's URL, so browsers can cache an asset until it changes.
 pub static VERSION: LazyLock<String> =
     LazyLock::new(|| sha256_hex(FILES.map(|(_, _, text)| text).concat())[..12].to_owned());
 

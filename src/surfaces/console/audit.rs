@@ -1,4 +1,4 @@
-//! The audit explorer: the API's filters as a form, and their matches as a page or a file.
+//! The audit log page: the API's filters as a form, and the matches as a page or a download.
 
 use std::collections::HashMap;
 
@@ -24,16 +24,16 @@ use crate::{
     surfaces::http::{Segments, audit_file},
 };
 
-/// Fifty rows share a page. An export has the rest.
+/// Details are cut because a page holds fifty rows. An export has them whole.
 const MAX_DETAIL_BYTES: usize = 16 << 10;
 
 #[derive(Template)]
 #[template(path = "audit.html")]
 struct AuditLogPage {
     frame: Frame,
-    /// The form as it was sent, whether or not it could be read.
+    /// The submitted filters, kept even if they are invalid so that the form can show them again.
     form: HashMap<String, String>,
-    /// The same, for the downloads.
+    /// The same filters as a query string, for the download links.
     query: String,
     fault: Option<String>,
     rows: Vec<Line>,

@@ -23,7 +23,7 @@ use crate::model::{
     lifecycle::Details,
 };
 
-/// After this, a diff is still right but may not be the shortest.
+/// After this time the diff algorithm returns a correct diff that may not be the shortest.
 const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Badge {
@@ -33,7 +33,7 @@ pub struct Badge {
 }
 
 impl Badge {
-    /// What a reviewer should weigh before reading on.
+    /// The call's effect and risk, and whether it was edited.
     pub fn of(call: &Call) -> Vec<Self> {
         let (effect, risk) = (call.judgement.effect, call.judgement.risk);
         let tone = |is_grave| if is_grave { "bad" } else { "plain" };
@@ -89,7 +89,7 @@ pub struct CallPanel {
     /// Who edited it, and what has changed.
     pub edit: Option<(String, Vec<DiffLine>)>,
     pub asked_again: Option<String>,
-    /// Label and words: the rule, who can decide, what became of it.
+    /// Labelled facts, such as the rule, who can decide and the outcome.
     pub facts: Vec<(&'static str, String)>,
     pub votes: Vec<VoteLine>,
     pub controls: Option<Controls>,
@@ -102,7 +102,7 @@ pub struct VoteLine {
     pub comment: Option<String>,
 }
 
-/// What to offer the visitor. The gate checks each again.
+/// The buttons and fields to show. The server checks each action again when it is submitted.
 pub struct Controls {
     pub can_approve: bool,
     pub can_reject: bool,
@@ -112,19 +112,19 @@ pub struct Controls {
     pub needs_sso: bool,
     pub needs_comment: bool,
     pub obstacle: Option<String>,
-    /// The value and words of each grant on offer.
+    /// The form value and the label of each grant on offer.
     pub grants: Vec<(String, String)>,
     pub edit_fields: Vec<EditField>,
     pub comment: String,
     pub is_editing: bool,
 }
 
-/// What the visitor has just done to one call.
+/// The call that the visitor has just acted on, and what to show of that action.
 #[derive(Default)]
 pub struct Focus {
     pub position: Option<usize>,
     pub details: Option<Details>,
-    /// What was typed in a form that decided nothing, so that nothing typed is lost.
+    /// The fields of a form that was refused, so that the page can show them again.
     pub typed: HashMap<String, String>,
 }
 

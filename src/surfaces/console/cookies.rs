@@ -13,7 +13,7 @@ fn is_https(config: &Config) -> bool {
     config.public_url.as_ref().is_some_and(|url| url.scheme() == "https")
 }
 
-/// The prefix keeps a neighbouring subdomain from setting it.
+/// The `__Host-` prefix stops another subdomain from setting the cookie.
 fn cookie_name(config: &Config, name: &str) -> String {
     format!("{}{name}", if is_https(config) { "__Host-" } else { "" })
 }
@@ -25,7 +25,7 @@ pub fn read_cookie(config: &Config, headers: &HeaderMap, name: &str) -> Option<S
     cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }
 
-/// For `Set-Cookie`. A lifetime of zero removes it.
+/// Returns a `Set-Cookie` value. A lifetime of zero removes the cookie.
 pub fn write_cookie(config: &Config, name: &str, value: &str, lifetime: Duration) -> HeaderValue {
     let cookie = Cookie::build((cookie_name(config, name), value))
         .path("/")

@@ -35,9 +35,9 @@ struct Preview<'a> {
     lines: Vec<DiffLine>,
     arguments: String,
     needs_comment: bool,
-    /// For someone who pressed Approve, and may think that they are done.
+    /// A warning for someone who pressed Approve and may think that the call is approved.
     caution: Option<&'static str>,
-    /// Carried along, so that a refused edit comes back as it was typed.
+    /// The typed fields are resubmitted, so that a refused edit can be shown again as it was typed.
     typed: Vec<(&'a String, &'a String)>,
 }
 
@@ -67,7 +67,7 @@ pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Pos
         _ => Err(invalid("The form names no action.")),
     };
     let Err(error) = done else { return done };
-    // The page as it stands now, with the reason and whatever was typed.
+    // Show the current page again, with the reason for the refusal and whatever was typed.
     let request = visitor.viewer().request(&visitor.app, &id).await?;
     let focus = Focus { position: Some(position), details: None, typed: only_typed(&fields) };
     let frame = visitor.frame("").warning(&error.words);
@@ -104,7 +104,7 @@ impl CallForm<'_> {
         Ok(page::redirect(&visitor.config, &format!("requests/{}?done={action}", request.id)))
     }
 
-    /// Arguments that were changed in the form lead to their preview, and approve nothing.
+    /// If the arguments were changed in the form, this shows their preview and approves nothing.
     async fn approve(&self) -> PageResult {
         if self.holds_an_edit().await? {
             let caution = if self.field("grant").is_empty() {
@@ -127,7 +127,7 @@ impl CallForm<'_> {
 
     async fn holds_an_edit(&self) -> Result<bool, PageError> {
         let request = self.visitor.app.request(Visibility::All, self.id).await?;
-        // Either way the gate comes next. It checks the person, and refuses any other revision.
+        // No check is needed here: both next steps check the person and refuse any other revision.
         let call = request.calls.get(self.position).filter(|call| call.revision == self.revision);
         Ok(call.is_some_and(|call| is_edited(&call.arguments.parse(), self.fields)))
     }
@@ -163,7 +163,7 @@ impl CallForm<'_> {
         })
     }
 
-    /// Audited, which is why it is a form and not a link.
+    /// This writes an audit row, so it is a form and not a link.
     async fn show_details(&self, reveal: bool) -> PageResult {
         let (visitor, call) = (self.visitor, CallRef::Position(self.position));
         let (request, details) =

@@ -54,7 +54,7 @@ async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult
         let filter = DeliveryFilter { status: Some(wanted), ..DeliveryFilter::default() };
         let found = queries::deliveries(store, &viewer, &filter, &Paging::default()).await?;
         has_more |= found.next_cursor.is_some();
-        // A pending one without an error is only on its way.
+        // A pending delivery without an error has not failed yet, so it is not listed.
         rows.extend(found.items.into_iter().filter_map(|delivery| {
             let error = name(delivery.error.as_ref()?);
             Some(Row { status: delivery_badge(delivery.status), error, delivery })

@@ -14,12 +14,13 @@ pub struct EditField {
     pub label: String,
     pub value: String,
     pub is_multiline: bool,
-    /// Of the call's own value. It comes back with the form, and tells whether someone typed.
+    /// The digest of the original value. It is posted with the form, to tell whether the field was
+    /// changed.
     pub digest: String,
 }
 
 impl EditField {
-    /// What was `typed` takes the place of the call's own values.
+    /// Values in `typed` replace the call's own values.
     pub fn all(arguments: &Json, typed: &HashMap<String, String>) -> Vec<Self> {
         let fields = EditForm::of_any_size(arguments).fields().into_iter();
         let fields = fields.filter_map(|field| match field {
@@ -47,7 +48,7 @@ impl EditField {
     }
 }
 
-/// Whether a posted form asks for other arguments than these. A value that cannot be read does.
+/// Whether a posted form changes the arguments. An invalid value counts as a change.
 pub fn is_edited(arguments: &Json, posted: &HashMap<String, String>) -> bool {
     if !EditField::all(arguments, posted).iter().any(EditField::is_changed) {
         return false;

@@ -1,4 +1,5 @@
-//! What every page is wrapped in: no posts from other sites, strict headers, and errors as pages.
+//! The middleware of every page: it refuses posts from other sites, sets strict headers, and
+//! renders errors.
 
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ const HEADERS: [(&str, &str); 6] = [
     ),
     ("x-frame-options", "DENY"),
     ("x-content-type-options", "nosniff"),
-    // A sign-in link's secret is in its address.
+    // A sign-in link's URL holds its secret, so it must not be sent as a referrer.
     ("referrer-policy", "same-origin"),
     ("cross-origin-opener-policy", "same-origin"),
     ("cache-control", "no-store"),
@@ -43,12 +44,13 @@ pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) 
     response
 }
 
-/// Covers signing in too, where there is no session yet to bind a form's token to.
+/// This check also protects the sign-in form, which has no session and so no form token.
 fn is_from_here(headers: &HeaderMap, config: &Config) -> bool {
     let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     match (text("sec-fetch-site"), text(header::ORIGIN.as_str())) {
         (Some(site), _) => site == "same-origin",
-        // Browsers send the first header only over HTTPS and to localhost.
+        // Browsers send `Sec-Fetch-Site` only over HTTPS and to localhost, so fall back to
+        // `Origin`.
         (None, Some(origin)) => {
             origin == config.console_url(&[]).origin().ascii_serialization()
                 || origin.strip_prefix("http://").is_some_and(|host| Some(host) == text("host"))

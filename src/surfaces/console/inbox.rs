@@ -1,4 +1,4 @@
-//! What waits for the visitor, grouped by tool, and deciding calls that only read in bulk.
+//! The inbox: the calls that wait for the visitor, grouped by tool, with bulk decisions for reads.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +35,7 @@ const PREVIEW_BYTES: usize = 240;
 #[template(path = "inbox.html")]
 struct Inbox {
     frame: Frame,
-    /// Changes whenever anything may have.
+    /// The newest audit row's number. The page's script uses it to learn whether to reload.
     version: i64,
     groups: Vec<Group>,
     count: usize,
@@ -57,7 +57,8 @@ struct Row {
     badges: Vec<Badge>,
     created_at: Timestamp,
     expires_at: Timestamp,
-    /// Names the call and its revision, if it can be decided in bulk.
+    /// The checkbox value, which names the call and its revision. It is absent if the call cannot
+    /// be decided in bulk.
     tick: Option<String>,
 }
 
@@ -94,7 +95,7 @@ struct Done {
 
 pub async fn show(visitor: Visitor, headers: HeaderMap) -> PageResult {
     let version = visitor.app.store.audit_head().await?.seq;
-    // The page's script asks every two seconds, and mostly nothing has happened.
+    // The page's script polls every two seconds, and usually nothing has changed.
     if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{version}\"")) {
         return Ok(StatusCode::NOT_MODIFIED.into_response());
     }
@@ -129,7 +130,7 @@ async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, Pa
         }
     }
     let mut groups = Vec::from_iter(by_tool.into_iter().map(|(tool, rows)| Group { tool, rows }));
-    // Oldest first, so that what arrives does not move what is being read.
+    // The oldest group comes first, so that new calls do not move what the visitor is reading.
     groups.sort_by_key(|group| group.rows[0].created_at);
     let count = groups.iter().map(|group| group.rows.len()).sum();
     Ok(Inbox { frame, version, groups, count, has_more: inbox.may_have_more })

@@ -1,4 +1,4 @@
-//! What all pages share: the frame around them, a few formats, and how they fail.
+//! What all pages share: the layout's data, text helpers, paging and error pages.
 
 use askama::Template;
 use axum::response::{Html, IntoResponse, Redirect, Response};
@@ -29,7 +29,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("policy", "Policy"),
 ];
 
-/// For `base.html`. Links are relative to `root`, so that `public_url` may have a path.
+/// The data of `base.html`. Links are relative to `root`, so that `public_url` may have a path.
 pub struct Frame {
     pub title: String,
     pub root: String,
@@ -42,7 +42,7 @@ pub struct Frame {
 pub struct Account {
     pub email: String,
     pub tier: String,
-    /// Every form carries it.
+    /// The CSRF token, which every form must carry.
     pub token: String,
 }
 
@@ -72,7 +72,7 @@ impl Frame {
         self
     }
 
-    /// Each with whether this page is in it.
+    /// The path and name of each section, and whether this page belongs to it.
     pub fn sections(&self) -> Vec<(&'static str, &'static str, bool)> {
         let first = self.here.split(['/', '?']).next().filter(|name| !name.is_empty());
         SECTIONS.iter().map(|&(path, name)| (path, name, path == first.unwrap_or("./"))).collect()
@@ -107,7 +107,7 @@ pub fn redirect(config: &Config, to: &str) -> Response {
     Redirect::to(&format!("{}{to}", root(config))).into_response()
 }
 
-/// A form sends its blank fields too, and they mean "any".
+/// Blank fields are dropped, because a form sends them too and they mean "any".
 pub fn read_query<T: DeserializeOwned>(query: &str) -> Result<T, PageError> {
     let pairs = url::form_urlencoded::parse(query.as_bytes());
     let filled = pairs.filter(|(_, value)| !value.trim().is_empty());
@@ -116,7 +116,7 @@ pub fn read_query<T: DeserializeOwned>(query: &str) -> Result<T, PageError> {
     Ok(parse_query(&query.finish())?)
 }
 
-/// Other people's text, with its line breaks kept and nothing else invisible.
+/// Makes untrusted text safe to read: line breaks stay, and other invisible characters are escaped.
 pub fn prose(text: &str) -> String {
     Vec::from_iter(text.trim().lines().map(visible)).join("\n")
 }
@@ -125,7 +125,7 @@ pub fn name(text: &str) -> String {
     visible(text).into_owned()
 }
 
-/// A failure that ends in a page of its own. The guard draws it.
+/// An error that is shown as a page of its own. The middleware in `guard` renders it.
 #[derive(Clone)]
 pub struct PageError {
     pub status: StatusCode,
@@ -192,7 +192,7 @@ impl<Filter: DeserializeOwned> Paged<Filter> {
     }
 }
 
-/// The query, less its cursor.
+/// The query string without its cursor.
 pub fn filter_query(visitor: &Visitor) -> String {
     let pairs =
         visitor.query().split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("cursor="));

@@ -1,4 +1,4 @@
-//! The policy in force, with the warnings that loading it drew.
+//! The Policy page: the loaded policy and its warnings.
 
 use askama::Template;
 
@@ -29,7 +29,7 @@ struct RuleCard {
     name: String,
     verdict: Badge,
     reason: Option<String>,
-    /// Label and source text: which calls it is for.
+    /// The label and source text of each selector: tools, agents and condition.
     matches: Vec<(&'static str, String)>,
     terms: Vec<(&'static str, String)>,
 }
@@ -37,7 +37,7 @@ struct RuleCard {
 pub async fn show(visitor: Visitor) -> PageResult {
     let policy = &visitor.config.policy;
     let mut rules: Vec<&Rule> = policy.rules.iter().collect();
-    // The order in which they win.
+    // Deny rules come first, then ask, then allow, which is their order of precedence.
     rules.sort_by_key(|rule| std::cmp::Reverse(rule.verdict));
     let defaults = RuleCard {
         name: "When no rule matches".to_owned(),

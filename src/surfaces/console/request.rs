@@ -29,7 +29,7 @@ struct RequestPage<'a> {
     summary: Option<String>,
     context: Vec<(&'static str, String)>,
     calls: Vec<CallPanel>,
-    /// Each with how it is related.
+    /// Related requests, each with a label such as "Same run".
     related: Vec<(&'static str, Summary)>,
     timeline: Vec<TimelineEntry>,
     delivery: Option<Badge>,
@@ -116,7 +116,8 @@ async fn related(
 ) -> Result<Vec<(&'static str, Summary)>, page::PageError> {
     let found = visitor.app.store.related_requests(request, MAX_RELATED).await?;
     let (viewer, context) = (visitor.viewer(), &request.context);
-    // A run's name is for those who may see every call, and a link would give it away.
+    // Only those who may see every call of a request may learn its run, which a link here would
+    // reveal.
     let seen = found.into_iter().filter_map(|other| viewer.part(other));
     let seen = seen.filter(|other| other.is_whole() && other.context.tenant == context.tenant);
     let described = seen.map(|other| {

@@ -42,7 +42,7 @@ pub struct Summary {
 impl Summary {
     pub fn of(request: &Request) -> Self {
         let (status, words) = cards::state(request);
-        // A batch is known by the call that people were asked about.
+        // A batch is named after its first call that needed approval.
         let asked = request.calls.iter().find(|call| call.judgement.requirement.is_some());
         let first = excerpt(&asked.unwrap_or(&request.calls[0]).tool, 80);
         Self {

@@ -21,10 +21,10 @@ use crate::{
     surfaces::http::Segments,
 };
 
-/// Encoded, it must still fit in a cookie.
+/// The `next` page must fit in a cookie after it is encoded.
 const MAX_NEXT_BYTES: usize = 1200;
 
-/// What a visitor asks of a sign-in.
+/// The options in a sign-in URL.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SignInOptions {
@@ -72,7 +72,7 @@ pub async fn show(State(app): State<Arc<App>>, RawQuery(query): RawQuery) -> Pag
     draw(&app.config(), &SignInOptions::read(query)?, None)
 }
 
-/// After a failure too, so that trying again is one click.
+/// Renders the sign-in page. It is also shown after a failure, so that a retry takes one click.
 pub fn draw(config: &Config, options: &SignInOptions, error: Option<PageError>) -> PageResult {
     let has_chat = config.slack.is_some() || config.teams.is_some();
     let query = serde_urlencoded::to_string(options).unwrap_or_default();
@@ -85,7 +85,7 @@ pub fn draw(config: &Config, options: &SignInOptions, error: Option<PageError>) 
     page::draw_with(status, &SignIn { frame, has_chat, sso })
 }
 
-/// Link previews fetch this, so only its button spends the link.
+/// Link previews fetch this page, so only its button uses up the link.
 pub async fn offer_link(
     State(app): State<Arc<App>>,
     Segments(link): Segments<String>,
@@ -108,7 +108,7 @@ fn spent() -> PageError {
     PageError::new(StatusCode::GONE, words)
 }
 
-/// Hands the browser its session, and sends it to a page.
+/// Sets the session cookie, and redirects to the next page.
 pub fn enter(config: &Config, secret: &str, next: &str) -> Response {
     let mut response = page::redirect(config, next);
     let cookie = write_cookie(config, SESSION_COOKIE, secret, SessionKind::Browser.lifetime());

@@ -1,5 +1,5 @@
-//! Signing in at the identity provider. An attempt lives only in the browser's cookie, so any
-//! replica can finish it and nothing is stored for someone who is not yet known.
+//! Single sign-on. The state of an attempt is kept only in the browser's cookie, so any replica can
+//! finish it and the server stores nothing for an anonymous visitor.
 
 use std::{sync::Arc, time::Duration};
 
@@ -145,7 +145,8 @@ async fn admit(
     let email = verified.verified_email.ok_or_else(|| {
         refused("The identity provider gave no verified email address for your account.")
     })?;
-    // Lower-casing turns a few other letters into ASCII ones, and so one address into another.
+    // Lower-casing turns some non-ASCII letters into ASCII ones, which could match another person's
+    // address.
     if !config.people.person(&email).is_ok_and(|listed| listed.eq_ignore_ascii_case(&email)) {
         let email = excerpt(&email, 300);
         return Err(refused(format!(

@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-/// The newest rows. The audit log has the rest.
+/// The timeline shows only the newest rows. The audit log has the rest.
 const MAX_ENTRIES: usize = 200;
 
 const RESTORED: &str = "because the database was restored from a backup";
@@ -27,7 +27,7 @@ const RESTORED: &str = "because the database was restored from a backup";
 pub struct TimelineEntry {
     pub at: Timestamp,
     pub words: String,
-    /// Only where the request has several calls.
+    /// The tool is named only if the request has several calls.
     pub tool: Option<String>,
     pub cause: Option<String>,
 }

@@ -23,13 +23,13 @@ use crate::{
     surfaces::http::read_body,
 };
 
-/// More than any of our forms has.
+/// This limit is above the number of fields in any of our forms.
 const MAX_FIELDS: usize = 1000;
 
 pub struct Visitor {
     pub app: Arc<App>,
     pub config: Arc<Config>,
-    /// With the role that they hold now.
+    /// The person, with the role that they hold now.
     pub person: Person,
     /// The path and query asked for, relative to the console's root.
     pub here: String,
@@ -55,7 +55,7 @@ impl FromRequestParts<Arc<App>> for Visitor {
 }
 
 impl Visitor {
-    /// An edit of the largest call, with each byte percent-encoded.
+    /// The size of an edit of the largest allowed call, if every byte is percent-encoded.
     pub fn max_edit_bytes(&self) -> usize {
         3 * self.config.limits.body_bytes.get() as usize
     }
@@ -118,7 +118,7 @@ impl Visitor {
     }
 }
 
-/// A form that carries its visitor's token.
+/// A posted form whose CSRF token matches the visitor's session.
 pub struct Posted(pub Visitor, pub Fields);
 
 pub struct Fields(pub Vec<(String, String)>);

@@ -1,4 +1,5 @@
-//! The words of a mail. Of all that an agent wrote, only a tool's name is here, and only in the body.
+//! The text of a mail. The only text from an agent is the tool's name, and it appears only in the
+//! body.
 
 use crate::{
     model::domain::{
@@ -85,7 +86,7 @@ fn tools(request: &Request) -> String {
     list(&names, "and")
 }
 
-/// Mail programs make a link of whatever looks like an address, even in plain text.
+/// Brackets dots and colons, because mail programs turn anything that looks like a URL into a link.
 fn inert(tool: &str) -> String {
     excerpt(tool, 80).replace('.', "[.]").replace(':', "[:]")
 }

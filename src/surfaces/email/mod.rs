@@ -29,7 +29,7 @@ use crate::{
 /// After a mail, whatever else comes for that person in this time goes into one digest.
 const QUIET: Duration = Duration::from_secs(60);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
-/// The most that Microsoft 365 takes from one sender at a time.
+/// Microsoft 365 accepts this many connections from one sender at a time.
 const CONNECTIONS: usize = 3;
 const REQUESTS_PER_READ: usize = 100;
 
@@ -49,7 +49,8 @@ impl Mailer {
         let (request, config) = (self.app.request(Visibility::All, id).await?, self.app.config());
         let mut people = Vec::new();
         for email in config.people.by_email.keys().filter(|_| request.is_pending()) {
-            // Someone who cannot be looked up now is looked up again before their mail goes.
+            // A person whose look-up fails is included, and is looked up again before their mail is
+            // sent.
             if self
                 .person(email)
                 .await
@@ -72,7 +73,7 @@ impl Mailer {
     }
 
     pub async fn write_to(&self, email: &str, failures: u32) -> anyhow::Result<JobResult> {
-        // First, so that what is sent was read after any wait.
+        // Wait for a connection first, so that the mail is built from the current state.
         let _connection = self.connections.acquire().await?;
         let (store, config) = (&self.app.store, self.app.config());
         let owed = store.owed_mail(email).await?;
@@ -141,7 +142,8 @@ impl Mailer {
             is_still_owed: !error.is_final(),
         };
         self.app.store.record_mail(ids, &result).await?;
-        // A new request makes the job due at once, so it is the pause that spares the server.
+        // A new request makes this job due at once, so only pausing the lane keeps retries off the
+        // mail server.
         let pause = if error.is_passing() { Duration::from_secs(1) } else { QUIET };
         let retry = Next::After(backoff(failures, LONGEST_BACKOFF));
         Ok(JobResult { next: if result.is_still_owed { retry } else { Next::Done }, pause })

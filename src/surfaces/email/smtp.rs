@@ -12,7 +12,7 @@ use secrecy::ExposeSecret;
 use super::content::MailContent;
 use crate::services::config::SmtpSettings;
 
-/// lettre's own timeout covers only the connecting.
+/// lettre's own timeout covers only connecting, so this one covers the whole exchange.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +35,7 @@ impl MailError {
         error.status().map(u16::from)
     }
 
-    /// Whether it may go away with nobody's help.
+    /// Whether the error is temporary.
     pub fn is_passing(&self) -> bool {
         match self {
             Self::Smtp(error) => !(error.is_permanent() || error.is_client() || error.is_tls()),
@@ -44,13 +44,14 @@ impl MailError {
         }
     }
 
-    /// Whether the same mail would never be taken. 550 to 553 are about a mailbox.
+    /// Whether retrying cannot help. Codes 550 to 553 mean that the mailbox is unusable.
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Address | Self::NotConfigured)
             || matches!(self.code(), Some(550..=553))
     }
 
-    /// For the agent, which is not to learn from the server's words who was written to.
+    /// The error as the agent sees it. The server's own text is left out, because it may name the
+    /// recipient.
     pub fn summary(&self) -> String {
         match (self.code(), self) {
             (Some(code), _) => format!("the mail server answered {code}"),
@@ -67,7 +68,7 @@ pub(super) async fn send(
 ) -> Result<(), MailError> {
     let to: Address = to.parse().map_err(|_| MailError::Address)?;
     let id = format!("<{}@{}>", uuid::Uuid::now_v7(), smtp.from.email.domain());
-    // Keeps out-of-office replies away.
+    // This header prevents out-of-office replies.
     let automatic = HeaderName::new_from_ascii_str("Auto-Submitted");
     let message = Message::builder()
         .from(smtp.from.clone())

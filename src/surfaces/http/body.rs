@@ -15,16 +15,18 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// A body is read before its sender is known, so strangers must not be able to fill the memory.
 const SHARED_BYTES: usize = 32 << 20;
 static SHARED: Semaphore = Semaphore::const_new(SHARED_BYTES);
-/// An ordinary body takes no share, so large ones cannot crowd it out.
+/// The first bytes of each body do not count against the shared limit, so large bodies cannot lock
+/// out ordinary ones.
 const FREE_BYTES: usize = 16 << 10;
 
-/// Parsed, dense JSON takes forty times its size, so whole bodies wait their turn to be worked on.
+/// Dense JSON takes forty times its size once parsed, so only this many bytes of large bodies are
+/// processed at a time.
 const WORKING_BYTES: usize = 1 << 20;
 static WORKING: Semaphore = Semaphore::const_new(WORKING_BYTES);
-/// Above a chat platform's click, which cannot wait.
+/// Smaller bodies skip the queue. That includes chat clicks, which must be answered quickly.
 const UNQUEUED_BYTES: usize = 128 << 10;
 
-/// Gives its share and its turn back when the last handle on it is dropped.
+/// A body with its memory permits, which are released when the last reference to it is dropped.
 struct PermittedBody {
     bytes: Vec<u8>,
     share: SemaphorePermit<'static>,
@@ -47,7 +49,8 @@ pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
     Ok(Bytes::from_owner(held))
 }
 
-/// Waits until JSON of this size may be parsed. It is worked on for as long as the turn is held.
+/// Waits until JSON of this size may be parsed. Hold the permit for as long as the parsed value is
+/// in use.
 pub async fn take_turn(bytes: usize) -> Option<SemaphorePermit<'static>> {
     if bytes <= UNQUEUED_BYTES {
         return None;
@@ -73,7 +76,7 @@ async fn read(mut body: Body, limit: usize) -> Result<PermittedBody, Problem> {
         if length > limit {
             return Err(too_large());
         }
-        // Whatever `body_bytes` allows must fit by itself.
+        // A single body within `body_bytes` must always fit, so its share is capped.
         let share = length.saturating_sub(FREE_BYTES).min(SHARED_BYTES);
         held.share.merge(take_share(share - held.share.num_permits())?);
         held.bytes.extend_from_slice(&chunk);

@@ -26,7 +26,7 @@ use crate::model::{
     wire::{ExportFormat, Paging},
 };
 
-/// 400 for what is not JSON, and 422, naming the field, for JSON of the wrong shape.
+/// Answers 400 if the body is not JSON, and 422 with the field's name if it has the wrong shape.
 pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     let not_json = |cause: String| {
         Problem::new(StatusCode::BAD_REQUEST, "not_json", format!("The body is not JSON: {cause}."))
@@ -64,7 +64,7 @@ impl<Filter: DeserializeOwned, S: Sync> FromRequestParts<S> for Listing<Filter> 
 }
 
 impl<Filter: DeserializeOwned> Listing<Filter> {
-    /// `others` are keys that the caller reads.
+    /// `others` are further keys that are allowed, because the caller reads them itself.
     pub fn read(query: &str, others: &[&str]) -> Result<Self, Problem> {
         let is_filter = |pair: &&str| {
             let key = pair.split('=').next().unwrap_or_default();
@@ -75,7 +75,7 @@ impl<Filter: DeserializeOwned> Listing<Filter> {
     }
 }
 
-/// Path parameters. One that cannot be decoded names nothing.
+/// Path parameters. One that cannot be decoded gets a 404.
 pub struct Segments<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segments<T> {
@@ -88,7 +88,8 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment
     }
 }
 
-/// An error breaks the connection, so that the client does not take the file for whole.
+/// An error aborts the connection, so that the client does not mistake a partial file for a whole
+/// one.
 pub fn audit_file(
     format: ExportFormat,
     parts: impl Stream<Item = Result<Vec<u8>, impl Into<BoxError>>> + Send + 'static,

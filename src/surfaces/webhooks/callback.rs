@@ -67,7 +67,7 @@ impl WebhookSender {
 }
 
 impl AttemptResult {
-    /// An earlier try that may have arrived stays in doubt.
+    /// The result when no try can be sent. It is `Unknown` if an earlier try may have arrived.
     pub(super) fn unsendable(request: &Request, error: String) -> Self {
         let ending = if request.delivery.in_doubt { Attempt::Unknown } else { Attempt::Refused };
         Self(ending(error), None)

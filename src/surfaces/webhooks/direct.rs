@@ -23,12 +23,12 @@ use crate::{
 
 /// A reply may hold the whole conversation.
 const MAX_REPLY_BYTES: usize = 16 << 20;
-/// Past this size, a reply is read on only in one of the seats that all agents share.
+/// Reading beyond this size needs one of the permits that all agents share.
 const SMALL_REPLY_BYTES: usize = 128 << 10;
 static LARGE_REPLIES: ReplyPermits = ReplyPermits::new();
 
 impl WebhookSender {
-    /// `None` when no try was allowed, which is then on record.
+    /// Returns `None` if no try was allowed. The reason has then been recorded.
     pub(super) async fn resume(
         &self,
         config: &Config,
@@ -76,7 +76,8 @@ impl WebhookSender {
                 "{answered}, with JSON that may hold a next pause and cannot be read: {}",
                 masked(&fault)
             )),
-            // Before the try is recorded, so that a crash in between cannot lose the pause unsaid.
+            // Open the next pause before recording the try, so that a crash in between cannot lose
+            // it.
             Ok(Some(pause)) => match self.open_next_pause(config, agent, request, pause).await {
                 Ok(()) => ending(heard, answered),
                 Err(failure @ AppError::Store(_)) => return Err(failure),
@@ -93,7 +94,7 @@ impl WebhookSender {
         Ok(Some(AttemptResult(attempt, retry_after)))
     }
 
-    /// Under the same bounds as a pause that the agent submits.
+    /// The next pause has the same limits as one that the agent submits.
     async fn open_next_pause(
         &self,
         config: &Config,
@@ -129,12 +130,12 @@ impl WebhookSender {
     }
 }
 
-/// An error about a reply may quote it, and goes to the log and the audit log.
+/// An error may quote the reply, and it is logged and audited, so it is masked.
 fn masked(error: &impl ToString) -> String {
     Masker::default().text(&error.to_string()).as_str().to_owned()
 }
 
-/// Returns the seat that a large body takes.
+/// Reads the reply. For a large one, it returns the permit that was taken.
 async fn read(
     agent: &str,
     reply: &mut reqwest::Response,
@@ -143,7 +144,7 @@ async fn read(
     match outbound::read(reply, body, SMALL_REPLY_BYTES).await {
         Err(ReadError::TooLong(_)) => {
             let permit = LARGE_REPLIES.take(agent).await;
-            // Growing by doubling would leave as much again behind.
+            // Reserve once, since growing by doubling could use twice the memory.
             body.reserve_exact(MAX_REPLY_BYTES);
             outbound::read(reply, body, MAX_REPLY_BYTES).await.map(|()| Some(permit))
         }
@@ -151,7 +152,7 @@ async fn read(
     }
 }
 
-/// What one reply means, given what went before it.
+/// Decides what a reply means for the delivery, given the earlier tries.
 fn ending(heard: ReplyStatus, error: String, direct_try: DirectTry, may_repeat: bool) -> Attempt {
     let is_first = direct_try == DirectTry::First;
     match heard {

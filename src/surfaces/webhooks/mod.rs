@@ -22,7 +22,7 @@ use crate::{
 };
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
-/// So that one odd reply cannot use up the whole retry window.
+/// `Retry-After` is capped, so that one reply cannot use up the whole retry window.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 pub struct WebhookSender {
@@ -52,7 +52,7 @@ impl WebhookSender {
         post.headers(signature).header(CONTENT_TYPE, "application/json").body(body)
     }
 
-    /// For a receiver that drops repeats, so that any failure may be tried again.
+    /// Sends to a receiver that ignores repeats, so any failure may be retried.
     async fn send(&self, receiver: &str, post: reqwest::RequestBuilder) -> AttemptResult {
         let reply = match post.send().await {
             Ok(reply) => reply,

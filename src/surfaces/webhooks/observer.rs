@@ -18,7 +18,7 @@ use crate::{
     services::jobs::JobResult,
 };
 
-/// About a day, at the longest back-off.
+/// This many failures take about a day at the longest back-off.
 const MAX_FAILURES: u32 = 100;
 
 impl WebhookSender {

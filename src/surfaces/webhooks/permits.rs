@@ -1,4 +1,4 @@
-//! Who may hold a large reply in memory.
+//! Limits how many large replies are in memory at once.
 
 use std::{
     collections::BTreeMap,
@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
-/// Two seats, of which an agent takes one at most, so that its stalled replies hold up only itself.
+/// There are two permits and an agent holds one at most, so its stalled replies delay only itself.
 pub struct ReplyPermits {
     shared: Semaphore,
     by_agent: Mutex<BTreeMap<String, Arc<Semaphore>>>,

@@ -34,7 +34,7 @@ pub fn render(blocks: &[Block]) -> Vec<Value> {
     rendered
 }
 
-/// `metadata` comes back with whatever is pressed or submitted in the modal.
+/// Slack sends `metadata` back with every click and submission in the modal.
 pub fn modal(dialog: &Dialog, metadata: &str) -> Value {
     let mut blocks = render(&dialog.blocks);
     blocks.extend(dialog.fields.iter().map(input));
@@ -52,7 +52,7 @@ pub fn modal(dialog: &Dialog, metadata: &str) -> Value {
     view
 }
 
-/// For a message's top-level `text`, where Slack reads these three as markup.
+/// Escapes the three characters that Slack reads as markup in a message's top-level `text`.
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

@@ -39,7 +39,7 @@ impl SlackBot {
     pub(super) async fn publish_home(self, user: String) {
         let (pending, grants) =
             tokio::join!(self.answer(&user, Command::Pending), self.answer(&user, Command::Grants));
-        // Both answers are the same to a stranger, and when the look-up fails.
+        // For a stranger, or when the look-up fails, both answers are the same message.
         let mut answers = vec![pending.blocks, grants.blocks];
         answers.dedup();
         let blocks = blocks::render(&answers.join(&Block::Divider));

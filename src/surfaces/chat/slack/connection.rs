@@ -1,4 +1,4 @@
-//! One Socket Mode connection: its envelopes, their acknowledgements, and its pulse.
+//! One Socket Mode connection: its envelopes, their acknowledgements, and its pings.
 
 use std::{fmt::Display, pin::pin, time::Duration};
 
@@ -19,11 +19,12 @@ use crate::{
 };
 
 const PING_EVERY: Duration = Duration::from_secs(4);
-/// Slack goes on sending clicks to a half-dead socket, so one that is this quiet is given up.
+/// Slack keeps sending clicks to a half-closed socket, so a socket that is silent this long is
+/// replaced.
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// Slack warns about 10 s before it closes a socket, and may use it until then.
 const LINGER: Duration = Duration::from_secs(12);
-/// With this many envelopes in hand, the socket is not read.
+/// While this many envelopes are being handled, the socket is not read.
 const MAX_IN_FLIGHT: usize = 64;
 
 /// Why another socket is needed.
@@ -57,7 +58,7 @@ pub struct Connection {
     bot: SlackBot,
     socket: Socket,
     heard_at: Instant,
-    /// Each task gives an acknowledgement.
+    /// Each task handles one envelope and returns its acknowledgement.
     in_flight: JoinSet<Value>,
 }
 
@@ -82,8 +83,8 @@ impl Connection {
         }
     }
 
-    /// Reports when another socket is needed, and serves on while this one lasts: until a while
-    /// after it is `replaced`, or the server is `stopping`.
+    /// Serves this socket, and reports when another is needed. It returns a while after the socket
+    /// is `replaced`, or when the server is `stopping`.
     pub async fn serve(
         mut self,
         report: oneshot::Sender<Disconnect>,
@@ -99,7 +100,7 @@ impl Connection {
         if let Err(ending) = self.exchange(&mut report_once, retired).await {
             report_once(ending);
         }
-        // A decision that has begun is stored, though its acknowledgement has nowhere to go.
+        // Let decisions in progress finish, even though they can no longer be acknowledged.
         self.in_flight.detach_all();
     }
 
@@ -152,7 +153,7 @@ async fn read(socket: &mut Socket, deadline: Instant) -> Result<Value, Disconnec
     }
 }
 
-/// Acts on an envelope, and only then words its acknowledgement.
+/// Handles an envelope, and then returns its acknowledgement.
 async fn answer(bot: SlackBot, mut envelope: Value) -> Value {
     let payload = envelope["payload"].take();
     let reply = match envelope["type"].as_str() {
@@ -162,7 +163,7 @@ async fn answer(bot: SlackBot, mut envelope: Value) -> Value {
             bot.event(&payload);
             None
         }
-        // Slack repeats what is not acknowledged.
+        // Acknowledge unknown types too, or Slack would send them again.
         _ => None,
     };
     let mut ack = json!({ "envelope_id": envelope["envelope_id"] });

@@ -17,10 +17,10 @@ use crate::{
     },
 };
 
-/// Even if every byte needs escaping, a modal stays under Slack's 250 kB.
+/// This size keeps a modal under Slack's 250 kB even if every byte needs escaping.
 const PAGE_BYTES: usize = 106_400;
 
-/// A modal's payloads do not say where it was opened, so its metadata does.
+/// A modal's payloads do not say where it was opened, so this is kept in its metadata.
 #[derive(Clone, Serialize, Deserialize)]
 struct Origin {
     /// `None` for the Home tab.
@@ -78,7 +78,7 @@ impl SlackBot {
         if is_submission {
             return Some(json!({ "response_action": "update", "view": view }));
         }
-        // Not awaited: a slow Slack must not make the click look lost.
+        // This is not awaited, so that a slow Slack API does not delay the click's acknowledgement.
         tokio::spawn(self.clone().show(payload, origin, view));
         None
     }

@@ -79,7 +79,7 @@ impl Messenger for SlackMessenger {
         })
     }
 
-    /// A user's id stands for their conversation with the app.
+    /// Slack accepts a user's id as the channel for a direct message.
     fn tell<'a>(
         &'a self,
         user: &'a str,

@@ -21,7 +21,7 @@ use crate::{app::App, model::domain::notice::Platform, services::apis::slack::Sl
 /// A submission repeats its whole modal, which over HTTP is also form-encoded.
 const MAX_PAYLOAD_BYTES: usize = 2 << 20;
 
-/// Answers what Slack sends, whichever way it came.
+/// Handles what Slack sends, over HTTP or in Socket Mode.
 #[derive(Clone)]
 pub struct SlackBot {
     pub app: Arc<App>,

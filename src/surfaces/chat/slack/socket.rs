@@ -12,10 +12,11 @@ use super::{
 use crate::services::{apis::PlatformError, jobs::backoff};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-/// A socket that lasts this long ends a run of failures. Slack greets even one that it will refuse.
+/// A socket that lasts this long resets the count of failures. A greeting is not enough, since
+/// Slack also greets sockets that it then refuses.
 const STEADY: Duration = Duration::from_secs(30);
 
-/// Returns once the server is stopping and every envelope in hand is acknowledged.
+/// Returns once the server is stopping and every envelope that was received is acknowledged.
 pub async fn listen(bot: SlackBot, stopping: CancellationToken) {
     let mut sockets = JoinSet::new();
     stopping.run_until_cancelled(keep_open(bot, &mut sockets, &stopping)).await;
@@ -29,7 +30,7 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
         while sockets.try_join_next().is_some() {}
         let ending = match Connection::open(bot.clone()).await {
             Ok(connection) => {
-                // Only now may the socket before this one go.
+                // Close the previous socket only after the new one is open.
                 std::mem::take(&mut newest).cancel();
                 let (opened, (report, ending)) = (Instant::now(), oneshot::channel());
                 sockets.spawn(connection.serve(report, newest.clone(), stopping.clone()));
@@ -53,7 +54,7 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
     }
 }
 
-/// The first mishap costs no wait, since clicks are lost for as long as no socket is open.
+/// The first failure is retried at once, since clicks are lost while no socket is open.
 fn pause(ending: &Disconnect, failures: u32) -> Duration {
     match (ending, failures) {
         (Disconnect::Failed(PlatformError::Throttled(wait)), _) => *wait,

@@ -57,7 +57,7 @@ impl Activity {
         self.text("/channelData/team/id").filter(|_| is_standard)
     }
 
-    /// A tenant must be named, and each that is named must be this one.
+    /// Whether the activity names a tenant, and names no tenant but this one.
     pub fn is_from(&self, tenant: &str) -> bool {
         let named = ["/channelData/tenant/id", "/conversation/tenantId"].map(|at| self.text(at));
         named != [None, None] && named.iter().flatten().all(|id| id.eq_ignore_ascii_case(tenant))

@@ -17,7 +17,8 @@ pub fn fits(payload: &Value) -> bool {
     payload.to_string().encode_utf16().count() <= MAX_UNITS
 }
 
-/// With `text` beside the attachment, Teams would split the message and name no id to update.
+/// The activity has no `text`, because Teams would then split the message and return no id to
+/// update.
 pub fn activity(view: &Card, is_personal: bool) -> Value {
     let attachment = json!({ "contentType": CONTENT_TYPE, "content": card(view, is_personal) });
     json!({ "type": "message", "summary": view.headline, "attachments": [attachment] })
@@ -35,7 +36,7 @@ pub fn card(view: &Card, is_personal: bool) -> Value {
     builder.finish()
 }
 
-/// Takes the place of a card for one person, so it needs a way back.
+/// A dialog replaces the card for one person, so it needs a Back button.
 pub fn dialog(view: &Dialog, back: &Press) -> Value {
     let mut builder =
         CardBuilder { is_personal: matches!(back, Press::Command(_)), ..CardBuilder::default() };
@@ -62,7 +63,7 @@ struct CardBuilder {
     text: TextWriter,
     /// A divider is a property of the element below it.
     is_divided: bool,
-    /// In one person's own chat with the bot.
+    /// Whether the card is shown in one person's own chat with the bot.
     is_personal: bool,
 }
 
@@ -117,7 +118,7 @@ impl CardBuilder {
         self.body.extend(self.text.repeat_long_words());
     }
 
-    /// Only a `TextBlock` can hold mentions, so they get one to themselves, beside the words.
+    /// Only a `TextBlock` can hold mentions, so they are put in one of their own beside the text.
     fn line(&mut self, spans: &[Span]) -> Value {
         let (mut inlines, mut tags) = (Vec::new(), Vec::new());
         for one in spans {
@@ -162,7 +163,8 @@ impl CardBuilder {
         }
     }
 
-    /// Returns the tag that stands for the person. It is read as Markdown, so it keeps no markup.
+    /// Returns the person's mention tag. Teams reads it as Markdown, so markup characters are
+    /// removed from the name.
     fn mention(&mut self, name: &str, id: &str) -> String {
         let name = name.replace(|c: char| !c.is_alphanumeric() && !"@.-_+' ".contains(c), "");
         let tag = format!("<at>{name}</at>");
@@ -193,7 +195,7 @@ fn button(button: &Button, is_personal: bool) -> Value {
         Style::Primary => action["style"] = "positive".into(),
         Style::Danger => action["style"] = "destructive".into(),
     }
-    // Otherwise Teams would demand a required comment before it let anyone read on.
+    // Without this, Teams would ask for a required comment before it let anyone open the next page.
     if matches!(button.action.verb, Verb::AskEdit(_) | Verb::Details(..) | Verb::Reveal(..)) {
         action["associatedInputs"] = "none".into();
     }

@@ -47,14 +47,15 @@ impl TeamsBot {
             Destination { platform: Platform::Teams, address: activity.channel().to_owned() };
         let (action, conversation) = match press {
             Press::Back(request) => return self.back(&request, identity, &conversation).await,
-            // No card has such a button, and the answer would be drawn wherever it was pressed.
+            // No card has this button. Refuse it, because the sign-in link would be shown wherever
+            // it was pressed.
             Press::Command(Command::Login) => return saying("sayso does not know this button."),
             Press::Command(command) => return self.list(identity, command).await,
             Press::Listed(action) if activity.is_personal() => (action, None),
             Press::Action(action) | Press::Listed(action) => (action, Some(conversation)),
         };
         let answers = form::answers(pressed);
-        // The client stamps `replyToId`, at times wrongly, so it names no card to update.
+        // The Teams client sometimes sets `replyToId` wrongly, so it is not used to find the card.
         let (card, page_bytes) = (None, PAGE_BYTES);
         self.act(Click { identity, conversation, card, action, answers, page_bytes }).await
     }
@@ -115,7 +116,7 @@ pub fn identity(activity: &Activity) -> Option<Identity> {
     Some(Identity { surface: Surface::Teams, id, member })
 }
 
-/// The card stays as it is.
+/// Shows a short message to the clicker, and leaves the card as it is.
 pub fn saying(words: &str) -> Value {
     json!({ "statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": words })
 }

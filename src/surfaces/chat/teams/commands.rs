@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-/// An answer is not worth a stored job: whoever gets none asks again.
+/// Answers are not stored as jobs, since a person who gets none can ask again.
 const REPLY_TRIES: u32 = 3;
 const LONGEST_REPLY_WAIT: Duration = Duration::from_secs(10);
 
@@ -71,7 +71,7 @@ where
     send().await
 }
 
-/// Help, and in a channel the id that Teams shows nowhere else.
+/// The help text. In a channel it adds the channel's id, which Teams shows nowhere else.
 fn introduction(activity: &Activity) -> Card {
     let mut card = Card::help();
     if activity.is_in_channel() {

@@ -24,7 +24,7 @@ pub enum Press {
     Action(Action),
     /// Leaves a dialog for this request's card.
     Back(String),
-    /// An action that a command's answer led to, not a channel's card.
+    /// An action from a command's answer, and not from a channel's card.
     Listed(Action),
     Command(Command),
 }
@@ -39,8 +39,8 @@ pub fn button(title: &str, press: &Press) -> Value {
     json!({ "type": "Action.Execute", "title": title, "verb": VERB, "data": data })
 }
 
-/// An input's own `label` is read as Markdown, so ours stands apart. Teams takes `isRequired` only
-/// with that label, so a missing answer is refused by sayso.
+/// Teams reads an input's `label` as Markdown, so the label is a separate element. `isRequired`
+/// needs that `label`, so sayso itself refuses a missing answer.
 pub fn input(field: &Field, text: &mut TextWriter) -> Vec<Value> {
     match field {
         Field::Text { name, label, value, max_chars, is_multiline, .. } => {

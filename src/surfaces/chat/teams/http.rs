@@ -18,7 +18,7 @@ use crate::{
     surfaces::http::{Problem, parse_json, read_body},
 };
 
-/// Several times the largest message that Teams carries.
+/// This is several times the size of the largest Teams message.
 const MAX_BODY_BYTES: usize = 1 << 20;
 const CLICK_DEADLINE: Duration = Duration::from_millis(2800);
 
@@ -43,7 +43,7 @@ async fn messages(State(bot): State<Arc<TeamsBot>>, request: Request) -> Result<
         bot.observe(activity).await?;
         return Ok(().into_response());
     }
-    // A task of its own, so that the deadline cuts off the wait and never the work.
+    // The work runs in its own task, so that the deadline ends only the wait for it.
     let work = tokio::spawn(async move { bot.click(&activity).await });
     let answer = timeout_at(deadline, work).await.ok().and_then(Result::ok).unwrap_or_else(|| {
         clicks::saying("sayso could not confirm that in time. Check the card, and try again.")
@@ -71,7 +71,8 @@ async fn authenticate(bot: &TeamsBot, request: Request) -> Result<Activity, Prob
 }
 
 fn refuse(error: TokenError) -> Problem {
-    // Teams shows nobody our answer. These faults follow a good signature, so they point at set-up.
+    // Teams shows our response to nobody, so log it. These errors come after a valid signature, so
+    // they suggest a set-up mistake.
     if matches!(error, TokenError::Issuer | TokenError::Audience | TokenError::Stale) {
         tracing::warn!("refused a call from Teams: {error}");
     }

@@ -34,7 +34,8 @@ impl TeamsBot {
         }
     }
 
-    /// A click or a mention shows that the app is there, even if its installation went unheard.
+    /// A click or a mention proves that the app is installed, even if the installation event was
+    /// missed.
     pub(super) async fn note_presence(&self, activity: &Activity) -> Result<(), StoreError> {
         let known = self.app.store.install(activity.channel()).await?;
         match known {

@@ -23,8 +23,8 @@ use crate::{
     },
 };
 
-/// A channel takes 60 writes in 30 s. Its hourly limit is left to `Retry-After`, so that a burst
-/// is not slowed for the sake of a flood.
+/// A channel accepts 60 writes in 30 s. The hourly limit is left to `Retry-After`, so that short
+/// bursts are not slowed.
 const PAUSE: Duration = Duration::from_millis(520);
 
 pub struct TeamsMessenger {
@@ -84,7 +84,7 @@ impl TeamsMessenger {
         Ok(Message { conversation: named(&created, "id")?, thread: id.clone(), id })
     }
 
-    /// Where Teams last said that the channel is served.
+    /// The service URL that Teams last gave for this channel.
     async fn service_url(&self, channel: &str) -> Result<Url, PlatformError> {
         let unread = |error: StoreError| PlatformError::Transient(error.to_string());
         let stored = match self.store.install(channel).await.map_err(unread)? {
@@ -96,7 +96,7 @@ impl TeamsMessenger {
             Some(install) => Some(install.service_url),
             None => self.store.latest_service_url().await.map_err(unread)?,
         };
-        // What was trusted when it was stored may not be under today's configuration.
+        // Check the stored URL again, since the configuration may have changed.
         let stored = stored.and_then(|url| self.api.trusted(&url));
         Ok(stored.unwrap_or_else(|| self.api.settings.service_url.clone()))
     }
@@ -124,7 +124,8 @@ impl Messenger for TeamsMessenger {
     ) -> BoxFuture<'a, Result<Message, PlatformError>> {
         Box::pin(async move {
             let service_url = self.service_url(&to.address).await?;
-            // A reply brings its thread back into view, so a cold one needs nothing more.
+            // In Teams a reply moves its thread back into view, so an old thread needs no special
+            // handling.
             let Placement::Thread { root, .. } = placement else {
                 return self.start_thread(&service_url, &to.address, card).await;
             };
@@ -140,7 +141,8 @@ impl Messenger for TeamsMessenger {
         card: &'a Card,
     ) -> BoxFuture<'a, Result<(), PlatformError>> {
         Box::pin(async move {
-            // No installation is recorded for a person, so this is the tenant's latest address.
+            // Installations are not recorded for people, so this falls back to the tenant's latest
+            // service URL.
             let service_url = self.service_url(user).await?;
             let chat = self.open_chat(&service_url, user).await?;
             self.reply(&service_url, &chat, card).await.map(drop)

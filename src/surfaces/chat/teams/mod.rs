@@ -20,7 +20,7 @@ use crate::{
     services::apis::{teams::TeamsApi, teams_keys::TeamsKeys},
 };
 
-/// Answers what Teams sends.
+/// Handles what Teams sends.
 struct TeamsBot {
     app: Arc<App>,
     api: Arc<TeamsApi>,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 /// A style adds some fifty characters to each run, so a card has room for only so many. Text that
 /// needs more is shown without its style.
 const STYLED_RUNS: usize = 160;
-/// Text of this many runs always keeps its style, so that titles and links do.
+/// Text with at most this many runs always keeps its style, so that titles and links do.
 const FEW_RUNS: usize = 4;
 /// The room on a card for repeating long words, in characters of JSON.
 const REPEAT_ROOM: usize = 3000;
@@ -22,7 +22,7 @@ const NO_BREAK_SPACE: char = '\u{A0}';
 pub struct TextWriter {
     styled_runs_left: usize,
     repeat_room_left: usize,
-    /// Each is repeated only once on a card.
+    /// The long words that will be repeated below in short lines, each once on a card.
     long_words: Vec<String>,
     words_repeated: usize,
 }
@@ -136,8 +136,8 @@ fn split_markup(text: &str) -> Vec<&str> {
     pieces
 }
 
-/// Renderers collapse indentation and rows of spaces. A no-break space from an agent has been
-/// written as an escape by now, so these cannot be mistaken for one.
+/// Renderers collapse repeated spaces, so those become no-break spaces. An agent's own no-break
+/// spaces are already escaped, so the two cannot be confused.
 fn keep_spaces(text: &str) -> String {
     let mut characters = text.chars().peekable();
     let mut kept = String::with_capacity(text.len());

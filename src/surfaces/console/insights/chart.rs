@@ -1,4 +1,4 @@
-//! The geometry of the charts over time. Places are percentages, so that a chart fills any width
+//! The geometry of the time charts. Positions are percentages, so that a chart fills any width
 //! while its text keeps its size.
 
 use std::time::Duration;
@@ -11,10 +11,10 @@ use crate::model::{
     wire::stats::{Stats, StatsSlot, TimeToDecide, VerdictCounts},
 };
 
-/// As many as fit on a phone.
+/// This many date labels fit on a phone.
 const MAX_DATES: usize = 4;
 
-/// The lines of the scale of waits, in seconds.
+/// The grid lines of the waiting-time chart, in seconds.
 const WAIT_LINES: [u64; 8] = [1, 10, 60, 600, 3600, 21_600, 172_800, 1_209_600];
 
 pub struct Chart {
@@ -111,7 +111,7 @@ fn round_step(least: u64) -> u64 {
     [1, 2, 5].into_iter().map(|it| it * unit).find(|step| *step >= least).unwrap_or(10 * unit)
 }
 
-/// For a round number on an axis.
+/// Abbreviates a round number for an axis.
 fn short(count: u64) -> String {
     match count {
         1_000_000.. => format!("{}M", count as f64 / 1e6),

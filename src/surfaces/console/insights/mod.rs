@@ -33,7 +33,7 @@ struct Insights {
 }
 
 impl Insights {
-    /// The address and name of each, and whether it is the one shown.
+    /// The URL and name of each period, and whether it is the one shown.
     fn periods(&self) -> Vec<(String, &'static str, bool)> {
         let StatsFilter { since, until, agent, tenant } = &self.filter;
         let link = |(age, words): (&str, &'static str)| {
@@ -93,7 +93,7 @@ fn number(count: &u64) -> String {
     digits
 }
 
-/// Never rounded to none or all.
+/// A share that is not exactly 0% or 100% is never rounded to either.
 fn percent(rate: &Option<f64>) -> String {
     match rate.map(|rate| rate * 100.0) {
         None => "–".to_owned(),
@@ -107,7 +107,7 @@ fn rate(part: &u64, whole: &u64) -> Option<f64> {
     share(*part, *whole)
 }
 
-/// Of a bar, in percent.
+/// The width of a bar, in percent.
 fn width(rate: &Option<f64>) -> String {
     format!("{:.1}%", rate.unwrap_or_default() * 100.0)
 }
