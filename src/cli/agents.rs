@@ -94,7 +94,8 @@ impl Agents {
 
 fn read(path: &Path) -> anyhow::Result<BTreeMap<String, serde_json::Value>> {
     let text = crate::services::config::read_text(path).map_err(anyhow::Error::msg)?;
-    // The parser's own display quotes the line, which may hold a credential.
+    // The parser's full error quotes the line, which may hold a credential, so only its message is
+    // used.
     toml::from_str(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
@@ -123,7 +124,7 @@ fn print_list(agents: &[Agent], json: bool) -> anyhow::Result<()> {
     Ok(output::table(["AGENT", "SOURCE", "CALLBACK", "KEY", "NOTE"], rows)?)
 }
 
-/// Alone on standard output, so that it can be piped into a secret store.
+/// Prints only the secret on standard output, so that it can be piped into a secret store.
 fn print_secret(issued: &Issued, json: bool) -> anyhow::Result<()> {
     if json {
         return output::json(issued);

@@ -26,7 +26,7 @@ impl Backup {
         let interrupted = interrupted()?;
         let size = tokio::select! {
             size = store::back_up(&source, &self.target) => size?,
-            // Dropping the backup removes what it has written.
+            // Dropping the backup's future removes its partial file.
             () = interrupted => bail!("interrupted; no backup was made"),
         };
         say!("Wrote {} ({}).", self.target.display(), HumanBytes(size))?;

@@ -15,7 +15,7 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self) -> Exit {
-        // Not straight to stdout, where the generator would panic on a closed pipe.
+        // Generate into a buffer, because the generator would panic on a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Command::command(), "sayso", &mut script);
         std::io::stdout().write_all(&script)?;

@@ -19,7 +19,7 @@ pub struct CopyDatabase {
 
 impl CopyDatabase {
     pub async fn run(self) -> Exit {
-        // Not left to clap, whose message would repeat the password.
+        // The URL is checked here, because clap's error message would print the password.
         let url = self.to.trim();
         ensure!(
             Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "postgres" | "postgresql")),

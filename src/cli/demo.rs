@@ -47,7 +47,7 @@ const PAUSE: &str = r#"{
     ]
 }"#;
 
-/// For someone who stays to look around the console.
+/// These calls fill the console for someone who stays to look around.
 const BACKLOG: [&str; 3] = [
     r#"{"calls": [{"tool": "read_invoice", "effect": "read", "risk": "low", "arguments": {"invoice": "2026-118"}}]}"#,
     r#"{"calls": [{"tool": "read_invoice", "effect": "read", "risk": "low", "arguments": {"invoice": "2026-131"}}]}"#,
@@ -86,7 +86,7 @@ pub async fn run() -> Exit {
     result
 }
 
-/// Until the person has answered in the terminal, or has decided in the console.
+/// Waits until the person has answered in the terminal or decided in the console.
 async fn ask_anywhere(
     agent: &AgentClient,
     operator: &Arc<AdminClient>,
@@ -94,7 +94,7 @@ async fn ask_anywhere(
 ) -> anyhow::Result<()> {
     let (operator, runtime) = (operator.clone(), tokio::runtime::Handle::current());
     let (sender, mut answered) = oneshot::channel();
-    // A thread that nobody waits for, since reading the terminal cannot be cancelled.
+    // The thread is detached, since a read of the terminal cannot be cancelled.
     std::thread::spawn(move || {
         sender.send(runtime.block_on(review(&operator, RequestFilter::default())))
     });
@@ -102,7 +102,7 @@ async fn ask_anywhere(
         answer = &mut answered => drop(answer??),
         decided = agent.wait(request) => {
             decided?;
-            // An answer in the terminal has its last lines still to print.
+            // If the answer came from the terminal, let that thread print its last lines.
             let _ = tokio::time::timeout(Duration::from_secs(1), answered).await;
         }
     }

@@ -10,7 +10,7 @@ use crate::agent::{client::Caller, hook};
 
 /// How long a hook that is going to deny anyway waits to learn the event.
 const INPUT_TIMEOUT: Duration = Duration::from_secs(2);
-/// The one exit code that Claude takes as a denial.
+/// This is the only exit code that Claude treats as a denial.
 const BLOCK: i32 = 2;
 
 #[derive(Args)]
@@ -42,7 +42,8 @@ impl Hook {
     }
 }
 
-/// Ends the process over a wrong flag. When Claude is the one calling, that must be a denial too.
+/// Exits because of a wrong flag. If Claude ran the command as its hook, this must also be a
+/// denial.
 pub async fn refuse_usage(error: clap::Error) -> ! {
     let is_hook = std::env::args_os().nth(1).is_some_and(|word| word == "hook");
     if !is_hook || !error.use_stderr() || std::io::stdin().is_terminal() {

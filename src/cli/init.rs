@@ -11,7 +11,7 @@ use anyhow::anyhow;
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::model::signing::{key::SigningKey, webhook::WebhookSecret};
 
-/// The template with fresh secrets, the agent's secret, and the admin token.
+/// Returns the template filled with fresh secrets, the agent's secret, and the admin token.
 pub fn with_fresh_secrets(template: &str) -> (String, String, String) {
     let secret = WebhookSecret::spell(&rand::random());
     let token = format!("sayso_{}", crate::services::random::hex::<24>());

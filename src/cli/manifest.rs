@@ -91,7 +91,8 @@ fn write_teams(config: &Path, output: &Path) -> anyhow::Result<()> {
     let url = identifiers.public_url.filter(|url| url.scheme() == "https").with_context(|| {
         format!("set public_url in {config} to the https:// address at which Teams reaches sayso")
     })?;
-    // Teams takes no other name, and a slip cannot overwrite the configuration or the database.
+    // Teams accepts only a .zip file, and this also keeps a typo from overwriting the configuration
+    // or the database.
     ensure!(
         output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip")),
         "--output must end in .zip, and {package} does not"
@@ -118,7 +119,8 @@ fn teams_package(app_id: &str, public_url: &Url) -> anyhow::Result<Vec<u8>> {
         serde_json::from_str(include_str!("../../manifests/teams/manifest.json"))?;
     manifest["id"] = app_id.into();
     manifest["bots"][0]["botId"] = app_id.into();
-    // Teams requires all three, and whoever hosts sayso is who answers for it.
+    // Teams requires all three links. They point to this server, since its operator is responsible
+    // for the app.
     for link in ["websiteUrl", "privacyUrl", "termsOfUseUrl"] {
         manifest["developer"][link] = public_url.as_str().into();
     }

@@ -37,7 +37,7 @@ impl Mcp {
         let settings = Settings { trust_hints: self.trust_hints, wait: *self.wait, has_own_thread };
         let caller = caller.or_own_thread("mcp");
         let code = mcp::serve(&self.command, caller, settings, interrupted()?).await?;
-        // The runtime would wait for a read of stdin that may never end.
+        // Exit directly, because the runtime would wait for a read of stdin that may never end.
         std::process::exit(code)
     }
 }

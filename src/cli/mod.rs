@@ -84,7 +84,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let parsed = Command::try_parse();
-    // Starting threads would be a good part of what a hook costs.
+    // A hook runs on one thread, because starting more would be a large part of its run time.
     let mut runtime = match parsed {
         Ok(Command::Hook(_)) | Err(_) => runtime::Builder::new_current_thread(),
         Ok(_) => runtime::Builder::new_multi_thread(),
@@ -122,7 +122,7 @@ async fn run(parsed: clap::error::Result<Command>) -> ExitCode {
         Command::Mcp(command) => command.run().await,
     };
     result.unwrap_or_else(|error| {
-        // As in `sayso audit list | head`: the reader has all that it wants.
+        // A closed pipe, as in `sayso audit list | head`, is not worth an error message.
         let is_closed_pipe = |io: &std::io::Error| io.kind() == std::io::ErrorKind::BrokenPipe;
         if !error.downcast_ref().is_some_and(is_closed_pipe) {
             causes(&*error).lines().for_each(|line| eprintln!("error: {line}"));

@@ -33,7 +33,7 @@ impl ConfigFile {
         Config::load(&self.path)
     }
 
-    /// Needs no other secret.
+    /// Reads only the database setting, so no other secret needs to be set.
     pub fn database(&self) -> anyhow::Result<Database> {
         Ok(OfflinePolicy::load_with_database(&self.path)?.1)
     }

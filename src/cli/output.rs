@@ -1,5 +1,5 @@
-//! Printing. Whatever came from an agent or a server is made visible first, so that it cannot
-//! steer the terminal.
+//! Printing. Invisible characters from an agent or a server are escaped first, so that they cannot
+//! control the terminal.
 
 use std::io;
 

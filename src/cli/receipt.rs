@@ -94,7 +94,7 @@ impl Verify {
     }
 }
 
-/// From the file if there is one, and else from the server.
+/// Reads the keys from the file if one is given, and otherwise from the server.
 pub(super) async fn keys(jwks: Option<&Path>, remote: &Remote) -> anyhow::Result<JwkSet> {
     let keys: JwkSet = match jwks {
         Some(path) => (File::open(path).map_err(anyhow::Error::from).and_then(read))

@@ -15,7 +15,8 @@ use crate::{
 
 pub async fn run(file: &ConfigFile) -> Exit {
     let config = file.load()?;
-    // A new, empty file would report success while the restored one stays open.
+    // Refuse a missing file: creating one would report success and leave the restored database
+    // open.
     let _lock = match &config.database {
         Database::Sqlite(path) => {
             ensure!(path.exists(), "there is no database at {}", path.display());

@@ -52,7 +52,8 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
     let mut all_accepted = true;
     for listed in waiting {
         for id in listed.calls.iter().map(|call| &call.id) {
-            // Read afresh: others decide too, and a stop settles the calls after this one.
+            // Read the request again, because others may have decided, and a stop settles the later
+            // calls.
             let request: Request = client.get(&["requests", &listed.id]).await?;
             let call = request.calls.iter().find(|call| call.id == *id);
             let Some(call) = call.filter(|call| call.status == CallStatus::Pending) else {
@@ -138,7 +139,7 @@ async fn show(client: &AdminClient, request: &Request, call: &Call) -> anyhow::R
     show_arguments(&arguments)
 }
 
-/// The masked arguments stand in when the person may see no more.
+/// Falls back to the masked arguments if the person may not see more.
 async fn details(
     client: &AdminClient,
     request: &Request,

@@ -13,7 +13,7 @@ use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
 use crate::{model::domain::named::named_enum, server::Server};
 
 pub async fn run(file: &ConfigFile) -> Exit {
-    // First, since SIGHUP ends a process that does not listen for it.
+    // Register the handler first, since SIGHUP ends a process that has none.
     let hangups = signal(SignalKind::hangup())?;
     let config = file.load()?;
     start_log()?;
@@ -46,7 +46,8 @@ fn start_log() -> anyhow::Result<()> {
         LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).boxed(),
         LogFormat::Json => log.json().flatten_event(true).with_span_list(false).boxed(),
     };
-    // Only our own events: at debug level, libraries print URLs and frames that hold secrets.
+    // Log only sayso's own events, because at debug level libraries print URLs and frames that hold
+    // secrets.
     tracing_subscriber::registry()
         .with(log)
         .with(Targets::new().with_target("sayso", level))

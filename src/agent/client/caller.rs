@@ -12,7 +12,7 @@ use crate::model::{
     wire::{Request, Submission, SubmittedCall, claim::OutcomeReport},
 };
 
-/// Whoever withdraws is on the way out, and an unanswered request expires anyway.
+/// The timeout is short because the caller is about to exit, and the request expires anyway.
 const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Caller {
@@ -33,7 +33,7 @@ pub struct Approval {
 }
 
 pub struct Denial {
-    /// For the model.
+    /// The sentence to give to the model.
     pub message: String,
     /// A reviewer ended the run.
     pub stop: bool,
@@ -52,8 +52,8 @@ impl From<ClientError> for Denial {
 }
 
 impl Approval {
-    /// For a request that was decided on arrival. Nothing can have changed since, and nobody else
-    /// knows its id, so a claim would only cost a second round trip.
+    /// Reads the approval of a request that was decided on submission. Nothing can have changed
+    /// since, and nobody else knows its id, so it needs no claim.
     pub fn of(request: Request) -> Result<Self, Denial> {
         let call = request.calls.into_iter().next();
         let call = call.ok_or_else(|| Denial::because("sayso's answer holds no call"))?;
@@ -97,15 +97,15 @@ impl Caller {
         self.client.submit(&submission).await
     }
 
-    /// Spends the approval of a request that had to wait. It may have lapsed or been withdrawn
-    /// since, and policy may have changed.
+    /// Claims the approval of a request that had to wait. The approval may have lapsed or been
+    /// withdrawn since, and policy may have changed.
     pub async fn claim(&self, decided: Request) -> Result<Approval, Denial> {
         let approval = Approval::of(decided)?;
         self.client.claim(&approval.request, &approval.call).await?;
         Ok(approval)
     }
 
-    /// Nobody should be asked about a call that will never run.
+    /// Cancels the request, so that nobody is asked about a call that will never run.
     pub async fn withdraw(&self, id: &str) {
         let cause = match tokio::time::timeout(WITHDRAWAL_TIMEOUT, self.client.cancel(id)).await {
             Ok(Ok(_)) => return,
@@ -123,7 +123,7 @@ impl Caller {
     }
 }
 
-/// Unlike `eprintln!`, survives a parent that has closed stderr.
+/// Unlike `eprintln!`, this does not panic if the parent has closed stderr.
 pub fn warn(text: impl std::fmt::Display) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "sayso: {text}");

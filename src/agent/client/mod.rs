@@ -30,7 +30,7 @@ pub enum ClientError {
 }
 
 impl ClientError {
-    /// Whether the same call may well work in a moment.
+    /// Whether the error is temporary, so that a retry may succeed.
     pub fn is_passing(&self) -> bool {
         match self {
             Self::Unreachable { .. } => true,

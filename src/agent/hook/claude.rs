@@ -11,7 +11,8 @@ use crate::{
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub enum Event {
-    /// Also stands for an event that could not be read: the other one falls back to a prompt.
+    /// An unreadable event is treated as this one, because a wrong answer to the other only falls
+    /// back to Claude's own prompt.
     #[default]
     PreToolUse,
     PermissionRequest,
@@ -23,7 +24,7 @@ pub struct Input {
     #[serde(rename = "hook_event_name")]
     _event: Event,
     pub session_id: Option<String>,
-    /// One for each prompt of the user's, shared by Claude and its sub-agents.
+    /// The id of the user's prompt, which Claude and its sub-agents share.
     pub prompt_id: Option<String>,
     cwd: Option<String>,
     agent_type: Option<String>,
@@ -39,7 +40,7 @@ impl Input {
         Ok(input)
     }
 
-    /// A relative path in a command means little without the folder.
+    /// The summary names the working folder, which a reviewer needs to judge relative paths.
     pub fn summary(&self) -> Option<String> {
         let agent = self.agent_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
         self.cwd.as_ref().map(|folder| format!("Claude{agent} in {folder}"))
@@ -56,7 +57,7 @@ impl Input {
 }
 
 impl Event {
-    /// Readable even when the rest of the input is faulty.
+    /// Reads only the event's name, which works even if the rest of the input is faulty.
     pub fn of(text: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct Named {
@@ -66,11 +67,11 @@ impl Event {
     }
 
     pub fn allow(self, approval: &Approval) -> String {
-        // Written as text, since `json!` would round the numbers of an edit.
+        // The answer is built as text, since `json!` would round the numbers in an edit.
         let edit = approval.edit.as_ref().map(|edit| format!(r#","updatedInput":{}"#, edit.text()));
         let edit = edit.unwrap_or_default().replace(['\r', '\n'], "");
         let fields = match self {
-            // `allow` would skip Claude's own prompt, which only a person's approval should.
+            // `allow` would skip Claude's own prompt, which only a person's approval should do.
             Self::PreToolUse if approval.is_by_policy => return "{}".to_owned(),
             Self::PreToolUse => format!(
                 r#""permissionDecision":"allow","permissionDecisionReason":{}{edit}"#,

@@ -16,14 +16,14 @@ use crate::model::domain::request::RequestStatus;
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 const SECOND: Duration = Duration::from_secs(1);
 
-/// What to print for the call on stdin. A fault in the settings comes in as `caller`, because even
-/// a denial has to be written in the form of the event.
+/// Returns the answer to print for the call on stdin. An error in the settings is passed in as
+/// `caller`, because even a denial must have the format of the input's event.
 pub async fn answer(
     caller: anyhow::Result<Caller>,
     timeout: Duration,
     interrupted: impl Future<Output = ()>,
 ) -> String {
-    // Any less might not be enough to learn the event.
+    // Less than a second might not be enough to read which event this is.
     let timeout = timeout.max(SECOND);
     let deadline = tokio::time::sleep(timeout);
     let mut given_up = pin!(async {
@@ -58,7 +58,7 @@ pub async fn answer(
 }
 
 async fn read_input() -> anyhow::Result<String> {
-    // On one thread. Tokio's stdin would start another for each read.
+    // Read on one blocking thread, since Tokio's stdin would start a new one for each read.
     let reading = tokio::task::spawn_blocking(|| {
         let mut bytes = Vec::new();
         std::io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
@@ -74,14 +74,16 @@ async fn decide(
     timeout: Duration,
     mut given_up: impl Future<Output = Denial> + Unpin,
 ) -> Result<Approval, Denial> {
-    // Just ahead of the hook's own deadline, so that the card closes even if the hook is killed.
+    // The request expires just before the hook's deadline, so that its card closes even if the hook
+    // is killed.
     let expires_in = timeout.saturating_sub(SECOND).max(SECOND);
     let summary = input.summary();
     let mut submitted = pin!(caller.submit(input.into_call(), summary, Some(expires_in)));
     let request = tokio::select! {
         request = &mut submitted => request?,
         denial = &mut given_up => {
-            // It may have arrived, and a withdrawal needs its id.
+            // The submission may have reached the server, so wait briefly for its id in order to
+            // cancel it.
             if let Ok(Ok(request)) = tokio::time::timeout(SECOND, submitted).await {
                 caller.withdraw(&request.id).await;
             }

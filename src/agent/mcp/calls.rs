@@ -1,4 +1,4 @@
-//! Where each of the client's requests stands, and what a later call may pick up.
+//! The state of each of the client's open requests, and of calls that a retry may continue.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -7,24 +7,26 @@ use tokio_util::sync::CancellationToken;
 use super::frame::{Id, ToolCall};
 use crate::{agent::client::Approval, model::wire::Request};
 
-/// Of each kind. Beyond it the oldest is forgotten, and its retry is asked about afresh.
+/// The limit on parked calls, and on paused ones. Beyond it the oldest is dropped, and its retry is
+/// submitted as a new call.
 const MAX_KEPT: usize = 1000;
 
 pub enum Open {
-    /// Not a tool call. Known only so that its answer cannot be taken for a call's.
+    /// A request other than a tool call. It is tracked only so that its answer is not mistaken for
+    /// a call's.
     Relayed,
-    /// Waiting for sayso; the server has not seen it.
+    /// The call waits for sayso's decision, and the server has not seen it.
     Held(CancellationToken),
     Running(Run),
 }
 
 pub struct Run {
-    /// Of the call as the client sent it, before any edit.
+    /// The fingerprint of the call as the client sent it, before any edit.
     pub fingerprint: String,
     pub approval: Approval,
 }
 
-/// Whatever is taken out is gone, so that one approval serves one call.
+/// Taking an entry removes it, so that one approval serves only one call.
 #[derive(Default)]
 pub struct CallTable {
     pub open: HashMap<Id, Open>,
@@ -35,7 +37,7 @@ pub struct CallTable {
 }
 
 impl CallTable {
-    /// Returns a request that had to make room.
+    /// Returns the oldest request if it was dropped to make room.
     pub fn park(&mut self, fingerprint: String, request: Request) -> Option<Request> {
         keep(&mut self.parked, (fingerprint, request)).map(|(_, request)| request)
     }

@@ -16,7 +16,7 @@ use crate::model::domain::{
     text::{excerpt, is_invisible},
 };
 
-/// The server's command may have to download it first.
+/// The timeout is long because the server's command may first have to download the server.
 const TIMEOUT: Duration = Duration::from_secs(120);
 const HEADER: &str = "# A draft from the server's own claims. Check each effect before you use it.";
 

@@ -9,11 +9,11 @@ use crate::model::domain::{
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
-/// Go's parser takes `Method` for `method`, so no other key is let through.
+/// Only these exact keys are accepted, because Go's parser would read `Method` as `method`.
 const KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 /// What a client adds to answer `input_required`.
 const CONTINUATION_KEYS: [&str; 2] = ["requestState", "inputResponses"];
-/// Of the `_meta` keys that replace `initialize` from the revision 2026-07-28 on.
+/// The prefix of the `_meta` keys that replace `initialize` from revision 2026-07-28 on.
 const PROTOCOL_PREFIX: &str = "io.modelcontextprotocol/";
 
 /// A string or a number.
@@ -55,14 +55,14 @@ impl Envelope {
         self.id.as_ref()?.parse().ok().filter(is_id)
     }
 
-    /// The request that this is the answer to.
+    /// The id of the request that this message answers.
     pub fn answers(&self) -> Option<Id> {
         self.id().filter(|_| self.method.is_none())
     }
 }
 
 impl FromClient {
-    /// The error is the answer to send.
+    /// On failure, the error is the JSON-RPC line to send back.
     pub fn parse(line: &str) -> Result<Self, String> {
         let refuse = |code, cause: &str| {
             let envelope = Envelope::of(line);
@@ -123,7 +123,8 @@ impl ToolCall {
         Json::Object(members.unwrap_or_default().to_vec())
     }
 
-    /// The same for a retry, which has a new id and may order its keys differently.
+    /// The fingerprint is the same for a retry, which has a new id and may order its keys
+    /// differently.
     pub fn fingerprint(&self) -> String {
         sha256_hex(format!("{}{}", quote(&self.tool), self.arguments().sorted()))
     }
@@ -139,7 +140,8 @@ impl ToolCall {
         }
     }
 
-    /// Drops state that the server did not hand out for this call, and that no reviewer would see.
+    /// Removes continuation state that the server did not issue for this call, since no reviewer
+    /// would see it.
     pub fn start_over(&mut self) {
         if let Json::Object(members) = &mut self.params {
             members.retain(|(key, _)| !CONTINUATION_KEYS.contains(&key.as_str()));
@@ -154,7 +156,7 @@ impl ToolCall {
         Some(Json::Object(members.cloned().collect()))
     }
 
-    /// Written from what was parsed, so that the server reads what the reviewer saw.
+    /// The line is written from the parsed call, so that the server reads what the reviewer saw.
     pub fn to_line(&self, edit: Option<&RawJson>) -> Result<String, JsonError> {
         let mut params = self.params.members().to_vec();
         if let Some(edit) = edit {
@@ -164,7 +166,8 @@ impl ToolCall {
         Ok(request(&self.id, "tools/call", &Json::Object(params)))
     }
 
-    /// A tool's error, which a client shows to the model, and not a protocol error.
+    /// Returns a tool error and not a protocol error, because clients show only tool errors to the
+    /// model.
     pub fn not_run(&self, message: &str) -> String {
         let kind = if self.protocol().is_some() { r#""resultType":"complete","# } else { "" };
         let result = format!(r#"{{{kind}"content":[{}],"isError":true}}"#, text_block(message));
@@ -185,7 +188,7 @@ fn error(id: Option<&Id>, code: i32, cause: &str) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":{code},"message":{message}}}}}"#)
 }
 
-/// A tool's answer with one more block of text, if it has content.
+/// Adds a block of text to a tool's result, if the result has content.
 pub fn with_note(line: &str, note: &str) -> Option<String> {
     let mut message = RawJson::new(line).ok()?.parse().ok()?;
     let Json::Array(content) = member_mut(member_mut(&mut message, "result")?, "content")? else {
@@ -204,7 +207,8 @@ fn is_id(value: &Json) -> bool {
     matches!(value, Json::String(_) | Json::Number(_))
 }
 
-/// Whether a parser that ignores case, padding or all after a NUL could take `word` for `known`.
+/// Whether a parser that ignores letter case, padding or text after a NUL could read `word` as
+/// `known`.
 fn resembles(word: &str, known: &str) -> bool {
     let letters = |text: &str| {
         let upper = text.chars().take_while(|&one| one != '\0').flat_map(char::to_uppercase);

@@ -6,7 +6,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-/// A reader that falls further behind slows the writer down.
+/// When this many lines are queued, the writer waits for the reader.
 pub const QUEUED_LINES: usize = 16;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -79,12 +79,12 @@ impl Outbox {
         outbox
     }
 
-    /// A line for a side that has left is dropped.
+    /// The line is dropped if the receiver has closed its stream.
     pub async fn send(&self, line: String) {
         let _ = self.queue.send(line).await;
     }
 
-    /// A place in the queue, which can be filled without waiting.
+    /// Reserves a slot in the queue, which can then be filled without waiting.
     pub async fn reserve(&self) -> Option<mpsc::Permit<'_, String>> {
         self.queue.reserve().await.ok()
     }

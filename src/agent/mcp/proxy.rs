@@ -1,7 +1,8 @@
 //! The life of a tool call: held, decided, then forwarded or answered.
 //!
-//! A call is forwarded or parked only under the ledger's lock, after a look at its token. Tokens
-//! are cancelled under the same lock, so no call runs once its cancellation has been read.
+//! A call is forwarded or parked only under the call table's lock, after its cancellation token is
+//! checked. Tokens are cancelled under the same lock, so no call runs after its cancellation was
+//! read.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard},
@@ -37,7 +38,7 @@ pub struct Settings {
     pub trust_hints: bool,
     /// How long a call is held before the client is told to call again.
     pub wait: Duration,
-    /// The thread was made up for this process, so a stop ends with the process.
+    /// The thread name was generated for this process, so a stop ends with the process.
     pub has_own_thread: bool,
 }
 
@@ -104,7 +105,7 @@ impl Gate {
                 Ok(false)
             }
             FromClient::Request { id, method } => {
-                // The gate's list is never older than the client's.
+                // Drop the cached tool list, so that it is never older than the client's.
                 if method == "tools/list" {
                     self.catalog.forget();
                 }
@@ -187,7 +188,8 @@ impl Gate {
             Some(request) => request,
             None => {
                 let described = cancelled.run_until_cancelled(self.describe(call)).await;
-                // Not cut short by a cancellation, since a withdrawal needs the request's id.
+                // A cancellation does not interrupt this, since the request's id is needed to
+                // cancel it.
                 self.caller.submit(described.ok_or_else(abandoned)?, None, None).await?
             }
         };
@@ -195,7 +197,7 @@ impl Gate {
             return Approval::of(request);
         }
         let waited = async {
-            // However short the wait, a retry has to learn of a decision that is already made.
+            // A retry must learn of a decision that is already made, however short the wait is.
             if is_retry {
                 let current = self.caller.client.get(&request.id, 0).await?;
                 if current.status != RequestStatus::Pending {
@@ -295,7 +297,7 @@ impl Gate {
         };
         match (result_type.as_deref(), task, is_error) {
             (Some("input_required"), ..) => self.calls().pause(run, request_state),
-            // It goes on in the background, and the gate does not follow it.
+            // The call continues as a background task, whose outcome is not tracked.
             (Some("task"), ..) | (_, Some(_), _) => {}
             (.., Some(true)) => self.report(run.approval, OutcomeStatus::Failed, None),
             _ => self.report(run.approval, OutcomeStatus::Succeeded, None),

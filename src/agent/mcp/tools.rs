@@ -1,5 +1,5 @@
-//! What the server says of its tools. The gate asks for itself, or a client could shed a
-//! destructive hint by not listing.
+//! The server's tool list. It is fetched separately from the client's, since a client could
+//! otherwise avoid a destructive hint by never listing.
 
 use std::{
     collections::BTreeMap,
@@ -30,7 +30,7 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// What the hints claim.
+    /// The effect that the tool's hints claim.
     pub fn hinted_effect(&self) -> Effect {
         let hints = self.annotations.as_ref().and_then(|hints| hints.parse().ok());
         let hint = |name: &str| {
@@ -48,14 +48,16 @@ impl Tool {
         }
     }
 
-    /// A hint may always raise the bar. It lowers it only when trusted.
+    /// A hint can always make a tool count as more dangerous. It can make it less so only if hints
+    /// are trusted.
     pub fn effect(&self, trust_hints: bool) -> Effect {
         self.hinted_effect().max(if trust_hints { Effect::Read } else { Effect::Write })
     }
 }
 
 pub struct Listing {
-    /// By lower-cased name, as policy knows them. Of two with one name, the more dangerous.
+    /// The tools by lower-cased name, as policy matches them. If two share a name, the more
+    /// dangerous is kept.
     pub tools: BTreeMap<String, Tool>,
     fetched_at: Instant,
     fresh_for: Duration,
@@ -126,7 +128,8 @@ impl Catalog {
             let fetched = timeout_at(deadline, Listing::fetch(server, protocol)).await;
             match fetched.context("the MCP server did not list its tools in time").flatten() {
                 Ok(fetched) => *listing = Some(fetched),
-                // A server that is busy with a long call has not changed its tools for that.
+                // Keep the old list, since a server that is busy with a long call has not changed
+                // its tools.
                 Err(_) if listing.is_some() => {}
                 Err(fault) => return Err(fault),
             }

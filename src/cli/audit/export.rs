@@ -29,7 +29,7 @@ pub struct Export {
 
 impl Export {
     pub async fn run(self, client: &AdminClient) -> Exit {
-        // Rows are written byte for byte, so an agent's text could steer a terminal.
+        // Rows are written byte for byte, so an agent's text could inject terminal escape codes.
         ensure!(
             self.output.is_some() || !io::stdout().is_terminal(),
             "name a file with --output, or use sayso audit list to read rows here"

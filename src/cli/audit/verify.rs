@@ -33,17 +33,17 @@ pub struct Verify {
     when: Option<String>,
 }
 
-/// What a walk along the chain found.
+/// The result of verifying the chain from its first row.
 struct Walk {
     first: i64,
-    /// The number and hash of the last sound row.
+    /// The number and hash of the last valid row.
     last: i64,
     head: String,
-    /// Why the row after it is not sound.
+    /// Why the next row is invalid.
     fault: Option<String>,
 }
 
-/// The rows that checkpoints name, each with its hash once the walk has passed it.
+/// The rows that checkpoints name, each with its hash once verification has reached it.
 type KnownHashes = BTreeMap<i64, Option<String>>;
 
 impl Verify {
@@ -75,7 +75,8 @@ impl Verify {
         let (is_sound, report) = walk.judge(&anchors, &known_hashes);
         match matches {
             None => say!("{report}")?,
-            // The verdict stands, whatever becomes of the pipe that takes the matches.
+            // Print the verdict first and to stderr, so that it does not depend on the pipe that
+            // takes the matches.
             Some(matches) => {
                 eprintln!("{report}");
                 if is_sound {
@@ -106,7 +107,7 @@ impl Walk {
         }
     }
 
-    /// Whether all is well, and what has and has not been shown.
+    /// Returns whether the log is intact, and a report of what that does and does not prove.
     fn judge(&self, anchors: &[Anchor], known_hashes: &KnownHashes) -> (bool, String) {
         if self.fault.is_some() {
             return (false, self.headline());

@@ -75,7 +75,7 @@ struct RuleResult {
 struct Approval {
     terms: Terms,
     people: Vec<Candidate>,
-    /// Whether the listed people are enough between them.
+    /// Whether the listed people could approve the call together.
     can_be_met: bool,
 }
 

@@ -58,7 +58,7 @@ struct Change {
     status: CallStatus,
     before: Verdict,
     after: Verdict,
-    /// Those that decide now.
+    /// The rules that decide the call under the new policy.
     rules: Vec<String>,
     terms: Vec<ChangedTerm>,
 }

@@ -9,7 +9,8 @@ use crate::model::domain::{
     time::spell,
 };
 
-/// Mostly by the rule key that sets each. What is off or empty is left out.
+/// The terms of a requirement, mostly under the rule key that sets each. Terms that are off or
+/// empty are left out.
 pub type Terms = BTreeMap<&'static str, String>;
 
 pub fn terms(requirement: &Requirement) -> Terms {

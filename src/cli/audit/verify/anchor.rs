@@ -30,7 +30,7 @@ pub fn read(given: &str) -> anyhow::Result<Vec<Anchor>> {
         true => receipt::read(File::open(given)?)?,
         false => given.to_owned(),
     };
-    // Chat and mail break a long word with spaces, seen and unseen.
+    // Chat and mail may break a long word with visible or invisible spaces.
     let text = text.replace(|it: char| it.is_whitespace() || is_invisible(it), "");
     if let Some((seq, hash)) = text.split_once(':')
         && let Ok(seq) = seq.parse()

@@ -1,4 +1,4 @@
-//! Has the server verify its log, a stretch at a time.
+//! Asks the server to verify its log, one range of rows at a time.
 
 use anyhow::ensure;
 use serde_json::json;
@@ -18,10 +18,12 @@ pub async fn walk(client: &AdminClient, known_hashes: &mut KnownHashes) -> anyho
     let bar = progress_bar("{human_pos} of {human_len} rows");
     let mut last = 0;
     loop {
-        // A stretch ends at each landmark, to learn its hash.
+        // A range ends at each row that a checkpoint names, so that the reply gives that row's
+        // hash.
         let landmark = known_hashes.range(last + 1..).next().map_or(i64::MAX, |(seq, _)| *seq);
         let to = landmark.min(last + STRETCH);
-        // It starts with the last row again, so that no link goes unchecked.
+        // Each range starts with the previous one's last row, so that the link between them is
+        // checked.
         let range = SeqRange { from: Some(last.max(1)), to: Some(to) };
         let Verification { ok, rows, total, head, flaw, .. } =
             client.query(&["audit", "verify"], &range).await?;

@@ -60,7 +60,7 @@ struct Lines {
 }
 
 impl Lines {
-    /// The next one that is not blank.
+    /// Returns the next line that is not blank.
     fn next(&mut self) -> anyhow::Result<Option<String>> {
         loop {
             let mut bytes = Vec::new();
@@ -90,7 +90,8 @@ fn read_row(line: &str) -> Result<AuditRow, String> {
     })
 }
 
-/// A first line that is no row means another kind of file, and not a broken chain.
+/// If the first line is not an audit row, the file is of another kind, which is not reported as a
+/// broken chain.
 fn first_row(line: &str, number: u64) -> anyhow::Result<AuditRow> {
     let kind = match read_row(line) {
         Ok(row) => return Ok(row),
@@ -103,7 +104,8 @@ fn first_row(line: &str, number: u64) -> anyhow::Result<AuditRow> {
     bail!("{kind}; {EXPORT_AGAIN}")
 }
 
-/// `row` stands where row `wanted` should. The rest of the file tells a move from a gap.
+/// `row` was found where row `wanted` should be. The rest of the file shows whether that row was
+/// moved or removed.
 fn diagnose(
     flaw: Flaw,
     row: &AuditRow,

@@ -1,4 +1,5 @@
-//! `--when`. Matches wait in a file until the verdict, so that none comes from a broken chain.
+//! `--when`. Matches are kept in a temporary file until the chain is verified, so that none is
+//! printed from a broken chain.
 
 use std::{
     fs::File,
@@ -19,7 +20,7 @@ pub struct Matches {
     condition: RowCondition,
     held: BufWriter<File>,
     count: u64,
-    /// Rows on which the condition failed, and why it did on the first.
+    /// The number of rows on which the condition failed, and the first failure's cause.
     doubtful: u64,
     first_doubt: Option<String>,
 }
