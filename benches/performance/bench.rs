@@ -42,7 +42,8 @@ impl Bench {
         Ok(folder)
     }
 
-    /// The peer, installed at first use, or the words for its empty cells.
+    /// Returns the peer, installing it on first use. The error is the text for its cells in the
+    /// table.
     pub async fn peer(&self) -> Result<&Peer, &'static str> {
         let install = async || {
             if self.options.no_peer {

@@ -73,7 +73,8 @@ impl Call<'_> {
     }
 }
 
-/// Random, like the UUIDs that agents send: keys in order would flatter the unique index.
+/// Keys are random, like agents' UUIDs, because ordered keys would make the unique index look
+/// faster.
 pub fn fresh_key() -> String {
     format!("{:032x}", rand::random::<u128>())
 }

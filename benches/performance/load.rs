@@ -68,7 +68,7 @@ pub struct Load<'a> {
 }
 
 pub struct Run {
-    /// Of the answers that were counted.
+    /// The timings of the answers that were counted.
     pub timings: Timings,
     pub elapsed: Duration,
 }
@@ -132,7 +132,8 @@ impl<'a> Load<'a> {
 
     /// One after another, on one connection.
     pub async fn round_trips(&self, samples: u64, report: &Report) -> Result<Timings> {
-        // SQLite's log grows to its full length first, and a sync costs double while it does.
+        // Warm up until SQLite's write-ahead log has its full length, because a sync costs double
+        // while it grows.
         self.run(1, Until::Sent(2 * samples), report).await?;
         Ok(self.run(1, Until::Sent(samples), report).await?.timings)
     }

@@ -3,7 +3,7 @@
 mod admin;
 mod bench;
 mod calls;
-/// sayso is no library, so the masking section includes its source by path.
+/// sayso is not a library, so the masking section includes its source by path.
 #[path = "../../src/model"]
 #[expect(unused, reason = "only masking is measured")]
 mod model {
@@ -45,7 +45,7 @@ fn main() -> Result<ExitCode> {
         let runtime = Builder::new_multi_thread().enable_all().build()?;
         return runtime.block_on(servers::floor::serve(address)).map(|()| ExitCode::SUCCESS);
     }
-    // One thread, so that the load takes as little as it can from the server beside it.
+    // The load runs on one thread, so that it takes as little CPU as possible from the server.
     Builder::new_current_thread().enable_all().build()?.block_on(measure(options))
 }
 

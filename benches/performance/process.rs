@@ -17,7 +17,7 @@ impl Process {
         Ok(ticks.sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
     }
 
-    /// With that of the children that still run.
+    /// Also counts the children that are still running.
     pub fn family_cpu_seconds(self) -> Result<f64> {
         let ids = fs::read_dir("/proc")?.flatten();
         let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());

@@ -81,7 +81,7 @@ async fn its_link_opens_a_console_in_which_you_can_decide() {
     you.acts(&Request(json!({"id": id})), "approve", &[("position", "2")]).await;
 
     line_with("The tool issue_refund may run").await;
-    // Kept open, so that only the console can have ended the question.
+    // Stdin stays open, so that only the console can have ended the question.
     let _keyboard = demo.stdin.take();
     assert!(demo.wait().await.unwrap().success());
 }

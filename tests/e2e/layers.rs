@@ -139,7 +139,7 @@ fn the_model_does_no_io_and_reads_no_clock() {
 #[test]
 fn the_model_and_the_store_have_no_cycles() {
     let all = sources(&src());
-    // In the model a unit is one of its folders. In the store, each file is one.
+    // In the model, each folder is one unit. In the store, each file is one.
     let unit = |path: &[String]| -> Option<String> {
         WITHOUT_CYCLES.iter().find(|folder| is_within(path, folder))?;
         let modules = all.iter().map(|source| &source.module);

@@ -175,7 +175,7 @@ async fn replay_shows_what_would_change_beside_a_running_server() {
     let large = app.agent().asks(refund()).await;
     let erase = format!("DELETE FROM payloads WHERE request = '{}'", erased.id());
     app.database.execute(&erase).await.expect("a deletion");
-    // Whatever tried to migrate it would now fail, on tables that are already there.
+    // Any attempt to migrate this database would fail, because the tables already exist.
     let older = "DELETE FROM _sqlx_migrations WHERE version > 1";
     app.database.execute(older).await.expect("a deletion");
     let cli = app.cli("ops");

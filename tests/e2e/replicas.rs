@@ -27,7 +27,7 @@ async fn servers_on_one_database_act_as_one_or_the_second_is_refused() {
         a_quiet_moment().await;
         browser.acts(&request, "approve", &[]).await
     };
-    // The wait outlasts the client's patience, so only a wake-up can end it.
+    // The wait is longer than the client's timeout, so only a wake-up can end it in time.
     let (woken, _) = tokio::join!(agent.gets(request.id(), "?wait=60"), approve);
     assert_eq!(woken.json(200)["status"], "decided");
 

@@ -79,7 +79,7 @@ async fn notify_mentions_a_person_who_is_listed_without_an_id() {
 #[tokio::test]
 async fn an_entry_with_an_id_is_never_matched_by_email() {
     let slack = Slack::start().await;
-    // So that sayso has a reason to look people up.
+    // Without an id for one person, sayso has to look people up.
     slack.leave_out_id_of(VIC);
     slack.set_email(STRANGER, MIA);
     let refund = Waiting::on(&slack, "").await;

@@ -57,7 +57,7 @@ async fn a_refresh_loses_no_click() {
     assert_eq!(app.statuses(&late).await, ["approved"]);
     eventually("the old socket to close", async || (!old.is_open()).then_some(())).await;
     assert_clicks_arrive(&slack, &chat, &app).await;
-    // By now the new socket has been idle for longer than a dead one is borne.
+    // By now the new socket has been idle for longer than sayso tolerates a dead one.
     assert!(new.is_open());
     assert_eq!(slack.calls(OPEN).len(), 2);
     app.log().assert_lacks("reconnecting");
@@ -165,7 +165,7 @@ async fn every_envelope_is_acknowledged_and_only_an_interaction_decides() {
     }
     assert_eq!(app.statuses(&request).await, ["pending"]);
 
-    // More than sayso takes in hand at once.
+    // This is more than sayso handles at once.
     let burst = (0..200).map(|_| socket.deliver("events_api", &Value::Null));
     futures_util::future::join_all(burst).await;
     tokio::join!(socket.deliver("interactive", &click), socket.deliver("interactive", &click));

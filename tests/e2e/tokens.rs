@@ -12,7 +12,7 @@ const NARROWED: &str = "
     tokens.mia.tenants = ['acme']
 ";
 
-/// Of support for acme, for globex and for no tenant, and of billing for acme.
+/// Three requests of support (for acme, for globex and for no tenant), and one of billing for acme.
 async fn four_requests(app: &Sayso) -> [Request; 4] {
     let of = |tenant| refund().with(json!({"tenant": tenant}));
     [

@@ -182,7 +182,7 @@ async fn at_valid_until_only_an_approval_that_the_agent_has_not_read_is_withdraw
     app.api(MIA).approves(&repeated).await;
     agent.submits_with_key("key", polled_refund()).await.json(200);
     let late = unread(&app).await;
-    // An operator's look is not the agent's.
+    // An operator's read does not count as the agent receiving the approval.
     app.api("auditor").gets(&format!("/requests/{}", late.id())).await.json(200);
 
     sleep_past(late["valid_until"].time()).await;

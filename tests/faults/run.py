@@ -71,7 +71,7 @@ class Run:
             while self.begun < due:
                 await asyncio.sleep(0.01)
             await self.note_head()
-            # Into the thick of the next request's work, not the lull after our own.
+            # Wait a little, so that the kill hits the next request's work and not an idle server.
             await asyncio.sleep(random.uniform(0, 0.1))
             if fault == "kill":
                 replica = random.choice(self.clients.replicas)

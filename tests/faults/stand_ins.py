@@ -23,7 +23,7 @@ from starlette.routing import Route
 # With "lose", the work is done and the reply is an error.
 FAULTS = ["throttle", "fail", "hang", "lose"]
 HANG_SECONDS = 3
-# Past sayso's patience with Slack. Rare, since it stalls every card behind it.
+# This is longer than sayso's timeout for Slack. It is rare, since it stalls later cards.
 LONG_HANG_SECONDS, LONG_HANG_EVERY = 11, 4
 
 

@@ -74,7 +74,7 @@ class Story:
         if self.plot == "close call":
             await asyncio.sleep(EXPIRES_IN + random.uniform(-0.1, 0.02))
         elif self.has_card:
-            # A head start, or the admin API would nearly always beat Slack.
+            # Slack gets a head start, or the admin API would nearly always win.
             delay = random.choice([0, 0.05, 0.5])
             racers = [after(delay, racer) for racer in racers]
             racers = await self.slack_racers(*people[2:]) + racers

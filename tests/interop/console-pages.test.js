@@ -107,7 +107,7 @@ async function tour(t, options, inspect) {
   for (const path of paths.slice(1)) await visit(path);
   await visit(`requests?tool=${encodeURIComponent(markup("filter"))}`);
 
-  // Or it would decide the next tour's calls.
+  // Revoke the grant, or it would decide the next tour's calls.
   await page.goto("grants");
   await press(page, "Revoke");
   await inspect(page);

@@ -82,7 +82,7 @@ def test_the_script_names_the_row_that_was_tampered_with(lines, verify):
 def test_verifying_draws_progress_only_on_a_terminal(sayso, lines, tmp_path, file, counter):
     (tmp_path / "audit.jsonl").write_bytes(b"".join(lines))
     names = {"SAYSO_URL": sayso.url, "SAYSO_TOKEN": TOKEN, "TERM": "xterm"}
-    # The database's bar moves between stretches of rows, and a checkpoint ends one.
+    # The progress bar moves between ranges of rows, and a checkpoint ends a range.
     checkpoint = f"1:{json.loads(lines[0])['hash']}"
 
     def run(stderr):

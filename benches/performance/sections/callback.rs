@@ -18,7 +18,7 @@ use crate::timings::Timings;
 use crate::{admin, signing};
 
 const CALL: Call = Call { agent: "resumed", callback: true, ..ASKED };
-/// For the server to record the last callback, so that each decision is timed alone.
+/// This pause lets the server record the last callback, so that each decision is timed alone.
 const RECORDING: Duration = Duration::from_millis(1);
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -26,7 +26,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
     let (sender, mut callbacks) = mpsc::unbounded_channel();
     let receive = async move |headers: HeaderMap, body: String| {
         if signing::verify(&headers, &body).is_some() {
-            // The section may have failed and gone.
+            // The receiver is gone if the section has failed.
             let _ = sender.send((Instant::now(), body));
         }
     };

@@ -28,7 +28,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
     let sayso = slack.start_sayso(bench).await?;
     let size = bench.options.expiring;
 
-    // The requests to click on also show how far off the deadline must be for the rest.
+    // Timing these requests also shows how long the deadline must be for the others.
     let (start, spare) = (Instant::now(), (size / 10).max(1000));
     let mut clickable = submit_many(sayso.server.address, ASKED, spare).await?;
     let filling = start.elapsed().mul_f64(size as f64 / spare as f64);
@@ -71,7 +71,8 @@ pub async fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// Approve, for the request's first call, as in the answer to a slash command: that needs no card.
+/// A click on Approve for the request's first call. It comes from a slash command's answer, so no
+/// card is needed.
 fn click(id: &str) -> Result<Request> {
     let payload = json!({
         "type": "block_actions",

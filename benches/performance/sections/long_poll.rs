@@ -18,7 +18,7 @@ use crate::timings::Timings;
 const SETTLING: Duration = Duration::from_secs(3);
 const WATCH: Duration = Duration::from_secs(10);
 const MOST_MIB: f64 = 200.0;
-/// Less than one query costs, so even one poll for each waiter during the watch would exceed it.
+/// This is less than one query costs, so even one poll for each waiter would exceed it.
 const MOST_CPU_SECONDS_EACH: f64 = 10e-6;
 const WOKEN: usize = 100;
 

@@ -48,7 +48,7 @@ pub async fn measure(bench: &Bench, sayso: &Sayso) -> Result<Figures> {
     let mut medians =
         vec![("submit".to_owned(), submits.median()), ("decide".to_owned(), decisions.median())];
 
-    // Each page comes with text that shows it to be the right answer.
+    // Each page has a text that its reply must contain, to show that the reply is right.
     let mut pages = vec![
         ("a week's stats".to_owned(), admin::get("/stats?since=7d"), "issue_refund"),
         ("inbox".to_owned(), inbox(sayso, &mut connection).await?, "requests/req_"),

@@ -160,7 +160,7 @@ export class Sayso {
       throw new SaysoError("bad_signature", error.message);
     }
     const event = parse(typeof body === "string" ? body : new TextDecoder().decode(body));
-    // The agent's own messages are signed with the same secret, and another agent's may be.
+    // Check the type and agent, since other messages may be signed with the same secret.
     const data = isRecord(event) && event.type === "request.decided" ? event.data : undefined;
     if (!isRecord(data) || data.agent !== this.agent) {
       throw new SaysoError("bad_signature", `This is not a callback for ${this.agent}`);

@@ -24,7 +24,7 @@ export class NotApprovedError extends Error {
   readonly stop: boolean;
   readonly requestId: string;
 
-  // Keeps no arguments: errors end up in logs.
+  // The error keeps no arguments, because errors end up in logs.
   constructor(request: ApprovalRequest, call: Call) {
     super(call.message ?? `The tool ${call.tool} was not run: the call is ${call.status}.`);
     this.status = call.status;

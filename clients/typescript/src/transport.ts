@@ -49,7 +49,7 @@ export class Transport {
       const transient = status === undefined || status === 408 || status === 429 || status >= 500;
       const pause = Math.max(reply.retryAfterMs ?? 0, backoff * (0.5 + Math.random() / 2));
       if (!transient || Date.now() + pause > deadline) throw reply.error;
-      // The next turn throws the signal's own reason.
+      // If the sleep is aborted, the next iteration throws the signal's own reason.
       await sleep(pause, undefined, { signal }).catch(() => {});
     }
   }
@@ -63,7 +63,7 @@ export class Transport {
     const controller = new AbortController();
     const abort = () => controller.abort();
     const timer = setTimeout(abort, body ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS);
-    // A write in flight is left to finish, so that its caller learns what there is to undo.
+    // A write in flight is not aborted, so that its caller learns the id of what to cancel.
     if (!body) signal?.addEventListener("abort", abort);
     try {
       const { fetch } = this;

@@ -7,7 +7,7 @@ use crate::{
     model::frameworks::{self, Answer, Decided, Format, PausedCall, Reply, CallDecision, Settings},
 };
 
-/// Whatever a format takes for a pause it can resume, and each call's decision shows in the resume.
+/// Any pause that a format accepts can be resumed, and each call's decision appears in the resume.
 pub fn resume(json: &Json) {
     for format in frameworks::ALL {
         if let Some(endpoint) = format.endpoint() {

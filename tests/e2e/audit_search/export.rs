@@ -99,7 +99,7 @@ async fn a_failure_in_mid_stream_never_looks_like_a_whole_file() {
     let app = Sayso::start().await;
     pad_to(&app, 450).await;
     app.agent_named("billing").asks(lookup()).await;
-    // Read only to learn whether a person may see the last two rows.
+    // The record is read only to learn whether a person may see the last two rows.
     app.database.execute("UPDATE requests SET record = '{}'").await.expect("a damaged request");
     let cli = app.cli(MIA);
     cli.write("audit.jsonl", "the last export");

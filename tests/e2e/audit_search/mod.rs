@@ -20,7 +20,7 @@ async fn refunds(app: &Sayso) {
     app.api(MIA).rejects(&billing.asks(of(json!(90_000))).await).await;
 }
 
-/// Pads a new log up to row `last`, with rows that no hash vouches for.
+/// Pads a new log up to row `last`, with rows whose hashes are not valid.
 async fn pad_to(app: &Sayso, last: u32) {
     let sql = format!(
         "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {last})

@@ -149,7 +149,7 @@ async fn a_request_with_every_field_large_is_posted_and_updated(chat: Chat) {
 async fn calls_that_a_card_has_no_room_for_are_listed_and_rejected_together(chat: Chat) {
     let _alone = ONE_HEAVY_TEST.lock().await;
     let app = Sayso::in_chat(&chat, "").await;
-    // Already more than the list shows of a call.
+    // This is already more than the list shows of a call.
     app.agent().asks(fifty_calls_full_of(&prose(16))).await;
     let (card, otto) = (chat.next_card().await, chat.person(OTTO));
 

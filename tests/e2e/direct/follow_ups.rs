@@ -3,7 +3,7 @@
 use super::*;
 use crate::stand_in::slack::Slack;
 
-/// Those whose reply can be the next pause.
+/// The frameworks whose reply can hold the next pause.
 const RUNNING: [Kind; 3] = [Laravel, AnviaStudio, LangGraph];
 
 fn context() -> Value {
@@ -229,7 +229,7 @@ async fn the_conversation_around_a_pause_may_be_large_deep_and_ambiguous() {
     let scene = Scene::start(LangGraph).await;
     let rest = format!(r#"{{"a":{},"a":[{}0],"#, too_deep(), "0,".repeat(1 << 20));
 
-    // More large replies than are read at once.
+    // There are more large replies here than sayso reads at once.
     for id in ["a", "b", "c"] {
         let reply = pausing_with(LangGraph, "1").replacen('{', &rest, 1);
         scene.endpoint.replies_with(format!("\u{FEFF}{reply}"));

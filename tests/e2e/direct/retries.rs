@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Those that are known to refuse a repeat, or to ignore it.
+/// The frameworks that are known to refuse or ignore a repeated resume.
 const GUARDED: [Kind; 4] = [AnviaStudio, BoxLangGateway, Genie, LangGraph];
 
 #[tokio::test]

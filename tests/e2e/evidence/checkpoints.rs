@@ -30,7 +30,7 @@ async fn a_post_outlives_an_outage_and_a_crash() {
     let chat = crate::stand_in::slack::Slack::start().await.chat();
     let (mut app, cli) = (Sayso::in_chat(&chat, "").await, Cli::in_new_folder());
     app.kill().await;
-    // The first server to have a key finds Slack away.
+    // Slack is unreachable for the first server that has a signing key.
     let away = Loopback::bind().await;
     let mut config: toml::Table = app.cli("ops").read("sayso.toml").parse().expect("TOML");
     config.extend((signing_key("key") + POSTED).parse::<toml::Table>().expect("TOML"));

@@ -18,7 +18,7 @@ async fn erasure(app: &Sayso, request: &Request) {
     eventually("the erasure", async || is_erased(app, request).await.then_some(())).await;
 }
 
-/// In SQLite's file or its log. PostgreSQL leaves neither.
+/// Whether the marker is in SQLite's file or write-ahead log. On PostgreSQL there is no such file.
 fn is_on_disk(app: &Sayso, marker: &str) -> bool {
     let files = ["sayso.db", "sayso.db-wal"].map(|name| std::fs::read(app.cli("ops").path(name)));
     files.iter().flatten().any(|bytes| String::from_utf8_lossy(bytes).contains(marker))
@@ -111,7 +111,7 @@ async fn the_mail_of_a_decided_request_is_pruned_and_its_notice_stays() {
     ))
     .await;
     let (decided, waiting) = (app.agent().asks(refund()).await, app.agent().asks(refund()).await);
-    // Fails, by a repeated key, exactly when the request has mail.
+    // This insert fails on a duplicate key exactly when the request has mail.
     let has_mail = async |app: &Sayso, request: &Request| {
         let sql = format!("INSERT INTO mail SELECT * FROM mail WHERE request = '{}'", request.id());
         app.database.execute(&sql).await.is_err()

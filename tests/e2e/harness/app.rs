@@ -16,7 +16,8 @@ use super::{
 
 /// Dropping it fails the test if sayso panicked or broke the chat platform's protocol.
 pub struct Sayso {
-    // First, so that the process is gone before its database and folder are.
+    // This field is dropped first, so that the process ends before its database and folder are
+    // removed.
     server: Server,
     pub database: Database,
     pub resume: ResumeEndpoint,

@@ -96,7 +96,7 @@ impl Drop for Postgres {
     fn drop(&mut self) {
         let removal =
             on_postgres(&self.server, format!("DROP DATABASE {} WITH (FORCE)", self.name));
-        // The test's own runtime cannot be blocked on from inside.
+        // A new thread is needed, because a runtime cannot be blocked on from inside itself.
         let removed = thread::scope(|scope| {
             scope.spawn(|| tokio::runtime::Runtime::new()?.block_on(removal)).join()
         });

@@ -118,7 +118,7 @@ async fn a_planted_secret_reaches_the_agent_and_nobody_else() {
     for path in ["/audit/export/csv", "/audit/export/jsonl"] {
         seen.push(console.gets(path).await.text);
     }
-    // An error page would hold no secret either.
+    // Check that a mask is there, since an error page would also hold no secret.
     seen.iter().for_each(|text| text.assert_contains("[hidden]"));
     for path in ["/requests", "/audit", "/deliveries", "/insights"] {
         seen.push(console.reads(path).await);

@@ -21,7 +21,7 @@ fn addresses(keys: &str) -> String {
     format!("{STAFF}\n[[rules]]\nname = 'addresses'\ntools = ['zebra_*']\nverdict = 'ask'\n{keys}")
 }
 
-/// All that the agent wrote of it holds the word zebra.
+/// Every text that the agent wrote in this submission holds the word zebra.
 fn address_change() -> Value {
     json!({"id": "zebra-id", "tool": "zebra_move", "arguments": {"to": "zebra"}, "reason": "zebra"})
 }

@@ -89,7 +89,7 @@ async fn each_group_needs_a_voter_of_its_own() {
     voted.only_call().assert_has(json!({"status": "pending", "review": {"votes": [ADA]}}));
     assert_eq!(refusal(&app.api(ADA), &request, approve, 409).await, "already_voted");
 
-    // Ada gives up the seat of finance, and takes that of security.
+    // Ada first counted for finance. With Mia's vote she counts for security.
     assert_eq!(app.api(MIA).approves(&request).await.only_call()["by"], json!([ADA, MIA]));
 }
 

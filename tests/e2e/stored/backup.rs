@@ -68,7 +68,7 @@ async fn a_backup_that_fails_midway_leaves_no_file() {
     let mut app = Sayso::start_with(ON_SQLITE).await;
     let cli = app.cli("ops");
     app.terminate().await;
-    // Emptying the log into the file, so that no good copy of a page hides the damage.
+    // Checkpoint the write-ahead log, so that no good copy of a page hides the damage.
     alter(&cli, "sayso.db", "PRAGMA wal_checkpoint(TRUNCATE)").await;
     let mut connection = sqlite(&cli, "sayso.db").await;
     let sql = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size

@@ -23,7 +23,7 @@ async fn old_buttons_work_and_owed_callbacks_go_out_after_a_move(chat: Chat) {
     let waiting = app.agent().awaits(&app.agent().asks(refund()).await, "notice", "posted").await;
     let card = chat.next_card().await;
     app.resume.answers_from_now_on(Answer::Status(503));
-    // Whatever means something to COPY, and more than one chunk of it.
+    // The text holds every character that is special to COPY, and fills more than one chunk.
     let awkward = "\"a\",\\N\r\n\\.\n\t'é😀";
     let owed = lookup().with(json!({"thread": "\"a\",\\N é", "state": awkward.repeat(10_000)}));
     let owed = app.agent().asks(owed).await;
@@ -75,7 +75,7 @@ async fn a_copy_is_all_or_nothing_and_only_into_an_empty_postgres() {
     help.success().assert_lacks("hunter2");
     let Some(url) = empty_postgres(&app) else { return };
 
-    // Copied last, and with no counterpart.
+    // This table is copied last, and PostgreSQL has no table for it.
     alter(&cli, "sayso.db", "CREATE TABLE stray (a TEXT); INSERT INTO stray VALUES ('a')").await;
     copy(&cli, &url).await.failure().assert_contains("nothing was copied, because of table stray");
     assert_eq!(postgres_tables(&url).await, Tables::new());

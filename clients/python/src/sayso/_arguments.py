@@ -13,7 +13,7 @@ from uuid import UUID
 from ._json import decode, decode_decimals, encode
 from .errors import SaysoError
 
-# By name, since an annotation may be a string.
+# Types are matched by name, since an annotation may be a string.
 JSON_TYPES = {"int": "integer", "float": "number", "str": "string", "bool": "boolean"}
 
 
@@ -37,7 +37,7 @@ class Arguments:
                 self._named[name] = parameter
                 shown[name] = list(value) if parameter.kind is Parameter.VAR_POSITIONAL else value
         self.shown: dict[str, Any] = decode_decimals(encode(shown))
-        # A copy, so that nothing can change between the question and the run.
+        # The arguments are copied, so that they cannot change between the approval and the run.
         self._originals = deepcopy(shown)
 
     def schema(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 Kind = Literal["plain", "coroutine", "generator", "async generator"]
 
-# By name, since an annotation may be a string.
+# Types are matched by name, since an annotation may be a string.
 AWAITABLE = re.compile(r"(<class ')?([\w.]+\.)?(Awaitable|Coroutine)\b")
 ASYNC_ITERATOR = re.compile(r"(<class ')?([\w.]+\.)?Async(Generator|Iterator)\b")
 ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS

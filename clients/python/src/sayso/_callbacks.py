@@ -21,7 +21,8 @@ class Callbacks:
         self._gateway = gateway
         self._seen: OrderedDict[str, None] = OrderedDict()
         self._lock = Lock()
-        # Claimants that an outage interrupted, by request. They may have won without hearing so.
+        # Claimants whose claim was interrupted by an outage, by request. The claim may have
+        # succeeded.
         self._interrupted: dict[str, str] = {}
 
     def verify(self, body: bytes | str, headers: Mapping[str, str]) -> Request:

@@ -69,7 +69,7 @@ class Gate:
         streaming = relaying(start)
 
         def plain(*args: Any, **kwargs: Any) -> Any:
-            # Away from a loop, a wrapper may run its async function to the end and return a value.
+            # Outside an event loop, a wrapper may run its async function and return a plain value.
             kind = kind_behind(function) if running_loop() else "plain"
             if kind == "coroutine":
                 return awaiting(*args, **kwargs)

@@ -55,7 +55,7 @@ class Gateway:
             request = yield from self.get(request, until=until)
         while True:
             now = time.monotonic()
-            # An outage is sat out for as long as someone could still decide.
+            # Keep retrying through an outage for as long as someone could still decide.
             open_for = max(0, request.expires_at.timestamp() - time.time())
             until = min(deadline, now + open_for + self.retry_for)
             hold = math.ceil(max(0, min(HOLD_SECONDS, deadline - now)))
@@ -74,7 +74,7 @@ class Gateway:
         except GeneratorExit:
             raise
         except BaseException:
-            # Nobody will read the answer, so cancel. One try, since the caller is leaving.
+            # Nobody will read the answer, so cancel. Try only once, since the caller is leaving.
             try:
                 yield from self.cancel(request.id, until=0)
             except SaysoError as error:

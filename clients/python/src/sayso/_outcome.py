@@ -95,7 +95,7 @@ class Reporter:
     def _steps(self, error: BaseException | None) -> Steps[None]:
         if error is None:
             return self.gateway.try_report(self.request_id, self.call_id, "succeeded")
-        # Only the type: the text may hold secrets that sayso does not know to mask.
+        # Report only the type, since the message may hold secrets that sayso would not mask.
         detail = type(error).__name__
         if isinstance(error, GeneratorExit):
             detail = "The caller stopped reading before the tool had finished."

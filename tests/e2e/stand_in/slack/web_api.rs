@@ -23,9 +23,9 @@ pub fn routes(slack: Slack) -> Router {
 }
 
 pub enum Failure {
-    /// Can befall a correct app.
+    /// An error that a correct app can also get.
     Expected(&'static str),
-    /// Slack's error, and what sayso did to deserve it.
+    /// Slack's error, and the rule that sayso broke.
     Violation(&'static str, String),
     RateLimit(u64),
     Status(u16),
@@ -102,7 +102,7 @@ async fn response_url(
     .await
 }
 
-/// Applies scripted faults around a method, keeps the record, and words the answer.
+/// Applies scripted faults to a method, records the call, and builds the response.
 async fn handle(
     slack: &Slack,
     method: &str,
@@ -243,7 +243,7 @@ impl Workspace {
             "invalid_blocks",
             "each version of a message needs new block ids",
         )?;
-        // Nothing is kept: without `blocks` they are erased, and `parse` goes back to its default.
+        // An update keeps nothing: omitted `blocks` are erased, and `parse` returns to its default.
         message.content = json!({"parse": "client"}).with(arguments.clone());
         Ok(json!({"channel": channel, "ts": message.ts}))
     }

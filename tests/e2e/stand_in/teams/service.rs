@@ -15,9 +15,9 @@ use crate::harness::seconds;
 const IN_FLIGHT: Duration = Duration::from_millis(500);
 
 pub enum Failure {
-    /// Can befall a correct app.
+    /// An error that a correct app can also get.
     Expected(u16, &'static str),
-    /// The status, and what sayso did to deserve it.
+    /// The HTTP status, and the rule that sayso broke.
     Violation(u16, String),
 }
 
@@ -28,7 +28,7 @@ pub fn require(holds: bool, status: u16, rule: &str) -> Outcome<()> {
 }
 
 impl Teams {
-    /// Applies scripted faults around an operation, keeps the record, and words the answer.
+    /// Applies scripted faults to an operation, records the call, and builds the response.
     pub(super) async fn answer(
         &self,
         operation: Operation,

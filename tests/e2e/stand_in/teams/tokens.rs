@@ -109,7 +109,7 @@ pub fn published_keys(has_new_key: bool) -> Value {
 }
 
 pub fn routes() -> Router<Teams> {
-    // Made now, so that no click waits for it.
+    // The key is generated now, so that no click waits for it.
     LazyLock::force(&USUAL_KEY);
     Router::new().route("/openid", get(metadata)).route("/keys", get(keys))
 }
