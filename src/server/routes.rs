@@ -12,7 +12,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{metrics, openapi, trace::trace};
 use crate::{
     app::App,
-    model::{signing::receipt, wire::claim::KeySet},
+    model::signing::receipt::{self, KeySet},
     surfaces::{
         admin_api,
         agent_api::{self, Gateway},

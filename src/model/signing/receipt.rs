@@ -4,14 +4,30 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, DecodingKey, Validation, errors::ErrorKind, jwk::JwkSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use utoipa::ToSchema;
 
 use super::key::SigningKey;
-use crate::model::{
-    domain::{call::Via, json::RawJson, text::excerpt, time::Timestamp},
-    wire::claim::{KeySet, PublicKey},
-};
+use crate::model::domain::{call::Via, json::RawJson, text::excerpt, time::Timestamp};
 
 pub const LIFETIME_SECONDS: i64 = 300;
+
+/// A JSON Web Key Set, newest key first.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct KeySet {
+    pub keys: Vec<PublicKey>,
+}
+
+/// An Ed25519 key, as RFC 8037 writes it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PublicKey {
+    pub kty: &'static str,
+    pub crv: &'static str,
+    pub alg: &'static str,
+    #[serde(rename = "use")]
+    pub purpose: &'static str,
+    pub kid: String,
+    pub x: String,
+}
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {

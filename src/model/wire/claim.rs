@@ -37,21 +37,3 @@ pub struct OutcomeReport {
     #[schema(max_length = 2000)]
     pub detail: Option<String>,
 }
-
-/// A JSON Web Key Set, newest key first.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct KeySet {
-    pub keys: Vec<PublicKey>,
-}
-
-/// An Ed25519 key, as RFC 8037 writes it.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct PublicKey {
-    pub kty: &'static str,
-    pub crv: &'static str,
-    pub alg: &'static str,
-    #[serde(rename = "use")]
-    pub purpose: &'static str,
-    pub kid: String,
-    pub x: String,
-}
