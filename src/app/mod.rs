@@ -2,7 +2,9 @@
 //! transition and commits the result; when someone else was first, it starts again.
 
 mod agents;
+mod chat;
 mod grants;
+mod mail;
 mod people;
 pub mod queries;
 mod reload;
@@ -16,8 +18,6 @@ pub use self::{
     agents::AgentError,
     grants::Revoker,
     requests::{decide::Actor, submit::Submitted, visibility::Visibility},
-    restore::notice_restore,
-    sessions::sign_in_link,
 };
 use crate::{
     model::{
@@ -37,7 +37,8 @@ use crate::{
 
 pub struct App {
     config: CurrentConfig,
-    pub store: Store,
+    /// Private, so that nothing outside this layer can commit.
+    store: Store,
     pub clock: Clock,
     directory: Directory,
 }
@@ -68,6 +69,10 @@ impl From<Refusal> for AppError {
 impl App {
     pub fn new(config: Config, store: Store, directory: Directory, clock: Clock) -> Self {
         Self { config: CurrentConfig::new(config), store, clock, directory }
+    }
+
+    pub async fn close(&self) {
+        self.store.close().await;
     }
 
     /// The request as it stands now. If its deadline has passed, that is committed first.

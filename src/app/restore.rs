@@ -20,7 +20,7 @@ use crate::{
         lifecycle::Draft,
         wire::Order,
     },
-    services::store::{Committed, Store, Window},
+    services::store::{Committed, Window},
 };
 
 /// Ids read at a time.
@@ -36,26 +36,26 @@ pub struct Closed {
     pub grants: usize,
 }
 
-/// Records a restore that the database shows, which also ends its sessions and sign-in links.
-pub async fn notice_restore(store: &Store, now: Timestamp) -> anyhow::Result<()> {
-    let is_restored = store.shows_restore().await.context(
-        "cannot tell whether the database was restored; a dump must be loaded whole before sayso starts",
-    )?;
-    if is_restored {
-        let entry = restored_entry("sayso", now);
-        let _ = store.record_shown_restore(entry).await?;
-    }
-    Ok(())
-}
-
 fn restored_entry(noticed_by: &str, now: Timestamp) -> AuditEntry {
     AuditEntry::new(Event::Restored, now, &json!({ "noticed_by": noticed_by }))
 }
 
 impl App {
+    /// Records a restore that the database shows, which also ends its sessions and sign-in links.
+    pub async fn notice_restore(&self) -> anyhow::Result<()> {
+        let is_restored = self.store.shows_restore().await.context(
+        "cannot tell whether the database was restored; a dump must be loaded whole before sayso starts",
+    )?;
+        if is_restored {
+            let entry = restored_entry("sayso", self.clock.now());
+            let _ = self.store.record_shown_restore(entry).await?;
+        }
+        Ok(())
+    }
+
     /// Must finish before anything is served or delivered.
     pub async fn close_if_restored(&self) -> anyhow::Result<()> {
-        notice_restore(&self.store, self.clock.now()).await?;
+        self.notice_restore().await?;
         let Some(number) = self.store.unclosed_restore().await? else { return Ok(()) };
         tracing::warn!("the database was restored from a backup; closing all that was open in it");
         let Closed { requests, grants } = self.close_all(number).await?;

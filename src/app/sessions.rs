@@ -11,24 +11,24 @@ use crate::{
     },
     services::{
         config::Config,
-        store::{Committed, Store, StoreError},
+        store::{Committed, StoreError},
     },
 };
 
-/// Needs no running server, so that whoever holds the configuration can let the first person in.
-pub async fn sign_in_link(
-    config: &Config,
-    store: &Store,
-    email: &str,
-    now: Timestamp,
-) -> Result<Url, AppError> {
-    let email = config.people.person(email).map_err(Refusal::Invalid)?;
-    let secret =
-        store.open_session(SessionKind::Link, &Session { email, proven_at: None }, now).await?;
-    Ok(config.console_url(&["login", &secret]))
-}
-
 impl App {
+    /// Needs no running server, so that whoever holds the configuration can let the first person in.
+    pub async fn sign_in_link(&self, email: &str) -> Result<Url, AppError> {
+        let config = self.config();
+        let email = config.people.person(email).map_err(Refusal::Invalid)?;
+        let session = Session { email, proven_at: None };
+        let secret = self.store.open_session(SessionKind::Link, &session, self.clock.now()).await?;
+        Ok(config.console_url(&["login", &secret]))
+    }
+
+    pub async fn sign_out(&self, secret: &str) -> Result<(), StoreError> {
+        self.store.close_session(secret).await.map(drop)
+    }
+
     /// Returns the secret of a new browser session.
     pub async fn sign_in(
         &self,

@@ -4,8 +4,8 @@ use clap::Args;
 
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
-    app::{notice_restore, sign_in_link},
-    services::{clock::Clock, store::Store},
+    app::App,
+    services::{clock::Clock, directory::Directory, store::Store},
 };
 
 #[derive(Args)]
@@ -20,11 +20,11 @@ impl Login {
     pub async fn run(self) -> Exit {
         let config = self.file.load()?;
         let store = Store::open(&config.database).await?;
-        let now = Clock::system().now();
+        let app = App::new(config, store, Directory::default(), Clock::system());
         // Otherwise the server's start would void the new link with those of the backup.
-        notice_restore(&store, now).await?;
-        let link = sign_in_link(&config, &store, &self.email, now).await;
-        store.close().await;
+        app.notice_restore().await?;
+        let link = app.sign_in_link(&self.email).await;
+        app.close().await;
         say!("{}", link?)?;
         eprintln!("Open it within 15 minutes. It works once, for whoever has it.");
         exit(true)

@@ -29,7 +29,7 @@ pub async fn run(file: &ConfigFile) -> Exit {
     let store = Store::open(&config.database).await?;
     let app = App::new(config, store, Directory::default(), Clock::system());
     let closed = app.declare_restore().await;
-    app.store.close().await;
+    app.close().await;
     let closed = closed?;
     say!("Requests closed: {}. Grants revoked: {}.", closed.requests, closed.grants)?;
     say!("All sessions and sign-in links are void.")?;

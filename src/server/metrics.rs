@@ -8,7 +8,7 @@ use moka::future::Cache;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    app::App,
+    app::{App, queries},
     services::{metrics::METRICS, store::Gauges},
 };
 
@@ -34,7 +34,7 @@ pub fn routes(app: Arc<App>) -> OpenApiRouter {
 #[utoipa::path(get, path = "/metrics", tag = "probes", responses(
     (status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(State(Scraper { app, recent }): State<Scraper>) -> impl IntoResponse {
-    let read = async { tokio::time::timeout(READ_TIMEOUT, app.store.gauges()).await.ok()?.ok() };
+    let read = async { tokio::time::timeout(READ_TIMEOUT, queries::gauges(&app)).await.ok()?.ok() };
     let stored = recent.get_with((), read).await;
     let mut gauges = vec![("database_up", "Whether the database answers", stored.is_some().into())];
     if let Some(stored) = stored {

@@ -20,7 +20,7 @@ use tokio::{net::TcpListener, signal::unix::Signal, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    app::{App, sign_in_link},
+    app::App,
     model::domain::text::causes,
     services::{
         apis::Platforms,
@@ -114,8 +114,7 @@ impl Server {
     }
 
     pub async fn sign_in_link(&self, email: &str) -> anyhow::Result<url::Url> {
-        let App { store, clock, .. } = &*self.app;
-        Ok(sign_in_link(&self.app.config(), store, email, clock.now()).await?)
+        Ok(self.app.sign_in_link(email).await?)
     }
 
     /// Resolves only if one of the server's tasks has died. The process should then exit.
@@ -129,7 +128,7 @@ impl Server {
         let drained = async { while self.tasks.join_next().await.is_some() {} };
         let _ = tokio::time::timeout(SHUTDOWN_GRACE, drained).await;
         self.tasks.shutdown().await;
-        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.app.store.close()).await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.app.close()).await;
     }
 }
 

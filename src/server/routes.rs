@@ -11,7 +11,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{metrics, openapi, trace::trace};
 use crate::{
-    app::App,
+    app::{App, queries},
     model::signing::receipt::{self, KeySet},
     surfaces::{
         admin_api,
@@ -60,7 +60,7 @@ async fn healthz() -> Json<Health> {
 /// The database answers
 #[utoipa::path(get, path = "/readyz", tag = "probes", responses((status = 200, description = "Ready", body = Health)))]
 async fn readyz(State(app): State<Arc<App>>) -> Result<Json<Health>, Problem> {
-    app.store.audit_head().await?;
+    queries::audit_length(&app).await?;
     Ok(Json(Health { ok: true }))
 }
 

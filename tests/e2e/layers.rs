@@ -125,6 +125,22 @@ fn imports_point_down() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+/// `App` keeps its store private. This stops a surface from opening or being handed another.
+#[test]
+fn surfaces_do_not_import_the_store() {
+    let mut faults = Vec::new();
+    for source in sources(&src().join("surfaces")) {
+        for import in source.imports.iter().filter(|import| is_within(import, "services::store")) {
+            // The module itself would put `Store` within reach too.
+            let is_module = import.len() == 2 || import.last().is_some_and(|name| name == "self");
+            if is_module || import.iter().any(|name| name == "Store") {
+                faults.push(format!("{} imports {}", source.module.join("::"), import.join("::")));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
 #[test]
 fn the_model_does_no_io_and_reads_no_clock() {
     let io =

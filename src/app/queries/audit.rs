@@ -11,7 +11,7 @@ use super::{
     typed_time, window,
 };
 use crate::{
-    app::AppError,
+    app::{App, AppError},
     model::{
         domain::{
             audit::AuditRow, json::RawJson, person::Person, refusal::Refusal, time::Timestamp,
@@ -39,13 +39,12 @@ pub struct AuditSearch {
 }
 
 pub async fn audit(
-    store: &Store,
+    app: &App,
     viewer: &Viewer<'_>,
     filter: AuditFilter,
     paging: &Paging,
-    now: Timestamp,
 ) -> Result<AuditPage, AppError> {
-    AuditSearch::new(viewer, filter, now)?.page(store, paging).await
+    AuditSearch::new(viewer, filter, app.clock.now())?.page(&app.store, paging).await
 }
 
 impl AuditSearch {

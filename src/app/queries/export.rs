@@ -4,7 +4,7 @@ use futures_util::{Stream, StreamExt, stream};
 
 use super::{BATCH, audit::AuditSearch, spreadsheet};
 use crate::{
-    app::AppError,
+    app::{App, AppError},
     model::{
         domain::refusal::Refusal,
         wire::{AuditPage, ExportFormat, Paging},
@@ -17,14 +17,15 @@ const CUT_SHORT: &[u8] = b"ERROR: this export is incomplete, because the databas
 
 /// Ends at the row that is the newest now. A failure after the first page is an item of the stream.
 pub async fn export(
-    store: Store,
+    app: &App,
     mut search: AuditSearch,
     format: ExportFormat,
     paging: Paging,
-) -> Result<impl Stream<Item = Result<Vec<u8>, AppError>>, AppError> {
+) -> Result<impl Stream<Item = Result<Vec<u8>, AppError>> + use<>, AppError> {
     if paging.limit.is_some() {
         return Err(Refusal::Invalid("limit: an export holds every match".into()).into());
     }
+    let store = app.store.clone();
     search.query.last = Some(store.audit_head().await?.seq);
     search.needs_whole_rows = matches!(format, ExportFormat::JsonLines);
     let paging = Paging { limit: Some(BATCH), ..paging };

@@ -11,7 +11,7 @@ mod viewer;
 pub use self::{
     audit::{AuditSearch, DetailSummary, audit},
     export::export,
-    verify::{checkpoints, verify},
+    verify::{audit_length, checkpoints, verify},
     viewer::Viewer,
 };
 use super::{App, AppError, Visibility};
@@ -21,14 +21,14 @@ use crate::{
             grant::Grant,
             part::Part,
             refusal::Refusal,
-            request::{Request, is_request_id},
+            request::{Relation, Request, is_request_id},
             time::Timestamp,
         },
         wire::{
             self, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter, agents::Agent,
         },
     },
-    services::store::{Store, Window},
+    services::store::{Gauges, StoreError, Window},
 };
 
 const DEFAULT_LIMIT: usize = 100;
@@ -70,8 +70,27 @@ fn matches(part: &Part, filter: &RequestFilter) -> bool {
         && (part.is_whole() || (!is_by_conversation && filter.tool.as_ref().is_none_or(has_tool)))
 }
 
+/// The requests of the same run, its parent and its sub-agents that the viewer may see whole.
+pub async fn related_requests(
+    app: &App,
+    viewer: &Viewer<'_>,
+    request: &Request,
+    limit: usize,
+) -> Result<Vec<(Relation, Part)>, StoreError> {
+    let found = app.store.related_requests(request, limit).await?;
+    // Only those who may see every call of a request may learn its run, which a link would reveal.
+    let seen = found.into_iter().filter_map(|other| viewer.part(other));
+    let seen =
+        seen.filter(|other| other.is_whole() && other.context.tenant == request.context.tenant);
+    Ok(seen.map(|other| (request.relation_of(&other), other)).collect())
+}
+
+pub async fn gauges(app: &App) -> Result<Gauges, StoreError> {
+    app.store.gauges().await
+}
+
 pub async fn deliveries(
-    store: &Store,
+    app: &App,
     viewer: &Viewer<'_>,
     filter: &DeliveryFilter,
     paging: &Paging,
@@ -79,7 +98,7 @@ pub async fn deliveries(
     let bounds = viewer.visibility.bounds();
     let mut scan = Scan::new(paging)?;
     while let Some(window) = scan.next_window() {
-        let found = store.deliveries(&bounds, filter, &window).await?;
+        let found = app.store.deliveries(&bounds, filter, &window).await?;
         scan.advance(&found);
         scan.seen.extend(found.into_iter().filter_map(|request| viewer.part(request)));
     }

@@ -2,7 +2,7 @@
 
 use super::{MAX_LIMIT, page, window};
 use crate::{
-    app::AppError,
+    app::{App, AppError},
     model::{
         domain::{
             audit::{Flaw, Head},
@@ -11,11 +11,12 @@ use crate::{
         },
         wire::{Order, Page, Paging, SeqRange, Verification},
     },
-    services::store::{AuditQuery, Store, Window},
+    services::store::{AuditQuery, StoreError, Window},
 };
 
 /// Walks the chain, or a stretch of it, a page at a time.
-pub async fn verify(store: &Store, range: SeqRange) -> Result<Verification, AppError> {
+pub async fn verify(app: &App, range: SeqRange) -> Result<Verification, AppError> {
+    let store = &app.store;
     // Read first: rows added during the walk are checked too, but these must all be there.
     let recorded = store.audit_head().await?;
     let (from, to) = (range.from.unwrap_or(1), range.to.unwrap_or(i64::MAX));
@@ -57,7 +58,12 @@ pub async fn verify(store: &Store, range: SeqRange) -> Result<Verification, AppE
     })
 }
 
-pub async fn checkpoints(store: &Store, paging: &Paging) -> Result<Page<Checkpoint>, AppError> {
+pub async fn checkpoints(app: &App, paging: &Paging) -> Result<Page<Checkpoint>, AppError> {
     let window = window(paging, Order::Descending, |cursor| cursor.parse().ok())?;
-    Ok(page(store.checkpoints(&window).await?, &window, |one| one.day().to_string()))
+    Ok(page(app.store.checkpoints(&window).await?, &window, |one| one.day().to_string()))
+}
+
+/// How many rows the audit log has.
+pub async fn audit_length(app: &App) -> Result<i64, StoreError> {
+    Ok(app.store.audit_head().await?.seq)
 }

@@ -161,6 +161,14 @@ pub struct RawCall {
     pub schema: Option<RawJson>,
 }
 
+/// What another request's run is to that of a request.
+#[derive(Debug, Clone, Copy)]
+pub enum Relation {
+    SameRun,
+    ParentRun,
+    SubAgent,
+}
+
 impl Request {
     pub fn status(&self) -> RequestStatus {
         match self.decided_at {
@@ -171,6 +179,18 @@ impl Request {
 
     pub fn shown_context(&self) -> &Context {
         self.masked_context.as_deref().unwrap_or(&self.context)
+    }
+
+    /// `related` must be known to be related in one of these ways.
+    pub fn relation_of(&self, related: &Self) -> Relation {
+        let run = &related.context.run;
+        if run.is_some() && *run == self.context.run {
+            Relation::SameRun
+        } else if run.is_some() && *run == self.context.parent_run {
+            Relation::ParentRun
+        } else {
+            Relation::SubAgent
+        }
     }
 
     pub fn is_pending(&self) -> bool {

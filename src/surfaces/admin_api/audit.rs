@@ -29,14 +29,14 @@ pub async fn list_audit(reader: Reader, RawQuery(query): RawQuery) -> Result<Res
     let query = query.unwrap_or_default();
     let Listing(filter, paging) = Listing::read(&query, &["format"])?;
     let Export { format } = parse_query(&query)?;
-    let (store, now) = (&reader.app.store, reader.app.clock.now());
+    let app = &reader.app;
     let viewer = reader.viewer().await?;
     let Some(format) = format else {
-        let page = queries::audit(store, &viewer, filter, &paging, now).await?;
+        let page = queries::audit(app, &viewer, filter, &paging).await?;
         return Ok(Json(page).into_response());
     };
-    let search = AuditSearch::new(&viewer, filter, now).map_err(AppError::from)?;
-    Ok(audit_file(format, queries::export(store.clone(), search, format, paging).await?))
+    let search = AuditSearch::new(&viewer, filter, app.clock.now()).map_err(AppError::from)?;
+    Ok(audit_file(format, queries::export(app, search, format, paging).await?))
 }
 
 /// Verify the hash chain (scope: read)
@@ -48,7 +48,7 @@ pub async fn verify_audit(
 ) -> Result<Json<Verification>, Problem> {
     require_full_visibility(&reader)?;
     let range = parse_query(&query.unwrap_or_default())?;
-    Ok(Json(queries::verify(&reader.app.store, range).await?))
+    Ok(Json(queries::verify(&reader.app, range).await?))
 }
 
 /// List the daily signed checkpoints, newest first (scope: read)
@@ -59,7 +59,7 @@ pub async fn list_checkpoints(
     Listing(NoFilter {}, paging): Listing<NoFilter>,
 ) -> Result<Json<Page<Checkpoint>>, Problem> {
     require_full_visibility(&reader)?;
-    Ok(Json(queries::checkpoints(&reader.app.store, &paging).await?))
+    Ok(Json(queries::checkpoints(&reader.app, &paging).await?))
 }
 
 fn require_full_visibility(reader: &Reader) -> Result<(), Problem> {

@@ -23,7 +23,7 @@ pub async fn list_deliveries(
     Listing(filter, paging): Listing<DeliveryFilter>,
 ) -> Result<Json<Page<Delivery>>, Problem> {
     let viewer = reader.viewer().await?;
-    Ok(Json(queries::deliveries(&reader.app.store, &viewer, &filter, &paging).await?))
+    Ok(Json(queries::deliveries(&reader.app, &viewer, &filter, &paging).await?))
 }
 
 /// Send a callback again (scope: manage)

@@ -7,24 +7,22 @@ use crate::{
     app::{App, Visibility},
     model::domain::{
         audit::sha256_hex,
-        change::{Change, Thread},
-        job::{Job, Remark, Task, posting_lane},
+        job::{Job, Remark, Task},
         json::RawJson,
         notice::{Destination, Message, Notice, NoticeStatus},
         part::Part,
-        request::{Context, Request},
+        request::Request,
     },
     services::{
         apis::PlatformError,
         jobs::{JobResult, Next, backoff},
-        store::{Store, StoreError},
+        store::StoreError,
     },
     surfaces::cards::{Card, Console},
 };
 
 /// A queue this long takes half a minute to post.
 const BACKLOG: i64 = 30;
-const BACKLOG_KEY: &str = "backlog";
 /// After this long without a post, a thread has probably scrolled out of view.
 const THREAD_COOLS_AFTER: Duration = Duration::from_secs(600);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -88,9 +86,11 @@ impl CardJob<'_> {
         if self.notice.message.is_some() {
             return Ok(JobResult::default());
         }
-        let (store, now) = (&self.chat.app.store, self.chat.app.clock.now());
-        let (to, pause) = (self.notice.destination.clone(), self.messenger.pace().0);
-        let is_backlogged = store.backlog(&posting_lane(&to), now, BACKLOG).await? == BACKLOG;
+        let app = &self.chat.app;
+        let now = app.clock.now();
+        let to = self.notice.destination.clone();
+        let pause = self.messenger.pace().0;
+        let is_backlogged = app.posts_waiting(&to, BACKLOG).await? == BACKLOG;
         if !self.request.is_pending()
             && (is_backlogged || self.notice.status == NoticeStatus::Failed)
         {
@@ -98,16 +98,16 @@ impl CardJob<'_> {
             if self.notice.status == NoticeStatus::Pending {
                 self.notice.status = NoticeStatus::None;
             }
-            self.save(Change::default()).await?;
+            self.save().await?;
             return Ok(JobResult::default());
         }
         if is_backlogged && self.announce_backlog().await? {
             return Ok(JobResult { next: Next::Again, pause });
         }
 
-        let keys = thread_keys(store, &self.request.context).await?;
-        let thread = store.thread(&to, &keys).await?;
-        let placement = thread.as_ref().map_or(Placement::Channel, |thread| Placement::Thread {
+        let conversation = app.conversation(&self.request, &to).await?;
+        let thread = conversation.thread.as_ref();
+        let placement = thread.map_or(Placement::Channel, |thread| Placement::Thread {
             root: &thread.root,
             is_cold: self.request.is_pending()
                 && now.since(thread.last_post_at) > THREAD_COOLS_AFTER,
@@ -123,16 +123,6 @@ impl CardJob<'_> {
             Ok(message) => message,
             Err(error) => return self.fail(error, pause).await,
         };
-        let threads = (keys.into_iter())
-            .map(|key| Thread {
-                destination: to.clone(),
-                key,
-                root: message.clone(),
-                last_post_at: now,
-            })
-            .collect();
-        // The request may have changed during the post. If it has not, this update does nothing.
-        let jobs = vec![Job::new(&self.request, Task::UpdateCard(to), now)];
         self.notice = Notice {
             status: NoticeStatus::Posted,
             message: Some(message),
@@ -140,7 +130,7 @@ impl CardJob<'_> {
             error: None,
             ..self.notice
         };
-        self.save(Change { threads, jobs, ..Change::default() }).await?;
+        app.record_posted_card(&self.request, self.notice, conversation, now).await?;
         Ok(JobResult { next: Next::Done, pause })
     }
 
@@ -157,8 +147,9 @@ impl CardJob<'_> {
             self.notice.drawn = None;
             return self.fail(error, pause).await;
         }
-        (self.notice.drawn, self.notice.error) = (Some(digest), None);
-        self.save(Change::default()).await?;
+        self.notice.drawn = Some(digest);
+        self.notice.error = None;
+        self.save().await?;
         Ok(JobResult { next: Next::Done, pause })
     }
 
@@ -200,19 +191,19 @@ impl CardJob<'_> {
 
     /// Returns whether it posted. A long queue is announced once, not with every card.
     async fn announce_backlog(&self) -> anyhow::Result<bool> {
-        let (store, now) = (&self.chat.app.store, self.chat.app.clock.now());
-        let (to, key) = (&self.notice.destination, BACKLOG_KEY.to_owned());
-        let last = store.thread(to, std::slice::from_ref(&key)).await?;
-        if last.is_some_and(|last| now.since(last.last_post_at) < THREAD_COOLS_AFTER) {
+        let app = &self.chat.app;
+        let now = app.clock.now();
+        let to = &self.notice.destination;
+        let announced_at = app.backlog_announced_at(to).await?;
+        if announced_at.is_some_and(|at| now.since(at) < THREAD_COOLS_AFTER) {
             return Ok(false);
         }
-        let waiting = store.backlog(&posting_lane(to), now, i64::MAX).await?;
+        let waiting = app.posts_waiting(to, i64::MAX).await?;
         let summary = Card::backlog(waiting, Console::of(&self.chat.app.config()));
         let Ok(root) = self.messenger.post(to, Placement::Channel, &summary).await else {
             return Ok(false);
         };
-        let threads = vec![Thread { destination: to.clone(), key, root, last_post_at: now }];
-        let _ = store.commit(Change { threads, ..Change::default() }).await?;
+        app.record_backlog_announcement(to, root, now).await?;
         Ok(true)
     }
 
@@ -233,7 +224,7 @@ impl CardJob<'_> {
                 self.conclude(Err(error), pause)
             }
         };
-        self.save(Change::default()).await?;
+        self.save().await?;
         Ok(outcome)
     }
 
@@ -267,33 +258,7 @@ impl CardJob<'_> {
         }
     }
 
-    async fn save(&self, rest: Change<'_>) -> anyhow::Result<()> {
-        let change = Change { notice: Some((&self.request.id, self.notice.clone())), ..rest };
-        let _ = self.chat.app.store.commit(change).await?;
-        Ok(())
+    async fn save(&self) -> Result<(), StoreError> {
+        self.chat.app.save_notice(&self.request.id, self.notice.clone()).await
     }
-}
-
-/// This limit also ends a cycle of runs that name each other as parent.
-const MAX_ANCESTORS: usize = 16;
-
-/// The keys under which the request's chat thread may be stored, in order of preference.
-async fn thread_keys(store: &Store, context: &Context) -> Result<Vec<String>, StoreError> {
-    let tenant = context.tenant.as_deref();
-    let key = |kind, name: &str| serde_json::json!([tenant, kind, name]).to_string();
-    let mut keys = Vec::new();
-    // A sub-agent belongs with its parent, even when it has a thread of its own.
-    let mut parent = context.parent_run.clone();
-    for _ in 0..MAX_ANCESTORS {
-        let Some(run) = parent else { break };
-        let thread;
-        (thread, parent) = store.run_context(tenant, &run).await?;
-        keys.extend(thread.map(|thread| key("thread", &thread)));
-        keys.push(key("run", &run));
-    }
-    keys.extend(context.thread.iter().map(|thread| key("thread", thread)));
-    keys.extend(context.run.iter().map(|run| key("run", run)));
-    let mut seen = std::collections::HashSet::new();
-    keys.retain(|key| seen.insert(key.clone()));
-    Ok(keys)
 }

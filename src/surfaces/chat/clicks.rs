@@ -6,9 +6,7 @@ use crate::{
     app::{Actor, App, AppError, Revoker, Visibility},
     model::{
         domain::{
-            change::Change,
             grant::Offer,
-            job::{Job, Task},
             json::Json,
             notice::{Destination, Message},
             person::Identity,
@@ -208,9 +206,7 @@ impl Click {
         if request.destinations.contains(conversation)
             && recorded.is_none_or(|message| message.id != clicked.id)
         {
-            let task = Task::UpdateCopy(conversation.clone(), clicked.clone());
-            let jobs = vec![Job::new(request, task, app.clock.now())];
-            let _ = app.store.commit(Change { jobs, ..Change::default() }).await?;
+            app.redraw_copy(request, conversation, clicked).await?;
         }
         Ok(())
     }

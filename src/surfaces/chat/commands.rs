@@ -2,7 +2,7 @@
 
 use super::Messenger;
 use crate::{
-    app::{App, AppError, sign_in_link},
+    app::{App, AppError},
     model::{
         domain::person::{Identity, Person},
         wire::Order,
@@ -54,15 +54,14 @@ impl CommandContext<'_> {
     }
 
     async fn sign_in(&self, person: &Person) -> Result<Card, AppError> {
-        let (App { store, clock, .. }, config) = (self.app, self.app.config());
         Ok(if !person.is_listed {
             Card::saying(
                 "The console is for those listed in [[people]]. An administrator can add you.",
             )
-        } else if config.public_url.is_none() {
+        } else if self.app.config().public_url.is_none() {
             Card::saying("There is no link to give until an administrator sets public_url.")
         } else {
-            let link = sign_in_link(&config, store, &person.actor, clock.now()).await?;
+            let link = self.app.sign_in_link(&person.actor).await?;
             Card::sign_in(&person.actor, &link)
         })
     }

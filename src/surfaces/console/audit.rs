@@ -75,15 +75,13 @@ pub async fn show(visitor: Visitor) -> PageResult {
 async fn search(visitor: &Visitor) -> Result<AuditPage, PageError> {
     let Paged(filter, paging) = Paged::read(visitor)?;
     let paging = Paging { order: Some(Order::Descending), ..paging };
-    let (store, now) = (&visitor.app.store, visitor.app.clock.now());
-    Ok(queries::audit(store, &visitor.viewer(), filter, &paging, now).await?)
+    Ok(queries::audit(&visitor.app, &visitor.viewer(), filter, &paging).await?)
 }
 
 pub async fn download(visitor: Visitor, Segments(format): Segments<ExportFormat>) -> PageResult {
     let Paged(filter, _) = Paged::read(&visitor)?;
     let search = AuditSearch::new(&visitor.viewer(), filter, visitor.app.clock.now())?;
-    let store = visitor.app.store.clone();
-    Ok(audit_file(format, queries::export(store, search, format, Paging::default()).await?))
+    Ok(audit_file(format, queries::export(&visitor.app, search, format, Paging::default()).await?))
 }
 
 impl AuditLogPage {

@@ -48,11 +48,12 @@ pub async fn retry(Posted(visitor, fields): Posted) -> PageResult {
 }
 
 async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult {
-    let (store, viewer) = (&visitor.app.store, visitor.viewer());
-    let (mut rows, mut has_more) = (Vec::new(), false);
+    let viewer = visitor.viewer();
+    let mut rows = Vec::new();
+    let mut has_more = false;
     for wanted in [DeliveryStatus::Unknown, DeliveryStatus::Failed, DeliveryStatus::Pending] {
         let filter = DeliveryFilter { status: Some(wanted), ..DeliveryFilter::default() };
-        let found = queries::deliveries(store, &viewer, &filter, &Paging::default()).await?;
+        let found = queries::deliveries(&visitor.app, &viewer, &filter, &Paging::default()).await?;
         has_more |= found.next_cursor.is_some();
         // A pending delivery without an error has not failed yet, so it is not listed.
         rows.extend(found.items.into_iter().filter_map(|delivery| {

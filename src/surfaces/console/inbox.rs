@@ -14,7 +14,7 @@ use super::{
     visitor::{Posted, Visitor},
 };
 use crate::{
-    app::AppError,
+    app::{AppError, queries},
     model::{
         domain::{
             call::Call,
@@ -94,7 +94,7 @@ struct Done {
 }
 
 pub async fn show(visitor: Visitor, headers: HeaderMap) -> PageResult {
-    let version = visitor.app.store.audit_head().await?.seq;
+    let version = queries::audit_length(&visitor.app).await?;
     // The page's script polls every two seconds, and usually nothing has changed.
     if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{version}\"")) {
         return Ok(StatusCode::NOT_MODIFIED.into_response());

@@ -13,7 +13,13 @@ use super::{
     visitor::Visitor,
 };
 use crate::{
-    model::domain::{delivery::DeliveryStatus, named::named_enum, part::Part, request::Request},
+    app::queries,
+    model::domain::{
+        delivery::DeliveryStatus,
+        named::named_enum,
+        part::Part,
+        request::{Relation, Request},
+    },
     surfaces::{cards, http::Segments},
 };
 
@@ -114,19 +120,15 @@ async fn related(
     visitor: &Visitor,
     request: &Request,
 ) -> Result<Vec<(&'static str, Summary)>, page::PageError> {
-    let found = visitor.app.store.related_requests(request, MAX_RELATED).await?;
-    let (viewer, context) = (visitor.viewer(), &request.context);
-    // Only those who may see every call of a request may learn its run, which a link here would
-    // reveal.
-    let seen = found.into_iter().filter_map(|other| viewer.part(other));
-    let seen = seen.filter(|other| other.is_whole() && other.context.tenant == context.tenant);
-    let described = seen.map(|other| {
-        let kin = match &other.context.run {
-            run if run.is_some() && *run == context.run => "Same run",
-            run if run.is_some() && *run == context.parent_run => "Parent run",
-            _ => "Sub-agent",
+    let found =
+        queries::related_requests(&visitor.app, &visitor.viewer(), request, MAX_RELATED).await?;
+    let described = found.into_iter().map(|(relation, other)| {
+        let label = match relation {
+            Relation::SameRun => "Same run",
+            Relation::ParentRun => "Parent run",
+            Relation::SubAgent => "Sub-agent",
         };
-        (kin, Summary::of(&other))
+        (label, Summary::of(&other))
     });
     Ok(described.collect())
 }

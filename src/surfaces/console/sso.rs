@@ -163,7 +163,7 @@ async fn admit(
     }
     let secret = app.sign_in(&email, proven_at).await?;
     if let Some(replaced) = read_cookie(&config, headers, SESSION_COOKIE) {
-        let _ = app.store.close_session(&replaced).await?;
+        app.sign_out(&replaced).await?;
     }
     Ok(sign_in::enter(&config, &secret, &attempt.next))
 }

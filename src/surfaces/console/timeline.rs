@@ -42,8 +42,7 @@ struct Detail {
 pub async fn of(visitor: &Visitor, request: &Request) -> Result<Vec<TimelineEntry>, PageError> {
     let filter = AuditFilter { request: Some(request.id.clone()), ..AuditFilter::default() };
     let paging = Paging { limit: Some(MAX_ENTRIES), cursor: None, order: Some(Order::Descending) };
-    let (store, now) = (&visitor.app.store, visitor.app.clock.now());
-    let rows = queries::audit(store, &visitor.viewer(), filter, &paging, now).await?.items;
+    let rows = queries::audit(&visitor.app, &visitor.viewer(), filter, &paging).await?.items;
     Ok(rows.iter().rev().map(|row| timeline_entry(row, request)).collect())
 }
 

@@ -109,7 +109,7 @@ impl Visitor {
     }
 
     pub async fn sign_out(&self) -> Result<(), PageError> {
-        let _ = self.app.store.close_session(&self.secret).await?;
+        self.app.sign_out(&self.secret).await?;
         Ok(())
     }
 

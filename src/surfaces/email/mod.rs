@@ -45,7 +45,6 @@ impl Mailer {
 
     /// Runs whenever the request changes, since that can change who may decide.
     pub async fn address(&self, id: &str) -> anyhow::Result<JobResult> {
-        let App { store, clock, .. } = &*self.app;
         let (request, config) = (self.app.request(Visibility::All, id).await?, self.app.config());
         let mut people = Vec::new();
         for email in config.people.by_email.keys().filter(|_| request.is_pending()) {
@@ -62,7 +61,7 @@ impl Mailer {
         }
         let email = Destination::email();
         if !people.is_empty() {
-            store.owe_mail(&request, &people, clock.now()).await?;
+            self.app.owe_mail(&request, &people).await?;
         } else if request.notice(&email).is_none() {
             let error = request.is_pending().then(|| "nobody in [[people]] may decide".to_owned());
             let status = if error.is_some() { NoticeStatus::Failed } else { NoticeStatus::None };
@@ -75,8 +74,8 @@ impl Mailer {
     pub async fn write_to(&self, email: &str, failures: u32) -> anyhow::Result<JobResult> {
         // Wait for a connection first, so that the mail is built from the current state.
         let _connection = self.connections.acquire().await?;
-        let (store, config) = (&self.app.store, self.app.config());
-        let owed = store.owed_mail(email).await?;
+        let config = self.app.config();
+        let owed = self.app.owed_mail(email).await?;
         if owed.is_empty() {
             return Ok(JobResult::default());
         }
@@ -93,7 +92,7 @@ impl Mailer {
         if let Err(error) = sent {
             return self.fail(email, &ids, error, failures).await;
         }
-        store.record_mail(&ids, &closed(NoticeStatus::Posted)).await?;
+        self.app.record_mail(&ids, &closed(NoticeStatus::Posted)).await?;
         Ok(JobResult { next: Next::Done, pause: QUIET })
     }
 
@@ -104,14 +103,11 @@ impl Mailer {
         person: &Person,
         config: &Config,
     ) -> anyhow::Result<(Digest, Vec<String>)> {
-        let App { store, clock, .. } = &*self.app;
         let (mut digest, mut wanted, mut needless) = (Digest::default(), Vec::new(), Vec::new());
         let by_request = Vec::from_iter(owed.chunk_by(|a, b| a.request == b.request));
         for some in by_request.chunks(REQUESTS_PER_READ) {
             let ids = some.iter().map(|rounds| rounds[0].request.as_str()).collect();
-            let mut requests = store.requests_by_id(&ids).await?;
-            requests.retain(|request| clock.now() < request.expires_at);
-            requests.iter_mut().for_each(|request| config.apply_audiences(request));
+            let requests = self.app.requests_to_mail(config, &ids).await?;
             for rounds in some {
                 let ids = rounds.iter().map(|mail| mail.id.clone());
                 let request = requests.iter().find(|request| request.id == rounds[0].request);
@@ -124,7 +120,7 @@ impl Mailer {
                 }
             }
         }
-        store.record_mail(&needless, &closed(NoticeStatus::None)).await?;
+        self.app.record_mail(&needless, &closed(NoticeStatus::None)).await?;
         Ok((digest, wanted))
     }
 
@@ -141,7 +137,7 @@ impl Mailer {
             error: Some(error.summary()),
             is_still_owed: !error.is_final(),
         };
-        self.app.store.record_mail(ids, &result).await?;
+        self.app.record_mail(ids, &result).await?;
         // A new request makes this job due at once, so only pausing the lane keeps retries off the
         // mail server.
         let pause = if error.is_passing() { Duration::from_secs(1) } else { QUIET };

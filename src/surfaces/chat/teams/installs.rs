@@ -37,7 +37,7 @@ impl TeamsBot {
     /// A click or a mention proves that the app is installed, even if the installation event was
     /// missed.
     pub(super) async fn note_presence(&self, activity: &Activity) -> Result<(), StoreError> {
-        let known = self.app.store.install(activity.channel()).await?;
+        let known = self.app.teams_install(activity.channel()).await?;
         match known {
             Some(known) if !known.is_removed && known.service_url == activity.service_url() => {
                 Ok(())
@@ -58,7 +58,7 @@ impl TeamsBot {
             );
             return Ok(());
         }
-        let (install, now) = (Install { service_url, is_removed }, self.app.clock.now());
-        self.app.store.save_install(activity.channel(), activity.team(), &install, now).await
+        let install = Install { service_url, is_removed };
+        self.app.record_teams_install(activity.channel(), activity.team(), &install).await
     }
 }

@@ -12,10 +12,11 @@ use super::{
     adaptive,
 };
 use crate::{
+    app::App,
     model::domain::notice::{Destination, Message},
     services::{
         apis::{PlatformError, teams::TeamsApi},
-        store::{Store, StoreError},
+        store::StoreError,
     },
     surfaces::{
         cards::Card,
@@ -29,7 +30,7 @@ const PAUSE: Duration = Duration::from_millis(520);
 
 pub struct TeamsMessenger {
     pub api: Arc<TeamsApi>,
-    pub store: Store,
+    pub app: Arc<App>,
 }
 
 impl TeamsMessenger {
@@ -87,14 +88,14 @@ impl TeamsMessenger {
     /// The service URL that Teams last gave for this channel.
     async fn service_url(&self, channel: &str) -> Result<Url, PlatformError> {
         let unread = |error: StoreError| PlatformError::Transient(error.to_string());
-        let stored = match self.store.install(channel).await.map_err(unread)? {
+        let stored = match self.app.teams_install(channel).await.map_err(unread)? {
             Some(install) if install.is_removed => {
                 return Err(PlatformError::NeedsOperator(
                     "sayso was removed from the team: add the app again, or if it is there, mention @sayso in the channel".to_owned(),
                 ));
             }
             Some(install) => Some(install.service_url),
-            None => self.store.latest_service_url().await.map_err(unread)?,
+            None => self.app.latest_teams_service_url().await.map_err(unread)?,
         };
         // Check the stored URL again, since the configuration may have changed.
         let stored = stored.and_then(|url| self.api.trusted(&url));

@@ -30,7 +30,7 @@ struct TeamsBot {
 
 pub fn link(app: Arc<App>, api: Arc<TeamsApi>) -> Link {
     let keys = TeamsKeys::start(api.http.clone(), api.settings.openid_url.clone());
-    let messenger = Arc::new(TeamsMessenger { api: api.clone(), store: app.store.clone() });
+    let messenger = Arc::new(TeamsMessenger { api: api.clone(), app: app.clone() });
     let routes = http::routes(TeamsBot { app, api, keys, messenger: messenger.clone() });
     Link { platform: Platform::Teams, messenger, routes, listener: None }
 }

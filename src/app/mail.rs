@@ -1,0 +1,38 @@
+//! Who is owed mail about which requests.
+
+use std::collections::BTreeSet;
+
+use super::App;
+use crate::{
+    model::domain::request::Request,
+    services::{
+        config::Config,
+        store::{MailResult, OwedMail, StoreError},
+    },
+};
+
+impl App {
+    pub async fn owe_mail(&self, request: &Request, people: &[&String]) -> Result<(), StoreError> {
+        self.store.owe_mail(request, people, self.clock.now()).await
+    }
+
+    pub async fn owed_mail(&self, person: &str) -> Result<Vec<OwedMail>, StoreError> {
+        self.store.owed_mail(person).await
+    }
+
+    /// Those of the requests whose deadline has not passed, with the audiences that `config` gives.
+    pub async fn requests_to_mail(
+        &self,
+        config: &Config,
+        ids: &BTreeSet<&str>,
+    ) -> Result<Vec<Request>, StoreError> {
+        let mut requests = self.store.requests_by_id(ids).await?;
+        requests.retain(|request| self.clock.now() < request.expires_at);
+        requests.iter_mut().for_each(|request| config.apply_audiences(request));
+        Ok(requests)
+    }
+
+    pub async fn record_mail(&self, ids: &[String], result: &MailResult) -> Result<(), StoreError> {
+        self.store.record_mail(ids, result).await
+    }
+}
