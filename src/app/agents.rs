@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 use super::{App, Visibility};
 use crate::{
     model::{
         domain::{
-            audit::{AuditEntry, Event},
+            audit::{AuditEntry, ConfigJson, Detail},
             call::Via,
         },
         wire::agents::{Agent, AgentSource, Issued, NewAgent},
@@ -39,12 +37,6 @@ pub enum AgentError {
     Invalid(String),
     #[error(transparent)]
     Store(#[from] StoreError),
-}
-
-#[derive(Serialize)]
-struct Changed<'a> {
-    change: &'static str,
-    agent: &'a Agent,
 }
 
 impl App {
@@ -113,10 +105,9 @@ impl App {
     }
 
     fn entry(&self, change: &'static str, agent: &Agent, by: &str) -> AuditEntry {
-        let mut entry =
-            AuditEntry::new(Event::Configured, self.clock.now(), &Changed { change, agent });
-        entry.row.agent = Some(agent.name.clone());
-        entry.by(Some(by), Via::Admin)
+        #[expect(clippy::disallowed_methods, reason = "an `Agent` leaves out secret settings")]
+        let detail = Detail::AgentConfigured { change, agent: ConfigJson::unmasked(agent) };
+        AuditEntry::new(self.clock.now(), &detail).about_agent(&agent.name).by(Some(by), Via::Admin)
     }
 
     /// Puts a committed change in force here before the caller hears of it.

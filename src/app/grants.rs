@@ -6,14 +6,14 @@ use super::{App, AppError};
 use crate::{
     model::{
         domain::{
-            audit::{AuditEntry, Event, storable},
+            audit::{AuditEntry, Detail, GrantFacts},
             call::Via,
             grant::Grant,
             person::Person,
             refusal::Refusal,
         },
         lifecycle::Draft,
-        wire::{self, Order},
+        wire::Order,
     },
     services::{
         config::Config,
@@ -116,11 +116,8 @@ impl App {
         actor: Option<&str>,
         via: Via,
     ) -> Result<Committed, StoreError> {
-        let mut entry = AuditEntry::new(Event::Revoked, self.clock.now(), &wire::Grant::of(grant));
-        entry.row.agent = Some(grant.agent.clone());
-        entry.row.tenant.clone_from(&grant.tenant);
-        entry.row.request = Some(grant.request.clone());
-        entry.row.tool = Some(storable(&grant.tool));
+        let detail = Detail::Revoked(GrantFacts::of(grant));
+        let entry = AuditEntry::new(self.clock.now(), &detail).about_grant(grant);
         self.store.revoke(&grant.id, entry.by(actor, via)).await
     }
 }

@@ -9,9 +9,8 @@ use tokio::sync::{Mutex, Notify};
 use super::App;
 use crate::{
     model::domain::{
-        audit::{AuditEntry, Event},
+        audit::{AuditEntry, ConfigJson, Detail},
         change::Change,
-        json::RawJson,
     },
     services::{
         config::{Config, Registration},
@@ -49,10 +48,10 @@ impl CurrentConfig {
     }
 }
 
-#[derive(serde::Serialize, serde::Deserialize)]
+/// The part of a `configured` row that says which policy it is about.
+#[derive(serde::Deserialize)]
 struct Configured {
     policy_digest: String,
-    policy: RawJson,
 }
 
 impl App {
@@ -118,11 +117,10 @@ impl App {
     }
 
     async fn audit_policy(&self, config: &Config) -> Result<(), StoreError> {
-        let detail = Configured {
-            policy_digest: config.policy.digest.clone(),
-            policy: config.policy_text.clone(),
-        };
-        let audit = vec![AuditEntry::new(Event::Configured, self.clock.now(), &detail)];
+        #[expect(clippy::disallowed_methods, reason = "the policy's text leaves out secrets")]
+        let policy = ConfigJson::unmasked(&config.policy_text);
+        let detail = Detail::PolicyConfigured { policy_digest: &config.policy.digest, policy };
+        let audit = vec![AuditEntry::new(self.clock.now(), &detail)];
         self.store.commit(Change { audit, ..Change::default() }).await.map(drop)
     }
 }

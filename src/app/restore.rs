@@ -7,13 +7,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::future::try_join_all;
-use serde_json::json;
 
 use super::{App, Visibility};
 use crate::{
     model::{
         domain::{
-            audit::{AuditEntry, Event},
+            audit::{AuditEntry, Detail},
             call::Via,
             time::Timestamp,
         },
@@ -36,8 +35,8 @@ pub struct Closed {
     pub grants: usize,
 }
 
-fn restored_entry(noticed_by: &str, now: Timestamp) -> AuditEntry {
-    AuditEntry::new(Event::Restored, now, &json!({ "noticed_by": noticed_by }))
+fn restored_entry(noticed_by: &'static str, now: Timestamp) -> AuditEntry {
+    AuditEntry::new(now, &Detail::Restored { noticed_by })
 }
 
 impl App {

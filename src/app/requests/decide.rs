@@ -123,7 +123,7 @@ impl App {
         &self,
         id: &str,
         actor: &Actor<'_>,
-        attempt: &str,
+        attempt: &'static str,
         step: impl Fn(&mut Draft, &Voters) -> Result<T, BallotError>,
     ) -> Result<(Request, T), AppError> {
         let config = self.config();

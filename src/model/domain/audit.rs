@@ -1,12 +1,19 @@
 //! Audit rows and their hash chain. `docs/audit.md` specifies the hash, which is frozen.
 
+mod detail;
+
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::detail::{
+    CallFacts, ConfigJson, DeliveryFacts, Denial, Detail, GrantFacts, Labels, PersonSnapshot,
+    Settled,
+};
 use super::{
     call::{Call, Via},
+    grant::Grant,
     json::RawJson,
     named::named_enum,
     request::Request,
@@ -76,7 +83,8 @@ pub struct AuditRow {
 /// A row that has no place in the chain yet.
 #[derive(Debug, Clone)]
 pub struct AuditEntry {
-    pub row: AuditRow,
+    /// Private, so that its detail can only come from a [`Detail`].
+    row: AuditRow,
     /// Counted voters, whom the `actor` filter finds too.
     pub voters: Vec<String>,
 }
@@ -90,11 +98,11 @@ pub struct Head {
 }
 
 impl AuditEntry {
-    pub fn new(event: Event, at: Timestamp, detail: &impl Serialize) -> Self {
+    pub fn new(at: Timestamp, detail: &Detail) -> Self {
         let row = AuditRow {
             seq: 0,
             at,
-            event: event.to_string(),
+            event: detail.event().to_string(),
             agent: None,
             tenant: None,
             request: None,
@@ -109,12 +117,29 @@ impl AuditEntry {
         Self { row, voters: Vec::new() }
     }
 
+    pub fn row(&self) -> &AuditRow {
+        &self.row
+    }
+
     pub fn about(mut self, request: &Request, call: Option<&Call>) -> Self {
         self.row.agent = Some(request.agent.clone());
         self.row.tenant.clone_from(&request.context.tenant);
         self.row.request = Some(request.id.clone());
         self.row.call = call.map(|call| storable(&call.id));
         self.row.tool = call.map(|call| storable(&call.tool));
+        self
+    }
+
+    pub fn about_grant(mut self, grant: &Grant) -> Self {
+        self.row.agent = Some(grant.agent.clone());
+        self.row.tenant.clone_from(&grant.tenant);
+        self.row.request = Some(grant.request.clone());
+        self.row.tool = Some(storable(&grant.tool));
+        self
+    }
+
+    pub fn about_agent(mut self, name: &str) -> Self {
+        self.row.agent = Some(name.to_owned());
         self
     }
 

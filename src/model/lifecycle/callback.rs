@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::Draft;
 use crate::model::{
     domain::{
-        audit::Event,
+        audit::{DeliveryFacts, Detail},
         call::Via,
         change::Precondition,
         delivery::{Delivery, DeliveryStatus},
@@ -75,8 +73,8 @@ impl Draft<'_> {
     pub fn record_attempt(&mut self, delivery: &str, attempt: &Attempt) {
         if delivery != self.request.delivery_id() {
             if let Attempt::Accepted | Attempt::Stranded(_) = attempt {
-                let detail = json!({ "delivery": delivery, "replaced": true });
-                self.audit.push(self.entry(Event::Delivered, None, &detail));
+                let detail = Detail::ReplacedDelivered { delivery, replaced: true };
+                self.audit.push(self.entry(None, &detail));
             }
             return;
         }
@@ -92,15 +90,16 @@ impl Draft<'_> {
             Attempt::Failed(_) | Attempt::Refused(_) => DeliveryStatus::Failed,
             Attempt::Doubtful(_) | Attempt::Unknown(_) => DeliveryStatus::Unknown,
         };
-        let Delivery { status, attempts, error, .. } = state.clone();
-        let detail =
-            json!({ "delivery": delivery, "status": status, "attempts": attempts, "error": error });
+        let Delivery { status, error, .. } = state.clone();
+        let facts = DeliveryFacts::of(delivery, &self.request.delivery);
         self.audit.push(match status {
             DeliveryStatus::Pending => return,
             DeliveryStatus::Delivered => {
-                self.entry(Event::Delivered, None, &detail).by(None, Via::Agent)
+                self.entry(None, &Detail::Delivered(facts)).by(None, Via::Agent)
             }
-            _ => self.entry(Event::DeliveryFailed, None, &detail),
+            DeliveryStatus::None | DeliveryStatus::Failed | DeliveryStatus::Unknown => {
+                self.entry(None, &Detail::DeliveryFailed(facts))
+            }
         });
         let (Some(error), delivery) = (error, delivery.to_owned()) else { return };
         self.remark(&match status {

@@ -1,10 +1,8 @@
 //! Cancelling a request, and taking back approvals that were not handed over.
 
-use serde_json::{Value, json};
-
 use super::Draft;
 use crate::model::domain::{
-    audit::Event,
+    audit::{Denial, Detail},
     call::{CallStatus, Via, Withdrawal},
     delivery::DeliveryStatus,
 };
@@ -61,7 +59,7 @@ impl Draft<'_> {
     pub(super) fn withdraw(&mut self, cause: Withdrawal, actor: Option<&str>, via: Via) {
         let positions = self.withdrawable();
         for &position in &positions {
-            self.withdraw_call(position, cause, &json!({ "cause": cause }), actor, via);
+            self.withdraw_call(position, cause, None, actor, via);
         }
         if !positions.is_empty() {
             self.announce_withdrawal();
@@ -72,12 +70,13 @@ impl Draft<'_> {
         &mut self,
         position: usize,
         cause: Withdrawal,
-        detail: &Value,
+        denial: Option<Denial>,
         actor: Option<&str>,
         via: Via,
     ) {
         self.request.calls[position].withdrawal = Some(cause);
-        self.audit.push(self.entry(Event::Withdrawn, Some(position), detail).by(actor, via));
+        let detail = Detail::Withdrawn { cause, denial };
+        self.audit.push(self.entry(Some(position), &detail).by(actor, via));
         self.show_change();
     }
 
@@ -95,7 +94,7 @@ impl Draft<'_> {
         let is_first = self.request.delivery.late_cancel.is_none();
         if is_valid && is_first && !self.withdrawable().is_empty() {
             self.request.delivery.late_cancel = Some(via);
-            self.audit.push(self.entry(Event::CancelledLate, None, &json!({})).by(actor, via));
+            self.audit.push(self.entry(None, &Detail::CancelledLate {}).by(actor, via));
             self.changed = true;
         }
     }

@@ -1,10 +1,8 @@
 //! Spending an approval: one claimant runs the call, and the agent says what became of it.
 
-use serde_json::json;
-
 use super::{Draft, RawCalls};
 use crate::model::domain::{
-    audit::{Event, sha256_hex},
+    audit::{Detail, sha256_hex},
     call::{CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
     job::Remark,
     refusal::Refusal,
@@ -67,12 +65,13 @@ impl Draft<'_> {
             Some(_) => return Err(Refusal::AlreadyClaimed),
             None => call.claim = Some(Claim { claimant_digest, at: self.now, outcome: None }),
         }
-        let detail = json!({
-            "revision": call.revision,
-            "arguments_digest": call.digest,
-            "policy_digest": self.policy.digest,
-        });
-        self.audit.push(self.entry(Event::Claimed, Some(position), &detail).by(None, Via::Agent));
+        let call = &self.request.calls[position];
+        let detail = Detail::Claimed {
+            arguments_digest: &call.digest,
+            policy_digest: &self.policy.digest,
+            revision: call.revision,
+        };
+        self.audit.push(self.entry(Some(position), &detail).by(None, Via::Agent));
         self.changed = true;
         Ok(position)
     }
@@ -94,21 +93,24 @@ impl Draft<'_> {
             Some(text) => Some(self.raw_calls()?.masker.text(text)),
             None => None,
         };
-        let (call, at) = (&mut self.request.calls[position], self.now);
+        let call = &mut self.request.calls[position];
+        let at = self.now;
         let claim = call.claim.get_or_insert(Claim { claimant_digest: None, at, outcome: None });
         match &claim.outcome {
             Some(known) if known.status == status && known.detail == detail => return Ok(()),
             Some(_) => return Err(Refusal::OutcomeReported),
             None => claim.outcome = Some(Outcome { status, detail: detail.clone(), at }),
         }
-        let facts = json!({
-            "status": status,
-            "detail": detail,
-            "claimed": claim.claimant_digest.is_some(),
-            "revision": call.revision,
-            "arguments_digest": call.digest,
-        });
-        self.audit.push(self.entry(Event::Executed, Some(position), &facts).by(None, Via::Agent));
+        let claimed = claim.claimant_digest.is_some();
+        let call = &self.request.calls[position];
+        let facts = Detail::Executed {
+            arguments_digest: &call.digest,
+            claimed,
+            detail: detail.as_ref(),
+            revision: call.revision,
+            status,
+        };
+        self.audit.push(self.entry(Some(position), &facts).by(None, Via::Agent));
         self.changed = true;
         self.remark_on(&[position], &Remark::Outcome { position });
         Ok(())

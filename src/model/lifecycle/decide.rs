@@ -1,14 +1,12 @@
 //! The one gate. Every decision on every surface is a [`Ballot`] passed to [`Draft::cast`].
 
-use serde_json::json;
-
 use super::{
     Ballot, BallotError, CallRef, Choice, DecisionKind, Draft, MAX_COMMENT_CHARS, Rest, SeenOn,
-    Voters, audit::PersonSnapshot,
+    Voters,
 };
 use crate::model::domain::{
     audience::Audience,
-    audit::Event,
+    audit::{Detail, PersonSnapshot},
     call::{Effect, Via},
     mask::Masker,
     person::Person,
@@ -146,15 +144,20 @@ impl Draft<'_> {
         }
     }
 
-    pub fn record_refusal(&mut self, person: &Person, attempt: &str, refused: &BallotError) {
-        let detail = json!({
-            "attempt": attempt,
-            "code": refused.refusal.classify().1,
-            "reason": Masker::default().text(&refused.refusal.to_string()),
-            "by": PersonSnapshot::of(person, self.now, None),
-        });
+    pub fn record_refusal(
+        &mut self,
+        person: &Person,
+        attempt: &'static str,
+        refused: &BallotError,
+    ) {
+        let detail = Detail::Refused {
+            attempt,
+            by: PersonSnapshot::of(person, self.now, None),
+            code: refused.refusal.classify().1,
+            reason: &Masker::default().text(&refused.refusal.to_string()),
+        };
         let only_call = (self.request.calls.len() == 1).then_some(0);
-        let entry = self.entry(Event::Refused, refused.position.or(only_call), &detail);
+        let entry = self.entry(refused.position.or(only_call), &detail);
         self.audit.push(entry.by(Some(&person.actor), Via::Person));
     }
 

@@ -1,9 +1,13 @@
 //! Showing one person more of a call than its card does.
 
-use serde_json::json;
-
-use super::{Draft, RawCalls, audit::PersonSnapshot};
-use crate::model::domain::{audit::Event, call::Via, json::Json, person::Person, refusal::Refusal};
+use super::{Draft, RawCalls};
+use crate::model::domain::{
+    audit::{Detail, PersonSnapshot},
+    call::Via,
+    json::Json,
+    person::Person,
+    refusal::Refusal,
+};
 
 /// One call, as one person may read it.
 pub struct Details {
@@ -42,11 +46,11 @@ impl Draft<'_> {
         Ok(arguments)
     }
 
-    fn record_reveal(&mut self, position: usize, person: &Person, shown: &str) {
+    fn record_reveal(&mut self, position: usize, person: &Person, shown: &'static str) {
         let revision = self.request.calls[position].revision;
         let to = PersonSnapshot::of(person, self.now, None);
-        let detail = json!({ "revision": revision, "shown": shown, "to": to });
-        let entry = self.entry(Event::Revealed, Some(position), &detail);
+        let detail = Detail::Revealed { revision, shown, to };
+        let entry = self.entry(Some(position), &detail);
         self.audit.push(entry.by(Some(&person.actor), Via::Person));
     }
 }

@@ -1,14 +1,12 @@
 //! Replacing a call's arguments.
 
-use serde::Serialize;
-
-use super::{Draft, RawCalls, audit::PersonSnapshot, open::salted_digest};
+use super::{Draft, RawCalls, open::salted_digest};
 use crate::model::{
     domain::{
-        audit::Event,
+        audit::{Detail, PersonSnapshot},
         call::{Edit, Editing, Verdict, Via},
         edit::restore,
-        json::{Json, JsonError, RawJson},
+        json::{Json, JsonError},
         mask::Masker,
         person::Person,
         refusal::Refusal,
@@ -19,17 +17,6 @@ use crate::model::{
 
 /// Every revision is kept until the payload is erased.
 const MAX_REVISIONS: u32 = 20;
-
-#[derive(Serialize)]
-struct Edited<'a> {
-    revision: u32,
-    before: &'a RawJson,
-    after: &'a RawJson,
-    before_digest: &'a str,
-    arguments_digest: &'a str,
-    rules: &'a [String],
-    by: PersonSnapshot<'a>,
-}
 
 impl Draft<'_> {
     /// An edit that changes nothing leaves the revision and its votes alone. Returns the masker
@@ -86,16 +73,16 @@ impl Draft<'_> {
         self.may_approve(position, person)?;
 
         let call = &self.request.calls[position];
-        let detail = Edited {
+        let detail = Detail::Edited {
             revision: call.revision,
-            before: before.raw(),
-            after: call.arguments.raw(),
+            before: &before,
+            after: &call.arguments,
             before_digest: &before_digest,
             arguments_digest: &call.digest,
             rules: &call.judgement.rules,
             by: PersonSnapshot::of(person, self.now, None),
         };
-        let entry = self.entry(Event::Edited, Some(position), &detail);
+        let entry = self.entry(Some(position), &detail);
         self.audit.push(entry.by(Some(&person.actor), Via::Person));
         Ok(masker)
     }

@@ -1,17 +1,14 @@
 //! Giving a standing approval, and passing a later call by it.
 
 use super::{Draft, RawCalls};
-use crate::model::{
-    domain::{
-        audit::{Event, sha256_hex},
-        call::{CallStatus, Via, Vote},
-        grant::{Grant, GrantScope, Offer, Term},
-        json::{Json, RawJson},
-        person::Person,
-        refusal::Refusal,
-        request::Context,
-    },
-    wire,
+use crate::model::domain::{
+    audit::{Detail, GrantFacts, sha256_hex},
+    call::{CallStatus, Via, Vote},
+    grant::{Grant, GrantScope, Offer, Term},
+    json::{Json, RawJson},
+    person::Person,
+    refusal::Refusal,
+    request::Context,
 };
 
 impl Draft<'_> {
@@ -88,7 +85,7 @@ impl Draft<'_> {
                 Term::Session | Term::Always => None,
             },
         };
-        let entry = self.entry(Event::Granted, Some(position), &wire::Grant::of(&grant));
+        let entry = self.entry(Some(position), &Detail::Granted(GrantFacts::of(&grant)));
         self.audit.push(entry.by(Some(&giver.actor), Via::Person));
         self.grants.push(grant);
         self.request.calls[position].granted = Some(offer);

@@ -1,9 +1,8 @@
 //! Handing approvals to the agent. Until it has received one, the approval can lapse.
 
-use serde_json::json;
-
 use super::{Draft, RawCalls};
 use crate::model::domain::{
+    audit::Denial,
     call::{Judgement, Verdict, Via, Withdrawal},
     refusal::Refusal,
 };
@@ -25,13 +24,9 @@ impl Draft<'_> {
             return false;
         }
         for (position, judgement) in denied {
-            let detail = json!({
-                "cause": Withdrawal::Denied,
-                "rules": judgement.rules,
-                "policy_digest": self.policy.digest,
-            });
+            let denial = Denial { policy_digest: &self.policy.digest, rules: &judgement.rules };
+            self.withdraw_call(position, Withdrawal::Denied, Some(denial), None, Via::Policy);
             self.request.calls[position].later_denial = Some(judgement);
-            self.withdraw_call(position, Withdrawal::Denied, &detail, None, Via::Policy);
         }
         self.announce_withdrawal();
         true

@@ -23,8 +23,6 @@ mod vote;
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 pub use self::{
     ballot::{
         Ballot, BallotError, CallRef, Choice, DecisionKind, MAX_COMMENT_CHARS, Rest, SeenOn, Voters,
@@ -37,7 +35,7 @@ pub use self::{
 };
 use super::{
     domain::{
-        audit::{AuditEntry, Event},
+        audit::{AuditEntry, Detail},
         call::{CallStatus, Settlement, Via, Withdrawal},
         change::{Change, Precondition, RequestWrite},
         grant::Grant,
@@ -213,9 +211,9 @@ impl<'a> Draft<'a> {
         (self.changed, self.redraw) = (true, true);
     }
 
-    fn entry(&self, event: Event, position: Option<usize>, detail: &impl Serialize) -> AuditEntry {
+    fn entry(&self, position: Option<usize>, detail: &Detail) -> AuditEntry {
         let call = position.map(|position| &self.request.calls[position]);
-        AuditEntry::new(event, self.now, detail).about(&self.request, call)
+        AuditEntry::new(self.now, detail).about(&self.request, call)
     }
 
     fn queue(&mut self, task: Task, due_at: Timestamp) {

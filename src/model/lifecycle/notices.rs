@@ -2,11 +2,9 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use serde_json::json;
-
 use super::Draft;
 use crate::model::domain::{
-    audit::Event,
+    audit::Detail,
     call::{Call, Via},
     job::{Remark, Task},
     notice::Destination,
@@ -123,8 +121,9 @@ impl Draft<'_> {
                 reminded.push(position);
             }
             for step in terms.escalations().filter(|step| since < step.after && step.after <= age) {
-                let detail = json!({ "channel": step.channel, "groups": step.groups });
-                let entry = self.entry(Event::Escalated, Some(position), &detail);
+                let detail =
+                    Detail::Escalated { channel: step.channel.as_deref(), groups: &step.groups };
+                let entry = self.entry(Some(position), &detail);
                 escalated.push(entry.by(None, Via::Policy));
                 chased.push(position);
             }

@@ -1,7 +1,5 @@
 //! Closing a request that was open in a backup, since what became of it afterwards is lost.
 
-use serde_json::json;
-
 use super::Draft;
 use crate::model::domain::call::{CallStatus, Via, Withdrawal};
 
@@ -26,7 +24,7 @@ impl Draft<'_> {
         // Received approvals too, since they may have been claimed after the backup.
         let cause = Withdrawal::Restored;
         for position in self.withdrawable() {
-            self.withdraw_call(position, cause, &json!({ "cause": cause }), None, Via::Restore);
+            self.withdraw_call(position, cause, None, None, Via::Restore);
         }
         // An agent that has had its callback is not waiting, and another could resume it twice.
         if is_agent_waiting {

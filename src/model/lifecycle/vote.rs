@@ -1,10 +1,8 @@
 //! Counting a vote that the gate has admitted.
 
-use serde_json::json;
-
-use super::{Draft, Voters, audit::PersonSnapshot};
+use super::{Draft, Voters};
 use crate::model::domain::{
-    audit::Event,
+    audit::{Detail, PersonSnapshot},
     call::{CallStatus, Via, Vote},
     mask::MaskedText,
     person::Person,
@@ -48,8 +46,10 @@ impl Draft<'_> {
             self.settle(position, CallStatus::Approved, Via::Person, by, comment);
         } else if is_new {
             let voter = PersonSnapshot::of(person, self.now, comment.as_ref());
-            let detail = json!({ "revision": call.revision, "arguments_digest": call.digest, "voter": voter });
-            let entry = self.entry(Event::Voted, Some(position), &detail);
+            let call = &self.request.calls[position];
+            let detail =
+                Detail::Voted { arguments_digest: &call.digest, revision: call.revision, voter };
+            let entry = self.entry(Some(position), &detail);
             self.audit.push(entry.by(Some(&person.actor), Via::Person));
             self.show_change();
         }

@@ -71,15 +71,18 @@ fn scope<'a>(condition: &'a Condition, row: &AuditRow) -> Option<Scope<'a>> {
 mod tests {
     use super::*;
     use crate::model::domain::{
-        audit::{AuditEntry, Event},
+        audit::{AuditEntry, AuditRow, Detail},
         call::Via,
         json::MAX_DEPTH,
     };
 
     fn on_detail(source: &str, detail: &str) -> Result<bool, String> {
         let at = "2026-08-01T09:00:00Z".parse().unwrap();
-        let entry = AuditEntry::new(Event::Approved, at, &RawJson::new(detail).unwrap());
-        RowCondition::new(source)?.holds(&entry.by(Some("mia@example.com"), Via::Person).row)
+        let entry =
+            AuditEntry::new(at, &Detail::CancelledLate {}).by(Some("mia@example.com"), Via::Person);
+        let detail = RawJson::new(detail).unwrap();
+        let row = AuditRow { event: "approved".to_owned(), detail, ..entry.row().clone() };
+        RowCondition::new(source)?.holds(&row)
     }
 
     fn on_arguments(source: &str, arguments: &str) -> Result<bool, String> {

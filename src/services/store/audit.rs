@@ -57,7 +57,7 @@ pub(super) async fn move_head(
 
 /// Gives the entry its place after `head`, and returns the rows that store it.
 pub(super) fn chain(head: &mut Head, entry: &AuditEntry) -> Vec<(&'static Table, Vec<Param>)> {
-    let mut row = entry.row.clone();
+    let mut row = entry.row().clone();
     head.append(&mut row);
     let people: BTreeSet<_> =
         row.actor.iter().chain(&entry.voters).map(|name| name.to_lowercase()).collect();

@@ -113,7 +113,7 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued
                 if let Ok(Written { committed: Committed::Yes, won_bid }) = result {
                     write.bid.filter(|_| won_bid).into_iter().for_each(Bid::hand_over);
                     write.topics.iter().for_each(|topic| feed.publish(topic));
-                    write.audit.iter().for_each(|entry| METRICS.count_event(&entry.row.event));
+                    write.audit.iter().for_each(|entry| METRICS.count_event(&entry.row().event));
                 }
                 let _ = reply.send(result.map(|written| written.committed));
             }
