@@ -1,4 +1,4 @@
-//! Who may see a call. [`Request::may_see_call`] is the one answer, on every surface.
+//! Who may see a call. Every surface asks [`Request::may_see_call`].
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ impl Audience {
         Self { viewers: Viewers::only(Some(BTreeSet::new())), is_private: true }
     }
 
-    /// Admits only those whom both admit.
+    /// Returns the intersection of the two audiences.
     pub fn and(&self, other: &Self) -> Self {
         Self {
             viewers: self.viewers.and(&other.viewers),
@@ -47,7 +47,7 @@ impl Call {
         self.judgement.matched_rules().chain(&self.earlier_rules).cloned().collect()
     }
 
-    /// A stored audience only narrows, so that no denial, edit or reload uncovers the call.
+    /// Narrows the stored audience. It never widens, so no denial, edit or reload exposes the call.
     pub fn keep_to(&mut self, audience: &Audience) {
         self.viewers = self.viewers.and(&audience.viewers);
         self.is_private |= audience.is_private;
@@ -59,7 +59,7 @@ impl Request {
         self.audience(call).viewers.admit(person)
     }
 
-    /// Needed for the summary, and for whatever affects the request as a whole.
+    /// This is required to read the summary, and for any action on the request as a whole.
     pub fn may_see_every_call(&self, person: &Person) -> Result<(), Refusal> {
         self.calls.iter().try_for_each(|call| self.may_see_call(call, person))
     }
@@ -71,8 +71,8 @@ impl Request {
         self.may_see_every_call(person)
     }
 
-    /// What was in force whenever the call was judged, and what the configuration says today.
-    /// A request that has not been through `Config::apply_audiences` is for nobody.
+    /// Returns the stored audience, narrowed by the current configuration. Nobody may see a request
+    /// that has not been through `Config::apply_audiences`.
     pub fn audience(&self, call: &Call) -> Audience {
         match &call.audience_today {
             Some(today) => self.stored_audience(call).and(today),

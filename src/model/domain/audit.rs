@@ -80,7 +80,7 @@ pub struct AuditRow {
     pub hash: String,
 }
 
-/// A row that has no place in the chain yet.
+/// A row that has not been appended to the chain yet.
 #[derive(Debug, Clone)]
 pub struct AuditEntry {
     /// Private, so that its detail can only come from a [`Detail`].
@@ -150,7 +150,7 @@ impl AuditEntry {
     }
 }
 
-/// PostgreSQL's text cannot hold NUL.
+/// Escapes NUL, which PostgreSQL's text type cannot hold.
 pub fn storable(text: &str) -> String {
     text.replace('\0', "\\u0000")
 }
@@ -160,8 +160,8 @@ impl Head {
         Self { seq: 0, at: Timestamp::EPOCH, hash: GENESIS.to_owned() }
     }
 
-    /// Gives the row the next place. Its time never falls behind the last row's, so a range of
-    /// dates is a range of `seq`.
+    /// Appends the row to the chain. Its time is never earlier than the previous row's, so a range
+    /// of dates is a range of `seq`.
     pub fn append(&mut self, row: &mut AuditRow) {
         row.seq = self.seq + 1;
         row.at = row.at.max(self.at);
@@ -170,7 +170,7 @@ impl Head {
         *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
     }
 
-    /// What the row says came before it. Only the first row's word can be checked.
+    /// Returns the head that the row claims to follow. The claim is trusted, except for row 1.
     pub fn before(row: &AuditRow) -> Self {
         match row.seq {
             ..=1 => Self::empty(),
@@ -182,7 +182,7 @@ impl Head {
         self.seq.saturating_add(1)
     }
 
-    /// Moves on to the row if it is truly the next one, or tells what became of that one.
+    /// Advances to the row if it is the valid next row. Otherwise returns how the chain is broken.
     pub fn follow(&mut self, row: &AuditRow) -> Result<(), Flaw> {
         let is_sound = row.hash == row.expected_hash();
         match row.seq.cmp(&self.next_seq()) {
@@ -230,7 +230,7 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
     to_hex(&Sha256::digest(bytes).into())
 }
 
-/// Several times as fast as `hex::encode`, and each call has half a dozen digests.
+/// This is several times as fast as `hex::encode`, and each tool call needs about six digests.
 fn to_hex(digest: &[u8; 32]) -> String {
     let mut digits = vec![0; 64];
     hex::encode_to_slice(digest, &mut digits).expect("two digits for each byte");

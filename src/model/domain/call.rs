@@ -1,4 +1,4 @@
-//! One tool call and what became of it.
+//! One tool call, with its judgement, votes and result.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use super::{
     time::Timestamp,
 };
 
-/// What happened after the backup is lost, so nothing may say that the call did not run.
+/// History after the backup is lost, so no message may claim that the call did not run.
 const RESTORED: &str =
     "sayso's database was restored from a backup. The call may have run before the restore";
 
@@ -58,7 +58,7 @@ named_enum! {
         #[default]
         Allowed = "allowed",
         Impossible = "impossible",
-        /// It would take an edit that leaves no arguments for no edit.
+        /// The framework treats empty arguments as "not edited".
         UnlessEmptied = "unless_emptied",
     }
 }
@@ -71,37 +71,37 @@ pub struct Call {
     pub reason: Option<MaskedText>,
     pub annotations: Option<MaskedJson>,
     pub arguments: MaskedJson,
-    /// Of the raw arguments, salted so that it says nothing once they are erased.
+    /// The digest of the raw arguments. It is salted, so it reveals nothing once they are erased.
     pub digest: String,
     pub revision: u32,
     pub editing: Editing,
     pub judgement: Judgement,
-    /// Outlasts the judgement that it came from, so that no denial or edit uncovers the call.
+    /// This is kept when the judgement changes, so that no denial or edit exposes the call.
     #[serde(default, skip_serializing_if = "Viewers::is_everyone")]
     pub viewers: Viewers,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_private: bool,
-    /// Rules that have matched it, beyond those that its judgement names.
+    /// Rules that matched the call earlier and are not in its current judgement.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub earlier_rules: BTreeSet<String>,
-    /// What its rules and its agent say in the configuration in force.
+    /// The audience that the current configuration gives the call's rules and agent.
     #[serde(skip)]
     pub audience_today: Option<Audience>,
-    /// Those of the request's channels that show it.
+    /// The request's channels that show this call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<Destination>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edit: Option<Edit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_rejection: Option<EarlierRejection>,
-    /// The standing approval that came with its approval.
+    /// The grant that was given together with this call's approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<Offer>,
     /// Approvals of the current revision.
     pub votes: Vec<Vote>,
     pub settlement: Option<Settlement>,
     pub withdrawal: Option<Withdrawal>,
-    /// What policy said when it denied the call after its approval.
+    /// The judgement that denied the call after it had been approved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub later_denial: Option<Judgement>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -121,33 +121,33 @@ pub struct EarlierRejection {
     pub by: Vec<String>,
     pub comment: Option<MaskedText>,
     pub at: Timestamp,
-    /// As far as their masks show.
+    /// This compares the masked arguments, so hidden values may differ.
     pub had_same_arguments: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub had_hidden_values: bool,
-    /// The rules of the rejected call, whose audience the comment keeps to.
+    /// The rules of the rejected call. Only their audience may see the comment.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub rules: BTreeSet<String>,
 }
 
-/// What the agent says of its own tool. `[tools]` overrides it.
+/// The effect and risk that the agent declares for its tool. `[tools]` overrides them.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Hints {
     pub effect: Option<Effect>,
     pub risk: Option<Risk>,
 }
 
-/// What policy last said of a call.
+/// The result of the latest policy evaluation of a call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
     pub verdict: Verdict,
     pub effect: Effect,
     pub risk: Risk,
     pub rules: Vec<String>,
-    /// Rules that matched and did not give the verdict. They still say who may see the call.
+    /// Rules that matched but did not give the verdict. They still limit who may see the call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overruled: Vec<String>,
-    /// It is allowed, and only by rules that allow anything.
+    /// Whether the call is allowed only by rules that allow every call.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blanket: bool,
     /// Sentences that explain the verdict: the rules' reasons, and conditions that failed.
@@ -158,7 +158,7 @@ pub struct Judgement {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Vote {
-    /// With the role held when the vote was last counted.
+    /// The voter, with the role they held when the vote was last counted.
     pub person: Person,
     pub comment: Option<MaskedText>,
     pub at: Timestamp,
@@ -209,7 +209,7 @@ impl Judgement {
         self.rules.iter().chain(&self.overruled)
     }
 
-    /// Its rules and notes as sentences, each after a space.
+    /// Returns the rules and notes as sentences, each with a leading space.
     pub fn explanation(&self) -> String {
         let rules = (!self.rules.is_empty()).then(|| format!(" Rules: {}.", self.rules.join(", ")));
         rules.into_iter().chain(self.notes.iter().map(|it| format!(" {}", it.as_str()))).collect()
@@ -264,7 +264,7 @@ impl Call {
         Some(format!("{settled}, then withdrawn because {}", withdrawal.cause()))
     }
 
-    /// For the model. Frameworks hand it over bare, so it has to stand alone.
+    /// Returns the message for the model. Frameworks add no context, so it must be self-contained.
     pub fn message(&self, stop: bool) -> Option<String> {
         let (result_phrase, settlement) = (self.result_phrase()?, self.settlement.as_ref()?);
         let mut message = match self.status() {
@@ -299,17 +299,17 @@ impl Call {
 
 named_enum! { OutcomeStatus { Succeeded = "succeeded", Failed = "failed" } }
 
-/// The approval is spent: nobody else may claim it, and it cannot be withdrawn.
+/// Marks an approval as used: nobody else may claim it, and it cannot be withdrawn.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Claim {
-    /// Of the claimant's name, which lets its holder claim again. Absent when the agent reported an
-    /// outcome without claiming.
+    /// The digest of the claimant's name, which lets the same claimant claim again. It is absent
+    /// when the agent reported an outcome without claiming.
     pub claimant_digest: Option<String>,
     pub at: Timestamp,
     pub outcome: Option<Outcome>,
 }
 
-/// What the agent says became of the execution.
+/// The result of running the call, as the agent reported it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Outcome {
     pub status: OutcomeStatus,

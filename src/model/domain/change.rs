@@ -15,13 +15,13 @@ pub struct Change<'a> {
     pub request: Option<RequestWrite<'a>>,
     pub audit: Vec<AuditEntry>,
     pub jobs: Vec<Job>,
-    /// With the id of its request.
+    /// A notice to store, with the id of its request.
     pub notice: Option<(&'a str, Notice)>,
     pub threads: Vec<Thread>,
     pub grants: Vec<Grant>,
     /// The ids of grants that must not have been revoked meanwhile.
     pub relies_on: Vec<String>,
-    /// How the change to the request moves the stats.
+    /// The amounts to add to the stats.
     pub stats: Tally,
 }
 
@@ -37,10 +37,10 @@ pub struct RequestWrite<'a> {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Precondition {
-    /// The idempotency key is unused, the agent has fewer requests pending than this, and no stop
-    /// covers the request unless it is stopped itself.
+    /// The idempotency key is unused, the agent has fewer than `pending_limit` pending requests,
+    /// and no stop covers the request (unless the request is already stopped).
     New { pending_limit: i64 },
-    /// The stored version is the one before the request's, and no stop has marked it since.
+    /// The stored version is one less than the request's, and no stop has marked the request since.
     Unchanged { was_pending: bool },
 }
 

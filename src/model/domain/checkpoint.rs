@@ -1,4 +1,4 @@
-//! The chain's head at one time, signed. `docs/audit.md` specifies its text, which is frozen.
+//! A signed record of the audit chain's head. `docs/audit.md` specifies its text, which is frozen.
 
 use std::fmt;
 
@@ -30,7 +30,7 @@ impl Checkpoint {
         self.at.seconds().div_euclid(86_400)
     }
 
-    /// Reads the one that `text` starts with, whatever follows it.
+    /// Parses the checkpoint at the start of `text`, and ignores what follows it.
     pub fn read(text: &str) -> Option<Self> {
         let parts: Vec<_> = text.splitn(6, '/').collect();
         let [FORMAT, seq, hash, at, kid, rest] = parts[..] else { return None };
@@ -44,7 +44,7 @@ impl Checkpoint {
     }
 }
 
-/// One word, which neither a shell nor a chat's markup changes.
+/// Writes a single word, which neither a shell nor chat markup alters.
 impl fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.signed_text(), self.signature)

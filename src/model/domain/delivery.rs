@@ -18,7 +18,7 @@ named_enum! {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Delivery {
-    /// Whether a decision is to be called back at all.
+    /// Whether the agent wants a callback.
     pub wanted: bool,
     pub status: DeliveryStatus,
     /// Goes up when a withdrawal replaces the callback, which gives the new one its own id.
@@ -27,10 +27,10 @@ pub struct Delivery {
     pub error: Option<String>,
     /// The start of the retry window.
     pub started_at: Option<Timestamp>,
-    /// A direct try has started, and may have run the tool.
+    /// An attempt to resume the framework directly has started, and may have run the tool.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_doubt: bool,
-    /// An operator has allowed one more try in spite of that.
+    /// An operator has allowed one more attempt even though the tool may have run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_forced: bool,
     /// There is no callback, and the agent has yet to read the decision's approvals.
@@ -43,12 +43,12 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// A callback is owed and is known not to have been accepted.
+    /// Whether a callback is due and the agent is known not to have accepted it.
     pub fn is_outstanding(&self) -> bool {
         matches!(self.status, DeliveryStatus::Pending | DeliveryStatus::Failed) && !self.in_doubt
     }
 
-    /// The agent is known not to have the decision, by callback or by reading it.
+    /// Whether the agent is known to have neither received nor read the decision.
     pub fn is_unreceived(&self) -> bool {
         self.is_outstanding() || self.is_unread
     }
@@ -61,7 +61,7 @@ impl Request {
     }
 }
 
-/// The request that a delivery id belongs to. A request id stands for its own delivery.
+/// Returns the id of the request that a delivery id belongs to. A request id is returned as is.
 pub fn request_of(delivery_id: &str) -> String {
     match delivery_id.strip_prefix("dlv_").and_then(|rest| rest.split_once('_')) {
         Some((digits, _)) => format!("req_{digits}"),

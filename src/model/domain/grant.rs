@@ -34,27 +34,27 @@ pub struct Offer(pub Term, pub GrantScope);
 pub struct Grant {
     /// `grant_`, the digits of its request's id, and the position of its call.
     pub id: String,
-    /// The digest of all that a later call must share with this one.
+    /// The digest of the fields that a later call must match.
     pub key: String,
     pub term: Term,
     pub agent: String,
     pub tenant: Option<String>,
     pub requested_by: Option<String>,
-    /// Only for a session.
+    /// This is set only for a `session` grant.
     pub thread: Option<String>,
     pub tool: String,
     pub rules: Vec<String>,
-    /// Other rules that matched its call, and so say who may see it.
+    /// Other rules that matched the approved call. They limit who may see the grant.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub other_rules: BTreeSet<String>,
-    /// `None` covers any.
+    /// The arguments that the grant covers. `None` covers any arguments.
     pub arguments: Option<MaskedJson>,
     pub giver: Person,
-    /// Beside the giver, people of this tier may revoke it from chat.
+    /// Besides the giver, people of this tier or above may revoke the grant from chat.
     pub tier: Tier,
     pub viewers: Viewers,
     pub is_private: bool,
-    /// Where it was given.
+    /// The id of the request on which the grant was given.
     pub request: String,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
@@ -78,7 +78,7 @@ impl Request {
 }
 
 impl Offer {
-    /// What it covers: `this exact call for 1h`.
+    /// Describes what the grant covers, such as `this exact call for 1h`.
     pub fn describe(self) -> String {
         let what = match self.1 {
             GrantScope::Arguments => "this exact call",

@@ -9,7 +9,7 @@ use super::{
     time::Timestamp,
 };
 
-/// The party of every job that talks to Slack or Teams. The queue's indexes and queries name it too.
+/// The `party` of every Slack or Teams job. The queue's indexes and queries also use this value.
 const CHAT: &str = "chat";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,17 +17,17 @@ const CHAT: &str = "chat";
 pub enum Task {
     PostCard(Destination),
     UpdateCard(Destination),
-    /// Redraws a card that a crash left unrecorded, and that someone has clicked.
+    /// Redraws a card that someone clicked, but whose message id was not stored because of a crash.
     UpdateCopy(Destination, Message),
     /// Replies in the card's thread.
     Say(Destination, Remark),
-    /// Tells a channel's webhook how the request stands.
+    /// Sends the request's current state to a channel's webhook.
     Observe(Destination),
     /// Tells the requester the result, on the platform of this channel.
     Tell(Destination),
-    /// Finds who is owed mail about the request.
+    /// Works out who should be emailed about the request.
     Mail,
-    /// Sends the person with this address all the mail that they are owed, about any request.
+    /// Sends this address all of its pending email, about any request.
     MailTo(String),
     Deliver,
     PostCheckpoint(Destination, Checkpoint),
@@ -73,14 +73,14 @@ pub enum Remark {
 
 #[derive(Debug, Clone)]
 pub struct Job {
-    /// Queueing an id that is already queued makes that job run again, not twice at once.
+    /// Queueing an id that is already queued reruns that job, so two copies never run at once.
     pub id: String,
-    /// Empty when the job is about none.
+    /// The request's id, or empty if the job is not about a request.
     pub request: String,
     pub task: Task,
-    /// The jobs of one lane run one at a time across all replicas, and can be paced.
+    /// Jobs with the same lane run one at a time across all replicas, and can be rate-limited.
     pub lane: String,
-    /// Who is being called. Each party gets a bounded share of a replica's workers.
+    /// The remote service that the job calls. Each gets a bounded share of a replica's workers.
     pub party: String,
     pub due_at: Timestamp,
 }
@@ -119,7 +119,7 @@ impl Job {
             Task::MailTo(_) => "smtp".to_owned(),
             _ => CHAT.to_owned(),
         };
-        // One job serves all of a person's requests, which is what makes a digest.
+        // One job covers all of a person's requests, so that they are combined in one email.
         let id =
             if matches!(task, Task::MailTo(_)) { name } else { format!("{}:{name}", request.id) };
         Self { id, request: request.id.clone(), task, lane, party, due_at }
@@ -137,13 +137,14 @@ impl Job {
         }
     }
 
-    /// Whether it is a callback that no other request's can be waiting ahead of.
+    /// Whether this is a callback with a lane of its own, so that no other callback is ahead of it.
     pub fn is_lone_callback(&self) -> bool {
         self.task == Task::Deliver && self.lane == lone_delivery_lane(&self.request)
     }
 }
 
-/// A framework may run a tool twice when two resumes of one thread overlap.
+/// The callbacks of one thread share a lane, because a framework may run a tool twice when two
+/// resumes of a thread overlap.
 fn delivery_lane(request: &Request) -> String {
     match (&request.framework, &request.context.thread) {
         (Some(_), Some(thread)) => format!("deliver:{}:{thread}", request.agent),
@@ -161,9 +162,9 @@ pub fn posting_lane(destination: &Destination) -> String {
 
 fn updating_lane(destination: &Destination) -> String {
     match destination.platform {
-        // Slack counts updates for the whole workspace, apart from posts.
+        // Slack rate-limits updates for the whole workspace, separately from posts.
         Platform::Slack => "update:slack".to_owned(),
-        // Teams counts both together, and refuses writes to one conversation that overlap.
+        // Teams limits posts and updates together, and refuses concurrent writes to a conversation.
         _ => posting_lane(destination),
     }
 }

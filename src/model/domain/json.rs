@@ -1,4 +1,4 @@
-//! Faithful JSON: what policy judges and people see is what the tool receives.
+//! Lossless JSON, so that policy and people see exactly what the tool receives.
 //!
 //! `serde_json::Value` rounds long numbers and keeps the last of two equal keys, so arguments are
 //! stored as the text that arrived ([`RawJson`]) and read only through [`RawJson::parse`].
@@ -196,7 +196,7 @@ impl Json {
         RawJson::new(&self.to_string()).expect("Display writes well-formed JSON")
     }
 
-    /// With keys in order, so that equal values compare equal.
+    /// Returns a copy with sorted keys, so that equal values compare equal.
     pub fn sorted(&self) -> Self {
         match self {
             Self::Array(items) => Self::Array(items.iter().map(Self::sorted).collect()),

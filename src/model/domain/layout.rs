@@ -35,7 +35,8 @@ fn label(key: &str) -> String {
     key_name(key) + ":"
 }
 
-/// Two lines for each argument that differs, or one where it was added or removed.
+/// Returns a "before" and an "after" line for each changed argument, or just one of them for an
+/// argument that was added or removed.
 pub fn change_lines(before: &Json, after: &Json) -> String {
     let only_in = |these: &Json, others: &Json, mark: &str| -> Vec<(String, String)> {
         let others: HashSet<_> = others.members().iter().collect();
@@ -49,7 +50,7 @@ pub fn change_lines(before: &Json, after: &Json) -> String {
     Vec::from_iter(lines.iter().map(|(_, line)| visible(line))).join("\n")
 }
 
-/// The arguments in which something is masked.
+/// Returns the names of the arguments that contain a mask.
 pub fn hidden_keys(arguments: &Json) -> Vec<String> {
     let members = arguments.members().iter();
     let hidden =

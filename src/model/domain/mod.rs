@@ -1,4 +1,4 @@
-//! The product's nouns. Nothing here does IO or reads a clock.
+//! The domain types. Nothing here does IO or reads a clock.
 
 pub mod audience;
 pub mod audit;

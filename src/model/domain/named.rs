@@ -2,7 +2,7 @@
 
 /// Declares an enum whose words are read in any letter case and written as given.
 ///
-/// A word is a `tt`, because utoipa passes over a `rename` that it gets as a `literal`.
+/// Each word is matched as a `tt`, because utoipa ignores a `rename` passed as a `literal`.
 macro_rules! named_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:tt),+ $(,)? }) => {
         $(#[$meta])*

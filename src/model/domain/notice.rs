@@ -1,4 +1,4 @@
-//! Where people were told of a request.
+//! The destinations of a request, and the state of the notification sent to each.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use super::{named::named_enum, request::Request};
 named_enum! { Platform { Slack = "slack", Teams = "teams", Webhook = "webhook", Email = "email" } }
 
 impl Platform {
-    /// Whether it shows cards, in threads.
+    /// Whether the platform shows cards and has threads.
     pub fn is_chat(self) -> bool {
         matches!(self, Self::Slack | Self::Teams)
     }
@@ -27,7 +27,7 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// The same for every channel, so that a request in two is mailed once.
+    /// All channels share this email destination, so a request in two channels is mailed once.
     pub fn email() -> Self {
         Self { platform: Platform::Email, address: "deciders".to_owned() }
     }
@@ -53,15 +53,17 @@ pub struct Notice {
     pub destination: Destination,
     pub status: NoticeStatus,
     pub message: Option<Message>,
-    /// The digest of the card last drawn, or the id of the event last sent, which saves a repeat.
+    /// The digest of the last card drawn, or the id of the last event sent, to avoid sending it
+    /// twice.
     pub drawn: Option<String>,
     pub error: Option<String>,
-    /// How many times the platform found the card too large. Each takes the next smaller size.
+    /// How many times the platform refused the card as too large. Each refusal selects a smaller
+    /// size.
     pub shrunk: u32,
 }
 
 impl Request {
-    /// The stored notice, or else one that has yet to be tried.
+    /// Returns the stored notice, or a new pending one.
     pub fn notice_or_new(&self, destination: &Destination) -> Notice {
         self.notice(destination).cloned().unwrap_or_else(|| Notice {
             destination: destination.clone(),
@@ -73,7 +75,7 @@ impl Request {
         })
     }
 
-    /// Whether people were reached anywhere, and the first error met on the way.
+    /// Returns the best status among the destinations, and the first error of any notice.
     pub fn notice_status(&self) -> (NoticeStatus, Option<&str>) {
         let statuses: Vec<NoticeStatus> = (self.destinations.iter())
             .map(|place| self.notice(place).map_or(NoticeStatus::Pending, |notice| notice.status))
@@ -81,13 +83,13 @@ impl Request {
         (best(&statuses), self.notices.iter().find_map(|notice| notice.error.as_deref()))
     }
 
-    /// Goes up with each reminder, escalation and edit. A person is mailed once a round.
+    /// Increases with each reminder, escalation and edit. A person is emailed once for each value.
     pub fn round(&self) -> u128 {
         let revisions = self.calls.iter().map(|call| u128::from(call.revision));
         self.reminded_until.as_micros() + revisions.sum::<u128>()
     }
 
-    /// Adds what came of some of its mail to the notice that stands for all of it.
+    /// Merges the result of one email into the single notice that covers all the request's email.
     pub fn count_mail(&mut self, mut status: NoticeStatus, mut error: Option<String>) {
         if status == NoticeStatus::Pending && !self.is_pending() {
             (status, error) = (NoticeStatus::None, None);

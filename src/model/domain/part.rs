@@ -1,15 +1,15 @@
-//! The part of a request that one reader gets.
+//! The subset of a request that one reader may see.
 
 use std::ops::Deref;
 
 use super::{call::Call, notice::Destination, person::Person, request::Request};
 
-/// Some of a request's calls, and at least one. It reads as a request that has no others, so
-/// whatever draws it cannot show them. It is never stored.
+/// A non-empty subset of a request's calls. It dereferences to a request that holds only those
+/// calls, so rendering code cannot show the others. It is never stored.
 #[derive(Debug, Clone)]
 pub struct Part {
     request: Request,
-    /// Where each call is in the whole request. Buttons and forms name a call by this.
+    /// Each call's position in the whole request. Buttons and forms identify a call by it.
     positions: Vec<usize>,
     is_whole: bool,
 }
@@ -23,7 +23,8 @@ impl Part {
         self.only(|request, call| request.may_see_call(call, person).is_ok())
     }
 
-    /// Private calls stay, since their card is the way to Details.
+    /// Keeps the calls sent to this channel. Private calls are kept, as their card leads to
+    /// Details.
     pub fn sent_to(self, channel: &Destination) -> Option<Self> {
         self.only(|request, call| request.destinations_of(call).contains(channel))
     }
@@ -42,7 +43,7 @@ impl Part {
         (self.positions, self.request.calls) =
             calls.filter(|(_, is_kept)| *is_kept).map(|(call, _)| call).unzip();
         self.is_whole = false;
-        // What the agent wrote about the whole batch could tell of any of its calls.
+        // The agent's text about the whole request could reveal the calls that were removed.
         self.request.summary = None;
         self.request.payload = None;
         self.request.masked_context = None;

@@ -1,4 +1,4 @@
-//! Who is acting: what a surface vouches for, and what the directory makes of it.
+//! Who is acting: the identity that a surface reports, and the role that the directory gives it.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +24,7 @@ impl Surface {
     }
 }
 
-/// All that a surface may say about a person. It never carries a tier.
+/// A person's identity as a surface reports it. It has no tier, since a surface may not set one.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub surface: Surface,
@@ -34,7 +34,7 @@ pub struct Identity {
     pub member: Option<Member>,
 }
 
-/// Where Teams can be asked for a person's address: it knows them only within a conversation.
+/// The ids for looking up an email address in Teams, which finds people only within a conversation.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Member {
     pub conversation: String,
@@ -65,12 +65,12 @@ pub struct Tier {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Person {
-    /// The lower-cased email address, or `slack:ID` for a stranger.
+    /// The lower-cased email address, or `slack:ID` for an unknown user.
     pub actor: String,
     pub identity: Identity,
     pub tier: Option<Tier>,
     pub groups: Vec<String>,
-    /// In `[[people]]`, and not only in a directory group.
+    /// Whether the person is listed in `[[people]]`, and not only found in a directory group.
     pub is_listed: bool,
 }
 
@@ -80,13 +80,13 @@ impl Person {
         Self { actor, identity, tier: None, groups: Vec::new(), is_listed: false }
     }
 
-    /// `names` are groups and addresses.
+    /// Whether `names` contains the person's address or one of their groups.
     pub fn is_in_any<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> bool {
         names.into_iter().any(|name| *name == self.actor || self.groups.contains(name))
     }
 }
 
-/// Who may see something: anyone with a tier whom each of these lists names.
+/// Who may see something. A viewer needs a tier, and must be named in every one of these lists.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Viewers(BTreeSet<BTreeSet<String>>);
 

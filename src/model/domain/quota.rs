@@ -9,7 +9,7 @@ use super::{person::Person, text::list};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Quota {
     pub quorum: usize,
-    /// Empty means anyone.
+    /// The groups whose members may vote. If it is empty, anyone may.
     pub groups: BTreeSet<String>,
     pub one_from_each: bool,
     pub escalation: Option<Escalation>,
@@ -19,7 +19,7 @@ pub struct Quota {
 pub struct Escalation {
     pub after: Duration,
     pub channel: Option<String>,
-    /// They count toward the quorum, but never in place of a group under `one_from_each`.
+    /// Members of these groups count toward the quorum, but not toward `one_from_each`.
     pub groups: BTreeSet<String>,
     #[serde(skip)]
     pub is_in_force: bool,
@@ -51,7 +51,7 @@ impl Quota {
             && (!self.one_from_each || self.groups.iter().all(&mut is_seated))
     }
 
-    /// `None` for one vote from anyone.
+    /// Describes the quota in words. Returns `None` if one vote from anyone is enough.
     pub fn describe(&self) -> Option<String> {
         let named: Vec<&String> = self.groups.iter().collect();
         let all: Vec<&String> = self.groups.iter().chain(self.added_groups()).collect();
@@ -70,8 +70,8 @@ impl Quota {
     }
 }
 
-/// Finds the group a voter of its own. Someone in two groups may have to give up the first seat
-/// that they were given, so this is a search for an augmenting path.
+/// Assigns the group a voter that no other group uses. A voter in two groups may have to be
+/// reassigned, so this is the augmenting-path search of bipartite matching.
 fn seat<'g>(
     group: &'g String,
     voters: &[&Person],

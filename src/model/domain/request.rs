@@ -21,23 +21,24 @@ pub const MAX_CALLS: usize = 50;
 
 named_enum! { RequestStatus { Pending = "pending", Decided = "decided" } }
 
-/// Everything here but `context` is masked, and is kept for good. Raw values live in the [`Payload`].
+/// An approval request. Everything but `context` is masked, and is kept permanently. Raw values are
+/// in the [`Payload`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     /// `req_` and 32 hex digits, in order of creation.
     pub id: String,
-    /// Counts commits, so that one made from an outdated read is refused.
+    /// Increases with each commit, so that a commit based on a stale read is refused.
     pub version: i64,
     pub agent: String,
     /// The agent's idempotency key, and the digest of the bytes that came with it.
     pub key: String,
     pub body_digest: String,
     pub context: Context,
-    /// What people see in its place, when it repeats a secret.
+    /// The context that people see, if the real one contains a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub masked_context: Option<Box<Context>>,
     pub summary: Option<MaskedText>,
-    /// As submitted, to be echoed.
+    /// The value that the agent submitted, kept so that responses can echo it.
     pub expires_in: Option<u64>,
     pub callback: Option<bool>,
     pub created_at: Timestamp,
@@ -48,14 +49,14 @@ pub struct Request {
     /// Who stopped the run and why. A request that an older release stopped has only `stop`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped_by: Option<Stop>,
-    /// A stop of its run that was stored while this request was open. Absent in lists.
+    /// A stop of the run that was stored while this request was open. List queries do not load it.
     #[serde(skip)]
     pub incoming_stop: Option<Stop>,
     pub agent_terms: AgentTerms,
     /// Present when the agent sent its framework's own pause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub framework: Option<Framework>,
-    /// Every call is private, whatever it says itself.
+    /// If true, every call is private, whatever its own `is_private` says.
     pub is_private: bool,
     /// Each call has its own audience and channels. In a record without this, all calls share
     /// those of the whole request.
@@ -67,13 +68,13 @@ pub struct Request {
     pub calls: Vec<Call>,
     pub delivery: Delivery,
     pub destinations: Vec<Destination>,
-    /// When retention took the payload.
+    /// When the payload was erased.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub erased_at: Option<Timestamp>,
     /// When it was closed because it was open in a restored backup.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restored_at: Option<Timestamp>,
-    /// Absent in lists, and once erased.
+    /// This is absent in the results of list queries, and after erasure.
     #[serde(skip)]
     pub payload: Option<Payload>,
     /// One for each destination that has been tried.
@@ -81,7 +82,7 @@ pub struct Request {
     pub notices: Vec<Notice>,
 }
 
-/// What the agent's own configuration says of its requests.
+/// The settings from the agent's configuration that apply to its requests.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentTerms {
     pub channel: Option<String>,
@@ -96,12 +97,12 @@ pub struct Framework {
     pub can_stop: bool,
     /// When the framework stops waiting, if it does.
     pub forgotten_at: Option<Timestamp>,
-    /// Of a pause that is resumed directly, which can arrive twice: in a reply and by webhook.
-    /// No two requests of an agent hold the same one.
+    /// The digest of a directly resumed pause, which can arrive twice: in a reply and by webhook.
+    /// It is unique among an agent's requests.
     pub pause_digest: Option<String>,
 }
 
-/// Where in the agent's world a request belongs.
+/// The tenant, thread, run and requester that a request belongs to.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     pub tenant: Option<String>,
@@ -113,7 +114,7 @@ pub struct Context {
 }
 
 impl Context {
-    /// The tenant and the requester stay, since they say who may see and decide.
+    /// Masks the labels. The tenant and requester stay, as they determine who may see and decide.
     pub fn masked(&self, masker: &Masker) -> Self {
         let mask = |label: &Option<String>| Some(masker.text(label.as_ref()?).as_str().to_owned());
         Self {
@@ -130,13 +131,13 @@ impl Context {
         Self { thread: self.thread.clone().or_else(|| next.thread.clone()), ..self.clone() }
     }
 
-    /// A tenant that is left out could be any.
+    /// Whether both tenants are given and differ. An absent tenant matches any.
     pub fn names_another_tenant(&self, tenant: Option<&str>) -> bool {
         self.tenant.as_deref().zip(tenant).is_some_and(|(ours, theirs)| ours != theirs)
     }
 }
 
-/// What only the agent gets back unmasked.
+/// The unmasked data of a request, which is returned only to the agent.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Payload {
     pub salt: String,
@@ -153,7 +154,7 @@ pub struct Payload {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RawCall {
     pub arguments: RawJson,
-    /// Of earlier revisions, whose secrets stay secret.
+    /// The arguments of earlier revisions, kept so that their secrets are still masked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replaced: Vec<RawJson>,
     pub reason: Option<String>,
@@ -212,7 +213,7 @@ impl Request {
         let approved = || self.calls.iter().filter(|call| call.status() == CallStatus::Approved);
         match self.delivery.status {
             DeliveryStatus::Pending => None,
-            // Its approvals will be withdrawn, which the agent then has to be told.
+            // These approvals will be withdrawn, and the callback that says so needs the payload.
             _ if self.delivery.is_unreceived() && approved().any(|call| call.claim.is_none()) => {
                 None
             }
@@ -231,7 +232,7 @@ impl Request {
         self.calls.iter().position(|call| call.id == call_id)
     }
 
-    /// What a pending call needs by now.
+    /// Returns a pending call's requirement, including the escalations applied so far.
     pub fn requirement(&self, call: &Call) -> Option<Requirement> {
         let asked = call.judgement.requirement.as_ref().filter(|_| call.is_pending());
         asked.map(|terms| terms.after(self.reminded_until))

@@ -1,4 +1,4 @@
-//! What policy asks before a call is approved.
+//! What policy requires before a call is approved.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -22,7 +22,7 @@ pub struct Requirement {
     pub require_comment: bool,
     pub private: bool,
     pub viewers: Viewers,
-    /// Where approvals are taken. `None` means everywhere.
+    /// The surfaces on which the call may be approved. `None` means all of them.
     pub surfaces: Option<BTreeSet<Surface>>,
     pub grants: BTreeSet<Term>,
     pub grant_scope: GrantScope,
@@ -36,7 +36,7 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    /// What holds where the configuration is silent.
+    /// Returns the defaults for settings that the configuration omits.
     pub fn built_in(tier: Tier) -> Self {
         const DAY: Duration = Duration::from_secs(86_400);
         Self {
@@ -57,7 +57,7 @@ impl Requirement {
         }
     }
 
-    /// Meets both: the higher bar and the shorter time hold, and a permission needs both.
+    /// Combines two requirements. The stricter value of each setting wins.
     pub fn and(self, other: &Self) -> Self {
         Self {
             tier: self.tier.max(other.tier.clone()),
@@ -84,7 +84,7 @@ impl Requirement {
         Audience { viewers: self.viewers.clone(), is_private: self.private }
     }
 
-    /// With the escalations that a request of this age has reached.
+    /// Returns a copy in which the escalations that are due at this age are in force.
     pub fn after(&self, age: Duration) -> Self {
         let quotas = self.quotas.iter().cloned().map(|mut quota| {
             quota.escalation.iter_mut().for_each(|step| step.is_in_force = step.after <= age);
@@ -93,7 +93,7 @@ impl Requirement {
         Self { quotas: quotas.collect(), ..self.clone() }
     }
 
-    /// With every escalation.
+    /// Returns a copy in which every escalation is in force.
     pub fn escalated(&self) -> Self {
         self.after(Duration::MAX)
     }
@@ -102,7 +102,7 @@ impl Requirement {
         self.quotas.iter().flat_map(|quota| &quota.escalation)
     }
 
-    /// A voter must be in one of these, unless there are none.
+    /// Returns the groups of which a voter must be in one. An empty set means no restriction.
     pub fn groups(&self) -> BTreeSet<&String> {
         let mut groups: BTreeSet<_> = self.quotas.iter().flat_map(|quota| &quota.groups).collect();
         if !groups.is_empty() {
@@ -124,7 +124,7 @@ impl Requirement {
         Ok(())
     }
 
-    /// Whether they could approve on some surface.
+    /// Checks that the person may approve, ignoring which surface they use.
     pub fn is_eligible(&self, person: &Person, requester: Option<&str>) -> Result<(), Refusal> {
         self.may_reject(person)?;
         if !self.self_approval && requester == Some(&person.actor) {
@@ -151,8 +151,9 @@ impl Requirement {
         self.counted(voters).is_some()
     }
 
-    /// The voters who together meet it. Only `[[people]]` can vouch that accounts on two surfaces
-    /// are two people, so anyone else's vote adds up only with those of its own surface.
+    /// Returns the voters who together meet the requirement. Only `[[people]]` proves that accounts
+    /// on two surfaces are different people, so an unlisted voter counts only with voters on the
+    /// same surface.
     pub fn counted<'p>(&self, voters: &[&'p Person]) -> Option<Vec<&'p Person>> {
         let those = |belongs: &dyn Fn(&Person) -> bool| -> Vec<&'p Person> {
             voters.iter().copied().filter(|voter| belongs(voter)).collect()

@@ -1,4 +1,4 @@
-//! Being signed in to the console, and the one-time links that lead there.
+//! Console sessions, and the one-time links that start them.
 
 use std::time::Duration;
 

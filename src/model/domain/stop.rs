@@ -1,4 +1,4 @@
-//! A reviewer's order to end a run, which also binds the run's other requests.
+//! A reviewer's order to end a run, which also applies to the run's other requests.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub struct Stop {
     pub request: String,
     pub by: String,
     pub comment: Option<MaskedText>,
-    /// That request is not for everyone, so other requests give the comment to the agent alone.
+    /// That request has a limited audience, so other requests show the comment only to the agent.
     pub is_private: bool,
     pub scope: StopScope,
     pub expires_at: Timestamp,

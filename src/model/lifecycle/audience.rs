@@ -10,7 +10,7 @@ impl Draft<'_> {
         self.conversation = conversation.cloned();
     }
 
-    /// Whether the person may see the call, and it is shown where they act.
+    /// Checks that the person may see the call, and that it was sent to the channel they act from.
     pub(super) fn may_reach(&self, position: usize, person: &Person) -> Result<(), Refusal> {
         let call = &self.request.calls[position];
         self.request.may_see_call(call, person)?;
@@ -22,7 +22,7 @@ impl Draft<'_> {
         }
     }
 
-    /// Stores what the configuration says of who sees each call, and changes no verdict.
+    /// Narrows each call's stored audience to what the configuration allows. No verdict changes.
     pub fn narrow_audiences(&mut self) {
         let Ok(RawCalls { calls, .. }) = self.raw_calls() else { return };
         for (position, parsed) in calls.iter().enumerate() {
@@ -39,7 +39,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Takes the agent's channel as it is today. Its audience only narrows.
+    /// Applies the agent's current settings. The channel is replaced, but the audience only
+    /// narrows.
     pub(super) fn adopt_agent_terms(&mut self, today: AgentTerms) {
         let stored = &self.request.agent_terms;
         let terms = AgentTerms {

@@ -1,4 +1,4 @@
-//! What a person asks of the gate.
+//! The decisions that a person submits for a request.
 
 use crate::model::domain::{
     grant::{GrantScope, Term},
@@ -12,7 +12,7 @@ pub const MAX_COMMENT_CHARS: usize = 2000;
 #[derive(Debug, Clone, Default)]
 pub struct Ballot {
     pub choices: Vec<Choice>,
-    /// For each pending call that no choice names.
+    /// The decision for every pending call that `choices` does not name.
     pub rest: Option<Rest>,
     pub stop: bool,
     pub seen_on: SeenOn,
@@ -21,7 +21,7 @@ pub struct Ballot {
 #[derive(Debug, Clone)]
 pub struct Choice {
     pub call: CallRef,
-    /// The revision that the person read. Only a rejection may leave it open.
+    /// The revision that the person read. Only a rejection may omit it.
     pub revision: Option<u32>,
     pub kind: DecisionKind,
     pub comment: Option<String>,
@@ -43,21 +43,21 @@ pub enum CallRef {
 #[derive(Debug, Clone, PartialEq)]
 pub enum DecisionKind {
     Approve,
-    /// Approves, and later calls too. A button names the scope that it showed.
+    /// Approves this call and creates a grant for later ones. A button passes the scope it showed.
     Grant(Term, Option<GrantScope>),
-    /// Approves these arguments instead, in which a mask stands for the value that it hid.
+    /// Approves the call with these arguments. A mask in them stands for the value that it hid.
     Edit(Json),
     Reject,
 }
 
-/// How much of the calls the person had before them.
+/// The view from which the person decided, which determines how much of the calls they saw.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum SeenOn {
     #[default]
     Card,
-    /// The card, and one button for all of its calls.
+    /// The card's "Approve all" button.
     CardAtOnce,
-    /// One line of a list, ticked with others.
+    /// One row of a list, selected together with other rows.
     List,
     Whole,
 }

@@ -1,4 +1,4 @@
-//! The life of a request's callback.
+//! Queueing a request's callback, recording its attempts, and retrying it.
 
 use std::time::Duration;
 
@@ -18,18 +18,18 @@ use crate::model::{
 
 const RETRY_WINDOW: Duration = Duration::from_secs(72 * 3600);
 
-/// How one try ended.
+/// The result of one delivery attempt.
 #[derive(Debug, Clone)]
 pub enum Attempt {
     Accepted,
-    /// Accepted, but the run has paused again and nobody can be asked.
+    /// The agent accepted it, but the run paused again and that pause could not become a request.
     Stranded(String),
     Failed(String),
-    /// Trying again cannot help.
+    /// The attempt failed, and a retry cannot succeed.
     Refused(String),
-    /// It may have run the tool, and the receiver refuses repeats, so it is tried again.
+    /// The tool may have run. The receiver refuses duplicates, so the callback is retried.
     Doubtful(String),
-    /// It may have run the tool, and is not tried again unless an operator insists.
+    /// The tool may have run. The callback is retried only if an operator forces it.
     Unknown(String),
 }
 
@@ -47,7 +47,7 @@ impl Attempt {
 }
 
 impl Draft<'_> {
-    /// Replaces any earlier callback with one that tells how the request stands now.
+    /// Replaces any earlier callback with one that carries the request's current state.
     pub(super) fn start_callback(&mut self) {
         let Delivery { wanted, sequence, .. } = self.request.delivery;
         self.request.delivery = Delivery { wanted, sequence: sequence + 1, ..Delivery::default() };
@@ -55,7 +55,8 @@ impl Draft<'_> {
         if wanted {
             self.queue_callback();
         } else if let Precondition::Unchanged { .. } = self.precondition {
-            // A new request is left out, since the reply to its submission holds the decision.
+            // A new request is never unread, because the reply to its submission holds the
+            // decision.
             self.request.delivery.is_unread = !self.withdrawable().is_empty();
         }
         let body = wanted.then(|| {
@@ -69,7 +70,7 @@ impl Draft<'_> {
         }
     }
 
-    /// `delivery` is the id that was tried. A withdrawal may have replaced it meanwhile.
+    /// Records an attempt to send `delivery`, an id that a withdrawal may have replaced since.
     pub fn record_attempt(&mut self, delivery: &str, attempt: &Attempt) {
         if delivery != self.request.delivery_id() {
             if let Attempt::Accepted | Attempt::Stranded(_) = attempt {
@@ -146,17 +147,17 @@ impl Draft<'_> {
     }
 }
 
-/// Whether a direct try may be sent.
+/// Whether an attempt to resume the framework directly may be sent.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum DirectTry {
     No,
     First,
-    /// An earlier try may have arrived.
+    /// It may be sent, but an earlier attempt may already have arrived.
     Repeat,
 }
 
 impl Draft<'_> {
-    /// To be committed before the try is sent, so that a crash leaves a trace of it.
+    /// Marks an attempt as started. Commit this before sending, so that a crash leaves a record.
     pub fn begin_direct_try(&mut self, delivery: &str, refuses_repeats: bool) -> DirectTry {
         let state = &self.request.delivery;
         if delivery != self.request.delivery_id() || state.status != DeliveryStatus::Pending {
@@ -175,7 +176,7 @@ impl Draft<'_> {
         direct_try
     }
 
-    /// Lets an identical pause open a request of its own.
+    /// Clears the pause's digest, so that an identical pause opens a new request.
     pub fn forget_pause(&mut self) {
         let digest = self.request.framework.as_mut().and_then(|it| it.pause_digest.take());
         self.changed |= digest.is_some();

@@ -1,4 +1,4 @@
-//! Cancelling a request, and taking back approvals that were not handed over.
+//! Cancelling a request, and withdrawing approvals that the agent has not received.
 
 use super::Draft;
 use crate::model::domain::{
@@ -10,7 +10,7 @@ use crate::model::domain::{
 #[derive(Clone, Copy)]
 pub enum Canceller<'a> {
     Agent,
-    /// With the name that the audit log shows.
+    /// An administrator, with the name that the audit log shows.
     Admin(&'a str),
 }
 
@@ -47,7 +47,8 @@ impl Draft<'_> {
         self.withdraw(Withdrawal::Undelivered, None, Via::Expiry);
     }
 
-    /// A claimed call may be running already, so it is too late to take it back.
+    /// Returns the positions of the approved calls that nobody has claimed. A claimed call may
+    /// already be running, so its approval cannot be withdrawn.
     pub(super) fn withdrawable(&self) -> Vec<usize> {
         let calls = self.request.calls.iter().enumerate();
         calls
@@ -80,7 +81,7 @@ impl Draft<'_> {
         self.show_change();
     }
 
-    /// The frozen callback still says yes, so a new one replaces it.
+    /// Replaces the stored callback, which still says "approved", and tells the requester.
     pub(super) fn announce_withdrawal(&mut self) {
         if !self.request.is_pending() {
             self.start_callback();
@@ -88,7 +89,7 @@ impl Draft<'_> {
         }
     }
 
-    /// The agent may have acted on these approvals, so they are not withdrawn.
+    /// Records a cancellation without withdrawing approvals, as the agent may have acted on them.
     fn record_late_cancel(&mut self, actor: Option<&str>, via: Via) {
         let is_valid = self.request.valid_until().is_some_and(|until| self.now < until);
         let is_first = self.request.delivery.late_cancel.is_none();

@@ -1,4 +1,4 @@
-//! Spending an approval: one claimant runs the call, and the agent says what became of it.
+//! Claiming an approved call so that only one claimant runs it, and reporting its outcome.
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
@@ -14,8 +14,8 @@ const MAX_CLAIMANT_BYTES: usize = 256;
 const MAX_DETAIL_CHARS: usize = 2000;
 
 impl Draft<'_> {
-    /// Returns the call's position. The winner passes every check again when it repeats, since each
-    /// success earns a fresh receipt.
+    /// Claims the call and returns its position. A repeat by the same claimant goes through every
+    /// check again, because each success issues a new receipt.
     pub fn claim(
         &mut self,
         call_id: &str,
@@ -76,7 +76,8 @@ impl Draft<'_> {
         Ok(position)
     }
 
-    /// A report tells of the past, so neither `valid_until` nor today's policy refuses it.
+    /// Records the call's outcome. The call has already run, so neither `valid_until` nor the
+    /// current policy can refuse the report.
     pub fn report(
         &mut self,
         call_id: &str,

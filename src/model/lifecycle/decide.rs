@@ -1,4 +1,4 @@
-//! The one gate. Every decision on every surface is a [`Ballot`] passed to [`Draft::cast`].
+//! Checks and applies decisions. Every surface passes its [`Ballot`] to [`Draft::cast`].
 
 use super::{
     Ballot, BallotError, CallRef, Choice, DecisionKind, Draft, MAX_COMMENT_CHARS, Rest, SeenOn,
@@ -20,7 +20,8 @@ fn about(position: usize) -> impl Fn(Refusal) -> BallotError {
 }
 
 impl Draft<'_> {
-    /// On an error the draft is half changed and must be dropped, which makes a ballot all or nothing.
+    /// Applies the ballot. After an error the draft is partly changed and must be dropped, so that
+    /// a ballot applies completely or not at all.
     pub fn cast(&mut self, ballot: &Ballot, voters_now: &Voters) -> Result<(), BallotError> {
         let person = &voters_now.person;
         let choices = self.admit(ballot, person)?;
@@ -61,7 +62,7 @@ impl Draft<'_> {
         if self.changed { Ok(()) } else { Err(Refusal::AlreadyVoted.into()) }
     }
 
-    /// Every check of a ballot, and no change. Returns its choices by position, in order.
+    /// Checks a ballot without changing anything. Returns its choices, sorted by call position.
     pub fn admit(
         &self,
         ballot: &Ballot,
@@ -85,7 +86,7 @@ impl Draft<'_> {
                 pending.iter().filter(|&&position| self.may_reach(position, person).is_ok());
             choices.extend(shown.map(|&position| (position, choice(position))));
         }
-        // The sort is stable, so a call's own choice comes before the rest's and is the one kept.
+        // The sort is stable, so `dedup` keeps an explicit choice over the one made from `rest`.
         choices.sort_by_key(|(position, _)| *position);
         choices.dedup_by_key(|(position, _)| *position);
         for (position, choice) in &choices {
@@ -96,7 +97,8 @@ impl Draft<'_> {
         if ballot.stop && !self.request.can_stop() {
             return Err(Refusal::CannotStop.into());
         }
-        // A stop reaches calls that the ballot does not name, so it needs the right to reject them.
+        // A stop also affects calls that the ballot omits, so the person must be able to reject
+        // them.
         let stopped = match (ballot.stop, pending.is_empty()) {
             (false, _) => Vec::new(),
             (true, false) => pending,
@@ -161,7 +163,7 @@ impl Draft<'_> {
         self.audit.push(entry.by(Some(&person.actor), Via::Person));
     }
 
-    /// A call that policy settled has no requirement of its own, and takes the defaults.
+    /// Returns the call's requirement, or the defaults for a call that policy settled.
     pub(super) fn requirement(&self, position: usize) -> Requirement {
         let own = self.request.calls[position].judgement.requirement.as_ref();
         own.unwrap_or(&self.policy.defaults).after(self.request.reminded_until)

@@ -16,7 +16,7 @@ pub struct Details {
     pub is_revealed: bool,
     /// Why this person cannot approve it, if so.
     pub obstacle: Option<Refusal>,
-    /// Only then are they shown the summary.
+    /// The request's summary is shown only if this is true.
     pub sees_every_call: bool,
 }
 
@@ -35,7 +35,7 @@ impl Draft<'_> {
         masker.unconcealed(self.policy.source(tool, &calls[position].arguments))
     }
 
-    /// The arguments with no mask at all, for someone who is about to answer for them.
+    /// Returns the unmasked arguments of a pending call to a person who may approve it.
     pub fn reveal(&mut self, position: usize, person: &Person) -> Result<Json, Refusal> {
         if let Some(result_phrase) = self.request.calls[position].result_phrase() {
             return Err(Refusal::Settled(result_phrase));

@@ -19,8 +19,8 @@ use crate::model::{
 const MAX_REVISIONS: u32 = 20;
 
 impl Draft<'_> {
-    /// An edit that changes nothing leaves the revision and its votes alone. Returns the masker
-    /// that knows the new secrets too.
+    /// Applies an edit, and returns a masker that also knows the secrets in the new arguments. An
+    /// edit that changes nothing keeps the revision and its votes.
     pub(super) fn edit(
         &mut self,
         position: usize,
@@ -87,10 +87,10 @@ impl Draft<'_> {
         Ok(masker)
     }
 
-    /// Returns the new digest.
+    /// Replaces the call's arguments in the payload, and returns their new digest.
     fn replace_raw(&mut self, position: usize, arguments: &Json) -> Result<String, Refusal> {
         let raw = arguments.to_raw();
-        // A key that was typed in full may equal one that a mask stood for.
+        // A key that the editor typed may duplicate a key that was restored from a mask.
         raw.parse().map_err(|fault| {
             Refusal::Invalid(match fault {
                 JsonError::DuplicateKey(_) => "A key appears twice.".to_owned(),
@@ -104,7 +104,7 @@ impl Draft<'_> {
         Ok(digest)
     }
 
-    /// The operator's schema, and the agent's.
+    /// Validates the arguments against both the operator's schema and the agent's.
     fn check_schemas(&self, position: usize, arguments: &Json) -> Result<(), String> {
         let sent =
             self.request.payload.as_ref().and_then(|raw| raw.calls[position].schema.as_ref());

@@ -1,4 +1,4 @@
-//! Erasing what a request holds unmasked.
+//! Erasing a request's unmasked payload.
 
 use super::Draft;
 
@@ -8,7 +8,7 @@ impl Draft<'_> {
         let is_spent = self.request.payload_needed_until().is_some_and(|until| until <= self.now);
         if is_spent && self.request.payload.take().is_some() {
             self.request.erased_at = Some(self.now);
-            // These digests have no salt, so they would confirm a guess at a secret.
+            // These digests are unsalted, so they could be used to confirm a guessed secret.
             self.request.body_digest.clear();
             self.forget_pause();
             self.changed = true;

@@ -1,4 +1,4 @@
-//! Giving a standing approval, and passing a later call by it.
+//! Creating a grant (a standing approval), and using it to approve a later call.
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
@@ -12,7 +12,7 @@ use crate::model::domain::{
 };
 
 impl Draft<'_> {
-    /// For each pending call that a grant could pass, the keys that such a grant would have.
+    /// Returns the lookup key of each grant that could approve a pending call, with its position.
     pub fn grant_keys(&self) -> Vec<(usize, String)> {
         let offers = self.request.calls.iter().enumerate().flat_map(|(position, call)| {
             self.request.offers(call).into_iter().map(move |offer| (position, offer))
@@ -27,7 +27,8 @@ impl Draft<'_> {
         offers.into_iter().map(key).collect()
     }
 
-    /// Approves the call if the grant, whose key is one of the call's, could be given now.
+    /// Approves the call if the grant is unexpired and its giver could still give it. The caller
+    /// must have found the grant by one of the call's keys.
     pub fn use_grant(&mut self, position: usize, grant: &Grant, giver: &Person) {
         let is_live = grant.expires_at.is_none_or(|end| self.now < end);
         let offer = self.offer(position, grant.term, Some(grant.scope()), giver);
@@ -45,7 +46,7 @@ impl Draft<'_> {
         }
     }
 
-    /// The vote that follows settles the call.
+    /// Creates the grant. The call itself is settled by the vote that `cast` records next.
     pub(super) fn give_grant(
         &mut self,
         position: usize,
@@ -57,7 +58,7 @@ impl Draft<'_> {
         let (request, call) = (&self.request, &self.request.calls[position]);
         let Context { tenant, thread, requested_by, .. } = request.shown_context().clone();
         let audience = request.audience(call);
-        // The thread is the whole batch's, so it is only for those who may see every call.
+        // All calls share the thread, so the grant shows it only if its viewers may see them all.
         let shows_thread = term == Term::Session
             && request.calls.iter().all(|other| audience.is_within(&request.audience(other)));
         let mut other_rules = call.matched_rules();
@@ -92,7 +93,8 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Escalation is left out: it lets more people answer one request, not all later ones.
+    /// Returns the matching offer, if the giver's approval alone is enough. Escalation is ignored,
+    /// because it lets more people decide this request only, not later ones.
     fn offer(
         &self,
         position: usize,

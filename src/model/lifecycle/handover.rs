@@ -1,4 +1,4 @@
-//! Handing approvals to the agent. Until it has received one, the approval can lapse.
+//! Approvals that the agent has not received yet, and which can therefore still be withdrawn.
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
@@ -8,7 +8,7 @@ use crate::model::domain::{
 };
 
 impl Draft<'_> {
-    /// Whether a call still waits, or has an approval that the agent is known not to have.
+    /// Whether a call is pending, or has an approval that the agent is known not to have received.
     pub(super) fn is_open(&self) -> bool {
         self.request.is_pending()
             || (self.request.delivery.is_unreceived() && !self.withdrawable().is_empty())
@@ -32,7 +32,7 @@ impl Draft<'_> {
         true
     }
 
-    /// The agent is about to read the request, so its approvals stand from here on.
+    /// Records that the agent is about to read the request, so its approvals count as received.
     pub fn mark_read(&mut self) {
         if self.request.delivery.is_unread {
             self.request.delivery.is_unread = false;
@@ -40,7 +40,7 @@ impl Draft<'_> {
         }
     }
 
-    /// For approvals that may have arrived, and so cannot be withdrawn: why not to send them again.
+    /// Checks that approvals may be sent again. They may have arrived, so they cannot be withdrawn.
     pub(super) fn may_send_again(&self) -> Result<(), Refusal> {
         if self.withdrawable().is_empty() {
             return Ok(());
@@ -65,7 +65,7 @@ impl Draft<'_> {
         if approved.is_empty() {
             return Vec::new();
         }
-        // A payload is erased only after `valid_until`, when nothing can be handed over anyway.
+        // A payload is erased only after `valid_until`, when no approval can be delivered anyway.
         let Ok(RawCalls { calls, masker }) = self.raw_calls() else { return Vec::new() };
         let judge = |position: usize| {
             (position, self.policy.judge(self.subject(position, &calls[position]), &masker))

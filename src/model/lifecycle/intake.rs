@@ -20,16 +20,17 @@ use crate::model::{
     wire::{Submission, SubmittedCall},
 };
 
-/// For ids and names, which end up in indexes, URLs and headers.
+/// The limit for ids and names, which end up in indexes, URLs and headers.
 const MAX_NAME_BYTES: usize = 256;
 
-/// A submission that is known to be sound.
+/// A submission that has passed validation.
 pub struct Intake {
     pub context: Context,
-    /// Of the request that it inherits its context from, whose secrets it may not hold itself.
+    /// The masked context of the request that this one inherits its context from. This request may
+    /// not contain the secrets that were masked there, so it could not mask them itself.
     pub masked_context: Option<Box<Context>>,
     pub callback: Option<bool>,
-    /// Names a pause that is resumed directly, however it was wrapped.
+    /// Identifies a pause that is resumed directly, whichever envelope it arrived in.
     pub pause_digest: Option<String>,
     pub(super) calls: Vec<IntakeCall>,
     pub(super) parsed: Vec<ParsedCall>,
@@ -101,7 +102,7 @@ impl Intake {
         Ok(intake)
     }
 
-    /// For when another tenant has an identical pause.
+    /// Adds the tenant to the pause's digest, for when another tenant has an identical pause.
     pub fn name_tenant_in_digest(&mut self) {
         self.pause_digest = self.digest_pause(self.context.tenant.as_ref());
     }
@@ -154,7 +155,8 @@ fn parse(field: &str, raw: Option<&RawJson>) -> Result<Option<Json>, String> {
     raw.map(RawJson::parse).transpose().map_err(|fault| format!("{field}: {fault}"))
 }
 
-/// These names identify things in cards, filters and the log, so they cannot be masked.
+/// Refuses a name that looks like a secret. These names identify things in cards, filters and the
+/// log, so they cannot be masked.
 fn refuse_secret(field: &str, name: &str) -> Result<(), String> {
     if name.len() <= MAX_NAME_BYTES && Masker::default().text(name).as_str() != name {
         return Err(format!("{field}: looks like a secret, and would be shown; send a plain name"));

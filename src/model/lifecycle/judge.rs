@@ -1,4 +1,4 @@
-//! Keeping a waiting request in step with the policy.
+//! Re-evaluating a pending request against the current policy.
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
@@ -35,7 +35,7 @@ impl Draft<'_> {
         self.changed
     }
 
-    /// A new judgement can bring the deadline nearer, but never into the past.
+    /// Stores a new judgement. It can move the deadline earlier, but never into the past.
     pub(super) fn adopt(&mut self, position: usize, judgement: Judgement) {
         let call = &mut self.request.calls[position];
         call.keep_to(&self.policy.audience(judgement.matched_rules()));

@@ -51,7 +51,8 @@ use super::{
     policy::{Policy, Subject},
 };
 
-/// Puts a job ahead of any backlog, and keeps the order among those that have it.
+/// Subtracted from a job's due time, so that the job runs before any backlog. Jobs that get it keep
+/// their order among themselves.
 const HEAD_START: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// A request being changed at one instant, under one policy. Dropping it changes nothing.
@@ -60,18 +61,18 @@ pub struct Draft<'a> {
     request: Request,
     policy: &'a Policy,
     now: Timestamp,
-    /// The channel from which a person acts, which limits them to the calls that it shows.
+    /// The channel from which a person acts. They can act only on the calls that it shows.
     conversation: Option<Destination>,
     precondition: Precondition,
     audit: Vec<AuditEntry>,
     jobs: Vec<Job>,
     grants: Vec<Grant>,
-    /// The ids of the grants that passed a call.
+    /// The ids of the grants that approved a call in this draft.
     relies_on: Vec<String>,
-    /// What the stats hold of the request so far.
+    /// What the request has contributed to the stats so far.
     counted: Tally,
     changed: bool,
-    /// The cards no longer tell the truth.
+    /// Whether the cards are out of date.
     redraw: bool,
     stores_stop: bool,
 }
@@ -107,7 +108,8 @@ impl<'a> Draft<'a> {
         self.request
     }
 
-    /// Applies whatever time or a stop of the run has brought. Returns whether there was anything.
+    /// Applies any due expiry, stop, cancellation, reminder or escalation. Returns whether one was
+    /// due.
     pub fn catch_up(&mut self) -> bool {
         if self.due_at().is_none_or(|due| self.now < due) {
             return false;
@@ -117,7 +119,7 @@ impl<'a> Draft<'a> {
         } else if let Some(stop) = self.request.incoming_stop.clone() {
             self.obey(&stop);
         } else if let Some(via) = self.request.delivery.late_cancel {
-            // The try that was under way at the cancel has turned out not to have arrived.
+            // The attempt that was in flight when the request was cancelled did not arrive.
             self.withdraw(Withdrawal::Cancelled, None, via);
         } else if self.request.is_pending() {
             self.remind_or_escalate();
@@ -138,7 +140,8 @@ impl<'a> Draft<'a> {
             self.tell_requester();
         }
         if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
-            // Someone may be watching this card; an expiry can wait its turn behind it.
+            // Someone may be watching this card, so its update goes first. An expiry is less
+            // urgent.
             let due_at =
                 if self.now < self.request.expires_at { self.now - HEAD_START } else { self.now };
             let updates = self.request.destinations.iter().cloned().map(Task::later_notice);

@@ -1,4 +1,4 @@
-//! Where a request is shown, and how people are chased for it.
+//! Routing a request to channels, and sending its reminders and escalations.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -41,7 +41,7 @@ impl Draft<'_> {
     fn channels_for(&self, call: &Call) -> BTreeSet<Destination> {
         let agent_channel = self.request.agent_terms.channel.as_ref();
         let Some(terms) = self.request.requirement(call) else {
-            // What policy settled is shown only where people would have been asked about it.
+            // A call that policy settled is shown only in the channels that would have been asked.
             let rules = call.judgement.matched_rules().filter_map(|name| self.policy.rule(name));
             let channels = rules.flat_map(|rule| &rule.requirement.channels).cloned().collect();
             let terms = Requirement { channels, ..self.policy.defaults.clone() };
@@ -59,7 +59,7 @@ impl Draft<'_> {
         let call = &self.request.calls[position];
         let audience = self.request.audience(call);
         let has_moved = self.request.destinations_of(call).iter().any(|it| !wanted.contains(it));
-        // `private = false` was said of one channel, and must not uncover the call in another.
+        // `private = false` applied to the old channel, and must not expose the call in a new one.
         if has_moved && !audience.is_private && !audience.viewers.is_everyone() {
             self.request.calls[position].is_private = true;
             self.show_change();
@@ -90,7 +90,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Once on each platform where people were asked. What policy settles alone is no news.
+    /// Queues the result for the requester, once on each chat platform where people were asked. A
+    /// request that policy settled alone has no destinations, so nothing is sent.
     pub(super) fn tell_requester(&mut self) {
         if self.request.context.requested_by.is_none() {
             return;

@@ -1,4 +1,4 @@
-//! A submission becomes a request, and policy settles what it can at once.
+//! Turning a submission into a request, and settling the calls that policy allows or denies.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -37,7 +37,7 @@ pub(super) fn salted_digest(salt: &str, arguments: &RawJson) -> String {
 const REJECTION_RECALLED_FOR: Duration = Duration::from_secs(3600);
 
 impl<'a> Draft<'a> {
-    /// Nobody is told of it until [`Draft::route`].
+    /// Creates the request. Nobody is notified until [`Draft::route`] is called.
     pub fn open(intake: Intake, opening: Opening, policy: &'a Policy, now: Timestamp) -> Self {
         let framework = intake.paused.as_ref().map(|paused| Framework {
             format: paused.format.to_owned(),
@@ -164,7 +164,8 @@ impl<'a> Draft<'a> {
         draft
     }
 
-    /// `earlier` holds the last requests of this agent, tenant and thread, newest first.
+    /// Notes on each pending call whether a person recently rejected the same tool. `earlier` holds
+    /// the last requests of this agent, tenant and thread, newest first.
     pub fn recall_rejections(&mut self, earlier: &[Request]) {
         for position in self.request.pending() {
             let viewers = self.request.audience(&self.request.calls[position]).viewers;
@@ -178,7 +179,7 @@ impl<'a> Draft<'a> {
                         && self.now < settled.at + REJECTION_RECALLED_FOR
                         && old.tool.eq_ignore_ascii_case(&call.tool)
                 })?;
-                // This call may be shown to people who could not see that one.
+                // Skip the rejection if this call has viewers who could not see the rejected call.
                 let audience = request.audience(old);
                 if viewers.and(&audience.viewers) != viewers {
                     return None;

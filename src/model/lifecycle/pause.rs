@@ -11,15 +11,15 @@ use crate::model::{
     wire::{Submission, SubmittedCall},
 };
 
-/// The most that a request leaves of a pause's lifetime, for its rejection to arrive in.
+/// A request expires up to this long before its pause does, so that the rejection arrives in time.
 const DELIVERY_MARGIN: Duration = Duration::from_secs(60);
 
-/// What a pause says beyond its calls.
+/// The data of a pause other than its calls.
 pub(super) struct Paused {
     pub raw: RawJson,
     pub format: &'static str,
     pub can_stop: bool,
-    /// One for each call.
+    /// One entry for each call, in order.
     pub editing: Vec<Editing>,
     pub lifetime: Option<Duration>,
     pub expires: Option<Duration>,

@@ -1,14 +1,15 @@
-//! Closing a request that was open in a backup, since what became of it afterwards is lost.
+//! Closing a request that was open in a restored backup, because its later history is lost.
 
 use super::Draft;
 use crate::model::domain::call::{CallStatus, Via, Withdrawal};
 
-/// The lost history may have used the next few delivery ids, and an agent drops an id that it knows.
+/// The lost history may have used the next few delivery ids, and agents ignore an id they have
+/// seen.
 const SKIPPED_DELIVERY_IDS: u32 = 100;
 
 impl Draft<'_> {
-    /// Returns whether anything was open. It must come before [`Draft::catch_up`], which would say
-    /// that nobody decided a call that may have been approved after the backup.
+    /// Closes the request, and returns whether it was open. Call this before [`Draft::catch_up`],
+    /// which would report as undecided a call that may have been approved after the backup.
     pub fn close_after_restore(&mut self) -> bool {
         let is_agent_waiting = self.is_open();
         let is_valid = self.request.valid_until().is_some_and(|until| self.now < until);
@@ -21,12 +22,12 @@ impl Draft<'_> {
         self.changed = true;
 
         self.settle_pending(CallStatus::Cancelled, Via::Restore, None, None);
-        // Received approvals too, since they may have been claimed after the backup.
+        // Received approvals are withdrawn too, as they may have been claimed after the backup.
         let cause = Withdrawal::Restored;
         for position in self.withdrawable() {
             self.withdraw_call(position, cause, None, None, Via::Restore);
         }
-        // An agent that has had its callback is not waiting, and another could resume it twice.
+        // If the agent already has its callback, a second one could resume it twice.
         if is_agent_waiting {
             self.request.delivery.sequence += SKIPPED_DELIVERY_IDS;
             self.announce_withdrawal();

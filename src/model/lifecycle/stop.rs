@@ -31,7 +31,7 @@ impl Draft<'_> {
         self.request.stopped_by = Some(stop);
         self.store_stop();
         for position in self.request.pending() {
-            // The comment may quote its own call, so it goes to no wider an audience.
+            // The comment may quote the call it was written on, so no wider audience may see it.
             let audience = self.request.audience(&self.request.calls[position]);
             let shown = if audience.is_within(readers) { comment.clone() } else { None };
             self.reject(position, person, shown);
@@ -39,7 +39,7 @@ impl Draft<'_> {
         self.withdraw(Withdrawal::Stopped, Some(&person.actor), Via::Person);
     }
 
-    /// Has the commit store this request's stop for every run that is related to its own.
+    /// Makes the commit store this request's stop for its own run and every related run.
     pub fn store_stop(&mut self) {
         self.stores_stop = true;
     }
@@ -52,7 +52,7 @@ impl Draft<'_> {
         self.withdraw(Withdrawal::Stopped, Some(&stop.by), Via::Stop);
     }
 
-    /// Starts a new request over after the store refused it, and rejects all of its calls.
+    /// Rebuilds a new request that the store refused because of a stop, with every call rejected.
     pub fn into_stopped(self, stop: &Stop) -> Self {
         let mut request = self.request;
         request.version = 0;

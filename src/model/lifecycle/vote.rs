@@ -1,4 +1,4 @@
-//! Counting a vote that the gate has admitted.
+//! Counting a vote that has passed the checks of [`Draft::admit`].
 
 use super::{Draft, Voters};
 use crate::model::domain::{
