@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// Every replica checks them all again after each change.
+/// The number is limited because every replica revalidates all registered agents after each change.
 const MAX_REGISTERED: usize = 1000;
 
 /// Why an agent was not registered, rotated or removed.
@@ -110,7 +110,7 @@ impl App {
         AuditEntry::new(self.clock.now(), &detail).about_agent(&agent.name).by(Some(by), Via::Admin)
     }
 
-    /// Puts a committed change in force here before the caller hears of it.
+    /// Applies a committed change on this replica before the caller gets a reply.
     async fn settle(&self, committed: Committed, conflict: AgentError) -> Result<(), AgentError> {
         if committed != Committed::Yes {
             return Err(conflict);
@@ -128,7 +128,7 @@ fn checked(config: &Config, registration: &Registration) -> Result<Agent, AgentE
     Ok(Agent::registered(registration, Ok(&agent)))
 }
 
-/// An agent serves every tenant, so a reach that is narrowed to tenants includes none.
+/// Finds a registered agent. Agents serve every tenant, so a token limited to tenants sees none.
 fn find<'a>(
     config: &Config,
     registered: &'a [Registration],

@@ -24,12 +24,13 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Revoker<'a> {
     Person(&'a Person),
-    /// With the name that the audit log shows.
+    /// An administrator, with the name that the audit log shows.
     Admin(&'a str),
 }
 
 impl App {
-    /// The draft with grants applied, if any could be. One whose giver cannot be looked up is not.
+    /// Applies matching grants to a copy of the draft, or returns `None` if none match. A grant is
+    /// skipped if its giver cannot be looked up.
     pub(super) async fn with_grants<'a>(
         &self,
         config: &Config,
@@ -101,7 +102,7 @@ impl App {
         }
     }
 
-    /// People gave these to one agent, so they must not pass to the next that takes its name.
+    /// Revokes an agent's grants, so that a later agent with the same name does not inherit them.
     pub(super) async fn revoke_all_of(&self, agent: &str, by: &str) -> Result<(), StoreError> {
         let all = Window { after: None, order: Order::Ascending, limit: usize::MAX };
         for grant in self.grants(all, |grant| grant.agent == agent).await? {

@@ -1,5 +1,5 @@
 //! The use cases that change a request. Each loads it, gathers outside facts, runs a pure
-//! transition and commits the result; when someone else was first, it starts again.
+//! transition and commits the result. It starts again if a concurrent commit came first.
 
 mod agents;
 mod chat;
@@ -49,7 +49,7 @@ pub enum AppError {
     NotFound,
     #[error("There is no such grant. It may have lapsed or been revoked.")]
     NoSuchGrant,
-    /// With the ids of the calls still pending.
+    /// The refusal, and the ids of the calls that are still pending.
     #[error("{0}")]
     Refused(Refusal, Vec<String>),
     #[error("This idempotency key was already used with a different body.")]
@@ -90,7 +90,7 @@ impl App {
         self.update_after(visibility, id, |draft| draft.catch_up(), step).await
     }
 
-    /// For a step that gives approvals to the agent. Any that policy now denies are withdrawn first.
+    /// Runs a step that gives approvals to the agent, after withdrawing any that policy now denies.
     async fn hand_over<T>(
         &self,
         visibility: Visibility<'_>,

@@ -108,13 +108,13 @@ impl App {
         });
         let wanted = listed.chain(groups).filter(|person| request.waits_for(person));
         let mut names: BTreeSet<String> = wanted.map(|person| person.actor).collect();
-        // The members of a group that a rule names may hold their tier through another.
+        // A named group is included even if it has no tier, as its members may get one elsewhere.
         for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
             let (named, in_directory) = (terms.groups(), people.directory_groups());
             names.extend(in_directory.map(|it| it.0).filter(|it| named.contains(it)).cloned());
         }
         let mut mentions = self.directory.mentions(people, &names).await;
-        // A group brings its listed members, even those who have voted or could not.
+        // `mentions` adds a group's listed members, even those who have voted or may not vote.
         mentions.retain(|mention| names.contains(&mention.name));
         mentions
     }

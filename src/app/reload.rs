@@ -18,12 +18,12 @@ use crate::{
     },
 };
 
-/// A change of agents is announced at once. This is for an announcement that was lost.
+/// Agent changes are announced at once. Polling at this interval covers a lost announcement.
 const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
 pub(super) struct CurrentConfig {
     current: ArcSwap<Config>,
-    /// What `current` was built from. Whoever replaces it holds this lock.
+    /// The registrations that `current` was built from. Hold this lock to replace `current`.
     registered: Mutex<Vec<Registration>>,
     pub replaced: Notify,
 }
@@ -55,12 +55,12 @@ struct Configured {
 }
 
 impl App {
-    /// A use case takes one snapshot and keeps to it.
+    /// Returns a snapshot of the configuration. A use case takes one and uses it throughout.
     pub fn config(&self) -> Arc<Config> {
         self.config.current.load_full()
     }
 
-    /// Brings the database and the configuration that the server starts with into step.
+    /// Reconciles the database with the configuration at startup.
     pub async fn apply_startup_config(&self) -> Result<(), StoreError> {
         let config = self.config();
         self.end_sessions_of_the_removed(&config).await?;
@@ -73,7 +73,7 @@ impl App {
         self.refresh_agents().await.map(drop)
     }
 
-    /// Puts another file in force. On any error, the one in force stays.
+    /// Switches to a new configuration file. On any error, the current configuration stays.
     pub async fn reload(&self, file: Config) -> anyhow::Result<()> {
         self.refresh_agents().await?;
         let registered = self.config.registered.lock().await;
@@ -86,14 +86,14 @@ impl App {
         });
         let faults = Vec::from_iter(connections.chain(agents));
         ensure!(faults.is_empty(), "{}", faults.join("\n"));
-        // Even when the digest is the same, since it does not cover secrets and addresses.
+        // Audit the reload even if the digest is the same, as it omits secrets and addresses.
         self.audit_policy(&next).await?;
         self.end_sessions_of_the_removed(&next).await?;
         self.config.replace(next);
         Ok(())
     }
 
-    /// Puts the registered agents in force as the database now has them, and returns them.
+    /// Loads the registered agents from the database into the configuration, and returns both.
     pub async fn refresh_agents(&self) -> Result<(Arc<Config>, Vec<Registration>), StoreError> {
         let mut registered = self.config.registered.lock().await;
         let stored = self.store.registrations(self.clock.now()).await?;
@@ -104,7 +104,7 @@ impl App {
         Ok((self.config(), stored))
     }
 
-    /// Keeps up with other replicas, so that finding an agent never takes a query.
+    /// Picks up agent changes from other replicas, so that finding an agent never needs a query.
     pub async fn follow_agents(&self) {
         let changes = self.store.watch_agents();
         loop {

@@ -62,7 +62,7 @@ impl App {
         Ok(())
     }
 
-    /// For a restore that leaves no sign in the database.
+    /// Records a restore that sayso cannot detect, and closes what was open.
     pub async fn declare_restore(&self) -> anyhow::Result<Closed> {
         self.store.record_restore(restored_entry("operator", self.clock.now())).await?;
         match self.store.unclosed_restore().await? {
@@ -71,7 +71,7 @@ impl App {
         }
     }
 
-    /// For a dump that is loaded under a server that nobody stopped.
+    /// Polls for a dump that was loaded while the server kept running.
     pub async fn watch_for_restores(&self) {
         loop {
             tokio::time::sleep(LOOK_AGAIN).await;
@@ -93,7 +93,7 @@ impl App {
         let mut revoked = 0;
         loop {
             let grants = self.store.grants(&first, self.clock.now()).await?;
-            // A replica that has finished is serving, so what was just read may be new.
+            // If another replica has finished and is serving, these grants may be new.
             if grants.is_empty() || self.store.is_restore_closed(number).await? {
                 return Ok(revoked);
             }
@@ -109,7 +109,7 @@ impl App {
         loop {
             let batch = self.store.batch_after(&after, BATCH, self.clock.now()).await?;
             let Some(last) = batch.last else { return Ok(closed) };
-            // A replica that has finished is serving, so what was just read may be new.
+            // If another replica has finished and is serving, these requests may be new.
             if self.store.is_restore_closed(number).await? {
                 return Ok(closed);
             }

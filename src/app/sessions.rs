@@ -50,7 +50,7 @@ impl App {
         }
     }
 
-    /// So that listing someone again does not bring their old sessions back.
+    /// Ends the sessions of unlisted people, so that listing them again does not revive any.
     pub(super) async fn end_sessions_of_the_removed(
         &self,
         config: &Config,

@@ -1,4 +1,4 @@
-//! The slow chores: a checkpoint each day, erasing old payloads, and pruning mail.
+//! Periodic maintenance: a daily checkpoint, erasing old payloads, and pruning mail.
 
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ impl App {
     }
 
     async fn erase_forever(&self) {
-        // The last server may have stopped between the two steps.
+        // The previous server may have stopped after erasing, but before dropping old pages.
         let mut has_old_pages = true;
         loop {
             let age = self.config().audit.erase_payloads_after;
@@ -75,7 +75,7 @@ impl App {
         }
     }
 
-    /// The email notice is summed up from these rows, so the sum is stored before they go.
+    /// The email notice is computed from the mail rows, so it is stored before they are deleted.
     async fn prune_mail_of(&self, id: &str) -> Result<(), AppError> {
         if let Some(sum) = self.request(Visibility::All, id).await?.notice(&Destination::email()) {
             self.save_notice(id, sum.clone()).await?;

@@ -28,13 +28,13 @@ use crate::{
 /// A page also ends early, with a cursor, once its condition has been tested for this long.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// A filter, read and checked, with whom it is for.
+/// A validated audit filter, and the person who is searching.
 pub struct AuditSearch {
     pub(super) query: AuditQuery,
     condition: Option<Arc<RowCondition>>,
     person: Option<Person>,
     config: Arc<Config>,
-    /// Leaves out a row of which part is hidden, since it would fail to verify.
+    /// Whether to omit partly hidden rows, which would fail verification.
     pub(super) needs_whole_rows: bool,
 }
 
@@ -137,7 +137,8 @@ impl PageFilter {
         for (seq, row) in rows {
             let is_late =
                 self.condition.is_some() && self.examined > 0 && Instant::now() > self.deadline;
-            // A hidden row gives a full page no cursor, which would tell that it matched.
+            // Only a visible row gives a full page a cursor, or the cursor would reveal a hidden
+            // match.
             if self.room == 0 && row.is_some() {
                 self.page.next_cursor = self.page.items.last().map(|last| last.seq.to_string());
                 break;

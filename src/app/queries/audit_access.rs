@@ -23,12 +23,12 @@ const BATCH_KEYS: &[&str] = &["thread", "run", "parent_run"];
 
 pub(super) enum Access {
     Whole(AuditRow),
-    /// With some of its `detail` hidden, so that its hash does not hold.
+    /// Part of the row's `detail` is hidden, so its hash does not verify.
     Partial(AuditRow),
     None,
 }
 
-/// The calls that the person may see, of the requests that some rows are about.
+/// The calls that a person may see in the requests that a batch of rows refers to.
 pub(super) struct Seen {
     parts: HashMap<String, Part>,
     sees_tokens: bool,
@@ -78,7 +78,7 @@ fn is_about_a_call_of(row: &AuditRow, part: &Part) -> bool {
         let Ok(Revoked { id }) = serde_json::from_str(row.detail.text()) else { return false };
         return part.placed_calls().any(|(position, _)| id.ends_with(&format!("_{position}")));
     }
-    // Storing can make two ids alike, so an id that it has changed matches no call.
+    // Escaping NUL can make two ids equal, so an id with an escaped NUL matches no call.
     row.call.as_ref().is_some_and(|id| {
         !id.contains(&storable("\0")) && part.calls.iter().any(|call| call.id == *id)
     })

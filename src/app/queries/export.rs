@@ -12,10 +12,11 @@ use crate::{
     services::store::Store,
 };
 
-/// Not a row in either format, so whatever reads the file stumbles over it.
+/// This line is not a valid row in either format, so a program that reads the file notices it.
 const CUT_SHORT: &[u8] = b"ERROR: this export is incomplete, because the database failed.\n";
 
-/// Ends at the row that is the newest now. A failure after the first page is an item of the stream.
+/// Streams the matches up to the current newest row. An error after the first page is a stream
+/// item.
 pub async fn export(
     app: &App,
     mut search: AuditSearch,
@@ -41,8 +42,7 @@ pub async fn export(
     Ok(stream::iter([Ok(first)]).chain(rest.flat_map(end_with_error_line)))
 }
 
-/// The failure breaks the connection, which a proxy may pass on as a clean end. So the file says
-/// so too.
+/// Writes an error line before aborting, because a proxy may turn the abort into a clean end.
 fn end_with_error_line(
     text: Result<Vec<u8>, AppError>,
 ) -> impl Stream<Item = Result<Vec<u8>, AppError>> {
@@ -51,7 +51,7 @@ fn end_with_error_line(
         Ok(CUT_SHORT.to_vec())
     });
     stream::iter(warning).chain(stream::once(async {
-        // The connection sends what it holds only while it waits.
+        // Yield, so that hyper flushes the error line before we abort.
         tokio::task::yield_now().await;
         text
     }))

@@ -51,7 +51,7 @@ pub async fn requests<Shown>(
         let found = app.store.requests(&bounds, filter, &window).await?;
         scan.advance(&found);
         for mut request in found {
-            // A deadline holds to the instant, whether or not the sweep has come by.
+            // Expire an overdue request here, because the sweep may not have reached it yet.
             if request.is_pending() && request.expires_at <= app.clock.now() {
                 request = app.request(Visibility::All, &request.id).await?;
             }
@@ -61,7 +61,7 @@ pub async fn requests<Shown>(
     Ok(scan.into_page(show))
 }
 
-/// The store matched the whole request, perhaps only by what this reader may not see.
+/// Applies the filter to the visible calls, because the store may have matched a hidden one.
 fn matches(part: &Part, filter: &RequestFilter) -> bool {
     let has_tool =
         |tool: &String| part.calls.iter().any(|it| it.tool.to_lowercase() == tool.to_lowercase());
@@ -123,7 +123,7 @@ pub async fn grants<Shown>(
     Ok(Page { items: items.iter().map(show).collect(), next_cursor })
 }
 
-/// By name. An agent serves every tenant, so a reach that is narrowed to tenants includes none.
+/// Lists agents by name. Agents serve every tenant, so a token limited to tenants sees none.
 pub async fn agents(
     app: &App,
     visibility: Visibility<'_>,
@@ -133,7 +133,7 @@ pub async fn agents(
     let (config, registered) = app.refresh_agents().await?;
     let registered = registered.iter().map(|one| Agent::registered(one, config.agent_of(one)));
     let mut agents = Vec::from_iter(config.file_agents().map(Agent::of_file).chain(registered));
-    // A registered agent that the file has displaced shares its name.
+    // The key includes the source, as a file agent can share a registered agent's name.
     let key = |agent: &Agent| format!("{} {}", agent.name, agent.source);
     let order = |one: &String, other: &String| match window.order {
         Order::Ascending => one.cmp(other),

@@ -16,7 +16,7 @@ const HEADER: &str = "\u{FEFF}seq,at,event,agent,tenant,request,call,tool,actor,
 /// Excel spills what is over 32,767 characters into new cells.
 const MAX_CELL_BYTES: usize = 32_000;
 
-/// A formula, our own mark, or a number other than a short whole one.
+/// Matches a formula, a leading apostrophe (our escape), or a number that a spreadsheet may alter.
 static MISREAD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^ *[-=+@'－＝＋＠]|^(0\d+|\d{12,}|\d*\.\d+|[\d.]+[eE][-+]?\d{1,3})$")
         .expect("a valid pattern")

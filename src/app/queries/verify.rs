@@ -17,7 +17,7 @@ use crate::{
 /// Walks the chain, or a stretch of it, a page at a time.
 pub async fn verify(app: &App, range: SeqRange) -> Result<Verification, AppError> {
     let store = &app.store;
-    // Read first: rows added during the walk are checked too, but these must all be there.
+    // Read the head first. Rows up to it must all exist, and later rows are checked if found.
     let recorded = store.audit_head().await?;
     let (from, to) = (range.from.unwrap_or(1), range.to.unwrap_or(i64::MAX));
     if !(1..=recorded.seq.max(1).min(to)).contains(&from) {

@@ -10,7 +10,7 @@ use crate::{
 
 pub struct Viewer<'a> {
     pub visibility: Visibility<'a>,
-    /// Bound by `viewers`. An auditor's token has no person, and sees all within its reach.
+    /// The person to whom `viewers` applies. An auditor's token has none; only its bounds limit it.
     pub person: Option<Person>,
     pub config: Arc<Config>,
 }

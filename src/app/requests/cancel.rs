@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-/// Enough to share commits, and few enough to leave room for clicks.
+/// This many concurrent cancellations can share commits without delaying clicks.
 const AT_ONCE: usize = 16;
 
 impl App {
@@ -36,7 +36,7 @@ impl App {
         self.cancel_each(visibility, sees, ids, by).await
     }
 
-    /// A run takes its sub-agents' runs with it.
+    /// Cancels the open requests of a run and of its sub-agents' runs.
     pub async fn cancel_run(&self, agent: &str, run: &str) -> Result<Vec<String>, AppError> {
         let ids = self.store.open_requests_of_run(agent, run).await?;
         self.cancel_each(Visibility::Agent(agent), |_| true, ids, Canceller::Agent).await

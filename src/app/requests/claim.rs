@@ -18,7 +18,7 @@ impl App {
         id: &str,
         claim: &Claim,
     ) -> Result<Claimed, AppError> {
-        // A stop leaves a received approval as it is, so the request alone does not show it.
+        // A stop does not change a received approval, so stops are looked up separately.
         let stops = self.store.stops_covering(&self.load(visibility, id).await?).await?;
         let stop = stops.values().next();
         let (request, position) = self

@@ -40,7 +40,7 @@ impl App {
         Ok(self.decide_as(id, actor, ballot).await?.0)
     }
 
-    /// Also returns the person, for a reply that must keep to the calls that they may see.
+    /// Decides, and also returns the person, so that the reply can omit calls they may not see.
     pub async fn decide_as(
         &self,
         id: &str,

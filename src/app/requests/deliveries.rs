@@ -57,8 +57,8 @@ impl App {
     }
 }
 
-/// How long after its decision a pause may still arrive a second time. Models choose call ids and
-/// may use them again, so an identical pause that comes later is a new one.
+/// How long after its decision a duplicate of a pause may still arrive. Models can reuse call ids,
+/// so an identical pause that arrives later is treated as new.
 const ECHO_WINDOW: Duration = Duration::from_secs(15 * 60);
 
 impl App {
@@ -90,7 +90,7 @@ impl App {
             requested_by,
             ..Submission::default()
         };
-        // No agent can choose a key with a colon.
+        // Agents' keys cannot contain a colon, so this key cannot collide with one.
         let key = format!("after:{}:{}", resumed.delivery_id(), resumed.delivery.attempts);
         self.submit(config, agent, &key, body.as_bytes(), submission, Some(resumed)).await.map(drop)
     }
@@ -106,7 +106,7 @@ impl App {
         Ok(holder.filter(|holder| !holder.context.names_another_tenant(tenant)))
     }
 
-    /// Keeps a pause from being taken for one that is long over, or is another tenant's.
+    /// Ensures that the pause is not treated as a duplicate of an old one, or of another tenant's.
     pub(super) async fn tell_pause_apart(
         &self,
         agent: &Agent,

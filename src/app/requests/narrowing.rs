@@ -64,7 +64,7 @@ impl App {
     }
 }
 
-/// Spares the reading of a payload where no rule could make a difference.
+/// Whether a rule could narrow the audience. If not, the payload need not be loaded.
 fn could_narrow(config: &Config, request: &Request) -> bool {
     let has_untried_rule = |call: &Call| {
         let matched = call.matched_rules();

@@ -1,4 +1,4 @@
-//! Holding a run's other requests to a stop.
+//! Applying a stop to the other requests of its run.
 
 use futures_util::future::try_join_all;
 
@@ -11,11 +11,12 @@ use crate::{
     services::store::Committed,
 };
 
-/// How many requests a reviewer's stop waits for. The sweep takes the rest.
+/// How many stopped requests are closed before the reviewer gets a reply. The sweep closes the
+/// rest.
 const AT_ONCE: usize = 64;
 
 impl App {
-    /// Stores a new request as rejected, if it was a stop that made the store refuse it.
+    /// Stores a new request as rejected, if the store refused it because of a stop.
     pub(in crate::app) async fn reject_if_stopped(
         &self,
         draft: Draft<'_>,

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// How far back in a thread a rejection is looked for.
+/// How many of a thread's latest requests are searched for a rejection.
 const RECALLED_REQUESTS: i64 = 5;
 
 pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
@@ -102,7 +102,7 @@ impl App {
         self.recall_rejections(&mut draft).await?;
         if let Some(mut granted) = self.with_grants(config, &draft).await? {
             granted.route();
-            // Otherwise a grant may just have been revoked, and people are asked after all.
+            // If this commit fails, a grant may just have been revoked, so people are asked below.
             if self.commit(&mut granted).await? == Committed::Yes {
                 return Ok(granted.into_request());
             }

@@ -9,7 +9,7 @@ use crate::app::{App, AppError, Visibility};
 /// Small, so that a click never queues behind many expiries.
 const BATCH: usize = 32;
 
-/// New deadlines are found by looking, and none is nearer than this when it is set.
+/// The sweep polls for new deadlines, and a new deadline is always at least this far away.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 impl App {

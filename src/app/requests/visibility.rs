@@ -9,7 +9,7 @@ use crate::{model::domain::request::Request, services::config::Bounds};
 pub enum Visibility<'a> {
     All,
     Agent(&'a str),
-    /// A token's.
+    /// The agents and tenants that a token is limited to.
     Within(&'a Bounds),
 }
 
@@ -18,7 +18,8 @@ impl Visibility<'_> {
         self.includes(&request.agent, request.context.tenant.as_deref())
     }
 
-    /// What has no tenant is outside a reach that is narrowed to tenants.
+    /// Whether this agent and tenant are visible. A token limited to tenants needs a tenant to
+    /// match.
     pub fn includes(self, agent: &str, tenant: Option<&str>) -> bool {
         let allows = |names: &Option<BTreeSet<String>>, name: Option<&str>| {
             names.as_ref().is_none_or(|names| name.is_some_and(|name| names.contains(name)))
@@ -32,7 +33,7 @@ impl Visibility<'_> {
         }
     }
 
-    /// The same, for a query.
+    /// Returns the same limits in the form that store queries take.
     pub fn bounds(self) -> Bounds {
         match self {
             Self::All => Bounds::default(),

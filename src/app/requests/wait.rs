@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl App {
-    /// The agent has received the approvals that this returns, which is stored before it does.
+    /// Returns the request, after storing that the agent has received its approvals.
     pub(super) async fn read_as_agent(
         &self,
         visibility: Visibility<'_>,
@@ -36,7 +36,7 @@ impl App {
         let watch = self.store.feed.watch(id);
         loop {
             let woken = watch.next();
-            // In a block of its own, so that the request takes no room during the wait.
+            // This block drops the request, so that it uses no memory during the wait.
             let expires_at = {
                 let request = self.read_as_agent(visibility, id).await?;
                 if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled()

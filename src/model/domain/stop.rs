@@ -52,7 +52,7 @@ impl Request {
         }
     }
 
-    /// What a stop of this run or conversation is stored under.
+    /// Returns the key under which a stop of this run or conversation is stored.
     pub fn stop_key(&self, scope: StopScope, name: &str) -> String {
         sha256_hex(RawJson::of(&(&self.agent, &self.context.tenant, scope, name)).text())
     }

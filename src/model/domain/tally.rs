@@ -81,7 +81,7 @@ impl Cohort {
         let mut cohort = Self::default();
         for call in calls {
             cohort.viewers = cohort.viewers.and(&request.stored_audience(call).viewers);
-            // A request with one audience was counted without its rules, and must stay so.
+            // Stored counts of requests with one shared audience have no rules, so none are added.
             if request.has_call_audiences {
                 cohort.rules.extend(call.matched_rules());
             }
@@ -147,7 +147,7 @@ impl Counter<'_> {
         for rule in rules.iter().map(String::as_str).chain(rules.is_empty().then_some("")) {
             self.add(Facet::Rule, rule, fact);
         }
-        // An agent can make up tool names as fast as policy can answer, and each would be a row.
+        // Only calls that need review are counted by tool, as each invented name would add a row.
         if call.judgement.verdict == Verdict::Ask {
             self.add(Facet::Tool, call.tool.to_lowercase(), fact);
         }
@@ -171,7 +171,7 @@ impl Counter<'_> {
         }
     }
 
-    /// One click can answer fifty calls, so each person counts once, by their most careful act.
+    /// Counts each reviewer once, by their most careful action, as one click can decide 50 calls.
     fn add_reviewers(&mut self, request: &Request) {
         const BY_CARE: [Fact; 4] = [Fact::Fast, Fact::Approved, Fact::Edited, Fact::Rejected];
         let mut acts: BTreeMap<&str, Vec<Fact>> = BTreeMap::new();

@@ -72,8 +72,7 @@ pub fn excerpt(text: &str, max_bytes: usize) -> String {
     shorten(&visible(&shorten(text, max_bytes)), max_bytes).into_owned()
 }
 
-/// An error and its causes, less each that is already said: some errors both quote their source
-/// and chain it.
+/// Formats an error and its causes. Some errors also quote their source, so repeats are skipped.
 pub fn causes(error: &dyn Error) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |&cause| cause.source()) {

@@ -25,7 +25,7 @@ use crate::{
 /// In each of the tables of tools, rules and reviewers.
 pub const MAX_ROWS: usize = 50;
 
-/// Fewer decisions than this say nothing of a reviewer's habits.
+/// With fewer decisions than this, a reviewer's habits are not assessed.
 pub const ENOUGH_DECISIONS: u64 = 20;
 
 pub async fn read(app: &App, viewer: &Viewer<'_>, filter: &StatsFilter) -> Result<Stats, AppError> {
@@ -109,7 +109,7 @@ pub async fn read(app: &App, viewer: &Viewer<'_>, filter: &StatsFilter) -> Resul
     })
 }
 
-/// `None` when there is no whole.
+/// Returns `part / whole`, or `None` if `whole` is zero.
 pub fn share(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
@@ -134,7 +134,7 @@ impl Sums {
         }
     }
 
-    /// The calls whose end was up to reviewers.
+    /// Counts the calls that reviewers approved, rejected or left to expire.
     fn reviewed(&self) -> u64 {
         self.of([Fact::Approved, Fact::Rejected, Fact::Expired])
     }

@@ -24,7 +24,7 @@ use crate::model::domain::{
 const HISTORIES: u32 = 32;
 const SEED: [u8; 32] = [1; 32];
 
-/// The histories must reach all of these between them, or the property says too little.
+/// Each outcome must occur in some history, or the test covers too little.
 const OUTCOMES: &[&str] = &[
     "approved via policy",
     "approved via person",

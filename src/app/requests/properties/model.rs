@@ -177,7 +177,7 @@ impl Model {
         self.note_reads(step, before, after);
     }
 
-    /// A stop that the gate admitted binds every request of its run.
+    /// Records an accepted stop, which applies to every request of its run.
     fn note_stop(&mut self, step: &Step, before: &[Request], after: &[Request]) {
         let Step::Act { age, acts } = step else { return };
         let Some(target) = self.target(*age) else { return };
@@ -323,7 +323,8 @@ impl Scene<'_> {
         (click.stop || (!click.approve && self.covers(click))) && self.rights(click).0
     }
 
-    /// A sound click about this call alone, which no other call's terms can get refused.
+    /// Whether this is a valid click on this call alone, which no other call can cause to be
+    /// refused.
     fn must_settle(&self, click: &Click) -> bool {
         click.call.is_some() && !click.stop && (self.approves(click) || self.rejects(click))
     }

@@ -126,7 +126,7 @@ pub fn history() -> impl Strategy<Value = (Edition, Vec<Step>)> {
     (edition(), vec(step(), 0..80))
 }
 
-/// A deny rule comes between two approvals and their receipt, which chance alone seldom brings about.
+/// A history that random steps seldom produce: a deny rule is added before two approvals arrive.
 pub fn late_denial() -> (Edition, Vec<Step>) {
     let edition = |refunds| Edition { refunds, manager_is_demoted: false };
     let mut steps = Vec::new();

@@ -90,7 +90,8 @@ impl World {
             Act::AgentCancel => app.cancel(Visibility::Agent(AGENT), id, Canceller::Agent).await,
             Act::AdminCancel => app.cancel(Visibility::All, id, Canceller::Admin("ops")).await,
             Act::AgentRead => app.read_as_agent(Visibility::Agent(AGENT), id).await,
-            // As the courier does it, so another act can come between the load and the record.
+            // This mirrors the delivery job, so another act can come between the load and the
+            // record.
             Act::Callback(attempt) => match app.request_to_deliver(id).await? {
                 owed if owed.delivery.status == DeliveryStatus::Pending => {
                     app.record_attempt(&owed.delivery_id(), attempt).await
