@@ -26,7 +26,8 @@ pub struct Metrics {
 impl Metrics {
     fn new() -> Self {
         let events: Family<Labels<1>, Counter> = Family::default();
-        // `increase` misses the first step of a series that was not there at zero.
+        // Create each series at zero, because Prometheus's `increase` misses the first step of a
+        // new series.
         for event in Event::ALL {
             drop(events.get_or_create(&[("event", event.to_string())]));
         }

@@ -10,8 +10,8 @@ pub fn client() -> reqwest::Result<reqwest::Client> {
     builder().build()
 }
 
-/// For one server. Loading the system's certificates is most of a short command's time, and plain
-/// HTTP has no use for them.
+/// A client for one server. For plain HTTP it skips loading the system's certificates, which is
+/// most of a short command's time.
 pub fn client_for(url: &url::Url) -> reqwest::Result<reqwest::Client> {
     if url.scheme() == "http" { builder().tls_certs_only([]).build() } else { client() }
 }
@@ -43,7 +43,8 @@ pub enum ReadError {
     Broken(String),
 }
 
-/// Adds the rest of the reply to `body`. After `TooLong`, it can go on under a higher limit.
+/// Appends the rest of the reply to `body`. After `TooLong`, it can be called again with a higher
+/// limit.
 pub async fn read(
     reply: &mut reqwest::Response,
     body: &mut Vec<u8>,

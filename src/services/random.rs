@@ -1,6 +1,6 @@
 //! Secrets, salts and nonces.
 
-/// `N` bytes that nobody can guess.
+/// `N` cryptographically random bytes, in hex.
 pub fn hex<const N: usize>() -> String {
     hex::encode(rand::random::<[u8; N]>())
 }

@@ -58,7 +58,7 @@ fn read_interaction(pause: &Json) -> Result<Pause, String> {
 fn decision(answer: &Answer, stop: bool) -> Json {
     let (word, edited) = match &answer.decision {
         CallDecision::Approve => ("approve", None),
-        // Always wrapped, so that a tool's own `correctedArgs` cannot be misread.
+        // The arguments are always wrapped, so that a tool's own `correctedArgs` cannot be misread.
         CallDecision::Edit(arguments) => {
             ("edit", Some(object([("correctedArgs", arguments.clone())])))
         }
@@ -99,7 +99,7 @@ impl Format for BoxLang {
     fn resume(&self, decided: &Decided) -> Json {
         let decide = |answer| decision(answer, decided.stop);
         let arguments = match decided.answers.as_slice() {
-            // A list sent to a checkpoint of one call throws.
+            // BoxLang throws if a checkpoint with one call is sent a list.
             [only] => decide(only),
             answers => object([("decision", Json::Array(answers.iter().map(decide).collect()))]),
         };
@@ -116,7 +116,7 @@ impl Endpoint for BoxLang {
         decision(&decided.answers[0], decided.stop)
     }
 
-    /// The first decision wins.
+    /// The gateway keeps the first decision and refuses later ones.
     fn refuses_repeats(&self) -> bool {
         true
     }

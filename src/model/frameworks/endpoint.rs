@@ -9,15 +9,15 @@ use super::Decided;
 use crate::model::domain::{json::Json, time::Timestamp};
 
 pub trait Endpoint: Sync {
-    /// `resume` is what the format made of `decided`.
+    /// Builds the request body from `resume`, which the format produced for `decided`.
     fn body(&self, resume: Json, decided: &Decided, settings: &Settings) -> Json;
 
-    /// Whether a second copy of a resume is known to run nothing.
+    /// Whether the framework is known to run nothing when a resume is sent twice.
     fn refuses_repeats(&self) -> bool;
 
     fn reply_status(&self, reply: &Reply) -> ReplyStatus;
 
-    /// The key of `[agents.*]` that it cannot do without.
+    /// The `[agents.*]` setting that this endpoint requires.
     fn needs(&self) -> Option<Setting> {
         None
     }
@@ -80,18 +80,18 @@ pub enum ReplyStatus {
     Applied,
     /// The pause was answered before, by an earlier try or by someone else.
     AnsweredBefore,
-    /// Not applied, and a later try may be.
+    /// The resume was not applied, and a retry may succeed.
     Busy,
-    /// Not applied, and the same try will fail again.
+    /// The resume was not applied, and a retry would fail again.
     Refused,
     /// The tool may have run.
     Unsure,
-    /// The tool may have run, and another try cannot make that clearer. Completes the error.
+    /// The tool may have run, and a retry cannot tell. The text is appended to the error.
     Unknowable(&'static str),
 }
 
 impl ReplyStatus {
-    /// Each framework gives 409 a meaning of its own, which is `conflict`.
+    /// Classifies a reply by its status. A 409 means `conflict`, which differs between frameworks.
     pub(super) fn by_status(status: StatusCode, conflict: Self) -> Self {
         match status {
             StatusCode::CONFLICT => conflict,

@@ -41,7 +41,7 @@ impl Format for Genie {
         object([
             ("approvalId", answer.id.into()),
             ("decision", if rejection.is_some() { "rejected" } else { "approved" }.into()),
-            // On an approval, any feedback would keep the tool from running.
+            // Feedback is sent only with a rejection, since Genie does not run a tool that has any.
             ("feedback", rejection.into()),
         ])
     }
@@ -61,7 +61,7 @@ impl Endpoint for Genie {
     }
 
     fn reply_status(&self, reply: &Reply) -> ReplyStatus {
-        // This error's body is not valid JSON.
+        // Search the text, because Genie's body for this error is not valid JSON.
         if reply.status.is_server_error()
             && String::from_utf8_lossy(reply.body).contains("already resolved")
         {

@@ -12,7 +12,7 @@ use crate::model::domain::{call::Editing, json::Json};
 
 pub struct LangChain;
 
-/// The keys of a batched interrupt, which JavaScript spells its own way.
+/// The keys of a batched interrupt, which differ between Python and JavaScript.
 struct Spelling {
     actions: &'static str,
     configs: &'static str,
@@ -41,7 +41,7 @@ fn batch(interrupt: &Json) -> Option<(&Json, &'static Spelling)> {
 }
 
 fn read_interrupt(interrupt: &Json) -> Result<Vec<PausedCall>, String> {
-    // An answer that is not keyed by the id could approve the next turn's call.
+    // The id is required, because an answer without it could approve the next turn's call.
     let id = interrupt.text("id").ok_or("an interrupt has no \"id\" to key its answer by")?;
     if let Some((value, keys)) = batch(interrupt) {
         let (actions, configs) = (value.list(keys.actions), value.list(keys.configs));
@@ -86,12 +86,13 @@ fn call(
     allows: impl Fn(&str) -> bool,
     schema: Option<Json>,
 ) -> Result<PausedCall, String> {
-    // A decision outside the list raises an error, which can leave the thread broken for good.
+    // LangChain raises an error on a decision that is not listed, which can break the thread
+    // permanently.
     if !allows("approve") || !allows("reject") {
         return Err("each call must allow the decisions \"approve\" and \"reject\"".into());
     }
     let tool = action.required_text("name")?;
-    // The stock description only repeats the call.
+    // Drop the default description, which only repeats the call.
     let stock = format!("\n\nTool: {tool}\nArgs: ");
     let reason = action.text("description").map(|text| text.split(&stock).next().unwrap_or(text));
     Ok(PausedCall {
@@ -156,7 +157,8 @@ impl Endpoint for LangChain {
         ])
     }
 
-    /// A busy thread refuses it, and afterwards its interrupt ids name nothing.
+    /// LangGraph refuses a resume while the thread is busy, and afterwards the interrupt ids are
+    /// unknown.
     fn refuses_repeats(&self) -> bool {
         true
     }

@@ -34,7 +34,7 @@ pub const ALL: &[&dyn Format] = &[
 pub trait Format: Sync {
     fn name(&self) -> &'static str;
 
-    /// The error says why this is no pause for approval.
+    /// Reads a pause. The error says why it is not a pause for approval.
     fn read(&self, pause: &Json) -> Result<Pause, String>;
 
     /// The value to hand back to the framework.
@@ -81,7 +81,7 @@ pub struct Pause {
 }
 
 pub struct PausedCall {
-    /// What the framework matches a decision by.
+    /// The id by which the framework matches a decision to this call.
     pub id: String,
     pub tool: String,
     /// An object, or a string that holds one.
@@ -112,7 +112,7 @@ pub enum CallDecision {
     Approve,
     /// Approved with these arguments in place of the agent's.
     Edit(Json),
-    /// Every call that is not approved, with the message for the model.
+    /// Any result but an approval, with the message for the model.
     Reject(String),
 }
 

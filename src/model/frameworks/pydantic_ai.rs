@@ -19,7 +19,7 @@ impl Format for PydanticAi {
         }
         let calls = app.iter().map(|approval| {
             let id = approval.required_text("tool_call_id")?;
-            // What the tool will receive, which a validator may have changed.
+            // Prefer the validated arguments, because those are what the tool will receive.
             let validated = pause.get("validated_args").and_then(|by_id| by_id.get(&id));
             Ok(PausedCall {
                 id,

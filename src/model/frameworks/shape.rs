@@ -1,4 +1,4 @@
-//! Picking a pause apart and putting a resume together, with no number rounded.
+//! Helpers for reading pauses and building resumes without rounding any number.
 
 use crate::model::domain::json::Json;
 
@@ -45,7 +45,8 @@ impl Json {
         self.optional_text(key).ok_or_else(|| format!("a call has no \"{key}\""))
     }
 
-    /// The first of `keys` that is present. With none, people would approve what they cannot see.
+    /// Reads the arguments from the first of `keys` that is present. Having none is an error, since
+    /// people would approve what they cannot see.
     pub(super) fn arguments(&self, keys: &[&str]) -> Result<Option<Self>, String> {
         let key = keys.iter().find(|key| self.has(key));
         let key = key.ok_or_else(|| format!("a call has no \"{}\"", keys[0]))?;

@@ -15,7 +15,7 @@ fn read_content(parts: &[Json]) -> Result<Vec<PausedCall>, String> {
     let waiting = parts.iter().filter(|part| {
         part.text("type") == Some("tool-approval-request") && !part.is_true("isAutomatic")
     });
-    // One past the limit is enough to be refused, and bounds the searches below.
+    // Take one more than the limit: that is enough to be refused, and it bounds the searches below.
     let calls = waiting.take(MAX_CALLS + 1).map(|request| {
         // In a message history, the request names its call by id.
         let is_its_call = |part: &&Json| {
@@ -59,7 +59,7 @@ fn answer_ui_message(message: &Json, answers: &[Answer]) -> Json {
         if is_waiting(part) {
             return answered(part, answers.next().map_or(Some(NOT_ASKED), Answer::rejection));
         }
-        // A UI message comes from a browser, whose user could have written this yes.
+        // A UI message comes from a browser, so its user could have forged this approval.
         let says_yes = part.text("state") == Some("approval-responded")
             && part.get("approval").and_then(|it| it.get("approved")) != Some(&false.into());
         if says_yes { answered(part, Some(NOT_ASKED)) } else { part.clone() }

@@ -6,7 +6,8 @@ use super::{Policy, Rule, Subject, pattern::Pattern};
 use crate::model::domain::audience::Audience;
 
 impl Policy {
-    /// Each rule that has a say applies. Where none has, the defaults do.
+    /// The audience of a call. Every matched rule that states one applies, and the defaults apply
+    /// if none does.
     pub fn audience<'r>(&self, matched: impl IntoIterator<Item = &'r String>) -> Audience {
         let rules = matched.into_iter().filter_map(|name| self.rule(name));
         let stated = rules.filter_map(|rule| rule.audience.clone());

@@ -39,10 +39,10 @@ use crate::model::domain::{
 
 const MAX_BYTES: usize = 4096;
 const MAX_NESTING: u16 = 16;
-/// Unoptimised, the parser needs more for those levels than an ordinary thread has.
+/// In a debug build, the parser needs more stack for that nesting than an ordinary thread has.
 const PARSER_STACK_BYTES: usize = 16 << 20;
 
-/// What [`Scope::new`] defines.
+/// The variables that [`Scope::new`] defines.
 const VARIABLES: &[&str] = &[
     "args",
     "annotations",
@@ -87,7 +87,7 @@ pub struct Facts<'a> {
     pub risk: Risk,
 }
 
-/// The facts that one condition reads, converted.
+/// The facts that one condition reads, converted to CEL values.
 pub struct Scope<'a> {
     context: Context<'static, 'static>,
     reads: &'a Reads,
@@ -206,14 +206,14 @@ impl Condition {
             && self.evaluate(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
     }
 
-    /// `None` when the steps ran out.
+    /// Returns `None` if the evaluation ran out of steps.
     fn evaluate<T>(&self, steps: impl FnOnce() -> T) -> Option<T> {
         self.patterns.lend(|| cost::within_budget(steps))
     }
 }
 
-/// `None` where the expression has a value. CEL reports one of several failures, so a missing key
-/// could hide a wrong type beside it.
+/// Whether the expression fails only for missing values, or `None` if it does not fail. CEL reports
+/// just one failure, so each operand is checked: a missing key could hide a wrong type.
 fn only_lacks_values(node: &IdedExpr, scope: &Scope) -> Option<bool> {
     let failure = Value::resolve(node, &scope.context).err()?;
     if !matches!(failure, ExecutionError::NoSuchKey(_) | ExecutionError::UndeclaredReference(_)) {

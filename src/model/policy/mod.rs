@@ -28,7 +28,7 @@ use super::domain::{
 
 #[derive(Debug)]
 pub struct Policy {
-    /// Sorted by name, so that nothing can depend on their order in the file.
+    /// The rules are sorted by name, so that nothing can depend on their order in the file.
     pub rules: Vec<Rule>,
     /// By lower-cased name.
     pub tools: BTreeMap<String, Tool>,
@@ -50,7 +50,7 @@ pub struct Rule {
     pub when: Option<Condition>,
     pub verdict: Verdict,
     pub reason: Option<String>,
-    /// Already completed from `[defaults]`. Only an `ask` rule's is read.
+    /// The requirement, with `[defaults]` filled in. It is used only if the verdict is `ask`.
     pub requirement: Requirement,
     /// `None` for an allow or deny rule that says nothing of who sees its calls.
     pub audience: Option<Audience>,
@@ -82,7 +82,7 @@ struct Match<'a> {
     failure: Option<String>,
 }
 
-/// How a rule stands to a call.
+/// Whether a rule matches a call, and if not, why.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fit {
     OtherTool,
@@ -132,7 +132,8 @@ impl Policy {
             terms.viewers = audience.viewers;
             terms.private = audience.is_private;
         }
-        // Masked before it is cut, or the cut could leave part of a secret unrecognised.
+        // A note is masked before it is shortened, or the cut could leave part of a secret
+        // unrecognised.
         let note = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 600));
         let notes = notes.iter().map(note).collect();
         let mut deciding = self.rules.iter().filter(|rule| rules.contains(&rule.name));
@@ -141,7 +142,7 @@ impl Policy {
         Judgement { verdict, effect, risk, rules, overruled, is_blanket, notes, requirement }
     }
 
-    /// For a call that people were already asked about: an `allow` does not approve it after all.
+    /// Judges a call that people were already asked about. A new `allow` does not approve it.
     pub fn judge_again(&self, subject: Subject, masker: &Masker) -> Judgement {
         let mut judgement = self.judge(subject, masker);
         if judgement.verdict == Verdict::Allow {
@@ -151,7 +152,7 @@ impl Policy {
         judgement
     }
 
-    /// The channels that the rules state, else the agent's, else the default.
+    /// Where a call is shown: its rules' channels, or else its agent's, or else the default.
     pub fn destinations(
         &self,
         requirement: &Requirement,

@@ -5,7 +5,7 @@ use globset::{GlobBuilder, GlobMatcher};
 #[derive(Debug)]
 pub struct Pattern {
     matcher: GlobMatcher,
-    /// The letters before the first wildcard, which rule out most names at little cost.
+    /// The letters before the first wildcard. Comparing them first rules out most names cheaply.
     start: String,
 }
 

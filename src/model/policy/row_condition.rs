@@ -20,8 +20,8 @@ impl RowCondition {
         Condition::compile_over(source, &Vec::from_iter(VARIABLES.split(' '))).map(Self)
     }
 
-    /// False for a row that lacks what the condition reads. An error says why there is no telling,
-    /// as when an amount is text: such a row must be shown, or an agent could hide a call.
+    /// False for a row that lacks what the condition reads. An error means that the row cannot be
+    /// judged, as when an amount is text. Such a row must be shown, or an agent could hide a call.
     pub fn holds(&self, row: &AuditRow) -> Result<bool, String> {
         let scope = scope(&self.0, row).ok_or("the row's detail cannot be read")?;
         match self.0.holds(&scope) {
@@ -48,7 +48,8 @@ fn scope<'a>(condition: &'a Condition, row: &AuditRow) -> Option<Scope<'a>> {
     ] {
         scope.set_text(name, text.as_deref().unwrap_or_default());
     }
-    // Member by member, since arguments may already be nested as deeply as JSON may.
+    // Each member is parsed separately, since the arguments may already be nested to the depth
+    // limit.
     let members: BTreeMap<String, RawJson> = serde_json::from_str(row.detail.text()).ok()?;
     let mut detail = Vec::new();
     for (key, value) in members {

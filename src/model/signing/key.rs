@@ -35,7 +35,7 @@ impl SigningKey {
         self.pair.sign(message).as_ref().to_vec()
     }
 
-    /// A secret for one purpose, from which neither the key nor another purpose's can be learnt.
+    /// Derives a secret for one purpose. It reveals neither the key nor another purpose's secret.
     pub fn derive(&self, purpose: &str) -> [u8; 32] {
         hmac(self.seed.expose_secret(), &[purpose.as_bytes()]).finalize().into_bytes().into()
     }

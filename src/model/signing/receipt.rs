@@ -41,7 +41,7 @@ pub struct Receipt {
     pub request: String,
     pub call: String,
     pub tool: String,
-    /// JSON in a string, since JWT libraries round long numbers.
+    /// The arguments are JSON in a string, since JWT libraries round long numbers.
     pub arguments: String,
     pub via: Via,
     pub by: Vec<String>,
@@ -72,7 +72,8 @@ impl Receipt {
         let kid = header.and_then(|header| header.kid).ok_or(ReceiptError::Malformed)?;
         let key = keys.find(&kid).and_then(|key| DecodingKey::from_jwk(key).ok());
         let key = key.ok_or_else(|| ReceiptError::UnknownKey(excerpt(&kid, 80)))?;
-        // The library would read the system's clock, and allow a minute more.
+        // Expiry is checked below, because the library would read the system clock and allow an
+        // extra minute.
         let mut validation = Validation::new(Algorithm::EdDSA);
         validation.validate_exp = false;
         let decoded = jsonwebtoken::decode::<Self>(token, &key, &validation);

@@ -1,5 +1,5 @@
-//! The Bot Framework's bearer tokens. One names no user or tenant and does not sign the body: it
-//! proves that Microsoft sent a request for this bot.
+//! The Bot Framework's bearer tokens. A token proves only that Microsoft sent a request for this
+//! bot: it names no user or tenant, and does not sign the body.
 
 use std::collections::HashMap;
 
@@ -58,7 +58,7 @@ pub struct Token<'a> {
     pub key_id: String,
 }
 
-/// What a good token vouches for. The activity must still pass [`VerifiedToken::covers`].
+/// The claims of a valid token. The activity must still pass [`VerifiedToken::covers`].
 #[derive(Debug)]
 pub struct VerifiedToken {
     service_url: String,
@@ -145,7 +145,7 @@ mod tests {
     const SERVICE: &str = "https://smba.trafficmanager.net/emea/";
     static PAIR: LazyLock<KeyPair> = LazyLock::new(|| KeyPair::generate(KeySize::Rsa2048).unwrap());
 
-    /// A good token, but for the claims given. `null` leaves one out.
+    /// A valid token with these claims changed. `null` removes a claim.
     fn token(algorithm: &str, changes: Value) -> String {
         let mut claims =
             json!({ "iss": ISSUER, "aud": "app", "exp": NOW + 60, "serviceurl": SERVICE });

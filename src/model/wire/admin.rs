@@ -54,7 +54,7 @@ pub struct Rest {
     pub comment: Option<String>,
 }
 
-/// A map would silently keep the last of "reject" and "approve" for one call.
+/// Refuses a call id that appears twice. A plain map would keep only the last decision.
 fn each_call_once<'de, D: Deserializer<'de>>(
     from: D,
 ) -> Result<BTreeMap<String, Decision>, D::Error> {
@@ -238,7 +238,7 @@ pub struct Retry {
     pub force: bool,
 }
 
-/// For a list that takes none.
+/// The filter of a list that has no filters.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NoFilter {}

@@ -143,8 +143,8 @@ pub struct Event {
 }
 
 impl Request {
-    /// With everything as the agent sent it. Once the payload is erased, masked copies stand in
-    /// for all but the context.
+    /// The agent's view, with its own values unmasked. After erasure, all but the context are
+    /// masked.
     pub fn for_agent(request: &request::Request) -> Self {
         let mut reply = Self::masked(request);
         if request.masked_context.is_some() {
@@ -173,7 +173,7 @@ impl Request {
         reply
     }
 
-    /// Masked, with effect and risk as policy sees them.
+    /// An operator's view: masked, with the effect and risk that policy used.
     pub fn for_operator(request: &request::Request) -> Self {
         let mut reply = Self::masked(request);
         for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {

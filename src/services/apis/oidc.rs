@@ -1,4 +1,4 @@
-//! The OpenID Connect provider: where to send a browser, and whom the provider vouches for.
+//! The OpenID Connect provider: its sign-in URL, and verifying who signed in.
 
 use std::{error::Error, io, num::NonZeroU32, sync::Arc, time::Duration};
 
@@ -24,7 +24,8 @@ use crate::{
     services::{config::OidcSettings, outbound},
 };
 
-/// Failures are kept too. Short, so that a new key or the end of an outage needs no handling.
+/// Discovery results are cached, failures too. The time is short, so that a new key or the end of
+/// an outage is noticed by itself.
 const DISCOVERY_KEPT_FOR: Duration = Duration::from_secs(5);
 const EXCHANGES_PER_SECOND: NonZeroU32 = NonZeroU32::new(5).expect("not zero");
 const EXCHANGES_AT_ONCE: NonZeroU32 = NonZeroU32::new(50).expect("not zero");
@@ -41,7 +42,8 @@ type Client = CoreClient<
 type Token =
     IdToken<Entra, CoreGenderClaim, CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm>;
 
-/// Entra ID sends no `email_verified`. This says that the address's domain is the tenant's own.
+/// Entra ID sends no `email_verified`. Its claim `xms_edov` says that the address's domain belongs
+/// to the tenant.
 #[derive(Debug, Deserialize, Serialize)]
 struct Entra {
     xms_edov: Option<Value>,
@@ -49,7 +51,7 @@ struct Entra {
 
 impl AdditionalClaims for Entra {}
 
-/// What ties the provider's answer to one browser's question.
+/// The values that tie the provider's response to one browser's sign-in attempt.
 pub struct Challenge {
     pub state: String,
     pub nonce: String,
@@ -61,7 +63,7 @@ pub struct VerifiedIdentity {
     pub auth_time: Option<Timestamp>,
 }
 
-/// Keeps visitors who are not signed in from making us flood the provider.
+/// Rate limits that stop anonymous visitors from making sayso flood the provider.
 pub struct Pacing {
     discovered: moka::future::Cache<String, Result<Arc<Provider>, String>>,
     exchanges: DefaultDirectRateLimiter,
@@ -147,7 +149,7 @@ impl Provider {
 
         let owns_domain = claims.additional_claims().xms_edov.as_ref();
         let owns_domain = owns_domain.map(|it| it == true || it == "true" || it == "1");
-        // An address and the word on it are only ever taken from the same document.
+        // The address and its verified flag are always taken from the same document.
         let (email, is_verified) = match (claims.email(), claims.email_verified().or(owns_domain)) {
             (Some(email), Some(is_verified)) => (Some(email.to_string()), is_verified),
             _ if client.user_info_url().is_none() => (None, false),

@@ -22,7 +22,8 @@ pub struct SlackApi {
     pub settings: SlackSettings,
     http: reqwest::Client,
     clock: Clock,
-    /// A `Retry-After` binds its method in the whole workspace, not just the channel that met it.
+    /// Slack's `Retry-After` applies to a method in the whole workspace, and not only in one
+    /// channel.
     throttled_until: Mutex<HashMap<&'static str, Timestamp>>,
 }
 

@@ -96,8 +96,8 @@ impl TeamsApi {
     }
 }
 
-/// Only the cloud's own host, or the one that the operator gave. Anyone can get a name under
-/// `trafficmanager.net`, so there is no matching by suffix.
+/// Trusts only the cloud's own host, or the configured one. A suffix is not enough, because anyone
+/// can get a name under `trafficmanager.net`.
 fn is_trusted(url: &Url, configured: &Url) -> bool {
     url.origin() == configured.origin() && url.username().is_empty() && url.password().is_none()
 }

@@ -24,10 +24,10 @@ type KeySet = HashMap<String, SigningKey>;
 const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 const REFRESH_EVERY: Duration = Duration::from_secs(24 * 3600);
 const RETRY_EVERY: Duration = Duration::from_secs(60);
-/// Anyone can send an unknown key id, so a fetch that one caused is followed by a rest.
+/// Anyone can send an unknown key id, so the fetches that this causes are spaced out.
 const REST_AFTER_DEMAND: Duration = Duration::from_secs(60);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(2);
-/// Leaves a click the time for its role look-up.
+/// This is short enough to leave a click time for its role look-up.
 const LONGEST_WAIT: Duration = Duration::from_millis(900);
 
 pub struct TeamsKeys {
@@ -74,7 +74,7 @@ async fn keep_fresh(
     let mut was_wanted = false;
     loop {
         let fetched = fetch(&http, &openid_url).await;
-        // This fetch answers whoever asked while it ran.
+        // Clear the requests that arrived during this fetch, since it has answered them.
         wanted.notified().now_or_never();
         let (rest, period) = match fetched {
             Ok(keys) => {

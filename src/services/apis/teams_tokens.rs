@@ -20,7 +20,8 @@ const RENEW_EARLY_SECONDS: u64 = 300;
 /// The token for one scope.
 pub struct AccessToken {
     scope: String,
-    /// With the time to renew it. Locked while renewing, so that one renewal serves every caller.
+    /// The token and the time to renew it. The lock is held while renewing, so that one renewal
+    /// serves every caller.
     current: Mutex<Option<(SecretString, Timestamp)>>,
 }
 
@@ -63,7 +64,7 @@ impl AccessToken {
         match &settings.credential {
             Credential::Secret(secret) => form.push(("client_secret", secret.expose_secret())),
             Credential::FederatedTokenFile(path) => {
-                // Read each time, because the cluster rotates it.
+                // The file is read each time, because the cluster rotates it.
                 assertion = tokio::fs::read_to_string(path).await.map_err(|error| {
                     PlatformError::NeedsOperator(format!(
                         "cannot read teams.federated_token_file {}: {error}",

@@ -22,16 +22,16 @@ use crate::model::{
 pub struct Agent {
     pub name: String,
     pub secrets: Vec<WebhookSecret>,
-    /// After a registered agent's rotation, when all but the first secret stop working.
+    /// When the overlap after a rotation ends. From then on only the first secret works.
     pub overlap_ends: Option<Timestamp>,
     pub resume: Option<Resume>,
     pub profile: Option<Profile>,
     pub channel: Option<String>,
     /// Applies to each of its calls, beside what the rules say.
     pub audience: Audience,
-    /// Shared with the configurations before and after this one.
+    /// The rate limiter, which is kept across reloads.
     pub rate: Arc<DefaultDirectRateLimiter>,
-    /// Its keys, less those that could hold a secret.
+    /// The agent's settings, without those that could hold a secret.
     pub settings: RawJson,
 }
 
@@ -67,7 +67,7 @@ pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
     Ok(())
 }
 
-/// For an agent of the file, and for a registered one.
+/// Checks one agent, whether it comes from the file or is registered.
 pub(super) fn check_one(
     name: &str,
     agent: &file::Agent,
@@ -79,7 +79,8 @@ pub(super) fn check_one(
         let unused = place.keys().filter(|key| key.starts_with("resume_"));
         unused.for_each(|key| place.at(key).fail("has no effect without resume_url"));
     }
-    // A direct resume runs the tools and the model before it answers.
+    // A direct resume gets longer, because the framework runs the tools and the model before it
+    // answers.
     let max_wait = Duration::from_secs(if agent.direct == Some(true) { 300 } else { 30 });
     let timeout = agent.resume_timeout.map_or(max_wait, |span| span.0);
     Agent {

@@ -10,7 +10,8 @@ impl Config {
     pub fn apply_audiences(&self, request: &mut Request) {
         for call in &mut request.calls {
             let mut rules = call.matched_rules();
-            // Such a record names only the deny rule, so any rule for its tool may have matched.
+            // A request stored without call audiences names only the deny rule, so any rule for its
+            // tool may have matched.
             if !request.has_call_audiences && call.judgement.verdict == Verdict::Deny {
                 let possible = self.policy.restricting_rules(&request.agent, &call.tool);
                 rules.extend(possible.iter().map(|rule| rule.name.clone()));

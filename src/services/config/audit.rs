@@ -7,7 +7,7 @@ use crate::model::{domain::notice::Destination, policy::Policy};
 
 #[derive(Debug, Clone, Default)]
 pub struct AuditSettings {
-    /// Where each checkpoint is posted.
+    /// The chat channels in which each checkpoint is posted.
     pub checkpoint_channels: Vec<Destination>,
     pub erase_payloads_after: Option<Duration>,
 }

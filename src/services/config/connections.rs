@@ -23,7 +23,7 @@ pub struct SlackSettings {
 }
 
 impl Config {
-    /// Port 0 in `listen` stands for the one that the system has chosen.
+    /// Replaces port 0 in `listen` with the port that the system has chosen.
     pub fn fill_in_port(&mut self, chosen: u16) {
         if self.listen.port() == 0 {
             self.listen.set_port(chosen);
@@ -36,7 +36,8 @@ impl Config {
         pairs.filter(|(ours, theirs)| ours != theirs).map(|((name, ..), _)| name).collect()
     }
 
-    /// Each with its `Debug` form, and the secrets which that leaves out.
+    /// Each setting that needs a restart: its name, its `Debug` form, and the secrets which that
+    /// form omits.
     fn connections(&self) -> [(&'static str, String, Vec<&str>); 5] {
         let database = match &self.database {
             Database::Postgres(url) => Some(url),
@@ -119,7 +120,7 @@ fn base_url(text: &str) -> Result<Url, String> {
     }
 }
 
-/// An address that will be sent a token.
+/// Parses a URL that will be sent credentials, and so must be HTTPS or on loopback.
 pub(super) fn trusted_url(text: &str) -> Result<Url, String> {
     let url = base_url(text)?;
     let is_loopback = match url.host() {

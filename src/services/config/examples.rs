@@ -17,7 +17,7 @@ use crate::model::domain::{
     requirement::Requirement,
 };
 
-/// Keys that say something of an approval.
+/// The keys that apply only to an `ask` verdict.
 const ASK_KEYS: &[&str] = &["tier", "quorum", "can_approve", "cannot_approve"];
 
 #[derive(Deserialize)]
@@ -52,11 +52,12 @@ struct Example {
 pub struct TestReport {
     pub passed: usize,
     pub failed: usize,
-    /// Each with its line.
+    /// A message for each miss, with its line number.
     pub misses: Vec<String>,
 }
 
-/// A fault in the file is an error. An example that the policy does not bear out is a miss.
+/// Runs the examples. A fault in the file is an error, and an example that the policy does not
+/// satisfy is a miss.
 pub fn run(path: &Path, offline: &OfflinePolicy) -> anyhow::Result<TestReport> {
     let text = read_text(path).map_err(anyhow::Error::msg)?;
     let (document, file) = Document::parse::<File>(&text, path)?;
@@ -103,7 +104,7 @@ impl Example {
         })
     }
 
-    /// Each with the key that expected otherwise.
+    /// Each miss, with the key whose expectation was not met.
     fn misses(
         &self,
         trial: &TrialCall,

@@ -4,7 +4,8 @@ use super::{Listed, People, place::Place};
 use crate::model::domain::{quota::Quota, requirement::Requirement};
 
 pub(super) fn check(requirement: &Requirement, people: &People, place: &Place) {
-    // `sayso check` says that once, which is clearer than a warning for each rule.
+    // `sayso check` warns once that there are no people, which is clearer than a warning for each
+    // rule.
     if people.is_empty() {
         return;
     }
@@ -16,7 +17,7 @@ pub(super) fn check(requirement: &Requirement, people: &People, place: &Place) {
     }
 }
 
-/// Assumes the best of a directory: its groups hold everyone listed, and as many more as needed.
+/// Assumes that each directory group holds everyone listed, and as many more people as needed.
 fn could_be_met(requirement: &Requirement, people: &People) -> bool {
     let in_directory = Vec::from_iter(people.directory_groups().map(|(name, _)| name.clone()));
     let listed =

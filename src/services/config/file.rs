@@ -1,5 +1,5 @@
-//! The shape of the file. Serialised, it is the policy as the audit log records it, so whatever
-//! could hold a secret is skipped.
+//! The structure of the file. Its serialised form is the policy that the audit log records, so
+//! every field that could hold a secret is skipped.
 
 use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU8, time::Duration};
 

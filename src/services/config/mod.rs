@@ -1,4 +1,4 @@
-//! `sayso.toml`, read into values that are known to be sound.
+//! `sayso.toml`, parsed and validated.
 
 mod agents;
 mod audience;
@@ -45,13 +45,14 @@ use crate::model::{
     signing::key::SigningKey,
 };
 
-/// A copy shares the large parts, so that registering an agent does not read the file again.
+/// A clone shares the large parts, so that registering an agent does not need the file to be read
+/// again.
 #[derive(Clone)]
 pub struct Config {
     pub listen: SocketAddr,
     pub public_url: Option<Url>,
     pub database: Database,
-    /// Newest first. The first signs.
+    /// The keys, newest first. The first is used for signing.
     pub signing_keys: Arc<Vec<SigningKey>>,
     pub limits: Limits,
     pub audit: audit::AuditSettings,
@@ -68,7 +69,7 @@ pub struct Config {
     pub people: Arc<People>,
     pub tokens: Arc<Vec<Token>>,
     pub policy: Arc<Policy>,
-    /// What the policy's digest covers: the file less its secrets and connections.
+    /// The file without its secrets and connections. The policy's digest is of this text.
     pub policy_text: RawJson,
     pub warnings: Vec<String>,
     /// What a registered agent is checked against.
@@ -161,7 +162,8 @@ impl Config {
     }
 }
 
-/// What a manifest needs. It is written before the secrets that it leads to exist.
+/// The settings that a manifest needs. They load without secrets, because the manifest is made
+/// before those exist.
 pub struct Identifiers {
     pub public_url: Option<Url>,
     pub teams_app_id: Option<String>,

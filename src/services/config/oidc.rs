@@ -15,7 +15,8 @@ pub struct Oidc {
 
 #[derive(Debug, Clone)]
 pub struct OidcSettings {
-    /// As written, since tokens must name it to the letter, last slash included.
+    /// The issuer exactly as written, since tokens must match it to the letter, including a final
+    /// slash.
     pub issuer: String,
     pub client_id: String,
     pub client_secret: SecretString,

@@ -19,7 +19,7 @@ use crate::model::domain::{
 pub struct People {
     pub tiers: Vec<String>,
     pub by_email: BTreeMap<String, Listed>,
-    /// Those of `[groups]`, and those that only people name.
+    /// The groups in `[groups]`, and those that are only named under `[[people]]`.
     pub groups: BTreeMap<String, Group>,
 }
 
@@ -79,7 +79,7 @@ impl People {
         known.ok_or_else(|| unknown("group", name, self.groups.keys()))
     }
 
-    /// With the role that the file alone gives them.
+    /// The person, with only the tier and groups that the file gives them.
     pub fn as_person(&self, listed: &Listed, surface: Surface) -> Person {
         Person {
             actor: listed.email.clone(),

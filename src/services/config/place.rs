@@ -15,7 +15,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::model::domain::text::visible;
 
-/// serde quotes the value that it did not expect.
+/// Matches the value that serde quotes in an error, which may be a secret.
 static QUOTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)(string|integer|floating point) ["`].*["`], expected"#)
         .expect("a valid pattern")
@@ -55,8 +55,8 @@ impl<'a> Document<'a> {
         ))
     }
 
-    /// For text that came over the network. It has no lines to point at, and may refer to nothing
-    /// on this machine.
+    /// Parses text that came over the network. Its errors have no line numbers, and it may not
+    /// refer to files or variables.
     pub fn parse_remote<T: DeserializeOwned>(text: &'a str) -> anyhow::Result<(Self, T)> {
         Self::parse(text, Path::new(""))
     }
@@ -150,7 +150,8 @@ impl<'a> Place<'a> {
         self.document.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
-    /// Otherwise the holder of a token could have the server's own secrets sent to them.
+    /// Refuses a reference to a file or variable in remote text. Otherwise a token's holder could
+    /// have the server's secrets sent to them.
     pub fn may_refer(&self) -> Result<(), String> {
         if is_remote(self.document.path) {
             return Err(
@@ -160,7 +161,7 @@ impl<'a> Place<'a> {
         Ok(())
     }
 
-    /// The text of a file that the document names, as an editor may have saved it.
+    /// Reads a file that the document names, without any byte order mark.
     pub fn read(&self, path: &str) -> Result<String, String> {
         self.may_refer()?;
         Ok(read_text(&self.path(path))?.trim_start_matches('\u{FEFF}').to_owned())

@@ -46,7 +46,8 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
     if default_verdict == Verdict::Ask {
         feasibility::check(&defaults, people, &place);
     }
-    // The default channel yields to an agent's, so rules must not inherit it as their own.
+    // An agent's channel overrides the default one, so rules must not inherit the default as their
+    // own.
     let mut default_channel = defaults.channels.pop_first();
     match file.channels.len() {
         1 => default_channel = file.channels.keys().next().cloned(),

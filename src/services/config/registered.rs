@@ -10,7 +10,7 @@ use crate::model::{
 
 const MAX_SETTINGS_BYTES: usize = 16 * 1024;
 
-/// What the database holds, which tells nothing but the name without the signing key.
+/// A registered agent as it is stored. Without the signing key it reveals only the name.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Registration {
     pub name: String,
@@ -20,7 +20,8 @@ pub struct Registration {
     pub previous: Option<(Seed, Timestamp)>,
 }
 
-/// With the signing key that `kid` names, it gives a secret and the key to the settings.
+/// Together with the signing key that `kid` names, this derives the agent's secret and the key to
+/// its settings.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Seed {
     pub kid: String,
@@ -58,7 +59,7 @@ impl Seed {
         Ok(WebhookSecret::spell(&self.derive(keys, "secret", agent)?))
     }
 
-    /// A seed seals only once, so the cipher's own nonce can be fixed.
+    /// Each seed encrypts only once, so the cipher's nonce can be fixed.
     fn cipher(&self, keys: &[SigningKey], agent: &str) -> Result<(LessSafeKey, Nonce), String> {
         let key = UnboundKey::new(&AES_256_GCM, &self.derive(keys, "settings", agent)?);
         Ok((LessSafeKey::new(key.expect("32 bytes")), Nonce::assume_unique_for_key([0; 12])))
@@ -66,7 +67,7 @@ impl Seed {
 }
 
 impl Registration {
-    /// Under the first of `keys`, with a new secret, which is returned beside it.
+    /// Creates a registration under the first of `keys`, and returns it with its new secret.
     pub fn new(
         keys: &[SigningKey],
         name: &str,
@@ -99,12 +100,12 @@ impl Config {
         self.file.agents.keys().map(|name| &self.agents[name])
     }
 
-    /// In any letter case, since rules match names that way.
+    /// Names are compared in any letter case, since rules match them that way.
     pub fn file_has_agent(&self, name: &str) -> bool {
         self.file.agents.keys().any(|known| known.eq_ignore_ascii_case(name))
     }
 
-    /// Passes it through the checks of `[agents.*]`.
+    /// Validates a registered agent like one in `[agents.*]`.
     pub fn check_registered(&self, registration: &Registration) -> Result<Agent, String> {
         let (keys, name) = (&self.signing_keys, &registration.name);
         agents::check_name(name).map_err(|fault| format!("name: {fault}"))?;
@@ -127,7 +128,7 @@ impl Config {
         Ok(Agent { overlap_ends, ..agent })
     }
 
-    /// One of the registrations that this was built with: its agent, or why that is disabled.
+    /// The agent of one of this configuration's registrations, or the reason why it is disabled.
     pub fn agent_of(&self, Registration { name, .. }: &Registration) -> Result<&Agent, &str> {
         self.disabled_agents
             .get(name)
@@ -149,7 +150,7 @@ impl Config {
         next
     }
 
-    /// Lets each agent go on from the allowance that it had left, unless the limit has changed.
+    /// Keeps each agent's remaining rate allowance across a reload, unless the limit has changed.
     pub fn keep_allowances(&mut self, earlier: &Self) {
         if self.limits.requests_per_second != earlier.limits.requests_per_second {
             return;

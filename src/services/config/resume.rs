@@ -37,7 +37,7 @@ pub struct Resume {
 #[derive(Clone)]
 enum Header {
     Template(String),
-    /// From the environment or a file, where braces are just characters.
+    /// A value from the environment or a file. Braces in it are not placeholders.
     Fixed(HeaderValue),
 }
 
@@ -98,7 +98,7 @@ fn fill(
         };
         let value = value
             .ok_or_else(|| format!("{name}: this agent's callback needs it, and it is missing"))?;
-        // Even encoded, these two would climb the path.
+        // Even when percent-encoded, `.` and `..` would change the URL's path.
         if matches!(value, "." | "..") {
             return Err(format!("{name}: \"{value}\" cannot be part of the callback's address"));
         }

@@ -17,7 +17,7 @@ pub enum Secret {
     File { file: String },
 }
 
-/// A list while rotating.
+/// One secret, or a list of them during a rotation.
 #[derive(Deserialize)]
 #[serde(
     untagged,
@@ -33,7 +33,8 @@ impl Secret {
         let value = place.check(match self {
             Self::Inline(value) => Ok(value.clone()),
             Self::File { file } => place.read(file),
-            // Someone who pasted the secret here must not find it in the error.
+            // The error does not quote the text, because someone may have pasted the secret itself
+            // here.
             Self::Env { env } if !is_variable_name(env) => {
                 Err("env takes the name of a variable, not its value".to_owned())
             }

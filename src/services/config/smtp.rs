@@ -33,7 +33,7 @@ fn check_url(text: &str) -> Result<(), &'static str> {
                     with the user and password percent-encoded";
     let url = Url::parse(text).map_err(|_| expected)?;
     let host = url.host_str().ok_or(expected)?;
-    // What a `/` or `#` in a password makes of the rest.
+    // An unencoded `/` or `#` in a password pushes the rest into the path or fragment.
     if url.path().contains('@') || url.fragment().is_some() {
         return Err(expected);
     }

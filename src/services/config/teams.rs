@@ -16,7 +16,7 @@ pub struct TeamsSettings {
     pub app_id: String,
     pub tenant_id: String,
     pub credential: Credential,
-    /// Of inbound tokens, and also the resource of our Connector token.
+    /// The issuer of inbound tokens, which is also the resource of sayso's Connector token.
     pub issuer: &'static str,
     pub graph_resource: &'static str,
     pub service_url: Url,
@@ -87,7 +87,7 @@ pub(super) fn check(file: &File, root: &Place) -> Option<TeamsSettings> {
         ("openid_url", &teams.openid_url, openid),
     ]
     .map(|(key, given, usual)| place.at(key).check(trusted_url(given.as_deref().unwrap_or(usual))));
-    // It names a document, so it must not end in the slash that a base address gets.
+    // This URL names a document, so remove the final slash that base URLs get.
     let mut openid_url = openid_url?;
     openid_url.path_segments_mut().ok()?.pop_if_empty();
     Some(TeamsSettings {
@@ -115,8 +115,8 @@ pub(super) fn guid(text: &str, expected: &str) -> Result<String, String> {
     })
 }
 
-/// Also takes the id as it stands, percent-encoded, in a channel's link, or as copied from the bot's
-/// reply, where a zero-width space lets it wrap.
+/// Also accepts the id percent-encoded, as in a channel's link, and ignores zero-width spaces from
+/// copying.
 pub(super) fn channel_id(text: &str) -> Result<String, String> {
     let text = text.replace('\u{200B}', "");
     let id = percent_encoding::percent_decode_str(text.trim()).decode_utf8_lossy();

@@ -25,7 +25,7 @@ pub struct Token {
     pub bounds: Bounds,
 }
 
-/// The agents and tenants that a token is narrowed to. A list is never empty; none means all.
+/// The agents and tenants that a token is limited to. A list is never empty, and `None` means all.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Bounds {
     pub agents: Option<BTreeSet<String>>,

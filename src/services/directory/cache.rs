@@ -1,4 +1,4 @@
-//! Short memories of what a directory said.
+//! A short-lived cache of a directory's answers.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,7 +6,7 @@ use anyhow::anyhow;
 
 use crate::services::apis::PlatformError;
 
-/// So a change in the directory takes effect within a minute.
+/// With this lifetime, a change in the directory takes effect within a minute.
 const LIFETIME: Duration = Duration::from_secs(60);
 const CAPACITY: u64 = 10_000;
 
@@ -17,7 +17,7 @@ impl<Answer: Clone + Send + Sync + 'static> Cache<Answer> {
         Self(moka::future::Cache::builder().time_to_live(LIFETIME).max_capacity(CAPACITY).build())
     }
 
-    /// Failures are not remembered. The look-up goes on when its caller gives up, so that a slow
+    /// Failures are not cached. The look-up continues after its caller gives up, so that a slow
     /// directory has answered by the time the person tries again.
     pub async fn get(
         &self,

@@ -1,4 +1,4 @@
-//! From the identity that a surface vouches for to a person and their role.
+//! Finds the person and role behind an identity that a surface has authenticated.
 
 mod cache;
 mod slack;
@@ -82,7 +82,8 @@ impl Directory {
         join_all(each).await.into_iter().chain(groups).collect()
     }
 
-    /// The listed id, or else that of the full member who has the address.
+    /// Returns the id listed in the configuration, or else the id of the full member with this
+    /// address.
     pub async fn account(
         &self,
         people: &People,
@@ -127,7 +128,7 @@ impl Directory {
             }
             _ => None,
         };
-        // Where a person's id is listed, another account with their address is not them.
+        // If a person's id is listed, another account with the same address is not that person.
         Ok(address.filter(|address| people.by_email.get(address).is_none_or(lacks_id)))
     }
 
@@ -138,7 +139,8 @@ impl Directory {
         }
     }
 
-    /// A listed person holds their groups on every surface; anyone else only on the group's own.
+    /// A listed person has their groups on every surface. Anyone else has a group only on that
+    /// group's platform.
     async fn slack_groups(
         &self,
         people: &People,

@@ -69,7 +69,7 @@ impl SlackDirectory {
     }
 }
 
-/// Not a guest, a bot, someone who has left, or someone from another organisation.
+/// Whether the user is not a guest, a bot, deactivated, or from another organisation.
 fn is_full_member(user: &Value, workspace: &Value) -> bool {
     let is_same = |theirs: &Value, ours: &Value| {
         ours.as_str().is_some_and(|id| !id.is_empty()) && theirs == ours

@@ -76,7 +76,7 @@ impl TeamsDirectory {
     }
 }
 
-/// Teams has no one mark of a guest, so each known sign counts, and so does a missing tenant.
+/// Teams has no single flag for guests, so any known sign counts, and so does a missing tenant.
 fn full_members_email(member: &Value, object_id: &str, tenant: &str) -> Option<String> {
     let field = |name: &str| member[name].as_str().map(str::to_lowercase);
     let is_full = field("aadObjectId")? == object_id

@@ -1,7 +1,8 @@
 //! Bounds the work of one evaluation, whatever arguments an agent sends.
 //!
-//! The CEL crate has no meter, so each value that a condition reads or makes is passed through a
-//! function that pays for it. A loop pays for all of its rounds before the first.
+//! The CEL crate cannot count its work, so each value that a condition reads or makes is passed
+//! through a function that counts steps for it. A loop is charged for all iterations before it
+//! starts.
 
 use std::{cell::Cell, mem};
 
@@ -21,11 +22,12 @@ pub const BYTES_PER_STEP: u64 = 16;
 /// `matches` may have to compile its pattern.
 const STEPS_PER_PATTERN: u64 = 500;
 
-/// No condition can spell this name.
+/// A condition cannot call this function, because `@` is not valid in a CEL name.
 const PAY: &str = "@pay";
 
 thread_local! {
-    /// A CEL function cannot carry state, and an evaluation never leaves its thread.
+    /// This is thread-local because a CEL function cannot carry state, and an evaluation stays on
+    /// one thread.
     static SPENT: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -33,7 +35,7 @@ pub fn declare(env: &mut Env) {
     env.add_overload(PAY, PAY, vec![DYN_TYPE, INT_TYPE, INT_TYPE], pay).expect("a new name");
 }
 
-/// `None` when the steps ran out, even if `||` or `exists` went on to swallow the error.
+/// Returns `None` if the steps ran out, even if `||` or `exists` then ignored the error.
 pub fn within_budget<T>(evaluate: impl FnOnce() -> T) -> Option<T> {
     SPENT.set(0);
     Some(evaluate()).filter(|_| SPENT.get() <= MAX_STEPS)
@@ -48,11 +50,13 @@ pub fn spend(steps: usize) -> Result<(), ExecutionError> {
     Ok(())
 }
 
-/// Adds the payments. Returns the steps that the expression takes whatever its values are.
+/// Inserts the calls that count steps. Returns the expression's fixed cost, which does not depend
+/// on its values.
 pub fn meter(node: &mut IdedExpr) -> Result<u64, String> {
     let steps = meter_inside(node)?;
     let is_paid_for = match &node.expr {
-        // A loop's running result: the crate appends to it in place only while it stands bare.
+        // A loop's accumulator is not wrapped, because the crate appends to it in place only if it
+        // is a bare name.
         Expr::Ident(name) => !name.starts_with('@'),
         Expr::Select(_) => true,
         Expr::Call(call) => {
@@ -72,7 +76,7 @@ fn meter_inside(node: &mut IdedExpr) -> Result<u64, String> {
     let is_lookup = is_path(node);
     let mut steps = Vec::new();
     for (position, operand) in operands(node).into_iter().enumerate() {
-        // `args.order.id` costs the id, and not the whole of `args`.
+        // Reading `args.order.id` costs the size of the id, and not that of all of `args`.
         let is_passed_through = is_lookup && position == 0 && is_path(operand);
         steps.push(if is_passed_through { meter_inside(operand)? } else { meter(operand)? });
     }
@@ -93,7 +97,8 @@ fn is_path(node: &IdedExpr) -> bool {
     }
 }
 
-/// These functions cost one operand times another, so an agent must not supply both.
+/// The cost of these functions is the product of two operands' sizes, so one operand must be a
+/// literal.
 fn meter_search(call: &mut CallExpr) -> Result<u64, String> {
     let name = call.func_name.as_str();
     let (role, operand) = match name {
@@ -136,7 +141,7 @@ fn pay<'b, 'v>(mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Executio
         args[position].downcast_ref::<CelInt>().map_or(0, |steps| steps.inner().unsigned_abs())
     };
     let (value, times, per_item) = (args[0].as_ref(), number(1), number(2));
-    // Weighing is work too, so it stops once the steps are gone.
+    // Measuring a value is work too, so it is skipped once the steps have run out.
     if SPENT.get() <= MAX_STEPS {
         let mut steps = if times > 0 { times * weight(value) } else { 0 };
         if let Some(sized) = value.as_sizer().filter(|_| per_item > 0) {

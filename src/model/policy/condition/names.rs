@@ -5,7 +5,7 @@ use cel::{IdedExpr, common::ast::Expr};
 use super::tree::{operands, qualified_name};
 use crate::model::domain::text::excerpt;
 
-// The CEL crate does not list what it declares. A test holds these to it.
+// The CEL crate cannot list its functions, so they are listed here. A test checks that each exists.
 pub const FUNCTIONS: &str = "bool bytes double duration dyn int matches optional.none optional.of \
     optional.ofNonZeroValue size string strings.quote timestamp type uint";
 pub const METHODS: &str = "charAt contains endsWith format getDate getDayOfMonth getDayOfWeek \
@@ -14,7 +14,7 @@ pub const METHODS: &str = "charAt contains endsWith format getDate getDayOfMonth
     substring trim upperAscii value";
 pub const TYPES: &str = "bool bytes double int list map null_type optional_type string type uint";
 
-/// The parser expands these, so one that is left as a call has the wrong arguments.
+/// The parser expands these macros, so one that is still a call was given the wrong arguments.
 const LOOPS: &str = "all exists exists_one filter map";
 
 pub fn is_among(names: &str, name: &str) -> bool {
@@ -24,7 +24,7 @@ pub fn is_among(names: &str, name: &str) -> bool {
 pub fn check(node: &mut IdedExpr, variables: &[&str]) -> Result<(), String> {
     match &mut node.expr {
         Expr::Ident(name) if !variables.contains(&name.as_str()) && !is_among(TYPES, name) => {
-            // The parser's own variables start with a sign.
+            // Leave out the parser's internal variables, which start with `@` or `#`.
             let choices = variables.iter().copied();
             let choices = choices.filter(|name| !name.starts_with(['@', '#']));
             return Err(unknown("variable", name, choices));

@@ -19,7 +19,7 @@ use cel::{
 use super::{cost, numbers, tree::operands};
 use crate::model::domain::text::is_same_in_any_case;
 
-/// No condition can spell these names.
+/// A condition cannot call these functions, because `@` is not valid in a CEL name.
 const WITH_KEY: &str = "@with_key";
 const IN_UTC: &str = "@in_utc";
 

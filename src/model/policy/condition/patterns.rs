@@ -14,13 +14,14 @@ use regex::{Regex, RegexBuilder};
 
 use super::tree::operands;
 
-/// No condition can spell this name.
+/// A condition cannot call this function, because `@` is not valid in a CEL name.
 const MATCHES: &str = "@matches";
 /// A larger pattern is left to the crate, so that one condition cannot hold much memory.
 const MAX_KEPT_BYTES: usize = 128 << 10;
 
 thread_local! {
-    /// A CEL function cannot carry state, and an evaluation never leaves its thread.
+    /// This is thread-local because a CEL function cannot carry state, and an evaluation stays on
+    /// one thread.
     static CURRENT: RefCell<Patterns> = RefCell::default();
 }
 
@@ -28,7 +29,7 @@ thread_local! {
 pub struct Patterns(Arc<[Regex]>);
 
 impl Patterns {
-    /// Leaves each pattern's position in its place.
+    /// Compiles the patterns, and replaces each in the tree with its index.
     pub fn take_from(tree: &mut IdedExpr) -> Self {
         let mut kept = Vec::new();
         take(tree, &mut kept);

@@ -1,4 +1,4 @@
-//! What holds of every policy, tried on seeded random ones.
+//! Properties of every policy, tested on seeded random policies.
 
 use std::{cell::Cell, path::Path};
 
@@ -115,8 +115,9 @@ fn approving_sets(config: &Config, judgement: &Judgement) -> Vec<bool> {
     each.collect()
 }
 
-/// A voter needs a group that some rule names, so a rule's groups also widen who may fill the
-/// quorum of a rule that names none. This admits the same groups to `old`, and asks for no vote.
+/// A voter must be in a group that some rule names, so adding a rule with groups also lets more
+/// people fill another rule's quorum. To compare fairly, this gives `old` the same groups, with a
+/// quorum of zero.
 fn with_groups_of(new: &Judgement, old: &Judgement) -> Judgement {
     let mut widened = old.clone();
     if let (Some(old), Some(new)) = (&mut widened.requirement, &new.requirement)

@@ -66,7 +66,8 @@ impl SlackApi {
     }
 }
 
-/// Envelopes carry no signature, so whoever holds the other end can click as anyone.
+/// The socket's host must be trusted, because envelopes are unsigned and its owner could click as
+/// anyone.
 fn is_trusted(url: &Url, api_url: &Url) -> bool {
     let is_api_host = url.host() == api_url.host();
     match url.scheme() {

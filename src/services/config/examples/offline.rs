@@ -73,8 +73,8 @@ impl OfflinePolicy {
         Ok((Self { people, policy, agents: file.agents.into_keys().collect() }, more))
     }
 
-    /// The agent that is meant. A name from outside the file must be one that a rule covers, since
-    /// it is more often a slip than an agent registered through the API.
+    /// Resolves the agent's name. A name that is not in the file must match some rule, since it is
+    /// more often a typo than a registered agent.
     pub fn agent(&self, given: Option<&str>) -> Result<String, String> {
         let mut patterns = self.policy.rules.iter().flat_map(|rule| &rule.agents).flatten();
         match (given, self.agents.as_slice()) {

@@ -83,7 +83,7 @@ fn quota(
     if let Some(names) = &rule.groups {
         quota.groups = place.at("groups").check_each(names, |name| people.group(name));
     }
-    // A name that is wrong has its own error.
+    // A misspelt group has its own error, so it still counts as named here.
     let names_groups = !quota.groups.is_empty() || rule.groups.iter().flatten().next().is_some();
     if rule.one_from_each == Some(true) && !names_groups {
         place.at("one_from_each").fail("needs `groups`");
