@@ -3,6 +3,7 @@
 
 #![no_main]
 #![expect(dead_code, reason = "only the parsers of sayso's modules are called")]
+#![allow(unfulfilled_lint_expectations, reason = "clippy.toml names methods of the sayso crate")]
 
 mod checks;
 

@@ -121,7 +121,8 @@ impl App {
 
     /// Every name that the request's conversation goes by, in the order in which to try them.
     async fn thread_keys(&self, request: &Request) -> Result<Vec<String>, StoreError> {
-        let context = &request.context;
+        #[expect(clippy::disallowed_methods, reason = "the keys go only to the store")]
+        let context = request.raw_context();
         let tenant = context.tenant.as_deref();
         let key = |kind, name: &str| serde_json::json!([tenant, kind, name]).to_string();
         let mut keys = Vec::new();

@@ -80,8 +80,7 @@ pub async fn related_requests(
     let found = app.store.related_requests(request, limit).await?;
     // Only those who may see every call of a request may learn its run, which a link would reveal.
     let seen = found.into_iter().filter_map(|other| viewer.part(other));
-    let seen =
-        seen.filter(|other| other.is_whole() && other.context.tenant == request.context.tenant);
+    let seen = seen.filter(|other| other.is_whole() && other.tenant() == request.tenant());
     Ok(seen.map(|other| (request.relation_of(&other), other)).collect())
 }
 

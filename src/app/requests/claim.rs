@@ -25,7 +25,8 @@ impl App {
             .hand_over(visibility, id, |draft| draft.claim(&claim.call, &claim.claimant, stop))
             .await?;
         let payload = request.payload.as_ref().ok_or(Refusal::Erased)?;
-        let arguments = payload.calls[position].arguments.clone();
+        #[expect(clippy::disallowed_methods, reason = "the agent runs the call with these")]
+        let arguments = payload.expose().calls[position].arguments.clone();
         let config = self.config();
         let receipt = (config.signing_keys.first())
             .map(|key| self.receipt(&config, &request, position, &arguments).sign(key));
@@ -59,7 +60,7 @@ impl App {
             iat: now,
             exp: now + LIFETIME_SECONDS,
             agent: request.agent.clone(),
-            tenant: request.context.tenant.clone(),
+            tenant: request.tenant().map(str::to_owned),
             request: request.id.clone(),
             call: id.clone(),
             tool: tool.clone(),

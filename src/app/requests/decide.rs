@@ -98,10 +98,16 @@ impl App {
             let ballot =
                 Ballot { choices: vec![approve], seen_on: SeenOn::Whole, ..Ballot::default() };
             let obstacle = draft.admit(&ballot, person).err().map(|refused| refused.refusal);
-            let arguments = match reveal {
-                true => (draft.reveal(position, person))
-                    .map_err(|refusal| BallotError { refusal, position: Some(position) })?,
-                false => draft.details(position, person),
+            #[expect(
+                clippy::disallowed_methods,
+                reason = "`as_person` commits the audit entry before it returns"
+            )]
+            let arguments = if reveal {
+                draft
+                    .reveal(position, person)
+                    .map_err(|refusal| BallotError { refusal, position: Some(position) })?
+            } else {
+                draft.details(position, person)
             };
             let sees_every_call = draft.request().may_see_every_call(person).is_ok();
             Ok(Details { position, arguments, is_revealed: reveal, obstacle, sees_every_call })

@@ -79,7 +79,12 @@ impl App {
         resumed: &Request,
         pause: RawJson,
     ) -> Result<(), AppError> {
-        let Context { tenant, thread, run, parent_run, requested_by } = resumed.context.clone();
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "the next pause is submitted as the agent would"
+        )]
+        let Context { tenant, thread, run, parent_run, requested_by } =
+            resumed.raw_context().clone();
         let body = pause.text().to_owned();
         let submission = Submission {
             pause: Some(pause),
@@ -103,7 +108,7 @@ impl App {
         tenant: Option<&str>,
     ) -> Result<Option<Request>, AppError> {
         let holder = self.holder_of(agent, digest).await?;
-        Ok(holder.filter(|holder| !holder.context.names_another_tenant(tenant)))
+        Ok(holder.filter(|holder| !holder.shown_context().names_another_tenant(tenant)))
     }
 
     /// Ensures that the pause is not treated as a duplicate of an old one, or of another tenant's.
@@ -115,7 +120,7 @@ impl App {
         while let Some(holder) = self.holder_of(agent, intake.pause_digest.as_deref()).await? {
             let is_over = holder.delivery.status != DeliveryStatus::Pending
                 && holder.decided_at.is_some_and(|at| at + ECHO_WINDOW <= self.clock.now());
-            if holder.context.names_another_tenant(intake.context.tenant.as_deref()) {
+            if holder.shown_context().names_another_tenant(intake.context.tenant.as_deref()) {
                 intake.name_tenant_in_digest();
             } else if is_over {
                 let step = |draft: &mut Draft| {

@@ -50,7 +50,7 @@ impl App {
         let created = async {
             let mut intake =
                 Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
-            let inherited = resumed.and_then(|resumed| resumed.masked_context.as_deref());
+            let inherited = resumed.and_then(Request::masked_context);
             intake.masked_context = inherited.map(|it| Box::new(it.continued_by(&intake.context)));
             if intake.pause_digest.is_some() {
                 Box::pin(self.tell_pause_apart(agent, &mut intake)).await?;
@@ -120,10 +120,13 @@ impl App {
 
     async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), AppError> {
         let request = draft.request();
-        if let Some(thread) = &request.context.thread
+        #[expect(clippy::disallowed_methods, reason = "the thread goes only to the store")]
+        let thread = &request.raw_context().thread;
+        if let Some(thread) = thread
             && !request.pending().is_empty()
         {
-            let (agent, tenant) = (&request.agent, request.context.tenant.as_deref());
+            let agent = &request.agent;
+            let tenant = request.tenant();
             let mut earlier =
                 self.store.last_in_thread(agent, thread, tenant, RECALLED_REQUESTS).await?;
             let config = self.config();

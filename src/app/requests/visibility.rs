@@ -15,7 +15,7 @@ pub enum Visibility<'a> {
 
 impl Visibility<'_> {
     pub fn covers(self, request: &Request) -> bool {
-        self.includes(&request.agent, request.context.tenant.as_deref())
+        self.includes(&request.agent, request.tenant())
     }
 
     /// Whether this agent and tenant are visible. A token limited to tenants needs a tenant to

@@ -95,11 +95,16 @@ impl Replay {
     }
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "policy judges the raw call, and the report holds only the verdict and terms"
+)]
 fn trial(request: &Request, position: usize) -> Option<TrialCall> {
-    let (call, raw) = (&request.calls[position], request.payload.as_ref()?.calls.get(position)?);
+    let call = &request.calls[position];
+    let raw = request.payload.as_ref()?.expose().calls.get(position)?;
     Some(TrialCall {
         agent: request.agent.clone(),
-        context: request.context.clone(),
+        context: request.raw_context().clone(),
         tool: call.tool.clone(),
         hints: call.hints,
         arguments: raw.arguments.parse().ok()?,

@@ -17,6 +17,7 @@ pub mod notice;
 pub mod part;
 pub mod person;
 pub mod quota;
+pub mod raw;
 pub mod refusal;
 pub mod request;
 pub mod requirement;

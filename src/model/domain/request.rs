@@ -1,8 +1,8 @@
 //! One pause of one agent. The serde form of these types is the stored format.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
     call::{Call, CallStatus},
@@ -12,6 +12,7 @@ use super::{
     named::named_enum,
     notice::{Destination, Notice},
     person::{Person, Viewers},
+    raw::Raw,
     requirement::Requirement,
     stop::Stop,
     time::Timestamp,
@@ -21,9 +22,11 @@ pub const MAX_CALLS: usize = 50;
 
 named_enum! { RequestStatus { Pending = "pending", Decided = "decided" } }
 
-/// An approval request. Everything but `context` is masked, and is kept permanently. Raw values are
-/// in the [`Payload`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// An approval request. Everything but `context` and `payload` is masked, and everything but
+/// `payload` is kept permanently.
+#[derive(Clone, Serialize, Deserialize)]
+// This derives plain functions in place of the traits, so that only the store serialises `context`.
+#[serde(remote = "Self")]
 pub struct Request {
     /// `req_` and 32 hex digits, in order of creation.
     pub id: String,
@@ -33,10 +36,10 @@ pub struct Request {
     /// The agent's idempotency key, and the digest of the bytes that came with it.
     pub key: String,
     pub body_digest: String,
-    pub context: Context,
+    pub(in crate::model) context: Context,
     /// The context that people see, if the real one contains a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub masked_context: Option<Box<Context>>,
+    pub(in crate::model) masked_context: Option<Box<Context>>,
     pub summary: Option<MaskedText>,
     /// The value that the agent submitted, kept so that responses can echo it.
     pub expires_in: Option<u64>,
@@ -76,10 +79,23 @@ pub struct Request {
     pub restored_at: Option<Timestamp>,
     /// This is absent in the results of list queries, and after erasure.
     #[serde(skip)]
-    pub payload: Option<Payload>,
+    pub payload: Option<Raw<Payload>>,
     /// One for each destination that has been tried.
     #[serde(skip)]
     pub notices: Vec<Notice>,
+}
+
+impl<'de> Deserialize<'de> for Request {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::deserialize(deserializer)
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Request");
+        fields.field("id", &self.id).field("calls", &self.calls).finish_non_exhaustive()
+    }
 }
 
 /// The settings from the agent's configuration that apply to its requests.
@@ -138,7 +154,7 @@ impl Context {
 }
 
 /// The unmasked data of a request, which is returned only to the agent.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Payload {
     pub salt: String,
     pub summary: Option<String>,
@@ -151,7 +167,7 @@ pub struct Payload {
     pub callback_body: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RawCall {
     pub arguments: RawJson,
     /// The arguments of earlier revisions, kept so that their secrets are still masked.
@@ -176,6 +192,24 @@ impl Request {
             Some(_) => RequestStatus::Decided,
             None => RequestStatus::Pending,
         }
+    }
+
+    pub fn tenant(&self) -> Option<&str> {
+        self.context.tenant.as_deref()
+    }
+
+    pub fn requested_by(&self) -> Option<&str> {
+        self.context.requested_by.as_deref()
+    }
+
+    /// As the agent sent it, so its thread and runs may repeat a secret.
+    pub fn raw_context(&self) -> &Context {
+        &self.context
+    }
+
+    /// `None` when the context needed no mask.
+    pub fn masked_context(&self) -> Option<&Context> {
+        self.masked_context.as_deref()
     }
 
     pub fn shown_context(&self) -> &Context {

@@ -129,7 +129,8 @@ impl<'a> Decided<'a> {
     /// `None` unless the request came as a pause, is decided and is not erased.
     pub fn of(request: &'a Request) -> Option<(&'static dyn Format, Self)> {
         let format = named(&request.framework.as_ref()?.format)?;
-        let payload = request.payload.as_ref()?;
+        #[expect(clippy::disallowed_methods, reason = "it resumes the agent's framework")]
+        let payload = request.payload.as_ref()?.expose();
         let answers = request.calls.iter().zip(&payload.calls).map(|(call, raw)| {
             let decision = match call.status() {
                 CallStatus::Approved if call.edit.is_none() => CallDecision::Approve,

@@ -60,12 +60,13 @@ impl Draft<'_> {
             self.request.delivery.is_unread = !self.withdrawable().is_empty();
         }
         let body = wanted.then(|| {
+            #[expect(clippy::disallowed_methods, reason = "this is the agent's callback")]
             let data = wire::Request::for_agent(&self.request);
             let callback =
                 wire::Callback { kind: "request.decided".into(), timestamp: self.now, data };
             serde_json::to_string(&callback).expect("a callback has only string keys")
         });
-        if let Some(payload) = &mut self.request.payload {
+        if let Ok(payload) = self.payload_mut() {
             payload.callback_body = body;
         }
     }
@@ -126,7 +127,7 @@ impl Draft<'_> {
             }
             status => return Err(Refusal::NothingToRetry(status.as_str())),
         }
-        self.request.payload.as_ref().ok_or(Refusal::Erased)?;
+        self.payload()?;
         self.queue_callback();
         Ok(())
     }

@@ -97,7 +97,7 @@ impl Draft<'_> {
                 other => format!("The arguments are {other}."),
             })
         })?;
-        let payload = self.request.payload.as_mut().ok_or(Refusal::Erased)?;
+        let payload = self.payload_mut()?;
         let digest = salted_digest(&payload.salt, &raw);
         let call = &mut payload.calls[position];
         call.replaced.push(std::mem::replace(&mut call.arguments, raw));
@@ -106,8 +106,7 @@ impl Draft<'_> {
 
     /// Validates the arguments against both the operator's schema and the agent's.
     fn check_schemas(&self, position: usize, arguments: &Json) -> Result<(), String> {
-        let sent =
-            self.request.payload.as_ref().and_then(|raw| raw.calls[position].schema.as_ref());
+        let sent = self.payload().ok().and_then(|raw| raw.calls[position].schema.as_ref());
         let sent =
             sent.map(|raw| Schema::compile(&raw.parse().map_err(|fault| fault.to_string())?));
         let sent = sent.transpose().map_err(|fault| {

@@ -44,7 +44,7 @@ use super::{
         mask::{MaskedText, Masker},
         notice::Destination,
         refusal::Refusal,
-        request::Request,
+        request::{Payload, Request},
         tally::Tally,
         time::Timestamp,
     },
@@ -223,9 +223,19 @@ impl<'a> Draft<'a> {
         self.jobs.push(Job::new(&self.request, task, due_at));
     }
 
+    #[expect(clippy::disallowed_methods, reason = "the lifecycle judges and masks the raw calls")]
+    fn payload(&self) -> Result<&Payload, Refusal> {
+        Ok(self.request.payload.as_ref().ok_or(Refusal::Erased)?.expose())
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "the lifecycle stores edits and the callback")]
+    fn payload_mut(&mut self) -> Result<&mut Payload, Refusal> {
+        Ok(self.request.payload.as_mut().ok_or(Refusal::Erased)?.expose_mut())
+    }
+
     /// Reads the raw calls back from the payload.
     fn raw_calls(&self) -> Result<RawCalls, Refusal> {
-        let payload = self.request.payload.as_ref().ok_or(Refusal::Erased)?;
+        let payload = self.payload()?;
         let checked = "it was parsed before it was stored";
         let calls = (payload.calls.iter())
             .map(|raw| ParsedCall {

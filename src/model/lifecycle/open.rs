@@ -11,6 +11,7 @@ use crate::model::{
         delivery::Delivery,
         json::RawJson,
         mask::MASK,
+        raw::Raw,
         request::{AgentTerms, Framework, Payload, Request},
         time::Timestamp,
     },
@@ -146,14 +147,14 @@ impl<'a> Draft<'a> {
             destinations: Vec::new(),
             erased_at: None,
             restored_at: None,
-            payload: Some(Payload {
+            payload: Some(Raw::new(Payload {
                 salt: opening.salt,
                 summary,
                 state,
                 pause: paused.map(|paused| paused.raw),
                 calls: raw_calls,
                 callback_body: None,
-            }),
+            })),
             notices: Vec::new(),
         };
         let mut draft = Self::new(request, policy, now);

@@ -145,6 +145,7 @@ pub struct Event {
 impl Request {
     /// The agent's view, with its own values unmasked. After erasure, all but the context are
     /// masked.
+    #[expect(clippy::disallowed_methods, reason = "the agent gets back what it sent")]
     pub fn for_agent(request: &request::Request) -> Self {
         let mut reply = Self::masked(request);
         if request.masked_context.is_some() {
@@ -152,6 +153,7 @@ impl Request {
             (reply.thread, reply.run, reply.parent_run) = (thread, run, parent_run);
         }
         if let Some(payload) = &request.payload {
+            let payload = payload.expose();
             reply.summary.clone_from(&payload.summary);
             reply.state.clone_from(&payload.state);
             for (call, raw) in reply.calls.iter_mut().zip(&payload.calls) {

@@ -9,7 +9,7 @@ use crate::model::domain::{
 };
 
 /// One pause of an agent.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Submission {
     /// 1 to 50, unless `pause` is given.
@@ -36,7 +36,7 @@ pub struct Submission {
     pub state: Option<RawJson>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SubmittedCall {
     /// Defaults to the call's position.

@@ -122,7 +122,9 @@ impl Store {
         request: &Request,
         limit: usize,
     ) -> Result<Vec<Request>, StoreError> {
-        let Request { agent, id, context, .. } = request;
+        let Request { agent, id, .. } = request;
+        #[expect(clippy::disallowed_methods, reason = "requests are looked up by their raw run")]
+        let context = request.raw_context();
         let params = params![agent, id, &context.run, &context.parent_run, limit as i64];
         self.readers.records(Sql::new(RELATED, params)).await
     }

@@ -20,7 +20,9 @@ pub(super) fn add(write: &mut Write, request: &Request) {
     if request.erased_at.is_some() {
         write.statements.push(Sql::new("DELETE FROM payloads WHERE request = $1", params![id]));
     } else if let Some(payload) = &request.payload {
-        let row = params![id, to_json(payload), *decided_at, request.payload_needed_until()];
+        #[expect(clippy::disallowed_methods, reason = "the store keeps the raw values")]
+        let row =
+            params![id, to_json(payload.expose()), *decided_at, request.payload_needed_until()];
         write.rows.push((&TABLE, row));
     }
 }

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Store, StoreError,
-    commit::to_json,
-    payloads,
+    Store, StoreError, payloads,
     sql::{Sql, Table, params},
     stops::NotStopped,
     writer::{Guard, Write},
@@ -30,7 +28,12 @@ const WHOLE: &str =
 
 pub(super) fn write(written: RequestWrite) -> Write {
     let RequestWrite { request, due_at, precondition, stores_stop } = written;
-    let Request { id, agent, context, .. } = request;
+    let Request { id, agent, .. } = request;
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "requests are looked up by their raw thread and run"
+    )]
+    let context = request.raw_context();
     let delivery = Some(request.delivery.status).filter(|status| *status != DeliveryStatus::None);
     let pause_digest = request.framework.as_ref().and_then(|it| it.pause_digest.clone());
     let mut row = params![
@@ -39,13 +42,15 @@ pub(super) fn write(written: RequestWrite) -> Write {
         request.status().as_str(),
         delivery.map(DeliveryStatus::as_str),
         due_at,
-        to_json(request),
+        record(request),
         &pause_digest,
     ];
     let mut write = Write::default();
     payloads::add(&mut write, request);
     if stores_stop {
-        write.stopping = Some(Box::new(Request { payload: None, ..request.clone() }));
+        let mut stopping = Box::new(request.clone());
+        stopping.payload = None;
+        write.stopping = Some(stopping);
     }
     match precondition {
         Precondition::New { pending_limit } => {
@@ -77,6 +82,14 @@ pub(super) fn write(written: RequestWrite) -> Write {
         }
     }
     write
+}
+
+#[expect(clippy::disallowed_methods, reason = "the store keeps the raw values")]
+fn record(request: &Request) -> String {
+    let mut json = Vec::new();
+    Request::serialize(request, &mut serde_json::Serializer::new(&mut json))
+        .expect("a request has only string keys");
+    String::from_utf8(json).expect("JSON is UTF-8")
 }
 
 impl Store {

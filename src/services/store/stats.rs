@@ -89,7 +89,7 @@ fn add_cohort(write: &mut Write, request: &Request, cohort: &Cohort, counts: Cou
         write.rows.push((&AUDIENCES, params![&audience, viewers, rules]));
     }
     // Made storable here, so that counters which differ are rows which differ.
-    let own = request.context.tenant.as_deref().map(storable);
+    let own = request.tenant().map(storable);
     for ((facet, name, fact), step) in counts {
         for tenant in [None].into_iter().chain(own.clone().map(Some)) {
             let name = shorten(&storable(&name), MAX_NAME_BYTES).into_owned();

@@ -84,7 +84,11 @@ pub(super) async fn add(
     request: &Request,
 ) -> Result<(), StoreError> {
     let Some(stop) = &request.stopped_by else { return Ok(()) };
-    let context = &request.context;
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "requests are looked up by their raw thread and run"
+    )]
+    let context = request.raw_context();
     let (name, columns): (_, &[&'static str]) = match stop.scope {
         StopScope::Run => {
             (context.run.as_ref().or(context.parent_run.as_ref()), &["run", "parent_run"])

@@ -20,6 +20,7 @@ use super::http::{Problem, parse_json, parse_query};
 use crate::{
     app::{App, Submitted},
     model::{
+        domain::request::Request,
         lifecycle::Canceller,
         wire::{self, CancelScope, Cancelled, RequestFilter, Submission},
     },
@@ -65,7 +66,7 @@ async fn submit(
         Submitted::Created(request) => (StatusCode::CREATED, request),
         Submitted::Repeated(request) => (StatusCode::OK, request),
     };
-    Ok((status, Json(wire::Request::for_agent(&request))))
+    Ok((status, reply(&request)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -90,7 +91,7 @@ async fn get_request(
     let WaitQuery { wait } = parse_query(&query.unwrap_or_default())?;
     let max_wait = Duration::from_secs(wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS));
     let request = gateway.app.wait(signed.visibility(), id, max_wait, &gateway.stopping).await?;
-    Ok(Json(wire::Request::for_agent(&request)))
+    Ok(reply(&request))
 }
 
 /// Cancel a request
@@ -107,7 +108,7 @@ async fn cancel_request(
         .app
         .cancel(signed.visibility(), signed.request_for("cancel")?, Canceller::Agent)
         .await?;
-    Ok(Json(wire::Request::for_agent(&request)))
+    Ok(reply(&request))
 }
 
 /// Cancel a run with its sub-agents' runs, or a thread
@@ -135,4 +136,9 @@ async fn cancel_run_or_thread(
         _ => return Err(Problem::invalid("Give exactly one of run and thread.")),
     };
     Ok(Json(Cancelled { cancelled }))
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the agent's own reply")]
+fn reply(request: &Request) -> Json<wire::Request> {
+    Json(wire::Request::for_agent(request))
 }

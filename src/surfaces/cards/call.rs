@@ -236,13 +236,13 @@ pub fn public_asker(part: &Part) -> Block {
 /// Who is asking, and for whom.
 pub fn asker(request: &Request) -> Block {
     let mut spans = vec![plain("Agent "), strong(&request.agent)];
-    if let Some(requester) = &request.context.requested_by {
+    if let Some(requester) = request.requested_by() {
         spans.extend([plain(", for "), strong(requester)]);
     }
-    if let Some(tenant) = &request.context.tenant {
+    if let Some(tenant) = request.tenant() {
         spans.extend([plain(", tenant "), Span::Code(excerpt(tenant, 100))]);
     }
-    if request.context.parent_run.is_some() {
+    if request.shown_context().parent_run.is_some() {
         spans.push(plain(", as a sub-agent"));
     }
     Block::Line(spans)

@@ -26,11 +26,8 @@ impl Chat {
         failures: u32,
     ) -> anyhow::Result<JobResult> {
         let request = self.app.request(Visibility::All, id).await?;
-        let (Some(messenger), Some(requester)) =
-            (self.messenger(near), &request.context.requested_by)
-        else {
-            return Ok(JobResult::default());
-        };
+        let Some(messenger) = self.messenger(near) else { return Ok(JobResult::default()) };
+        let Some(requester) = request.requested_by() else { return Ok(JobResult::default()) };
         let error = match self.app.account(requester, near).await {
             // The requester has no account on this platform, as with a customer.
             Ok(None) => return Ok(JobResult::default()),

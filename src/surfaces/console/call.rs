@@ -203,7 +203,7 @@ impl Controls {
     fn of(request: &Request, call: &Call, visitor: &Visitor, focus: &Focus) -> Option<Self> {
         let person = &visitor.person;
         let terms = request.requirement(call)?;
-        let may_approve = terms.may_approve(person, request.context.requested_by.as_deref());
+        let may_approve = terms.may_approve(person, request.requested_by());
         let has_voted = call.votes.iter().any(|vote| vote.person.actor == person.actor);
         let obstacle = may_approve.clone().err().or(has_voted.then_some(Refusal::AlreadyVoted));
         let must_read = call.arguments.conceals() && focus.details.is_none();

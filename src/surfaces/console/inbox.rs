@@ -76,7 +76,7 @@ impl Row {
             request: request.id.clone(),
             position,
             agent: request.agent.clone(),
-            requester: request.context.requested_by.clone(),
+            requester: request.requested_by().map(str::to_owned),
             reason: reason.map(|text| excerpt(text.as_str(), PREVIEW_BYTES)),
             arguments: if may_tick { lines } else { shorten(&lines, PREVIEW_BYTES).into_owned() },
             badges: Badge::of(call),

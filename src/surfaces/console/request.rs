@@ -83,12 +83,12 @@ pub async fn draw(
     let calls =
         request.placed_calls().map(|(at, call)| CallPanel::of(request, at, call, visitor, focus));
     let context = [
-        ("Agent", Some(&request.agent)),
-        ("Requested by", request.context.requested_by.as_ref()),
-        ("Tenant", request.context.tenant.as_ref()),
-        ("Thread", request.shown_context().thread.as_ref()),
-        ("Run", request.shown_context().run.as_ref()),
-        ("Parent run", request.shown_context().parent_run.as_ref()),
+        ("Agent", Some(request.agent.as_str())),
+        ("Requested by", request.requested_by()),
+        ("Tenant", request.tenant()),
+        ("Thread", request.shown_context().thread.as_deref()),
+        ("Run", request.shown_context().run.as_deref()),
+        ("Parent run", request.shown_context().parent_run.as_deref()),
     ];
     let page = RequestPage {
         frame,

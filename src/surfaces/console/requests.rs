@@ -53,7 +53,7 @@ impl Summary {
             },
             state: Badge::status(status, words),
             agent: request.agent.clone(),
-            requester: request.context.requested_by.clone().unwrap_or_default(),
+            requester: request.requested_by().unwrap_or_default().to_owned(),
             created_at: request.created_at,
         }
     }

@@ -40,7 +40,9 @@ impl WebhookSender {
     }
 
     async fn call_back(&self, agent: &Agent, request: &Request) -> AttemptResult {
-        let body = request.payload.as_ref().and_then(|payload| payload.callback_body.clone());
+        #[expect(clippy::disallowed_methods, reason = "this is the agent's callback")]
+        let body =
+            request.payload.as_ref().and_then(|payload| payload.expose().callback_body.clone());
         let post = match body {
             _ if request.delivery.in_doubt => Err("the agent is no longer resumed directly".into()),
             None => Err("the callback's body has been erased".into()),
@@ -59,7 +61,11 @@ impl WebhookSender {
         body: String,
     ) -> Result<reqwest::RequestBuilder, String> {
         let resume = agent.resume.as_ref().ok_or("the agent no longer has a resume_url")?;
-        let (url, headers) = resume.fill(&request.context, &request.calls[0].id)?;
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "this is the address of the agent's callback"
+        )]
+        let (url, headers) = resume.fill(request.raw_context(), &request.calls[0].id)?;
         let post = self.http.post(url).timeout(resume.timeout).headers(headers);
         let secrets = agent.secrets_at(self.app.clock.now());
         Ok(self.signed(post, secrets, &request.delivery_id(), body))

@@ -117,6 +117,7 @@ impl WebhookSender {
         endpoint: &dyn Endpoint,
         request: &Request,
     ) -> Result<reqwest::RequestBuilder, String> {
+        #[expect(clippy::disallowed_methods, reason = "this is the agent's callback")]
         let (format, decided) = Decided::of(request).ok_or("the request holds no pause")?;
         let profile = agent.profile.as_ref().filter(|it| it.format.name() == format.name());
         let settings = profile.and_then(|profile| profile.direct.as_ref());

@@ -173,7 +173,8 @@ impl Run<'_> {
     /// Returns how the call was approved, if it was.
     fn check(&self) -> Option<(Via, bool, usize)> {
         let call = &self.request.calls[0];
-        let raw = &self.request.payload.as_ref().unwrap().calls[0].arguments;
+        #[expect(clippy::disallowed_methods, reason = "the test checks what the agent would run")]
+        let raw = &self.request.payload.as_ref().unwrap().expose().calls[0].arguments;
         assert_eq!(raw.text(), format!(r#"{{"amount":{}}}"#, self.amount));
         let is_approved = call.status() == CallStatus::Approved;
         assert_eq!(is_approved, suffices(self.amount, &self.voters), "{:?}", self.voters);
