@@ -11,7 +11,7 @@ use super::{
 /// A part of the old arguments, as it was shown and as it really is.
 type Old<'a> = Option<(&'a Json, &'a Json)>;
 
-/// `shown` is `raw`, masked. The error names the place of a mask that stands for nothing.
+/// `shown` is `raw`, masked. The error names the place of a mask that matches no hidden value.
 pub fn restore(edited: &Json, shown: &Json, raw: Source, masker: &Masker) -> Result<Json, String> {
     restore_part(edited, Some((shown, raw.json)), masker, raw.unmask).map_err(|mut path| {
         path.reverse();
@@ -72,8 +72,8 @@ fn restore_part(
     }
 }
 
-/// An item that moved is known by being the only one that looks like it. Any other keeps its
-/// position, provided that the list kept its length. No old item serves twice.
+/// Pairs each edited item with an old one: the only old item that was shown the same, or else the
+/// one at its position if the list kept its length. Each old item is used at most once.
 fn counterparts<'a>(items: &[Json], old: Old<'a>) -> Vec<Old<'a>> {
     let Some((Json::Array(shown), Json::Array(raw))) = old else { return vec![None; items.len()] };
     let mut lookalikes = std::collections::HashMap::<_, Vec<usize>>::new();

@@ -9,6 +9,7 @@ mod programs;
 mod rewrite;
 mod separators;
 mod shapes;
+mod sql;
 #[cfg(test)]
 mod tests;
 mod urls;
@@ -85,16 +86,16 @@ impl<'a> From<&'a Json> for Source<'a> {
 /// A part of a text that is hidden.
 struct Span {
     at: Range<usize>,
-    /// It may be more than a secret, such as a command.
+    /// The hidden text may be more than a secret, such as a command, so the call counts as cut.
     conceals: bool,
 }
 
 #[derive(Default)]
 struct Findings {
     spans: Vec<Span>,
-    /// The names that are given a value which is, or stands for, a secret.
+    /// The names that are assigned a secret, or a variable that may hold one.
     holders: Vec<Range<usize>>,
-    /// Where a value starts that stands in the place of a secret.
+    /// The offsets at which a secret is expected, such as after `Bearer`.
     references: Vec<usize>,
 }
 
@@ -105,6 +106,7 @@ impl Findings {
         shapes::find_tokens(text, &mut found.spans);
         shapes::find_private_keys(text, &mut found.spans);
         urls::find(text, &mut found);
+        sql::find(text, names, &mut found);
         named::find(text, names, &mut found);
         if !lead.is_empty() {
             let mut led = Self::default();
@@ -202,7 +204,7 @@ impl Masker {
         Rewrite::masking(self, source.into())
     }
 
-    /// What Details shows an eligible person: only the masks that conceal are lifted.
+    /// What Details shows an eligible person. It lifts only the masks that may hide a command.
     pub fn unconcealed<'a>(&self, source: impl Into<Source<'a>>) -> Json {
         Rewrite::unconcealing(self, source.into())
     }
@@ -212,13 +214,13 @@ impl Masker {
         self.spans("", text, unmask).into_iter().map(|span| span.at).collect()
     }
 
-    /// As [`Self::hidden_in`], less the secrets that are only repeated there.
+    /// Like [`Self::hidden_in`], but without the repeats of secrets that were found elsewhere.
     pub fn found_in(&self, text: &str, unmask: &[String]) -> Vec<Range<usize>> {
         let spans = merged(Findings::of("", text, self.names(unmask)).spans);
         spans.into_iter().map(|span| span.at).collect()
     }
 
-    /// What each mask in `shown` stands for, if that is how `raw` is masked.
+    /// The value behind each mask in `shown`, or `None` if masking `raw` does not give `shown`.
     pub fn hidden_values<'t>(
         &self,
         shown: &str,
@@ -229,7 +231,7 @@ impl Masker {
         if cover(raw, &spans) != shown {
             return None;
         }
-        // A mask that the agent wrote itself stands for its own letters.
+        // Where the agent itself wrote `[hidden]`, that text is the value.
         let mut values = Vec::new();
         let mut done = 0;
         for Span { at, .. } in spans {

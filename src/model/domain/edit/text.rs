@@ -12,7 +12,7 @@ struct Place<'a> {
     name: &'a str,
 }
 
-/// `None` if it is unclear what a mask stands for, or if its value would be shown where it now is.
+/// Returns `None` if a mask matches no hidden value, or if the edit would expose that value.
 pub fn restore(
     edited: &str,
     shown: &str,
@@ -58,8 +58,8 @@ fn places(text: &str) -> Vec<Place<'_>> {
     places.collect()
 }
 
-/// For each new mask, the old one that it is. A mask is known by its line, else by its name, else
-/// by its order if none was added or removed. No old mask serves twice.
+/// Matches each new mask to an old one: first by its line, then by its name, and last by its order
+/// if no mask was added or removed. Each old mask is used at most once.
 fn origins(old: &[Place], new: &[Place]) -> Option<Vec<usize>> {
     let mut origins = vec![None; new.len()];
     let mut is_used = vec![false; old.len()];

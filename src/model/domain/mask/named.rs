@@ -1,7 +1,7 @@
 //! Secrets that follow a name: variables, options, headers, queries, SQL, JSON and YAML.
 //!
-//! One pass reads the words. What it reads ahead is then skipped, or is bounded by a constant or
-//! by the next quotation mark or space, so the time is linear.
+//! The scan takes linear time, because it visits each word once. Any look-ahead is either skipped
+//! afterwards, or stops at a fixed length, the next quotation mark or the next space.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -11,10 +11,10 @@ use super::{
     Findings, Span,
     names::{Kind, Names},
     programs::{Program, ends_a_command},
-    separators::{self, Form, pattern, quote},
+    separators::{self, Form, pattern, quote, skip_blanks, trim_blanks},
     values::{
-        has_both_cases, is_base64, is_identifier_char, is_made_of_words, is_ordinary, is_plain,
-        is_plain_unquoted, is_random, is_reference, is_unlike_a_word,
+        has_both_cases, is_base64, is_identifier_char, is_made_of_words, is_mixed, is_ordinary,
+        is_plain, is_plain_unquoted, is_random, is_reference, is_unlike_a_word,
     },
 };
 
@@ -25,7 +25,7 @@ const MAX_JUDGED_BYTES: usize = 200;
 static CLUES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"pass|pw|secret|token|key|auth|bearer|credential|cookie|card|cc.?num|cv[vc]|sig|_pat",
-        r"|identified|curl|-u|mysql|mariadb|mongosh|login|redis-cli",
+        r"|identified|curl|-u|mysql|mariadb|mongosh|login|redis-cli|sqlcmd|bcp|osql|sudo",
     ))
 });
 
@@ -35,10 +35,22 @@ static LATER_NAME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static READS_A_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"^["']? ?\| ?(?:[^|;&\n]{0,80}--(?:password-stdin|with-token)|(?:sudo )?chpasswd)"#)
+    pattern(concat!(
+        r#"^["']? ?\| ?(?:[^|;&\n]{0,80}--(?:password-stdin|with-token)|(?:sudo )?chpasswd"#,
+        r"|sudo (?:-\w{1,8} (?:\w{1,32} )??){0,4}?(?:(?-i:-[a-zA-Z]{0,4}S)|--stdin))",
+    ))
 });
 
-/// Few sentences lack all of these.
+/// What stands between `auth` and the password in `auth=("bob", "…")`.
+static USER_OF_A_PAIR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^[\\"']{0,4} ?[=:]? ?[(\[]\s{0,40}[\w\\"'.@+-]{1,80} ?,\s{0,40}"#));
+
+/// A line such as `[client]`, which starts a section of an INI file.
+static SECTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?:^|\n|\\n| ["'])[ \t]*\[[a-z][\w .:-]{0,60}\][ \t]*(?:\r?\n|\\[rn])"#)
+});
+
+/// A value that holds one of these words is taken for a sentence.
 const SMALL_WORDS: &[&str] = &[
     "the", "a", "an", "to", "of", "for", "is", "be", "or", "and", "if", "not", "in", "user",
     "password",
@@ -48,6 +60,8 @@ struct Scan<'a> {
     text: &'a str,
     names: Names<'a>,
     program: Program,
+    /// Where the first section of an INI file starts.
+    first_section: Option<usize>,
     found: &'a mut Findings,
 }
 
@@ -61,14 +75,25 @@ pub fn find(text: &str, names: Names, found: &mut Findings) {
     if names.redact.is_empty() && !CLUES.is_match(text.as_bytes()) {
         return;
     }
-    let mut scan = Scan { text, names, program: Program::Other, found };
+    let first_section = SECTION.find(text.as_bytes()).map(|section| section.start());
+    let mut scan = Scan { text, names, program: Program::Other, first_section, found };
     let mut previous = 0..0;
     let mut done = 0;
+    let mut is_comment = false;
     while let Some(word) = next_word(text, done) {
         let gap = &text[done..word.start];
         if ends_a_command(gap) {
             scan.program = Program::Other;
         }
+        // After other punctuation, a word may be another command and not the token.
+        if scan.program == Program::VaultLogin && gap.contains(['(', '`', '&', '<', '>']) {
+            scan.program = Program::Other;
+        }
+        is_comment = match gap.rsplit_once('\n') {
+            Some((_, line)) => line.contains('#'),
+            None => is_comment || gap.contains('#'),
+        };
+        let known = scan.found.spans.len();
         let mut name = word.clone();
         let is_second_word =
             ["key", "number"].iter().any(|second| text[word.clone()].eq_ignore_ascii_case(second));
@@ -76,6 +101,10 @@ pub fn find(text: &str, names: Names, found: &mut Findings) {
             name.start = previous.start;
         }
         let end = scan.option(word.clone()).or_else(|| scan.named(name));
+        // A comment ends with its line, even after a backslash, so the next line is a command.
+        if is_comment && end.is_some_and(|end| text[word.start..end].contains('\n')) {
+            scan.found.spans[known..].iter_mut().for_each(|span| span.conceals = true);
+        }
         if text[word.end..].starts_with(' ') {
             scan.program = scan.program.after(&text[word.clone()]);
         }
@@ -97,7 +126,8 @@ impl Scan<'_> {
     fn option(&mut self, word: Range<usize>) -> Option<usize> {
         let name = &self.text[word.clone()];
         let after = &self.text[word.end..];
-        let next = word.end + 1;
+        let before = &self.text[..word.start];
+        let next = self.text.len() - skip_blanks(after.strip_prefix('=').unwrap_or(after)).len();
         let is_short_options = name.starts_with('-') && !name.starts_with("--");
         match (self.program, name) {
             (_, "-u" | "--user" | "--proxy-user") if after.starts_with([' ', '=']) => {
@@ -111,16 +141,38 @@ impl Scan<'_> {
             (Program::Curl, _) if name.starts_with("-u") => {
                 self.user_and_password(word.start + 2, true)
             }
-            (Program::Login, "-p") | (Program::Redis, "-a") if after.starts_with(' ') => {
+            (Program::Login, "-p") | (Program::Redis, "-a") | (Program::SqlServer, "-P")
+                if after.starts_with(' ') =>
+            {
                 self.secret(next, name, Kind::Password, Form::Setting)
             }
             (Program::Mysql | Program::Login, _) if name.starts_with("-p") => {
                 self.secret(word.start + 2, name, Kind::Password, Form::Setting)
             }
+            (Program::SqlServer, _) if name.starts_with("-P") => {
+                self.secret(word.start + 2, name, Kind::Password, Form::Setting)
+            }
+            (Program::Curl, _)
+                if is_short_options && name.ends_with('b') && after.starts_with(' ') =>
+            {
+                self.cookies(next)
+            }
+            (Program::VaultLogin, _)
+                if before.ends_with([' ', '\n', '"', '\''])
+                    && !name.starts_with('-')
+                    && !after.starts_with('=')
+                    && !is_made_of_words(name) =>
+            {
+                self.secret(word.start, "token", Kind::Token, Form::Setting)
+            }
+            (_, "key") if before.ends_with(['?', '&']) && after.starts_with('=') => {
+                self.secret(word.end + 1, name, self.names.query_key_kind()?, Form::Setting)
+            }
+            _ if name.ends_with("auth") || name.ends_with("Auth") => self.second_of_a_pair(word),
             (Program::Sql, "BY" | "by") if after.starts_with(" '") || after.starts_with(" \"") => {
                 self.secret(next, name, Kind::Password, Form::Code)
             }
-            (_, "echo") if after.starts_with(' ') => self.piped_password(next),
+            (_, "echo" | "printf") if after.starts_with(' ') => self.piped_password(next),
             (_, "value") => self.value_before_its_name(word),
             _ => None,
         }
@@ -134,6 +186,15 @@ impl Scan<'_> {
         let start = text.len() - value.len();
         if form == Form::Block {
             return self.block(before, start);
+        }
+        if form == Form::Code && self.is_ini_setting(&word) {
+            let word_end = value.bytes().take(MAX_JUDGED_BYTES).position(|it| b" \n".contains(&it));
+            let has_more_words = word_end.is_some_and(|end| {
+                value[end..]
+                    .strip_prefix(' ')
+                    .is_some_and(|it| it.starts_with(char::is_alphanumeric))
+            });
+            form = if has_more_words { Form::Line } else { Form::Setting };
         }
         let is_sql = self.program == Program::Sql || name == "PASSWORD";
         if form == Form::Adjacent && is_sql && !quote(value).is_empty() {
@@ -160,7 +221,29 @@ impl Scan<'_> {
         end.or_else(|| self.secret(start, name, kind, form))
     }
 
+    /// In an INI file, a bare word after `name =` is a value and not a variable.
+    fn is_ini_setting(&self, name: &Range<usize>) -> bool {
+        let before = self.text[..name.start].trim_end_matches([' ', '\t']);
+        self.first_section.is_some_and(|section| section < name.start)
+            && (before.ends_with('\n') || before.ends_with(r"\n"))
+    }
+
+    fn second_of_a_pair(&mut self, word: Range<usize>) -> Option<usize> {
+        let start = word.end + USER_OF_A_PAIR.find(&self.text.as_bytes()[word.end..])?.end();
+        let Value { at, is_quoted } = self.value_at(start)?;
+        let after = &self.text[at.end..];
+        if !is_quoted || !after[quote(after).len()..].trim_start().starts_with([')', ']']) {
+            return None;
+        }
+        self.secret(start, "auth", Kind::Password, Form::Code)
+    }
+
     fn secret(&mut self, start: usize, name: &str, kind: Kind, form: Form) -> Option<usize> {
+        if form.assigns()
+            && let Some(length) = bracketed_password(name, &self.text[start..])
+        {
+            return self.hide(start..start + length, true);
+        }
         let Value { at, is_quoted } = self.value_at(start)?;
         let (before, value) = (&self.text[..start], &self.text[at.clone()]);
         let is_long_word = !is_quoted && value.len() > MAX_JUDGED_BYTES;
@@ -174,13 +257,12 @@ impl Scan<'_> {
             return None;
         }
         // In a shell, `NAME= word` runs the word.
-        let assigned = before.trim_end_matches([' ', '\t']).strip_suffix('=');
-        let is_run = before.ends_with([' ', '\t'])
-            && assigned.is_some_and(|name| name.ends_with(is_identifier_char));
+        let assigned = trim_blanks(before).strip_suffix('=');
+        let is_spaced = trim_blanks(before).len() < before.len();
+        let is_run = is_spaced && assigned.is_some_and(|name| name.ends_with(is_identifier_char));
         let may_be_a_target =
             form == Form::Adjacent && value.len() < 16 && !name.eq_ignore_ascii_case("bearer");
-        let is_acted_on =
-            may_be_a_target || (before.ends_with([' ', '\t']) && self.program.acts_on_words());
+        let is_acted_on = may_be_a_target || (is_spaced && self.program.acts_on_words());
         let is_one_word = if is_quoted { is_plain(value) } else { is_plain_unquoted(value) };
         self.hide(at, is_run || is_acted_on || !is_one_word)
     }
@@ -199,7 +281,7 @@ impl Scan<'_> {
             return false;
         }
         if kind == Kind::Doubtful {
-            return is_random(value);
+            return is_random(value) && (is_quoted || !is_source_code(name, value, after));
         }
         if form == Form::Prose {
             return is_unlike_a_word(value);
@@ -402,6 +484,26 @@ fn is_source_code(name: &str, value: &str, after: &str) -> bool {
         || unnumbered == name
 }
 
+/// The length of a generated password such as `Xk9(mP2q)z`, which starts like a call or an index.
+fn bracketed_password(name: &str, text: &str) -> Option<usize> {
+    let is_in_word = |byte: &u8| byte.is_ascii_graphic() && !b"\"'`\\;&|<>,".contains(byte);
+    let word = &text[..text.bytes().take(MAX_JUDGED_BYTES).take_while(is_in_word).count()];
+    let head = &word[..word.find(['(', ')', '[', ']'])?];
+    if word.starts_with(['$', '%', '{']) || word.contains("$(") || word.contains("${") {
+        return None;
+    }
+    // In source code, no letter or digit directly follows a closing bracket.
+    let mut pairs = word.as_bytes().windows(2);
+    let continues = pairs.any(|pair| b")]".contains(&pair[0]) && pair[1].is_ascii_alphanumeric());
+    let is_variable = !name.contains(char::is_lowercase);
+    let is_generated = (is_mixed(head) || (is_variable && is_mixed(word)))
+        && word.contains(['(', '['])
+        && !word.contains(['_', '.'])
+        && !word.ends_with(['(', '['])
+        && !word.contains("()");
+    (continues || is_generated).then_some(word.len())
+}
+
 /// Python and SQL put a letter before some strings.
 fn skip_string_prefix(text: &str) -> &str {
     match text.strip_prefix(['b', 'r', 'f', 'u', 'E', 'N']) {
@@ -411,7 +513,7 @@ fn skip_string_prefix(text: &str) -> &str {
 }
 
 /// The length up to the closing mark, if that is on the same line.
-fn quoted_length(text: &str, mark: &str) -> Option<usize> {
+pub fn quoted_length(text: &str, mark: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let mut at = 0;
     while at < bytes.len() && bytes[at] != b'\n' {

@@ -16,7 +16,7 @@ const CARD_ENDINGS: &[&str] = &["cardnumber", "cardno", "ccnumber", "creditcard"
 const TOKEN_ENDINGS: &[&str] =
     &["secret", "secrets", "authorization", "bearer", "credential", "credentials", "cookie"];
 
-/// These make a secret of the "key" that follows them.
+/// A "key" that follows one of these words is a secret.
 const SECRET_KEYS: &[&str] = &[
     "api",
     "access",
@@ -30,7 +30,7 @@ const SECRET_KEYS: &[&str] = &[
     "license",
     "subscription",
 ];
-/// These make an ordinary value of the "KEY" that follows them.
+/// A "KEY" that follows one of these words is not a secret.
 const ORDINARY_KEYS: &[&str] = &[
     "public",
     "pub",
@@ -85,6 +85,17 @@ const ABOUT_A_PASSWORD: &[&str] = &[
 const ENCODINGS: &[&str] =
     &["pem", "base64", "b64", "hex", "json", "value", "string", "data", "plain", "raw"];
 
+/// These say only where a secret is used or which one it is, as in `API_TOKEN_PROD`.
+const VARIANTS: &str = "prod production prd live staging stage stg dev development test testing \
+    qa uat ci local sandbox preview demo old new current backup primary secondary ro rw eu us";
+/// After a secret's name, these name a fact about the secret, as in `token_count`.
+const FACTS: &str = "id ids name names count url uri endpoint host address addr type kind file \
+    path dir arn ref version length size limit ttl at expiry expires expiration lifetime timeout \
+    header prefix hint format algorithm scope scopes owner issuer audience region provider \
+    command cmd script program helper env var fingerprint sha hash contract mint symbol";
+/// A longer name is not searched for a suffix, which bounds the work for each name.
+const MAX_SUFFIXED_BYTES: usize = 80;
+
 /// The built-in names, with what the configuration adds and takes away.
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
@@ -94,12 +105,18 @@ pub struct Names<'a> {
 }
 
 impl Names<'_> {
+    /// A bare `key` is ordinary in most places, but often an API key in a URL's query.
+    pub fn query_key_kind(&self) -> Option<Kind> {
+        let is_unmasked = self.unmask.iter().any(|key| normalise(key) == "key");
+        (!is_unmasked).then_some(Kind::Doubtful)
+    }
+
     pub fn kind(&self, name: &str) -> Option<Kind> {
         let plain = normalise(name);
         if self.redact.contains(&plain) {
             return Some(Kind::Password);
         }
-        let kind = built_in_kind(name, &plain)?;
+        let kind = built_in_kind(name, &plain).or_else(|| suffixed_kind(name))?;
         if self.unmask.iter().any(|key| normalise(key) == plain) { None } else { Some(kind) }
     }
 }
@@ -154,6 +171,41 @@ fn built_in_kind(name: &str, plain: &str) -> Option<Kind> {
     let is_doubtful = matches!(stem, "auth" | "sig" | "xamzsignature" | "xgoogsignature")
         || (is_variable && (name.ends_with("_AUTH") || name.ends_with("_PAT")));
     is_doubtful.then_some(Kind::Doubtful)
+}
+
+/// The kind of a name in which up to three words follow a secret's name.
+fn suffixed_kind(name: &str) -> Option<Kind> {
+    if name.len() > MAX_SUFFIXED_BYTES {
+        return None;
+    }
+    let mut head = name;
+    let mut is_variant = true;
+    for _ in 0..3 {
+        let (rest, suffix) = split_last_word(head)?;
+        head = rest;
+        let is_in = |list: &str| list.split(' ').any(|word| suffix.eq_ignore_ascii_case(word));
+        if suffix.contains('.') || is_in(FACTS) || ends_in(&normalise(suffix), ABOUT_A_PASSWORD) {
+            return None;
+        }
+        is_variant &= is_in(VARIANTS) || suffix.bytes().all(|byte| byte.is_ascii_digit());
+        let Some(kind) = built_in_kind(head, &normalise(head)) else { continue };
+        if is_variant {
+            return Some(kind);
+        }
+        // Source code has many names that merely start with a word such as `token`.
+        let is_specific = !name.contains(char::is_lowercase) || split_last_word(head).is_some();
+        return is_specific.then_some(Kind::Doubtful);
+    }
+    None
+}
+
+/// Splits `api_token_prod` or `apiTokenProd` before its last word.
+fn split_last_word(name: &str) -> Option<(&str, &str)> {
+    let start = 1 + name.as_bytes().windows(2).rposition(|pair| {
+        b"_-".contains(&pair[0]) || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+    })?;
+    let head = name[..start].trim_end_matches(['_', '-']);
+    (!head.is_empty()).then_some((head, &name[start..]))
 }
 
 fn ends_in(text: &str, endings: &[&str]) -> bool {

@@ -1,7 +1,8 @@
 //! What the program at the start of a command says about the words after it.
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Program {
+    #[default]
     Other,
     /// `-u user:password`.
     Curl,
@@ -11,6 +12,11 @@ pub enum Program {
     Login,
     /// `-a PASSWORD`.
     Redis,
+    /// `-P PASSWORD`.
+    SqlServer,
+    Vault,
+    /// `vault login TOKEN`.
+    VaultLogin,
     /// `PASSWORD '…'` and `IDENTIFIED BY '…'`.
     Sql,
     /// It runs the next word that is no option.
@@ -30,6 +36,9 @@ impl Program {
             _ if self == Self::Remover => self,
             "curl" => Self::Curl,
             "mysql" | "mysqldump" | "mysqladmin" | "mariadb" => Self::Mysql,
+            "sqlcmd" | "bcp" | "osql" => Self::SqlServer,
+            "vault" if matches!(self, Self::Other | Self::Wrapper) => Self::Vault,
+            "login" if self == Self::Vault => Self::VaultLogin,
             "sshpass" | "login" | "mongosh" => Self::Login,
             "redis-cli" => Self::Redis,
             "sudo" | "env" | "exec" | "nohup" | "nice" | "timeout" | "xargs" | "watch" => {
@@ -40,6 +49,23 @@ impl Program {
             "ssh" | "scp" | "sftp" | "rsync" => Self::Other,
             _ if self == Self::Wrapper && !word.starts_with('-') => Self::Other,
             _ => self,
+        }
+    }
+
+    /// The start of a command that is recognised as this program.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Other => "",
+            Self::Curl => "curl",
+            Self::Mysql => "mysql",
+            Self::Login => "login",
+            Self::Redis => "redis-cli",
+            Self::SqlServer => "sqlcmd",
+            Self::Vault => "vault",
+            Self::VaultLogin => "vault login",
+            Self::Sql => "alter",
+            Self::Wrapper => "sudo",
+            Self::Remover => "rm",
         }
     }
 

@@ -6,14 +6,15 @@ use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use super::{
     MASK, MaskedJson, Masker, Source, cover,
-    walk::{label, lead, secret_name},
+    values::is_plain,
+    walk::{Context, Siblings, leads},
 };
 use crate::model::domain::json::{Json, RawJson};
 
 pub struct Rewrite<'a> {
     masker: &'a Masker,
     unmask: &'a [String],
-    /// Text stays as it is where a mask would conceal.
+    /// Whether to leave out the masks that may hide more than a secret.
     keeps_concealed: bool,
     conceals: Cell<bool>,
 }
@@ -21,17 +22,22 @@ pub struct Rewrite<'a> {
 impl<'a> Rewrite<'a> {
     pub fn masking(masker: &'a Masker, Source { json, unmask }: Source<'a>) -> MaskedJson {
         let rewrite = Self { masker, unmask, keeps_concealed: false, conceals: Cell::new(false) };
-        let json = RawJson::of(&Rewritten { rewrite: &rewrite, lead: String::new(), value: json });
+        let json = rewrite.apply(json);
         MaskedJson { json, conceals: rewrite.conceals.get() }
     }
 
     pub fn unconcealing(masker: &'a Masker, Source { json, unmask }: Source<'a>) -> Json {
         let rewrite = Self { masker, unmask, keeps_concealed: true, conceals: Cell::new(false) };
-        let json = RawJson::of(&Rewritten { rewrite: &rewrite, lead: String::new(), value: json });
+        let json = rewrite.apply(json);
         json.parse().expect("masking keeps keys unique and adds no depth")
     }
 
-    /// Notes a mask, and returns whether it is applied.
+    fn apply(&self, value: &Json) -> RawJson {
+        let context = Context::default();
+        RawJson::of(&Rewritten { rewrite: self, lead: String::new(), context, value })
+    }
+
+    /// Records whether a mask makes the call count as cut, and returns whether to apply it.
     fn applies(&self, conceals: bool) -> bool {
         self.conceals.update(|so_far| so_far || conceals);
         !(conceals && self.keeps_concealed)
@@ -64,16 +70,17 @@ impl<'a> Rewrite<'a> {
     }
 }
 
-/// Goes straight to text: a second tree would double what a large call costs.
+/// Masks while it serialises, because a masked copy of the tree would double the memory used.
 struct Rewritten<'a> {
     rewrite: &'a Rewrite<'a>,
     lead: String,
+    context: Context,
     value: &'a Json,
 }
 
 impl Serialize for Rewritten<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Self { rewrite, value, .. } = *self;
+        let Self { rewrite, context, value, .. } = *self;
         let names = rewrite.masker.names(rewrite.unmask);
         match value {
             Json::String(text) => to.serialize_str(&rewrite.mask(&self.lead, text)),
@@ -81,23 +88,28 @@ impl Serialize for Rewritten<'_> {
                 same if same == *digits => value.serialize(to),
                 masked => to.serialize_str(&masked),
             },
-            Json::Array(items) => {
-                to.collect_seq(items.iter().enumerate().map(|(index, value)| Self {
+            Json::Array(items) => to.collect_seq(
+                items.iter().zip(leads(items, context, names)).map(|(value, lead)| Self {
                     rewrite,
-                    lead: lead(items, index, names),
+                    lead,
+                    context,
                     value,
-                }))
-            }
+                }),
+            ),
             Json::Object(members) => {
                 let mut object = to.serialize_map(Some(members.len()))?;
-                let label = label(members, names);
+                let siblings = Siblings::of(members, context, names);
                 for (shown, (key, value)) in rewrite.keys(members).iter().zip(members) {
-                    let Some(name) = secret_name(key, value, label, names) else {
-                        let member = Self { rewrite, lead: String::new(), value };
+                    let Some(name) = siblings.secret_name(key, value, names) else {
+                        let context = siblings.context(key);
+                        let member = Self { rewrite, lead: String::new(), context, value };
                         object.serialize_entry(shown, &member)?;
                         continue;
                     };
-                    if rewrite.applies(rewrite.doubts(name, value)) {
+                    // The agent describes the field itself, so what it types may be a command.
+                    let may_be_a_command = siblings.is_typed(key)
+                        && !matches!(value, Json::String(text) if is_plain(text));
+                    if rewrite.applies(may_be_a_command || rewrite.doubts(name, value)) {
                         object.serialize_entry(shown, MASK)?;
                     } else {
                         object.serialize_entry(shown, value)?;

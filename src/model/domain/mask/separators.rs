@@ -27,6 +27,8 @@ impl Form {
     }
 }
 
+const CONTINUATIONS: [&str; 2] = ["\\\n", "\\\r\n"];
+
 /// The `value` that follows the name in `{"name":"DB_PASSWORD","value":"…"}` and its like.
 static VALUE_LABEL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"^(?:[\s,]|\\n){1,40}\\{0,3}["']?(?:(?:--|parameter)?value|--body)\b"#)
@@ -130,6 +132,20 @@ pub fn quote(text: &str) -> &str {
     if text[backslashes..].starts_with(['"', '\'']) { &text[..=backslashes] } else { "" }
 }
 
-fn skip_blanks(text: &str) -> &str {
-    text.trim_start_matches([' ', '\t'])
+/// Skips spaces, tabs and a shell's line continuations.
+pub fn skip_blanks(text: &str) -> &str {
+    let mut rest = text.trim_start_matches([' ', '\t']);
+    while let Some(line) = CONTINUATIONS.iter().find_map(|mark| rest.strip_prefix(mark)) {
+        rest = line.trim_start_matches([' ', '\t']);
+    }
+    rest
+}
+
+/// Like [`skip_blanks`], but from the end of the text.
+pub fn trim_blanks(text: &str) -> &str {
+    let mut rest = text.trim_end_matches([' ', '\t']);
+    while let Some(line) = CONTINUATIONS.iter().find_map(|mark| rest.strip_suffix(mark)) {
+        rest = line.trim_end_matches([' ', '\t']);
+    }
+    rest
 }

@@ -125,7 +125,11 @@ pub fn find_private_keys(text: &str, spans: &mut Vec<Span>) {
         let (Some(first), Some(last)) = (lines.first(), lines.last()) else { continue };
         // Source code that only mentions both lines has no long run of base64 between them.
         let mut runs = body[..last.end].split(|c| !is_base64_char(c));
-        if runs.any(|run| run.len() >= 12 && run.contains(char::is_uppercase)) {
+        let has_long_run = runs.any(|run| run.len() >= 12 && run.contains(char::is_uppercase));
+        let is_short_key = after.starts_with("END ")
+            && lines.iter().all(|line| body[line.clone()].chars().all(is_base64_char))
+            && (is_key_line(&body[first.clone()]) || first.len() >= 8);
+        if has_long_run || is_short_key {
             let start = text.len() - rest.len();
             let conceals = !lines.iter().all(|line| is_key_line(&body[line.clone()]));
             spans.push(Span { at: start + first.start..start + last.end, conceals });

@@ -184,6 +184,138 @@ fn a_value_is_known_by_the_name_beside_it_in_an_object_or_a_list() {
     }
 }
 
+#[track_caller]
+fn assert_hides_in_json(secret: &str, forms: &[&str]) {
+    for form in forms {
+        assert_eq!(mask(&form.replace('§', secret)), (form.replace('§', MASK), false));
+    }
+}
+
+#[test]
+fn a_secret_name_may_have_a_suffix() {
+    for name in [
+        "API_TOKEN_PROD",
+        "GITHUB_TOKEN_CI",
+        "API_KEY_STAGING",
+        "CLIENT_SECRET_DEV",
+        "api_token_prod",
+        "apiKeyProdEu",
+        "API_KEY_ACME",
+    ] {
+        assert_hides(SECRET, &[&format!("export {name}=§")]);
+        assert_hides_in_json(SECRET, &[&format!(r#"{{"env":{{"{name}":"§"}}}}"#)]);
+    }
+    for name in [
+        "token_count",
+        "secret_name",
+        "api_key_id",
+        "token_url",
+        "SECRET_NAME_PROD",
+        "page_token_new",
+    ] {
+        assert_hides("", &[&format!("{name}={SECRET}")]);
+        assert_hides_in_json("", &[&format!(r#"{{"{name}":"{SECRET}"}}"#)]);
+    }
+}
+
+#[test]
+fn a_value_may_follow_a_line_continuation() {
+    assert_hides(
+        SECRET,
+        &["tool --password \\\n§", "tool --token \\\r\n  § -v", "curl -u \\\n  bob:§ a.example"],
+    );
+    for text in ["PASSWORD= \\\nwipe2disk", "rm -- --token \\\nwipe2disk"] {
+        assert!(command(text).1, "{text}");
+    }
+}
+
+#[test]
+fn a_generated_password_is_not_taken_for_code_or_a_path() {
+    for password in ["Xk9(mP2q)z", "Xk9[mP2q]z", "Xk9(mP2q", "Xk9)mP2q", "Xk9[mP2q]"] {
+        for form in ["DB_PASSWORD=§ ./run", "cat > .env <<'EOF'\nDB_PASSWORD=§\nEOF"] {
+            assert_eq!(command(&form.replace('§', password)), (form.replace('§', MASK), true));
+        }
+    }
+    assert_hides(&format!("/{SECRET}"), &["DB_PASSWORD=§"]);
+    assert_hides("", &["DB_PASSWORD=/run/secrets/db1", "f(password=sha256(raw), token=rows[0])"]);
+}
+
+#[test]
+fn a_word_in_an_ini_file_is_a_value() {
+    assert_hides(
+        "correcthorse",
+        &["[client]\npassword = §", "[a]\r\nuser = b\r\npassword = §\r\nport = 1"],
+    );
+    assert_hides("", &["user = name\npassword = entered"]);
+}
+
+#[test]
+fn an_argument_list_is_read_as_its_command() {
+    assert_hides_in_json(
+        SECRET,
+        &[
+            r#"{"command":"mysql","args":["-p§"]}"#,
+            r#"{"argv":["docker","login","-p","§"]}"#,
+            r#"{"args":["-S","db","-P","§"],"command":"/opt/bin/sqlcmd"}"#,
+            r#"["vault","login","§"]"#,
+            r#"{"command":"docker","args":["run","-p","8080:80"]}"#,
+        ],
+    );
+}
+
+#[test]
+fn what_a_browser_types_into_a_secret_field_is_hidden() {
+    assert_hides_in_json(
+        SECRET,
+        &[
+            r#"{"element":"Password field","ref":"e5","text":"§"}"#,
+            r##"{"selector":"#password","text":"§"}"##,
+            r#"{"selector":"input[name='api_key']","value":"§"}"#,
+            r#"{"element":"Search box","text":"password"}"#,
+        ],
+    );
+    assert!(mask(r#"{"element":"Password field","text":"rm -rf /"}"#).1);
+}
+
+#[test]
+fn an_enclosing_object_can_make_a_value_secret() {
+    assert_hides_in_json(
+        "4111111111111111",
+        &[r#"{"card":{"number":"§"},"order":{"number":"12"}}"#],
+    );
+    let secret = format!(r#"{{"kind":"Secret","stringData":{{"db":"{SECRET}"}}}}"#);
+    assert_eq!(mask(&secret), (r#"{"kind":"Secret","stringData":"[hidden]"}"#.into(), false));
+    assert_hides_in_json("", &[r#"{"kind":"ConfigMap","data":{"db":"shop"}}"#]);
+}
+
+#[test]
+fn a_secret_is_known_by_its_place_in_a_command() {
+    assert_hides(
+        SECRET,
+        &[
+            r#"curl -b "session=§" a.example"#,
+            "curl -b jar.txt 'https://a.example/?key=§&q=1' https://a.example/?key=name",
+            r#"echo "§" | sudo -S apt update"#,
+            "sqlcmd -S db -U sa -P §",
+            "vault login -no-print §",
+            "vault login -method=userpass username=bob password=§",
+            r#"get(url, auth=("bob","§"))"#,
+            "HTTPBasicAuth(user, '§')",
+            "INSERT INTO users (name, password) VALUES ('bob','§')",
+            "insert into u (a, `api_key`, b) values (f(1, 2), '§', 'x'),\n('a,b', '§', 'y');",
+        ],
+    );
+    assert_hides("", &["echo reboot | sudo -s"]);
+}
+
+#[test]
+fn a_private_key_with_a_short_body_is_masked() {
+    assert_hides(
+        "madeUpAAAA",
+        &["-----BEGIN RSA PRIVATE KEY-----\n§\n-----END RSA PRIVATE KEY-----"],
+    );
+}
+
 #[test]
 fn ordinary_keys_are_shown() {
     for text in [
@@ -258,6 +390,11 @@ fn what_will_run_is_visible_or_the_call_is_cut() {
         "curl https://a:b@§/@good.example",
         "curl https://a:1#§@good.example",
         "UPDATE users SET token=abc123,§=1",
+        "# tool --password \\\n§",
+        "vault login $( § )",
+        "vault login & §",
+        "# (password) values (\n'§'",
+        "-----BEGIN PRIVATE KEY-----\n§\n-----END PRIVATE KEY-----",
         pem,
     ];
     for form in forms {
@@ -350,6 +487,7 @@ fn any_mix_of_names_and_punctuation_is_masked_without_a_panic() {
 
     let pieces = "token|PASSWORD|Cookie|Authorization|Bearer |cvv|value|name|key|curl |mysql |-u|-p\
         |-u |=|:|: | |\n|\"|'|\\|\\n|,|;|&|$|${|<|>|(|[|{|@|/|://|é|密|\u{2003}|123|a1b2c3d4e5|b|.\
+        |(pwd) values (|)|auth=(|_prod|[a]\n|vault login |\\\n\
         |ghp_|eyJ|-----BEGIN PRIVATE KEY-----|-----END |MADEupMADEup0123|[hidden]";
     let pieces: Vec<&str> = pieces.split('|').chain(["|"]).collect();
     let mut random = StdRng::seed_from_u64(12);

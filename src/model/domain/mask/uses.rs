@@ -1,7 +1,7 @@
 //! Whether a request could run a hidden value, or act on it as anything but a secret.
 //!
-//! No parser could settle this for every language, so a doubt counts as a yes. That costs the
-//! reviewer one more click.
+//! No parser could settle this for every language, so a doubtful call counts as cut, and its
+//! reviewer has to open Details.
 
 use std::{collections::HashSet, sync::LazyLock};
 

@@ -69,7 +69,10 @@ pub fn is_reference(value: &str) -> bool {
 
 /// Whether it is a keyword, a version, a path, an address or only punctuation.
 pub fn is_ordinary(value: &str) -> bool {
-    let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start));
+    // A generated password may start with a slash, but a top-level folder's name is not random.
+    let top = value.strip_prefix('/').and_then(|rest| rest.split('/').next()).unwrap_or_default();
+    let is_generated = is_random(top) || is_mixed(top);
+    let is_path = !is_generated && ["/", "./", "../", "~/"].iter().any(|it| value.starts_with(it));
     let is_version = value.matches('.').count() == 2
         && value.chars().all(|c| c.is_ascii_digit() || ".^~>=".contains(c));
     value == MASK
@@ -119,6 +122,11 @@ pub fn is_base64(value: &str) -> bool {
         && capitals * 4 >= value.len()
         && has_both_cases(value)
         && value.chars().all(|c| c.is_ascii_alphanumeric() || "+/=_-".contains(c))
+}
+
+/// Whether it has small letters, capitals and digits, as a generated password does.
+pub fn is_mixed(value: &str) -> bool {
+    has_both_cases(value) && value.contains(|c: char| c.is_ascii_digit())
 }
 
 pub fn has_both_cases(value: &str) -> bool {
