@@ -68,7 +68,7 @@ impl App {
         loop {
             let mut page = self.store.grants(&window, self.clock.now()).await?;
             let config = self.config();
-            page.iter_mut().for_each(|grant| config.apply_audience_to_grant(grant));
+            page.iter_mut().for_each(|grant| config.prepare_grant(grant));
             let is_last = page.len() < window.limit;
             window.after = page.last().map(|grant| grant.id.clone());
             shown.extend(page.into_iter().filter(&is_shown));
@@ -87,7 +87,7 @@ impl App {
         by: Revoker<'_>,
     ) -> Result<Grant, AppError> {
         let mut grant = self.store.grant(id, self.clock.now()).await?;
-        grant.iter_mut().for_each(|grant| self.config().apply_audience_to_grant(grant));
+        grant.iter_mut().for_each(|grant| self.config().prepare_grant(grant));
         let grant = grant.filter(sees).ok_or(AppError::NoSuchGrant)?;
         let (actor, via) = match by {
             Revoker::Admin(name) => (name, Via::Admin),
@@ -117,7 +117,9 @@ impl App {
         actor: Option<&str>,
         via: Via,
     ) -> Result<Committed, StoreError> {
-        let detail = Detail::Revoked(GrantFacts::of(grant));
+        let mut shown = grant.clone();
+        shown.mask_again(&self.config().policy);
+        let detail = Detail::Revoked(GrantFacts::of(&shown));
         let entry = AuditEntry::new(self.clock.now(), &detail).about_grant(grant);
         self.store.revoke(&grant.id, entry.by(actor, via)).await
     }

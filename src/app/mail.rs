@@ -28,7 +28,7 @@ impl App {
     ) -> Result<Vec<Request>, StoreError> {
         let mut requests = self.store.requests_by_id(ids).await?;
         requests.retain(|request| self.clock.now() < request.expires_at);
-        requests.iter_mut().for_each(|request| config.apply_audiences(request));
+        requests.iter_mut().for_each(|request| config.prepare_request(request));
         Ok(requests)
     }
 

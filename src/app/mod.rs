@@ -124,7 +124,7 @@ impl App {
         let found = if is_request_id(id) { self.store.request(id).await? } else { None };
         let mut request =
             found.filter(|request| visibility.covers(request)).ok_or(AppError::NotFound)?;
-        self.config().apply_audiences(&mut request);
+        self.config().prepare_request(&mut request);
         Ok(request)
     }
 

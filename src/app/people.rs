@@ -66,7 +66,7 @@ impl App {
             may_have_more = page.len() == INBOX_PAGE;
             window.after = page.last().map(|request| request.id.clone());
             for mut request in page {
-                config.apply_audiences(&mut request);
+                config.prepare_request(&mut request);
                 if now < request.expires_at && request.waits_for(person) {
                     requests.extend(Part::whole(request).seen_by(person));
                 }

@@ -70,7 +70,9 @@ impl App {
         if last.is_none_or(|last| last.policy_digest != config.policy.digest) {
             self.audit_policy(&config).await?;
         }
-        self.refresh_agents().await.map(drop)
+        let mut registered = self.config.registered.lock().await;
+        *registered = self.store.registrations(self.clock.now()).await?;
+        self.put_in_force(config.with_registered(&registered)).await
     }
 
     /// Switches to a new configuration file. On any error, the current configuration stays.
@@ -89,8 +91,7 @@ impl App {
         // Audit the reload even if the digest is the same, as it omits secrets and addresses.
         self.audit_policy(&next).await?;
         self.end_sessions_of_the_removed(&next).await?;
-        self.config.replace(next);
-        Ok(())
+        Ok(self.put_in_force(next).await?)
     }
 
     /// Loads the registered agents from the database into the configuration, and returns both.
@@ -98,8 +99,15 @@ impl App {
         let mut registered = self.config.registered.lock().await;
         let stored = self.store.registrations(self.clock.now()).await?;
         if stored != *registered {
-            self.config.replace(self.config().with_registered(&stored));
+            self.put_in_force(self.config().with_registered(&stored)).await?;
             registered.clone_from(&stored);
+        }
+        // Another replica may have begun an epoch.
+        let history = self.store.restrictions().await?;
+        if !self.config().has_history(&history) {
+            let mut next = Config::clone(&self.config());
+            next.set_history(history);
+            self.config.replace(next);
         }
         Ok((self.config(), stored))
     }
@@ -114,6 +122,18 @@ impl App {
             }
             let _ = tokio::time::timeout(LOOK_AGAIN, changed).await;
         }
+    }
+
+    /// Its restrictions are stored first, so that no later configuration can undo them.
+    async fn put_in_force(&self, mut next: Config) -> Result<(), StoreError> {
+        next.set_history(self.store.restrictions().await?);
+        let rows = next.new_epoch();
+        if !rows.is_empty() {
+            self.store.record_restrictions(&rows).await?;
+            next.set_history(self.store.restrictions().await?);
+        }
+        self.config.replace(next);
+        Ok(())
     }
 
     async fn audit_policy(&self, config: &Config) -> Result<(), StoreError> {

@@ -113,6 +113,7 @@ async fn a_stop_closes_what_is_open_in_the_run_and_says_why() {
     }
     assert_eq!(app.statuses(&read).await, ["approved"]);
     agent.claims(&read, "0", "a").await.problem(409)["detail"].text().assert_contains(REASON);
+    agent.reads(&read).await.only_call()["message"].text().assert_contains("must not run now");
 
     let words = format!("ejected because {MIA} stopped the run");
     let page = app.console(ADA).await.reads(&format!("/requests/{}", waiting.id())).await;

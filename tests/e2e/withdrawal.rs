@@ -223,6 +223,8 @@ async fn an_operators_cancel_after_the_agent_has_read_the_approval_only_refuses_
     assert_eq!(app.statuses(&read).await, ["approved"]);
     let refusal = app.agent().claims(&read, "0", "a").await.problem(409);
     refusal["detail"].text().assert_contains("cancelled");
+    let after = app.agent().reads(&read).await;
+    after.only_call()["message"].text().assert_contains("must not run now");
     assert_eq!(app.history(&read).await, ["requested", "approved", "cancelled_late"]);
 }
 

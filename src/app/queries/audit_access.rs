@@ -48,7 +48,7 @@ impl Seen {
     ) -> Result<Self, StoreError> {
         let ids = rows.iter().filter_map(|row| row.request.as_deref()).collect();
         let parts = store.requests_by_id(&ids).await?.into_iter().filter_map(|mut request| {
-            config.apply_audiences(&mut request);
+            config.prepare_request(&mut request);
             Some((request.id.clone(), Part::whole(request).seen_by(person)?))
         });
         // Those above the lowest tier keep the whole row, so that their exports verify.

@@ -43,7 +43,7 @@ pub async fn requests<Shown>(
     viewer: &Viewer<'_>,
     filter: &RequestFilter,
     paging: &Paging,
-    show: fn(&Request) -> Shown,
+    show: fn(&Part) -> Shown,
 ) -> Result<Page<Shown>, AppError> {
     let bounds = viewer.visibility.bounds();
     let mut scan = Scan::new(paging)?;
@@ -101,7 +101,7 @@ pub async fn deliveries(
         scan.advance(&found);
         scan.seen.extend(found.into_iter().filter_map(|request| viewer.part(request)));
     }
-    Ok(scan.into_page(wire::Delivery::of))
+    Ok(scan.into_page(|part| wire::Delivery::of(part)))
 }
 
 pub async fn grants<Shown>(
@@ -212,11 +212,11 @@ impl Scan {
         self.unread = read.map(|window| Window { after, limit: BATCH, ..window });
     }
 
-    pub fn into_page<Shown>(mut self, show: fn(&Request) -> Shown) -> Page<Shown> {
+    pub fn into_page<Shown>(mut self, show: fn(&Part) -> Shown) -> Page<Shown> {
         self.seen.truncate(self.page.limit);
         let Page { items, next_cursor } = page(self.seen, &self.page, |part| part.id.clone());
         Page {
-            items: items.iter().map(|part| show(part)).collect(),
+            items: items.iter().map(show).collect(),
             next_cursor: next_cursor.or(self.unread.and_then(|window| window.after)),
         }
     }

@@ -21,7 +21,7 @@ impl Viewer<'_> {
         if !self.visibility.covers(&request) {
             return None;
         }
-        self.config.apply_audiences(&mut request);
+        self.config.prepare_request(&mut request);
         match &self.person {
             Some(person) => Part::whole(request).seen_by(person),
             None => Some(Part::whole(request)),

@@ -51,7 +51,7 @@ impl App {
         };
         loop {
             let mut page = self.store.requests(&Bounds::default(), &filter, &window).await?;
-            page.iter_mut().for_each(|request| config.apply_audiences(request));
+            page.iter_mut().for_each(|request| config.prepare_request(request));
             let affected = page.iter().filter(|request| could_narrow(&config, request));
             let updates: Vec<_> =
                 affected.map(|request| self.update(Visibility::All, &request.id, narrow)).collect();

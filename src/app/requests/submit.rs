@@ -93,6 +93,7 @@ impl App {
             salt: crate::services::random::hex::<16>(),
             agent: &agent.name,
             agent_terms: agent_terms(agent),
+            epoch: config.epoch(),
             key,
             body_digest,
             wants_callback: resume.is_some(),
@@ -130,7 +131,7 @@ impl App {
             let mut earlier =
                 self.store.last_in_thread(agent, thread, tenant, RECALLED_REQUESTS).await?;
             let config = self.config();
-            earlier.iter_mut().for_each(|request| config.apply_audiences(request));
+            earlier.iter_mut().for_each(|request| config.prepare_request(request));
             draft.recall_rejections(&earlier);
         }
         Ok(())

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     call::Call,
     notice::Destination,
@@ -10,7 +12,7 @@ use super::{
     request::Request,
 };
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Audience {
     pub viewers: Viewers,
     /// None of the agent's text may be shown in a channel.
@@ -72,7 +74,7 @@ impl Request {
     }
 
     /// Returns the stored audience, narrowed by the current configuration. Nobody may see a request
-    /// that has not been through `Config::apply_audiences`.
+    /// that has not been through `Config::prepare_request`.
     pub fn audience(&self, call: &Call) -> Audience {
         match &call.audience_today {
             Some(today) => self.stored_audience(call).and(today),

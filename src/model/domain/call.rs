@@ -265,12 +265,18 @@ impl Call {
     }
 
     /// Returns the message for the model. Frameworks add no context, so it must be self-contained.
-    pub fn message(&self, stop: bool) -> Option<String> {
+    /// `later` is what has happened since an approval that could not be withdrawn.
+    pub fn message(&self, stop: bool, later: Option<Withdrawal>) -> Option<String> {
         let (result_phrase, settlement) = (self.result_phrase()?, self.settlement.as_ref()?);
         let mut message = match self.status() {
-            CallStatus::Approved => {
-                format!("The tool {} may run: the call {result_phrase}.", self.tool)
-            }
+            CallStatus::Approved => match later {
+                None => format!("The tool {} may run: the call {result_phrase}.", self.tool),
+                Some(later) => format!(
+                    "The tool {} must not run now: the call {result_phrase}, but then {}.",
+                    self.tool,
+                    later.cause()
+                ),
+            },
             _ if settlement.via == Via::Restore
                 || self.withdrawal == Some(Withdrawal::Restored) =>
             {
@@ -284,7 +290,7 @@ impl Call {
         if let Some(denial) = &self.later_denial {
             message += &denial.explanation();
         }
-        if self.edit.is_some() && self.status() == CallStatus::Approved {
+        if self.edit.is_some() && self.status() == CallStatus::Approved && later.is_none() {
             message += " A reviewer edited the arguments; the edited ones apply.";
         }
         if let Some(comment) = &settlement.comment {

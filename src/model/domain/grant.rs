@@ -54,6 +54,12 @@ pub struct Grant {
     pub tier: Tier,
     pub viewers: Viewers,
     pub is_private: bool,
+    /// The epoch of restrictions in which its call was submitted. It keeps to all later ones too.
+    #[serde(default)]
+    pub epoch: i64,
+    /// The version of masking that its text has been through.
+    #[serde(default)]
+    pub masking: u32,
     /// The id of the request on which the grant was given.
     pub request: String,
     pub created_at: Timestamp,

@@ -33,6 +33,9 @@ use super::json::{Json, RawJson};
 
 pub const MASK: &str = "[hidden]";
 
+/// Raise this when masking learns to find more, so that stored requests are masked again.
+pub const MASKING_VERSION: u32 = 1;
+
 /// Shorter values are too likely to appear in other text by chance.
 const MIN_REPEAT_CHARS: usize = 8;
 /// A shorter word in lower case, such as `postgres`, is often also a user's or a program's name.
@@ -62,6 +65,14 @@ impl MaskedJson {
 
     pub fn parse(&self) -> Json {
         self.json.parse().expect("masking keeps keys unique and adds no depth")
+    }
+
+    pub fn mask_again(&mut self, masker: &Masker, unmask: &[String]) {
+        let parsed = self.parse();
+        let again = masker.json(Source { json: &parsed, unmask });
+        if again.parse() != parsed {
+            *self = Self { json: again.json, conceals: self.conceals || again.conceals };
+        }
     }
 
     pub fn conceals(&self) -> bool {

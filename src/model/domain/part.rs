@@ -12,14 +12,27 @@ pub struct Part {
     /// Each call's position in the whole request. Buttons and forms identify a call by it.
     positions: Vec<usize>,
     is_whole: bool,
+    /// The reader may reject every waiting call of the whole request, which a stop does.
+    may_reject_all: bool,
 }
 
 impl Part {
     pub fn whole(request: Request) -> Self {
-        Self { positions: (0..request.calls.len()).collect(), is_whole: true, request }
+        Self {
+            positions: (0..request.calls.len()).collect(),
+            is_whole: true,
+            may_reject_all: true,
+            request,
+        }
     }
 
-    pub fn seen_by(self, person: &Person) -> Option<Self> {
+    pub fn seen_by(mut self, person: &Person) -> Option<Self> {
+        for call in &self.request.calls {
+            if let Some(terms) = self.request.requirement(call) {
+                self.may_reject_all &= self.request.may_see_call(call, person).is_ok()
+                    && terms.may_reject(person).is_ok();
+            }
+        }
         self.only(|request, call| request.may_see_call(call, person).is_ok())
     }
 
@@ -51,6 +64,11 @@ impl Part {
         self.request.context.run = None;
         self.request.context.parent_run = None;
         (!self.positions.is_empty()).then_some(self)
+    }
+
+    /// Whether to offer the reader a stop of the run.
+    pub fn can_stop(&self) -> bool {
+        self.request.can_stop() && self.may_reject_all
     }
 
     pub fn is_whole(&self) -> bool {

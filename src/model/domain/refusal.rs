@@ -12,6 +12,10 @@ pub enum Refusal {
     NotInGroup(String),
     #[error("You are not among the people who may see this request.")]
     NotAViewer,
+    #[error(
+        "Nothing changed: a stop also settles calls that you may not see. You can reject your own calls without stopping the run."
+    )]
+    StopReachesHiddenCalls,
     #[error("This call can be approved {0}.")]
     WrongSurface(String),
     #[error("This call is approved only with a comment that says why.")]
@@ -87,7 +91,7 @@ impl Refusal {
             Self::NoRole => (Forbidden, "no_role"),
             Self::TierTooLow { .. } => (Forbidden, "tier_too_low"),
             Self::NotInGroup(_) => (Forbidden, "not_in_group"),
-            Self::NotAViewer => (Forbidden, "not_a_viewer"),
+            Self::NotAViewer | Self::StopReachesHiddenCalls => (Forbidden, "not_a_viewer"),
             Self::WrongSurface(_) => (Forbidden, "wrong_surface"),
             Self::GrantNotOffered => (Forbidden, "grant_not_offered"),
             Self::NotYourGrant => (Forbidden, "not_your_grant"),

@@ -55,6 +55,9 @@ pub struct Request {
     /// A stop of the run that was stored while this request was open. List queries do not load it.
     #[serde(skip)]
     pub incoming_stop: Option<Stop>,
+    /// It has an approval, and a stop of its run refuses claims.
+    #[serde(skip)]
+    pub is_run_stopped: bool,
     pub agent_terms: AgentTerms,
     /// Present when the agent sent its framework's own pause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,6 +68,12 @@ pub struct Request {
     /// those of the whole request.
     #[serde(default)]
     pub has_call_audiences: bool,
+    /// The epoch of restrictions in which it was submitted. It keeps to all later ones too.
+    #[serde(default)]
+    pub epoch: i64,
+    /// The version of masking that its text has been through.
+    #[serde(default)]
+    pub masking: u32,
     /// The age up to which reminders and escalations have been applied.
     #[serde(rename = "chased_until")]
     pub reminded_until: Duration,

@@ -5,8 +5,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    audit::sha256_hex, call::Call, json::RawJson, mask::MaskedText, named::named_enum,
-    request::Request, time::Timestamp,
+    audit::sha256_hex,
+    call::{Call, Withdrawal},
+    json::RawJson,
+    mask::MaskedText,
+    named::named_enum,
+    request::Request,
+    time::Timestamp,
 };
 
 pub const STOP_LASTS: Duration = Duration::from_secs(24 * 3600);
@@ -72,9 +77,21 @@ impl Request {
         keys
     }
 
+    /// The call's message, which agrees with what a claim would be told after a stop or a cancel.
+    pub fn message(&self, call: &Call) -> Option<String> {
+        let later = if self.stop || self.is_run_stopped {
+            Some(Withdrawal::Stopped)
+        } else if self.delivery.late_cancel.is_some() && call.claim.is_none() {
+            Some(Withdrawal::Cancelled)
+        } else {
+            None
+        };
+        call.message(self.stop, later)
+    }
+
     /// The call's message, with the reason and the reach of any stop.
     pub fn message_for_agent(&self, call: &Call) -> Option<String> {
-        let mut message = call.message(self.stop)?;
+        let mut message = self.message(call)?;
         let Some(stop) = &self.stopped_by else { return Some(message) };
         if let Some(reason) = &stop.comment
             && call.settlement.as_ref()?.comment.as_ref() != Some(reason)

@@ -69,6 +69,8 @@ pub struct Cohort {
     pub viewers: Viewers,
     /// The rules that matched, which may be given `viewers` later.
     pub rules: BTreeSet<String>,
+    /// Only restrictions of later epochs apply to these calls.
+    pub epoch: i64,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -78,7 +80,7 @@ pub struct Tally {
 
 impl Cohort {
     fn of(request: &Request, calls: &[Call]) -> Self {
-        let mut cohort = Self::default();
+        let mut cohort = Self { epoch: request.epoch, ..Self::default() };
         for call in calls {
             cohort.viewers = cohort.viewers.and(&request.stored_audience(call).viewers);
             // Stored counts of requests with one shared audience have no rules, so none are added.

@@ -107,7 +107,9 @@ impl Draft<'_> {
         };
         for &position in &stopped {
             let call = &self.request.calls[position];
-            self.request.may_see_call(call, person).map_err(about(position))?;
+            if self.request.may_see_call(call, person).is_err() {
+                return Err(about(position)(Refusal::StopReachesHiddenCalls));
+            }
             self.requirement(position).may_reject(person).map_err(about(position))?;
         }
         if choices.is_empty() && stopped.is_empty() {

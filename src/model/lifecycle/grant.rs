@@ -79,6 +79,8 @@ impl Draft<'_> {
             tier: self.requirement(position).tier,
             viewers: audience.viewers,
             is_private: audience.is_private,
+            epoch: request.epoch,
+            masking: request.masking,
             request: request.id.clone(),
             created_at: self.now,
             expires_at: match term {

@@ -17,6 +17,7 @@ mod judge;
 mod notices;
 mod open;
 mod pause;
+mod remask;
 mod restore;
 mod stop;
 mod vote;
@@ -223,7 +224,7 @@ impl<'a> Draft<'a> {
         self.jobs.push(Job::new(&self.request, task, due_at));
     }
 
-    #[expect(clippy::disallowed_methods, reason = "the lifecycle judges and masks the raw calls")]
+    #[expect(clippy::disallowed_methods, reason = "an edit is checked against the agent's schema")]
     fn payload(&self) -> Result<&Payload, Refusal> {
         Ok(self.request.payload.as_ref().ok_or(Refusal::Erased)?.expose())
     }
@@ -235,18 +236,7 @@ impl<'a> Draft<'a> {
 
     /// Reads the raw calls back from the payload.
     fn raw_calls(&self) -> Result<RawCalls, Refusal> {
-        let payload = self.payload()?;
-        let checked = "it was parsed before it was stored";
-        let calls = (payload.calls.iter())
-            .map(|raw| ParsedCall {
-                arguments: raw.arguments.parse().expect(checked),
-                annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
-                replaced: raw.replaced.iter().map(|raw| raw.parse().expect(checked)).collect(),
-            })
-            .collect();
-        let tools = self.request.calls.iter().map(|call| call.tool.as_str());
-        let prose = payload.calls.iter().flat_map(|raw| &raw.reason).chain(&payload.summary);
-        Ok(RawCalls::new(calls, tools, prose, self.policy))
+        RawCalls::of(&self.request, self.policy)
     }
 
     fn subject<'s>(&'s self, position: usize, parsed: &'s ParsedCall) -> Subject<'s> {
@@ -275,6 +265,22 @@ struct RawCalls {
 }
 
 impl RawCalls {
+    #[expect(clippy::disallowed_methods, reason = "the lifecycle judges and masks the raw calls")]
+    fn of(request: &Request, policy: &Policy) -> Result<Self, Refusal> {
+        let payload = request.payload.as_ref().ok_or(Refusal::Erased)?.expose();
+        let checked = "it was parsed before it was stored";
+        let calls = (payload.calls.iter())
+            .map(|raw| ParsedCall {
+                arguments: raw.arguments.parse().expect(checked),
+                annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
+                replaced: raw.replaced.iter().map(|raw| raw.parse().expect(checked)).collect(),
+            })
+            .collect();
+        let tools = request.calls.iter().map(|call| call.tool.as_str());
+        let prose = payload.calls.iter().flat_map(|raw| &raw.reason).chain(&payload.summary);
+        Ok(Self::new(calls, tools, prose, policy))
+    }
+
     fn new<'t>(
         calls: Vec<ParsedCall>,
         tools: impl Iterator<Item = &'t str> + Clone,

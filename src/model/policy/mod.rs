@@ -107,7 +107,11 @@ impl Policy {
 
     /// A call's arguments or annotations, as the masker takes them.
     pub fn source<'a>(&'a self, tool: &str, json: &'a Json) -> Source<'a> {
-        Source { json, unmask: self.tool(tool).map_or(&[], |tool| &tool.unmask) }
+        Source { json, unmask: self.unmasked_keys(tool) }
+    }
+
+    pub fn unmasked_keys(&self, tool: &str) -> &[String] {
+        self.tool(tool).map_or(&[], |tool| &tool.unmask)
     }
 
     pub fn judge(&self, subject: Subject, masker: &Masker) -> Judgement {

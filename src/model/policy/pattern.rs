@@ -1,8 +1,10 @@
 //! Globs over tool and agent names, in any letter case and whatever spaces surround the name.
 
 use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Pattern {
     matcher: GlobMatcher,
     /// The letters before the first wildcard. Comparing them first rules out most names cheaply.
@@ -41,6 +43,20 @@ impl Pattern {
 
     fn matches_lowered(&self, name: &str) -> bool {
         name.starts_with(&self.start) && self.matcher.is_match(name)
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.to_string()
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(glob: String) -> Result<Self, String> {
+        Self::new(&glob)
     }
 }
 

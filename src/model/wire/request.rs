@@ -10,6 +10,7 @@ use crate::model::{
         grant::{GrantScope, Term},
         json::RawJson,
         notice::NoticeStatus,
+        part::Part,
         request::{self, RequestStatus},
         time::Timestamp,
     },
@@ -98,8 +99,9 @@ pub struct Review {
     /// Who has approved this revision so far.
     pub votes: Vec<String>,
     pub require_comment: bool,
-    /// Whether the agent's framework can take an edit of this call, and a stop of the run.
+    /// Whether the agent's framework can take an edit of this call.
     pub can_edit: bool,
+    /// Whether it can take a stop of the run, and the reader may reject every waiting call.
     pub can_stop: bool,
     /// The grants on offer, and what they would cover.
     #[schema(value_type = Vec<String>)]
@@ -176,7 +178,7 @@ impl Request {
     }
 
     /// An operator's view: masked, with the effect and risk that policy used.
-    pub fn for_operator(request: &request::Request) -> Self {
+    pub fn for_operator(request: &Part) -> Self {
         let mut reply = Self::masked(request);
         for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
             let judgement = &call.judgement;
@@ -215,7 +217,7 @@ impl Request {
             decided_at: request.decided_at,
             valid_until: request.valid_until(),
             stop: request.stop,
-            calls: request.calls.iter().map(|call| Call::masked(call, request.stop)).collect(),
+            calls: request.calls.iter().map(|call| Call::masked(call, request)).collect(),
             summary: request.summary.as_ref().map(|text| text.as_str().to_owned()),
             thread,
             run,
@@ -236,7 +238,7 @@ impl Request {
 }
 
 impl Call {
-    fn masked(call: &call::Call, stop: bool) -> Self {
+    fn masked(call: &call::Call, request: &request::Request) -> Self {
         let settlement = call.settlement.as_ref();
         Self {
             id: call.id.clone(),
@@ -256,7 +258,7 @@ impl Call {
             rules: call.judgement.rules.clone(),
             comment: settlement
                 .and_then(|settled| Some(settled.comment.as_ref()?.as_str().to_owned())),
-            message: call.message(stop),
+            message: request.message(call),
             review: None,
         }
     }

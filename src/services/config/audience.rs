@@ -2,51 +2,106 @@
 
 use std::collections::BTreeSet;
 
-use super::Config;
-use crate::model::domain::{audience::Audience, call::Verdict, grant::Grant, request::Request};
+use super::{Config, Source};
+use crate::model::{
+    domain::{audience::Audience, call::Verdict, grant::Grant, request::Request},
+    policy::pattern::Pattern,
+};
 
 impl Config {
     /// Every request that is read from the store goes through this before anyone is shown it.
-    pub fn apply_audiences(&self, request: &mut Request) {
+    pub fn prepare_request(&self, request: &mut Request) {
+        request.mask_again(&self.policy);
+        let epoch = request.epoch;
         for call in &mut request.calls {
             let mut rules = call.matched_rules();
             // A request stored without call audiences names only the deny rule, so any rule for its
             // tool may have matched.
             if !request.has_call_audiences && call.judgement.verdict == Verdict::Deny {
-                let possible = self.policy.restricting_rules(&request.agent, &call.tool);
-                rules.extend(possible.iter().map(|rule| rule.name.clone()));
+                rules.extend(self.possible_rules(epoch, &request.agent, &call.tool));
             }
-            call.audience_today = Some(self.audience(&request.agent, &call.tool, rules));
+            call.audience_today = Some(self.audience(epoch, &request.agent, &call.tool, rules));
             if let Some(earlier) = &mut call.earlier_rejection
                 && !earlier.rules.is_empty()
-                && !self.policy.audience(&earlier.rules).is_open()
+                && !self.audience_of_rules(epoch, &earlier.rules).is_open()
             {
                 earlier.comment = None;
             }
         }
     }
 
-    pub fn apply_audience_to_grant(&self, grant: &mut Grant) {
+    pub fn prepare_grant(&self, grant: &mut Grant) {
+        grant.mask_again(&self.policy);
         let rules = grant.rules.iter().chain(&grant.other_rules).cloned().collect();
-        let today = self.audience(&grant.agent, &grant.tool, rules);
+        let today = self.audience(grant.epoch, &grant.agent, &grant.tool, rules);
         grant.viewers = grant.viewers.and(&today.viewers);
         grant.is_private |= today.is_private;
     }
 
-    pub fn limits_an_audience(&self) -> bool {
-        let of_rules = self.policy.rules.iter().filter_map(|rule| rule.audience.as_ref());
-        let mut stated = of_rules.chain(self.agents.values().map(|agent| &agent.audience));
-        stated.any(|audience| !audience.is_open()) || !self.policy.defaults.audience().is_open()
+    /// What these rules say today, and all that they have said since the epoch.
+    pub fn audience_of_rules(&self, epoch: i64, rules: &BTreeSet<String>) -> Audience {
+        let mut audience = self.policy.audience(rules);
+        for (_, restriction) in self.restrictions_after(epoch) {
+            let applies = match &restriction.source {
+                Source::Rule { name, .. } => rules.contains(name),
+                Source::Defaults { except } => rules.is_disjoint(except),
+                Source::Agent(_) => false,
+            };
+            if applies {
+                audience = audience.and(&restriction.audience);
+            }
+        }
+        audience
     }
 
-    fn audience(&self, agent: &str, tool: &str, mut rules: BTreeSet<String>) -> Audience {
+    pub fn limits_an_audience(&self) -> bool {
+        self.restrictions_after(0).next().is_some()
+    }
+
+    fn audience(
+        &self,
+        epoch: i64,
+        agent: &str,
+        tool: &str,
+        mut rules: BTreeSet<String>,
+    ) -> Audience {
         // A rule with no condition covers every call of its tools, even one that is older than it.
         let covering = self.policy.restricting_rules(agent, tool).into_iter();
         rules.extend(covering.filter(|rule| rule.when.is_none()).map(|rule| rule.name.clone()));
-        let of_rules = self.policy.audience(&rules);
-        match self.agents.get(agent) {
-            Some(agent) => of_rules.and(&agent.audience),
-            None => of_rules,
+        let mut audience = Audience::default();
+        let covers_tool = Pattern::coverage(tool);
+        let covers_agent = Pattern::coverage(agent);
+        for (_, restriction) in self.restrictions_after(epoch) {
+            let applies = match &restriction.source {
+                Source::Rule { tools, agents, has_condition, .. } => {
+                    !has_condition && covers_tool(tools) && covers_agent(agents)
+                }
+                Source::Agent(name) => name == agent,
+                Source::Defaults { .. } => false,
+            };
+            if applies {
+                audience = audience.and(&restriction.audience);
+            }
         }
+        if let Some(agent) = self.agents.get(agent) {
+            audience = audience.and(&agent.audience);
+        }
+        audience.and(&self.audience_of_rules(epoch, &rules))
+    }
+
+    /// The rules that have restricted calls of this agent and tool since the epoch.
+    fn possible_rules(&self, epoch: i64, agent: &str, tool: &str) -> Vec<String> {
+        let covers_tool = Pattern::coverage(tool);
+        let covers_agent = Pattern::coverage(agent);
+        let mut names = Vec::new();
+        for (_, restriction) in self.restrictions_after(epoch) {
+            if let Source::Rule { name, tools, agents, .. } = &restriction.source
+                && covers_tool(tools)
+                && covers_agent(agents)
+            {
+                names.push(name.clone());
+            }
+        }
+        names
     }
 }

@@ -15,6 +15,7 @@ mod people;
 mod place;
 mod policy;
 mod registered;
+mod restrictions;
 mod resume;
 mod secret;
 mod smtp;
@@ -34,6 +35,7 @@ pub use self::{
     people::{Listed, People},
     place::read_text,
     registered::{Registration, Seed, Settings},
+    restrictions::{Recorded, Restriction, Source},
     smtp::SmtpSettings,
     teams::{Credential, TeamsSettings},
     tokens::{Bounds, Scope, Token},
@@ -74,6 +76,9 @@ pub struct Config {
     pub warnings: Vec<String>,
     /// What a registered agent is checked against.
     file: Arc<File>,
+    /// The restrictions that have been in force, as the database last had them.
+    history: Arc<[Recorded]>,
+    epoch: i64,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -158,6 +163,8 @@ impl Config {
             policy_text,
             warnings,
             file: Arc::new(file),
+            history: Arc::default(),
+            epoch: 0,
         })
     }
 }

@@ -132,6 +132,7 @@ impl Store {
     async fn with_notices(&self, sql: Sql) -> Result<Vec<Request>, StoreError> {
         let mut requests = self.readers.records(sql).await?;
         self.attach_notices(&mut requests).await?;
+        self.attach_stops(&mut requests).await?;
         Ok(requests)
     }
 }

@@ -21,6 +21,7 @@ mod pool;
 mod postgres;
 mod requests;
 mod restores;
+mod restrictions;
 mod row;
 mod schema;
 mod sessions;
@@ -49,7 +50,7 @@ pub use self::{
     jobs::QueuedJob,
     leases::Lease,
     mail::{MailResult, OwedMail},
-    stats::StatsQuery,
+    stats::{StatsQuery, Sum},
 };
 use self::{feed::Feed, pool::Pool, workers::Workers, writer::Queued};
 use super::config::Database;

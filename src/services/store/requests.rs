@@ -137,6 +137,7 @@ impl Store {
             request.incoming_stop = Some(row.json("stop_record")?);
         }
         self.attach_notices(std::slice::from_mut(&mut request)).await?;
+        self.attach_stops(std::slice::from_mut(&mut request)).await?;
         Ok(Some(request))
     }
 

@@ -24,9 +24,12 @@ const TABLE: Table = Table {
            DO UPDATE SET amount = stats.amount + excluded.amount",
 };
 const AUDIENCES: Table = Table {
-    head: "INSERT INTO stats_audiences (digest, viewers, rules)",
+    head: "INSERT INTO stats_audiences (digest, viewers, rules, epoch)",
     tail: "ON CONFLICT DO NOTHING",
 };
+
+const OR_SINCE_EPOCH: &str =
+    " OR audience IN (SELECT digest FROM stats_audiences WHERE epoch >= ?))";
 
 /// PostgreSQL indexes no row of over about 2,700 bytes.
 const MAX_NAME_BYTES: usize = 256;
@@ -50,7 +53,10 @@ pub struct StatsQuery<'a> {
     pub tenant: Option<&'a str>,
     /// The digests of the cohorts to count. `None` means all.
     pub cohorts: Option<Vec<String>>,
-    pub hidden_agents: Vec<&'a str>,
+    /// By epoch, the agents whose calls from before it are left out.
+    pub hidden_agents: BTreeMap<i64, Vec<&'a str>>,
+    /// The tools and rules whose calls from before an epoch are left out of their own sums.
+    pub hidden_names: BTreeMap<(Facet, String), i64>,
     /// Since 1970.
     pub hours: Range<i64>,
     /// The hour at which slot 0 starts, and the hours in each slot.
@@ -81,12 +87,14 @@ fn add_cohort(write: &mut Write, request: &Request, cohort: &Cohort, counts: Cou
         let viewers = to_json(&cohort.viewers);
         let rules = to_json(&cohort.rules);
         // Stored digests of cohorts without rules cover the viewers alone.
-        audience = if cohort.rules.is_empty() {
+        audience = if cohort.epoch > 0 {
+            sha256_hex(format!("{viewers}{rules}{}", cohort.epoch))
+        } else if cohort.rules.is_empty() {
             sha256_hex(&viewers)
         } else {
             sha256_hex(format!("{viewers}{rules}"))
         };
-        write.rows.push((&AUDIENCES, params![&audience, viewers, rules]));
+        write.rows.push((&AUDIENCES, params![&audience, viewers, rules, cohort.epoch]));
     }
     // Made storable here, so that counters which differ are rows which differ.
     let own = request.tenant().map(storable);
@@ -148,8 +156,13 @@ impl Store {
             }
             sql.push(" AND audience IN ").bind_list(cohorts);
         }
-        if !query.hidden_agents.is_empty() {
-            sql.push(" AND agent NOT IN ").bind_list(query.hidden_agents.iter().copied());
+        for (epoch, agents) in &query.hidden_agents {
+            sql.push(" AND (agent NOT IN ").bind_list(agents.iter().copied());
+            sql.bind(OR_SINCE_EPOCH, *epoch);
+        }
+        for ((facet, name), epoch) in &query.hidden_names {
+            sql.bind(" AND (facet <> ?", facet.as_str()).bind(" OR name <> ?", name);
+            sql.bind(OR_SINCE_EPOCH, *epoch);
         }
         sql.bind(
             " GROUP BY 1, 2, 3, 4 HAVING SUM(amount) > 0),
@@ -179,7 +192,11 @@ impl Store {
     pub async fn cohorts(&self) -> Result<Vec<(String, Cohort)>, StoreError> {
         let mut known = vec![(String::new(), Cohort::default())];
         for row in self.readers.rows(Sql::new("SELECT * FROM stats_audiences", Vec::new())).await? {
-            let cohort = Cohort { viewers: row.json("viewers")?, rules: row.json("rules")? };
+            let cohort = Cohort {
+                viewers: row.json("viewers")?,
+                rules: row.json("rules")?,
+                epoch: row.get("epoch")?,
+            };
             known.push((row.get("digest")?, cohort));
         }
         Ok(known)

@@ -11,6 +11,7 @@ use super::{
     writer::Write,
 };
 use crate::model::domain::{
+    call::CallStatus,
     request::Request,
     stop::{STOP_LASTS, Stop, StopScope},
     time::Timestamp,
@@ -124,6 +125,30 @@ pub(super) async fn add(
 }
 
 impl Store {
+    /// A stop leaves a received approval as it is, so the record alone does not show it.
+    pub(super) async fn attach_stops(&self, requests: &mut [Request]) -> Result<(), StoreError> {
+        let mut approved = Vec::new();
+        for request in requests {
+            if request.calls.iter().any(|call| call.status() == CallStatus::Approved) {
+                approved.push((NotStopped::of(request), request));
+            }
+        }
+        let keys = Vec::from_iter(approved.iter().flat_map(|(check, _)| &check.keys));
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let mut sql = Sql::new("SELECT covers, expires_at FROM stops WHERE covers IN ", Vec::new());
+        sql.bind_list(keys);
+        let mut expiries = BTreeMap::new();
+        for row in self.readers.look_up(sql).await? {
+            expiries.insert(row.get("covers")?, Timestamp(row.get("expires_at")?));
+        }
+        for (check, request) in approved {
+            request.is_run_stopped = !check.holds(&expiries);
+        }
+        Ok(())
+    }
+
     /// The stops that cover the request and had not ended when it was made, by key.
     pub async fn stops_covering(
         &self,

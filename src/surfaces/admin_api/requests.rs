@@ -6,6 +6,7 @@ use super::bearer::{Manager, Reader};
 use crate::{
     app::queries,
     model::{
+        domain::part::Part,
         lifecycle::Canceller,
         wire::{self, Cancelled, Page, Paging, RequestFilter},
     },
@@ -40,7 +41,7 @@ pub async fn cancel_one(manager: Manager, Segments(id): Segments<String>) -> Sho
     manager.viewer().await?.require_every_call(&manager.app, &id).await?;
     let request =
         manager.app.cancel(manager.visibility(), &id, Canceller::Admin(&manager.name())).await?;
-    Ok(Json(wire::Request::for_operator(&request)))
+    Ok(Json(wire::Request::for_operator(&Part::whole(request))))
 }
 
 /// Cancel every pending or unreceived request that matches a filter (scope: manage)

@@ -62,7 +62,9 @@ impl Summary {
 pub async fn show(visitor: Visitor) -> PageResult {
     let Paged(filter, paging) = Paged::read(&visitor)?;
     let viewer = visitor.viewer();
-    let found = queries::requests(&visitor.app, &viewer, &filter, &paging, Summary::of).await?;
+    let found =
+        queries::requests(&visitor.app, &viewer, &filter, &paging, |part| Summary::of(part))
+            .await?;
     let older = next_page(&visitor, found.next_cursor);
     page::draw(&Requests { frame: visitor.frame("Requests"), filter, rows: found.items, older })
 }

@@ -1,5 +1,6 @@
 //! A call is seen only by its audience, whatever its verdict, and call by call within a batch.
 
+mod history;
 mod property;
 
 use super::*;
@@ -11,6 +12,7 @@ on_every_platform![
     removing_a_rule_exposes_nothing_of_its_waiting_call,
     each_channel_gets_and_decides_only_its_own_calls,
     a_shared_card_hides_only_the_private_call,
+    a_stop_is_offered_only_to_those_who_may_reject_every_waiting_call,
 ];
 
 const CHANNELS: &str = "channels.hr = {}\ndefaults.channel = 'approvals'";
@@ -284,6 +286,24 @@ async fn a_person_reads_and_decides_only_their_calls_of_a_batch() {
     }
     read_by(&app, MIA, &[&request, &other]).await.assert_lacks("zebra");
     mia.gets("/stats").await.json(200).assert_has(json!({"calls": 2}));
+}
+
+async fn a_stop_is_offered_only_to_those_who_may_reject_every_waiting_call(chat: Chat) {
+    let app = Sayso::in_chat(&chat, &addresses(FOR_SECURITY)).await;
+    let request = app.agent().asks(mixed()).await;
+    let path = format!("/requests/{}", request.id());
+    let reject = chat.next_card().await.button_beside("giraffe", "Reject");
+
+    for (person, is_offered) in [(MIA, false), (ADA, true)] {
+        let form = chat.person(person).opens(&reject).await.page.text;
+        assert_eq!(form.contains("Stop the run"), is_offered, "{form}");
+        let page = app.console(person).await.reads(&path).await;
+        assert_eq!(page.contains("stop the run"), is_offered);
+        let shown = app.api(person).gets(&path).await.json(200);
+        assert_eq!(shown["calls"][0]["review"]["can_stop"], is_offered);
+    }
+    let refusal = app.api(MIA).decides(&request, json!({"stop": true})).await.problem(403);
+    refusal["detail"].text().assert_contains("calls that you may not see");
 }
 
 #[tokio::test]

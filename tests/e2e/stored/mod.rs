@@ -5,6 +5,7 @@ mod copy;
 mod fixture;
 mod newer;
 mod restore;
+mod upgrade;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -6,42 +6,63 @@ use crate::{
         policy::pattern::Pattern,
     },
     services::{
-        config::Config,
-        store::{StatsQuery, Store, StoreError},
+        config::{Config, Restriction, Source},
+        store::{StatsQuery, Store, StoreError, Sum},
     },
 };
 
 /// Leaves out the calls that the person may not see.
-pub(super) async fn narrow<'a>(
+pub(super) async fn sums_for<'a>(
     query: &mut StatsQuery<'a>,
     store: &Store,
     config: &'a Config,
     person: &Person,
-) -> Result<(), StoreError> {
+) -> Result<Vec<Sum>, StoreError> {
     let admits = |audience: &Audience| audience.viewers.admit(person).is_ok();
     let mut cohorts = store.cohorts().await?;
     cohorts.retain(|(_, cohort)| {
-        cohort.viewers.admit(person).is_ok() && admits(&config.policy.audience(&cohort.rules))
+        cohort.viewers.admit(person).is_ok()
+            && admits(&config.audience_of_rules(cohort.epoch, &cohort.rules))
     });
     query.cohorts = Some(cohorts.into_iter().map(|(digest, _)| digest).collect());
-    let hidden = config.agents.values().filter(|agent| !admits(&agent.audience));
-    query.hidden_agents = hidden.map(|agent| agent.name.as_str()).collect();
-    Ok(())
+    let mut excluding = Vec::from_iter(config.restrictions_after(0));
+    excluding.retain(|(_, restriction)| !admits(&restriction.audience));
+    for &(epoch, restriction) in &excluding {
+        if let Source::Agent(name) = &restriction.source {
+            query.hidden_agents.entry(epoch).or_default().push(name);
+        }
+    }
+
+    // A rule names its tools by pattern, so the names to leave out are known only from the sums.
+    let hidden_before = |sum: &Sum| {
+        let hiding = excluding.iter().filter(|(_, it)| covers_name(it, sum.facet, &sum.name));
+        hiding.map(|(epoch, _)| *epoch).max()
+    };
+    let mut sums = store.stats(query).await?;
+    for sum in &sums {
+        if let Some(epoch) = hidden_before(sum) {
+            query.hidden_names.insert((sum.facet, sum.name.clone()), epoch);
+        }
+    }
+    if !query.hidden_names.is_empty() {
+        sums = store.stats(query).await?;
+        sums.retain(|sum| {
+            hidden_before(sum).is_none()
+                || query.hidden_names.contains_key(&(sum.facet, sum.name.clone()))
+        });
+    }
+    Ok(sums)
 }
 
-/// Whether every call under this name is hidden from the person. This covers the sums whose
-/// cohort does not name the rule that hides them.
-pub(super) fn hides_name(config: &Config, person: &Person, facet: Facet, name: &str) -> bool {
-    let mut excluding = config.policy.rules.iter().filter(|rule| {
-        rule.audience.as_ref().is_some_and(|audience| audience.viewers.admit(person).is_err())
-    });
+/// Whether the restriction covers every call under this name. This finds the sums whose cohort
+/// does not name the rule that hides them.
+fn covers_name(restriction: &Restriction, facet: Facet, name: &str) -> bool {
+    let Source::Rule { name: rule, tools, agents, has_condition } = &restriction.source else {
+        return false;
+    };
     match facet {
-        Facet::Rule => excluding.any(|rule| rule.name == name),
-        Facet::Tool => {
-            let covers = Pattern::coverage(name);
-            excluding
-                .any(|rule| rule.when.is_none() && rule.agents.is_none() && covers(&rule.tools))
-        }
+        Facet::Rule => rule == name,
+        Facet::Tool => !has_condition && agents.is_none() && Pattern::coverage(name)(tools),
         Facet::All | Facet::Reviewer | Facet::Wait => false,
     }
 }

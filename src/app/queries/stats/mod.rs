@@ -35,19 +35,17 @@ pub async fn read(app: &App, viewer: &Viewer<'_>, filter: &StatsFilter) -> Resul
         agent: filter.agent.as_deref(),
         tenant: filter.tenant.as_deref(),
         cohorts: None,
-        hidden_agents: Vec::new(),
+        hidden_agents: BTreeMap::new(),
+        hidden_names: BTreeMap::new(),
         hours: period.hours.clone(),
         origin: period.origin,
         step: period.step,
         max_names: MAX_ROWS + 1,
     };
-    if let Some(person) = &viewer.person {
-        access::narrow(&mut query, &app.store, &viewer.config, person).await?;
-    }
-    let mut found = app.store.stats(&query).await?;
-    if let Some(person) = &viewer.person {
-        found.retain(|sum| !access::hides_name(&viewer.config, person, sum.facet, &sum.name));
-    }
+    let found = match &viewer.person {
+        Some(person) => access::sums_for(&mut query, &app.store, &viewer.config, person).await?,
+        None => app.store.stats(&query).await?,
+    };
     let mut all = Sums::default();
     let mut slots = Vec::from_iter(period.slots().map(|start| (start, Sums::default())));
     let mut tables: BTreeMap<Facet, Vec<(String, Sums)>> = BTreeMap::new();

@@ -118,6 +118,7 @@ fn open(config: &Config, amount: u32) -> Draft<'_> {
         salt: String::new(),
         agent: "a",
         agent_terms: AgentTerms::default(),
+        epoch: 0,
         key: "",
         body_digest: "",
         wants_callback: false,

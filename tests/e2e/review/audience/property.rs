@@ -80,9 +80,11 @@ struct Known {
     word: String,
     revision: u32,
     rules: BTreeSet<usize>,
-    /// The groups that its rules named when it was judged.
+    /// The groups that its rules have named since it was submitted.
     groups: BTreeSet<&'static str>,
     was_never_open: bool,
+    /// While it waits, a new rule can come to match it.
+    is_settled: bool,
 }
 
 struct World {
@@ -100,6 +102,13 @@ impl World {
             Step::Reload(settings) => {
                 self.app.reload_with(&policy(*settings)).await;
                 self.settings = *settings;
+                for call in &mut self.calls {
+                    for &rule in &call.rules {
+                        if let Setting::For(group) = settings[rule] {
+                            call.groups.insert(group);
+                        }
+                    }
+                }
             }
             Step::Decide(..) | Step::Edit(..) if self.calls.is_empty() => {}
             Step::Decide(call, action) => {
@@ -137,6 +146,7 @@ impl World {
                 rules: BTreeSet::new(),
                 groups: BTreeSet::new(),
                 was_never_open: false,
+                is_settled: *verdict == "deny",
             });
             self.judge(at, kind);
             self.calls[at].was_never_open = !self.calls[at].groups.is_empty();
@@ -163,12 +173,6 @@ impl World {
         self.app.api(ADA).decides(&self.requests[*request], decisions).await.status == 200
     }
 
-    fn is_hidden(&self, call: &Known, group: &str) -> bool {
-        let excludes =
-            |&rule: &usize| matches!(self.settings[rule], Setting::For(it) if it != group);
-        call.groups.iter().any(|named| *named != group) || call.rules.iter().any(excludes)
-    }
-
     /// Returns how many times a call was rightly hidden.
     async fn check(&self, consoles: &[Browser]) -> usize {
         let mut hidden = 0;
@@ -178,7 +182,14 @@ impl World {
             for command in ["pending", "grants"] {
                 text += &self.chat.person(person).asks(command).await.text;
             }
-            for call in self.calls.iter().filter(|call| self.is_hidden(call, group)) {
+            for call in &self.calls {
+                if call.groups.iter().all(|named| *named == group) {
+                    // An edit can bring a call under a rule whose restriction is newer than the call.
+                    if call.revision == 1 && call.is_settled {
+                        text.assert_contains(&call.word);
+                    }
+                    continue;
+                }
                 let path = format!("/requests/{}/details", self.requests[call.request].id());
                 let details = self.app.api(person).posts(&path, json!({"call": call.word})).await;
                 details.problem(403);

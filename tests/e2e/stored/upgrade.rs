@@ -1,0 +1,70 @@
+//! What the release `efe0c88` stored keeps to today's masking and audiences.
+
+use super::*;
+use crate::stand_in::slack::Slack;
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/databases/efe0c88");
+const SECRET: &str = "madeUp4f9c2b7e1d";
+
+/// That release masked no secret inside text, so it stored such a command as it came.
+const PLANT: &str = r#"
+    UPDATE requests SET record = replace(record, '"order":4192', '"run":"API_TOKEN=madeUp4f9c2b7e1d ./x"');
+    UPDATE payloads SET content = replace(content, '"order":4192', '"run":"API_TOKEN=madeUp4f9c2b7e1d ./x"');
+    UPDATE grants SET record = json_set(record, '$.arguments.json', json('{"run":"API_TOKEN=madeUp4f9c2b7e1d ./x"}'));
+"#;
+
+fn stored(kind: &str) -> Request {
+    let contents = fs::read(format!("{FIXTURE}.json")).expect("what it holds");
+    Request(serde_json::from_slice::<Value>(&contents).expect("JSON")["requests"][kind].clone())
+}
+
+async fn upgrade(app: &mut Sayso, changes: &str) {
+    let cli = app.cli("ops");
+    app.kill().await;
+    fs::copy(format!("{FIXTURE}.db"), cli.path("old.db")).expect("a copy");
+    alter(&cli, "old.db", PLANT).await;
+    app.restart_with(&format!("database = 'sqlite:old.db'\n{changes}")).await;
+}
+
+#[tokio::test]
+async fn a_secret_in_an_older_request_or_grant_is_in_nothing_new() {
+    let chat = Slack::start().await.chat();
+    let mut app = Sayso::in_chat(&chat, ON_SQLITE).await;
+    let secret = secret_of("pager");
+    let channel =
+        format!("channels.pager.webhook = {{ url = '$RESUME/pager', secret = '{secret}' }}");
+    upgrade(&mut app, &format!("{channel}\ndefaults.channel = 'pager'")).await;
+    let ops = app.api("ops");
+    let pending = stored("pending");
+    let mut text = ops.gets("/requests").await.text + &ops.gets("/grants").await.text;
+    text += &app.console(ADA).await.reads("/").await;
+
+    text += &app.api(ADA).approves(&pending).await.to_string();
+    let grant = ops.lists("/grants").await.remove(0);
+    app.cli("ops").run(&["grants", "revoke", grant["id"].text()]).await.success();
+
+    app.audited(&pending, "approved").await.to_string().assert_contains("API_TOKEN=[hidden] ./x");
+    let log = app.api("auditor").gets("/audit?limit=1000").await.text;
+    log.assert_contains("revoked");
+    let callback = eventually("the callback", async || {
+        let mut tries = app.resume.tries().into_iter();
+        tries.find(|it| it.path != "/pager" && it.body.contains(pending.id()))
+    });
+    callback.await.body.assert_contains(SECRET);
+    a_quiet_moment().await;
+    text.extend(app.resume.tries().into_iter().filter(|it| it.path == "/pager").map(|it| it.body));
+    format!("{text}{log}{:?}", chat.messages()).assert_lacks(SECRET);
+}
+
+#[tokio::test]
+async fn an_older_denied_call_stays_hidden_once_its_rules_are_removed() {
+    let mut app = Sayso::start_with(ON_SQLITE).await;
+    let rule = format!("name = 'x', tools = ['drop_*'], when = 'true', viewers = ['{ADA}']");
+    upgrade(&mut app, &format!("rules = [{{ {rule}, verdict = 'ask' }}]")).await;
+
+    app.restart_with("rules = []").await;
+
+    let path = format!("/requests/{}", stored("erased").id());
+    app.api(MIA).gets(&path).await.problem(403);
+    app.api(ADA).gets(&path).await.json(200);
+}
