@@ -62,7 +62,8 @@ enum Verb {
 
 impl Agents {
     pub async fn run(self) -> Exit {
-        let (client, json) = (self.remote.as_operator()?, self.json);
+        let client = self.remote.as_operator()?;
+        let json = self.json;
         match self.verb.unwrap_or(Verb::List) {
             Verb::List => {
                 let listed = client.list("agents", &NoFilter {}, Order::Ascending, usize::MAX);

@@ -92,7 +92,8 @@ async fn ask_anywhere(
     operator: &Arc<AdminClient>,
     request: &Request,
 ) -> anyhow::Result<()> {
-    let (operator, runtime) = (operator.clone(), tokio::runtime::Handle::current());
+    let operator = operator.clone();
+    let runtime = tokio::runtime::Handle::current();
     let (sender, mut answered) = oneshot::channel();
     // The thread is detached, since a read of the terminal cannot be cancelled.
     std::thread::spawn(move || {

@@ -101,10 +101,12 @@ async fn check_slack(api: &SlackApi, config: &Config, report: &mut Report) -> st
         let usable = info.map_err(|error| error.to_string()).and_then(|info| {
             let channel = &info["channel"];
             let title = channel["name"].as_str().unwrap_or(name);
-            match (channel["is_archived"] == true, channel["is_member"] == true) {
-                (true, _) => Err(format!("unarchive #{title}, or choose another channel")),
-                (_, false) => Err(format!("invite @{bot_name} to #{title}")),
-                _ => Ok(()),
+            if channel["is_archived"] == true {
+                Err(format!("unarchive #{title}, or choose another channel"))
+            } else if channel["is_member"] != true {
+                Err(format!("invite @{bot_name} to #{title}"))
+            } else {
+                Ok(())
             }
         });
         report.line(&format!("Slack channel {name} ({id})"), usable)?;

@@ -84,7 +84,8 @@ fn print_slack(base: Option<Url>) -> anyhow::Result<()> {
 
 fn write_teams(config: &Path, output: &Path) -> anyhow::Result<()> {
     let identifiers = Identifiers::load(config)?;
-    let (config, package) = (config.display(), output.display());
+    let config = config.display();
+    let package = output.display();
     let app_id = identifiers.teams_app_id.with_context(|| {
         format!("set app_id under [teams] in {config} to the Microsoft App ID of your Azure Bot")
     })?;

@@ -39,7 +39,8 @@ pub fn within_file_limit(wanted: u32) -> std::io::Result<usize> {
 
 /// Returns once `stopping` is cancelled and the calls in flight are answered.
 pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: CancellationToken) {
-    let (seats, queue) = (Arc::new(Semaphore::new(limit)), Arc::new(Semaphore::new(REFUSALS.0)));
+    let seats = Arc::new(Semaphore::new(limit));
+    let queue = Arc::new(Semaphore::new(REFUSALS.0));
     let refuse = Router::new().fallback(async || {
         ([(http::header::CONNECTION, "close")], Problem::overloaded("connections"))
     });

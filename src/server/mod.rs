@@ -59,7 +59,8 @@ impl Server {
             .with_context(|| format!("cannot listen on {}", config.listen))?;
         let address = listener.local_addr()?;
         config.fill_in_port(address.port());
-        let (clock, http) = (Clock::system(), outbound::client()?);
+        let clock = Clock::system();
+        let http = outbound::client()?;
         let store = Store::open(&config.database).await?;
         if lock.is_some() {
             // Wait a second, because the previous server may just have posted to a rate-limited
@@ -72,8 +73,10 @@ impl Server {
         app.close_if_restored().await?;
         app.apply_startup_config().await?;
 
-        let (mut tasks, stopping) = (JoinSet::new(), CancellationToken::new());
-        let (mut messengers, mut chat_routes) = (Vec::new(), axum::Router::new());
+        let mut tasks = JoinSet::new();
+        let stopping = CancellationToken::new();
+        let mut messengers = Vec::new();
+        let mut chat_routes = axum::Router::new();
         let links = [
             platforms.slack.map(|api| slack::link(app.clone(), api, stopping.clone())),
             platforms.teams.map(|api| teams::link(app.clone(), api)),

@@ -24,15 +24,18 @@ pub fn trace(request: Request, next: Next) -> impl Future<Output = Response> {
     let id = offered.map_or_else(crate::services::random::hex::<8>, str::to_owned);
     // Log the route's pattern, because the path may hold a sign-in link's secret.
     let matched = request.extensions().get::<MatchedPath>().cloned();
-    let (method, start) = (request.method().clone(), Instant::now());
+    let method = request.method().clone();
+    let start = Instant::now();
     // The span has the error level, so that its ids appear whatever the log level is.
     let span = tracing::error_span!("http", request_id = id, request = Empty);
 
     next.run(request).instrument(span.clone()).map(move |mut response| {
         let route = matched.as_ref().map_or("other", MatchedPath::as_str);
-        let (status, took) = (response.status().as_u16(), start.elapsed());
+        let status = response.status().as_u16();
+        let took = start.elapsed();
         METRICS.count_reply(route, status, took);
-        let (method, ms) = (shorten(method.as_str(), 16), took.as_millis() as u64);
+        let method = shorten(method.as_str(), 16);
+        let ms = took.as_millis() as u64;
         match (&*method, status) {
             ("GET" | "HEAD", ..400) => {
                 tracing::debug!(parent: &span, %method, route, status, ms, "answered")

@@ -70,7 +70,8 @@ impl AdminClient {
         order: Order,
         limit: usize,
     ) -> Result<(Vec<T>, bool), ClientError> {
-        let (mut items, mut cursor) = (Vec::new(), None);
+        let mut items = Vec::new();
+        let mut cursor = None;
         loop {
             let paging =
                 Paging { limit: Some(PAGE.min(limit - items.len())), cursor, order: Some(order) };

@@ -54,7 +54,8 @@ fn entry(tool: &Tool, trust_hints: bool) -> String {
         Effect::Write => "",
         Effect::Destructive => "  # destructive by the server's hints",
     };
-    let (name, effect) = (key(&tool.name), tool.effect(trust_hints));
+    let name = key(&tool.name);
+    let effect = tool.effect(trust_hints);
     format!("{}[tools.{name}]\neffect = \"{effect}\"{claim}", description.unwrap_or_default())
 }
 

@@ -57,7 +57,7 @@ impl Envelope {
 
     /// The id of the request that this message answers.
     pub fn answers(&self) -> Option<Id> {
-        self.id().filter(|_| self.method.is_none())
+        if self.method.is_none() { self.id() } else { None }
     }
 }
 
@@ -66,7 +66,8 @@ impl FromClient {
     pub fn parse(line: &str) -> Result<Self, String> {
         let refuse = |code, cause: &str| {
             let envelope = Envelope::of(line);
-            error(envelope.id().filter(|_| envelope.method.is_some()).as_ref(), code, cause)
+            let id = if envelope.method.is_some() { envelope.id() } else { None };
+            error(id.as_ref(), code, cause)
         };
         match RawJson::new(line).and_then(|raw| raw.parse()) {
             Ok(message) => Self::read(&message).map_err(|cause| refuse(INVALID_REQUEST, cause)),
@@ -184,7 +185,8 @@ pub fn invalid(id: Option<&Id>, cause: &str) -> String {
 }
 
 fn error(id: Option<&Id>, code: i32, cause: &str) -> String {
-    let (id, message) = (id.unwrap_or(&Json::Null), quote(&format!("sayso refused this: {cause}")));
+    let id = id.unwrap_or(&Json::Null);
+    let message = quote(&format!("sayso refused this: {cause}"));
     format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":{code},"message":{message}}}}}"#)
 }
 

@@ -52,7 +52,8 @@ pub async fn serve(
             gate.on_client_message(line).await;
         }
     };
-    let (relay, interrupted) = (relay.map(drop).shared(), interrupted.shared());
+    let relay = relay.map(drop).shared();
+    let interrupted = interrupted.shared();
     let has_client_left = tokio::select! {
         () = listen => true,
         () = client.ended() => true,

@@ -252,9 +252,10 @@ impl Gate {
     /// Keeps the request for an identical retry.
     fn park(&self, fingerprint: &str, request: Request, cancelled: &CancellationToken) {
         let mut calls = self.calls();
-        let dropped = match cancelled.is_cancelled() {
-            true => Some(request),
-            false => calls.park(fingerprint.to_owned(), request),
+        let dropped = if cancelled.is_cancelled() {
+            Some(request)
+        } else {
+            calls.park(fingerprint.to_owned(), request)
         };
         if let Some(request) = dropped {
             self.withdraw(request.id);
@@ -270,7 +271,8 @@ impl Gate {
         let line = call.to_line(run.approval.edit.as_ref()).map_err(Denial::because)?;
         let place = cancelled.run_until_cancelled(self.server.input.reserve()).await.flatten();
         let mut calls = self.calls();
-        let Some(place) = place.filter(|_| !cancelled.is_cancelled()) else {
+        let place = if cancelled.is_cancelled() { None } else { place };
+        let Some(place) = place else {
             let denial = abandoned();
             self.report(run.approval, OutcomeStatus::Failed, Some(denial.message.clone()));
             return Err(denial);

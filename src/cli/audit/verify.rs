@@ -97,7 +97,8 @@ pub async fn verify(client: &AdminClient) -> Exit {
 
 impl Walk {
     fn headline(&self) -> String {
-        let (Self { first, last, .. }, head) = (self, excerpt(&self.head, 64));
+        let Self { first, last, .. } = self;
+        let head = excerpt(&self.head, 64);
         match &self.fault {
             Some(fault) => {
                 format!("The audit chain is broken at row {}: {fault}.", last.saturating_add(1))
@@ -113,7 +114,9 @@ impl Walk {
             return (false, self.headline());
         }
         let Self { first, last, .. } = *self;
-        let (mut lines, mut faults, mut covered) = (Vec::new(), Vec::new(), None);
+        let mut lines = Vec::new();
+        let mut faults = Vec::new();
+        let mut covered = None;
         for anchor in anchors {
             match &known_hashes[&anchor.seq] {
                 _ if anchor.seq > last => faults.push(format!(

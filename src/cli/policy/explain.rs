@@ -102,7 +102,8 @@ impl Explain {
             arguments: json_object(&self.args).context("--args")?,
             annotations: annotations.context("--annotations")?,
         };
-        let (judgement, masker) = (offline.judge(&trial), offline.masker(&trial));
+        let judgement = offline.judge(&trial);
+        let masker = offline.masker(&trial);
         let rules = offline.policy.trace(trial.subject()).into_iter();
         let explanation = Explanation {
             verdict: judgement.verdict,
@@ -138,7 +139,8 @@ fn weigh(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> RuleRes
 }
 
 fn approval(requirement: &Requirement, trial: &TrialCall, offline: &OfflinePolicy) -> Approval {
-    let (people, requester) = (&offline.people, trial.context.requested_by.as_deref());
+    let people = &offline.people;
+    let requester = trial.context.requested_by.as_deref();
     let votes = people.by_email.values().map(|one| people.voter(one, requirement, requester));
     let votes = Vec::from_iter(votes);
     let candidates = people.by_email.keys().zip(&votes).map(|(email, vote)| Candidate {
@@ -185,10 +187,12 @@ impl Explanation {
 
 impl RuleResult {
     fn row(&self) -> [String; 4] {
-        let matches = match (self.matches, self.decides) {
-            (true, true) => "yes",
-            (true, false) => "overruled",
-            (false, _) => "no",
+        let matches = if !self.matches {
+            "no"
+        } else if self.decides {
+            "yes"
+        } else {
+            "overruled"
         };
         [self.name.clone(), self.verdict.to_string(), matches.to_owned(), self.why.clone()]
     }

@@ -116,7 +116,8 @@ fn changed_terms(before: &Judgement, after: &Judgement) -> Vec<ChangedTerm> {
     let (Some(before), Some(after)) = (&before.requirement, &after.requirement) else {
         return Vec::new();
     };
-    let (before, after) = (terms(before), terms(after));
+    let before = terms(before);
+    let after = terms(after);
     let keys: BTreeSet<_> = before.keys().chain(after.keys()).copied().collect();
     (keys.into_iter())
         .map(|key| ChangedTerm {
@@ -138,7 +139,8 @@ impl Report {
             self.replayed += 1;
             let judgement = offline.judge(&trial);
             let terms = changed_terms(&call.judgement, &judgement);
-            let (before, after) = (call.judgement.verdict, judgement.verdict);
+            let before = call.judgement.verdict;
+            let after = judgement.verdict;
             if before == after && terms.is_empty() {
                 continue;
             }
@@ -185,7 +187,8 @@ fn kind(before: Verdict, after: Verdict) -> String {
 impl Change {
     fn print(&self) -> std::io::Result<()> {
         let Self { request, agent, status, .. } = self;
-        let (time, tool) = (self.created_at.to_minute(), excerpt(&self.tool, 100));
+        let time = self.created_at.to_minute();
+        let tool = excerpt(&self.tool, 100);
         say!("{request}  {time}  {}  {tool}  ({status})", visible(agent))?;
         let rules = if self.rules.is_empty() { "no rule".into() } else { self.rules.join(", ") };
         say!("  {}, by {}", kind(self.before, self.after), visible(&rules))?;

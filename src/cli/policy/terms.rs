@@ -16,7 +16,8 @@ pub type Terms = BTreeMap<&'static str, String>;
 pub fn terms(requirement: &Requirement) -> Terms {
     let flag = |is_on: bool| if is_on { "true".to_owned() } else { String::new() };
     let viewers = requirement.viewers.lists().iter().map(|all| list(&Vec::from_iter(all), "or"));
-    let grant_scope = Some(requirement.grant_scope).filter(|_| !requirement.grants.is_empty());
+    let grant_scope =
+        if requirement.grants.is_empty() { None } else { Some(requirement.grant_scope) };
     let all = [
         ("approvers", requirement.describe()),
         ("channel", joined(&requirement.channels, ", ")),

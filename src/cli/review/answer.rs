@@ -70,7 +70,8 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
             Action::Approve => None,
             Action::Edit | Action::Reject => prompt("Comment for the agent (optional): ")?,
         };
-        let (revision, grant) = (Some(call.revision), offer.map(|offer| offer.0));
+        let revision = Some(call.revision);
+        let grant = offer.map(|offer| offer.0);
         let decision = Decision { action, revision, comment, arguments, grant };
         return Ok(Answer::Decide { decision, stop });
     }

@@ -64,7 +64,8 @@ fn ballot(Decisions { decisions, rest, stop }: Decisions) -> Result<Ballot, Prob
             kind(action, None, None).map_err(|_| Problem::invalid("rest: cannot be an edit"))?;
         Ok::<_, Problem>(Rest { revision: Some(1), kind, comment })
     });
-    let (choices, rest) = (choices.collect::<Result<_, Problem>>()?, rest.transpose()?);
+    let choices = choices.collect::<Result<_, Problem>>()?;
+    let rest = rest.transpose()?;
     Ok(Ballot { choices, rest, stop, seen_on: SeenOn::Whole })
 }
 

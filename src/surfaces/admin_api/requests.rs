@@ -22,7 +22,8 @@ pub async fn list_requests(
     reader: Reader,
     Listing(filter, paging): Listing<RequestFilter>,
 ) -> Result<Json<Page<wire::Request>>, Problem> {
-    let (viewer, show) = (reader.viewer().await?, wire::Request::for_operator);
+    let viewer = reader.viewer().await?;
+    let show = wire::Request::for_operator;
     Ok(Json(queries::requests(&reader.app, &viewer, &filter, &paging, show).await?))
 }
 

@@ -38,7 +38,8 @@ impl FromRequest<Gateway> for Signed {
         let body = read_body(body, body_limit as usize).await?;
         // The configuration is read after the body, so that a slow sender cannot use a secret that
         // was removed meanwhile.
-        let (config, now) = (gateway.app.config(), gateway.app.clock.now());
+        let config = gateway.app.config();
+        let now = gateway.app.clock.now();
 
         // An unknown agent fails exactly as a wrong secret does, so that names cannot be probed.
         let agent = config.agents.get(&name);

@@ -5,7 +5,7 @@ use crate::model::domain::{
     call::{Call, CallStatus, Effect, Risk, Via},
     grant::Offer,
     layout::{CARD_TOOL_BYTES, change_lines},
-    mask::MASK,
+    mask::{MASK, MaskedText},
     part::Part,
     request::Request,
     text::{excerpt, list, shorten},
@@ -53,9 +53,10 @@ impl<'a> CallView<'a> {
 
     /// The tool's name, with any warning about its effect or risk.
     pub fn name(&self, max_bytes: usize) -> Vec<Span> {
-        let mut spans = vec![match self.is_veiled {
-            true => strong("a private call"),
-            false => Span::Code(excerpt(&self.call.tool, max_bytes)),
+        let mut spans = vec![if self.is_veiled {
+            strong("a private call")
+        } else {
+            Span::Code(excerpt(&self.call.tool, max_bytes))
         }];
         if self.call.judgement.effect == Effect::Destructive {
             spans.push(strong(" · destructive"));
@@ -73,7 +74,15 @@ impl<'a> CallView<'a> {
     }
 
     pub fn reason(&self, max_bytes: usize) -> Option<Block> {
-        quote(self.call.reason.as_ref().filter(|_| !self.is_veiled)?.as_str(), max_bytes)
+        self.quoted(self.call.reason.as_ref(), max_bytes)
+    }
+
+    /// `None` for a private call, whose texts are shown only in Details.
+    fn quoted(&self, text: Option<&MaskedText>, max_bytes: usize) -> Option<Block> {
+        if self.is_veiled {
+            return None;
+        }
+        quote(text?.as_str(), max_bytes)
     }
 
     /// Names the masked arguments while the call is pending.
@@ -88,7 +97,8 @@ impl<'a> CallView<'a> {
 
     /// Shows any edit, and any recent rejection of the same tool.
     pub fn history(&self, max_bytes: usize) -> Vec<Block> {
-        let (mut blocks, call) = (Vec::new(), self.call);
+        let mut blocks = Vec::new();
+        let call = self.call;
         if let Some(edit) = &call.edit {
             let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
             blocks.push(Block::Line(vec![strong("Edited by "), by]));
@@ -97,15 +107,16 @@ impl<'a> CallView<'a> {
                 blocks.push(Block::Code(shorten(&changes, max_bytes).into_owned()));
             }
         }
-        if let Some(earlier) = call.earlier_rejection.as_ref().filter(|_| call.is_pending()) {
+        if let Some(earlier) = &call.earlier_rejection
+            && call.is_pending()
+        {
             let words = plain(excerpt(&earlier.describe(), 400) + ", ");
             blocks.push(Block::Line(vec![
                 strong("⚠ Asked again: "),
                 words,
                 Span::Time(earlier.at),
             ]));
-            let comment = earlier.comment.as_ref().filter(|_| !self.is_veiled);
-            blocks.extend(comment.and_then(|text| quote(text.as_str(), max_bytes)));
+            blocks.extend(self.quoted(earlier.comment.as_ref(), max_bytes));
         }
         blocks
     }
@@ -118,9 +129,10 @@ impl<'a> CallView<'a> {
         };
         let buttons: Vec<Button> = self.request.offers(self.call).iter().map(button).collect();
         let limits = "A standing approval covers only this agent, tenant, requester and rule.";
-        match buttons.is_empty() {
-            true => Vec::new(),
-            false => vec![Block::Buttons(buttons), Block::Footer(limits.to_owned())],
+        if buttons.is_empty() {
+            Vec::new()
+        } else {
+            vec![Block::Buttons(buttons), Block::Footer(limits.to_owned())]
         }
     }
 
@@ -133,8 +145,10 @@ impl<'a> CallView<'a> {
     pub fn terms(&self, max_bytes: usize) -> Vec<Block> {
         let judgement = &self.call.judgement;
         let Some(requirement) = self.request.requirement(self.call) else { return Vec::new() };
-        let notes = judgement.notes.iter().filter(|_| !self.is_veiled);
-        let mut why: Vec<String> = notes.map(|note| note.as_str().to_owned()).collect();
+        let mut why = Vec::new();
+        if !self.is_veiled {
+            why.extend(judgement.notes.iter().map(|note| note.as_str().to_owned()));
+        }
         if !judgement.rules.is_empty() {
             let rules = judgement.rules.join(", ");
             why.push(if why.is_empty() { format!("rule {rules}") } else { format!("({rules})") });
@@ -174,11 +188,7 @@ impl<'a> CallView<'a> {
         if !rules.is_empty() {
             sentence += &format!(" ({})", rules.join(", "));
         }
-        let comment = settlement
-            .comment
-            .as_ref()
-            .filter(|_| !self.is_veiled)
-            .and_then(|text| quote(text.as_str(), max_bytes));
+        let comment = self.quoted(settlement.comment.as_ref(), max_bytes);
         let grant = self.call.granted.map(|offer| {
             Block::Line(vec![strong("Standing approval given: "), plain(offer.describe())])
         });
@@ -198,16 +208,15 @@ impl<'a> CallView<'a> {
         let target = self.target();
         let details = |style| self.button("Details", style, Verb::Details(target, 0));
         let reject = self.button("Reject", Style::Danger, Verb::AskReject(Some(target)));
-        match (self.call.is_pending(), is_whole) {
-            (true, true) => {
-                let verb = if self.needs_comment() { Verb::AskApprove } else { Verb::Approve };
-                let first = [self.button("Approve", Style::Primary, verb(target)), reject];
-                first.into_iter().chain(self.edit_button()).chain([details(Style::Plain)]).collect()
-            }
-            (true, false) => vec![details(Style::Primary), reject],
-            (false, true) => Vec::new(),
-            (false, false) => vec![details(Style::Plain)],
+        if !self.call.is_pending() {
+            return if is_whole { Vec::new() } else { vec![details(Style::Plain)] };
         }
+        if !is_whole {
+            return vec![details(Style::Primary), reject];
+        }
+        let verb = if self.needs_comment() { Verb::AskApprove } else { Verb::Approve };
+        let first = [self.button("Approve", Style::Primary, verb(target)), reject];
+        first.into_iter().chain(self.edit_button()).chain([details(Style::Plain)]).collect()
     }
 }
 

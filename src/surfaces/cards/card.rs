@@ -69,7 +69,8 @@ impl Card {
         }));
         let draw =
             |limits: &SizeLimits| Self::draw(request, &arguments, mentions, console, *limits);
-        let (mut card, mut smaller) = (draw(&ROOMS[0]), ROOMS[1..].iter().map(draw));
+        let mut card = draw(&ROOMS[0]);
+        let mut smaller = ROOMS[1..].iter().map(draw);
         let mut shrinks = 0..shrunk;
         while (!fits(&card) || shrinks.next().is_some())
             && let Some(next) = smaller.find(|next| *next != card)
@@ -109,7 +110,8 @@ impl Card {
         shown.sort_by_key(|view| view.position);
 
         let mut all_at_once = left_out.iter().all(|view| !view.call.is_pending());
-        let (mut last_terms, mut is_linked) = (Vec::new(), false);
+        let mut last_terms = Vec::new();
+        let mut is_linked = false;
         for view in &shown {
             if is_batch {
                 blocks.extend([Block::Divider, view.numbered_name()]);
@@ -131,7 +133,8 @@ impl Card {
             }
             if let Some(referral) = referral {
                 blocks.extend([referral, Block::Buttons(view.buttons_without_approve())]);
-                (all_at_once, is_linked) = (false, true);
+                all_at_once = false;
+                is_linked = true;
                 continue;
             }
             blocks.push(Block::Buttons(view.buttons(is_whole)));
@@ -163,7 +166,9 @@ impl Card {
             blocks.push(Block::Buttons(buttons.collect()));
         }
         blocks.retain(|block| *block != Block::Buttons(Vec::new()));
-        blocks.extend(console.request(request).filter(|_| !is_linked));
+        if !is_linked {
+            blocks.extend(console.request(request));
+        }
         blocks.push(Block::Footer(request.id.clone()));
         Self { headline: format!("{state}: {subject} from {}", request.agent), blocks }
     }

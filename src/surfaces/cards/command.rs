@@ -105,16 +105,18 @@ fn waiting(request: &Part, console: Console) -> Vec<Block> {
         blocks.extend(preview(&argument_lines(&view.call.arguments.parse())));
     }
     blocks.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
-    let referral = console.referral(request, view.call).filter(|_| request.calls.len() == 1);
+    let referral =
+        if request.calls.len() == 1 { console.referral(request, view.call) } else { None };
     blocks.extend(referral.or_else(|| console.request(request)));
     blocks.push(Block::Buttons(buttons));
     blocks
 }
 
 fn standing(grant: &Grant) -> Vec<Block> {
-    let name = match grant.is_private {
-        true => strong("a private call"),
-        false => Span::Code(excerpt(&grant.tool, NAME_BYTES)),
+    let name = if grant.is_private {
+        strong("a private call")
+    } else {
+        Span::Code(excerpt(&grant.tool, NAME_BYTES))
     };
     let covers = plain(format!(": {}", Offer(grant.term, grant.scope()).describe()));
     let mut limits = vec![plain("Agent "), strong(&grant.agent)];

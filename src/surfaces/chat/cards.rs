@@ -51,7 +51,8 @@ pub async fn fitting_card(
     let Some(part) = Part::whole(request.clone()).sent_to(channel) else {
         return Card::saying("No call of this request was sent to this conversation.");
     };
-    let (mentions, config) = (app.mentions(&part).await, app.config());
+    let mentions = app.mentions(&part).await;
+    let config = app.config();
     Card::fitting(&part, &mentions, Console::of(&config), |card| messenger.fits(card), shrunk)
 }
 

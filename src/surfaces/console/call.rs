@@ -35,7 +35,8 @@ pub struct Badge {
 impl Badge {
     /// The call's effect and risk, and whether it was edited.
     pub fn of(call: &Call) -> Vec<Self> {
-        let (effect, risk) = (call.judgement.effect, call.judgement.risk);
+        let effect = call.judgement.effect;
+        let risk = call.judgement.risk;
         let tone = |is_grave| if is_grave { "bad" } else { "plain" };
         let mut badges = vec![
             Self { words: effect.to_string(), tone: tone(effect == Effect::Destructive) },
@@ -146,7 +147,7 @@ impl CallPanel {
             at: vote.at,
             comment: vote.comment.as_ref().map(|text| prose(text.as_str())),
         });
-        let earlier = call.earlier_rejection.as_ref().filter(|_| call.is_pending());
+        let earlier = if call.is_pending() { call.earlier_rejection.as_ref() } else { None };
         Self {
             position,
             revision: call.revision,

@@ -94,7 +94,8 @@ impl CallForm<'_> {
     }
 
     async fn cast(&self, kind: DecisionKind, stop: bool) -> PageResult {
-        let (visitor, ballot) = (self.visitor, self.ballot(kind, stop));
+        let visitor = self.visitor;
+        let ballot = self.ballot(kind, stop);
         let request = visitor.app.decide(self.id, &visitor.actor(), &ballot).await?;
         let action = match request.calls[self.position].status() {
             CallStatus::Pending => CompletedAction::Voted,
@@ -139,7 +140,8 @@ impl CallForm<'_> {
     }
 
     async fn preview(&self, caution: Option<&'static str>) -> PageResult {
-        let (visitor, ballot) = (self.visitor, self.ballot(DecisionKind::Edit(Json::Null), false));
+        let visitor = self.visitor;
+        let ballot = self.ballot(DecisionKind::Edit(Json::Null), false);
         let request = visitor.app.check_ballot(self.id, &visitor.actor(), &ballot).await?;
         let call = &request.calls[self.position];
         let before = call.arguments.parse();
@@ -165,7 +167,8 @@ impl CallForm<'_> {
 
     /// This writes an audit row, so it is a form and not a link.
     async fn show_details(&self, reveal: bool) -> PageResult {
-        let (visitor, call) = (self.visitor, CallRef::Position(self.position));
+        let visitor = self.visitor;
+        let call = CallRef::Position(self.position);
         let (request, details) =
             visitor.app.details(self.id, &visitor.actor(), &call, reveal).await?;
         let typed = only_typed(self.fields);

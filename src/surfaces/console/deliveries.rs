@@ -36,7 +36,8 @@ pub async fn show(visitor: Visitor) -> PageResult {
 }
 
 pub async fn retry(Posted(visitor, fields): Posted) -> PageResult {
-    let (id, force) = (fields.get("request").unwrap_or_default(), fields.get("force").is_some());
+    let id = fields.get("request").unwrap_or_default();
+    let force = fields.get("force").is_some();
     let Err(failure) = visitor.app.retry_as(id, &visitor.actor(), force).await else {
         return Ok(page::redirect(
             &visitor.config,

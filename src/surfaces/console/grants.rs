@@ -40,8 +40,10 @@ pub async fn show(visitor: Visitor) -> PageResult {
 }
 
 pub async fn revoke(Posted(visitor, fields): Posted) -> PageResult {
-    let (viewer, frame) = (visitor.viewer(), visitor.frame("Grants"));
-    let (id, by) = (fields.get("grant").unwrap_or_default(), Revoker::Person(&visitor.person));
+    let viewer = visitor.viewer();
+    let frame = visitor.frame("Grants");
+    let id = fields.get("grant").unwrap_or_default();
+    let by = Revoker::Person(&visitor.person);
     match visitor.app.revoke(|grant| viewer.sees_grant(grant), id, by).await {
         Ok(grant) => {
             let frame = frame

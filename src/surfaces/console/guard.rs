@@ -29,11 +29,11 @@ const HEADERS: [(&str, &str); 6] = [
 
 pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let config = app.config();
-    let mut response = match request.method().is_safe() || is_from_here(request.headers(), &config)
-    {
-        true => next.run(request).await,
-        false => PageError::new(StatusCode::FORBIDDEN, "This form was sent from another site.")
-            .into_response(),
+    let mut response = if request.method().is_safe() || is_from_here(request.headers(), &config) {
+        next.run(request).await
+    } else {
+        PageError::new(StatusCode::FORBIDDEN, "This form was sent from another site.")
+            .into_response()
     };
     if let Some(error) = response.extensions_mut().remove::<PageError>() {
         response = page::draw_error(&error, &config);

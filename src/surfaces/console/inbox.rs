@@ -159,9 +159,10 @@ pub async fn decide_ticked(Posted(visitor, fields): Posted) -> PageResult {
     if faults.is_empty() && done > 0 {
         return Ok(page::redirect(&visitor.config, &format!("?{verb}={done}")));
     }
-    let frame = match results.is_empty() {
-        true => visitor.frame("Inbox").warning("Tick the calls to decide first."),
-        false => visitor.frame("Inbox").saying(tally(verb, done)),
+    let frame = if results.is_empty() {
+        visitor.frame("Inbox").warning("Tick the calls to decide first.")
+    } else {
+        visitor.frame("Inbox").saying(tally(verb, done))
     };
     let frame = faults.iter().fold(frame, |frame, (fault, count)| {
         frame.warning(&format!("{count} not {verb}. {fault}"))

@@ -71,7 +71,8 @@ pub async fn start(
     Extension(pacing): Extension<Arc<Pacing>>,
     RawQuery(query): RawQuery,
 ) -> PageResult {
-    let (config, options) = (app.config(), SignInOptions::read(query)?);
+    let config = app.config();
+    let options = SignInOptions::read(query)?;
     let (settings, provider) = match provider(&config, &pacing).await {
         Ok(found) => found,
         Err(error) => return sign_in::draw(&config, &options, Some(error)),

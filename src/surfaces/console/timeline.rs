@@ -84,10 +84,7 @@ fn timeline_entry(row: &AuditRow, request: &Request) -> TimelineEntry {
         _ => name(&row.event),
     };
     let has_cause = matches!(event, Ok(Event::Refused | Event::DeliveryFailed));
-    TimelineEntry {
-        at: row.at,
-        words,
-        tool: row.tool.as_deref().filter(|_| request.calls.len() > 1).map(name),
-        cause: detail.error.or(detail.reason).filter(|_| has_cause).as_deref().map(name),
-    }
+    let cause = if has_cause { detail.error.or(detail.reason) } else { None };
+    let tool = if request.calls.len() > 1 { row.tool.as_deref() } else { None };
+    TimelineEntry { at: row.at, words, tool: tool.map(name), cause: cause.as_deref().map(name) }
 }

@@ -28,7 +28,8 @@ pub struct Digest {
 
 impl Digest {
     pub fn add(&mut self, request: &Request, config: &Config) {
-        let (state, agent) = (state(request), &request.agent);
+        let state = state(request);
+        let agent = &request.agent;
         self.count += 1;
         if self.count == 1 {
             self.first_subject = format!("{state}: a request from {agent}");

@@ -45,18 +45,17 @@ impl Mailer {
 
     /// Runs whenever the request changes, since that can change who may decide.
     pub async fn address(&self, id: &str) -> anyhow::Result<JobResult> {
-        let (request, config) = (self.app.request(Visibility::All, id).await?, self.app.config());
+        let request = self.app.request(Visibility::All, id).await?;
+        let config = self.app.config();
         let mut people = Vec::new();
-        for email in config.people.by_email.keys().filter(|_| request.is_pending()) {
-            // A person whose look-up fails is included, and is looked up again before their mail is
-            // sent.
-            if self
-                .person(email)
-                .await
-                .ok()
-                .is_none_or(|person| owed_part(&request, &person).is_some())
-            {
-                people.push(email);
+        if request.is_pending() {
+            for email in config.people.by_email.keys() {
+                // A person whose look-up fails is included, and is looked up again before their mail is
+                // sent.
+                let person = self.person(email).await.ok();
+                if person.is_none_or(|person| owed_part(&request, &person).is_some()) {
+                    people.push(email);
+                }
             }
         }
         let email = Destination::email();
@@ -103,7 +102,9 @@ impl Mailer {
         person: &Person,
         config: &Config,
     ) -> anyhow::Result<(Digest, Vec<String>)> {
-        let (mut digest, mut wanted, mut needless) = (Digest::default(), Vec::new(), Vec::new());
+        let mut digest = Digest::default();
+        let mut wanted = Vec::new();
+        let mut needless = Vec::new();
         let by_request = Vec::from_iter(owed.chunk_by(|a, b| a.request == b.request));
         for some in by_request.chunks(REQUESTS_PER_READ) {
             let ids = some.iter().map(|rounds| rounds[0].request.as_str()).collect();

@@ -33,9 +33,10 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     };
     let text = std::str::from_utf8(body).map_err(|error| not_json(error.to_string()))?;
     let mut reader = serde_json::Deserializer::from_str(text);
-    let read = match text.trim_start().starts_with('{') {
-        true => serde_path_to_error::deserialize(&mut reader).map_err(misshapen),
-        false => Err(Problem::invalid("The body must be a JSON object.")),
+    let read = if text.trim_start().starts_with('{') {
+        serde_path_to_error::deserialize(&mut reader).map_err(misshapen)
+    } else {
+        Err(Problem::invalid("The body must be a JSON object."))
     };
     if read.is_err() || reader.end().is_err() {
         serde_json::from_str::<IgnoredAny>(text).map_err(|error| not_json(error.to_string()))?;

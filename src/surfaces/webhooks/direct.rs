@@ -49,9 +49,10 @@ impl WebhookSender {
         let mut reply = match post.send().await {
             Ok(reply) => reply,
             Err(error) => {
-                let attempt = match (error.is_connect(), direct_try) {
-                    (true, DirectTry::First) => Attempt::Failed(outbound::describe(error)),
-                    _ => ending(ReplyStatus::Unsure, outbound::describe(error)),
+                let attempt = if error.is_connect() && direct_try == DirectTry::First {
+                    Attempt::Failed(outbound::describe(error))
+                } else {
+                    ending(ReplyStatus::Unsure, outbound::describe(error))
                 };
                 return Ok(Some(AttemptResult(attempt, None)));
             }
@@ -102,7 +103,8 @@ impl WebhookSender {
         resumed: &Request,
         pause: &RawValue,
     ) -> Result<(), AppError> {
-        let (size, limit) = (pause.get().len(), config.limits.body_bytes.get() as usize);
+        let size = pause.get().len();
+        let limit = config.limits.body_bytes.get() as usize;
         if size > limit {
             let fault = format!("it has {size} bytes, and limits.body_bytes is {limit}");
             return Err(Refusal::Invalid(fault).into());

@@ -26,9 +26,10 @@ pub struct Anchor {
 
 /// `given` is the text itself, or a file that holds it.
 pub fn read(given: &str) -> anyhow::Result<Vec<Anchor>> {
-    let text = match Path::new(given).is_file() {
-        true => receipt::read(File::open(given)?)?,
-        false => given.to_owned(),
+    let text = if Path::new(given).is_file() {
+        receipt::read(File::open(given)?)?
+    } else {
+        given.to_owned()
     };
     // Chat and mail may break a long word with visible or invisible spaces.
     let text = text.replace(|it: char| it.is_whitespace() || is_invisible(it), "");

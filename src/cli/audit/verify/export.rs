@@ -84,9 +84,12 @@ impl Lines {
 }
 
 fn read_row(line: &str) -> Result<AuditRow, String> {
-    serde_json::from_str(line).map_err(|error| match error.is_eof() {
-        true => "it is cut short".to_owned(),
-        false => excerpt(&error.to_string().replace("at line 1 column", "at column"), 300),
+    serde_json::from_str(line).map_err(|error| {
+        if error.is_eof() {
+            "it is cut short".to_owned()
+        } else {
+            excerpt(&error.to_string().replace("at line 1 column", "at column"), 300)
+        }
     })
 }
 
@@ -113,7 +116,8 @@ fn diagnose(
     first: i64,
     lines: &mut Lines,
 ) -> anyhow::Result<String> {
-    let (seq, line) = (row.seq, lines.number);
+    let seq = row.seq;
+    let line = lines.number;
     let found = format!("line {line} holds row {seq}");
     Ok(match flaw {
         Flaw::Changed if wanted == first => {

@@ -51,8 +51,8 @@ impl SlackBot {
     }
 
     async fn answer(&self, user: &str, command: Command) -> Card {
-        let (messenger, identity) =
-            (&SlackMessenger(self.api.clone()), Identity::new(Surface::Slack, user));
+        let messenger = &SlackMessenger(self.api.clone());
+        let identity = Identity::new(Surface::Slack, user);
         CommandContext { app: &self.app, messenger, identity }.answer(command).await
     }
 }

@@ -113,7 +113,8 @@ impl Connection {
         let mut pings = interval(PING_EVERY);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let (busy, deadline) = (self.in_flight.len(), self.heard_at + LONGEST_SILENCE);
+            let busy = self.in_flight.len();
+            let deadline = self.heard_at + LONGEST_SILENCE;
             tokio::select! {
                 frame = read(&mut self.socket, deadline), if busy < MAX_IN_FLIGHT => {
                     let frame = frame?;

@@ -84,9 +84,10 @@ impl SlackBot {
     }
 
     async fn show(self, payload: Value, origin: Origin, view: Value) {
-        let (method, key, handle) = match payload["view"]["type"] == "modal" {
-            true => ("views.update", "view_id", &payload["view"]["id"]),
-            false => ("views.open", "trigger_id", &payload["trigger_id"]),
+        let (method, key, handle) = if payload["view"]["type"] == "modal" {
+            ("views.update", "view_id", &payload["view"]["id"])
+        } else {
+            ("views.open", "trigger_id", &payload["trigger_id"])
         };
         let form = [(key, handle.as_str().unwrap_or_default()), ("view", &view.to_string())];
         if let Err(error) = self.api.call(method, &form).await {

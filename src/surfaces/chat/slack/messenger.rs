@@ -28,8 +28,8 @@ impl SlackMessenger {
         card: &Card,
         rest: &[(&str, &str)],
     ) -> Result<Value, PlatformError> {
-        let (text, blocks) =
-            (escape(&card.headline), Value::from(render(&card.blocks)).to_string());
+        let text = escape(&card.headline);
+        let blocks = Value::from(render(&card.blocks)).to_string();
         let content = [("text", text.as_str()), ("blocks", &blocks), ("parse", "none")];
         self.0.call(method, &[&content, rest].concat()).await
     }

@@ -32,7 +32,8 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
             Ok(connection) => {
                 // Close the previous socket only after the new one is open.
                 std::mem::take(&mut newest).cancel();
-                let (opened, (report, ending)) = (Instant::now(), oneshot::channel());
+                let opened = Instant::now();
+                let (report, ending) = oneshot::channel();
                 sockets.spawn(connection.serve(report, newest.clone(), stopping.clone()));
                 let ending = ending.await.unwrap_or_else(|_| Disconnect::lost("its task ended"));
                 if opened.elapsed() > STEADY {

@@ -54,7 +54,7 @@ impl Activity {
         let is_standard = self
             .text("/channelData/channel/type")
             .is_none_or(|kind| kind.eq_ignore_ascii_case("standard"));
-        self.text("/channelData/team/id").filter(|_| is_standard)
+        if is_standard { self.text("/channelData/team/id") } else { None }
     }
 
     /// Whether the activity names a tenant, and names no tenant but this one.

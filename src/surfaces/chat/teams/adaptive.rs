@@ -120,7 +120,8 @@ impl CardBuilder {
 
     /// Only a `TextBlock` can hold mentions, so they are put in one of their own beside the text.
     fn line(&mut self, spans: &[Span]) -> Value {
-        let (mut inlines, mut tags) = (Vec::new(), Vec::new());
+        let mut inlines = Vec::new();
+        let mut tags = Vec::new();
         for one in spans {
             match one {
                 Span::Mention(Mention { name, teams: Some(id), .. }) => {

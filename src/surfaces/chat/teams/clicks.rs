@@ -56,7 +56,8 @@ impl TeamsBot {
         };
         let answers = form::answers(pressed);
         // The Teams client sometimes sets `replyToId` wrongly, so it is not used to find the card.
-        let (card, page_bytes) = (None, PAGE_BYTES);
+        let card = None;
+        let page_bytes = PAGE_BYTES;
         self.act(Click { identity, conversation, card, action, answers, page_bytes }).await
     }
 

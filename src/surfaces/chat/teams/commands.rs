@@ -35,7 +35,10 @@ impl TeamsBot {
             with_retries(|| self.messenger.reply(&service_url, conversation, &card)).await.map(drop)
         };
         let command = Command::read(&activity.words());
-        let Some(identity) = identity(activity).filter(|_| command != Command::Help) else {
+        if command == Command::Help {
+            return say(here, introduction(activity)).await;
+        }
+        let Some(identity) = identity(activity) else {
             return say(here, introduction(activity)).await;
         };
         if activity.is_personal() {

@@ -77,7 +77,7 @@ pub fn press(action: &Value) -> Option<Press> {
 pub fn answers(action: &Value) -> HashMap<String, String> {
     let filled = action["data"].as_object().into_iter().flatten().filter_map(|(id, value)| {
         let answer = value.as_str().filter(|answer| !answer.is_empty())?;
-        let ticked = id.strip_prefix(TOGGLE_PREFIX).filter(|_| answer == "true");
+        let ticked = if answer == "true" { id.strip_prefix(TOGGLE_PREFIX) } else { None };
         Some((id.strip_prefix(TEXT_PREFIX).or(ticked)?.to_owned(), answer.to_owned()))
     });
     filled.collect()

@@ -34,9 +34,10 @@ async fn messages(State(bot): State<Arc<TeamsBot>>, request: Request) -> Result<
     if !activity.is_from(&bot.api.settings.tenant_id) {
         tracing::warn!("ignored a Teams activity from a tenant other than teams.tenant_id");
         let words = "This sayso serves another organisation, so nothing was done.";
-        return match is_click {
-            true => Ok(Json(clicks::saying(words)).into_response()),
-            false => Err(Problem::new(StatusCode::FORBIDDEN, "wrong_tenant", words)),
+        return if is_click {
+            Ok(Json(clicks::saying(words)).into_response())
+        } else {
+            Err(Problem::new(StatusCode::FORBIDDEN, "wrong_tenant", words))
         };
     }
     if !is_click {
@@ -62,7 +63,8 @@ async fn authenticate(bot: &TeamsBot, request: Request) -> Result<Activity, Prob
             "The Bot Framework's signing keys could not be fetched yet.",
         ),
     })?;
-    let (settings, now) = (&bot.api.settings, bot.app.clock.now());
+    let settings = &bot.api.settings;
+    let now = bot.app.clock.now();
     let verified = token.verify(&key, settings.issuer, &settings.app_id, now).map_err(refuse)?;
     let activity: Activity = parse_json(&read_body(body, MAX_BODY_BYTES).await?)?;
     let channel_id = activity.text("/channelId").unwrap_or_default();

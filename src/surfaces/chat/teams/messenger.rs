@@ -49,7 +49,8 @@ impl TeamsMessenger {
 
     /// Returns the id of the bot's own chat with the person who has this object id.
     pub async fn open_chat(&self, service_url: &Url, user: &str) -> Result<String, PlatformError> {
-        let (app, tenant) = (&self.api.settings.app_id, &self.api.settings.tenant_id);
+        let app = &self.api.settings.app_id;
+        let tenant = &self.api.settings.tenant_id;
         let body = json!({
             "bot": { "id": format!("28:{app}") },
             "members": [{ "id": user }],

@@ -52,7 +52,8 @@ impl Chart {
         let place = |count: u64| 100.0 - 100.0 * count as f32 / top as f32;
         let lines = (0..=top).step_by(step as usize).map(|count| (place(count), short(count)));
         Self::new(stats, lines.collect(), |slot| {
-            let (parts, mut below) = (parts(&slot.verdicts), 0);
+            let parts = parts(&slot.verdicts);
+            let mut below = 0;
             let marks = parts.iter().filter(|(_, count)| *count > 0).map(|&(class, count)| {
                 below += count;
                 Mark { class, top: place(below), bottom: place(below - count) }
@@ -84,7 +85,8 @@ impl Chart {
         draw: impl Fn(&StatsSlot) -> (Vec<String>, Vec<Mark>),
     ) -> Self {
         let count = stats.series.len();
-        let (width, every) = (100.0 / count as f32, count.div_ceil(MAX_DATES));
+        let width = 100.0 / count as f32;
+        let every = count.div_ceil(MAX_DATES);
         let format = match stats.step_seconds {
             3600 => "%a %H:%M",
             86_400 => "%-d %b",

@@ -80,7 +80,8 @@ impl Insights {
 pub async fn show(visitor: Visitor) -> PageResult {
     let filter = page::read_query(visitor.query())?;
     let stats = stats::read(&visitor.app, &visitor.viewer(), &filter).await?;
-    let (volume, waits) = (Chart::volume(&stats), Chart::waits(&stats));
+    let volume = Chart::volume(&stats);
+    let waits = Chart::waits(&stats);
     page::draw(&Insights { frame: visitor.frame("Insights"), filter, volume, waits, stats })
 }
 
