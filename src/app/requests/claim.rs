@@ -50,8 +50,8 @@ impl App {
         position: usize,
         arguments: &RawJson,
     ) -> Receipt {
-        let Call { id, tool, settlement, .. } = &request.calls[position];
-        let settlement = settlement.as_ref().expect("a claimed call was approved");
+        let Call { id, tool, state, .. } = &request.calls[position];
+        let settlement = state.settlement().expect("a claimed call was approved");
         let public_url = config.public_url.as_ref();
         let now = self.clock.now().seconds();
         Receipt {

@@ -1,9 +1,12 @@
 //! One tool call, with its judgement, votes and result.
 
+mod state;
+
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::state::{CallState, Resolution, Settlement};
 use super::{
     audience::Audience,
     grant::Offer,
@@ -99,13 +102,8 @@ pub struct Call {
     pub granted: Option<Offer>,
     /// Approvals of the current revision.
     pub votes: Vec<Vote>,
-    pub settlement: Option<Settlement>,
-    pub withdrawal: Option<Withdrawal>,
-    /// The judgement that denied the call after it had been approved.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub later_denial: Option<Judgement>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub claim: Option<Claim>,
+    #[serde(flatten)]
+    pub state: CallState,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -164,16 +162,6 @@ pub struct Vote {
     pub at: Timestamp,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Settlement {
-    /// Never `Pending` or `Withdrawn`.
-    pub status: CallStatus,
-    pub via: Via,
-    pub by: Vec<String>,
-    pub comment: Option<MaskedText>,
-    pub at: Timestamp,
-}
-
 named_enum! {
     /// Why an approval was taken back.
     Withdrawal {
@@ -182,6 +170,15 @@ named_enum! {
         Undelivered = "undelivered",
         Denied = "denied",
         Restored = "restored",
+    }
+}
+
+impl Via {
+    pub fn can_approve(self) -> bool {
+        match self {
+            Self::Person | Self::Policy | Self::Grant => true,
+            Self::Expiry | Self::Agent | Self::Admin | Self::Restore | Self::Stop => false,
+        }
     }
 }
 
@@ -231,15 +228,11 @@ impl EarlierRejection {
 
 impl Call {
     pub fn status(&self) -> CallStatus {
-        match (&self.settlement, self.withdrawal) {
-            (None, _) => CallStatus::Pending,
-            (Some(_), Some(_)) => CallStatus::Withdrawn,
-            (Some(settlement), None) => settlement.status,
-        }
+        self.state.status()
     }
 
     pub fn is_pending(&self) -> bool {
-        self.settlement.is_none()
+        matches!(self.state, CallState::Pending)
     }
 
     pub fn is_editable(&self) -> bool {
@@ -248,11 +241,11 @@ impl Call {
 
     /// Completes "this call …", or `None` while it is pending.
     pub fn result_phrase(&self) -> Option<String> {
-        let Settlement { status, via, by, .. } = self.settlement.as_ref()?;
+        let (resolution, Settlement { via, by, .. }) = self.state.settled()?;
         let settled = match via {
-            Via::Person => format!("was {status} by {}", list(by, "and")),
+            Via::Person => format!("was {resolution} by {}", list(by, "and")),
             Via::Grant => format!("was approved by a standing grant from {}", list(by, "and")),
-            Via::Policy if *status == CallStatus::Approved => "was allowed by policy".to_owned(),
+            Via::Policy if resolution == Resolution::Approved => "was allowed by policy".to_owned(),
             Via::Policy => "was denied by policy".to_owned(),
             Via::Expiry => "expired before anyone approved it".to_owned(),
             Via::Agent => "was cancelled: the agent has withdrawn it".to_owned(),
@@ -260,34 +253,39 @@ impl Call {
             Via::Restore => format!("was cancelled because {RESTORED}"),
             Via::Stop => format!("was rejected because {} stopped the run", list(by, "and")),
         };
-        let Some(withdrawal) = self.withdrawal else { return Some(settled) };
+        let Some(withdrawal) = self.state.withdrawal() else { return Some(settled) };
         Some(format!("{settled}, then withdrawn because {}", withdrawal.cause()))
     }
 
     /// Returns the message for the model. Frameworks add no context, so it must be self-contained.
     /// `later` is what has happened since an approval that could not be withdrawn.
     pub fn message(&self, stop: bool, later: Option<Withdrawal>) -> Option<String> {
-        let (result_phrase, settlement) = (self.result_phrase()?, self.settlement.as_ref()?);
-        let mut message = match self.status() {
-            CallStatus::Approved => match later {
-                None => format!("The tool {} may run: the call {result_phrase}.", self.tool),
-                Some(later) => format!(
-                    "The tool {} must not run now: the call {result_phrase}, but then {}.",
-                    self.tool,
-                    later.cause()
-                ),
-            },
-            _ if settlement.via == Via::Restore
-                || self.withdrawal == Some(Withdrawal::Restored) =>
-            {
-                format!("The tool {} must not run now: the call {result_phrase}.", self.tool)
-            }
-            _ => format!("The tool {} was not run: the call {result_phrase}.", self.tool),
+        let result_phrase = self.result_phrase()?;
+        let settlement = self.state.settlement()?;
+        let is_restored =
+            settlement.via == Via::Restore || self.state.withdrawal() == Some(Withdrawal::Restored);
+        let instruction = match self.status() {
+            CallStatus::Pending => return None,
+            CallStatus::Approved if later.is_some() => "must not run now",
+            CallStatus::Approved => "may run",
+            CallStatus::Cancelled | CallStatus::Withdrawn if is_restored => "must not run now",
+            CallStatus::Rejected
+            | CallStatus::Expired
+            | CallStatus::Cancelled
+            | CallStatus::Withdrawn => "was not run",
         };
-        if settlement.via == Via::Policy && settlement.status == CallStatus::Rejected {
+        let since = match later {
+            Some(later) if self.status() == CallStatus::Approved => {
+                format!(", but then {}", later.cause())
+            }
+            _ => String::new(),
+        };
+        let mut message =
+            format!("The tool {} {instruction}: the call {result_phrase}{since}.", self.tool);
+        if settlement.via == Via::Policy && self.status() == CallStatus::Rejected {
             message += &self.judgement.explanation();
         }
-        if let Some(denial) = &self.later_denial {
+        if let Some(denial) = self.state.later_denial() {
             message += &denial.explanation();
         }
         if self.edit.is_some() && self.status() == CallStatus::Approved && later.is_none() {

@@ -253,16 +253,17 @@ impl Request {
 
     /// Until when a claim or a callback could need the payload. `None` while no end is known.
     pub fn payload_needed_until(&self) -> Option<Timestamp> {
-        let approved = || self.calls.iter().filter(|call| call.status() == CallStatus::Approved);
+        let has_approval = self.calls.iter().any(|call| call.status() == CallStatus::Approved);
+        let has_unused_approval = self.calls.iter().any(|call| call.state.is_unused_approval());
+        if self.delivery.is_unreceived() && has_unused_approval {
+            // It may yet be withdrawn, and the callback that says so needs the payload.
+            return None;
+        }
         match self.delivery.status {
             DeliveryStatus::Pending => None,
-            // These approvals will be withdrawn, and the callback that says so needs the payload.
-            _ if self.delivery.is_unreceived() && approved().any(|call| call.claim.is_none()) => {
-                None
-            }
             DeliveryStatus::Failed | DeliveryStatus::Unknown => self.valid_until(),
-            _ if approved().next().is_some() => self.valid_until(),
-            _ => self.decided_at,
+            DeliveryStatus::None | DeliveryStatus::Delivered if has_approval => self.valid_until(),
+            DeliveryStatus::None | DeliveryStatus::Delivered => self.decided_at,
         }
     }
 

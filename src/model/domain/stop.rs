@@ -94,7 +94,7 @@ impl Request {
         let mut message = self.message(call)?;
         let Some(stop) = &self.stopped_by else { return Some(message) };
         if let Some(reason) = &stop.comment
-            && call.settlement.as_ref()?.comment.as_ref() != Some(reason)
+            && call.state.settlement()?.comment.as_ref() != Some(reason)
         {
             message += &format!(" The reviewer's reason: \"{}\"", reason.as_str());
         }

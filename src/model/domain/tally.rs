@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    call::{Call, CallStatus, OutcomeStatus, Verdict, Via},
+    call::{Call, CallStatus, OutcomeStatus, Resolution, Verdict, Via},
     named::named_enum,
     person::Viewers,
     request::Request,
@@ -131,18 +131,19 @@ impl Counter<'_> {
     }
 
     fn add_result(&mut self, request: &Request, call: &Call) {
-        let Some(settlement) = &call.settlement else {
+        let Some((resolution, settlement)) = call.state.settled() else {
             return self.add(Facet::All, "", Fact::Pending);
         };
-        let fact = match (settlement.via, settlement.status) {
-            (Via::Policy, CallStatus::Approved) if call.judgement.is_blanket => Fact::Blanket,
-            (Via::Policy, CallStatus::Approved) => Fact::Allowed,
-            (Via::Policy | Via::Stop, _) => Fact::Denied,
-            (Via::Grant, _) => Fact::Granted,
-            (_, CallStatus::Approved) => Fact::Approved,
-            (_, CallStatus::Rejected) => Fact::Rejected,
-            (_, CallStatus::Expired) => Fact::Expired,
-            _ => Fact::Cancelled,
+        let is_by_policy = settlement.via == Via::Policy;
+        let fact = match resolution {
+            Resolution::Approved if is_by_policy && call.judgement.is_blanket => Fact::Blanket,
+            Resolution::Approved if is_by_policy => Fact::Allowed,
+            Resolution::Approved if settlement.via == Via::Grant => Fact::Granted,
+            Resolution::Approved => Fact::Approved,
+            Resolution::Rejected if is_by_policy || settlement.via == Via::Stop => Fact::Denied,
+            Resolution::Rejected => Fact::Rejected,
+            Resolution::Expired => Fact::Expired,
+            Resolution::Cancelled => Fact::Cancelled,
         };
         self.add(Facet::All, "", fact);
         let rules = &call.judgement.rules;
@@ -160,10 +161,10 @@ impl Counter<'_> {
     }
 
     fn add_use(&mut self, call: &Call) {
-        if call.withdrawal.is_some() {
+        if call.state.withdrawal().is_some() {
             self.add(Facet::All, "", Fact::Withdrawn);
         }
-        let Some(claim) = &call.claim else { return };
+        let Some(claim) = call.state.claim() else { return };
         let is_claimed = claim.claimant_digest.is_some();
         self.add(Facet::All, "", if is_claimed { Fact::Claimed } else { Fact::Unclaimed });
         match claim.outcome.as_ref().map(|outcome| outcome.status) {
@@ -181,12 +182,17 @@ impl Counter<'_> {
             for editor in call.edit.iter().flat_map(|edit| &edit.by) {
                 acts.entry(editor).or_default().push(Fact::Edited);
             }
+            let via = call.state.settlement().map(|settlement| settlement.via);
+            if via == Some(Via::Grant) {
+                continue;
+            }
             for vote in &call.votes {
-                let act = match call.settlement.as_ref().map(|it| (it.via, it.status)) {
-                    Some((Via::Grant, _)) => continue,
-                    Some((Via::Person, CallStatus::Rejected)) => Fact::Rejected,
-                    _ if vote.at.since(request.created_at) < FAST => Fact::Fast,
-                    _ => Fact::Approved,
+                let act = if via == Some(Via::Person) && call.status() == CallStatus::Rejected {
+                    Fact::Rejected
+                } else if vote.at.since(request.created_at) < FAST {
+                    Fact::Fast
+                } else {
+                    Fact::Approved
                 };
                 acts.entry(&vote.person.actor).or_default().push(act);
             }

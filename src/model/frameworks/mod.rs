@@ -137,7 +137,7 @@ impl<'a> Decided<'a> {
                 CallStatus::Approved => CallDecision::Edit(raw.arguments.parse().ok()?),
                 _ => CallDecision::Reject(request.message_for_agent(call)?),
             };
-            let by = Some(call.settlement.as_ref()?.by.join(", ")).filter(|by| !by.is_empty());
+            let by = Some(call.state.settlement()?.by.join(", ")).filter(|by| !by.is_empty());
             Some(Answer { id: &call.id, tool: &call.tool, decision, by })
         });
         let decided = Self {

@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::model::domain::{
     audit::{AuditEntry, CallFacts, Detail, Labels, PersonSnapshot, Settled},
-    call::{CallStatus, Settlement, Via},
+    call::{Resolution, Settlement, Via},
 };
 
 impl Draft<'_> {
@@ -18,11 +18,16 @@ impl Draft<'_> {
         self.entry(Some(position), &detail).by(None, Via::Agent)
     }
 
-    pub(super) fn settling_entry(&self, position: usize, settlement: &Settlement) -> AuditEntry {
+    pub(super) fn settling_entry(
+        &self,
+        position: usize,
+        resolution: Resolution,
+        settlement: &Settlement,
+    ) -> AuditEntry {
         // Votes short of a decision have their own `voted` rows, and do not count here.
         let votes = match settlement.via {
             Via::Person | Via::Grant => &self.request.calls[position].votes[..],
-            _ => &[],
+            Via::Policy | Via::Expiry | Via::Agent | Via::Admin | Via::Restore | Via::Stop => &[],
         };
         let stopped_on = match &self.request.stopped_by {
             Some(stop) if settlement.via == Via::Stop => Some(stop.request.as_str()),
@@ -35,18 +40,16 @@ impl Draft<'_> {
                 .iter()
                 .map(|vote| PersonSnapshot::of(&vote.person, vote.at, vote.comment.as_ref()))
                 .collect(),
-            grant: self.relies_on.last().filter(|_| settlement.via == Via::Grant),
+            grant: if settlement.via == Via::Grant { self.relies_on.last() } else { None },
             requested_at: self.request.created_at,
             stop: self.request.stop,
             stopped_on,
         };
-        let detail = match settlement.status {
-            CallStatus::Approved => Detail::Approved(settled),
-            CallStatus::Rejected => Detail::Rejected(settled),
-            CallStatus::Expired => Detail::Expired(settled),
-            CallStatus::Cancelled | CallStatus::Pending | CallStatus::Withdrawn => {
-                Detail::Cancelled(settled)
-            }
+        let detail = match resolution {
+            Resolution::Approved => Detail::Approved(settled),
+            Resolution::Rejected => Detail::Rejected(settled),
+            Resolution::Expired => Detail::Expired(settled),
+            Resolution::Cancelled => Detail::Cancelled(settled),
         };
         let actor = settlement.by.last().map(String::as_str);
         let mut entry = self.entry(Some(position), &detail).by(actor, settlement.via);

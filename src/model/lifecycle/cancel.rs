@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::model::domain::{
     audit::{Denial, Detail},
-    call::{CallStatus, Via, Withdrawal},
+    call::{Judgement, Resolution, Via, Withdrawal},
     delivery::DeliveryStatus,
 };
 
@@ -32,7 +32,7 @@ impl Draft<'_> {
         }
         // An agent that cancels is not waiting to be resumed.
         self.request.delivery.wanted &= via != Via::Agent;
-        self.settle_pending(CallStatus::Cancelled, via, actor, None);
+        self.settle_pending(Resolution::Cancelled, via, actor, None);
         self.withdraw(Withdrawal::Cancelled, actor, via);
         if via == Via::Agent {
             self.forget_pause();
@@ -52,7 +52,7 @@ impl Draft<'_> {
     pub(super) fn withdrawable(&self) -> Vec<usize> {
         let calls = self.request.calls.iter().enumerate();
         calls
-            .filter(|(_, call)| call.status() == CallStatus::Approved && call.claim.is_none())
+            .filter(|(_, call)| call.state.is_unused_approval())
             .map(|(position, _)| position)
             .collect()
     }
@@ -71,11 +71,15 @@ impl Draft<'_> {
         &mut self,
         position: usize,
         cause: Withdrawal,
-        denial: Option<Denial>,
+        denial: Option<Judgement>,
         actor: Option<&str>,
         via: Via,
     ) {
-        self.request.calls[position].withdrawal = Some(cause);
+        let state = &mut self.request.calls[position].state;
+        state.withdraw(cause, denial).expect("the caller chose a withdrawable call");
+        let denial = self.request.calls[position].state.later_denial();
+        let denial =
+            denial.map(|it| Denial { policy_digest: &self.policy.digest, rules: &it.rules });
         let detail = Detail::Withdrawn { cause, denial };
         self.audit.push(self.entry(Some(position), &detail).by(actor, via));
         self.show_change();

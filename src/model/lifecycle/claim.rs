@@ -3,7 +3,7 @@
 use super::{Draft, RawCalls};
 use crate::model::domain::{
     audit::{Detail, sha256_hex},
-    call::{CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
+    call::{CallState, CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
     job::Remark,
     refusal::Refusal,
     stop::Stop,
@@ -51,7 +51,7 @@ impl Draft<'_> {
             )));
         }
         if self.request.delivery.late_cancel.is_some()
-            && self.request.calls[position].claim.is_none()
+            && self.request.calls[position].state.claim().is_none()
         {
             return Err(Refusal::NotApproved(
                 "The request was cancelled after its approval, so do not run this call.".into(),
@@ -60,11 +60,11 @@ impl Draft<'_> {
 
         let claimant_digest = Some(sha256_hex(claimant));
         let call = &mut self.request.calls[position];
-        match &call.claim {
-            Some(claim) if claim.claimant_digest == claimant_digest => return Ok(position),
-            Some(_) => return Err(Refusal::AlreadyClaimed),
-            None => call.claim = Some(Claim { claimant_digest, at: self.now, outcome: None }),
+        if call.state.claim().is_some_and(|claim| claim.claimant_digest == claimant_digest) {
+            return Ok(position);
         }
+        let claim = Claim { claimant_digest, at: self.now, outcome: None };
+        call.state.take_claim(claim).map_err(|_| Refusal::AlreadyClaimed)?;
         let call = &self.request.calls[position];
         let detail = Detail::Claimed {
             arguments_digest: &call.digest,
@@ -96,7 +96,13 @@ impl Draft<'_> {
         };
         let call = &mut self.request.calls[position];
         let at = self.now;
-        let claim = call.claim.get_or_insert(Claim { claimant_digest: None, at, outcome: None });
+        if call.state.is_unused_approval() {
+            let unnamed = Claim { claimant_digest: None, at, outcome: None };
+            call.state.take_claim(unnamed).expect("the approval is unused");
+        }
+        let CallState::Claimed { claim, .. } = &mut call.state else {
+            unreachable!("an approved call is either unused or claimed");
+        };
         match &claim.outcome {
             Some(known) if known.status == status && known.detail == detail => return Ok(()),
             Some(_) => return Err(Refusal::OutcomeReported),

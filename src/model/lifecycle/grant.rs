@@ -3,7 +3,7 @@
 use super::{Draft, RawCalls};
 use crate::model::domain::{
     audit::{Detail, GrantFacts, sha256_hex},
-    call::{CallStatus, Via, Vote},
+    call::{Resolution, Via, Vote},
     grant::{Grant, GrantScope, Offer, Term},
     json::{Json, RawJson},
     person::Person,
@@ -38,7 +38,7 @@ impl Draft<'_> {
             self.relies_on.push(grant.id.clone());
             self.settle(
                 position,
-                CallStatus::Approved,
+                Resolution::Approved,
                 Via::Grant,
                 vec![giver.actor.clone()],
                 None,

@@ -2,7 +2,6 @@
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
-    audit::Denial,
     call::{Judgement, Verdict, Via, Withdrawal},
     refusal::Refusal,
 };
@@ -24,9 +23,7 @@ impl Draft<'_> {
             return false;
         }
         for (position, judgement) in denied {
-            let denial = Denial { policy_digest: &self.policy.digest, rules: &judgement.rules };
-            self.withdraw_call(position, Withdrawal::Denied, Some(denial), None, Via::Policy);
-            self.request.calls[position].later_denial = Some(judgement);
+            self.withdraw_call(position, Withdrawal::Denied, Some(judgement), None, Via::Policy);
         }
         self.announce_withdrawal();
         true

@@ -2,7 +2,7 @@
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
-    call::{CallStatus, Judgement, Verdict, Via},
+    call::{Judgement, Resolution, Verdict, Via},
     request::AgentTerms,
 };
 
@@ -25,7 +25,7 @@ impl Draft<'_> {
                 let is_denied = judgement.verdict == Verdict::Deny;
                 self.adopt(position, judgement);
                 if is_denied {
-                    self.settle(position, CallStatus::Rejected, Via::Policy, Vec::new(), None);
+                    self.settle(position, Resolution::Rejected, Via::Policy, Vec::new(), None);
                 }
             }
         }

@@ -37,7 +37,7 @@ pub use self::{
 use super::{
     domain::{
         audit::{AuditEntry, Detail},
-        call::{CallStatus, Settlement, Via, Withdrawal},
+        call::{Resolution, Settlement, Via, Withdrawal},
         change::{Change, Precondition, RequestWrite},
         grant::Grant,
         job::{Job, Task},
@@ -116,7 +116,7 @@ impl<'a> Draft<'a> {
             return false;
         }
         if self.request.is_pending() && self.now >= self.request.expires_at {
-            self.settle_pending(CallStatus::Expired, Via::Expiry, None, None);
+            self.settle_pending(Resolution::Expired, Via::Expiry, None, None);
         } else if let Some(stop) = self.request.incoming_stop.clone() {
             self.obey(&stop);
         } else if let Some(via) = self.request.delivery.late_cancel {
@@ -186,28 +186,29 @@ impl<'a> Draft<'a> {
     fn settle(
         &mut self,
         position: usize,
-        status: CallStatus,
+        resolution: Resolution,
         via: Via,
         by: Vec<String>,
         comment: Option<MaskedText>,
     ) {
-        let settlement = Settlement { status, via, by, comment, at: self.now };
-        let entry = self.settling_entry(position, &settlement);
+        let settlement = Settlement { via, by, comment, at: self.now };
+        let entry = self.settling_entry(position, resolution, &settlement);
         self.audit.push(entry);
-        self.request.calls[position].settlement = Some(settlement);
+        let state = &mut self.request.calls[position].state;
+        state.settle(resolution, settlement).expect("the caller chose a pending call");
         self.show_change();
     }
 
     fn settle_pending(
         &mut self,
-        status: CallStatus,
+        resolution: Resolution,
         via: Via,
         actor: Option<&str>,
         comment: Option<MaskedText>,
     ) {
         for position in self.request.pending() {
             let by = actor.map(str::to_owned).into_iter().collect();
-            self.settle(position, status, via, by, comment.clone());
+            self.settle(position, resolution, via, by, comment.clone());
         }
     }
 

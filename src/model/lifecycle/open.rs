@@ -6,7 +6,7 @@ use super::{Draft, Intake, RawCalls};
 use crate::model::{
     domain::{
         audit::sha256_hex,
-        call::{Call, CallStatus, EarlierRejection, Editing, Verdict, Via},
+        call::{Call, CallState, EarlierRejection, Editing, Resolution, Verdict, Via},
         change::Precondition,
         delivery::Delivery,
         json::RawJson,
@@ -101,10 +101,7 @@ impl<'a> Draft<'a> {
                     revision: 1,
                     editing: editing.next().unwrap_or(Editing::of_agent(call.is_editable)),
                     votes: Vec::new(),
-                    settlement: None,
-                    withdrawal: None,
-                    later_denial: None,
-                    claim: None,
+                    state: CallState::Pending,
                 };
                 (masked, call.raw)
             })
@@ -179,11 +176,13 @@ impl<'a> Draft<'a> {
                 .iter()
                 .flat_map(|request| request.calls.iter().map(move |old| (request, old)));
             call.earlier_rejection = calls.find_map(|(request, old)| {
-                let rejection = old.settlement.as_ref().filter(|settled| {
-                    (settled.status, settled.via) == (CallStatus::Rejected, Via::Person)
-                        && self.now < settled.at + REJECTION_RECALLED_FOR
-                        && old.tool.eq_ignore_ascii_case(&call.tool)
-                })?;
+                let CallState::Rejected(rejection) = &old.state else { return None };
+                let is_recalled = rejection.via == Via::Person
+                    && self.now < rejection.at + REJECTION_RECALLED_FOR
+                    && old.tool.eq_ignore_ascii_case(&call.tool);
+                if !is_recalled {
+                    return None;
+                }
                 // Skip the rejection if this call has viewers who could not see the rejected call.
                 let audience = request.audience(old);
                 if viewers.and(&audience.viewers) != viewers {
@@ -206,12 +205,12 @@ impl<'a> Draft<'a> {
     fn apply_verdicts(&mut self) {
         for position in 0..self.request.calls.len() {
             self.audit.push(self.requested_entry(position));
-            let status = match self.request.calls[position].judgement.verdict {
-                Verdict::Allow => CallStatus::Approved,
-                Verdict::Deny => CallStatus::Rejected,
+            let resolution = match self.request.calls[position].judgement.verdict {
+                Verdict::Allow => Resolution::Approved,
+                Verdict::Deny => Resolution::Rejected,
                 Verdict::Ask => continue,
             };
-            self.settle(position, status, Via::Policy, Vec::new(), None);
+            self.settle(position, resolution, Via::Policy, Vec::new(), None);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Closing a request that was open in a restored backup, because its later history is lost.
 
 use super::Draft;
-use crate::model::domain::call::{CallStatus, Via, Withdrawal};
+use crate::model::domain::call::{CallStatus, Resolution, Via, Withdrawal};
 
 /// The lost history may have used the next few delivery ids, and agents ignore an id they have
 /// seen.
@@ -21,7 +21,7 @@ impl Draft<'_> {
         self.request.restored_at = Some(self.now);
         self.changed = true;
 
-        self.settle_pending(CallStatus::Cancelled, Via::Restore, None, None);
+        self.settle_pending(Resolution::Cancelled, Via::Restore, None, None);
         // Received approvals are withdrawn too, as they may have been claimed after the backup.
         let cause = Withdrawal::Restored;
         for position in self.withdrawable() {

@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::model::domain::{
     audience::Audience,
-    call::{CallStatus, Via, Withdrawal},
+    call::{CallState, Resolution, Via, Withdrawal},
     delivery::Delivery,
     mask::MaskedText,
     person::Person,
@@ -48,7 +48,7 @@ impl Draft<'_> {
     pub(super) fn obey(&mut self, stop: &Stop) {
         self.request.stop = true;
         self.request.stopped_by = Some(stop.clone());
-        self.settle_pending(CallStatus::Rejected, Via::Stop, Some(&stop.by), stop.public_comment());
+        self.settle_pending(Resolution::Rejected, Via::Stop, Some(&stop.by), stop.public_comment());
         self.withdraw(Withdrawal::Stopped, Some(&stop.by), Via::Stop);
     }
 
@@ -60,7 +60,7 @@ impl Draft<'_> {
         request.delivery = Delivery { wanted: request.delivery.wanted, ..Delivery::default() };
         request.destinations.clear();
         for call in &mut request.calls {
-            call.settlement = None;
+            call.state = CallState::Pending;
         }
         let mut draft = Self::new(request, self.policy, self.now);
         draft.precondition = self.precondition;

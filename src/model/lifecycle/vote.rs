@@ -3,7 +3,7 @@
 use super::{Draft, Voters};
 use crate::model::domain::{
     audit::{Detail, PersonSnapshot},
-    call::{CallStatus, Via, Vote},
+    call::{Resolution, Via, Vote},
     mask::MaskedText,
     person::Person,
 };
@@ -43,7 +43,7 @@ impl Draft<'_> {
             call.votes.retain(|vote| by.contains(&vote.person.actor));
             let comment = call.votes.iter().rev().find_map(|vote| vote.comment.clone());
             self.request.valid_for = self.request.valid_for.min(requirement.valid_for);
-            self.settle(position, CallStatus::Approved, Via::Person, by, comment);
+            self.settle(position, Resolution::Approved, Via::Person, by, comment);
         } else if is_new {
             let voter = PersonSnapshot::of(person, self.now, comment.as_ref());
             let call = &self.request.calls[position];
@@ -61,7 +61,7 @@ impl Draft<'_> {
         self.request.calls[position].votes = vec![vote];
         self.settle(
             position,
-            CallStatus::Rejected,
+            Resolution::Rejected,
             Via::Person,
             vec![person.actor.clone()],
             comment,

@@ -239,7 +239,7 @@ impl Request {
 
 impl Call {
     fn masked(call: &call::Call, request: &request::Request) -> Self {
-        let settlement = call.settlement.as_ref();
+        let settlement = call.state.settlement();
         Self {
             id: call.id.clone(),
             tool: call.tool.clone(),

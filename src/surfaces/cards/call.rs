@@ -175,12 +175,12 @@ impl<'a> CallView<'a> {
     /// What became of the call, once it is settled.
     pub fn outcome(&self, max_bytes: usize) -> Vec<Block> {
         let (Some(result_phrase), Some(settlement)) =
-            (self.call.result_phrase(), &self.call.settlement)
+            (self.call.result_phrase(), self.call.state.settlement())
         else {
             return Vec::new();
         };
         let mut sentence = format!("This call {result_phrase}");
-        let rules: &[String] = match &self.call.later_denial {
+        let rules: &[String] = match self.call.state.later_denial() {
             Some(denial) => &denial.rules,
             None if settlement.via == Via::Policy => &self.call.judgement.rules,
             None => &[],

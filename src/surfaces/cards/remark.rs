@@ -99,7 +99,7 @@ impl Card {
         let Some(view) = CallView::public(request).find(|view| view.position == position) else {
             return Self::saying("The agent has reported on another call of this batch.");
         };
-        let outcome = view.call.claim.as_ref().and_then(|claim| claim.outcome.as_ref());
+        let outcome = view.call.state.claim().and_then(|claim| claim.outcome.as_ref());
         let headline = match outcome.map(|outcome| outcome.status) {
             Some(OutcomeStatus::Succeeded) => "✅ The agent reports that the call succeeded",
             _ => "⚠ The agent reports that the call failed",

@@ -173,8 +173,8 @@ impl CallPanel {
 fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
     let judgement = &call.judgement;
     let notes: Vec<_> = judgement.notes.iter().map(|note| name(note.as_str())).collect();
-    let comment = call.settlement.as_ref().and_then(|settled| settled.comment.as_ref());
-    let execution = call.claim.as_ref().map(|claim| match &claim.outcome {
+    let comment = call.state.settlement().and_then(|settled| settled.comment.as_ref());
+    let execution = call.state.claim().map(|claim| match &claim.outcome {
         None => "The agent has claimed it, and has not said how it went.".to_owned(),
         Some(outcome) => {
             let how =
@@ -191,7 +191,7 @@ fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
             "Outcome",
             call.result_phrase().map(|result_phrase| format!("This call {result_phrase}.")),
         ),
-        ("Later policy", call.later_denial.as_ref().map(|it| name(it.explanation().trim()))),
+        ("Later policy", call.state.later_denial().map(|it| name(it.explanation().trim()))),
         ("Comment", comment.map(|text| prose(text.as_str()))),
         ("Standing approval", call.granted.map(|offer| offer.describe())),
         ("Execution", execution),

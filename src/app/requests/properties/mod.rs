@@ -133,9 +133,9 @@ fn check_rows(rows: &[AuditRow], requests: &[Request]) {
                 .filter(|row| row.request.as_ref() == Some(&request.id))
                 .filter(|row| row.call.as_ref() == Some(&call.id) && row.event != "refused")
                 .collect();
-            let settlement = call.settlement.as_ref().expect("every deadline has passed");
-            let mut expected = vec!["requested", settlement.status.as_str()];
-            expected.extend(call.withdrawal.map(|_| "withdrawn"));
+            let (resolution, settlement) = call.state.settled().expect("every deadline has passed");
+            let mut expected = vec!["requested", resolution.as_str()];
+            expected.extend(call.state.withdrawal().map(|_| "withdrawn"));
             assert_eq!(Vec::from_iter(own.iter().map(|row| &row.event)), expected);
             assert_eq!(own[1].via.as_deref(), Some(settlement.via.as_str()));
             assert_eq!(own[1].actor.as_ref(), settlement.by.last());

@@ -11,7 +11,7 @@ use super::steps::{
 };
 use crate::model::{
     domain::{
-        call::{Call, CallStatus, Settlement, Via, Withdrawal},
+        call::{Call, CallStatus, Resolution, Settlement, Via, Withdrawal},
         delivery::DeliveryStatus,
         refusal::Refusal,
         request::Request,
@@ -135,13 +135,16 @@ impl Model {
                 let (now, edition, is_new) = (self.now, self.edition, earlier.is_none());
                 let scene = Scene { now, edition, submitted, position, is_new, acts };
                 let was = earlier.map(|earlier| &earlier.calls[position]);
-                match was.and_then(|was| was.settlement.as_ref()) {
+                match was.and_then(|was| was.state.settled()) {
                     Some(settled) => {
-                        assert_eq!(format!("{:?}", call.settlement), format!("{:?}", Some(settled)))
+                        assert_eq!(
+                            format!("{:?}", call.state.settled()),
+                            format!("{:?}", Some(settled))
+                        )
                     }
                     None => reached.extend(scene.check_open_call(call)),
                 }
-                match (was.and_then(|was| was.withdrawal), call.withdrawal) {
+                match (was.and_then(|was| was.state.withdrawal()), call.state.withdrawal()) {
                     (None, Some(cause)) => {
                         let was_delivered = earlier
                             .is_some_and(|was| was.delivery.status == DeliveryStatus::Delivered);
@@ -212,18 +215,18 @@ impl Model {
 impl Scene<'_> {
     /// For a call that had not settled before the step. Returns the outcomes reached.
     fn check_open_call(&self, call: &Call) -> Vec<String> {
-        let Some(settlement) = &call.settlement else {
+        let Some((status, settlement)) = call.state.settled() else {
             assert!(!self.is_new || matches!(self.ruling(), Ruling::Ask { .. }), "left to people");
             assert!(!self.submitted.is_stopped, "a call of a stopped run still waits");
             assert!(!self.clicks().any(|click| self.must_settle(click)), "a sound click was lost");
             return Vec::new();
         };
-        let Settlement { status, via, by, at, .. } = settlement;
-        assert!(self.justifies(settlement), "nothing justifies {settlement:?}");
+        let Settlement { via, by, at, .. } = settlement;
+        assert!(self.justifies(status, settlement), "nothing justifies {status}: {settlement:?}");
         assert_eq!(*at, self.now);
 
         let Submitted { pause, under, .. } = self.submitted;
-        let approved = (*status, *via) == (CallStatus::Approved, Via::Person);
+        let approved = (status, *via) == (Resolution::Approved, Via::Person);
         let by_requester = pause.requester.is_some_and(|who| *by == [who.email()]);
         let sound_clicks = self.clicks().filter(|click| self.must_settle(click)).count();
         let notable = [
@@ -238,21 +241,21 @@ impl Scene<'_> {
         notable.chain([format!("{status} via {via}")]).collect()
     }
 
-    fn justifies(&self, Settlement { status, via, by, .. }: &Settlement) -> bool {
+    fn justifies(&self, status: Resolution, Settlement { via, by, .. }: &Settlement) -> bool {
         if self.now >= self.submitted.deadline {
-            return (*status, *via) == (CallStatus::Expired, Via::Expiry);
+            return (status, *via) == (Resolution::Expired, Via::Expiry);
         }
         if self.submitted.is_stopped {
-            return (*status, *via) == (CallStatus::Rejected, Via::Stop);
+            return (status, *via) == (Resolution::Rejected, Via::Stop);
         }
         let mut own_clicks = self.clicks().filter(|click| *by == [click.who.email()]);
         match (status, via) {
-            (CallStatus::Approved, Via::Policy) => self.is_new && self.ruling() == Ruling::Allow,
-            (CallStatus::Rejected, Via::Policy) => self.ruling() == Ruling::Deny,
-            (CallStatus::Approved, Via::Person) => own_clicks.any(|click| self.approves(click)),
-            (CallStatus::Rejected, Via::Person) => own_clicks.any(|click| self.rejects(click)),
-            (CallStatus::Cancelled, Via::Agent) => self.saw(|act| matches!(act, Act::AgentCancel)),
-            (CallStatus::Cancelled, Via::Admin) => self.saw(|act| matches!(act, Act::AdminCancel)),
+            (Resolution::Approved, Via::Policy) => self.is_new && self.ruling() == Ruling::Allow,
+            (Resolution::Rejected, Via::Policy) => self.ruling() == Ruling::Deny,
+            (Resolution::Approved, Via::Person) => own_clicks.any(|click| self.approves(click)),
+            (Resolution::Rejected, Via::Person) => own_clicks.any(|click| self.rejects(click)),
+            (Resolution::Cancelled, Via::Agent) => self.saw(|act| matches!(act, Act::AgentCancel)),
+            (Resolution::Cancelled, Via::Admin) => self.saw(|act| matches!(act, Act::AdminCancel)),
             _ => false,
         }
     }
@@ -279,8 +282,8 @@ impl Scene<'_> {
     }
 
     fn check_withdrawal(&self, request: &Request, cause: Withdrawal) {
-        let settlement = request.calls[self.position].settlement.as_ref();
-        assert_eq!(settlement.map(|settled| settled.status), Some(CallStatus::Approved));
+        let settled = request.calls[self.position].state.settled();
+        assert_eq!(settled.map(|(resolution, _)| resolution), Some(Resolution::Approved));
         let has_cause = match cause {
             Withdrawal::Cancelled => {
                 self.saw(|act| matches!(act, Act::AgentCancel | Act::AdminCancel))

@@ -179,7 +179,7 @@ impl Run<'_> {
         assert_eq!(raw.text(), format!(r#"{{"amount":{}}}"#, self.amount));
         let is_approved = call.status() == CallStatus::Approved;
         assert_eq!(is_approved, suffices(self.amount, &self.voters), "{:?}", self.voters);
-        let settlement = call.settlement.as_ref().filter(|_| is_approved)?;
+        let settlement = call.state.settlement().filter(|_| is_approved)?;
         Some((settlement.via, call.revision > 1, settlement.by.len()))
     }
 }
