@@ -122,7 +122,10 @@ async fn tour(
         let verdict = match call.status {
             CallStatus::Approved => "allowed",
             CallStatus::Pending => "waits for a person",
-            _ => "denied",
+            CallStatus::Rejected
+            | CallStatus::Expired
+            | CallStatus::Cancelled
+            | CallStatus::Withdrawn => "denied",
         };
         say!("   {:<16} {verdict} (rule {})", call.tool, call.rules.join(", "))?;
     }

@@ -45,7 +45,10 @@ pub struct Delivery {
 impl Delivery {
     /// Whether a callback is due and the agent is known not to have accepted it.
     pub fn is_outstanding(&self) -> bool {
-        matches!(self.status, DeliveryStatus::Pending | DeliveryStatus::Failed) && !self.in_doubt
+        match self.status {
+            DeliveryStatus::Pending | DeliveryStatus::Failed => !self.in_doubt,
+            DeliveryStatus::None | DeliveryStatus::Delivered | DeliveryStatus::Unknown => false,
+        }
     }
 
     /// Whether the agent is known to have neither received nor read the decision.

@@ -117,7 +117,12 @@ impl Job {
             Task::Observe(to) => to.to_string(),
             Task::Mail => "mail".to_owned(),
             Task::MailTo(_) => "smtp".to_owned(),
-            _ => CHAT.to_owned(),
+            Task::PostCard(_)
+            | Task::UpdateCard(_)
+            | Task::UpdateCopy(..)
+            | Task::Say(..)
+            | Task::Tell(_)
+            | Task::PostCheckpoint(..) => CHAT.to_owned(),
         };
         // One job covers all of a person's requests, so that they are combined in one email.
         let id =
@@ -165,6 +170,6 @@ fn updating_lane(destination: &Destination) -> String {
         // Slack rate-limits updates for the whole workspace, separately from posts.
         Platform::Slack => "update:slack".to_owned(),
         // Teams limits posts and updates together, and refuses concurrent writes to a conversation.
-        _ => posting_lane(destination),
+        Platform::Teams | Platform::Webhook | Platform::Email => posting_lane(destination),
     }
 }

@@ -3,6 +3,11 @@
 //! `serde_json::Value` rounds long numbers and keeps the last of two equal keys, so arguments are
 //! stored as the text that arrived ([`RawJson`]) and read only through [`RawJson::parse`].
 
+#![expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "most matches on `Json` pick out one or two kinds"
+)]
+
 use std::{collections::HashSet, fmt};
 
 use serde::{Deserialize, Serialize};

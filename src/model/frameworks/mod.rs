@@ -135,7 +135,11 @@ impl<'a> Decided<'a> {
             let decision = match call.status() {
                 CallStatus::Approved if call.edit.is_none() => CallDecision::Approve,
                 CallStatus::Approved => CallDecision::Edit(raw.arguments.parse().ok()?),
-                _ => CallDecision::Reject(request.message_for_agent(call)?),
+                CallStatus::Pending => return None,
+                CallStatus::Rejected
+                | CallStatus::Expired
+                | CallStatus::Cancelled
+                | CallStatus::Withdrawn => CallDecision::Reject(request.message_for_agent(call)?),
             };
             let by = Some(call.state.settlement()?.by.join(", ")).filter(|by| !by.is_empty());
             Some(Answer { id: &call.id, tool: &call.tool, decision, by })

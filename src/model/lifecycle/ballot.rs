@@ -40,7 +40,8 @@ pub enum CallRef {
     Position(usize),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+/// It has no `PartialEq`, so that code must say with a `match` what each kind means to it.
+#[derive(Debug, Clone)]
 pub enum DecisionKind {
     Approve,
     /// Approves this call and creates a grant for later ones. A button passes the scope it showed.

@@ -85,7 +85,12 @@ impl Draft<'_> {
         state.attempts += 1;
         self.changed = true;
         state.error = attempt.error().map(str::to_owned);
-        state.in_doubt = matches!(attempt, Attempt::Doubtful(_) | Attempt::Unknown(_));
+        state.in_doubt = match attempt {
+            Attempt::Doubtful(_) | Attempt::Unknown(_) => true,
+            Attempt::Accepted | Attempt::Stranded(_) | Attempt::Failed(_) | Attempt::Refused(_) => {
+                false
+            }
+        };
         state.status = match attempt {
             Attempt::Accepted | Attempt::Stranded(_) => DeliveryStatus::Delivered,
             Attempt::Failed(_) | Attempt::Doubtful(_) if !is_over => DeliveryStatus::Pending,
@@ -107,7 +112,9 @@ impl Draft<'_> {
         self.remark(&match status {
             DeliveryStatus::Delivered => Remark::NextPauseRefused { error },
             DeliveryStatus::Unknown => Remark::DeliveryUnknown { delivery, error },
-            _ => Remark::DeliveryFailed { delivery, error },
+            DeliveryStatus::None | DeliveryStatus::Pending | DeliveryStatus::Failed => {
+                Remark::DeliveryFailed { delivery, error }
+            }
         });
     }
 
@@ -125,7 +132,9 @@ impl Draft<'_> {
                 self.may_send_again()?;
                 self.request.delivery.is_forced = true;
             }
-            status => return Err(Refusal::NothingToRetry(status.as_str())),
+            status @ (DeliveryStatus::None | DeliveryStatus::Delivered) => {
+                return Err(Refusal::NothingToRetry(status.as_str()));
+            }
         }
         self.payload()?;
         self.queue_callback();

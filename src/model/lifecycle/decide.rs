@@ -49,10 +49,12 @@ impl Draft<'_> {
             }
             match choice.kind {
                 DecisionKind::Reject => self.reject(*position, person, masked),
-                _ if needs_comment && comment.is_none() => {
-                    return Err(about(*position)(Refusal::CommentRequired));
+                DecisionKind::Approve | DecisionKind::Grant(..) | DecisionKind::Edit(_) => {
+                    if needs_comment && comment.is_none() {
+                        return Err(about(*position)(Refusal::CommentRequired));
+                    }
+                    self.vote(*position, voters_now, masked);
                 }
-                _ => self.vote(*position, voters_now, masked),
             }
         }
         if ballot.stop {
@@ -99,11 +101,12 @@ impl Draft<'_> {
         }
         // A stop also affects calls that the ballot omits, so the person must be able to reject
         // them.
-        let stopped = match (ballot.stop, pending.is_empty()) {
-            (false, _) => Vec::new(),
-            (true, false) => pending,
-            (true, true) if self.request.delivery.is_unreceived() => self.withdrawable(),
-            (true, true) => Vec::new(),
+        let stopped = if !ballot.stop {
+            Vec::new()
+        } else if pending.is_empty() && self.request.delivery.is_unreceived() {
+            self.withdrawable()
+        } else {
+            pending
         };
         for &position in &stopped {
             let call = &self.request.calls[position];
@@ -195,20 +198,26 @@ impl Draft<'_> {
             return Err(Refusal::NotInBulk);
         }
         let is_current = choice.revision == Some(call.revision);
-        if choice.kind == DecisionKind::Reject {
-            self.requirement(position).may_reject(person)?;
-            return if is_current || choice.revision.is_none() {
-                Ok(())
-            } else {
-                Err(Refusal::Stale)
-            };
-        }
-        self.may_approve(position, person)?;
-        match seen_on {
-            _ if matches!(choice.kind, DecisionKind::Edit(_)) && !call.is_editable() => {
-                Err(Refusal::CannotEdit)
+        match choice.kind {
+            DecisionKind::Reject => {
+                self.requirement(position).may_reject(person)?;
+                let is_stale = choice.revision.is_some() && !is_current;
+                return if is_stale { Err(Refusal::Stale) } else { Ok(()) };
             }
-            _ if !is_current => Err(Refusal::Stale),
+            DecisionKind::Approve | DecisionKind::Grant(..) => {
+                self.may_approve(position, person)?
+            }
+            DecisionKind::Edit(_) => {
+                self.may_approve(position, person)?;
+                if !call.is_editable() {
+                    return Err(Refusal::CannotEdit);
+                }
+            }
+        }
+        if !is_current {
+            return Err(Refusal::Stale);
+        }
+        match seen_on {
             SeenOn::Card | SeenOn::CardAtOnce
                 if self.request.is_private_call(call) || !call.fits_a_card() =>
             {
@@ -217,7 +226,7 @@ impl Draft<'_> {
             SeenOn::CardAtOnce if call.judgement.effect == Effect::Destructive => {
                 Err(Refusal::NeedsOwnApproval)
             }
-            _ => Ok(()),
+            SeenOn::Card | SeenOn::CardAtOnce | SeenOn::List | SeenOn::Whole => Ok(()),
         }
     }
 }

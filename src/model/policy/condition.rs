@@ -1,5 +1,10 @@
 //! `when` conditions. The only module that knows the CEL crate.
 
+#![expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "CEL's enums are large, and belong to another crate"
+)]
+
 mod cost;
 mod names;
 mod numbers;

@@ -86,6 +86,8 @@ fn kind(
         (Action::Approve | Action::Reject, Some(_), _) => {
             Err("only an edit takes `arguments`".to_owned())
         }
-        (_, _, Some(_)) => Err("only an approval takes `grant`".to_owned()),
+        (Action::Edit | Action::Reject, _, Some(_)) => {
+            Err("only an approval takes `grant`".to_owned())
+        }
     }
 }

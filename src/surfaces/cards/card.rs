@@ -225,17 +225,18 @@ fn closing_lines(request: &Part, mentions: &[Mention]) -> Vec<Block> {
 /// The status whose icon the card takes, and the words for it.
 pub fn state(request: &Request) -> (CallStatus, &'static str) {
     let first = request.calls[0].status();
+    if !request.pending().is_empty() {
+        return (CallStatus::Pending, "Approval needed");
+    }
+    if request.calls.iter().any(|call| call.status() != first) {
+        let any_approved = request.calls.iter().any(|call| call.status() == CallStatus::Approved);
+        return if any_approved {
+            (CallStatus::Approved, "Partly approved")
+        } else {
+            (CallStatus::Rejected, "Not approved")
+        };
+    }
     match first {
-        _ if !request.pending().is_empty() => (CallStatus::Pending, "Approval needed"),
-        _ if request.calls.iter().any(|call| call.status() != first) => {
-            let any_approved =
-                request.calls.iter().any(|call| call.status() == CallStatus::Approved);
-            if any_approved {
-                (CallStatus::Approved, "Partly approved")
-            } else {
-                (CallStatus::Rejected, "Not approved")
-            }
-        }
         CallStatus::Approved => (first, "Approved"),
         CallStatus::Expired => (first, "Expired"),
         CallStatus::Cancelled => (first, "Cancelled"),

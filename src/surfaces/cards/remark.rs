@@ -102,7 +102,7 @@ impl Card {
         let outcome = view.call.state.claim().and_then(|claim| claim.outcome.as_ref());
         let headline = match outcome.map(|outcome| outcome.status) {
             Some(OutcomeStatus::Succeeded) => "✅ The agent reports that the call succeeded",
-            _ => "⚠ The agent reports that the call failed",
+            Some(OutcomeStatus::Failed) | None => "⚠ The agent reports that the call failed",
         };
         let detail = match outcome.and_then(|outcome| outcome.detail.as_ref()) {
             Some(detail) if !view.is_veiled => quote(detail.as_str(), 1000),

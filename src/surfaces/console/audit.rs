@@ -97,7 +97,21 @@ impl Line {
             Ok(Event::Approved) => "good",
             Ok(Event::Rejected | Event::Refused | Event::DeliveryFailed) => "bad",
             Ok(Event::Edited | Event::Granted | Event::Revealed | Event::Escalated) => "wait",
-            _ => "plain",
+            Ok(
+                Event::Requested
+                | Event::Expired
+                | Event::Cancelled
+                | Event::Voted
+                | Event::Withdrawn
+                | Event::Revoked
+                | Event::Delivered
+                | Event::Claimed
+                | Event::CancelledLate
+                | Event::Executed
+                | Event::Configured
+                | Event::Restored,
+            )
+            | Err(_) => "plain",
         };
         let voters = Some(summary.voters()).filter(|voters| !voters.is_empty());
         let who = [&voters, &row.actor, &row.via].into_iter().flatten().next();

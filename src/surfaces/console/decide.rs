@@ -100,7 +100,10 @@ impl CallForm<'_> {
         let action = match request.calls[self.position].status() {
             CallStatus::Pending => CompletedAction::Voted,
             CallStatus::Approved => CompletedAction::Approved,
-            _ => CompletedAction::Rejected,
+            CallStatus::Rejected
+            | CallStatus::Expired
+            | CallStatus::Cancelled
+            | CallStatus::Withdrawn => CompletedAction::Rejected,
         };
         Ok(page::redirect(&visitor.config, &format!("requests/{}?done={action}", request.id)))
     }

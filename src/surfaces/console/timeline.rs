@@ -81,7 +81,7 @@ fn timeline_entry(row: &AuditRow, request: &Request) -> TimelineEntry {
             format!("Cancelled by {who}, too late to withdraw the approval; claims are refused")
         }
         Ok(Event::Executed) => "Outcome reported by the agent".to_owned(),
-        _ => name(&row.event),
+        Ok(Event::Configured | Event::Restored) | Err(_) => name(&row.event),
     };
     let has_cause = matches!(event, Ok(Event::Refused | Event::DeliveryFailed));
     let cause = if has_cause { detail.error.or(detail.reason) } else { None };

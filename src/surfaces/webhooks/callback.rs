@@ -35,7 +35,10 @@ impl WebhookSender {
         let request = self.app.record_attempt(&request.delivery_id(), &tried.0).await?;
         Ok(match request.delivery.status {
             DeliveryStatus::Pending => tried.retry(failures),
-            _ => JobResult::default(),
+            DeliveryStatus::None
+            | DeliveryStatus::Delivered
+            | DeliveryStatus::Failed
+            | DeliveryStatus::Unknown => JobResult::default(),
         })
     }
 

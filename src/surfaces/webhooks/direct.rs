@@ -86,7 +86,11 @@ impl WebhookSender {
                     let cause = format!("the next pause was refused: {}", masked(&refusal));
                     match ending(heard, format!("{answered}, and {cause}")) {
                         Attempt::Accepted => Attempt::Stranded(cause),
-                        attempt => attempt,
+                        attempt @ (Attempt::Stranded(_)
+                        | Attempt::Failed(_)
+                        | Attempt::Refused(_)
+                        | Attempt::Doubtful(_)
+                        | Attempt::Unknown(_)) => attempt,
                     }
                 }
             },

@@ -1,5 +1,10 @@
 //! What the structure of JSON says about its values: their keys, and their neighbours in a list.
 
+#![expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "most matches on `Json` pick out one or two kinds"
+)]
+
 use super::{
     names::{Kind, Names, normalise},
     programs::Program,
