@@ -1,5 +1,7 @@
 //! `cargo bench`: measures sayso over HTTP beside two references, and prints a table. Linux only.
 
+#![expect(clippy::disallowed_methods, reason = "a benchmark runs in real time")]
+
 mod admin;
 mod bench;
 mod calls;

@@ -30,7 +30,7 @@ impl App {
             if let Err(error) = self.prune_mail().await {
                 tracing::warn!(%error, "could not prune mail");
             }
-            tokio::time::sleep(LONGEST_PAUSE).await;
+            self.clock.sleep(LONGEST_PAUSE).await;
         }
     }
 
@@ -44,7 +44,7 @@ impl App {
             {
                 tracing::warn!(%error, "could not erase old payloads");
             }
-            tokio::time::sleep(age.unwrap_or(LONGEST_PAUSE).min(LONGEST_PAUSE)).await;
+            self.clock.sleep(age.unwrap_or(LONGEST_PAUSE).min(LONGEST_PAUSE)).await;
         }
     }
 

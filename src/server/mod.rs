@@ -53,6 +53,8 @@ pub struct Server {
 impl Server {
     pub async fn start(mut config: Config) -> anyhow::Result<Self> {
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        #[cfg(debug_assertions)]
+        crate::services::clock::test_clock::warn_if_on();
         let lock = lock_sqlite(&config.database)?;
         let listener = TcpListener::bind(config.listen)
             .await

@@ -144,10 +144,11 @@ async fn the_old_secret_works_until_the_overlap_ends() {
     let third = rotate(&app, json!({"overlap": "0s"})).await;
     assert!(!works(&app, &first).await && !works(&app, &second).await);
 
-    let reply = app.api("ops").posts("/agents/shop/rotate", json!({"overlap": "1s"})).await;
+    let reply = app.api("ops").posts("/agents/shop/rotate", json!({"overlap": "12h"})).await;
     assert_eq!(reply.headers["cache-control"], "no-store");
     let fourth = reply.json(200);
-    sleep_past(fourth["agent"]["overlap_ends_at"].time()).await;
+    assert!(works(&app, &third).await);
+    app.advance_past(fourth["agent"]["overlap_ends_at"].time()).await;
     assert!(!works(&app, &third).await && works(&app, fourth["secret"].text()).await);
     app.api("ops").posts("/agents/shop/rotate", json!({"overlap": "31d"})).await.problem(422);
 }

@@ -7,11 +7,12 @@ async fn a_batch_is_called_back_once_in_its_own_order() {
     let app = Sayso::start().await;
     let request = app
         .agent()
-        .asks(batch(&["send_email", "close_ticket", "get_order"]).with(json!({"expires_in": 4})))
+        .asks(batch(&["send_email", "close_ticket", "get_order"]).with(json!({"expires_in": 3600})))
         .await;
 
     assert_eq!(app.api(OTTO).approves_call(&request, "1").await["status"], "pending");
 
+    app.advance(hours(1)).await;
     app.resume.hears().await["calls"].assert_has(json!([
         {"tool": "send_email", "status": "expired", "via": "expiry"},
         {"tool": "close_ticket", "status": "approved", "via": "person"},
@@ -26,12 +27,13 @@ async fn a_refusal_tells_the_model_that_the_tool_was_not_run() {
     let app = Sayso::start().await;
     let request = app
         .agent()
-        .asks(batch(&["a", "b", "c", "drop_table"]).with(json!({"expires_in": 4})))
+        .asks(batch(&["a", "b", "c", "drop_table"]).with(json!({"expires_in": 3600})))
         .await;
     let decisions = json!({"0": {"action": "reject", "comment": "ok"}, "1": {"action": "reject"}});
 
     app.api(OTTO).decides(&request, json!({"decisions": decisions})).await.json(200);
 
+    app.advance(hours(1)).await;
     let decided = app.resume.hears().await;
     assert_eq!(decided.statuses(), ["rejected", "rejected", "expired", "rejected"]);
     for call in decided["calls"].items() {
@@ -61,11 +63,12 @@ async fn a_failed_try_is_repeated_with_the_same_id_and_body() {
     app.resume.answers_next([Answer::Status(404)]);
     let request = app.agent().asks(lookup()).await;
 
-    let (first, second) = (app.resume.next_try().await, app.resume.next_try().await);
+    let first = app.resume.next_try().await;
+    let second = app.fast_forward(seconds(1), app.resume.next_try()).await;
     let delivery = &app.agent().reads(&request).await["delivery"];
     assert!(delivery["status"] == "pending" && delivery["error"].is_string(), "{delivery}");
     app.resume.answers_from_now_on(Answer::Status(204));
-    let third = app.resume.next_try().await;
+    let third = app.fast_forward(seconds(1), app.resume.next_try()).await;
 
     for repeat in [second, third] {
         assert_eq!((repeat.id(), &repeat.body), (first.id(), &first.body));
@@ -79,12 +82,13 @@ async fn a_failed_try_is_repeated_with_the_same_id_and_body() {
 #[tokio::test]
 async fn retry_after_is_obeyed() {
     let app = Sayso::start().await;
-    app.resume.answers_next([Answer::RetryAfter(5)]);
+    app.resume.answers_next([Answer::RetryAfter(240)]);
 
     app.agent().asks(lookup()).await;
 
-    let (first, second) = (app.resume.next_try().await, app.resume.next_try().await);
-    assert!(second.at - first.at >= seconds(5));
+    let first = app.resume.next_try().await;
+    let second = app.fast_forward(seconds(10), app.resume.next_try()).await;
+    assert!(second.at - first.at >= minutes(4));
 }
 
 #[tokio::test]

@@ -96,13 +96,13 @@ async fn a_call_that_was_claimed_or_reported_is_not_withdrawn() {
 
 #[tokio::test]
 async fn past_valid_until_nobody_can_claim_but_the_winner_can_report() {
-    let app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let app = Sayso::start_with("defaults.valid_for = '2h'").await;
     app.resume.answers_from_now_on(Answer::Status(503));
     let agent = app.agent();
     let request = agent.asks(batch(&["get_order", "get_user", "drop_table"])).await;
     agent.claims(&request, "0", "winner").await.json(200);
 
-    sleep_past(request["valid_until"].time()).await;
+    app.advance_past(request["valid_until"].time()).await;
 
     for (call, claimant) in [("0", "winner"), ("0", "other"), ("1", "a"), ("2", "a"), ("9", "a")] {
         refusal(&agent.claims(&request, call, claimant).await, 410, "no_longer_valid");

@@ -77,7 +77,7 @@ async fn without_a_thread_each_ask_has_its_own() {
 
 #[tokio::test]
 async fn ask_succeeds_only_when_approved() {
-    let mut app = Sayso::start_with("defaults.expires = '1s'").await;
+    let mut app = Sayso::start_with("defaults.expires = '2m'").await;
     let cli = app.cli("ops");
 
     cli.run(&["ask", "get_order", "--args", "{}"]).await.success();
@@ -85,7 +85,8 @@ async fn ask_succeeds_only_when_approved() {
         .await
         .failure()
         .assert_contains("Agents never drop data.");
-    cli.run(&["ask", "send_email", "--args", "{}"]).await.failure().assert_contains("expired");
+    let unanswered = cli.run(&["ask", "send_email", "--args", "{}"]);
+    app.fast_forward(seconds(5), unanswered).await.failure().assert_contains("expired");
     cli.run(&["ask", "get_order", "--args", "[1]"]).await.failure().assert_contains("arguments");
     cli.clone()
         .env("SAYSO_SECRET", secret_of("impostor"))

@@ -173,9 +173,16 @@ async fn a_long_poll_is_held_until_the_whole_request_is_decided() {
 #[tokio::test]
 async fn a_long_poll_ends_at_the_deadline() {
     let app = Sayso::start().await;
-    let request = app.agent().asks(refund().with(json!({"expires_in": 1}))).await;
+    let request = app.agent().asks(refund().with(json!({"expires_in": 10}))).await;
 
-    let expired = Request(app.agent().gets(request.id(), "?wait=60").await.json(200));
+    // The deadline is early in the wait, so the client gives up unless the deadline ends it.
+    let agent = app.agent();
+    let (reply, ()) = tokio::join!(agent.gets(request.id(), "?wait=60"), async {
+        a_quiet_moment().await;
+        app.advance(seconds(8)).await;
+    });
+
+    let expired = Request(reply.json(200));
     expired.only_call().assert_has(json!({"status": "expired", "via": "expiry"}));
 }
 

@@ -20,6 +20,7 @@ mod callbacks;
 mod chat;
 mod claims;
 mod cli;
+mod clock;
 mod commands;
 mod completions;
 mod config;

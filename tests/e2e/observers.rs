@@ -77,11 +77,12 @@ async fn an_observer_that_an_escalation_brings_in_hears_of_the_request() {
     let secret = secret_of("desk");
     let app = observed(&format!(
         "channels.desk.webhook = {{ url = '$RESUME/desk', secret = '{secret}' }}\n\
-         defaults = {{ channel = 'desk', escalate = {{ after = '2s', channel = 'pager' }} }}"
+         defaults = {{ channel = 'desk', escalate = {{ after = '2h', channel = 'pager' }} }}"
     ))
     .await;
     let request = app.agent_named("billing").asks(refund()).await;
 
+    app.advance(hours(2)).await;
     while app.resume.next_try().await.path != "/pager" {}
 
     assert_eq!(app.api(MIA).approves(&request).await["status"], "decided");

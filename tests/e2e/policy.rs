@@ -256,9 +256,10 @@ async fn policy_is_asked_again_at_each_vote() {
 
 #[tokio::test]
 async fn a_call_that_nobody_decides_expires_by_itself() {
-    let app = Sayso::start_with("defaults.expires = '2s'").await;
+    let app = Sayso::start_with("defaults.expires = '2h'").await;
     let request = app.agent().asks(refund()).await;
 
+    app.advance(hours(2)).await;
     let expired = app.resume.hears().await;
 
     expired.only_call().assert_has(json!({"status": "expired", "via": "expiry"}));
@@ -269,9 +270,9 @@ async fn a_call_that_nobody_decides_expires_by_itself() {
 #[tokio::test]
 async fn a_deadline_holds_to_the_instant() {
     let app = Sayso::start().await;
-    let request = app.agent().asks(refund().with(json!({"expires_in": 1}))).await;
+    let request = app.agent().asks(refund().with(json!({"expires_in": 3600}))).await;
 
-    sleep_past(request["expires_at"].time()).await;
+    app.advance_past(request["expires_at"].time()).await;
 
     app.api(MIA).tries_to_approve(&request).await.problem(409);
     assert_eq!(app.resume.hears().await.statuses(), ["expired"]);

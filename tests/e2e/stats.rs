@@ -33,7 +33,7 @@ async fn every_way_that_a_call_can_end_is_counted_once() {
     let claimed = mia.approves(&agent.asks(refund()).await).await;
     let unclaimed = mia.approves(&agent.asks(batch(&["Issue_Refund"])).await).await;
     app.api(ADA).rejects(&agent.asks(refund()).await).await;
-    let lapsing = agent.asks(refund().with(json!({"expires_in": 1}))).await;
+    let lapsing = agent.asks(refund().with(json!({"expires_in": 240}))).await;
     agent.cancels(&agent.asks(batch(&["send_email"])).await).await.json(200);
     let grant = json!({"decisions": {"0": {"action": "approve", "grant": "always"}}});
     mia.decides(&agent.asks(batch(&["restart"])).await, grant).await.json(200);
@@ -46,6 +46,7 @@ async fn every_way_that_a_call_can_end_is_counted_once() {
         let reply = agent.reports(request, json!({"call": "0", "status": status})).await;
         assert_eq!(reply.status, 204);
     }
+    app.advance_past(lapsing["expires_at"].time()).await;
     agent.gets(lapsing.id(), "?wait=10").await.json(200);
     app.restart().await;
 

@@ -13,13 +13,15 @@ async fn half_approved(app: &Sayso) -> Request {
 /// handed.
 async fn replacement(app: &Sayso, stale: &str) -> Request {
     let replaced = async || app.resume.tries().into_iter().find(|callback| callback.id() != stale);
-    let callback = eventually("a callback under a new id", replaced).await;
+    let callback =
+        app.fast_forward(seconds(1), eventually("a callback under a new id", replaced)).await;
     app.resume.answers_from_now_on(Answer::Status(200));
-    app.agent().awaits(&callback.request(), "delivery", "delivered").await;
+    let request = callback.request();
+    app.fast_forward(seconds(1), app.agent().awaits(&request, "delivery", "delivered")).await;
     a_quiet_moment().await;
     let mut later = app.resume.tries().into_iter().filter(|other| other.at >= callback.at);
     assert!(later.all(|other| other.id() == callback.id()), "the stale approval was sent again");
-    callback.request()
+    request
 }
 
 #[tokio::test]
@@ -76,24 +78,26 @@ async fn cancelling_an_undelivered_approval_replaces_its_callback() {
 
 #[tokio::test]
 async fn an_approval_still_undelivered_at_valid_until_is_replaced() {
-    let app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let app = Sayso::start_with("defaults.valid_for = '2h'").await;
     app.resume.answers_from_now_on(Answer::Status(503));
     let request = app.api(MIA).approves(&app.agent().asks(refund()).await).await;
     let approving = app.resume.next_try().await;
     assert_eq!(approving.request().statuses(), ["approved"]);
 
-    assert_eq!(replacement(&app, approving.id()).await.statuses(), ["withdrawn"]);
+    app.advance_past(request["valid_until"].time()).await;
 
+    assert_eq!(replacement(&app, approving.id()).await.statuses(), ["withdrawn"]);
     assert_eq!(app.history(&request).await, ["requested", "approved", "withdrawn", "delivered"]);
 }
 
 #[tokio::test]
 async fn a_retry_after_valid_until_does_not_hand_over_a_stale_approval() {
-    let app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let app = Sayso::start_with("defaults.valid_for = '2h'").await;
     app.resume.answers_next([Answer::Status(410)]);
     let request = app.api(MIA).approves(&app.agent().asks(refund()).await).await;
     let approving = app.resume.next_try().await;
-    sleep_past(request["valid_until"].time()).await;
+    app.agent().awaits(&request, "delivery", "failed").await;
+    app.advance_past(request["valid_until"].time()).await;
 
     app.api("ops").posts(&format!("/deliveries/{}/retry", approving.id()), json!({})).await;
 
@@ -102,13 +106,13 @@ async fn a_retry_after_valid_until_does_not_hand_over_a_stale_approval() {
 
 #[tokio::test]
 async fn a_delivered_approval_stands() {
-    let app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let app = Sayso::start_with("defaults.valid_for = '2h'").await;
     let request = app.api(MIA).approves(&app.agent().asks(refund()).await).await;
     app.agent().awaits(&request, "delivery", "delivered").await;
 
     app.agent().cancels(&request).await.json(200);
     app.api("ops").cancels(&request).await.json(200);
-    sleep_past(request["valid_until"].time()).await;
+    app.advance_past(request["valid_until"].time()).await;
     a_quiet_moment().await;
 
     assert_eq!(app.statuses(&request).await, ["approved"]);
@@ -174,7 +178,7 @@ async fn a_deny_rule_withdraws_an_unread_approval_however_the_agent_comes_for_it
 
 #[tokio::test]
 async fn at_valid_until_only_an_approval_that_the_agent_has_not_read_is_withdrawn() {
-    let app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let app = Sayso::start_with("defaults.valid_for = '2h'").await;
     let agent = app.agent();
     let allowed = agent.asks(lookup().with(json!({"callback": false}))).await;
     let read = agent.reads(&unread(&app).await).await;
@@ -185,7 +189,7 @@ async fn at_valid_until_only_an_approval_that_the_agent_has_not_read_is_withdraw
     // An operator's read does not count as the agent receiving the approval.
     app.api("auditor").gets(&format!("/requests/{}", late.id())).await.json(200);
 
-    sleep_past(late["valid_until"].time()).await;
+    app.advance_past(late["valid_until"].time()).await;
 
     assert_eq!(app.statuses(&late).await, ["withdrawn"]);
     app.audited(&late, "withdrawn").await.assert_has(json!([{"detail": {"cause": "undelivered"}}]));

@@ -19,7 +19,7 @@ impl App {
                 tracing::warn!(%error, "could not apply deadlines");
                 LONGEST_PAUSE
             });
-            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+            self.clock.sleep(pause.min(LONGEST_PAUSE)).await;
         }
     }
 

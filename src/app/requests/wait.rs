@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -32,20 +31,23 @@ impl App {
         max_wait: Duration,
         stopping: &CancellationToken,
     ) -> Result<Request, AppError> {
-        let give_up_at = Instant::now() + max_wait;
+        let give_up_at = self.clock.instant() + max_wait;
         let watch = self.store.feed.watch(id);
         loop {
             let woken = watch.next();
             // This block drops the request, so that it uses no memory during the wait.
             let expires_at = {
                 let request = self.read_as_agent(visibility, id).await?;
-                if !request.is_pending() || Instant::now() >= give_up_at || stopping.is_cancelled()
+                if !request.is_pending()
+                    || self.clock.instant() >= give_up_at
+                    || stopping.is_cancelled()
                 {
                     return Ok(request);
                 }
-                Instant::now() + request.expires_at.since(self.clock.now()).min(max_wait)
+                self.clock.instant() + request.expires_at.since(self.clock.now()).min(max_wait)
             };
-            stopping.run_until_cancelled(timeout_at(give_up_at.min(expires_at), woken)).await;
+            let waiting = self.clock.timeout_at(give_up_at.min(expires_at), woken);
+            stopping.run_until_cancelled(waiting).await;
         }
     }
 }

@@ -94,7 +94,7 @@ impl Runner {
                 // The jobs just leased go ahead of the next look.
                 tokio::task::yield_now().await;
             } else {
-                let _ = tokio::time::timeout(pause, self.store.feed.jobs.notified()).await;
+                self.clock.timeout(pause, self.store.feed.jobs.notified()).await;
             }
         }
     }

@@ -180,11 +180,11 @@ async fn a_late_click_or_form_is_told_who_decided(chat: Chat) {
 
 async fn a_click_after_the_deadline_is_told_that_it_expired(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
-    let request = app.agent().asks(refund().with(json!({"expires_in": 5}))).await;
+    let request = app.agent().asks(refund().with(json!({"expires_in": 3600}))).await;
     let card = chat.next_card().await;
     let details = chat.person(ADA).opens(&card.button("Details")).await;
 
-    sleep_past(request["expires_at"].time()).await;
+    app.advance_past(request["expires_at"].time()).await;
 
     chat.person(MIA).is_refused(&card.button("Approve")).await.assert_says("expired");
     details.submit_refused().await.assert_says("expired");

@@ -49,11 +49,12 @@ async fn a_submission_that_the_endpoint_could_not_be_told_about_is_refused() {
 
 #[tokio::test]
 async fn the_rejection_is_sent_before_pause_ttl_is_over() {
-    let scene = Scene::start_with(Genie, &[], "pause_ttl = '4s'").await;
+    let scene = Scene::start_with(Genie, &[], "pause_ttl = '4h'").await;
 
     let request = scene.pauses("ap-3").await;
 
-    assert!(request.span("created_at", "expires_at") < chrono::TimeDelta::seconds(4));
+    assert!(request.span("created_at", "expires_at") < chrono::TimeDelta::hours(4));
+    scene.app.advance_past(request["expires_at"].time()).await;
     assert_eq!(scene.endpoint.try_number(0).await.body["decision"], "rejected");
     assert_eq!(scene.app.statuses(&request).await, ["expired"]);
 }

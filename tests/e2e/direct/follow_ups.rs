@@ -242,13 +242,15 @@ async fn the_conversation_around_a_pause_may_be_large_deep_and_ambiguous() {
 
 #[tokio::test]
 async fn an_erased_pause_is_no_longer_recognised() {
-    let scene = Scene::start_with(Laravel, &[], "[audit]\nerase_payloads_after = '1s'").await;
+    let scene = Scene::start_with(Laravel, &[], "[audit]\nerase_payloads_after = '30d'").await;
     let first = scene.pauses_with("p-2", context().with(json!({"state": 1}))).await;
     assert_eq!(reports(&scene, json!({})).await.json(200)["id"], first.id());
     scene.app.api(OTTO).rejects(&first).await;
+    scene.ends_as(&first, "delivered").await;
 
+    scene.app.advance(days(30)).await;
     let erased = async || scene.app.agent().reads(&first).await["state"].is_null().then_some(());
-    eventually("the erasure", erased).await;
+    scene.app.fast_forward(seconds(2), eventually("the erasure", erased)).await;
 
     assert_ne!(reports(&scene, json!({})).await.json(201)["id"], first.id());
 }

@@ -7,7 +7,8 @@ const GUARDED: [Kind; 4] = [AnviaStudio, BoxLangGateway, Genie, LangGraph];
 
 #[tokio::test]
 async fn an_approval_runs_the_tool_once_and_nothing_else_does() {
-    against(&ALL, async |kind| {
+    // One at a time, because the scenes of a test share its clock.
+    for kind in ALL {
         let scene = Scene::start(kind).await;
         let otto = scene.app.api(OTTO);
 
@@ -17,7 +18,8 @@ async fn an_approval_runs_the_tool_once_and_nothing_else_does() {
         scene.ends_as(&approved, "delivered").await;
         let rejected = otto.rejects(&scene.pauses("p-2").await).await;
         scene.ends_as(&rejected, "delivered").await;
-        let expired = scene.pauses_with("p-3", json!({"expires_in": 1})).await;
+        let expired = scene.pauses_with("p-3", json!({"expires_in": 3600})).await;
+        scene.app.advance(hours(1)).await;
         let expired = scene.app.agent().awaits(&expired, "delivery", "delivered").await;
 
         let refusal =
@@ -28,8 +30,7 @@ async fn an_approval_runs_the_tool_once_and_nothing_else_does() {
         assert_eq!(scene.app.history(&approved).await, ["requested", "approved", "delivered"]);
         let records = scene.app.log() + &scene.app.api("auditor").gets("/audit").await.text;
         [API_KEY, GATEWAY_SECRET].iter().for_each(|secret| records.assert_lacks(secret));
-    })
-    .await;
+    }
 }
 
 #[tokio::test]

@@ -126,11 +126,11 @@ async fn an_approval_that_may_have_run_is_not_withdrawn() {
 
 #[tokio::test]
 async fn force_does_not_send_an_approval_that_is_no_longer_valid() {
-    let scene = Scene::start_with(Laravel, &[], "[defaults]\nvalid_for = '4s'").await;
+    let scene = Scene::start_with(Laravel, &[], "[defaults]\nvalid_for = '2h'").await;
     scene.endpoint.suffers(Fault::Refuses(502));
     let request = scene.approved("p-1").await;
     scene.ends_as(&request, "unknown").await;
-    sleep_past(request["valid_until"].time()).await;
+    scene.app.advance_past(request["valid_until"].time()).await;
 
     let reply = scene.retries(&request, json!({"force": true})).await;
 

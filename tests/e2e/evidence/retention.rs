@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-const SOON: &str = "audit.erase_payloads_after = '1s'\n";
+const AFTER_AN_HOUR: &str = "audit.erase_payloads_after = '1h'\n";
 
 /// Holds `marker` only where it is masked or never shown, in one page of SQLite and in several.
 fn holding(marker: &str, tool: &str) -> Value {
@@ -15,7 +15,8 @@ async fn is_erased(app: &Sayso, request: &Request) -> bool {
 }
 
 async fn erasure(app: &Sayso, request: &Request) {
-    eventually("the erasure", async || is_erased(app, request).await.then_some(())).await;
+    let erased = async || is_erased(app, request).await.then_some(());
+    app.fast_forward(seconds(2), eventually("the erasure", erased)).await;
 }
 
 /// Whether the marker is in SQLite's file or write-ahead log. On PostgreSQL there is no such file.
@@ -37,12 +38,14 @@ async fn raw_values_leave_the_disk_and_the_chain_still_verifies() {
     assert!(!is_erased(&app, &requests[0]).await);
     assert_eq!(is_on_disk(&app, "correct-horse"), app.database.url.starts_with("sqlite"));
 
-    app.restart_with(SOON).await;
+    app.advance(hours(1)).await;
+    app.restart_with(AFTER_AN_HOUR).await;
 
     for request in &requests {
         erasure(&app, request).await;
     }
-    eventually("a clean disk", async || (!is_on_disk(&app, "correct-horse")).then_some(())).await;
+    let is_clean = async || (!is_on_disk(&app, "correct-horse")).then_some(());
+    app.fast_forward(seconds(10), eventually("a clean disk", is_clean)).await;
     let kept = app.agent().reads(&requests[0]).await;
     kept.only_call().assert_has(json!({"status": "rejected", "arguments": {"order": 4192}}));
     kept.to_string().assert_lacks("correct-horse");
@@ -51,10 +54,11 @@ async fn raw_values_leave_the_disk_and_the_chain_still_verifies() {
 
 #[tokio::test]
 async fn nothing_is_left_that_could_confirm_a_guess_at_the_submission() {
-    let app = Sayso::start_with(SOON).await;
+    let app = Sayso::start_with(AFTER_AN_HOUR).await;
     let (billing, denied) = (app.agent_named("billing"), holding("1234", "drop_table"));
     let request = Request(billing.submits_with_key("k", &denied).await.json(201));
 
+    app.advance(hours(1)).await;
     erasure(&app, &request).await;
 
     assert_eq!(billing.submits_with_key("k", &denied).await.problem(409)["code"], "key_reused");
@@ -62,15 +66,17 @@ async fn nothing_is_left_that_could_confirm_a_guess_at_the_submission() {
 
 #[tokio::test]
 async fn nothing_that_is_still_needed_is_erased() {
-    let app = Sayso::start_with(SOON).await;
+    let app = Sayso::start_with(&format!("{AFTER_AN_HOUR}defaults.valid_for = '8h'")).await;
     app.resume.answers_from_now_on(Answer::Status(503));
     let (billing, support) = (app.agent_named("billing"), app.agent());
     let pending = billing.asks(holding("one-secret", "send_email")).await;
     let approved = billing.asks(holding("two-secret", "get_order")).await;
     let undelivered = support.asks(holding("three-secret", "send_email")).await;
     app.api(OTTO).rejects(&undelivered).await;
+    let denied = billing.asks(holding("four-secret", "drop_table")).await;
 
-    erasure(&app, &billing.asks(holding("four-secret", "drop_table")).await).await;
+    app.advance(hours(1)).await;
+    erasure(&app, &denied).await;
 
     for request in [&pending, &approved, &undelivered] {
         assert!(!is_erased(&app, request).await, "{request:?}");
@@ -78,20 +84,21 @@ async fn nothing_that_is_still_needed_is_erased() {
     let claimed = billing.claims(&approved, "0", "worker").await.json(200);
     assert_eq!(claimed["arguments"]["password"], "two-secret");
     app.api(OTTO).rejects(&pending).await;
+    app.advance(hours(1)).await;
     erasure(&app, &pending).await;
 }
 
 #[tokio::test]
 async fn an_approval_is_erased_once_it_lapses_and_a_young_request_is_not() {
     let mut app =
-        Sayso::start_with("audit.erase_payloads_after = '1h'\ndefaults.valid_for = '1s'").await;
+        Sayso::start_with("audit.erase_payloads_after = '30d'\ndefaults.valid_for = '1h'").await;
     let request = app.agent_named("billing").asks(holding("correct-horse", "get_order")).await;
-    sleep_past(request["valid_until"].time()).await;
+    app.advance_past(request["valid_until"].time()).await;
     app.restart().await;
     a_quiet_moment().await;
     assert!(!is_erased(&app, &request).await);
 
-    app.restart_with(SOON).await;
+    app.advance(days(30)).await;
 
     erasure(&app, &request).await;
     let billing = app.agent_named("billing");

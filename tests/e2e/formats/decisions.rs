@@ -26,7 +26,7 @@ async fn every_call_that_is_not_approved_is_a_rejection_with_its_message() {
         (json!({}), reject("Keep that file.".into()), "rejected", "Keep that file."),
         (json!({}), reject(Value::Null), "rejected", OTTO),
         (json!({"tenant": "frozen"}), None, "rejected", "This tenant is frozen."),
-        (json!({"expires_in": 1}), None, "expired", "not run"),
+        (json!({"expires_in": 3600}), None, "expired", "not run"),
     ];
     for (extra, decisions, status, words) in endings {
         let (app, mut asked) = (Sayso::start_with(AGENTS).await, Vec::new());
@@ -36,6 +36,9 @@ async fn every_call_that_is_not_approved_is_a_rejection_with_its_message() {
                 app.api(OTTO).decides(&request, decisions.clone()).await.json(200);
             }
             asked.push((sample, request));
+        }
+        if status == "expired" {
+            app.advance(hours(1)).await;
         }
         for (sample, request) in asked {
             let (decided, verdicts) = sample.resumed(&app, &request).await;

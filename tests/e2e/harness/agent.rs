@@ -2,13 +2,12 @@
 
 use std::ops::Deref;
 
-use chrono::Utc;
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 use uuid::Uuid;
 
-use super::{Json, Reply, eventually, secret_of};
+use super::{Json, Reply, clock, eventually, secret_of};
 
 /// A request as the gateway, the admin API or a callback gave it.
 #[derive(Clone, Debug)]
@@ -130,7 +129,7 @@ impl Agent {
     }
 
     pub fn signed(&self, method: Method, path: &str, id: &str, body: String) -> RequestBuilder {
-        let now = Utc::now().timestamp() + self.clock_error;
+        let now = clock::now().timestamp() + self.clock_error;
         let signature = Webhook::new(&self.secret)
             .and_then(|key| key.sign(id, now, body.as_bytes()))
             .expect("a signature");

@@ -2,7 +2,9 @@
 
 use std::process::ExitStatus;
 use std::thread;
+use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use reqwest::Client;
 use serde_json::Value;
 use toml::Table;
@@ -10,8 +12,8 @@ use toml::Table;
 use super::database::Database;
 use super::server::{LOG_FILE, Server};
 use super::{
-    Admin, Agent, Browser, Chat, Cli, Json, Reply, Request, ResumeEndpoint, Text, eventually,
-    http_client, mailbox, secret_of, token_of,
+    Admin, Agent, Browser, Chat, Cli, Json, Reply, Request, ResumeEndpoint, Text, clock,
+    eventually, http_client, mailbox, secret_of, token_of,
 };
 
 /// Dropping it fails the test if sayso panicked or broke the chat platform's protocol.
@@ -52,6 +54,42 @@ impl Sayso {
         merge(&mut config, parse(changes, &resume));
         let server = serve(&cli, config.clone(), chats).await;
         Self { server, database, resume, cli, client: http_client(), config, chats: chats.to_vec() }
+    }
+
+    /// Moves the clock of every server, command and stand-in of this test. What falls due happens
+    /// soon after this returns.
+    pub async fn advance(&self, duration: Duration) {
+        assert!(
+            clock::is_followed(),
+            "this test steps the clock, which only a debug build allows: unset SAYSO_TEST_BINARY, \
+             or name a debug build of this version in it"
+        );
+        if self.server.is_running() {
+            self.database.extend_leases(duration, || clock::step(duration)).await;
+        } else {
+            clock::step(duration);
+        }
+    }
+
+    pub async fn advance_past(&self, deadline: DateTime<Utc>) {
+        let left = (deadline - clock::now()).to_std().expect("a deadline that is still ahead");
+        self.advance(left + Duration::from_millis(1)).await;
+    }
+
+    /// Advances by `step` again and again until `work` is done. This is for a wait whose start the
+    /// test cannot see, such as a back-off. Keep `step` to seconds if `work` signs requests,
+    /// because a signature is good for five minutes.
+    pub async fn fast_forward<T>(&self, step: Duration, work: impl Future<Output = T>) -> T {
+        let stepping = async {
+            loop {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                self.advance(step).await;
+            }
+        };
+        tokio::select! {
+            output = work => output,
+            never = stepping => never,
+        }
     }
 
     /// `kill -9`.

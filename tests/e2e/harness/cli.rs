@@ -11,8 +11,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::Text;
 use super::wait::PATIENCE;
+use super::{Text, clock};
 
 #[derive(Clone)]
 pub struct Cli {
@@ -86,7 +86,8 @@ impl Cli {
             .current_dir(self.folder.path())
             .stdout(Stdio::piped())
             .kill_on_drop(true);
-        command.env_clear().env("TMPDIR", self.folder.path()).envs(self.variables.iter().cloned());
+        command.env_clear().env("TMPDIR", self.folder.path());
+        command.env("SAYSO_TEST_CLOCK", clock::file()).envs(self.variables.iter().cloned());
         command
     }
 }

@@ -1,12 +1,13 @@
 //! One test's database, with the direct access that an intruder would have.
 
+use std::time::Duration;
 use std::{env, thread};
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use url::Url;
 use uuid::Uuid;
 
-use super::Cli;
+use super::{Cli, PATIENCE};
 
 pub struct Database {
     pub url: String,
@@ -40,6 +41,32 @@ impl Database {
         let mut connection = SqliteConnection::connect(&self.url).await?;
         sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
         connection.close().await
+    }
+
+    /// Extends the lease of each running job, as its worker would have done had the time really
+    /// passed. Otherwise a step would start the job a second time. No lease can be taken between
+    /// the extension and `step_clock`, because both happen under one lock.
+    pub(super) async fn extend_leases(&self, by: Duration, step_clock: impl FnOnce()) {
+        let extend = format!(
+            "UPDATE lanes SET blocked_until = blocked_until + {} WHERE holder IS NOT NULL",
+            by.as_micros()
+        );
+        if self.postgres.is_some() {
+            let mut connection = PgConnection::connect(&self.url).await.expect("the database");
+            let begin = AssertSqlSafe(format!("BEGIN; LOCK lanes IN EXCLUSIVE MODE; {extend}"));
+            sqlx::raw_sql(begin).execute(&mut connection).await.expect("extended leases");
+            step_clock();
+            sqlx::raw_sql("COMMIT").execute(&mut connection).await.expect("a commit");
+        } else {
+            // Blocking calls, so that a caller that is dropped half-way leaves no lock behind.
+            let path = self.url.strip_prefix("sqlite:").expect("a SQLite URL");
+            let connection = rusqlite::Connection::open(path).expect("the database");
+            connection.busy_timeout(PATIENCE).expect("a timeout");
+            let begin = format!("BEGIN IMMEDIATE; {extend}");
+            connection.execute_batch(&begin).expect("extended leases");
+            step_clock();
+            connection.execute_batch("COMMIT").expect("a commit");
+        }
     }
 
     /// The tables in which some column of some row holds `text`.

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 
-use super::{Json, Loopback, Request, eventually, secret_of};
+use super::{Json, Loopback, Request, clock, eventually, secret_of};
 
 #[derive(Clone, Copy)]
 pub enum Answer {
@@ -26,6 +26,8 @@ pub enum Answer {
 #[derive(Clone, Debug)]
 pub struct Callback {
     pub at: Instant,
+    /// The same moment, in seconds since 1970.
+    received_at: i64,
     pub path: String,
     pub headers: HeaderMap,
     pub body: String,
@@ -37,7 +39,14 @@ impl Callback {
     }
 
     pub fn is_signed_with(&self, secret: &str) -> bool {
-        Webhook::new(secret).and_then(|key| key.verify(self.body.as_bytes(), &self.headers)).is_ok()
+        // The library's `verify` reads the real time, so its two checks are made here.
+        let header = |name: &str| self.headers[name].to_str().expect("an ASCII header");
+        let sent_at: i64 = header("webhook-timestamp").parse().expect("a number of seconds");
+        let expected = Webhook::new(secret)
+            .and_then(|key| key.sign(self.id(), sent_at, self.body.as_bytes()))
+            .expect("a signature");
+        sent_at.abs_diff(self.received_at) <= 300
+            && header("webhook-signature").split(' ').any(|signature| signature == expected)
     }
 
     /// The decided request, once the signature and the envelope are checked.
@@ -122,7 +131,14 @@ async fn receive(
 ) -> Response {
     let answer = {
         let mut script = endpoint.script();
-        script.tries.push(Callback { at: Instant::now(), path: uri.to_string(), headers, body });
+        let received_at = clock::now().timestamp();
+        script.tries.push(Callback {
+            at: clock::instant(),
+            received_at,
+            path: uri.to_string(),
+            headers,
+            body,
+        });
         script.next.pop_front().unwrap_or(script.otherwise)
     };
     match answer {

@@ -7,8 +7,8 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use super::Cli;
 use super::wait::PATIENCE;
+use super::{Cli, clock};
 
 /// Collects the standard error of every start in a folder.
 pub const LOG_FILE: &str = "serve.log";
@@ -32,7 +32,12 @@ impl Server {
         let Some(url) = line.trim_end().strip_prefix("sayso is listening on ") else {
             panic!("sayso did not start: {line}\n{}", cli.read(LOG_FILE))
         };
+        clock::set_followed(cli.read(LOG_FILE).contains("the test clock is on"));
         Self { url: url.to_owned(), process }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.process.id().is_some()
     }
 
     /// `kill -9`.

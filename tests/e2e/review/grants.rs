@@ -115,15 +115,16 @@ async fn always_outlives_a_restart_and_covers_nothing_that_differs() {
 
 #[tokio::test]
 async fn a_session_grant_stays_in_its_thread_and_a_timed_one_ends() {
-    let app = Sayso::start_with(&asking("grants = ['session', '4s']")).await;
+    let app = Sayso::start_with(&asking("grants = ['session', '8h']")).await;
     let (session, timed) = (in_context(refund()), batch(&["send_email"]));
 
     give(&app, MIA, "session", &session).await;
-    let request = give(&app, MIA, "4s", &timed).await;
+    let request = give(&app, MIA, "8h", &timed).await;
 
     assert!(is_covered(&app, &timed).await);
     assert!(!is_covered(&app, &session.clone().with(json!({"thread": "conv-2"}))).await);
-    sleep_past(app.audited(&request, "granted").await[0]["detail"]["expires_at"].time()).await;
+    app.advance_past(app.audited(&request, "granted").await[0]["detail"]["expires_at"].time())
+        .await;
     assert!(!is_covered(&app, &timed).await);
     assert!(is_covered(&app, &session).await);
 }

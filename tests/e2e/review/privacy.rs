@@ -42,7 +42,7 @@ async fn the_card_says_what_is_hidden_and_an_approver_can_reveal_it(chat: Chat) 
 }
 
 async fn a_private_request_keeps_the_agents_text_out_of_the_channel(chat: Chat) {
-    let keys = "tools = ['*_pay', '*_note']\nprivate = true\nremind_after = '1s'\ngrants = ['1h']";
+    let keys = "tools = ['*_pay', '*_note']\nprivate = true\nremind_after = '1h'\ngrants = ['1h']";
     let app = Sayso::in_chat(&chat, &asking(keys)).await;
     let calls = json!([
         {"tool": "zebra_pay", "arguments": {"zebra_name": "zebra"}, "reason": "zebra"},
@@ -53,6 +53,7 @@ async fn a_private_request_keeps_the_agents_text_out_of_the_channel(chat: Chat) 
     let request = app.agent().asks(context.with(json!({"calls": calls}))).await;
     let (card, mia) = (chat.next_card().await, chat.person(MIA));
     assert_eq!(card.labels(), ["Details", "Reject", "Details", "Reject", "Reject all"]);
+    app.advance(hours(1)).await;
     chat.next_message().await.page.text.assert_says("still waiting");
     assert_channel_lacks(&chat, "zebra");
 

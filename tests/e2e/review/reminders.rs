@@ -18,12 +18,13 @@ fn escalating(after: &str, keys: &str) -> String {
 }
 
 async fn one_reminder_mentions_those_whose_vote_is_still_wanted(chat: Chat) {
-    let rule = asking("tier = 'manager'\nquorum = 2\nremind_after = '4s'");
+    let rule = asking("tier = 'manager'\nquorum = 2\nremind_after = '4h'");
     let app = Sayso::in_chat(&chat, &rule).await;
     let request = app.agent().asks(refund().with(json!({"requested_by": ADA}))).await;
     app.api(MIA).approves(&request).await;
     let card = chat.next_card().await;
 
+    app.advance(hours(4)).await;
     let reminder = chat.next_message().await;
 
     assert_eq!(reminder.thread, card.posted.id);
@@ -34,11 +35,12 @@ async fn one_reminder_mentions_those_whose_vote_is_still_wanted(chat: Chat) {
 }
 
 async fn an_escalation_posts_to_another_channel_and_lets_its_group_decide(chat: Chat) {
-    let app = Sayso::in_chat(&chat, &escalating("5s", "")).await;
+    let app = Sayso::in_chat(&chat, &escalating("5h", "")).await;
     let request = app.agent().asks(refund()).await;
     assert_eq!(app.api(OTTO).tries_to_approve(&request).await.problem(403)["code"], "not_in_group");
     let first = chat.next_card().await;
 
+    app.advance(hours(5)).await;
     let mut news = [chat.next_card().await, chat.next_card().await];
     news.sort_by_key(|card| card.posted.channel.clone());
     let [remark, second] = news;
@@ -58,11 +60,12 @@ async fn an_escalation_posts_to_another_channel_and_lets_its_group_decide(chat: 
 }
 
 async fn a_decided_request_is_not_chased(chat: Chat) {
-    let app = Sayso::in_chat(&chat, &escalating("4s", "remind_after = '3s'")).await;
+    let app = Sayso::in_chat(&chat, &escalating("4h", "remind_after = '3h'")).await;
     let request = app.agent().asks(refund()).await;
     app.api(MIA).approves(&request).await;
+    app.agent().awaits(&request, "delivery", "delivered").await;
 
-    sleep_past(request["created_at"].time() + seconds(4)).await;
+    app.advance(hours(4)).await;
     a_quiet_moment().await;
 
     assert_eq!(chat.messages().len(), 1);
@@ -112,11 +115,11 @@ async fn a_sub_agent_is_marked_and_passes_the_same_gate(chat: Chat) {
 #[tokio::test]
 async fn an_escalation_that_fell_due_during_downtime_happens_once_and_gives_no_grant() {
     let keys = "groups = ['finance']\ngrants = ['always']\n\
-                escalate = { after = '2s', groups = ['leads'] }";
+                escalate = { after = '2h', groups = ['leads'] }";
     let mut app = Sayso::start_with(&asking(keys)).await;
     let request = app.agent().asks(refund()).await;
     app.kill().await;
-    sleep_past(request["created_at"].time() + seconds(2)).await;
+    app.advance(hours(2)).await;
     app.restart().await;
 
     let grant = json!({"action": "approve", "grant": "always"});

@@ -181,10 +181,10 @@ async fn grants_sessions_and_links_are_void_and_new_ones_outlast_a_restart() {
 #[tokio::test]
 async fn a_call_whose_deadline_has_passed_is_not_said_to_have_gone_unanswered() {
     let mut app = Sayso::start().await;
-    let request = app.agent().asks(refund().with(json!({"expires_in": 3}))).await;
+    let request = app.agent().asks(refund().with(json!({"expires_in": 3600}))).await;
     app.kill().await;
     back_up(&app).await;
-    sleep_past(request["expires_at"].time()).await;
+    app.advance_past(request["expires_at"].time()).await;
 
     restore(&mut app).await;
 
@@ -193,11 +193,11 @@ async fn a_call_whose_deadline_has_passed_is_not_said_to_have_gone_unanswered() 
 
 #[tokio::test]
 async fn an_unread_approval_that_has_lapsed_is_not_said_to_have_gone_unreceived() {
-    let mut app = Sayso::start_with("defaults.valid_for = '3s'").await;
+    let mut app = Sayso::start_with("defaults.valid_for = '2h'").await;
     let request = app.api(MIA).approves(&app.agent_named("billing").asks(refund()).await).await;
     app.kill().await;
     back_up(&app).await;
-    sleep_past(request["valid_until"].time()).await;
+    app.advance_past(request["valid_until"].time()).await;
 
     restore(&mut app).await;
 

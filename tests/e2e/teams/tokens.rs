@@ -1,13 +1,11 @@
 //! Only Teams can click, and sayso's own credentials go only to Microsoft.
 
-use chrono::Utc;
-
 use super::{notice_error, start, start_on};
 use crate::harness::*;
 use crate::stand_in::teams::{CLIENT_SECRET, Fault, OTHER_TENANT, Operation, Teams, Token};
 
 fn bad_tokens(service: &str) -> Vec<(&'static str, String)> {
-    let (good, now) = (|| Token::for_service(service), Utc::now().timestamp());
+    let (good, now) = (|| Token::for_service(service), clock::now().timestamp());
     let entra = format!("https://login.microsoftonline.com/{OTHER_TENANT}/v2.0");
     let tokens = [
         ("camel-case claim", good().without("serviceurl").claims(json!({"serviceUrl": service}))),
@@ -52,7 +50,7 @@ async fn only_a_click_with_a_good_token_counts() {
     assert_eq!(accepted, [""; 0]);
     assert_eq!(app.history(&request).await, ["requested"]);
 
-    let (good, now) = (Token::for_service(&teams.service_url()), Utc::now().timestamp());
+    let (good, now) = (Token::for_service(&teams.service_url()), clock::now().timestamp());
     for (name, claims) in [
         ("well-formed", json!({})),
         ("expired 240 s ago", json!({"exp": now - 240})),

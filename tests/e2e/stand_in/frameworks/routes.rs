@@ -1,6 +1,5 @@
 //! What each endpoint checks, and how it answers.
 
-use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
@@ -24,6 +23,7 @@ enum Resumed {
     NotFound,
 }
 
+use crate::harness::clock;
 use Resumed::*;
 
 pub(super) fn answer(kind: Kind, runs: &mut Runs, sent: &Try, fault: Option<Fault>) -> Reply {
@@ -168,7 +168,7 @@ fn langgraph(resumed: Resumed) -> Reply {
 fn is_freshly_signed(runs: &mut Runs, sent: &Try) -> bool {
     let (timestamp, nonce) = (sent.header("x-timestamp"), sent.header("x-nonce"));
     let expected = gateway_signature(GATEWAY_SECRET, timestamp, nonce, &sent.text);
-    timestamp.parse().is_ok_and(|at| Utc::now().timestamp().abs_diff(at) <= 300)
+    timestamp.parse().is_ok_and(|at| clock::now().timestamp().abs_diff(at) <= 300)
         && sent.header("x-signature").eq_ignore_ascii_case(&expected)
         && runs.nonces.insert(nonce.to_owned())
 }

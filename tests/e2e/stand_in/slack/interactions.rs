@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
@@ -11,7 +10,7 @@ use super::Slack;
 use super::block_kit::list;
 use super::reading::id_of;
 use super::workspace::{APP, BOT, Click, TEAM, channel_name, user_id};
-use crate::harness::{Button, Entries, Json, Reply, mailbox, seconds};
+use crate::harness::{Button, Entries, Json, Reply, clock, mailbox, seconds};
 use crate::stand_in::record;
 
 pub const SIGNING_SECRET: &str = "5f0c1d7e9a3b4c68d2e1f07a6b5c4d39";
@@ -171,7 +170,7 @@ impl Signed {
             _ => ("interactions", serde_urlencoded::to_string([("payload", payload.to_string())])),
         };
         let body = body.expect("a form");
-        let timestamp = Utc::now().timestamp() + clock_error;
+        let timestamp = clock::now().timestamp() + clock_error;
         let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("a key of any length");
         let signature =
             hex::encode(mac.chain_update(format!("v0:{timestamp}:{body}")).finalize().into_bytes());

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use crate::harness::seconds;
+use crate::harness::{clock, seconds};
 
 const BURST: u32 = 3;
 /// A call that arrives this soon after a 429 may have been sent before the 429 was read.
@@ -25,7 +25,7 @@ impl Throttle {
             "chat.update" => (method, seconds(60) / 50),
             _ => return Ok(()),
         };
-        let now = Instant::now();
+        let now = clock::instant();
         let drained_at = self.drained_at.entry(bucket.to_owned()).or_insert(now);
         let backlog = drained_at.saturating_duration_since(now);
         if backlog > interval * (BURST - 1) {
@@ -36,11 +36,11 @@ impl Throttle {
     }
 
     pub fn pause(&mut self, method: &str, wait: u64) {
-        let now = Instant::now();
+        let now = clock::instant();
         self.pauses.insert(method.to_owned(), (now + IN_FLIGHT, now + seconds(wait)));
     }
 
     pub fn is_paused(&self, method: &str) -> bool {
-        self.pauses.get(method).is_some_and(|(from, to)| (*from..*to).contains(&Instant::now()))
+        self.pauses.get(method).is_some_and(|(from, to)| (*from..*to).contains(&clock::instant()))
     }
 }

@@ -3,7 +3,6 @@
 use std::future::ready;
 use std::time::Instant;
 
-use chrono::Utc;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -13,7 +12,7 @@ use super::reading::{self, BACK};
 use super::tenant::{APP, Form, TENANT, channel_id, chat_id, is_chat, object_id, user_id};
 use super::tokens::{Token, published_keys};
 use crate::harness::{
-    ADA, Button, Entries, Json, Page, Platform, Reply, eventually, mailbox, seconds,
+    ADA, Button, Entries, Json, Page, Platform, Reply, clock, eventually, mailbox, seconds,
 };
 use crate::stand_in::record;
 
@@ -70,7 +69,7 @@ impl Teams {
         let verdict = json!({
             "name": name, "authorization": authorization, "service_url": activity["serviceUrl"],
             "app_id": APP, "keys": keys, "accepted": reply.status == 200,
-            "at": Utc::now().timestamp(),
+            "at": clock::now().timestamp(),
         });
         record("teams-tokens", &verdict);
         reply.status == 200
@@ -154,7 +153,7 @@ impl Teams {
         let mut activity = json!({
             "type": kind,
             "id": format!("f:{}", Uuid::now_v7()),
-            "timestamp": Utc::now().to_rfc3339(),
+            "timestamp": clock::now().to_rfc3339(),
             "channelId": "msteams",
             "serviceUrl": self.service_url(),
             "from": {

@@ -1,7 +1,5 @@
 //! The Connector routes that sayso calls.
 
-use std::time::Instant;
-
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::HeaderMap;
@@ -15,7 +13,7 @@ use super::service::{Failure, Outcome, json_body, require};
 use super::tenant::{
     APP, Audience, Operation, Posted, TENANT, Tenant, chat_id, email_of, object_id, user_id,
 };
-use crate::harness::{Json, MIA, mailbox, seconds};
+use crate::harness::{Json, MIA, clock, mailbox, seconds};
 
 /// The most writes to one channel within so many seconds.
 const RATES: [(usize, u64); 3] = [(7, 1), (8, 2), (60, 30)];
@@ -168,9 +166,9 @@ impl Tenant {
     ) -> Outcome<(&'a str, Option<&'a str>)> {
         let (channel, thread) = self.locate(conversation)?;
         let writes = self.writes.entry(channel.to_owned()).or_default();
-        writes.push(Instant::now());
+        writes.push(clock::instant());
         for (most, span) in RATES {
-            let recent = writes.iter().filter(|at| at.elapsed() < seconds(span)).count();
+            let recent = writes.iter().filter(|at| clock::instant() - **at < seconds(span)).count();
             require(recent <= most, 429, &format!("at most {most} writes in {span} s"))?;
         }
 

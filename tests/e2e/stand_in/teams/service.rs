@@ -1,6 +1,6 @@
 //! What Microsoft's services have in common: bearer tokens, scripted faults and the error shape.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Teams;
 use super::tenant::{Audience, Fault, Operation, Tenant};
-use crate::harness::seconds;
+use crate::harness::{clock, seconds};
 
 /// A call that arrives this soon after a 429 may have been sent before the 429 was read.
 const IN_FLIGHT: Duration = Duration::from_millis(500);
@@ -38,7 +38,7 @@ impl Teams {
         if matches!(fault, Some(Fault::Hang)) {
             std::future::pending::<()>().await;
         }
-        let (tenant, now) = (&mut *self.tenant(), Instant::now());
+        let (tenant, now) = (&mut *self.tenant(), clock::instant());
         let mut headers = HeaderMap::new();
         let outcome = match fault {
             _ if tenant.pauses.get(&operation).is_some_and(|(a, b)| (*a..*b).contains(&now)) => {

@@ -11,12 +11,11 @@ use axum::extract::State;
 use axum::response::Response;
 use axum::routing::get;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
-use chrono::Utc;
 use serde_json::{Value, json};
 
 use super::Teams;
 use super::tenant::{APP, Operation};
-use crate::harness::Json;
+use crate::harness::{Json, clock};
 
 const ISSUER: &str = "https://api.botframework.com";
 
@@ -39,7 +38,7 @@ pub struct Token {
 impl Token {
     pub fn for_service(service_url: &str) -> Self {
         let key = &*USUAL_KEY;
-        let now = Utc::now().timestamp();
+        let now = clock::now().timestamp();
         Self {
             header: json!({"alg": "RS256", "typ": "JWT", "kid": "teams"}),
             claims: json!({
