@@ -55,3 +55,4 @@ mod submissions;
 mod teams;
 mod tokens;
 mod withdrawal;
+mod wording;

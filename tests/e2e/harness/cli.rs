@@ -94,7 +94,7 @@ impl Cli {
 
 #[derive(Debug)]
 pub struct Output {
-    code: Option<i32>,
+    pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }

@@ -2,6 +2,7 @@
 
 pub mod frameworks;
 pub mod slack;
+pub mod smtp;
 pub mod teams;
 
 use std::path::Path;
