@@ -1,5 +1,7 @@
 //! Runs stored jobs through the handler that it is given. A handler must be safe to run twice.
 
+pub mod workers;
+
 use std::{
     collections::HashSet, convert::Infallible, panic::AssertUnwindSafe, sync::Arc, time::Duration,
 };

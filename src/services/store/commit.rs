@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::{
-    Committed, Store, StoreError, grants, jobs, requests,
-    sql::{Table, params},
-    stats, threads,
+    Committed, Store, StoreError,
+    db::sql::{Table, params},
+    tables::{grants, jobs, requests, stats, threads},
     writer::Write,
 };
 use crate::model::domain::change::Change;

@@ -1,36 +1,10 @@
 //! All SQL. Reads use a pool; every write goes through one writer, which commits them in groups.
 
-mod agents;
-mod audit;
-mod backup;
-mod checkpoints;
 mod commit;
-mod connect;
-mod copy;
+mod db;
 mod feed;
-mod gauges;
-mod grants;
-mod history;
-mod installs;
-mod jobs;
-mod leases;
-mod lists;
-mod mail;
-mod payloads;
-mod pool;
-mod postgres;
-mod requests;
-mod restores;
-mod restrictions;
-mod row;
-mod schema;
-mod sessions;
-mod sql;
-mod sqlite;
-mod stats;
-mod stops;
-mod threads;
-mod workers;
+mod offline;
+mod tables;
 mod writer;
 
 use std::sync::Arc;
@@ -40,20 +14,20 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::{
-    audit::AuditQuery,
-    backup::back_up,
-    connect::{lock_sqlite, probe},
-    copy::copy_to_postgres,
-    gauges::Gauges,
-    history::History,
-    installs::Install,
-    jobs::QueuedJob,
-    leases::Lease,
-    mail::{MailResult, OwedMail},
-    stats::{StatsQuery, Sum},
+    db::connect::{lock_sqlite, probe},
+    offline::{backup::back_up, copy::copy_to_postgres, history::History},
+    tables::{
+        audit::AuditQuery,
+        gauges::Gauges,
+        installs::Install,
+        jobs::QueuedJob,
+        leases::Lease,
+        mail::{MailResult, OwedMail},
+        stats::{StatsQuery, Sum},
+    },
 };
-use self::{feed::Feed, pool::Pool, workers::Workers, writer::Queued};
-use super::config::Database;
+use self::{db::pool::Pool, feed::Feed, writer::Queued};
+use super::{config::Database, jobs::workers::Workers};
 use crate::model::wire::Order;
 
 #[derive(Debug, thiserror::Error)]
@@ -100,7 +74,7 @@ pub struct Store {
 impl Store {
     /// Opens the database, creating and migrating it as needed.
     pub async fn open(database: &Database) -> anyhow::Result<Self> {
-        let (readers, writing) = connect::open(database).await?;
+        let (readers, writing) = db::connect::open(database).await?;
         let feed = Arc::new(Feed::default());
         let listener = match &readers {
             Pool::Postgres(pool) => Some(tokio::spawn(feed.clone().listen(pool.clone()))),

@@ -10,15 +10,18 @@ use std::{
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Committed, Store, StoreError, audit,
+    Committed, Store, StoreError,
+    db::{
+        pool::{Pool, Transaction},
+        sql::{Param, Sql, Table, params},
+    },
     feed::{self, Feed},
-    grants, jobs,
-    leases::Bid,
-    pool::{Pool, Transaction},
-    requests,
-    sql::{Param, Sql, Table, params},
-    stats,
-    stops::{self, NotStopped},
+    tables::{
+        audit, grants, jobs,
+        leases::Bid,
+        requests, stats,
+        stops::{self, NotStopped},
+    },
 };
 use crate::{
     model::domain::{audit::AuditEntry, job::Job, request::Request},

@@ -1,0 +1,192 @@
+//! Appending to the audit log and reading it.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    model::{
+        domain::{
+            audit::{AuditEntry, AuditRow, Event, Head},
+            json::RawJson,
+            time::Timestamp,
+        },
+        wire::AuditFilter,
+    },
+    services::{
+        config::Bounds,
+        store::{
+            Store, StoreError, Window,
+            db::{
+                pool::Transaction,
+                row::Row,
+                sql::{Param, Sql, Table, params},
+            },
+        },
+    },
+};
+
+const TABLE: Table = Table {
+    head: "INSERT INTO audit (seq, at, event, agent, tenant, request, call, tool, actor, via, detail, prev_hash, hash)",
+    tail: "",
+};
+const ACTORS: Table = Table { head: "INSERT INTO audit_actors (person, audit_seq)", tail: "" };
+
+const HEAD: &str = "SELECT seq, at, hash FROM audit_head";
+
+/// A filter with its times read. Its `when` is for the caller to test.
+#[derive(Debug, Default, Clone)]
+pub struct AuditQuery {
+    pub filter: AuditFilter,
+    pub bounds: Bounds,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    /// No row after this one.
+    pub last: Option<i64>,
+}
+
+pub async fn lock_head(transaction: &mut Transaction) -> Result<Head, StoreError> {
+    let mut sql = Sql::new(HEAD, Vec::new());
+    if transaction.is_postgres() {
+        sql.push(" FOR UPDATE");
+    }
+    read_head(transaction.rows(&sql).await?.pop())
+}
+
+pub async fn move_head(transaction: &mut Transaction, head: &Head) -> Result<(), StoreError> {
+    let sql = "UPDATE audit_head SET seq = $1, at = $2, hash = $3";
+    transaction.run(&Sql::new(sql, params![head.seq, head.at, &head.hash])).await.map(drop)
+}
+
+/// Gives the entry its place after `head`, and returns the rows that store it.
+pub fn chain(head: &mut Head, entry: &AuditEntry) -> Vec<(&'static Table, Vec<Param>)> {
+    let mut row = entry.row().clone();
+    head.append(&mut row);
+    let people: BTreeSet<_> =
+        row.actor.iter().chain(&entry.voters).map(|name| name.to_lowercase()).collect();
+    let mut rows: Vec<_> =
+        people.into_iter().map(|person| (&ACTORS, params![person, row.seq])).collect();
+    let AuditRow {
+        seq,
+        at,
+        event,
+        agent,
+        tenant,
+        request,
+        call,
+        tool,
+        actor,
+        via,
+        detail,
+        prev_hash,
+        hash,
+    } = row;
+    rows.push((
+        &TABLE,
+        params![
+            seq,
+            at,
+            event,
+            agent,
+            tenant,
+            request,
+            call,
+            tool,
+            actor,
+            via,
+            detail.text(),
+            prev_hash,
+            hash
+        ],
+    ));
+    rows
+}
+
+impl Store {
+    pub async fn audit_head(&self) -> Result<Head, StoreError> {
+        read_head(self.readers.row(Sql::new(HEAD, Vec::new())).await?)
+    }
+
+    /// The newest record of the file. That of a registered agent names the agent.
+    pub async fn last_policy_row(&self) -> Result<Option<AuditRow>, StoreError> {
+        let sql =
+            "SELECT * FROM audit WHERE event = $1 AND agent IS NULL ORDER BY seq DESC LIMIT 1";
+        let row = self.readers.row(Sql::new(sql, params![Event::Configured.as_str()])).await?;
+        row.as_ref().map(read_row).transpose()
+    }
+
+    pub async fn audit(
+        &self,
+        query: &AuditQuery,
+        window: &Window<i64>,
+    ) -> Result<Vec<AuditRow>, StoreError> {
+        let filter = &query.filter;
+        let mut sql = Sql::new("SELECT audit.* FROM audit", Vec::new());
+        // Each filter has an index that ends in the row's number, which is also the order.
+        let seq = match &filter.actor {
+            Some(actor) => {
+                sql.bind(
+                    " JOIN audit_actors ON audit_seq = seq AND person = ?",
+                    actor.to_lowercase(),
+                );
+                "audit_seq"
+            }
+            None => "seq",
+        };
+        let wanted = [
+            ("request", filter.request.as_deref()),
+            ("tenant", filter.tenant.as_deref()),
+            ("event", filter.event.map(Event::as_str)),
+            ("agent", filter.agent.as_deref()),
+        ];
+        let tool = match filter.request {
+            Some(_) => " AND lower(tool) || '' = lower(?)",
+            None => " AND lower(tool) = lower(?)",
+        };
+        sql.push(" WHERE TRUE")
+            .first_leads(false, wanted)
+            .within(&query.bounds, filter.request.is_some())
+            .bind_some(tool, filter.tool.as_ref());
+        let bounds = [
+            (
+                " >= (SELECT seq FROM audit WHERE at >= ? ORDER BY at, seq LIMIT 1)",
+                query.since.map(|time| time.0),
+            ),
+            (
+                " <= (SELECT seq FROM audit WHERE at < ? ORDER BY at DESC, seq DESC LIMIT 1)",
+                query.until.map(|time| time.0),
+            ),
+            (" <= ?", query.last),
+        ];
+        for (comparison, bound) in bounds {
+            if let Some(bound) = bound {
+                sql.push(" AND ").push(seq).bind(comparison, bound);
+            }
+        }
+        sql.page(seq, window);
+        self.readers.rows(sql).await?.iter().map(read_row).collect()
+    }
+}
+
+fn read_head(row: Option<Row>) -> Result<Head, StoreError> {
+    let row = row.ok_or_else(|| StoreError::Unreadable("audit_head is empty".into()))?;
+    Ok(Head { seq: row.get("seq")?, at: Timestamp(row.get("at")?), hash: row.get("hash")? })
+}
+
+fn read_row(row: &Row) -> Result<AuditRow, StoreError> {
+    let detail: &str = row.get("detail")?;
+    Ok(AuditRow {
+        seq: row.get("seq")?,
+        at: Timestamp(row.get("at")?),
+        event: row.get("event")?,
+        agent: row.get("agent")?,
+        tenant: row.get("tenant")?,
+        request: row.get("request")?,
+        call: row.get("call")?,
+        tool: row.get("tool")?,
+        actor: row.get("actor")?,
+        via: row.get("via")?,
+        // Tampering may leave something that is not JSON. The row must still be shown, and fail.
+        detail: RawJson::new(detail).unwrap_or_else(|_| RawJson::of(&detail)),
+        prev_hash: row.get("prev_hash")?,
+        hash: row.get("hash")?,
+    })
+}

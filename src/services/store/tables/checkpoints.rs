@@ -1,0 +1,34 @@
+//! Checkpoints of the audit chain.
+
+use super::jobs;
+use crate::{
+    model::domain::{checkpoint::Checkpoint, job::Job},
+    services::store::{
+        Committed, Store, StoreError, Window,
+        commit::to_json,
+        db::sql::{Sql, params},
+        writer::{Guard, Write},
+    },
+};
+
+impl Store {
+    /// Stores neither the checkpoint nor its posts if its day already has one.
+    pub async fn add_checkpoint(
+        &self,
+        checkpoint: &Checkpoint,
+        posts: &[Job],
+    ) -> Result<Committed, StoreError> {
+        let sql = "INSERT INTO checkpoints (day, record) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        let guard = Guard::Statement(Sql::new(sql, params![checkpoint.day(), to_json(checkpoint)]));
+        let mut write = Write { guard, ..Write::default() };
+        jobs::add(&mut write, posts.to_vec());
+        self.write(write).await
+    }
+
+    /// The window's key is the day.
+    pub async fn checkpoints(&self, window: &Window<i64>) -> Result<Vec<Checkpoint>, StoreError> {
+        let mut sql = Sql::new("SELECT record FROM checkpoints WHERE TRUE", Vec::new());
+        sql.page("day", window);
+        self.readers.records(sql).await
+    }
+}

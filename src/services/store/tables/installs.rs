@@ -1,0 +1,56 @@
+//! Where the Teams app is installed, and which service URL reaches each channel.
+
+use crate::{
+    model::domain::time::Timestamp,
+    services::store::{
+        Store, StoreError,
+        db::sql::{Sql, params},
+    },
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Install {
+    pub service_url: String,
+    pub is_removed: bool,
+}
+
+impl Store {
+    pub async fn install(&self, channel: &str) -> Result<Option<Install>, StoreError> {
+        let sql = "SELECT service_url, removed_at FROM teams_installs WHERE channel = $1";
+        let Some(row) = self.readers.row(Sql::new(sql, params![channel])).await? else {
+            return Ok(None);
+        };
+        let is_removed = row.get::<Option<i64>>("removed_at")?.is_some();
+        Ok(Some(Install { service_url: row.get("service_url")?, is_removed }))
+    }
+
+    /// The best guess for a channel not heard from yet, since a tenant is served from one region.
+    pub async fn latest_service_url(&self) -> Result<Option<String>, StoreError> {
+        let sql = "SELECT service_url FROM teams_installs ORDER BY changed_at DESC LIMIT 1";
+        let row = self.readers.row(Sql::new(sql, params![])).await?;
+        row.map(|row| row.get("service_url")).transpose()
+    }
+
+    /// With a `team`, it holds for every channel known to share that team's installation.
+    pub async fn save_install(
+        &self,
+        channel: &str,
+        team: Option<&str>,
+        install: &Install,
+        now: Timestamp,
+    ) -> Result<(), StoreError> {
+        let (url, removed_at) = (&install.service_url, install.is_removed.then_some(now));
+        self.execute(vec![
+            Sql::new(
+                "INSERT INTO teams_installs (channel, team, service_url, changed_at, removed_at) VALUES ($1, $2, $3, $4, $5)
+                 ON CONFLICT (channel) DO UPDATE SET team = coalesce($2, teams_installs.team), service_url = $3, changed_at = $4, removed_at = $5",
+                params![channel, team, url, now, removed_at],
+            ),
+            Sql::new(
+                "UPDATE teams_installs SET service_url = $2, changed_at = $3, removed_at = $4 WHERE team = $1",
+                params![team, url, now, removed_at],
+            ),
+        ])
+        .await
+    }
+}

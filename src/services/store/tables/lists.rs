@@ -1,0 +1,220 @@
+//! Finding requests. None of these reads a payload.
+//!
+//! `|| ''` keeps SQLite from a column's index, which here would mean walking far more rows.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    model::{
+        domain::{
+            delivery::DeliveryStatus,
+            request::{Request, RequestStatus},
+        },
+        wire::{DeliveryFilter, RequestFilter},
+    },
+    services::{
+        config::Bounds,
+        store::{
+            Store, StoreError, Window,
+            db::sql::{Sql, params},
+        },
+    },
+};
+
+/// A request that a cancel by filter can still affect. One has a `due_at` while it is pending, and
+/// while it holds an approval that the agent has not received.
+const IS_OPEN: &str = " AND (due_at IS NOT NULL OR delivery IN ('pending', 'failed', 'unknown'))";
+
+const OF_FAMILY: &str = "WITH RECURSIVE family (name) AS (
+        SELECT CAST($2 AS TEXT)
+        UNION SELECT run FROM requests JOIN family ON parent_run = name WHERE agent || '' = $1
+    )
+    SELECT id FROM requests WHERE agent || '' = $1
+    AND (run IN (SELECT name FROM family) OR parent_run IN (SELECT name FROM family))";
+
+const RELATED: &str = "SELECT record FROM requests WHERE agent || '' = $1 AND id <> $2
+    AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY id || '' DESC LIMIT $5";
+
+/// Looks at 200 requests at most, since any number of agents and tenants can use one thread name.
+const LAST_IN_THREAD: &str = "SELECT record FROM requests WHERE thread = $1 AND id > coalesce(
+        (SELECT id FROM requests WHERE thread = $1 ORDER BY id DESC LIMIT 1 OFFSET 200), ''
+    ) AND agent || '' = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
+
+impl Store {
+    pub async fn requests(
+        &self,
+        bounds: &Bounds,
+        filter: &RequestFilter,
+        window: &Window<String>,
+    ) -> Result<Vec<Request>, StoreError> {
+        let (mut sql, id) = matching("SELECT record", bounds, filter);
+        sql.page(id, window);
+        self.with_notices(sql).await
+    }
+
+    /// An agent's last requests in a thread, newest first. Without notices.
+    pub async fn last_in_thread(
+        &self,
+        agent: &str,
+        thread: &str,
+        tenant: Option<&str>,
+        limit: i64,
+    ) -> Result<Vec<Request>, StoreError> {
+        let sql =
+            Sql::new(LAST_IN_THREAD, params![thread, agent, tenant.unwrap_or_default(), limit]);
+        self.readers.look_up_records(sql).await
+    }
+
+    /// Without notices.
+    pub async fn requests_by_id(&self, ids: &BTreeSet<&str>) -> Result<Vec<Request>, StoreError> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut sql = Sql::new("SELECT record FROM requests WHERE id IN ", Vec::new());
+        sql.bind_list(ids.iter().copied());
+        self.readers.records(sql).await
+    }
+
+    /// The requests that have a callback.
+    pub async fn deliveries(
+        &self,
+        bounds: &Bounds,
+        filter: &DeliveryFilter,
+        window: &Window<String>,
+    ) -> Result<Vec<Request>, StoreError> {
+        let mut sql =
+            Sql::new("SELECT record FROM requests WHERE delivery IS NOT NULL", Vec::new());
+        sql.within(bounds, filter.status.is_some())
+            .first_leads(
+                false,
+                [
+                    ("delivery", filter.status.map(DeliveryStatus::as_str)),
+                    ("tenant", filter.tenant.as_deref()),
+                    ("agent", filter.agent.as_deref()),
+                ],
+            )
+            .page("id", window);
+        self.with_notices(sql).await
+    }
+
+    pub async fn open_requests(
+        &self,
+        bounds: &Bounds,
+        filter: &RequestFilter,
+    ) -> Result<Vec<String>, StoreError> {
+        let (mut sql, _) = matching("SELECT id", bounds, filter);
+        sql.push(IS_OPEN).push(" ORDER BY id");
+        self.readers.ids(sql).await
+    }
+
+    /// Of the run, and of its sub-agents' runs to any depth.
+    pub async fn open_requests_of_run(
+        &self,
+        agent: &str,
+        run: &str,
+    ) -> Result<Vec<String>, StoreError> {
+        let mut sql = Sql::new(OF_FAMILY, params![agent, run]);
+        sql.push(IS_OPEN).push(" ORDER BY id || ''");
+        self.readers.ids(sql).await
+    }
+
+    /// The newest requests of a request's own run, its parent's and its sub-agents'.
+    pub async fn related_requests(
+        &self,
+        request: &Request,
+        limit: usize,
+    ) -> Result<Vec<Request>, StoreError> {
+        let Request { agent, id, .. } = request;
+        #[expect(clippy::disallowed_methods, reason = "requests are looked up by their raw run")]
+        let context = request.raw_context();
+        let params = params![agent, id, &context.run, &context.parent_run, limit as i64];
+        self.readers.records(Sql::new(RELATED, params)).await
+    }
+
+    async fn with_notices(&self, sql: Sql) -> Result<Vec<Request>, StoreError> {
+        let mut requests = self.readers.records(sql).await?;
+        self.attach_notices(&mut requests).await?;
+        self.attach_stops(&mut requests).await?;
+        Ok(requests)
+    }
+}
+
+/// Walks the index of the filter that is narrowest as a rule. Also returns that index's name for
+/// the request's id.
+fn matching(select: &'static str, bounds: &Bounds, filter: &RequestFilter) -> (Sql, &'static str) {
+    let RequestFilter { status, agent, tenant, thread, run, tool } = filter;
+    let is_pending = *status == Some(RequestStatus::Pending);
+    let is_few = run.is_some() || thread.is_some() || is_pending;
+    let mut sql = Sql::new(select, Vec::new());
+    let mut id = "id";
+    match tool.as_ref().map(|tool| tool.to_lowercase()) {
+        Some(tool) if !is_few => {
+            id = "request";
+            sql.bind(
+                " FROM request_tools CROSS JOIN requests WHERE id = request AND tool = ?",
+                tool,
+            )
+        }
+        tool => sql.push(" FROM requests WHERE TRUE").bind_some(
+            " AND EXISTS (SELECT 1 FROM request_tools WHERE tool = ? AND request = id || '')",
+            tool,
+        ),
+    };
+    // Spelt out, because a partial index serves only a literal.
+    sql.push(match status {
+        Some(RequestStatus::Pending) => " AND status = 'pending'",
+        Some(RequestStatus::Decided) => " AND status = 'decided'",
+        None => "",
+    });
+    let is_led = is_few || tool.is_some();
+    sql.first_leads(false, [("run", run.as_deref()), ("thread", thread.as_deref())])
+        .first_leads(is_led, [("tenant", tenant.as_deref()), ("agent", agent.as_deref())])
+        .within(bounds, is_led || tenant.is_some() || agent.is_some());
+    (sql, id)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{model::wire::Order, services::store::db::sqlite::plan};
+
+    #[test]
+    fn a_page_of_requests_walks_the_narrowest_index_in_order() {
+        let bounds = Bounds { agents: Some(["a".into(), "b".into()].into()), tenants: None };
+        for (query, index) in [
+            ("agent=a", "requests_agent"),
+            ("agent=a&tenant=t", "requests_tenant"),
+            ("agent=a&tenant=t&tool=x", "request_tools"),
+            ("agent=a&tenant=t&tool=x&status=pending", "requests_pending"),
+            ("agent=a&tenant=t&tool=x&status=pending&thread=h", "requests_thread"),
+            ("agent=a&thread=h&run=r", "requests_run"),
+        ] {
+            let filter = serde_urlencoded::from_str(query).unwrap();
+            let (mut sql, id) = matching("SELECT record", &bounds, &filter);
+            sql.page(
+                id,
+                &Window { after: Some(String::new()), order: Order::Descending, limit: 9 },
+            );
+            let plan = plan(&sql);
+            assert!(plan[0].contains(index), "{query}: {plan:?}");
+            assert!(!plan.concat().contains("TEMP B-TREE"), "{query}: {plan:?}");
+        }
+    }
+
+    #[test]
+    fn the_end_of_a_thread_is_a_range_of_its_index() {
+        let plan = plan(&Sql::new(LAST_IN_THREAD, params!["h", "a", "t", 5]));
+        assert!(plan[0].contains("requests_thread (thread=? AND id>?)"), "{plan:?}");
+    }
+
+    #[test]
+    fn a_run_is_found_without_walking_other_requests() {
+        let family = Sql::new(OF_FAMILY, params!["a", "r"]);
+        for sql in [family, Sql::new(RELATED, params!["a", "id", "r", "p", 9])] {
+            let plan = plan(&sql);
+            let mut walks = plan.iter().filter(|step| step.contains(" requests "));
+            assert!(walks.all(|step| step.contains("run=?")), "{plan:?}");
+            assert!(plan.concat().contains("requests_parent_run"), "{plan:?}");
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The queries, with one file for each subject.
+
+pub mod agents;
+pub mod audit;
+pub mod checkpoints;
+pub mod gauges;
+pub mod grants;
+pub mod installs;
+pub mod jobs;
+pub mod leases;
+pub mod lists;
+pub mod mail;
+pub mod payloads;
+pub mod requests;
+pub mod restores;
+pub mod restrictions;
+pub mod sessions;
+pub mod stats;
+pub mod stops;
+pub mod threads;

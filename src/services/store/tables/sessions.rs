@@ -1,0 +1,71 @@
+//! Console sessions and sign-in links, found by the digest of their secret.
+
+use crate::{
+    model::domain::{
+        audit::sha256_hex,
+        session::{Session, SessionKind},
+        time::Timestamp,
+    },
+    services::store::{
+        Committed, Store, StoreError,
+        db::sql::{Sql, Table, params},
+        writer::{Guard, Write},
+    },
+};
+
+const TABLE: Table =
+    Table { head: "INSERT INTO sessions (digest, kind, email, proven_at, expires_at)", tail: "" };
+
+impl Store {
+    /// Returns the new secret, which is not stored.
+    pub async fn open_session(
+        &self,
+        kind: SessionKind,
+        session: &Session,
+        now: Timestamp,
+    ) -> Result<String, StoreError> {
+        let secret = crate::services::random::hex::<32>();
+        let Session { email, proven_at } = session;
+        let row =
+            params![sha256_hex(&secret), kind.as_str(), email, *proven_at, now + kind.lifetime()];
+        let statements =
+            vec![Sql::new("DELETE FROM sessions WHERE expires_at <= $1", params![now])];
+        let _ =
+            self.write(Write { statements, rows: vec![(&TABLE, row)], ..Write::default() }).await?;
+        Ok(secret)
+    }
+
+    pub async fn session(
+        &self,
+        kind: SessionKind,
+        secret: &str,
+        now: Timestamp,
+    ) -> Result<Option<Session>, StoreError> {
+        let sql = "SELECT email, proven_at FROM sessions WHERE digest = $1 AND kind = $2 AND expires_at > $3";
+        let sql = Sql::new(sql, params![sha256_hex(secret), kind.as_str(), now]);
+        let Some(row) = self.readers.row(sql).await? else { return Ok(None) };
+        let proven_at = row.get::<Option<i64>>("proven_at")?.map(Timestamp);
+        Ok(Some(Session { email: row.get("email")?, proven_at }))
+    }
+
+    /// A conflict means that it was already closed, so a link is spent only once.
+    pub async fn close_session(&self, secret: &str) -> Result<Committed, StoreError> {
+        let sql = Sql::new("DELETE FROM sessions WHERE digest = $1", params![sha256_hex(secret)]);
+        self.write(Write { guard: Guard::Statement(sql), ..Write::default() }).await
+    }
+
+    pub async fn close_sessions_unless(
+        &self,
+        is_kept: impl Fn(&str) -> bool,
+    ) -> Result<(), StoreError> {
+        let sql = Sql::new("SELECT DISTINCT email AS id FROM sessions", Vec::new());
+        let gone = self.readers.ids(sql).await?.into_iter().filter(|email| !is_kept(email));
+        let statements: Vec<_> = gone
+            .map(|email| Sql::new("DELETE FROM sessions WHERE email = $1", params![email]))
+            .collect();
+        if !statements.is_empty() {
+            let _ = self.write(Write { statements, ..Write::default() }).await?;
+        }
+        Ok(())
+    }
+}
