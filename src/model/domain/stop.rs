@@ -81,7 +81,7 @@ impl Request {
     pub fn message(&self, call: &Call) -> Option<String> {
         let later = if self.stop || self.is_run_stopped {
             Some(Withdrawal::Stopped)
-        } else if self.delivery.late_cancel.is_some() && call.claim.is_none() {
+        } else if self.delivery.late_cancel.is_some() && call.state.claim().is_none() {
             Some(Withdrawal::Cancelled)
         } else {
             None

@@ -34,12 +34,9 @@ impl Request {
             }
             texts.extend(&mut call.reason);
             texts.extend(&mut call.judgement.notes);
-            texts.extend(call.later_denial.iter_mut().flat_map(|denial| &mut denial.notes));
             texts.extend(call.votes.iter_mut().flat_map(|vote| &mut vote.comment));
-            texts.extend(call.settlement.iter_mut().flat_map(|settled| &mut settled.comment));
             texts.extend(call.earlier_rejection.iter_mut().flat_map(|it| &mut it.comment));
-            let outcome = call.claim.iter_mut().flat_map(|claim| &mut claim.outcome);
-            texts.extend(outcome.flat_map(|outcome| &mut outcome.detail));
+            texts.extend(call.state.texts_mut());
         }
         for text in texts {
             *text = masker.text(text.as_str());

@@ -139,6 +139,25 @@ impl CallState {
     pub fn later_denial(&self) -> Option<&Judgement> {
         if let Self::Withdrawn { denial, .. } = self { denial.as_deref() } else { None }
     }
+
+    /// Every text in the state that a person or an agent wrote.
+    pub fn texts_mut(&mut self) -> Vec<&mut MaskedText> {
+        match self {
+            Self::Pending => Vec::new(),
+            Self::Approved(settlement)
+            | Self::Rejected(settlement)
+            | Self::Expired(settlement)
+            | Self::Cancelled(settlement) => Vec::from_iter(&mut settlement.comment),
+            Self::Claimed { approval, claim } => {
+                let detail = claim.outcome.iter_mut().flat_map(|outcome| &mut outcome.detail);
+                approval.comment.iter_mut().chain(detail).collect()
+            }
+            Self::Withdrawn { approval, denial, .. } => {
+                let notes = denial.iter_mut().flat_map(|denial| &mut denial.notes);
+                approval.comment.iter_mut().chain(notes).collect()
+            }
+        }
+    }
 }
 
 /// These fields are flattened into the stored call, so none of them may hold a `RawJson`.
