@@ -98,7 +98,7 @@ impl App {
         };
         match self.end_grant(&grant, Some(actor), via).await? {
             Committed::Yes => Ok(grant),
-            _ => Err(AppError::NoSuchGrant),
+            Committed::Conflict | Committed::TooManyPending => Err(AppError::NoSuchGrant),
         }
     }
 

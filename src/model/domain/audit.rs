@@ -193,7 +193,7 @@ impl Head {
                 *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
                 Ok(())
             }
-            _ => Err(Flaw::Reordered),
+            Ordering::Less | Ordering::Greater => Err(Flaw::Reordered),
         }
     }
 }

@@ -65,7 +65,9 @@ fn push_lines(lines: &mut Vec<String>, level: usize, lead: &str, value: &Json) {
         Json::Array(items) if items.iter().any(|item| !item.members().is_empty()) => {
             items.iter().enumerate().map(|(index, item)| (format!("[{index}]"), item)).collect()
         }
-        _ => Vec::new(),
+        Json::Null | Json::Bool(_) | Json::Number(_) | Json::String(_) | Json::Array(_) => {
+            Vec::new()
+        }
     };
     let line = if children.is_empty() { format!("{lead} {value}") } else { lead.to_owned() };
     lines.push(format!("{}{}", "  ".repeat(level), visible(&line)));

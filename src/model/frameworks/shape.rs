@@ -1,5 +1,7 @@
 //! Helpers for reading pauses and building resumes without rounding any number.
 
+#![expect(clippy::wildcard_enum_match_arm, reason = "each match on `Json` picks out one kind")]
+
 use crate::model::domain::json::Json;
 
 impl Json {

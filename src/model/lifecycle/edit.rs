@@ -92,10 +92,10 @@ impl Draft<'_> {
         let raw = arguments.to_raw();
         // A key that the editor typed may duplicate a key that was restored from a mask.
         raw.parse().map_err(|fault| {
-            Refusal::Invalid(match fault {
-                JsonError::DuplicateKey(_) => "A key appears twice.".to_owned(),
-                other => format!("The arguments are {other}."),
-            })
+            if matches!(fault, JsonError::DuplicateKey(_)) {
+                return Refusal::Invalid("A key appears twice.".to_owned());
+            }
+            Refusal::Invalid(format!("The arguments are {fault}."))
         })?;
         let payload = self.payload_mut()?;
         let digest = salted_digest(&payload.salt, &raw);

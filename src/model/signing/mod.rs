@@ -1,5 +1,10 @@
 //! Signatures over HTTP messages and receipts. Time is a parameter.
 
+#![expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "the enums of `jsonwebtoken` are not exhaustive"
+)]
+
 pub mod checkpoint;
 pub mod key;
 mod mac;

@@ -63,16 +63,18 @@ pub async fn read(app: &App, viewer: &Viewer<'_>, filter: &StatsFilter) -> Resul
                     *sums.waits.entry(seconds).or_default() += sum.amount;
                 }
             }
-            facet => match tables.entry(facet).or_default() {
-                rows if rows.last().is_some_and(|(name, _)| *name == sum.name) => {
-                    let last = rows.len() - 1;
-                    rows[last].1.facts.insert(sum.fact, sum.amount);
+            facet @ (Facet::Tool | Facet::Rule | Facet::Reviewer) => {
+                match tables.entry(facet).or_default() {
+                    rows if rows.last().is_some_and(|(name, _)| *name == sum.name) => {
+                        let last = rows.len() - 1;
+                        rows[last].1.facts.insert(sum.fact, sum.amount);
+                    }
+                    rows => {
+                        let facts = [(sum.fact, sum.amount)].into();
+                        rows.push((sum.name, Sums { facts, ..Sums::default() }));
+                    }
                 }
-                rows => {
-                    let facts = [(sum.fact, sum.amount)].into();
-                    rows.push((sum.name, Sums { facts, ..Sums::default() }));
-                }
-            },
+            }
         }
     }
 

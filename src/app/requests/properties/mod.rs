@@ -1,5 +1,10 @@
 //! Whatever happens in whatever order, a call settles once, for a cause that the model accepts.
 
+#![expect(
+    clippy::wildcard_enum_match_arm,
+    reason = "each check picks out the steps that it is about"
+)]
+
 mod database;
 mod model;
 mod revisions;
