@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use sqlx::{Connection, Executor, SqliteConnection};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -103,8 +102,8 @@ async fn while_the_database_is_silent_nothing_is_approved_and_afterwards_all_wor
         app.restart_with(&format!("database = '{url}'")).await;
         app.agent().asks(lookup()).await;
     } else {
-        let mut other = SqliteConnection::connect(&app.database.url).await.unwrap();
-        other.execute("BEGIN IMMEDIATE").await.unwrap();
+        let other = app.database.sqlite();
+        other.execute_batch("BEGIN IMMEDIATE").unwrap();
         lock = Some(other);
     }
     outage.send_replace(true);

@@ -11,10 +11,9 @@ use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use chrono::Utc;
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use sqlx::{Connection, SqliteConnection};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
@@ -28,6 +27,8 @@ use crate::signing;
 
 const BATCH: usize = 256;
 const SCHEMA: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
     CREATE TABLE requests (
         id TEXT PRIMARY KEY, agent TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL,
         UNIQUE (agent, key)
@@ -71,13 +72,8 @@ struct Submission {
 }
 
 pub async fn serve(address: SocketAddr) -> Result<()> {
-    let options = SqliteConnectOptions::new()
-        .filename("floor.db")
-        .create_if_missing(true)
-        .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full);
-    let mut database = SqliteConnection::connect_with(&options).await?;
-    sqlx::raw_sql(SCHEMA).execute(&mut database).await?;
+    let database = Connection::open("floor.db")?;
+    database.execute_batch(SCHEMA)?;
     let (sender, queue) = mpsc::channel(BATCH);
     let routes = Router::new()
         .route("/readyz", get(async || "ready"))
@@ -86,7 +82,7 @@ pub async fn serve(address: SocketAddr) -> Result<()> {
     let listener = TcpListener::bind(address).await?;
     let listener = listener.tap_io(|stream| stream.set_nodelay(true).expect("an open socket"));
     tokio::spawn(axum::serve(listener, routes).into_future());
-    tokio::spawn(write(database, queue)).await?
+    tokio::task::spawn_blocking(move || write(database, queue)).await?
 }
 
 async fn submit(
@@ -104,21 +100,19 @@ async fn submit(
     Ok((StatusCode::CREATED, Json(json!({"id": id, "status": "approved"}))))
 }
 
-async fn write(
-    mut database: SqliteConnection,
-    mut queue: mpsc::Receiver<Submission>,
-) -> Result<()> {
+fn write(mut database: Connection, mut queue: mpsc::Receiver<Submission>) -> Result<()> {
     let mut batch = Vec::new();
-    while queue.recv_many(&mut batch, BATCH).await > 0 {
-        let mut transaction = database.begin_with("BEGIN IMMEDIATE").await?;
-        let mut head = sqlx::query_scalar("SELECT hash FROM audit ORDER BY seq DESC LIMIT 1")
-            .fetch_optional(&mut *transaction)
-            .await?
+    while queue.blocking_recv_many(&mut batch, BATCH) > 0 {
+        let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut head = transaction
+            .prepare_cached("SELECT hash FROM audit ORDER BY seq DESC LIMIT 1")?
+            .query_one([], |row| row.get(0))
+            .optional()?
             .unwrap_or_else(|| "0".repeat(64));
         for submission in &batch {
-            head = insert(&mut transaction, submission, &head).await?;
+            head = insert(&transaction, submission, &head)?;
         }
-        transaction.commit().await?;
+        transaction.commit()?;
         for submission in batch.drain(..) {
             // The caller may have gone.
             let _ = submission.stored.send(());
@@ -128,33 +122,20 @@ async fn write(
 }
 
 /// Returns the new head of the chain.
-async fn insert(
-    database: &mut SqliteConnection,
+fn insert(
+    database: &Connection,
     Submission { id, agent, key, body, .. }: &Submission,
     head: &str,
 ) -> Result<String> {
     let now = Utc::now().timestamp_micros();
     let hash = Sha256::new().chain_update(head).chain_update(id).chain_update(body).finalize();
     let hash = hex::encode(hash);
-    sqlx::query("INSERT INTO requests VALUES ($1, $2, $3, $4)")
-        .bind(id)
-        .bind(agent)
-        .bind(key)
-        .bind(body)
-        .execute(&mut *database)
-        .await?;
-    sqlx::query("INSERT INTO audit VALUES (NULL, $1, $2, $3, $4, $5)")
-        .bind(now)
-        .bind(id)
-        .bind(body)
-        .bind(head)
-        .bind(&hash)
-        .execute(&mut *database)
-        .await?;
-    sqlx::query("INSERT INTO outbox VALUES (NULL, $1, $2)")
-        .bind(id)
-        .bind(now)
-        .execute(database)
-        .await?;
+    database
+        .prepare_cached("INSERT INTO requests VALUES (?, ?, ?, ?)")?
+        .execute([id, agent, key, body])?;
+    database
+        .prepare_cached("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)")?
+        .execute(params![now, id, body, head, hash])?;
+    database.prepare_cached("INSERT INTO outbox VALUES (NULL, ?, ?)")?.execute(params![id, now])?;
     Ok(hash)
 }

@@ -1,9 +1,11 @@
 //! One test's database, with the direct access that an intruder would have.
 
+use std::path::Path;
 use std::time::Duration;
 use std::{env, thread};
 
-use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
+use rusqlite::OpenFlags;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use url::Url;
 use uuid::Uuid;
 
@@ -34,13 +36,17 @@ impl Database {
         Self { url: url.into(), postgres: Some(Postgres { server, name }) }
     }
 
-    pub async fn execute(&self, sql: &str) -> sqlx::Result<()> {
+    pub async fn execute(&self, sql: &str) -> anyhow::Result<()> {
         if self.postgres.is_some() {
-            return on_postgres(&self.url, sql.to_owned()).await;
+            return Ok(on_postgres(&self.url, sql.to_owned()).await?);
         }
-        let mut connection = SqliteConnection::connect(&self.url).await?;
-        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
-        connection.close().await
+        Ok(self.sqlite().execute_batch(sql)?)
+    }
+
+    /// A new connection to the SQLite file.
+    pub fn sqlite(&self) -> rusqlite::Connection {
+        let path = self.url.strip_prefix("sqlite:").expect("a SQLite URL");
+        open_sqlite(Path::new(path))
     }
 
     /// Extends the lease of each running job, as its worker would have done had the time really
@@ -58,10 +64,7 @@ impl Database {
             step_clock();
             sqlx::raw_sql("COMMIT").execute(&mut connection).await.expect("a commit");
         } else {
-            // Blocking calls, so that a caller that is dropped half-way leaves no lock behind.
-            let path = self.url.strip_prefix("sqlite:").expect("a SQLite URL");
-            let connection = rusqlite::Connection::open(path).expect("the database");
-            connection.busy_timeout(PATIENCE).expect("a timeout");
+            let connection = self.sqlite();
             let begin = format!("BEGIN IMMEDIATE; {extend}");
             connection.execute_batch(&begin).expect("extended leases");
             step_clock();
@@ -88,14 +91,12 @@ impl Database {
     }
 
     async fn pairs(&self, sql: &str) -> Vec<(String, String)> {
-        let rows = if self.postgres.is_some() {
+        if self.postgres.is_some() {
             let mut connection = PgConnection::connect(&self.url).await.expect("the database");
-            sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut connection).await
-        } else {
-            let mut connection = SqliteConnection::connect(&self.url).await.expect("the database");
-            sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut connection).await
-        };
-        rows.expect("two columns of text")
+            let rows = sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut connection).await;
+            return rows.expect("two columns of text");
+        }
+        sqlite_rows(&self.sqlite(), sql)
     }
 
     /// Runs `sql` without the triggers that keep the audit log append-only.
@@ -103,15 +104,9 @@ impl Database {
         let unguard = if self.postgres.is_some() {
             "ALTER TABLE audit DISABLE TRIGGER USER".to_owned()
         } else {
-            let mut connection =
-                SqliteConnection::connect(&self.url).await.expect("the database file");
-            sqlx::query_scalar(
-                "SELECT group_concat('DROP TRIGGER ' || name, ';') FROM sqlite_master
-                 WHERE type = 'trigger' AND tbl_name = 'audit'",
-            )
-            .fetch_one(&mut connection)
-            .await
-            .expect("triggers on the audit table")
+            let sql = "SELECT group_concat('DROP TRIGGER ' || name, ';') FROM sqlite_master
+                       WHERE type = 'trigger' AND tbl_name = 'audit'";
+            self.sqlite().query_one(sql, [], |row| row.get(0)).expect("triggers on the audit table")
         };
         self.execute(&format!("{unguard}; {sql}"))
             .await
@@ -133,6 +128,24 @@ impl Drop for Postgres {
             self.name
         );
     }
+}
+
+/// The file must exist.
+pub fn open_sqlite(path: &Path) -> rusqlite::Connection {
+    let opened = rusqlite::Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE);
+    let connection = opened.expect("a database file");
+    connection.busy_timeout(PATIENCE).expect("a timeout");
+    connection
+}
+
+/// Reads each row as a tuple.
+pub fn sqlite_rows<T>(connection: &rusqlite::Connection, sql: &str) -> Vec<T>
+where
+    T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
+{
+    let mut query = connection.prepare(sql).expect(sql);
+    let rows = query.query_map([], |row| T::try_from(row)).expect(sql);
+    rows.map(|row| row.expect(sql)).collect()
 }
 
 async fn on_postgres(url: &str, sql: String) -> sqlx::Result<()> {

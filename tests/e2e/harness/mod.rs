@@ -22,6 +22,7 @@ pub use cast::*;
 pub use chat::{Button, Card, Chat, Entries, Message, Page, Platform};
 pub use cli::{Cli, Output};
 pub use console::{Browser, link_path};
+pub use database::{open_sqlite, sqlite_rows};
 pub use http::{Loopback, Reply, hanging_up, http_client};
 pub use inspect::{Json, Text};
 pub use resume::{Answer, ResumeEndpoint};

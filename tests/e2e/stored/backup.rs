@@ -44,8 +44,7 @@ async fn a_backup_overwrites_nothing_and_neither_migrates_nor_changes_its_source
     let cli = app.cli("ops");
     app.terminate().await;
     // As if an older sayso had written it.
-    alter(&cli, "sayso.db", "DROP TABLE mail; DELETE FROM _sqlx_migrations WHERE version = 9")
-        .await;
+    alter(&cli, "sayso.db", "DROP TABLE mail; DELETE FROM _sqlx_migrations WHERE version = 9");
     let before = bytes(&cli, "sayso.db");
     cli.write("taken.db", "precious");
 
@@ -60,7 +59,7 @@ async fn a_backup_overwrites_nothing_and_neither_migrates_nor_changes_its_source
 
     assert_eq!(cli.read("taken.db"), "precious");
     assert!(bytes(&cli, "sayso.db") == before);
-    assert_eq!(sqlite_tables(&cli, "new.db").await, sqlite_tables(&cli, "sayso.db").await);
+    assert_eq!(sqlite_tables(&cli, "new.db"), sqlite_tables(&cli, "sayso.db"));
 }
 
 #[tokio::test]
@@ -69,12 +68,10 @@ async fn a_backup_that_fails_midway_leaves_no_file() {
     let cli = app.cli("ops");
     app.terminate().await;
     // Checkpoint the write-ahead log, so that no good copy of a page hides the damage.
-    alter(&cli, "sayso.db", "PRAGMA wal_checkpoint(TRUNCATE)").await;
-    let mut connection = sqlite(&cli, "sayso.db").await;
+    alter(&cli, "sayso.db", "PRAGMA wal_checkpoint(TRUNCATE)");
     let sql = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size
                WHERE name = 'audit'";
-    let start: u32 = sqlx::query_scalar(sql).fetch_one(&mut connection).await.expect("a page");
-    connection.close().await.expect("a clean close");
+    let (start,): (u32,) = sqlite_rows(&open_sqlite(&cli.path("sayso.db")), sql)[0];
     let mut damaged = bytes(&cli, "sayso.db");
     damaged[start as usize..][..100].fill(0xff);
     fs::write(cli.path("sayso.db"), damaged).expect("a written file");

@@ -33,7 +33,7 @@ async fn old_buttons_work_and_owed_callbacks_go_out_after_a_move(chat: Chat) {
     app.resume.answers_from_now_on(Answer::Status(200));
     let sql =
         "INSERT INTO threads VALUES ('', 'a' || char(13, 10) || '\\.' || char(10), '\\N', -1)";
-    alter(&cli, "sayso.db", sql).await;
+    alter(&cli, "sayso.db", sql);
     let before = bytes(&cli, "sayso.db");
 
     copy(&cli, &unreachable().await).await.failure().assert_contains("cannot open the target");
@@ -41,7 +41,7 @@ async fn old_buttons_work_and_owed_callbacks_go_out_after_a_move(chat: Chat) {
     if let Some(url) = empty_postgres(&app) {
         copy(&cli, &url).await.success().assert_contains("Copied");
         let mut copied = postgres_tables(&url).await;
-        let mut source = sqlite_tables(&cli, "sayso.db").await;
+        let mut source = sqlite_tables(&cli, "sayso.db");
         // Its row says when the PostgreSQL database was loaded.
         copied.remove("restores");
         source.remove("restores");
@@ -76,13 +76,13 @@ async fn a_copy_is_all_or_nothing_and_only_into_an_empty_postgres() {
     let Some(url) = empty_postgres(&app) else { return };
 
     // This table is copied last, and PostgreSQL has no table for it.
-    alter(&cli, "sayso.db", "CREATE TABLE stray (a TEXT); INSERT INTO stray VALUES ('a')").await;
+    alter(&cli, "sayso.db", "CREATE TABLE stray (a TEXT); INSERT INTO stray VALUES ('a')");
     copy(&cli, &url).await.failure().assert_contains("nothing was copied, because of table stray");
     assert_eq!(postgres_tables(&url).await, Tables::new());
 
     // As if an older sayso had written it.
     let older = "DROP TABLE stray; DROP TABLE mail; DELETE FROM _sqlx_migrations WHERE version = 9";
-    alter(&cli, "sayso.db", older).await;
+    alter(&cli, "sayso.db", older);
     cli.run(&["copy-database", "--to", &url]).await.success();
     let copied = postgres_tables(&url).await;
     assert_eq!((copied["requests"].len(), copied["mail"].len()), (1, 0));

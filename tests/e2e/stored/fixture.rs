@@ -112,10 +112,8 @@ async fn populate() -> (Cli, Value) {
     });
     let cli = app.cli("ops");
     // Not `sayso backup`, whose file would be opened as a restore.
-    let mut connection = sqlite(&cli, "sayso.db").await;
     let made = cli.path("made.db").display().to_string();
-    sqlx::query("VACUUM INTO $1").bind(made).execute(&mut connection).await.expect("a copy");
-    connection.close().await.expect("a clean close");
+    open_sqlite(&cli.path("sayso.db")).execute("VACUUM INTO ?", [made]).expect("a copy");
     (cli, contents)
 }
 
@@ -194,7 +192,7 @@ async fn every_kept_database_opens_whole_and_carries_on() {
         println!("{}", file.display());
         let cli = Cli::in_new_folder();
         fs::copy(&file, cli.path("kept.db")).expect("a copy");
-        for (table, rows) in sqlite_tables(&cli, "kept.db").await {
+        for (table, rows) in sqlite_tables(&cli, "kept.db") {
             assert!(!rows.is_empty(), "`populate` put no row in {table}");
         }
         let contents = fs::read(file.with_extension("json")).expect("what it holds");

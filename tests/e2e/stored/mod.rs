@@ -3,6 +3,7 @@
 mod backup;
 mod copy;
 mod fixture;
+mod migrations;
 mod newer;
 mod restore;
 mod upgrade;
@@ -10,8 +11,7 @@ mod upgrade;
 use std::collections::BTreeMap;
 use std::fs;
 
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::harness::*;
 
@@ -26,14 +26,8 @@ fn bytes(cli: &Cli, file: &str) -> Vec<u8> {
     fs::read(cli.path(file)).expect("a readable file")
 }
 
-async fn sqlite(cli: &Cli, file: &str) -> SqliteConnection {
-    SqliteConnectOptions::new().filename(cli.path(file)).connect().await.expect("a database")
-}
-
-async fn alter(cli: &Cli, file: &str, sql: &'static str) {
-    let mut connection = sqlite(cli, file).await;
-    sqlx::raw_sql(sql).execute(&mut connection).await.expect("a change");
-    connection.close().await.expect("a clean close");
+fn alter(cli: &Cli, file: &str, sql: &str) {
+    open_sqlite(&cli.path(file)).execute_batch(sql).expect("a change");
 }
 
 /// Each table's rows, sorted.
@@ -46,20 +40,16 @@ fn sorted(rows: Vec<String>) -> Vec<String> {
     rows
 }
 
-async fn sqlite_tables(cli: &Cli, file: &str) -> Tables {
-    let mut connection = sqlite(cli, file).await;
+fn sqlite_tables(cli: &Cli, file: &str) -> Tables {
+    let connection = open_sqlite(&cli.path(file));
     let sql = r#"SELECT t.name, group_concat(printf('%Q, "%w"', c.name, c.name))
                  FROM sqlite_schema t, pragma_table_info(t.name) c
                  WHERE t.type = 'table' AND t.name <> '_sqlx_migrations' GROUP BY t.name"#;
-    let names: Vec<(String, String)> =
-        sqlx::query_as(sql).fetch_all(&mut connection).await.expect("the tables");
     let mut tables = Tables::new();
-    for (name, fields) in names {
-        let sql = AssertSqlSafe(format!("SELECT json_object({fields}) FROM {name}"));
-        let rows = sqlx::query_scalar(sql).fetch_all(&mut connection).await.expect("rows");
-        tables.insert(name, sorted(rows));
+    for (name, fields) in sqlite_rows::<(String, String)>(&connection, sql) {
+        let rows = sqlite_rows(&connection, &format!("SELECT json_object({fields}) FROM {name}"));
+        tables.insert(name, sorted(rows.into_iter().map(|(row,)| row).collect()));
     }
-    connection.close().await.expect("a clean close");
     tables
 }
 

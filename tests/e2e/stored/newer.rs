@@ -33,7 +33,7 @@ async fn a_newer_file_keeps_its_bytes_whether_it_is_a_backup_or_was_left_by_a_cr
     let on_sqlite: &[&[&str]] = &[&["backup", "new.db"], &["copy-database", "--to", &target]];
     cli.run(&["backup", "backup.db"]).await.success();
     for file in ["sayso.db", "backup.db"] {
-        alter(&cli, file, MIGRATED).await;
+        alter(&cli, file, MIGRATED);
     }
     app.kill().await;
     assert!(!bytes(&cli, "sayso.db-wal").is_empty());

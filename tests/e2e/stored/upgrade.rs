@@ -22,7 +22,7 @@ async fn upgrade(app: &mut Sayso, changes: &str) {
     let cli = app.cli("ops");
     app.kill().await;
     fs::copy(format!("{FIXTURE}.db"), cli.path("old.db")).expect("a copy");
-    alter(&cli, "old.db", PLANT).await;
+    alter(&cli, "old.db", PLANT);
     app.restart_with(&format!("database = 'sqlite:old.db'\n{changes}")).await;
 }
 

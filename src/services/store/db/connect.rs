@@ -2,23 +2,29 @@
 
 use std::{fs::OpenOptions, path::Path, str::FromStr, time::Duration};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
+use rusqlite::OpenFlags;
 use secrecy::ExposeSecret;
 use sqlx::{
     ConnectOptions, Connection, Executor, PgConnection,
-    migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
-    sqlite::{SqliteConnectOptions, SqliteJournalMode},
 };
 
-use super::{pool::Pool, postgres::in_time, schema, sqlite};
+use super::{
+    migrations,
+    pool::Pool,
+    postgres::in_time,
+    schema,
+    sqlite::{self, message_only},
+};
 use crate::services::config::Database;
 
-/// Short enough that a click is still answered when the database is away.
+/// This is short enough that a click still gets an answer when the database is unreachable.
 pub const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// For a new SQLite file. A commit writes some twenty pages, most of them for one index entry.
-const PAGE_BYTES: u32 = 2048;
+/// Small pages make commits cheaper: one writes about twenty, most of them for a single index entry.
+/// The page size applies only to a new file, and must be set before the journal mode.
+const FILE_PRAGMAS: &str = "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL";
 
 /// Returns the pool for reading, and the single connection for writing.
 pub async fn open(database: &Database) -> anyhow::Result<(Pool, Pool)> {
@@ -32,12 +38,12 @@ pub async fn open(database: &Database) -> anyhow::Result<(Pool, Pool)> {
     }
 }
 
-/// Whether a server could use the database. Nothing is created or migrated.
+/// Checks that a server could use the database, without creating or migrating anything.
 pub async fn probe(database: &Database) -> anyhow::Result<()> {
     match database {
         Database::Sqlite(path) if path.exists() => {
             OpenOptions::new().append(true).open(path).context("cannot write to the file")?;
-            schema::refuse_newer(&schema::peek_sqlite(path).await?.1)?;
+            migrations::refuse_newer(&schema::sqlite_versions(path)?)?;
         }
         Database::Sqlite(path) => {
             let folder = std::path::absolute(path)?.parent().map(Path::to_owned);
@@ -47,7 +53,7 @@ pub async fn probe(database: &Database) -> anyhow::Result<()> {
         Database::Postgres(url) => {
             let options = PgConnectOptions::from_str(url.expose_secret())?;
             let mut connection = tokio::time::timeout(ACQUIRE_TIMEOUT, options.connect()).await??;
-            schema::refuse_newer(&schema::postgres_versions(&mut connection).await?)?;
+            migrations::refuse_newer(&schema::postgres_versions(&mut connection).await?)?;
             let sql = "SELECT coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)";
             let may_migrate: bool = sqlx::query_scalar(sql).fetch_one(&mut connection).await?;
             anyhow::ensure!(
@@ -59,8 +65,8 @@ pub async fn probe(database: &Database) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Keeps a second server off a SQLite file, or `None` while another process does. The system
-/// releases the lock when the process ends, however it ends.
+/// Takes the lock that stops two servers from sharing a SQLite file. Returns `None` if another
+/// process holds it. The operating system releases it when the process ends, even in a crash.
 pub fn lock_sqlite(path: &Path) -> anyhow::Result<Option<std::fs::File>> {
     let lock_path = path.with_added_extension("lock");
     let file = std::fs::File::create(&lock_path)
@@ -79,36 +85,36 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
     if !path.exists() {
         file.create(true).append(true).open(path)?;
     }
-    // Before anything can write to it. A file that cannot be read yet may only need recovery, and
-    // the migrator checks again.
-    if let Ok((reader, versions)) = schema::peek_sqlite(path).await {
-        reader.close().await?;
-        schema::refuse_newer(&versions)?;
+    // A newer file is refused before a writable connection can change it. If it cannot be read, it
+    // may only need recovery, and the check is repeated while migrating.
+    if let Ok(versions) = schema::sqlite_versions(path) {
+        migrations::refuse_newer(&versions)?;
     }
 
-    let options = SqliteConnectOptions::new()
-        .filename(path)
-        .journal_mode(SqliteJournalMode::Wal)
-        .page_size(PAGE_BYTES);
-    let mut migrating = options.disable_statement_logging().connect().await?;
-    schema::SQLITE.run(&mut migrating).await.map_err(explain)?;
-    migrating.close().await?;
+    let mut connection =
+        rusqlite::Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
+            .map_err(message_only)?;
+    sqlite::on_own_thread(move || {
+        connection.execute_batch(FILE_PRAGMAS).map_err(message_only)?;
+        migrations::migrate_sqlite(&mut connection)
+    })
+    .await?;
     Ok((Pool::Sqlite(sqlite::Pool::new(path, 4)), Pool::Sqlite(sqlite::Pool::new(path, 1))))
 }
 
 async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
     let options =
         PgConnectOptions::from_str(url)?.application_name("sayso").disable_statement_logging();
-    // A pool reports only that it timed out; one plain connection says why.
+    // The first connection is made without a pool, which would report any failure as a timeout.
     let mut first = in_time(options.connect()).await?;
-    schema::POSTGRES.run(&mut first).await.map_err(explain)?;
+    migrations::migrate_postgres(&mut first).await?;
 
     let pool = |size| {
         let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
         pool.test_before_acquire(false).before_acquire(|idle, _| Box::pin(still_answers(idle)))
     };
-    // A frozen replica must not hold the chain's lock, and so every other replica, for good.
-    // The second connection stands in while the pool is still checking the first.
+    // The timeout stops a frozen replica from holding the audit lock, which every replica needs.
+    // The second connection is used while the pool is still checking the first.
     let writing = pool(2).after_connect(|connection, _| {
         Box::pin(async move {
             connection.execute("SET idle_in_transaction_session_timeout = '15s'").await.map(drop)
@@ -120,15 +126,9 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
     ))
 }
 
-/// The pool's own test would spend a caller's whole wait on a connection that a failover left silent.
+/// Pings with a time limit. After a failover, the pool's built-in ping could use up the caller's
+/// whole timeout on one dead connection.
 async fn still_answers(idle: &mut PgConnection) -> sqlx::Result<bool> {
     let pinged = tokio::time::timeout(ACQUIRE_TIMEOUT / 2, idle.ping()).await;
     pinged.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
-}
-
-fn explain(error: MigrateError) -> anyhow::Error {
-    match error {
-        MigrateError::VersionMissing(version) => anyhow!(schema::newer(version)),
-        other => other.into(),
-    }
 }

@@ -33,7 +33,7 @@ impl Pool {
                 let reading = tokio::task::spawn_blocking(move || connection.rows(&sql));
                 reading.await.map_err(|_| sqlx::Error::WorkerCrashed)??
             }
-            // Boxed, or every future that reads would carry kilobytes for making a connection.
+            // The box keeps the large future for connecting out of every future that reads.
             Self::Postgres(pool) => Box::pin(postgres::rows(pool, sql)).await?,
         })
     }
@@ -42,8 +42,8 @@ impl Pool {
         Ok(self.rows(sql).await?.pop())
     }
 
-    /// For a query that an index bounds to a few rows. SQLite answers it in place, in less time
-    /// than it takes to wake another thread.
+    /// Runs a query that reads only a few rows through an index. SQLite runs it on the calling
+    /// thread, because that takes less time than waking another.
     pub async fn look_up(&self, sql: Sql) -> Result<Vec<Row>, StoreError> {
         match self {
             Self::Sqlite(pool) => Ok(pool.acquire().await?.rows(&sql)?),
@@ -71,7 +71,7 @@ impl Pool {
         Ok(match self {
             Self::Sqlite(pool) => {
                 let connection = pool.acquire().await?;
-                // A plain BEGIN that reads and then writes fails at once when another writer is ahead.
+                // A plain BEGIN that reads and then writes fails at once if another writer got in between.
                 connection.run(&Sql::new("BEGIN IMMEDIATE", Vec::new()))?;
                 Transaction::Sqlite(connection)
             }
@@ -123,7 +123,8 @@ impl Transaction {
         Ok(())
     }
 
-    /// Whether each row was taken, by a table that ignores a conflict. A row starts with its `id`.
+    /// Returns whether each row was inserted, for a table that skips duplicates. The first column
+    /// must be `id`.
     pub async fn insert_new(
         &mut self,
         table: &Table,

@@ -1,4 +1,4 @@
-//! A PostgreSQL connection that is given up, not waited for, when the server falls silent.
+//! The PostgreSQL driver: sqlx connections with a time limit on every statement.
 
 use std::time::Duration;
 
@@ -18,7 +18,8 @@ const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct TimedConnection {
     connection: Option<PoolConnection<Postgres>>,
-    /// Nothing is under way on it. Otherwise it is closed, which rolls its transaction back.
+    /// True once no statement or transaction is open. If it is dropped before then, the connection
+    /// is closed, which rolls back its transaction.
     is_reusable: bool,
 }
 
@@ -32,15 +33,15 @@ impl TimedConnection {
     }
 
     pub async fn rows(&mut self, sql: &Sql) -> sqlx::Result<Vec<Row>> {
-        let rows = in_time(query(&sql.text, &sql.params).fetch_all(self.connection())).await?;
+        let rows = in_time(query(sql).fetch_all(self.connection())).await?;
         Ok(rows.into_iter().map(Row::Postgres).collect())
     }
 
     pub async fn run(&mut self, sql: &Sql) -> sqlx::Result<u64> {
-        Ok(in_time(query(&sql.text, &sql.params).execute(self.connection())).await?.rows_affected())
+        Ok(in_time(query(sql).execute(self.connection())).await?.rows_affected())
     }
 
-    /// One statement for any number of rows, with an array for each column.
+    /// Inserts any number of rows in one statement, by binding an array for each column.
     pub async fn insert(
         &mut self,
         table: &Table,
@@ -76,10 +77,12 @@ pub async fn rows(pool: &PgPool, sql: Sql) -> Result<Vec<Row>, StoreError> {
     Ok(rows)
 }
 
-fn query<'a>(text: &str, params: &'a [Param]) -> Query<'a, Postgres, PgArguments> {
-    params.iter().fold(sqlx::query(AssertSqlSafe(text)), |query, param| match param {
-        Param::Int(value) => query.bind(value),
-        Param::Text(value) => query.bind(value),
+fn query(sql: &Sql) -> Query<'_, Postgres, PgArguments> {
+    sql.params.iter().fold(sqlx::query(AssertSqlSafe(sql.for_postgres())), |query, param| {
+        match param {
+            Param::Int(value) => query.bind(value),
+            Param::Text(value) => query.bind(value),
+        }
     })
 }
 
@@ -92,6 +95,6 @@ impl Drop for TimedConnection {
 }
 
 pub async fn in_time<T>(statement: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    let silence = |_| std::io::Error::new(std::io::ErrorKind::TimedOut, "no answer within 10 s");
-    tokio::time::timeout(STATEMENT_TIMEOUT, statement).await.map_err(silence)?
+    let timed_out = |_| std::io::Error::new(std::io::ErrorKind::TimedOut, "no answer within 10 s");
+    tokio::time::timeout(STATEMENT_TIMEOUT, statement).await.map_err(timed_out)?
 }

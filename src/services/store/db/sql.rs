@@ -1,4 +1,8 @@
 //! One way to write a query for both databases. SQL text is always `'static`; values are bound.
+//!
+//! SQLite has no statistics here, so it can choose a poor index, such as an agent's many rows over
+//! a thread's few. Writing `unindexed(column)` tells it not to use an index for that term.
+//! PostgreSQL has statistics, and is sent the plain column.
 
 use std::borrow::Cow;
 
@@ -54,15 +58,26 @@ macro_rules! params {
 }
 pub(crate) use params;
 
+const UNINDEXED: &str = "unindexed(";
+
 #[derive(Debug)]
 pub struct Sql {
-    pub text: Cow<'static, str>,
+    text: Cow<'static, str>,
     pub params: Vec<Param>,
 }
 
 impl Sql {
     pub fn new(text: &'static str, params: Vec<Param>) -> Self {
         Self { text: text.into(), params }
+    }
+
+    /// SQLite numbers parameters as `?1`, and uses no index for a term behind a unary plus.
+    pub fn for_sqlite(&self) -> String {
+        self.text.replace('$', "?").replace(UNINDEXED, "+(")
+    }
+
+    pub fn for_postgres(&self) -> String {
+        self.text.replace(UNINDEXED, "(")
     }
 
     pub fn push(&mut self, text: &'static str) -> &mut Self {
@@ -84,36 +99,36 @@ impl Sql {
         }
     }
 
-    /// Adds conditions on `agent` and `tenant`. A row that has none is outside any list of them.
-    /// `is_led` says that the query already has the index that it should walk.
-    pub fn within(&mut self, Bounds { agents, tenants }: &Bounds, is_led: bool) -> &mut Self {
+    /// Limits the query to the agents and tenants in the bounds. A NULL column matches no list.
+    /// `has_index` says that another condition already selects the index to use.
+    pub fn within(&mut self, Bounds { agents, tenants }: &Bounds, has_index: bool) -> &mut Self {
         for (column, names) in [("agent", agents), ("tenant", tenants)] {
             if let Some(names) = names {
-                self.and_column(column, is_led).push(" IN ").bind_list(names);
+                self.and_column(column, has_index).push(" IN ").bind_list(names);
             }
         }
         self
     }
 
-    /// Requires each value that is given. Only the first may choose the index.
-    pub fn first_leads<const N: usize>(
+    /// Adds `column = value` for each value that is given. SQLite may use the index of the first
+    /// one only, and of none if `has_index` is set.
+    pub fn and_equal<const N: usize>(
         &mut self,
-        mut is_led: bool,
+        mut has_index: bool,
         wanted: [(&'static str, Option<&str>); N],
     ) -> &mut Self {
         for (column, value) in wanted {
             if let Some(value) = value {
-                self.and_column(column, is_led).bind(" = ?", value);
-                is_led = true;
+                self.and_column(column, has_index).bind(" = ?", value);
+                has_index = true;
             }
         }
         self
     }
 
-    /// SQLite has no statistics, and would as soon walk all of an agent's rows as a thread's few.
-    /// `|| ''` keeps it from a column's index.
-    fn and_column(&mut self, column: &'static str, is_led: bool) -> &mut Self {
-        self.push(" AND ").push(column).push(if is_led { " || ''" } else { "" })
+    fn and_column(&mut self, column: &'static str, has_index: bool) -> &mut Self {
+        self.push(" AND ");
+        if has_index { self.push(UNINDEXED).push(column).push(")") } else { self.push(column) }
     }
 
     /// Ends a query with the window's bound, order and limit.
@@ -142,4 +157,18 @@ impl Sql {
 pub struct Table {
     pub head: &'static str,
     pub tail: &'static str,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_sqlite_is_told_which_indexes_to_avoid() {
+        let mut sql = Sql::new("WHERE TRUE", Vec::new());
+        sql.and_equal(false, [("run", Some("r")), ("thread", None), ("agent", Some("a"))]);
+
+        assert_eq!(sql.for_sqlite(), "WHERE TRUE AND run = ?1 AND +(agent) = ?2");
+        assert_eq!(sql.for_postgres(), "WHERE TRUE AND run = $1 AND (agent) = $2");
+    }
 }

@@ -1,7 +1,4 @@
-//! The connections on which a server runs its SQLite queries.
-//!
-//! sqlx hands each statement and each row between threads, which costs more than SQLite's own work,
-//! so it serves only migrations and the offline commands.
+//! The SQLite driver: a pool of blocking rusqlite connections.
 
 use std::{
     ops::Deref,
@@ -15,7 +12,7 @@ use rusqlite::{
     params_from_iter,
     types::{ToSqlOutput, Value},
 };
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::{
     connect::ACQUIRE_TIMEOUT,
@@ -27,9 +24,9 @@ use crate::services::store::StoreError;
 const PREPARED_STATEMENTS: usize = 64;
 const PRAGMAS: &str = "
     PRAGMA synchronous = FULL;
-    -- Each rewrite of a payload frees a copy that no later erasure would reach.
+    -- Otherwise an updated payload would leave its old text in free pages, where erasure misses it.
     PRAGMA secure_delete = ON;
-    -- A longer log copies each busy page to the database less often.
+    -- With fewer checkpoints, pages that change often are copied to the database file less often.
     PRAGMA wal_autocheckpoint = 16000";
 
 pub struct Pool {
@@ -86,7 +83,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 impl PooledConnection {
     pub fn rows(&self, sql: &Sql) -> rusqlite::Result<Vec<Row>> {
-        let mut statement = self.statement(&sql.text)?;
+        let mut statement = self.prepare_cached(&sql.for_sqlite())?;
         let names: Arc<[String]> = statement.column_names().map(Into::into).collect();
         let rows = statement.query_map(params_from_iter(&sql.params), |row| {
             let values = (0..names.len()).map(|column| row.get::<_, Value>(column));
@@ -96,21 +93,17 @@ impl PooledConnection {
     }
 
     pub fn run(&self, sql: &Sql) -> rusqlite::Result<u64> {
-        Ok(self.statement(&sql.text)?.execute(params_from_iter(&sql.params))? as u64)
+        Ok(self.prepare_cached(&sql.for_sqlite())?.execute(params_from_iter(&sql.params))? as u64)
     }
 
-    /// Whether each row was taken. One at a time, since a statement of many rows keeps a journal.
+    /// Returns whether each row was inserted. Rows go in one at a time, because a multi-row insert
+    /// makes SQLite write a statement journal, which is slower.
     pub fn insert(&self, table: &Table, rows: &[&[Param]]) -> rusqlite::Result<Vec<bool>> {
         let Some(first) = rows.first() else { return Ok(Vec::new()) };
         let places = ", ?".repeat(first.len() - 1);
         let text = [table.head, " VALUES (?", &places, ") ", table.tail].concat();
         let mut statement = self.prepare_cached(&text)?;
         rows.iter().map(|row| Ok(statement.execute(params_from_iter(*row))? > 0)).collect()
-    }
-
-    /// To SQLite `$1` is a name, and `?1` a position.
-    fn statement(&self, text: &str) -> rusqlite::Result<CachedStatement<'_>> {
-        self.prepare_cached(&text.replace('$', "?"))
     }
 }
 
@@ -123,7 +116,7 @@ impl Deref for PooledConnection {
 }
 
 impl Drop for PooledConnection {
-    /// One that is still in a transaction is closed, which rolls it back.
+    /// A connection that is still in a transaction is closed, which rolls the transaction back.
     fn drop(&mut self) {
         self.pool.idle().extend(self.connection.take().filter(Connection::is_autocommit));
     }
@@ -138,14 +131,33 @@ impl ToSql for Param {
     }
 }
 
+/// Runs long blocking work. Unlike with `spawn_blocking`, a process that is interrupted exits
+/// without waiting for it.
+pub async fn on_own_thread(
+    work: impl FnOnce() -> anyhow::Result<()> + Send + 'static,
+) -> anyhow::Result<()> {
+    let (sender, result) = oneshot::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(work())))?;
+    result.await?
+}
+
+/// Drops the error's source, which repeats the message with a code in front of it.
+pub fn message_only(error: rusqlite::Error) -> anyhow::Error {
+    match error {
+        // This variant's message also quotes the whole script.
+        rusqlite::Error::SqlInputError { msg, .. } => anyhow::anyhow!(msg),
+        other => anyhow::anyhow!(other.to_string()),
+    }
+}
+
 /// The steps by which SQLite would run a query.
 #[cfg(test)]
 pub fn plan(sql: &Sql) -> Vec<String> {
     let connection = connect(Path::new(":memory:")).unwrap();
-    for migration in super::schema::SQLITE.iter() {
-        connection.execute_batch(migration.sql.as_str()).unwrap();
+    for script in super::migrations::SCRIPTS {
+        connection.execute_batch(script.sqlite).unwrap();
     }
-    let text = format!("EXPLAIN QUERY PLAN {}", sql.text.replace('$', "?"));
+    let text = format!("EXPLAIN QUERY PLAN {}", sql.for_sqlite());
     let mut statement = connection.prepare(&text).unwrap();
     let steps = statement.query_map(params_from_iter(&sql.params), |row| row.get("detail"));
     steps.unwrap().map(Result::unwrap).collect()

@@ -1,10 +1,13 @@
-//! Past requests, read without a `Store`, whose opening would migrate a running server's database.
+//! Reading past requests. Opening a `Store` for this could migrate a running server's database.
 
 use anyhow::Context;
 
 use crate::{
     model::domain::request::Request,
-    services::{config::Database, store::db::schema::Unmigrated},
+    services::{
+        config::Database,
+        store::db::{schema::Unmigrated, sqlite::message_only},
+    },
 };
 
 /// Each page is a query of its own, so that no long transaction holds the server up.
@@ -13,6 +16,9 @@ const PAGE: &str = "SELECT id, record, content FROM requests LEFT JOIN payloads 
 
 /// Sorts after every id, in any collation.
 const NEWEST: &str = "z";
+
+/// A request's id, its record and its payload.
+type Stored = (String, String, Option<String>);
 
 pub struct History {
     connection: Unmigrated,
@@ -27,22 +33,27 @@ impl History {
 
     /// The next older requests, with `None` for each that this version cannot read.
     pub async fn page(&mut self) -> anyhow::Result<Option<Vec<Option<Request>>>> {
-        let rows: Vec<(String, String, Option<String>)> = match &mut self.connection {
-            Unmigrated::Sqlite(open) => {
-                sqlx::query_as(PAGE).bind(&self.before).fetch_all(open).await
-            }
-            Unmigrated::Postgres(open) => {
-                sqlx::query_as(PAGE).bind(&self.before).fetch_all(open).await
-            }
-        }
-        .context("cannot read past requests from the database")?;
+        let rows = self.rows().await.context("cannot read past requests from the database")?;
         let Some((oldest, ..)) = rows.last() else { return Ok(None) };
         self.before.clone_from(oldest);
-        let read = |(_, record, content): (String, String, Option<String>)| {
+        let read = |(_, record, content): Stored| {
             let mut request: Request = serde_json::from_str(&record).ok()?;
             request.payload = content.as_deref().map(serde_json::from_str).transpose().ok()?;
             Some(request)
         };
         Ok(Some(rows.into_iter().map(read).collect()))
     }
+
+    async fn rows(&mut self) -> anyhow::Result<Vec<Stored>> {
+        match &mut self.connection {
+            Unmigrated::Sqlite(open) => sqlite_rows(open, &self.before).map_err(message_only),
+            Unmigrated::Postgres(open) => {
+                Ok(sqlx::query_as(PAGE).bind(&self.before).fetch_all(open).await?)
+            }
+        }
+    }
+}
+
+fn sqlite_rows(connection: &rusqlite::Connection, before: &str) -> rusqlite::Result<Vec<Stored>> {
+    connection.prepare_cached(PAGE)?.query_map([before], |row| row.try_into())?.collect()
 }

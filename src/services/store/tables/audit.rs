@@ -32,14 +32,14 @@ const ACTORS: Table = Table { head: "INSERT INTO audit_actors (person, audit_seq
 
 const HEAD: &str = "SELECT seq, at, hash FROM audit_head";
 
-/// A filter with its times read. Its `when` is for the caller to test.
+/// A filter whose times have been parsed. The caller applies `filter.when`, which SQL cannot.
 #[derive(Debug, Default, Clone)]
 pub struct AuditQuery {
     pub filter: AuditFilter,
     pub bounds: Bounds,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
-    /// No row after this one.
+    /// The highest `seq` to return.
     pub last: Option<i64>,
 }
 
@@ -56,7 +56,7 @@ pub async fn move_head(transaction: &mut Transaction, head: &Head) -> Result<(),
     transaction.run(&Sql::new(sql, params![head.seq, head.at, &head.hash])).await.map(drop)
 }
 
-/// Gives the entry its place after `head`, and returns the rows that store it.
+/// Appends the entry to the hash chain at `head`, and returns the rows to insert.
 pub fn chain(head: &mut Head, entry: &AuditEntry) -> Vec<(&'static Table, Vec<Param>)> {
     let mut row = entry.row().clone();
     head.append(&mut row);
@@ -105,7 +105,8 @@ impl Store {
         read_head(self.readers.row(Sql::new(HEAD, Vec::new())).await?)
     }
 
-    /// The newest record of the file. That of a registered agent names the agent.
+    /// The newest row that records the configuration file. Rows that name an agent are skipped,
+    /// because they record that agent's registration.
     pub async fn last_policy_row(&self) -> Result<Option<AuditRow>, StoreError> {
         let sql =
             "SELECT * FROM audit WHERE event = $1 AND agent IS NULL ORDER BY seq DESC LIMIT 1";
@@ -138,11 +139,11 @@ impl Store {
             ("agent", filter.agent.as_deref()),
         ];
         let tool = match filter.request {
-            Some(_) => " AND lower(tool) || '' = lower(?)",
+            Some(_) => " AND unindexed(lower(tool)) = lower(?)",
             None => " AND lower(tool) = lower(?)",
         };
         sql.push(" WHERE TRUE")
-            .first_leads(false, wanted)
+            .and_equal(false, wanted)
             .within(&query.bounds, filter.request.is_some())
             .bind_some(tool, filter.tool.as_ref());
         let bounds = [

@@ -1,6 +1,4 @@
 //! Finding requests. None of these reads a payload.
-//!
-//! `|| ''` keeps SQLite from a column's index, which here would mean walking far more rows.
 
 use std::collections::BTreeSet;
 
@@ -21,24 +19,25 @@ use crate::{
     },
 };
 
-/// A request that a cancel by filter can still affect. One has a `due_at` while it is pending, and
+/// Matches the requests that can still be cancelled. `due_at` is set while a request is pending, and
 /// while it holds an approval that the agent has not received.
 const IS_OPEN: &str = " AND (due_at IS NOT NULL OR delivery IN ('pending', 'failed', 'unknown'))";
 
-const OF_FAMILY: &str = "WITH RECURSIVE family (name) AS (
+/// Selects the requests of the run `$2` and of all the runs below it.
+const OF_RUN_TREE: &str = "WITH RECURSIVE runs (name) AS (
         SELECT CAST($2 AS TEXT)
-        UNION SELECT run FROM requests JOIN family ON parent_run = name WHERE agent || '' = $1
+        UNION SELECT run FROM requests JOIN runs ON parent_run = name WHERE unindexed(agent) = $1
     )
-    SELECT id FROM requests WHERE agent || '' = $1
-    AND (run IN (SELECT name FROM family) OR parent_run IN (SELECT name FROM family))";
+    SELECT id FROM requests WHERE unindexed(agent) = $1
+    AND (run IN (SELECT name FROM runs) OR parent_run IN (SELECT name FROM runs))";
 
-const RELATED: &str = "SELECT record FROM requests WHERE agent || '' = $1 AND id <> $2
-    AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY id || '' DESC LIMIT $5";
+const RELATED: &str = "SELECT record FROM requests WHERE unindexed(agent) = $1 AND id <> $2
+    AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY unindexed(id) DESC LIMIT $5";
 
 /// Looks at 200 requests at most, since any number of agents and tenants can use one thread name.
 const LAST_IN_THREAD: &str = "SELECT record FROM requests WHERE thread = $1 AND id > coalesce(
         (SELECT id FROM requests WHERE thread = $1 ORDER BY id DESC LIMIT 1 OFFSET 200), ''
-    ) AND agent || '' = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
+    ) AND unindexed(agent) = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
 
 impl Store {
     pub async fn requests(
@@ -52,7 +51,7 @@ impl Store {
         self.with_notices(sql).await
     }
 
-    /// An agent's last requests in a thread, newest first. Without notices.
+    /// An agent's last requests in a thread, newest first. Their notices are not loaded.
     pub async fn last_in_thread(
         &self,
         agent: &str,
@@ -65,7 +64,7 @@ impl Store {
         self.readers.look_up_records(sql).await
     }
 
-    /// Without notices.
+    /// Their notices are not loaded.
     pub async fn requests_by_id(&self, ids: &BTreeSet<&str>) -> Result<Vec<Request>, StoreError> {
         if ids.is_empty() {
             return Ok(Vec::new());
@@ -85,7 +84,7 @@ impl Store {
         let mut sql =
             Sql::new("SELECT record FROM requests WHERE delivery IS NOT NULL", Vec::new());
         sql.within(bounds, filter.status.is_some())
-            .first_leads(
+            .and_equal(
                 false,
                 [
                     ("delivery", filter.status.map(DeliveryStatus::as_str)),
@@ -107,14 +106,14 @@ impl Store {
         self.readers.ids(sql).await
     }
 
-    /// Of the run, and of its sub-agents' runs to any depth.
+    /// The open requests of a run and of its sub-agents' runs, to any depth.
     pub async fn open_requests_of_run(
         &self,
         agent: &str,
         run: &str,
     ) -> Result<Vec<String>, StoreError> {
-        let mut sql = Sql::new(OF_FAMILY, params![agent, run]);
-        sql.push(IS_OPEN).push(" ORDER BY id || ''");
+        let mut sql = Sql::new(OF_RUN_TREE, params![agent, run]);
+        sql.push(IS_OPEN).push(" ORDER BY unindexed(id)");
         self.readers.ids(sql).await
     }
 
@@ -139,37 +138,38 @@ impl Store {
     }
 }
 
-/// Walks the index of the filter that is narrowest as a rule. Also returns that index's name for
-/// the request's id.
+/// Builds a query that uses the index of whichever filter is usually the most selective. Also returns
+/// the column that holds the request's id in that index, so that the caller can order by it.
 fn matching(select: &'static str, bounds: &Bounds, filter: &RequestFilter) -> (Sql, &'static str) {
     let RequestFilter { status, agent, tenant, thread, run, tool } = filter;
     let is_pending = *status == Some(RequestStatus::Pending);
-    let is_few = run.is_some() || thread.is_some() || is_pending;
+    let is_selective = run.is_some() || thread.is_some() || is_pending;
     let mut sql = Sql::new(select, Vec::new());
     let mut id = "id";
     match tool.as_ref().map(|tool| tool.to_lowercase()) {
-        Some(tool) if !is_few => {
+        Some(tool) if !is_selective => {
             id = "request";
+            // SQLite reads the left table of a CROSS JOIN first. To PostgreSQL it is a plain join.
             sql.bind(
                 " FROM request_tools CROSS JOIN requests WHERE id = request AND tool = ?",
                 tool,
             )
         }
         tool => sql.push(" FROM requests WHERE TRUE").bind_some(
-            " AND EXISTS (SELECT 1 FROM request_tools WHERE tool = ? AND request = id || '')",
+            " AND EXISTS (SELECT 1 FROM request_tools WHERE tool = ? AND request = unindexed(id))",
             tool,
         ),
     };
-    // Spelt out, because a partial index serves only a literal.
+    // The status is a literal, because a partial index is not used for a bound parameter.
     sql.push(match status {
         Some(RequestStatus::Pending) => " AND status = 'pending'",
         Some(RequestStatus::Decided) => " AND status = 'decided'",
         None => "",
     });
-    let is_led = is_few || tool.is_some();
-    sql.first_leads(false, [("run", run.as_deref()), ("thread", thread.as_deref())])
-        .first_leads(is_led, [("tenant", tenant.as_deref()), ("agent", agent.as_deref())])
-        .within(bounds, is_led || tenant.is_some() || agent.is_some());
+    let has_index = is_selective || tool.is_some();
+    sql.and_equal(false, [("run", run.as_deref()), ("thread", thread.as_deref())])
+        .and_equal(has_index, [("tenant", tenant.as_deref()), ("agent", agent.as_deref())])
+        .within(bounds, has_index || tenant.is_some() || agent.is_some());
     (sql, id)
 }
 
@@ -179,7 +179,7 @@ mod tests {
     use crate::{model::wire::Order, services::store::db::sqlite::plan};
 
     #[test]
-    fn a_page_of_requests_walks_the_narrowest_index_in_order() {
+    fn a_page_of_requests_uses_the_most_selective_index_in_order() {
         let bounds = Bounds { agents: Some(["a".into(), "b".into()].into()), tenants: None };
         for (query, index) in [
             ("agent=a", "requests_agent"),
@@ -208,12 +208,12 @@ mod tests {
     }
 
     #[test]
-    fn a_run_is_found_without_walking_other_requests() {
-        let family = Sql::new(OF_FAMILY, params!["a", "r"]);
-        for sql in [family, Sql::new(RELATED, params!["a", "id", "r", "p", 9])] {
+    fn a_run_is_found_without_scanning_other_requests() {
+        let run_tree = Sql::new(OF_RUN_TREE, params!["a", "r"]);
+        for sql in [run_tree, Sql::new(RELATED, params!["a", "id", "r", "p", 9])] {
             let plan = plan(&sql);
-            let mut walks = plan.iter().filter(|step| step.contains(" requests "));
-            assert!(walks.all(|step| step.contains("run=?")), "{plan:?}");
+            let mut scans = plan.iter().filter(|step| step.contains(" requests "));
+            assert!(scans.all(|step| step.contains("run=?")), "{plan:?}");
             assert!(plan.concat().contains("requests_parent_run"), "{plan:?}");
         }
     }

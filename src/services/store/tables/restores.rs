@@ -3,11 +3,7 @@
 //! A SQLite backup has `user_version` 1. That is in the file's header, so a backup of any release's
 //! tables can carry it. On PostgreSQL, loading a dump changes the view `database_load`.
 
-use std::path::Path;
-
-use sqlx::{
-    ConnectOptions, Connection, PgConnection, SqliteConnection, sqlite::SqliteConnectOptions,
-};
+use sqlx::PgConnection;
 
 use crate::{
     model::domain::{audit::AuditEntry, time::Timestamp},
@@ -21,19 +17,16 @@ use crate::{
     },
 };
 
-pub async fn mark_as_backup(path: &Path) -> sqlx::Result<()> {
-    let mut connection = SqliteConnectOptions::new().filename(path).connect().await?;
-    sqlx::query("PRAGMA user_version = 1").execute(&mut connection).await?;
-    connection.close().await
+pub fn mark_as_backup(copy: &rusqlite::Connection) -> rusqlite::Result<()> {
+    copy.pragma_update(None, "user_version", 1)
+}
+
+pub fn is_backup(source: &rusqlite::Connection) -> rusqlite::Result<bool> {
+    source.query_one("SELECT user_version = 1 FROM pragma_user_version", [], |row| row.get(0))
 }
 
 /// Makes a copy count as restored only if its source is a backup.
-pub async fn carry_over(
-    source: &mut SqliteConnection,
-    target: &mut PgConnection,
-) -> sqlx::Result<()> {
-    let is_backup = sqlx::query_scalar("SELECT user_version = 1 FROM pragma_user_version");
-    let is_backup: bool = is_backup.fetch_one(source).await?;
+pub async fn carry_over(is_backup: bool, target: &mut PgConnection) -> sqlx::Result<()> {
     let sql = if is_backup {
         "UPDATE restores SET loaded_at = 0"
     } else {

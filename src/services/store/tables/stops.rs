@@ -33,14 +33,14 @@ const FAMILY: &str = "WITH RECURSIVE family (name) AS (
         SELECT CAST($3 AS TEXT)
         UNION SELECT CASE WHEN run = name THEN parent_run ELSE run END
         FROM family JOIN requests ON run = name OR parent_run = name
-        WHERE agent || '' = $1 AND coalesce(tenant, '') = $2
+        WHERE unindexed(agent) = $1 AND coalesce(tenant, '') = $2
     ) SELECT name FROM family WHERE name IS NOT NULL";
 
 /// Also marks a direct resume that may have arrived, since it can turn out not to have.
 /// A `due_at` of 0 puts the request first in the sweep.
 const MARK: &str = "UPDATE requests SET stop_record = $4, due_at = due_at * 0
-    WHERE agent || '' = $2 AND coalesce(tenant, '') = $3 AND stop_record IS NULL
-    AND (due_at + 0 IS NOT NULL OR delivery || '' IN ('pending', 'failed', 'unknown')) AND ";
+    WHERE unindexed(agent) = $2 AND coalesce(tenant, '') = $3 AND stop_record IS NULL
+    AND (unindexed(due_at) IS NOT NULL OR unindexed(delivery) IN ('pending', 'failed', 'unknown')) AND ";
 
 /// Tests a column against the JSON list in `$1`. Lists of every size then share one statement.
 fn in_list(is_postgres: bool) -> &'static str {
@@ -160,7 +160,7 @@ impl Store {
             return Ok(BTreeMap::new());
         }
         let mut sql = Sql::new("SELECT covers, record FROM stops", Vec::new());
-        sql.bind(" WHERE expires_at + 0 > ?", request.created_at);
+        sql.bind(" WHERE unindexed(expires_at) > ?", request.created_at);
         sql.push(" AND covers IN ").bind_list(keys);
         let rows = self.readers.look_up(sql).await?;
         rows.iter().map(|row| Ok((row.get("covers")?, row.json("record")?))).collect()
