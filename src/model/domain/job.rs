@@ -1,5 +1,7 @@
 //! Side effects, stored with the change that causes them and run until they succeed.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -71,6 +73,15 @@ pub enum Remark {
     },
 }
 
+/// The numbers are stored, and the queue's queries use them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Normal = 0,
+    /// The job is due at once, and runs before any backlog. Its `due_at` only orders it among
+    /// other such jobs.
+    High = 1,
+}
+
 #[derive(Debug, Clone)]
 pub struct Job {
     /// Queueing an id that is already queued reruns that job, so two copies never run at once.
@@ -83,6 +94,7 @@ pub struct Job {
     /// The remote service that the job calls. Each gets a bounded share of a replica's workers.
     pub party: String,
     pub due_at: Timestamp,
+    pub priority: Priority,
 }
 
 impl Job {
@@ -94,6 +106,7 @@ impl Job {
             lane: posting_lane(to),
             party: CHAT.to_owned(),
             due_at: checkpoint.at,
+            priority: Priority::Normal,
         }
     }
 
@@ -127,7 +140,15 @@ impl Job {
         // One job covers all of a person's requests, so that they are combined in one email.
         let id =
             if matches!(task, Task::MailTo(_)) { name } else { format!("{}:{name}", request.id) };
-        Self { id, request: request.id.clone(), task, lane, party, due_at }
+        Self {
+            id,
+            request: request.id.clone(),
+            task,
+            lane,
+            party,
+            due_at,
+            priority: Priority::Normal,
+        }
     }
 
     #[cfg(test)]
@@ -136,15 +157,16 @@ impl Job {
             id: request.to_owned(),
             request: request.to_owned(),
             task: Task::Deliver,
-            lane: lone_delivery_lane(request),
+            lane: format!("deliver:{request}"),
             party: "agent:billing".to_owned(),
             due_at: Timestamp::EPOCH,
+            priority: Priority::Normal,
         }
     }
 
-    /// Whether this is a callback with a lane of its own, so that no other callback is ahead of it.
-    pub fn is_lone_callback(&self) -> bool {
-        self.task == Task::Deliver && self.lane == lone_delivery_lane(&self.request)
+    /// Jobs run in the ascending order of this key.
+    pub fn queue_order(&self) -> (Reverse<Priority>, Timestamp) {
+        (Reverse(self.priority), self.due_at)
     }
 }
 
@@ -153,12 +175,8 @@ impl Job {
 fn delivery_lane(request: &Request) -> String {
     match (&request.framework, &request.context.thread) {
         (Some(_), Some(thread)) => format!("deliver:{}:{thread}", request.agent),
-        _ => lone_delivery_lane(&request.id),
+        _ => format!("deliver:{}", request.id),
     }
-}
-
-fn lone_delivery_lane(request: &str) -> String {
-    format!("deliver:{request}")
 }
 
 pub fn posting_lane(destination: &Destination) -> String {

@@ -22,8 +22,6 @@ mod restore;
 mod stop;
 mod vote;
 
-use std::time::Duration;
-
 pub use self::{
     ballot::{
         Ballot, BallotError, CallRef, Choice, DecisionKind, MAX_COMMENT_CHARS, Rest, SeenOn, Voters,
@@ -40,7 +38,7 @@ use super::{
         call::{Resolution, Settlement, Via, Withdrawal},
         change::{Change, Precondition, RequestWrite},
         grant::Grant,
-        job::{Job, Task},
+        job::{Job, Priority, Task},
         json::Json,
         mask::{MaskedText, Masker},
         notice::Destination,
@@ -51,10 +49,6 @@ use super::{
     },
     policy::{Policy, Subject},
 };
-
-/// Subtracted from a job's due time, so that the job runs before any backlog. Jobs that get it keep
-/// their order among themselves.
-const HEAD_START: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// A request being changed at one instant, under one policy. Dropping it changes nothing.
 #[derive(Clone)]
@@ -143,10 +137,12 @@ impl<'a> Draft<'a> {
         if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
             // Someone may be watching this card, so its update goes first. An expiry is less
             // urgent.
-            let due_at =
-                if self.now < self.request.expires_at { self.now - HEAD_START } else { self.now };
-            let updates = self.request.destinations.iter().cloned().map(Task::later_notice);
-            self.jobs.extend(updates.map(|task| Job::new(&self.request, task, due_at)));
+            let is_expired = self.now >= self.request.expires_at;
+            let priority = if is_expired { Priority::Normal } else { Priority::High };
+            for to in &self.request.destinations {
+                let job = Job::new(&self.request, Task::later_notice(to.clone()), self.now);
+                self.jobs.push(Job { priority, ..job });
+            }
         }
         self.request.version += i64::from(self.changed);
         let (due_at, precondition) = (self.due_at(), self.precondition);

@@ -5,11 +5,11 @@ mod db;
 mod feed;
 mod offline;
 mod tables;
+mod write;
 mod writer;
 
 use std::sync::Arc;
 
-use arc_swap::ArcSwapOption;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -21,13 +21,13 @@ pub use self::{
         gauges::Gauges,
         installs::Install,
         jobs::QueuedJob,
-        leases::Lease,
+        leases::{Lease, Retry},
         mail::{MailResult, OwedMail},
         stats::{StatsQuery, Sum},
     },
 };
-use self::{db::pool::Pool, feed::Feed, writer::Queued};
-use super::{config::Database, jobs::workers::Workers};
+use self::{db::pool::Pool, feed::Feed, write::QueuedWrite};
+use super::config::Database;
 use crate::model::wire::Order;
 
 #[derive(Debug, thiserror::Error)]
@@ -63,10 +63,7 @@ pub struct Window<Key> {
 pub struct Store {
     readers: Pool,
     writing: Pool,
-    writes: mpsc::Sender<Queued>,
-    workers: Workers,
-    /// Where leases go, while this process runs jobs.
-    runner: Arc<ArcSwapOption<mpsc::UnboundedSender<Lease>>>,
+    writes: mpsc::Sender<QueuedWrite>,
     pub feed: Arc<Feed>,
     _listener: Option<Arc<AbortOnDropHandle<()>>>,
 }
@@ -82,8 +79,7 @@ impl Store {
         };
         let writes = writer::spawn(writing.clone(), feed.clone())?;
         let _listener = listener.map(|task| Arc::new(AbortOnDropHandle::new(task)));
-        let (workers, runner) = Default::default();
-        Ok(Self { readers, writing, writes, workers, runner, feed, _listener })
+        Ok(Self { readers, writing, writes, feed, _listener })
     }
 
     pub async fn close(&self) {

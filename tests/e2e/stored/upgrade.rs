@@ -68,3 +68,45 @@ async fn an_older_denied_call_stays_hidden_once_its_rules_are_removed() {
     app.api(MIA).gets(&path).await.problem(403);
     app.api(ADA).gets(&path).await.json(200);
 }
+
+/// Two card updates, due when their request was made and 365 days before, in a lane that is paused
+/// so that they stay queued. Also one notice with an error and one without.
+const PLANT_JOBS_AND_NOTICES: &str = r#"
+    INSERT INTO lanes (name, blocked_until) VALUES ('paused', 9000000000000000);
+    WITH first AS (SELECT request, at FROM audit WHERE request IS NOT NULL ORDER BY seq LIMIT 1),
+         planted (id, early) AS (VALUES ('on time', 0), ('backdated', 365 * 86400000000))
+    INSERT INTO jobs (id, request, task, lane, party, due_at)
+    SELECT id, request, '{"update_card":{"platform":"slack","address":"C1"}}', 'paused', 'chat', at - early
+    FROM first, planted;
+    INSERT INTO notices VALUES ('fine', 'slack:C1', '{"error":null}'), ('failing', 'slack:C1', '{"error":"down"}');
+"#;
+
+#[tokio::test]
+async fn older_jobs_keep_their_place_and_older_notices_their_errors() {
+    let mut app = Sayso::start_with(ON_SQLITE).await;
+    let cli = app.cli("ops");
+    app.kill().await;
+    fs::copy(format!("{FIXTURE}.db"), cli.path("old.db")).expect("a copy");
+    alter(&cli, "old.db", PLANT_JOBS_AND_NOTICES).await;
+
+    let tables = if let Some(url) = empty_postgres(&app) {
+        cli.write("old.toml", &cli.read("sayso.toml").replace("sayso.db", "old.db"));
+        cli.run(&["copy-database", "--config", "old.toml", "--to", &url]).await.success();
+        postgres_tables(&url).await
+    } else {
+        app.restart_with("database = 'sqlite:old.db'").await;
+        app.kill().await;
+        sqlite_tables(&cli, "old.db").await
+    };
+
+    let row = |table: &str, column: &str, value: &str| {
+        let mut rows =
+            tables[table].iter().map(|row| serde_json::from_str::<Value>(row).expect("JSON"));
+        rows.find(|row| row[column] == value).expect("the planted row")
+    };
+    let on_time = row("jobs", "id", "on time");
+    assert_eq!(on_time["priority"], 0);
+    row("jobs", "id", "backdated").assert_has(json!({"priority": 1, "due_at": on_time["due_at"]}));
+    assert_eq!(row("notices", "request", "fine")["has_error"], 0);
+    assert_eq!(row("notices", "request", "failing")["has_error"], 1);
+}

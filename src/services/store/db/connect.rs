@@ -11,16 +11,13 @@ use sqlx::{
 };
 
 use super::{
-    migrations,
+    ACQUIRE_TIMEOUT, migrations,
     pool::Pool,
     postgres::in_time,
     schema,
     sqlite::{self, message_only},
 };
 use crate::services::config::Database;
-
-/// This is short enough that a click still gets an answer when the database is unreachable.
-pub const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Small pages make commits cheaper: one writes about twenty, most of them for a single index entry.
 /// The page size applies only to a new file, and must be set before the journal mode.

@@ -8,3 +8,8 @@ pub mod row;
 pub mod schema;
 pub mod sql;
 pub mod sqlite;
+
+use std::time::Duration;
+
+/// Short enough that a click is still answered when the database is away.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);

@@ -60,6 +60,10 @@ pub(crate) use params;
 
 const UNINDEXED: &str = "unindexed(";
 
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have only string keys")
+}
+
 #[derive(Debug)]
 pub struct Sql {
     text: Cow<'static, str>,

@@ -15,7 +15,7 @@ use rusqlite::{
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::{
-    connect::ACQUIRE_TIMEOUT,
+    ACQUIRE_TIMEOUT,
     row::Row,
     sql::{Param, Sql, Table},
 };

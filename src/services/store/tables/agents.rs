@@ -11,7 +11,7 @@ use crate::{
                 sql::{Param, Sql, params},
             },
             feed::{self, Watch},
-            writer::{Guard, Write},
+            write::{Guard, Write},
         },
     },
 };

@@ -5,9 +5,8 @@ use crate::{
     model::domain::{checkpoint::Checkpoint, job::Job},
     services::store::{
         Committed, Store, StoreError, Window,
-        commit::to_json,
-        db::sql::{Sql, params},
-        writer::{Guard, Write},
+        db::sql::{Sql, params, to_json},
+        write::{Guard, Write},
     },
 };
 

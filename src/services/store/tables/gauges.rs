@@ -5,12 +5,12 @@ use crate::{
     services::store::{Store, StoreError, db::sql::Sql},
 };
 
-const COUNTS: &str = r#"SELECT
+const COUNTS: &str = "SELECT
     (SELECT count(*) FROM requests WHERE status = 'pending') AS pending,
     (SELECT count(*) FROM jobs) AS jobs,
     (SELECT count(*) FROM jobs WHERE attempts > 0 AND party LIKE 'agent:%') AS failing_deliveries,
     (SELECT count(*) FROM requests JOIN notices ON request = id
-     WHERE status = 'pending' AND notices.record NOT LIKE '%"error":null%') AS failing_notices"#;
+     WHERE status = 'pending' AND has_error = 1) AS failing_notices";
 
 #[derive(Clone)]
 pub struct Gauges {

@@ -4,12 +4,11 @@ use crate::{
     model::domain::{audit::AuditEntry, grant::Grant, time::Timestamp},
     services::store::{
         Committed, Store, StoreError, Window,
-        commit::to_json,
         db::{
             pool::Transaction,
-            sql::{Sql, Table, params},
+            sql::{Sql, Table, params, to_json},
         },
-        writer::{Guard, Write},
+        write::{Guard, Write},
     },
 };
 
@@ -20,11 +19,11 @@ const LIVE: &str = "SELECT record FROM grants WHERE (expires_at IS NULL OR expir
 
 pub fn add(write: &mut Write, grant: &Grant) {
     write.rows.push((&TABLE, params![&grant.id, &grant.key, grant.expires_at, to_json(grant)]));
-    let lapsed = "DELETE FROM grants WHERE expires_at <= $1";
-    write.statements.push(Sql::new(lapsed, params![grant.created_at]));
+    let delete_expired = "DELETE FROM grants WHERE expires_at <= $1";
+    write.statements.push(Sql::new(delete_expired, params![grant.created_at]));
 }
 
-pub async fn all_stand(transaction: &mut Transaction, ids: &[String]) -> Result<bool, StoreError> {
+pub async fn all_exist(transaction: &mut Transaction, ids: &[String]) -> Result<bool, StoreError> {
     for id in ids {
         let sql = Sql::new("SELECT id FROM grants WHERE id = $1", params![id]);
         if transaction.rows(&sql).await?.is_empty() {

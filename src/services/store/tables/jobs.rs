@@ -3,50 +3,65 @@
 use std::collections::HashSet;
 
 use crate::{
-    model::domain::{job::Job, time::Timestamp},
-    services::{
-        jobs::workers,
-        store::{
-            Store, StoreError,
-            commit::to_json,
-            db::sql::{Param, Sql, Table, params},
-            feed,
-            writer::Write,
+    model::domain::{
+        job::{Job, Priority},
+        time::Timestamp,
+    },
+    services::store::{
+        Store, StoreError,
+        db::{
+            row::Row,
+            sql::{Param, Sql, Table, params, to_json},
         },
+        feed,
+        write::Write,
     },
 };
 
+/// A job that is queued again keeps whichever of its two places in the queue comes first.
 const TABLE: Table = Table {
-    head: "INSERT INTO jobs (id, request, task, lane, party, due_at)",
-    tail: "ON CONFLICT (id) DO UPDATE SET generation = jobs.generation + 1, attempts = 0, \
-           due_at = CASE WHEN excluded.due_at < jobs.due_at THEN excluded.due_at ELSE jobs.due_at END",
+    head: "INSERT INTO jobs (id, request, task, lane, party, due_at, priority)",
+    tail: "ON CONFLICT (id) DO UPDATE SET generation = jobs.generation + 1, attempts = 0,
+           due_at = CASE WHEN excluded.priority > jobs.priority
+               OR (excluded.priority = jobs.priority AND excluded.due_at < jobs.due_at)
+               THEN excluded.due_at ELSE jobs.due_at END,
+           priority = CASE WHEN excluded.priority > jobs.priority
+               THEN excluded.priority ELSE jobs.priority END",
 };
 
-/// The first job in each of chat's lanes, found by hopping from lane to lane in the index. A paced
-/// lane can hold thousands of due jobs, and the runner looks after every commit.
+/// Defines `chat_heads`, the first job of each chat lane. A rate-limited lane can hold thousands of
+/// due jobs, so the query skips from lane to lane in the index instead of reading them all.
 const WITH_CHAT_HEADS: &str = "WITH RECURSIVE chat_lanes (name) AS (
         SELECT min(lane) FROM jobs WHERE party = 'chat'
         UNION ALL SELECT (SELECT min(lane) FROM jobs WHERE party = 'chat' AND lane > name)
         FROM chat_lanes WHERE name IS NOT NULL
     ), chat_heads AS (
-        SELECT jobs.* FROM chat_lanes CROSS JOIN jobs WHERE id =
-        (SELECT id FROM jobs WHERE party = 'chat' AND lane = name ORDER BY due_at LIMIT 1)
+        SELECT jobs.* FROM chat_lanes CROSS JOIN jobs WHERE id = (
+            SELECT id FROM jobs WHERE party = 'chat' AND lane = name
+            ORDER BY priority DESC, due_at LIMIT 1
+        )
     ) ";
 
-fn due(now: Timestamp, busy_parties: &[String]) -> Sql {
-    let mut sql = Sql::new(WITH_CHAT_HEADS, params![now, workers::PER_PARTY as i64]);
-    for jobs in [
-        "SELECT * FROM chat_heads WHERE TRUE",
-        " UNION ALL SELECT * FROM (SELECT * FROM jobs WHERE party <> 'chat'",
-    ] {
-        sql.push(jobs).push(
-            " AND due_at <= $1 AND NOT EXISTS (SELECT 1 FROM lanes WHERE name = lane AND blocked_until > $1)",
-        );
+const LANE_IS_FREE: &str =
+    " AND NOT EXISTS (SELECT 1 FROM lanes WHERE name = lane AND blocked_until > $1)";
+
+fn due(now: Timestamp, busy_parties: &[String], limit: usize) -> Sql {
+    let can_start = |sql: &mut Sql| {
+        sql.push(LANE_IS_FREE);
         if !busy_parties.is_empty() {
             sql.push(" AND party NOT IN ").bind_list(busy_parties);
         }
+    };
+    let mut sql = Sql::new(WITH_CHAT_HEADS, params![now, limit as i64]);
+    sql.push("SELECT * FROM chat_heads WHERE (priority = 1 OR due_at <= $1)");
+    can_start(&mut sql);
+    // Each priority is read separately, so that the index scan ends at the first job not yet due.
+    for is_due in ["priority = 1", "priority = 0 AND due_at <= $1"] {
+        sql.push(" UNION ALL SELECT * FROM (SELECT * FROM jobs WHERE party <> 'chat' AND ");
+        sql.push(is_due);
+        can_start(&mut sql);
+        sql.push(" ORDER BY due_at LIMIT $2) AS oldest");
     }
-    sql.push(" ORDER BY due_at LIMIT $2) AS oldest");
     sql
 }
 
@@ -57,16 +72,17 @@ pub fn add(write: &mut Write, jobs: Vec<Job>) {
     write.jobs.extend(jobs);
 }
 
-/// One row for each id, at its earliest: PostgreSQL refuses an insert that names a row twice.
+/// Returns one row for each id, because PostgreSQL refuses an insert that names a row twice. Of
+/// jobs with the same id, it keeps the one that would run first.
 pub fn merge<'a>(
-    writes: impl Iterator<Item = &'a Write>,
+    jobs: impl Iterator<Item = &'a Job>,
 ) -> impl Iterator<Item = (&'static Table, Vec<Param>)> {
-    let mut jobs = Vec::from_iter(writes.flat_map(|write| &write.jobs));
-    jobs.sort_by_key(|job| job.due_at);
+    let mut jobs = Vec::from_iter(jobs);
+    jobs.sort_by_key(|job| job.queue_order());
     let mut ids = HashSet::new();
     jobs.retain(|job| ids.insert(&job.id));
-    jobs.into_iter().map(|Job { id, request, task, lane, party, due_at }| {
-        (&TABLE, params![id, request, to_json(task), lane, party, *due_at])
+    jobs.into_iter().map(|Job { id, request, task, lane, party, due_at, priority }| {
+        (&TABLE, params![id, request, to_json(task), lane, party, *due_at, *priority as i64])
     })
 }
 
@@ -75,42 +91,46 @@ pub struct QueuedJob {
     pub job: Job,
     /// Failed runs since it was last queued.
     pub attempts: u32,
-    /// How often it has been queued again or put off.
+    /// Goes up whenever the job is queued again or rescheduled.
     pub generation: i64,
 }
 
+fn read(row: &Row) -> Result<QueuedJob, StoreError> {
+    let is_high = row.get::<i64>("priority")? == Priority::High as i64;
+    let job = Job {
+        id: row.get("id")?,
+        request: row.get("request")?,
+        task: row.json("task")?,
+        lane: row.get("lane")?,
+        party: row.get("party")?,
+        due_at: Timestamp(row.get("due_at")?),
+        priority: if is_high { Priority::High } else { Priority::Normal },
+    };
+    let attempts = row.get::<i64>("attempts")? as u32;
+    Ok(QueuedJob { job, attempts, generation: row.get("generation")? })
+}
+
 impl Store {
-    /// Due jobs whose lanes are free and whose parties have a worker to spare, oldest first: one
-    /// for each lane of chat, and a party's share of others, which may have a lane in common.
-    pub async fn due_jobs(&self, now: Timestamp) -> Result<Vec<QueuedJob>, StoreError> {
-        // Not a look-up: the jobs of a slow agent have to be passed over one by one.
-        let rows = self.readers.rows(due(now, &self.workers.busy_parties())).await?;
-        let queued = rows.iter().map(|row| {
-            let job = Job {
-                id: row.get("id")?,
-                request: row.get("request")?,
-                task: row.json("task")?,
-                lane: row.get("lane")?,
-                party: row.get("party")?,
-                due_at: Timestamp(row.get("due_at")?),
-            };
-            Ok(QueuedJob {
-                job,
-                attempts: row.get::<i64>("attempts")? as u32,
-                generation: row.get("generation")?,
-            })
-        });
-        let mut queued: Vec<QueuedJob> = queued.collect::<Result<_, StoreError>>()?;
-        queued.sort_by_key(|queued| queued.job.due_at);
-        Ok(queued)
+    /// Returns due jobs whose lanes are free, in no order: the first of each chat lane, and the
+    /// oldest `limit` other jobs of each priority. Those may share a lane.
+    pub async fn due_jobs(
+        &self,
+        now: Timestamp,
+        busy_parties: &[String],
+        limit: usize,
+    ) -> Result<Vec<QueuedJob>, StoreError> {
+        // This query can be slow, because it skips the jobs of a busy party one by one.
+        let rows = self.readers.rows(due(now, busy_parties, limit)).await?;
+        rows.iter().map(read).collect()
     }
 
-    /// When a job next falls due or a lane next frees up.
+    /// Returns the next time at which a job becomes due or a lane becomes free.
     pub async fn next_job_event(&self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
         let mut sql = Sql::new(WITH_CHAT_HEADS, params![now]);
         sql.push(
             "SELECT min(at) AS at FROM (
-                SELECT min(due_at) AS at FROM jobs WHERE party <> 'chat' AND due_at > $1
+                SELECT min(due_at) AS at FROM jobs
+                WHERE party <> 'chat' AND priority = 0 AND due_at > $1
                 UNION ALL SELECT min(due_at) FROM chat_heads WHERE due_at > $1
                 UNION ALL SELECT min(blocked_until) FROM lanes WHERE blocked_until > $1
             ) AS events",
@@ -119,7 +139,7 @@ impl Store {
         Ok(row.map(|row| row.get::<Option<i64>>("at")).transpose()?.flatten().map(Timestamp))
     }
 
-    /// How many jobs are due in a lane of chat, counted no further than `limit`.
+    /// Counts the due jobs in a chat lane, up to `limit`.
     pub async fn backlog(&self, lane: &str, now: Timestamp, limit: i64) -> Result<i64, StoreError> {
         let sql = "SELECT count(*) AS due FROM (SELECT 1 FROM jobs WHERE party = 'chat' AND lane = $1 AND due_at <= $2 LIMIT $3) AS head";
         let row = self.readers.row(Sql::new(sql, params![lane, now, limit])).await?;
@@ -134,21 +154,22 @@ mod tests {
 
     #[test]
     fn finding_due_jobs_does_not_walk_the_backlog_of_chat() {
-        let plan = plan(&due(Timestamp::EPOCH, &["agent:slow".to_owned()]));
+        let plan = plan(&due(Timestamp::EPOCH, &["agent:slow".to_owned()], 32));
         let walks = Vec::from_iter(plan.iter().filter(|step| step.contains(" jobs ")));
         assert!(walks.iter().all(|step| step.starts_with("SEARCH")), "{plan:#?}");
         assert_eq!(walks.iter().filter(|step| step.contains("jobs_lane")).count(), 3, "{plan:#?}");
+        assert!(!plan.iter().any(|step| step.contains("TEMP B-TREE")), "{plan:#?}");
     }
 
     #[test]
     fn a_batch_names_each_job_once_at_its_earliest() {
         let at = |id, micros| Job { due_at: Timestamp(micros), ..Job::callback(id) };
-        let writes = [vec![at("a", 3), at("b", 2), at("b", 4)], vec![at("a", 1)]]
-            .map(|jobs| Write { jobs, ..Write::default() });
+        let high = Job { priority: Priority::High, ..at("c", 6) };
+        let jobs = [at("a", 3), at("b", 2), at("b", 4), at("a", 1), at("c", 5), high];
 
-        let rows = Vec::from_iter(merge(writes.iter()).map(|(_, row)| row));
+        let rows = Vec::from_iter(merge(jobs.iter()).map(|(_, row)| row));
 
         let queued = Vec::from_iter(rows.iter().map(|row| (row[0].text(), row[5].int())));
-        assert_eq!(queued, [(Some("a"), Some(1)), (Some("b"), Some(2))]);
+        assert_eq!(queued, [(Some("c"), Some(6)), (Some("a"), Some(1)), (Some("b"), Some(2))]);
     }
 }

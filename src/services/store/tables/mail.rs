@@ -11,7 +11,7 @@ use crate::{
     services::store::{
         Store, StoreError,
         db::sql::{Sql, Table, params},
-        writer::Write,
+        write::Write,
     },
 };
 

@@ -4,12 +4,11 @@ use crate::{
     model::domain::{request::Request, time::Timestamp},
     services::store::{
         Store, StoreError,
-        commit::to_json,
         db::{
             pool::Pool,
-            sql::{Sql, Table, params},
+            sql::{Sql, Table, params, to_json},
         },
-        writer::Write,
+        write::Write,
     },
 };
 

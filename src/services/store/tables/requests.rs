@@ -13,7 +13,7 @@ use crate::{
     services::store::{
         Store, StoreError,
         db::sql::{Sql, Table, params},
-        writer::{Guard, Write},
+        write::{Guard, Write},
     },
 };
 

@@ -13,7 +13,7 @@ use crate::{
             pool::Pool,
             sql::{Sql, params},
         },
-        writer::{Guard, Write},
+        write::{Guard, Write},
     },
 };
 

@@ -4,13 +4,12 @@ use crate::services::{
     config::Recorded,
     store::{
         Store, StoreError,
-        commit::to_json,
         db::{
             row::Row,
-            sql::{Sql, Table, params},
+            sql::{Sql, Table, params, to_json},
         },
         feed,
-        writer::Write,
+        write::Write,
     },
 };
 

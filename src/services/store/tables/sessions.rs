@@ -9,7 +9,7 @@ use crate::{
     services::store::{
         Committed, Store, StoreError,
         db::sql::{Sql, Table, params},
-        writer::{Guard, Write},
+        write::{Guard, Write},
     },
 };
 

@@ -13,9 +13,7 @@ use crate::{
         config::Bounds,
         store::{
             Store, StoreError,
-            commit::to_json,
-            db::sql::{Param, Sql, Table, params},
-            writer::Write,
+            db::sql::{Param, Sql, Table, params, to_json},
         },
     },
 };
@@ -36,9 +34,9 @@ const OR_SINCE_EPOCH: &str =
 /// PostgreSQL indexes no row of over about 2,700 bytes.
 const MAX_NAME_BYTES: usize = 256;
 
-/// One row of the roll-ups, less its amount.
+/// The key of one row of the roll-ups.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Counter {
+struct Counter {
     /// `None` for the sum over all tenants.
     tenant: Option<String>,
     hour: i64,
@@ -77,13 +75,22 @@ pub struct Sum {
     pub amount: u64,
 }
 
-pub fn add(write: &mut Write, request: &Request, tally: Tally) {
-    for (cohort, counts) in tally.counts {
-        add_cohort(write, request, &cohort, counts);
-    }
+/// What one write adds to the roll-ups.
+#[derive(Default)]
+pub struct Update {
+    audience_rows: Vec<Vec<Param>>,
+    steps: Vec<(Counter, i64)>,
 }
 
-fn add_cohort(write: &mut Write, request: &Request, cohort: &Cohort, counts: Counts) {
+pub fn update(request: &Request, tally: Tally) -> Update {
+    let mut update = Update::default();
+    for (cohort, counts) in tally.counts {
+        add_cohort(&mut update, request, &cohort, counts);
+    }
+    update
+}
+
+fn add_cohort(update: &mut Update, request: &Request, cohort: &Cohort, counts: Counts) {
     let mut audience = String::new();
     if *cohort != Cohort::default() {
         let viewers = to_json(&cohort.viewers);
@@ -96,7 +103,7 @@ fn add_cohort(write: &mut Write, request: &Request, cohort: &Cohort, counts: Cou
         } else {
             sha256_hex(format!("{viewers}{rules}"))
         };
-        write.rows.push((&AUDIENCES, params![&audience, viewers, rules, cohort.epoch]));
+        update.audience_rows.push(params![&audience, viewers, rules, cohort.epoch]);
     }
     // Made storable here, so that counters which differ are rows which differ.
     let own = request.tenant().map(storable);
@@ -105,16 +112,20 @@ fn add_cohort(write: &mut Write, request: &Request, cohort: &Cohort, counts: Cou
             let name = shorten(&storable(&name), MAX_NAME_BYTES).into_owned();
             let (agent, audience) = (request.agent.clone(), audience.clone());
             let hour = request.created_at.hour();
-            write.stats.push((Counter { tenant, hour, agent, audience, facet, name, fact }, step));
+            update.steps.push((Counter { tenant, hour, agent, audience, facet, name, fact }, step));
         }
     }
 }
 
-/// One row for each counter that the writes move.
-pub fn merge<'a>(writes: impl Iterator<Item = &'a Write>) -> Vec<(&'static Table, Vec<Param>)> {
+/// Returns the updates' audience rows, and one row for each counter that they change.
+pub fn merge<'a>(updates: impl Iterator<Item = &'a Update>) -> Vec<(&'static Table, Vec<Param>)> {
+    let mut rows = Vec::new();
     let mut steps: BTreeMap<&Counter, i64> = BTreeMap::new();
-    for (counter, step) in writes.flat_map(|write| &write.stats) {
-        *steps.entry(counter).or_default() += step;
+    for update in updates {
+        rows.extend(update.audience_rows.iter().map(|row| (&AUDIENCES, row.clone())));
+        for (counter, step) in &update.steps {
+            *steps.entry(counter).or_default() += step;
+        }
     }
     let row = |(counter, step): (&Counter, i64)| {
         let Counter { tenant, hour, agent, audience, facet, name, fact } = counter;
@@ -131,7 +142,8 @@ pub fn merge<'a>(writes: impl Iterator<Item = &'a Write>) -> Vec<(&'static Table
             step
         ]
     };
-    steps.into_iter().map(|step| (&TABLE, row(step))).collect()
+    rows.extend(steps.into_iter().map(|step| (&TABLE, row(step))));
+    rows
 }
 
 impl Store {

@@ -12,12 +12,10 @@ use crate::{
     },
     services::store::{
         Store, StoreError,
-        commit::to_json,
         db::{
             pool::Transaction,
-            sql::{Sql, Table, params},
+            sql::{Sql, Table, params, to_json},
         },
-        writer::Write,
     },
 };
 
@@ -51,7 +49,7 @@ fn in_list(is_postgres: bool) -> &'static str {
     }
 }
 
-/// What a new request must not be covered by.
+/// The precondition that no stop covers a request at the time when it was made.
 pub struct NotStopped {
     keys: Vec<String>,
     at: Timestamp,
@@ -67,13 +65,12 @@ impl NotStopped {
     }
 }
 
-/// When each stop ends that could cover one of these writes. One query serves the whole batch.
+/// Returns the expiry of each stop that these checks ask about, by key, in one query.
 pub async fn expiries(
     transaction: &mut Transaction,
-    writes: &[Write],
+    checks: &[&NotStopped],
 ) -> Result<BTreeMap<String, Timestamp>, StoreError> {
-    let checks = writes.iter().filter_map(|write| write.not_stopped.as_ref());
-    let keys: Vec<&String> = checks.flat_map(|check| &check.keys).collect();
+    let keys: Vec<&String> = checks.iter().flat_map(|check| &check.keys).collect();
     if keys.is_empty() {
         return Ok(BTreeMap::new());
     }

@@ -4,8 +4,7 @@ use crate::{
     model::domain::{change::Thread, notice::Destination, time::Timestamp},
     services::store::{
         Store, StoreError,
-        commit::to_json,
-        db::sql::{Param, Sql, Table, params},
+        db::sql::{Param, Sql, Table, params, to_json},
     },
 };
 

@@ -1,0 +1,65 @@
+//! What one atomic write holds, and how it is queued for the writer.
+
+use std::time::Instant;
+
+use tokio::sync::oneshot;
+
+use super::{
+    Committed, Store, StoreError,
+    db::sql::{Param, Sql, Table},
+    tables::{stats, stops::NotStopped},
+};
+use crate::model::domain::{audit::AuditEntry, job::Job, request::Request};
+
+#[derive(Default)]
+pub struct Write {
+    pub guard: Guard,
+    /// The ids of grants. The write conflicts if any of them has been revoked.
+    pub relies_on: Vec<String>,
+    /// The write also conflicts if a stop covers this new request.
+    pub not_stopped: Option<NotStopped>,
+    /// A request that stops its run. The writer stores that stop.
+    pub stopping: Option<Box<Request>>,
+    pub statements: Vec<Sql>,
+    pub rows: Vec<(&'static Table, Vec<Param>)>,
+    pub audit: Vec<AuditEntry>,
+    pub jobs: Vec<Job>,
+    /// An agent, and the amount to add to its count of pending requests.
+    pub pending: Option<(String, i64)>,
+    pub stats: stats::Update,
+    /// The topics to publish on the feed after the commit.
+    pub topics: Vec<String>,
+}
+
+/// The rest of a write happens only if its guard passes.
+#[derive(Default)]
+pub enum Guard {
+    #[default]
+    None,
+    /// Passes if the statement affects a row.
+    Statement(Sql),
+    /// Passes if the idempotency key is unused and the agent is under its limit.
+    NewRequest { row: Vec<Param>, pending_limit: i64 },
+}
+
+pub struct QueuedWrite {
+    pub write: Write,
+    pub queued_at: Instant,
+    pub reply: oneshot::Sender<Result<Committed, String>>,
+}
+
+impl Store {
+    pub(super) async fn write(&self, write: Write) -> Result<Committed, StoreError> {
+        let (reply, answer) = oneshot::channel();
+        let queued = QueuedWrite { write, queued_at: Instant::now(), reply };
+        if self.writes.try_send(queued).is_err() {
+            return Err(StoreError::Write("too many writes are waiting".into()));
+        }
+        answer.await.unwrap_or_else(|_| Err("the writer stopped".into())).map_err(StoreError::Write)
+    }
+
+    /// Runs statements that have no precondition, in one transaction.
+    pub(super) async fn execute(&self, statements: Vec<Sql>) -> Result<(), StoreError> {
+        self.write(Write { statements, ..Write::default() }).await.map(drop)
+    }
+}
