@@ -1,4 +1,4 @@
-//! Which part of the server runs each kind of job.
+//! Dispatches each kind of job to the surface that runs it.
 
 use std::sync::Arc;
 

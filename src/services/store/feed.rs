@@ -1,6 +1,6 @@
 //! Wakes long-polls and the job runner after a commit, here or on another replica.
 //!
-//! A wake-up is only a hint: whoever wakes reads the database, and also looks on a timer.
+//! A wake-up is only a hint: the task that wakes reads the database, and also polls on a timer.
 
 use std::{
     collections::HashMap,
@@ -26,15 +26,15 @@ pub struct Feed {
 
 pub struct Watch<'a> {
     feed: &'a Feed,
-    request: &'a str,
-    /// The topic's, which the feed keeps while anyone watches.
+    topic: &'a str,
+    /// Shared by all watchers of the topic. The last one to be dropped removes it from the feed.
     notify: Option<Arc<Notify>>,
 }
 
 impl Feed {
-    pub fn watch<'a>(&'a self, request: &'a str) -> Watch<'a> {
-        let notify = Some(self.waiters().entry(request.to_owned()).or_default().clone());
-        Watch { feed: self, request, notify }
+    pub fn watch<'a>(&'a self, topic: &'a str) -> Watch<'a> {
+        let notify = Some(self.waiters().entry(topic.to_owned()).or_default().clone());
+        Watch { feed: self, topic, notify }
     }
 
     pub(super) fn publish(&self, topic: &str) {
@@ -60,7 +60,7 @@ impl Feed {
     async fn relay(&self, pool: &PgPool) -> sqlx::Result<()> {
         let mut listener = PgListener::connect_with(pool).await?;
         listener.listen(CHANNEL).await?;
-        // Anything may have happened while nobody listened.
+        // Wake every watcher, because notifications were lost while there was no connection.
         self.waiters().values().for_each(|waiters| waiters.notify_waiters());
         while let Some(notification) = listener.try_recv().await? {
             notification.payload().split(' ').for_each(|topic| self.publish(topic));
@@ -74,7 +74,8 @@ impl Feed {
 }
 
 impl Watch<'_> {
-    /// Hears of whatever follows this call. Make it before reading, so that nothing falls between.
+    /// Completes at the first wake-up after this call. Call it before reading the database, so that
+    /// no change is missed.
     pub fn next(&self) -> Notified<'_> {
         self.notify.as_ref().expect("it is taken only when dropped").notified()
     }
@@ -83,10 +84,11 @@ impl Watch<'_> {
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
         let mut waiters = self.feed.waiters();
-        // Leaves under the lock, or two that end together would each count the other.
+        // Drop our reference under the lock. Otherwise two watchers that end together could each
+        // see the other's reference, and neither would remove the topic.
         self.notify = None;
-        if waiters.get(self.request).is_some_and(|notify| Arc::strong_count(notify) == 1) {
-            waiters.remove(self.request);
+        if waiters.get(self.topic).is_some_and(|notify| Arc::strong_count(notify) == 1) {
+            waiters.remove(self.topic);
         }
     }
 }

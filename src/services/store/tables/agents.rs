@@ -17,7 +17,7 @@ use crate::{
 };
 
 impl Store {
-    /// An overlap that has ended by `now` is left out.
+    /// Leaves out an agent's previous key if it has expired by `now`.
     pub async fn registrations(&self, now: Timestamp) -> Result<Vec<Registration>, StoreError> {
         let rows = self.readers.rows(Sql::new("SELECT * FROM agents ORDER BY name", params![]));
         rows.await?.iter().map(|row| read(row, now)).collect()
@@ -28,7 +28,7 @@ impl Store {
         self.feed.watch(feed::AGENTS)
     }
 
-    /// A conflict if the name is taken.
+    /// Conflicts if the name is taken.
     pub async fn add_agent(
         &self,
         agent: &Registration,
@@ -39,7 +39,7 @@ impl Store {
         self.change_agent(Sql::new(sql, row(agent)), audit).await
     }
 
-    /// A conflict unless the stored agent still has the seed `from`.
+    /// Conflicts unless the stored agent still has the seed `from`.
     pub async fn replace_agent(
         &self,
         from: &Seed,
@@ -55,7 +55,7 @@ impl Store {
         self.change_agent(sql, audit).await
     }
 
-    /// A conflict if there is none.
+    /// Conflicts if there is no such agent.
     pub async fn remove_agent(
         &self,
         name: &str,
@@ -66,7 +66,8 @@ impl Store {
     }
 
     async fn change_agent(&self, sql: Sql, audit: AuditEntry) -> Result<Committed, StoreError> {
-        let (guard, topics) = (Guard::Statement(sql), vec![feed::AGENTS.to_owned()]);
+        let guard = Guard::Statement(sql);
+        let topics = vec![feed::AGENTS.to_owned()];
         self.write(Write { guard, audit: vec![audit], topics, ..Write::default() }).await
     }
 }

@@ -24,7 +24,7 @@ impl Store {
         self.write(write).await
     }
 
-    /// The window's key is the day.
+    /// Pages by the checkpoint's day.
     pub async fn checkpoints(&self, window: &Window<i64>) -> Result<Vec<Checkpoint>, StoreError> {
         let mut sql = Sql::new("SELECT record FROM checkpoints WHERE TRUE", Vec::new());
         sql.page("day", window);

@@ -24,14 +24,14 @@ impl Store {
         Ok(Some(Install { service_url: row.get("service_url")?, is_removed }))
     }
 
-    /// The best guess for a channel not heard from yet, since a tenant is served from one region.
+    /// Used for a channel that has sent no activity yet, since one region serves a whole tenant.
     pub async fn latest_service_url(&self) -> Result<Option<String>, StoreError> {
         let sql = "SELECT service_url FROM teams_installs ORDER BY changed_at DESC LIMIT 1";
         let row = self.readers.row(Sql::new(sql, params![])).await?;
         row.map(|row| row.get("service_url")).transpose()
     }
 
-    /// With a `team`, it holds for every channel known to share that team's installation.
+    /// If `team` is given, this also updates every known channel of that team.
     pub async fn save_install(
         &self,
         channel: &str,
@@ -39,7 +39,8 @@ impl Store {
         install: &Install,
         now: Timestamp,
     ) -> Result<(), StoreError> {
-        let (url, removed_at) = (&install.service_url, install.is_removed.then_some(now));
+        let url = &install.service_url;
+        let removed_at = install.is_removed.then_some(now);
         self.execute(vec![
             Sql::new(
                 "INSERT INTO teams_installs (channel, team, service_url, changed_at, removed_at) VALUES ($1, $2, $3, $4, $5)

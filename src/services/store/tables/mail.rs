@@ -1,4 +1,4 @@
-//! Who is owed mail about which request, and what came of it.
+//! The emails to send about each request, and the result of sending each.
 
 use super::jobs;
 use crate::{
@@ -24,7 +24,7 @@ pub struct OwedMail {
     pub request: String,
 }
 
-/// What came of trying to send.
+/// The result of an attempt to send an email.
 pub struct MailResult {
     pub status: NoticeStatus,
     pub error: Option<String>,
@@ -32,7 +32,7 @@ pub struct MailResult {
 }
 
 impl Store {
-    /// Does nothing for someone who was owed mail in this round before.
+    /// Queues an email to each person, unless one was already queued for this round of the request.
     pub async fn owe_mail(
         &self,
         request: &Request,
@@ -49,7 +49,7 @@ impl Store {
         self.write(write).await.map(drop)
     }
 
-    /// Oldest request first.
+    /// Returns the person's unsent email, oldest request first.
     pub async fn owed_mail(&self, person: &str) -> Result<Vec<OwedMail>, StoreError> {
         let sql = "SELECT id, request FROM mail WHERE person = $1 AND is_owed = 1 ORDER BY id";
         let rows = self.readers.rows(Sql::new(sql, params![person])).await?;
@@ -74,7 +74,7 @@ impl Store {
         self.execute(updates.collect()).await
     }
 
-    /// Decided requests whose mail is all dealt with, and that no job is still addressing.
+    /// Returns decided requests that have no unsent email, and no job that could queue more.
     pub async fn mailed_out(&self, limit: usize) -> Result<Vec<String>, StoreError> {
         let sql = "SELECT request AS id FROM mail GROUP BY request HAVING max(is_owed) = 0 \
                    AND (SELECT status FROM requests WHERE requests.id = mail.request) = 'decided' \
@@ -88,7 +88,8 @@ impl Store {
         self.execute(vec![Sql::new(sql, params![request])]).await
     }
 
-    /// Each person's job writes only that person's rows, so the notice is summed up when it is read.
+    /// Builds each request's email notice from its rows. The notice is not stored, because each
+    /// person's job writes only that person's rows.
     pub(super) async fn attach_mail(&self, requests: &mut [Request]) -> Result<(), StoreError> {
         let email = Destination::email();
         let mut mailed: Vec<_> =

@@ -1,4 +1,4 @@
-//! What a request holds unmasked, and erasing it.
+//! Storing and erasing the unmasked part of a request.
 
 use crate::{
     model::domain::{request::Request, time::Timestamp},
@@ -31,7 +31,7 @@ pub fn add(write: &mut Write, request: &Request) {
 }
 
 impl Store {
-    /// Requests decided by `decided_by` that still have a payload, and no use for it.
+    /// Returns requests that were decided by the time `decided_by` and no longer need their payload.
     pub async fn erasable(
         &self,
         decided_by: Timestamp,
@@ -44,7 +44,7 @@ impl Store {
     }
 
     /// Empties SQLite's write-ahead log, which holds old copies of pages. Returns false when a
-    /// reader was in the way.
+    /// reader prevented that.
     pub async fn drop_old_pages(&self) -> Result<bool, StoreError> {
         let Pool::Sqlite(_) = self.writing else { return Ok(true) };
         let row = self.writing.row(Sql::new("PRAGMA wal_checkpoint(TRUNCATE)", Vec::new())).await?;

@@ -121,7 +121,7 @@ impl Store {
         self.whole_request(sql).await
     }
 
-    /// The requests that time will change soonest.
+    /// Returns the requests whose next timed change, such as an expiry, comes soonest.
     pub async fn next_due(&self, limit: usize) -> Result<Vec<(String, Timestamp)>, StoreError> {
         let sql =
             "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL ORDER BY due_at LIMIT $1";

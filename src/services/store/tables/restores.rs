@@ -1,4 +1,4 @@
-//! Telling that a database was restored, and recording whether what was open in it is closed.
+//! Detecting that a database was restored, and recording whether its open requests have been closed.
 //!
 //! A SQLite backup has `user_version` 1. That is in the file's header, so a backup of any release's
 //! tables can carry it. On PostgreSQL, loading a dump changes the view `database_load`.
@@ -35,11 +35,11 @@ pub async fn carry_over(is_backup: bool, target: &mut PgConnection) -> sqlx::Res
     sqlx::query(sql).execute(target).await.map(drop)
 }
 
-/// A stretch of the requests, in the order of their ids.
+/// A batch of consecutive requests, in the order of their ids.
 pub struct RequestBatch {
-    /// Those that wait, owe a callback, or hold an approval that is still valid.
+    /// The ids of those that are pending, or have an unsent callback or a valid approval.
     pub open: Vec<String>,
-    /// `None` once there are no more.
+    /// The last id in the batch, or `None` if the batch is empty.
     pub last: Option<String>,
 }
 
@@ -47,21 +47,21 @@ impl Store {
     /// Whether the database shows a restore that is not yet on record.
     pub async fn shows_restore(&self) -> Result<bool, StoreError> {
         let mut sql = Sql::new("SELECT known FROM restores WHERE ", Vec::new());
-        sql.push(self.sign_of_restore());
+        sql.push(self.restore_marker());
         Ok(self.readers.row(sql).await?.is_some())
     }
 
     /// Records the restore that the database shows. A conflict means that another process was first.
     pub async fn record_shown_restore(&self, entry: AuditEntry) -> Result<Committed, StoreError> {
-        self.record_restore_if(self.sign_of_restore(), entry).await
+        self.record_restore_if(self.restore_marker(), entry).await
     }
 
-    /// Records a restore on an operator's word.
+    /// Records a restore that an operator reports, whether or not the database shows one.
     pub async fn record_restore(&self, entry: AuditEntry) -> Result<(), StoreError> {
         self.record_restore_if("TRUE", entry).await.map(drop)
     }
 
-    /// The number of the last restore, while what was open in it has yet to be closed.
+    /// Returns the number of the last restore, unless its open requests have all been closed.
     pub async fn unclosed_restore(&self) -> Result<Option<i64>, StoreError> {
         let sql = Sql::new("SELECT known FROM restores WHERE closed < known", Vec::new());
         self.readers.row(sql).await?.map(|row| row.get("known")).transpose()
@@ -77,8 +77,8 @@ impl Store {
         self.execute(vec![Sql::new(sql, params![number])]).await
     }
 
-    /// A request is open only while its payload is needed. The test is not in the query, so that
-    /// no query reads more than `limit` rows, however long the history is.
+    /// A request is open only while its payload is needed. That is checked outside the query, so
+    /// that no query reads more than `limit` rows, however long the history is.
     pub async fn batch_after(
         &self,
         after: &str,
@@ -99,14 +99,14 @@ impl Store {
         Ok(batch)
     }
 
-    fn sign_of_restore(&self) -> &'static str {
+    fn restore_marker(&self) -> &'static str {
         match self.readers {
             Pool::Sqlite(_) => "(SELECT user_version FROM pragma_user_version) = 1",
             Pool::Postgres(_) => "loaded_at <> (SELECT loaded_at FROM database_load)",
         }
     }
 
-    /// One commit counts the restore, removes its sign, and ends all sessions and sign-in links.
+    /// One commit counts the restore, removes its marker, and ends all sessions and sign-in links.
     async fn record_restore_if(
         &self,
         condition: &'static str,
@@ -114,14 +114,14 @@ impl Store {
     ) -> Result<Committed, StoreError> {
         let mut count = Sql::new("UPDATE restores SET known = known + 1 WHERE ", Vec::new());
         count.push(condition);
-        let remove_sign = match self.writing {
+        let remove_marker = match self.writing {
             Pool::Sqlite(_) => "PRAGMA user_version = 0",
             Pool::Postgres(_) => {
                 "UPDATE restores SET loaded_at = (SELECT loaded_at FROM database_load)"
             }
         };
         let statements =
-            vec![Sql::new(remove_sign, Vec::new()), Sql::new("DELETE FROM sessions", Vec::new())];
+            vec![Sql::new(remove_marker, Vec::new()), Sql::new("DELETE FROM sessions", Vec::new())];
         let guard = Guard::Statement(count);
         self.write(Write { guard, statements, audit: vec![entry], ..Write::default() }).await
     }

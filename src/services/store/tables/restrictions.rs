@@ -25,7 +25,7 @@ impl Store {
         self.readers.rows(sql).await?.iter().map(read).collect()
     }
 
-    /// Other replicas read the history along with the agents, so this wakes them in the same way.
+    /// Publishes the agents' topic, because other replicas reload this history with the agents.
     pub async fn record_restrictions(&self, rows: &[Recorded]) -> Result<(), StoreError> {
         let mut write = Write { topics: vec![feed::AGENTS.to_owned()], ..Write::default() };
         for row in rows {

@@ -48,7 +48,7 @@ impl Store {
         Ok(Some(Session { email: row.get("email")?, proven_at }))
     }
 
-    /// A conflict means that it was already closed, so a link is spent only once.
+    /// A conflict means that it was already closed, so a sign-in link works only once.
     pub async fn close_session(&self, secret: &str) -> Result<Committed, StoreError> {
         let sql = Sql::new("DELETE FROM sessions WHERE digest = $1", params![sha256_hex(secret)]);
         self.write(Write { guard: Guard::Statement(sql), ..Write::default() }).await

@@ -31,7 +31,7 @@ const AUDIENCES: Table = Table {
 const OR_SINCE_EPOCH: &str =
     " OR audience IN (SELECT digest FROM stats_audiences WHERE epoch >= ?))";
 
-/// PostgreSQL indexes no row of over about 2,700 bytes.
+/// PostgreSQL refuses an index entry of more than about 2,700 bytes.
 const MAX_NAME_BYTES: usize = 256;
 
 /// The key of one row of the roll-ups.
@@ -53,16 +53,16 @@ pub struct StatsQuery<'a> {
     pub tenant: Option<&'a str>,
     /// The digests of the cohorts to count. `None` means all.
     pub cohorts: Option<Vec<String>>,
-    /// By epoch, the agents whose calls from before it are left out.
+    /// For each epoch, the agents whose calls before that epoch are not counted.
     pub hidden_agents: BTreeMap<i64, Vec<&'a str>>,
-    /// The tools and rules whose calls from before an epoch are left out of their own sums.
+    /// For each tool or rule, an epoch. Earlier calls are left out of the sums for that name.
     pub hidden_names: BTreeMap<(Facet, String), i64>,
-    /// Since 1970.
+    /// Counted in whole hours since 1970.
     pub hours: Range<i64>,
     /// The hour at which slot 0 starts, and the hours in each slot.
     pub origin: i64,
     pub step: i64,
-    /// For each of tools, rules and reviewers.
+    /// The limit applies separately to tools, rules and reviewers.
     pub max_names: usize,
 }
 
@@ -105,12 +105,13 @@ fn add_cohort(update: &mut Update, request: &Request, cohort: &Cohort, counts: C
         };
         update.audience_rows.push(params![&audience, viewers, rules, cohort.epoch]);
     }
-    // Made storable here, so that counters which differ are rows which differ.
+    // Normalise the text now. Otherwise two counters could name one row, which PostgreSQL refuses.
     let own = request.tenant().map(storable);
     for ((facet, name, fact), step) in counts {
         for tenant in [None].into_iter().chain(own.clone().map(Some)) {
             let name = shorten(&storable(&name), MAX_NAME_BYTES).into_owned();
-            let (agent, audience) = (request.agent.clone(), audience.clone());
+            let agent = request.agent.clone();
+            let audience = audience.clone();
             let hour = request.created_at.hour();
             update.steps.push((Counter { tenant, hour, agent, audience, facet, name, fact }, step));
         }
@@ -129,7 +130,8 @@ pub fn merge<'a>(updates: impl Iterator<Item = &'a Update>) -> Vec<(&'static Tab
     }
     let row = |(counter, step): (&Counter, i64)| {
         let Counter { tenant, hour, agent, audience, facet, name, fact } = counter;
-        let (by_tenant, tenant) = (i64::from(tenant.is_some()), tenant.as_deref().unwrap_or(""));
+        let by_tenant = i64::from(tenant.is_some());
+        let tenant = tenant.as_deref().unwrap_or("");
         params![
             by_tenant,
             tenant,
@@ -147,15 +149,16 @@ pub fn merge<'a>(updates: impl Iterator<Item = &'a Update>) -> Vec<(&'static Tab
 }
 
 impl Store {
-    /// The busiest names come first. It is one statement, so all sums are of one instant.
+    /// The busiest names come first. It is one statement, so all sums come from one snapshot.
     pub async fn stats(&self, query: &StatsQuery<'_>) -> Result<Vec<Sum>, StoreError> {
         let mut sql = Sql::new("WITH sums AS (SELECT", Vec::new());
         sql.bind(" CASE WHEN facet IN ('all', 'wait') THEN (hour - ?)", query.origin)
             .bind(" / ? ELSE 0 END AS slot,", query.step)
             .push(" facet, name, fact, CAST(SUM(amount) AS BIGINT) AS total FROM stats")
-            .push(match query.tenant.is_some() || query.bounds.tenants.is_some() {
-                true => " WHERE by_tenant = 1",
-                false => " WHERE by_tenant = 0 AND tenant = ''",
+            .push(if query.tenant.is_some() || query.bounds.tenants.is_some() {
+                " WHERE by_tenant = 1"
+            } else {
+                " WHERE by_tenant = 0 AND tenant = ''"
             })
             .bind(" AND hour >= ?", query.hours.start)
             .bind(" AND hour < ?", query.hours.end)
@@ -200,7 +203,7 @@ impl Store {
         sums.collect()
     }
 
-    /// Each with its digest.
+    /// Returns every cohort with its digest.
     pub async fn cohorts(&self) -> Result<Vec<(String, Cohort)>, StoreError> {
         let mut known = vec![(String::new(), Cohort::default())];
         for row in self.readers.rows(Sql::new("SELECT * FROM stats_audiences", Vec::new())).await? {

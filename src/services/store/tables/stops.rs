@@ -34,7 +34,8 @@ const FAMILY: &str = "WITH RECURSIVE family (name) AS (
         WHERE unindexed(agent) = $1 AND coalesce(tenant, '') = $2
     ) SELECT name FROM family WHERE name IS NOT NULL";
 
-/// Also marks a direct resume that may have arrived, since it can turn out not to have.
+/// Marks the open requests that a stop covers. That includes a direct resume whose result is
+/// unknown, because it may turn out not to have arrived.
 /// A `due_at` of 0 puts the request first in the sweep.
 const MARK: &str = "UPDATE requests SET stop_record = $4, due_at = due_at * 0
     WHERE unindexed(agent) = $2 AND coalesce(tenant, '') = $3 AND stop_record IS NULL
@@ -116,14 +117,15 @@ pub async fn add(transaction: &mut Transaction, request: &Request) -> Result<(),
     let rows: Vec<_> = rows.iter().map(Vec::as_slice).collect();
     transaction.insert(&TABLE, &rows).await?;
 
-    // An ended stop is kept a while longer, for a submission that has just been refused over it.
+    // Keep an expired stop for a while, since a submission that it just refused will read it.
     let long_over = stop.expires_at - STOP_LASTS * 2;
     let prune = Sql::new("DELETE FROM stops WHERE expires_at <= $1", params![long_over]);
     transaction.run(&prune).await.map(drop)
 }
 
 impl Store {
-    /// A stop leaves a received approval as it is, so the record alone does not show it.
+    /// Sets `is_run_stopped`. A stop does not change the record of an approval that the agent has
+    /// already received, so it has to be looked up.
     pub(super) async fn attach_stops(&self, requests: &mut [Request]) -> Result<(), StoreError> {
         let mut approved = Vec::new();
         for request in requests {

@@ -26,7 +26,7 @@ pub fn row(thread: &Thread) -> (&'static Table, Vec<Param>) {
 }
 
 impl Store {
-    /// The thread of the first key that has one.
+    /// Tries the keys in order, and returns the first thread that it finds.
     pub async fn thread(
         &self,
         destination: &Destination,
@@ -48,7 +48,7 @@ impl Store {
         Ok(None)
     }
 
-    /// The `thread` and `parent_run` that a run last submitted with.
+    /// Returns the `thread` and `parent_run` of the run's latest request.
     pub async fn run_context(
         &self,
         tenant: Option<&str>,
