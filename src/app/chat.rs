@@ -67,7 +67,7 @@ impl App {
         }
         // The request may have changed during the post. If it has not, this update does nothing.
         let jobs = vec![Job::new(request, Task::UpdateCard(to.clone()), at)];
-        let notice = Some((request.id.as_str(), notice));
+        let notice = Some((&request.id, notice));
         self.store.commit(Change { notice, threads, jobs, ..Change::default() }).await.map(drop)
     }
 

@@ -9,6 +9,7 @@ use crate::{
             audit::{AuditEntry, Detail, GrantFacts},
             call::Via,
             grant::Grant,
+            id::GrantId,
             person::Person,
             refusal::Refusal,
         },
@@ -60,7 +61,7 @@ impl App {
     /// Up to `window.limit` live grants that `is_shown` accepts.
     pub async fn grants(
         &self,
-        mut window: Window<String>,
+        mut window: Window<GrantId>,
         is_shown: impl Fn(&Grant) -> bool,
     ) -> Result<Vec<Grant>, StoreError> {
         let (wanted, mut shown) = (window.limit, Vec::new());
@@ -83,7 +84,7 @@ impl App {
     pub async fn revoke(
         &self,
         sees: impl Fn(&Grant) -> bool,
-        id: &str,
+        id: &GrantId,
         by: Revoker<'_>,
     ) -> Result<Grant, AppError> {
         let mut grant = self.store.grant(id, self.clock.now()).await?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::App;
 use crate::{
-    model::domain::request::Request,
+    model::domain::{id::RequestId, request::Request},
     services::{
         config::Config,
         store::{MailResult, OwedMail, StoreError},
@@ -24,7 +24,7 @@ impl App {
     pub async fn requests_to_mail(
         &self,
         config: &Config,
-        ids: &BTreeSet<&str>,
+        ids: &BTreeSet<&RequestId>,
     ) -> Result<Vec<Request>, StoreError> {
         let mut requests = self.store.requests_by_id(ids).await?;
         requests.retain(|request| self.clock.now() < request.expires_at);

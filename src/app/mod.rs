@@ -22,8 +22,9 @@ pub use self::{
 use crate::{
     model::{
         domain::{
+            id::{CallId, RequestId},
             refusal::Refusal,
-            request::{Request, is_request_id},
+            request::Request,
         },
         lifecycle::Draft,
     },
@@ -51,7 +52,7 @@ pub enum AppError {
     NoSuchGrant,
     /// The refusal, and the ids of the calls that are still pending.
     #[error("{0}")]
-    Refused(Refusal, Vec<String>),
+    Refused(Refusal, Vec<CallId>),
     #[error("This idempotency key was already used with a different body.")]
     KeyReused,
     #[error("The agent already has {0} requests pending, which is its limit.")]
@@ -76,7 +77,11 @@ impl App {
     }
 
     /// The request as it stands now. If its deadline has passed, that is committed first.
-    pub async fn request(&self, visibility: Visibility<'_>, id: &str) -> Result<Request, AppError> {
+    pub async fn request(
+        &self,
+        visibility: Visibility<'_>,
+        id: &RequestId,
+    ) -> Result<Request, AppError> {
         // Boxed, so that a caller who then waits does not hold the memory of an update.
         Ok(Box::pin(self.update(visibility, id, |_| Ok(()))).await?.0)
     }
@@ -84,7 +89,7 @@ impl App {
     async fn update<T>(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
     ) -> Result<(Request, T), AppError> {
         self.update_after(visibility, id, |draft| draft.catch_up(), step).await
@@ -94,7 +99,7 @@ impl App {
     async fn hand_over<T>(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
     ) -> Result<(Request, T), AppError> {
         let prepare = |draft: &mut Draft| draft.catch_up() || draft.withdraw_denied();
@@ -105,7 +110,7 @@ impl App {
     async fn update_after<T>(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
         prepare: fn(&mut Draft) -> bool,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
     ) -> Result<(Request, T), AppError> {
@@ -120,8 +125,8 @@ impl App {
         }
     }
 
-    async fn load(&self, visibility: Visibility<'_>, id: &str) -> Result<Request, AppError> {
-        let found = if is_request_id(id) { self.store.request(id).await? } else { None };
+    async fn load(&self, visibility: Visibility<'_>, id: &RequestId) -> Result<Request, AppError> {
+        let found = if id.is_well_formed() { self.store.request(id).await? } else { None };
         let mut request =
             found.filter(|request| visibility.covers(request)).ok_or(AppError::NotFound)?;
         self.config().prepare_request(&mut request);
@@ -132,7 +137,7 @@ impl App {
         let Some(change) = draft.change() else { return Ok(Committed::Yes) };
         let committed = self.store.commit(change).await?;
         if committed == Committed::Yes {
-            tracing::Span::current().record("request", &draft.request().id);
+            tracing::Span::current().record("request", draft.request().id.as_str());
         }
         Ok(committed)
     }

@@ -14,6 +14,7 @@ use crate::{
         domain::{
             audit::{AuditEntry, Detail},
             call::Via,
+            id::RequestId,
             time::Timestamp,
         },
         lifecycle::Draft,
@@ -104,7 +105,7 @@ impl App {
     }
 
     async fn close_restored_requests(&self, number: i64) -> anyhow::Result<usize> {
-        let mut after = String::new();
+        let mut after = RequestId::new("");
         let mut closed = 0;
         loop {
             let batch = self.store.batch_after(&after, BATCH, self.clock.now()).await?;
@@ -122,7 +123,7 @@ impl App {
     }
 
     /// Returns whether it was open. Unlike other updates, it does not apply the deadline first.
-    async fn close_request(&self, id: &str) -> anyhow::Result<bool> {
+    async fn close_request(&self, id: &RequestId) -> anyhow::Result<bool> {
         let config = self.config();
         let failed = || format!("cannot close {id} in the restored database");
         loop {

@@ -7,7 +7,7 @@ use futures_util::future::{join_all, try_join_all};
 use super::{App, AppError, Visibility};
 use crate::{
     model::{
-        domain::{checkpoint::Checkpoint, job::Job, notice::Destination},
+        domain::{checkpoint::Checkpoint, id::RequestId, job::Job, notice::Destination},
         lifecycle::Draft,
     },
     services::store::{Committed, StoreError},
@@ -76,7 +76,7 @@ impl App {
     }
 
     /// The email notice is computed from the mail rows, so it is stored before they are deleted.
-    async fn prune_mail_of(&self, id: &str) -> Result<(), AppError> {
+    async fn prune_mail_of(&self, id: &RequestId) -> Result<(), AppError> {
         if let Some(sum) = self.request(Visibility::All, id).await?.notice(&Destination::email()) {
             self.save_notice(id, sum.clone()).await?;
         }

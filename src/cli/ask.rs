@@ -64,7 +64,7 @@ impl Ask {
         if request.status == RequestStatus::Pending {
             eprintln!(
                 "Waiting for a decision on {}, until {}.",
-                excerpt(&request.id, 80),
+                excerpt(request.id.as_str(), 80),
                 request.expires_at.to_minute()
             );
             (request, was_interrupted) = tokio::select! {

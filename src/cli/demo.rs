@@ -133,7 +133,7 @@ async fn tour(
     say!("\n2. You are a manager. In real use this is a card in chat.")?;
     say!("   Answer below, or sign in to the console: {link}")?;
     ask_anywhere(agent, operator, &request).await?;
-    let current = async || operator.get::<Request>(&["requests", &request.id]).await;
+    let current = async || operator.get::<Request>(&["requests", request.id.as_str()]).await;
     if current().await?.status == RequestStatus::Pending {
         say!(
             "\nYou did not decide, so the refund is not approved. Answer a or r to see the rest."

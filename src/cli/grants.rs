@@ -56,7 +56,7 @@ fn row(grant: &Grant) -> [String; 7] {
         _ => "until revoked".to_owned(),
     };
     [
-        grant.id.clone(),
+        grant.id.to_string(),
         grant.agent.clone(),
         grant.requested_by.clone().unwrap_or_default(),
         grant.tool.clone(),

@@ -57,7 +57,7 @@ fn row(request: &Request) -> [String; 5] {
     let calls: Vec<String> =
         request.calls.iter().map(|call| format!("{}: {}", call.status, call.tool)).collect();
     [
-        request.id.clone(),
+        request.id.to_string(),
         request.created_at.to_minute(),
         request.agent.clone(),
         calls.join(", "),

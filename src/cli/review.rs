@@ -11,6 +11,7 @@ use crate::{
     model::{
         domain::{
             call::{CallStatus, Effect},
+            id::{CallId, RequestId},
             json::RawJson,
             layout::{argument_lines, change_lines, hidden_keys},
             request::RequestStatus,
@@ -54,7 +55,7 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
         for id in listed.calls.iter().map(|call| &call.id) {
             // Read the request again, because others may have decided, and a stop settles the later
             // calls.
-            let request: Request = client.get(&["requests", &listed.id]).await?;
+            let request: Request = client.get(&["requests", listed.id.as_str()]).await?;
             let call = request.calls.iter().find(|call| call.id == *id);
             let Some(call) = call.filter(|call| call.status == CallStatus::Pending) else {
                 continue;
@@ -89,16 +90,20 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
 
 async fn send(
     client: &AdminClient,
-    id: &str,
-    call_id: &str,
+    id: &RequestId,
+    call_id: &CallId,
     decisions: &Decisions,
 ) -> anyhow::Result<bool> {
-    match client.post::<Request>(&["requests", id, "decisions"], decisions).await {
-        Ok(request) => match request.calls.iter().find(|it| it.id == call_id).map(|it| it.status) {
-            Some(CallStatus::Pending) => say!("Your vote is counted. The call waits for more.")?,
-            Some(status) => say!("The call is {status}.")?,
-            None => say!("Your decision is recorded.")?,
-        },
+    match client.post::<Request>(&["requests", id.as_str(), "decisions"], decisions).await {
+        Ok(request) => {
+            match request.calls.iter().find(|it| it.id == *call_id).map(|it| it.status) {
+                Some(CallStatus::Pending) => {
+                    say!("Your vote is counted. The call waits for more.")?
+                }
+                Some(status) => say!("The call is {status}.")?,
+                None => say!("Your decision is recorded.")?,
+            }
+        }
         Err(ClientError::Refused(problem)) => {
             say!("Refused: {}", excerpt(&problem.detail, 1000))?;
             return Ok(false);
@@ -147,7 +152,7 @@ async fn details(
     reveal: bool,
 ) -> anyhow::Result<RawJson> {
     let query = DetailsQuery { call: call.id.clone(), reveal };
-    match client.post::<Details>(&["requests", &request.id, "details"], &query).await {
+    match client.post::<Details>(&["requests", request.id.as_str(), "details"], &query).await {
         Ok(details) => Ok(details.arguments),
         Err(ClientError::Refused(problem)) => {
             say!("A mask still covers part of the arguments: {}", excerpt(&problem.detail, 1000))?;

@@ -9,7 +9,11 @@ use url::Url;
 use super::{ClientError, send};
 use crate::{
     model::{
-        domain::{json::RawJson, request::RequestStatus},
+        domain::{
+            id::{CallId, RequestId},
+            json::RawJson,
+            request::RequestStatus,
+        },
         signing::webhook::{self, WebhookSecret},
         wire::{
             Request, Submission,
@@ -36,8 +40,8 @@ impl AgentClient {
     }
 
     /// The reply is held until the request is decided, for `wait_seconds` at most.
-    pub async fn get(&self, id: &str, wait_seconds: u64) -> Result<Request, ClientError> {
-        let call = self.signed(Method::GET, &["requests", id], &format!("get:{id}"), "");
+    pub async fn get(&self, id: &RequestId, wait_seconds: u64) -> Result<Request, ClientError> {
+        let call = self.signed(Method::GET, &["requests", id.as_str()], &format!("get:{id}"), "");
         send(call.query(&[("wait", wait_seconds)]), Duration::from_secs(wait_seconds) + TIMEOUT)
             .await
     }
@@ -59,19 +63,20 @@ impl AgentClient {
     }
 
     /// Succeeds for one attempt to run the call, and for no other.
-    pub async fn claim(&self, id: &str, call: &str) -> Result<Claimed, ClientError> {
-        let claim = Claim { call: call.to_owned(), claimant: uuid::Uuid::now_v7().to_string() };
+    pub async fn claim(&self, id: &RequestId, call: &CallId) -> Result<Claimed, ClientError> {
+        let claim = Claim { call: call.clone(), claimant: uuid::Uuid::now_v7().to_string() };
         let body = RawJson::of(&claim);
-        self.post(&["requests", id, "claim"], &format!("claim:{id}"), body.text()).await
+        self.post(&["requests", id.as_str(), "claim"], &format!("claim:{id}"), body.text()).await
     }
 
-    pub async fn report(&self, id: &str, outcome: &OutcomeReport) -> Result<(), ClientError> {
+    pub async fn report(&self, id: &RequestId, outcome: &OutcomeReport) -> Result<(), ClientError> {
         let body = RawJson::of(outcome);
-        self.post(&["requests", id, "outcome"], &format!("outcome:{id}"), body.text()).await
+        self.post(&["requests", id.as_str(), "outcome"], &format!("outcome:{id}"), body.text())
+            .await
     }
 
-    pub async fn cancel(&self, id: &str) -> Result<Request, ClientError> {
-        self.post(&["requests", id, "cancel"], &format!("cancel:{id}"), "").await
+    pub async fn cancel(&self, id: &RequestId) -> Result<Request, ClientError> {
+        self.post(&["requests", id.as_str(), "cancel"], &format!("cancel:{id}"), "").await
     }
 
     async fn post<T: DeserializeOwned>(

@@ -6,6 +6,7 @@ use super::{AgentClient, ClientError};
 use crate::model::{
     domain::{
         call::{CallStatus, OutcomeStatus, Via},
+        id::{CallId, RequestId},
         json::RawJson,
         text::excerpt,
     },
@@ -24,8 +25,8 @@ pub struct Caller {
 
 /// The right to run a call once.
 pub struct Approval {
-    request: String,
-    call: String,
+    request: RequestId,
+    call: CallId,
     pub is_by_policy: bool,
     /// The arguments to run with, if a reviewer changed them.
     pub edit: Option<RawJson>,
@@ -106,19 +107,22 @@ impl Caller {
     }
 
     /// Cancels the request, so that nobody is asked about a call that will never run.
-    pub async fn withdraw(&self, id: &str) {
+    pub async fn withdraw(&self, id: &RequestId) {
         let cause = match tokio::time::timeout(WITHDRAWAL_TIMEOUT, self.client.cancel(id)).await {
             Ok(Ok(_)) => return,
             Ok(Err(error)) => error.to_string(),
             Err(_) => "no answer before the timeout".to_owned(),
         };
-        warn(format_args!("{} was not withdrawn: {cause}", excerpt(id, 80)));
+        warn(format_args!("{} was not withdrawn: {cause}", excerpt(id.as_str(), 80)));
     }
 
     pub async fn report(&self, approval: &Approval, status: OutcomeStatus, detail: Option<String>) {
         let outcome = OutcomeReport { call: approval.call.clone(), status, detail };
         if let Err(error) = self.client.report(&approval.request, &outcome).await {
-            warn(format_args!("no outcome for {}: {error}", excerpt(&approval.request, 80)));
+            warn(format_args!(
+                "no outcome for {}: {error}",
+                excerpt(approval.request.as_str(), 80)
+            ));
         }
     }
 }

@@ -24,6 +24,7 @@ use crate::{
     model::{
         domain::{
             call::{Effect, OutcomeStatus},
+            id::RequestId,
             json::RawJson,
             request::RequestStatus,
         },
@@ -311,7 +312,7 @@ impl Gate {
         self.tasks.spawn(async move { caller.report(&approval, status, detail).await });
     }
 
-    fn withdraw(&self, request: String) {
+    fn withdraw(&self, request: RequestId) {
         let caller = self.caller.clone();
         self.tasks.spawn(async move { caller.withdraw(&request).await });
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::{
     model::domain::{
         audit::{AuditRow, Event, storable},
+        id::RequestId,
         json::Json,
         mask::MASK,
         part::Part,
@@ -30,7 +31,7 @@ pub(super) enum Access {
 
 /// The calls that a person may see in the requests that a batch of rows refers to.
 pub(super) struct Seen {
-    parts: HashMap<String, Part>,
+    parts: HashMap<RequestId, Part>,
     sees_tokens: bool,
 }
 
@@ -46,7 +47,9 @@ impl Seen {
         person: &Person,
         rows: &[AuditRow],
     ) -> Result<Self, StoreError> {
-        let ids = rows.iter().filter_map(|row| row.request.as_deref()).collect();
+        let ids: Vec<_> =
+            rows.iter().filter_map(|row| row.request.as_deref()).map(RequestId::new).collect();
+        let ids = ids.iter().collect();
         let parts = store.requests_by_id(&ids).await?.into_iter().filter_map(|mut request| {
             config.prepare_request(&mut request);
             Some((request.id.clone(), Part::whole(request).seen_by(person)?))
@@ -64,7 +67,7 @@ impl Seen {
             }
             return Access::Whole(row);
         };
-        match self.parts.get(id) {
+        match self.parts.get(&RequestId::new(id)) {
             Some(part) if part.is_whole() => Access::Whole(row),
             Some(part) if is_about_a_call_of(&row, part) => hide(row, hide_batch_keys),
             Some(_) | None => Access::None,
@@ -80,7 +83,7 @@ fn is_about_a_call_of(row: &AuditRow, part: &Part) -> bool {
     }
     // Escaping NUL can make two ids equal, so an id with an escaped NUL matches no call.
     row.call.as_ref().is_some_and(|id| {
-        !id.contains(&storable("\0")) && part.calls.iter().any(|call| call.id == *id)
+        !id.contains(&storable("\0")) && part.calls.iter().any(|call| call.id.as_str() == id)
     })
 }
 

@@ -19,9 +19,10 @@ use crate::{
     model::{
         domain::{
             grant::Grant,
+            id::{GrantId, RequestId},
             part::Part,
             refusal::Refusal,
-            request::{Relation, Request, is_request_id},
+            request::{Relation, Request},
             time::Timestamp,
         },
         wire::{
@@ -111,14 +112,14 @@ pub async fn grants<Shown>(
     paging: &Paging,
     show: fn(&Grant) -> Shown,
 ) -> Result<Page<Shown>, AppError> {
-    let cursor = |cursor: &str| cursor.starts_with("grant_").then(|| cursor.to_owned());
+    let cursor = |cursor: &str| cursor.starts_with("grant_").then(|| GrantId::new(cursor));
     let window = window(paging, Order::Descending, cursor)?;
     let grants = app.grants(window.clone(), |grant| {
         viewer.sees_grant(grant)
             && agent.as_ref().is_none_or(|agent| *agent == grant.agent)
             && (tenant.is_none() || *tenant == grant.tenant)
     });
-    let Page { items, next_cursor } = page(grants.await?, &window, |grant| grant.id.clone());
+    let Page { items, next_cursor } = page(grants.await?, &window, |grant| grant.id.to_string());
     Ok(Page { items: items.iter().map(show).collect(), next_cursor })
 }
 
@@ -156,8 +157,10 @@ fn typed_time(
     time.transpose().map_err(|fault| Refusal::Invalid(format!("{name}: {fault}")))
 }
 
-fn request_window(paging: &Paging) -> Result<Window<String>, Refusal> {
-    window(paging, Order::Descending, |cursor| is_request_id(cursor).then(|| cursor.to_owned()))
+fn request_window(paging: &Paging) -> Result<Window<RequestId>, Refusal> {
+    window(paging, Order::Descending, |cursor| {
+        Some(RequestId::new(cursor)).filter(RequestId::is_well_formed)
+    })
 }
 
 /// Asks for one item more than the page holds, to learn whether another page follows.
@@ -185,9 +188,9 @@ fn page<T, Key>(mut items: Vec<T>, window: &Window<Key>, cursor: impl Fn(&T) -> 
 /// Fills a page with what the reader may see, so that neither a short page nor its cursor tells
 /// of a hidden request.
 pub(super) struct Scan {
-    page: Window<String>,
+    page: Window<RequestId>,
     /// The next stretch to read, unless the last one has been read.
-    unread: Option<Window<String>>,
+    unread: Option<Window<RequestId>>,
     examined: usize,
     pub seen: Vec<Part>,
 }
@@ -198,7 +201,7 @@ impl Scan {
         Ok(Self { unread: Some(page.clone()), page, examined: 0, seen: Vec::new() })
     }
 
-    pub fn next_window(&self) -> Option<Window<String>> {
+    pub fn next_window(&self) -> Option<Window<RequestId>> {
         if self.seen.len() >= self.page.limit || self.examined >= MAX_EXAMINED {
             return None;
         }
@@ -214,10 +217,8 @@ impl Scan {
 
     pub fn into_page<Shown>(mut self, show: fn(&Part) -> Shown) -> Page<Shown> {
         self.seen.truncate(self.page.limit);
-        let Page { items, next_cursor } = page(self.seen, &self.page, |part| part.id.clone());
-        Page {
-            items: items.iter().map(show).collect(),
-            next_cursor: next_cursor.or(self.unread.and_then(|window| window.after)),
-        }
+        let Page { items, next_cursor } = page(self.seen, &self.page, |part| part.id.to_string());
+        let last_read = self.unread.and_then(|window| window.after).map(|id| id.to_string());
+        Page { items: items.iter().map(show).collect(), next_cursor: next_cursor.or(last_read) }
     }
 }

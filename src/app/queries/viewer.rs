@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use crate::{
     app::{App, AppError, Visibility},
-    model::domain::{grant::Grant, part::Part, person::Person, refusal::Refusal, request::Request},
+    model::domain::{
+        grant::Grant, id::RequestId, part::Part, person::Person, refusal::Refusal, request::Request,
+    },
     services::config::Config,
 };
 
@@ -38,14 +40,14 @@ impl Viewer<'_> {
             && self.person.as_ref().is_none_or(|person| grant.viewers.admit(person).is_ok())
     }
 
-    pub async fn request(&self, app: &App, id: &str) -> Result<Part, AppError> {
+    pub async fn request(&self, app: &App, id: &RequestId) -> Result<Part, AppError> {
         let request = app.request(self.visibility, id).await?;
         self.person.iter().try_for_each(|person| request.may_see_some_call(person))?;
         Ok(self.part(request).ok_or(Refusal::NotAViewer)?)
     }
 
     /// For an act that affects every call of the request.
-    pub async fn require_every_call(&self, app: &App, id: &str) -> Result<(), AppError> {
+    pub async fn require_every_call(&self, app: &App, id: &RequestId) -> Result<(), AppError> {
         let request = app.request(self.visibility, id).await?;
         Ok(self.person.iter().try_for_each(|person| request.may_see_every_call(person))?)
     }

@@ -5,7 +5,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use crate::{
     app::{App, AppError, Visibility},
     model::{
-        domain::request::Request,
+        domain::{id::RequestId, request::Request},
         lifecycle::{Canceller, Draft},
         wire::RequestFilter,
     },
@@ -18,7 +18,7 @@ impl App {
     pub async fn cancel(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
         by: Canceller<'_>,
     ) -> Result<Request, AppError> {
         Ok(self.update(visibility, id, |draft| Ok(draft.cancel(by))).await?.0)
@@ -31,13 +31,13 @@ impl App {
         sees: impl Fn(&Request) -> bool,
         filter: &RequestFilter,
         by: Canceller<'_>,
-    ) -> Result<Vec<String>, AppError> {
+    ) -> Result<Vec<RequestId>, AppError> {
         let ids = self.store.open_requests(&visibility.bounds(), filter).await?;
         self.cancel_each(visibility, sees, ids, by).await
     }
 
     /// Cancels the open requests of a run and of its sub-agents' runs.
-    pub async fn cancel_run(&self, agent: &str, run: &str) -> Result<Vec<String>, AppError> {
+    pub async fn cancel_run(&self, agent: &str, run: &str) -> Result<Vec<RequestId>, AppError> {
         let ids = self.store.open_requests_of_run(agent, run).await?;
         self.cancel_each(Visibility::Agent(agent), |_| true, ids, Canceller::Agent).await
     }
@@ -46,18 +46,18 @@ impl App {
         &self,
         visibility: Visibility<'_>,
         sees: impl Fn(&Request) -> bool,
-        ids: Vec<String>,
+        ids: Vec<RequestId>,
         by: Canceller<'_>,
-    ) -> Result<Vec<String>, AppError> {
+    ) -> Result<Vec<RequestId>, AppError> {
         let step = &|draft: &mut Draft| Ok(sees(draft.request()) && draft.cancel(by));
-        let cancel = |id: String| async move {
+        let cancel = |id: RequestId| async move {
             match self.update(visibility, &id, step).await {
                 Ok((_, cancelled)) => Ok(cancelled.then_some(id)),
                 Err(AppError::NotFound) => Ok(None),
                 Err(failure) => Err(failure),
             }
         };
-        let cancelled: Vec<Option<String>> =
+        let cancelled: Vec<Option<RequestId>> =
             stream::iter(ids).map(cancel).buffered(AT_ONCE).try_collect().await?;
         Ok(cancelled.into_iter().flatten().collect())
     }

@@ -3,7 +3,7 @@
 use crate::{
     app::{App, AppError, Visibility},
     model::{
-        domain::{call::Call, json::RawJson, refusal::Refusal, request::Request},
+        domain::{call::Call, id::RequestId, json::RawJson, refusal::Refusal, request::Request},
         signing::receipt::{LIFETIME_SECONDS, Receipt},
         wire::claim::{Claim, Claimed, OutcomeReport},
     },
@@ -15,7 +15,7 @@ impl App {
     pub async fn claim(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
         claim: &Claim,
     ) -> Result<Claimed, AppError> {
         // A stop does not change a received approval, so stops are looked up separately.
@@ -36,7 +36,7 @@ impl App {
     pub async fn report(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
         OutcomeReport { call, status, detail }: &OutcomeReport,
     ) -> Result<(), AppError> {
         self.update(visibility, id, |draft| draft.report(call, *status, detail.as_deref())).await?;

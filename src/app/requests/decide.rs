@@ -9,6 +9,7 @@ use crate::{
     app::{App, AppError, Visibility},
     model::{
         domain::{
+            id::RequestId,
             notice::Destination,
             part::Part,
             person::{Identity, Person},
@@ -33,7 +34,7 @@ pub struct Actor<'a> {
 impl App {
     pub async fn decide(
         &self,
-        id: &str,
+        id: &RequestId,
         actor: &Actor<'_>,
         ballot: &Ballot,
     ) -> Result<Request, AppError> {
@@ -43,7 +44,7 @@ impl App {
     /// Decides, and also returns the person, so that the reply can omit calls they may not see.
     pub async fn decide_as(
         &self,
-        id: &str,
+        id: &RequestId,
         actor: &Actor<'_>,
         ballot: &Ballot,
     ) -> Result<(Request, Person), AppError> {
@@ -61,7 +62,7 @@ impl App {
     /// Checks a ballot without casting it, so that nobody fills in a form in vain.
     pub async fn check_ballot(
         &self,
-        id: &str,
+        id: &RequestId,
         actor: &Actor<'_>,
         ballot: &Ballot,
     ) -> Result<Request, AppError> {
@@ -70,7 +71,7 @@ impl App {
     }
 
     /// The calls that the person may see, of those that are shown where they act.
-    pub async fn view(&self, id: &str, actor: &Actor<'_>) -> Result<Part, AppError> {
+    pub async fn view(&self, id: &RequestId, actor: &Actor<'_>) -> Result<Part, AppError> {
         let step = |draft: &mut Draft, Voters { person, .. }: &Voters| {
             draft.request().may_see_some_call(person)?;
             let mut part = Part::whole(draft.request().clone()).seen_by(person);
@@ -85,7 +86,7 @@ impl App {
     /// With `reveal`, even secrets are shown.
     pub async fn details(
         &self,
-        id: &str,
+        id: &RequestId,
         actor: &Actor<'_>,
         call: &CallRef,
         reveal: bool,
@@ -116,7 +117,12 @@ impl App {
     }
 
     /// Sends the callback again, for someone who could have decided each of the calls.
-    pub async fn retry_as(&self, id: &str, actor: &Actor<'_>, force: bool) -> Result<(), AppError> {
+    pub async fn retry_as(
+        &self,
+        id: &RequestId,
+        actor: &Actor<'_>,
+        force: bool,
+    ) -> Result<(), AppError> {
         let step = |draft: &mut Draft, Voters { person, .. }: &Voters| {
             draft.may_retry(person)?;
             Ok(draft.retry_callback(force)?)
@@ -127,7 +133,7 @@ impl App {
     /// Runs `step` with current roles, policy and deadline, and audits a refusal.
     async fn as_person<T>(
         &self,
-        id: &str,
+        id: &RequestId,
         actor: &Actor<'_>,
         attempt: &'static str,
         step: impl Fn(&mut Draft, &Voters) -> Result<T, BallotError>,

@@ -8,6 +8,7 @@ use crate::{
         domain::{
             change::Change,
             delivery::{DeliveryStatus, request_of},
+            id::RequestId,
             json::RawJson,
             notice::Notice,
             request::{Context, Request},
@@ -22,13 +23,13 @@ use crate::{
 };
 
 impl App {
-    pub async fn save_notice(&self, id: &str, notice: Notice) -> Result<(), StoreError> {
+    pub async fn save_notice(&self, id: &RequestId, notice: Notice) -> Result<(), StoreError> {
         let change = Change { notice: Some((id, notice)), ..Change::default() };
         self.store.commit(change).await.map(drop)
     }
 
     /// The request to call back with. It holds no approval that has lapsed.
-    pub async fn request_to_deliver(&self, id: &str) -> Result<Request, AppError> {
+    pub async fn request_to_deliver(&self, id: &RequestId) -> Result<Request, AppError> {
         Ok(self.hand_over(Visibility::All, id, |_| Ok(())).await?.0)
     }
 

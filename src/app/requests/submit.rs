@@ -5,6 +5,7 @@ use crate::{
     model::{
         domain::{
             audit::sha256_hex,
+            id::RequestId,
             refusal::Refusal,
             request::{AgentTerms, Request},
         },
@@ -89,7 +90,7 @@ impl App {
         }
         let pending_limit = config.limits.pending_per_agent.get();
         let opening = Opening {
-            id: format!("req_{}", uuid::Uuid::now_v7().simple()),
+            id: RequestId::new(format!("req_{}", uuid::Uuid::now_v7().simple())),
             salt: crate::services::random::hex::<16>(),
             agent: &agent.name,
             agent_terms: agent_terms(agent),

@@ -6,7 +6,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::{App, AppError, Visibility},
-    model::{domain::request::Request, lifecycle::Draft},
+    model::{
+        domain::{id::RequestId, request::Request},
+        lifecycle::Draft,
+    },
 };
 
 impl App {
@@ -14,7 +17,7 @@ impl App {
     pub(super) async fn read_as_agent(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
     ) -> Result<Request, AppError> {
         let step = |draft: &mut Draft| {
             draft.mark_read();
@@ -27,7 +30,7 @@ impl App {
     pub async fn wait(
         &self,
         visibility: Visibility<'_>,
-        id: &str,
+        id: &RequestId,
         max_wait: Duration,
         stopping: &CancellationToken,
     ) -> Result<Request, AppError> {

@@ -15,6 +15,7 @@ use crate::{
     },
     model::domain::{
         call::{CallStatus, Judgement, Verdict},
+        id::{CallId, RequestId},
         json::RawJson,
         request::Request,
         text::{excerpt, visible},
@@ -50,8 +51,8 @@ struct Report {
 
 #[derive(Serialize)]
 struct Change {
-    request: String,
-    call: String,
+    request: RequestId,
+    call: CallId,
     created_at: Timestamp,
     agent: String,
     tool: String,

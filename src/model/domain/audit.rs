@@ -124,8 +124,8 @@ impl AuditEntry {
     pub fn about(mut self, request: &Request, call: Option<&Call>) -> Self {
         self.row.agent = Some(request.agent.clone());
         self.row.tenant.clone_from(&request.context.tenant);
-        self.row.request = Some(request.id.clone());
-        self.row.call = call.map(|call| storable(&call.id));
+        self.row.request = Some(request.id.to_string());
+        self.row.call = call.map(|call| storable(call.id.as_str()));
         self.row.tool = call.map(|call| storable(&call.tool));
         self
     }
@@ -133,7 +133,7 @@ impl AuditEntry {
     pub fn about_grant(mut self, grant: &Grant) -> Self {
         self.row.agent = Some(grant.agent.clone());
         self.row.tenant.clone_from(&grant.tenant);
-        self.row.request = Some(grant.request.clone());
+        self.row.request = Some(grant.request.to_string());
         self.row.tool = Some(storable(&grant.tool));
         self
     }

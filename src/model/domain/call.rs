@@ -10,6 +10,7 @@ pub use self::state::{CallState, Resolution, Settlement};
 use super::{
     audience::Audience,
     grant::Offer,
+    id::CallId,
     mask::{MaskedJson, MaskedText},
     named::named_enum,
     notice::Destination,
@@ -68,7 +69,7 @@ named_enum! {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
-    pub id: String,
+    pub id: CallId,
     pub tool: String,
     pub hints: Hints,
     pub reason: Option<MaskedText>,

@@ -3,6 +3,7 @@
 use super::{
     audit::AuditEntry,
     grant::Grant,
+    id::{GrantId, RequestId},
     job::Job,
     notice::{Destination, Message, Notice},
     request::Request,
@@ -16,11 +17,11 @@ pub struct Change<'a> {
     pub audit: Vec<AuditEntry>,
     pub jobs: Vec<Job>,
     /// A notice to store, with the id of its request.
-    pub notice: Option<(&'a str, Notice)>,
+    pub notice: Option<(&'a RequestId, Notice)>,
     pub threads: Vec<Thread>,
     pub grants: Vec<Grant>,
     /// The ids of grants that must not have been revoked meanwhile.
-    pub relies_on: Vec<String>,
+    pub relies_on: Vec<GrantId>,
     /// The amounts to add to the stats.
     pub stats: Tally,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{call::Via, named::named_enum, request::Request, time::Timestamp};
+use super::{call::Via, id::RequestId, named::named_enum, request::Request, time::Timestamp};
 
 named_enum! {
     #[derive(Default)]
@@ -60,14 +60,14 @@ impl Delivery {
 impl Request {
     /// The callback's `webhook-id`.
     pub fn delivery_id(&self) -> String {
-        format!("{}_{}", self.id.replacen("req_", "dlv_", 1), self.delivery.sequence)
+        format!("{}_{}", self.id.as_str().replacen("req_", "dlv_", 1), self.delivery.sequence)
     }
 }
 
 /// Returns the id of the request that a delivery id belongs to. A request id is returned as is.
-pub fn request_of(delivery_id: &str) -> String {
+pub fn request_of(delivery_id: &str) -> RequestId {
     match delivery_id.strip_prefix("dlv_").and_then(|rest| rest.split_once('_')) {
-        Some((digits, _)) => format!("req_{digits}"),
-        None => delivery_id.to_owned(),
+        Some((digits, _)) => RequestId::new(format!("req_{digits}")),
+        None => RequestId::new(delivery_id),
     }
 }

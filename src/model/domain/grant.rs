@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Effect},
+    id::{GrantId, RequestId},
     mask::MaskedJson,
     named::named_enum,
     person::{Person, Tier, Viewers},
@@ -32,8 +33,7 @@ pub struct Offer(pub Term, pub GrantScope);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Grant {
-    /// `grant_`, the digits of its request's id, and the position of its call.
-    pub id: String,
+    pub id: GrantId,
     /// The digest of the fields that a later call must match.
     pub key: String,
     pub term: Term,
@@ -60,8 +60,8 @@ pub struct Grant {
     /// The version of masking that its text has been through.
     #[serde(default)]
     pub masking: u32,
-    /// The id of the request on which the grant was given.
-    pub request: String,
+    /// The request on which the grant was given.
+    pub request: RequestId,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
 }

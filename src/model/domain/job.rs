@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     checkpoint::Checkpoint,
+    id::RequestId,
     notice::{Destination, Message, Platform},
     request::Request,
     time::Timestamp,
@@ -87,7 +88,7 @@ pub struct Job {
     /// Queueing an id that is already queued reruns that job, so two copies never run at once.
     pub id: String,
     /// The request's id, or empty if the job is not about a request.
-    pub request: String,
+    pub request: RequestId,
     pub task: Task,
     /// Jobs with the same lane run one at a time across all replicas, and can be rate-limited.
     pub lane: String,
@@ -101,7 +102,7 @@ impl Job {
     pub fn of_checkpoint(checkpoint: &Checkpoint, to: &Destination) -> Self {
         Self {
             id: format!("checkpoint:{}:{to}", checkpoint.day()),
-            request: String::new(),
+            request: RequestId::new(""),
             task: Task::PostCheckpoint(to.clone(), checkpoint.clone()),
             lane: posting_lane(to),
             party: CHAT.to_owned(),
@@ -155,7 +156,7 @@ impl Job {
     pub fn callback(request: &str) -> Self {
         Self {
             id: request.to_owned(),
-            request: request.to_owned(),
+            request: RequestId::new(request),
             task: Task::Deliver,
             lane: format!("deliver:{request}"),
             party: "agent:billing".to_owned(),

@@ -8,6 +8,7 @@ pub mod checkpoint;
 pub mod delivery;
 pub mod edit;
 pub mod grant;
+pub mod id;
 pub mod job;
 pub mod json;
 pub mod layout;

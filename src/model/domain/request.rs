@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{
     call::{Call, CallStatus},
     delivery::{Delivery, DeliveryStatus},
+    id::{CallId, RequestId},
     json::RawJson,
     mask::{MaskedText, Masker},
     named::named_enum,
@@ -29,7 +30,7 @@ named_enum! { RequestStatus { Pending = "pending", Decided = "decided" } }
 #[serde(remote = "Self")]
 pub struct Request {
     /// `req_` and 32 hex digits, in order of creation.
-    pub id: String,
+    pub id: RequestId,
     /// Increases with each commit, so that a commit based on a stale read is refused.
     pub version: i64,
     pub agent: String,
@@ -272,8 +273,8 @@ impl Request {
         (0..self.calls.len()).filter(|&position| self.calls[position].is_pending()).collect()
     }
 
-    pub fn position_of(&self, call_id: &str) -> Option<usize> {
-        self.calls.iter().position(|call| call.id == call_id)
+    pub fn position_of(&self, call_id: &CallId) -> Option<usize> {
+        self.calls.iter().position(|call| call.id == *call_id)
     }
 
     /// Returns a pending call's requirement, including the escalations applied so far.
@@ -299,12 +300,6 @@ impl Request {
     pub fn notice(&self, destination: &Destination) -> Option<&Notice> {
         self.notices.iter().find(|notice| notice.destination == *destination)
     }
-}
-
-/// Ids come from URLs and buttons. Checking their shape keeps other text out of queries and logs.
-pub fn is_request_id(text: &str) -> bool {
-    text.strip_prefix("req_")
-        .is_some_and(|digits| digits.len() == 32 && digits.bytes().all(|b| b.is_ascii_hexdigit()))
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     audit::sha256_hex,
     call::{Call, Withdrawal},
+    id::RequestId,
     json::RawJson,
     mask::MaskedText,
     named::named_enum,
@@ -28,7 +29,7 @@ named_enum! {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stop {
     /// The request on which it was given.
-    pub request: String,
+    pub request: RequestId,
     pub by: String,
     pub comment: Option<MaskedText>,
     /// That request has a limited audience, so other requests show the comment only to the agent.

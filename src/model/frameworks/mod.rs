@@ -142,7 +142,7 @@ impl<'a> Decided<'a> {
                 | CallStatus::Withdrawn => CallDecision::Reject(request.message_for_agent(call)?),
             };
             let by = Some(call.state.settlement()?.by.join(", ")).filter(|by| !by.is_empty());
-            Some(Answer { id: &call.id, tool: &call.tool, decision, by })
+            Some(Answer { id: call.id.as_str(), tool: &call.tool, decision, by })
         });
         let decided = Self {
             answers: answers.collect::<Option<_>>()?,

@@ -30,7 +30,7 @@ impl Draft<'_> {
             Via::Policy | Via::Expiry | Via::Agent | Via::Admin | Via::Restore | Via::Stop => &[],
         };
         let stopped_on = match &self.request.stopped_by {
-            Some(stop) if settlement.via == Via::Stop => Some(stop.request.as_str()),
+            Some(stop) if settlement.via == Via::Stop => Some(&stop.request),
             _ => None,
         };
         let settled = Settled {

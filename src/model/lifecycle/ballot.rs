@@ -2,6 +2,7 @@
 
 use crate::model::domain::{
     grant::{GrantScope, Term},
+    id::CallId,
     json::Json,
     person::Person,
     refusal::Refusal,
@@ -36,7 +37,7 @@ pub struct Rest {
 
 #[derive(Debug, Clone)]
 pub enum CallRef {
-    Id(String),
+    Id(CallId),
     Position(usize),
 }
 

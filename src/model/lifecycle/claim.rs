@@ -4,6 +4,7 @@ use super::{Draft, RawCalls};
 use crate::model::domain::{
     audit::{Detail, sha256_hex},
     call::{CallState, CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
+    id::CallId,
     job::Remark,
     refusal::Refusal,
     stop::Stop,
@@ -18,7 +19,7 @@ impl Draft<'_> {
     /// check again, because each success issues a new receipt.
     pub fn claim(
         &mut self,
-        call_id: &str,
+        call_id: &CallId,
         claimant: &str,
         stop: Option<&Stop>,
     ) -> Result<usize, Refusal> {
@@ -80,7 +81,7 @@ impl Draft<'_> {
     /// current policy can refuse the report.
     pub fn report(
         &mut self,
-        call_id: &str,
+        call_id: &CallId,
         status: OutcomeStatus,
         detail: Option<&str>,
     ) -> Result<(), Refusal> {
@@ -123,9 +124,9 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn approved(&self, call_id: &str) -> Result<usize, Refusal> {
+    fn approved(&self, call_id: &CallId) -> Result<usize, Refusal> {
         let position = (self.request.position_of(call_id))
-            .ok_or_else(|| Refusal::UnknownCall(excerpt(call_id, 80)))?;
+            .ok_or_else(|| Refusal::UnknownCall(excerpt(call_id.as_str(), 80)))?;
         let call = &self.request.calls[position];
         if call.status() == CallStatus::Approved {
             return Ok(position);

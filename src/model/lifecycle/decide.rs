@@ -134,7 +134,7 @@ impl Draft<'_> {
     /// Finds a call for a person who may see it.
     pub fn locate(&self, call: &CallRef, person: &Person) -> Result<usize, BallotError> {
         let found = match call {
-            CallRef::Id(id) => self.request.position_of(id).ok_or_else(|| excerpt(id, 80)),
+            CallRef::Id(id) => self.request.position_of(id).ok_or_else(|| excerpt(id.as_str(), 80)),
             CallRef::Position(at) if *at < self.request.calls.len() => Ok(*at),
             CallRef::Position(at) => Err(at.to_string()),
         };

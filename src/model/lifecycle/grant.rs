@@ -5,6 +5,7 @@ use crate::model::domain::{
     audit::{Detail, GrantFacts, sha256_hex},
     call::{Resolution, Via, Vote},
     grant::{Grant, GrantScope, Offer, Term},
+    id::GrantId,
     json::{Json, RawJson},
     person::Person,
     refusal::Refusal,
@@ -64,7 +65,7 @@ impl Draft<'_> {
         let mut other_rules = call.matched_rules();
         other_rules.retain(|name| !call.judgement.rules.contains(name));
         let grant = Grant {
-            id: format!("{}_{position}", request.id.replacen("req_", "grant_", 1)),
+            id: GrantId::of(&request.id, position),
             key: self.grant_key(position, offer, &self.raw_calls()?.calls[position].arguments),
             term,
             agent: request.agent.clone(),

@@ -10,6 +10,7 @@ use crate::model::{
     domain::{
         audit::sha256_hex,
         call::Hints,
+        id::CallId,
         json::{Json, RawJson},
         mask::Masker,
         person::email,
@@ -41,7 +42,7 @@ pub struct Intake {
 }
 
 pub(super) struct IntakeCall {
-    pub id: String,
+    pub id: CallId,
     pub tool: String,
     pub hints: Hints,
     pub is_editable: bool,
@@ -80,7 +81,7 @@ impl Intake {
             if !ids.insert(call.id.clone()) {
                 return Err(format!(
                     "calls[{position}].id: \"{}\" is used twice",
-                    excerpt(&call.id, 80)
+                    excerpt(call.id.as_str(), 80)
                 ));
             }
             Ok((call, parsed))
@@ -116,7 +117,7 @@ impl Intake {
         Some(sha256_hex(RawJson::of(&(tenant, &self.context.thread, calls)).text()))
     }
 
-    pub fn first_call_id(&self) -> &str {
+    pub fn first_call_id(&self) -> &CallId {
         &self.calls[0].id
     }
 }
@@ -146,7 +147,7 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, Parse
     let hints = Hints { effect: call.effect, risk: call.risk };
     let is_editable = call.editable.unwrap_or(true);
     Ok((
-        IntakeCall { id, tool: call.tool, hints, is_editable, raw },
+        IntakeCall { id: CallId::new(id), tool: call.tool, hints, is_editable, raw },
         ParsedCall { arguments, annotations, replaced: Vec::new() },
     ))
 }

@@ -49,6 +49,7 @@ use super::{
     },
     policy::{Policy, Subject},
 };
+use crate::model::domain::id::GrantId;
 
 /// A request being changed at one instant, under one policy. Dropping it changes nothing.
 #[derive(Clone)]
@@ -63,7 +64,7 @@ pub struct Draft<'a> {
     jobs: Vec<Job>,
     grants: Vec<Grant>,
     /// The ids of the grants that approved a call in this draft.
-    relies_on: Vec<String>,
+    relies_on: Vec<GrantId>,
     /// What the request has contributed to the stats so far.
     counted: Tally,
     changed: bool,

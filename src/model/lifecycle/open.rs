@@ -9,6 +9,7 @@ use crate::model::{
         call::{Call, CallState, EarlierRejection, Editing, Resolution, Verdict, Via},
         change::Precondition,
         delivery::Delivery,
+        id::RequestId,
         json::RawJson,
         mask::{MASK, MASKING_VERSION},
         raw::Raw,
@@ -20,7 +21,7 @@ use crate::model::{
 
 /// What a new request needs beyond the submission.
 pub struct Opening<'a> {
-    pub id: String,
+    pub id: RequestId,
     pub salt: String,
     pub agent: &'a str,
     pub agent_terms: AgentTerms,

@@ -7,7 +7,13 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::key::SigningKey;
-use crate::model::domain::{call::Via, json::RawJson, text::excerpt, time::Timestamp};
+use crate::model::domain::{
+    call::Via,
+    id::{CallId, RequestId},
+    json::RawJson,
+    text::excerpt,
+    time::Timestamp,
+};
 
 pub const LIFETIME_SECONDS: i64 = 300;
 
@@ -38,8 +44,8 @@ pub struct Receipt {
     pub exp: i64,
     pub agent: String,
     pub tenant: Option<String>,
-    pub request: String,
-    pub call: String,
+    pub request: RequestId,
+    pub call: CallId,
     pub tool: String,
     /// The arguments are JSON in a string, since JWT libraries round long numbers.
     pub arguments: String,

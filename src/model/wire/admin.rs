@@ -9,6 +9,7 @@ use crate::model::domain::{
     audit::{AuditRow, Event, Flaw},
     delivery::DeliveryStatus,
     grant::Term,
+    id::{CallId, RequestId},
     json::RawJson,
     named::named_enum,
     request::{Request, RequestStatus},
@@ -25,7 +26,8 @@ named_enum! { Order { Ascending = "asc", Descending = "desc" } }
 pub struct Decisions {
     /// By call id.
     #[serde(default, deserialize_with = "each_call_once")]
-    pub decisions: BTreeMap<String, Decision>,
+    #[schema(value_type = BTreeMap<String, Decision>)]
+    pub decisions: BTreeMap<CallId, Decision>,
     /// For every pending call that `decisions` does not name.
     pub rest: Option<Rest>,
     /// Ends the run: rejects the calls still pending and withdraws the approved ones.
@@ -57,11 +59,11 @@ pub struct Rest {
 /// Refuses a call id that appears twice. A plain map would keep only the last decision.
 fn each_call_once<'de, D: Deserializer<'de>>(
     from: D,
-) -> Result<BTreeMap<String, Decision>, D::Error> {
+) -> Result<BTreeMap<CallId, Decision>, D::Error> {
     struct Entries;
 
     impl<'de> de::Visitor<'de> for Entries {
-        type Value = BTreeMap<String, Decision>;
+        type Value = BTreeMap<CallId, Decision>;
 
         fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
             f.write_str("an object of decisions by call id")
@@ -85,7 +87,8 @@ fn each_call_once<'de, D: Deserializer<'de>>(
 #[serde(deny_unknown_fields)]
 pub struct DetailsQuery {
     /// The call's id.
-    pub call: String,
+    #[schema(value_type = String)]
+    pub call: CallId,
     /// Also show secrets. Only for a person who may approve the call.
     #[serde(default)]
     pub reveal: bool,
@@ -179,7 +182,8 @@ pub struct Paging {
 pub struct Delivery {
     /// The callback's `webhook-id`.
     pub id: String,
-    pub request: String,
+    #[schema(value_type = String)]
+    pub request: RequestId,
     pub agent: String,
     pub tenant: Option<String>,
     pub status: DeliveryStatus,

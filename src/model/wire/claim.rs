@@ -3,14 +3,15 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::domain::{call::OutcomeStatus, json::RawJson};
+use crate::model::domain::{call::OutcomeStatus, id::CallId, json::RawJson};
 
 /// Asks for the one right to run an approved call.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
     /// The call's id.
-    pub call: String,
+    #[schema(value_type = String)]
+    pub call: CallId,
     /// Random for each attempt to run the call, and the same when only the claim is repeated.
     #[schema(min_length = 1, max_length = 256)]
     pub claimant: String,
@@ -31,7 +32,8 @@ pub struct Claimed {
 #[schema(as = Outcome)]
 pub struct OutcomeReport {
     /// The call's id.
-    pub call: String,
+    #[schema(value_type = String)]
+    pub call: CallId,
     pub status: OutcomeStatus,
     /// Masked, then audited and shown in the thread.
     #[schema(max_length = 2000)]

@@ -5,13 +5,15 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::model::domain::{
     grant::{self, GrantScope, Term},
+    id::{GrantId, RequestId},
     json::RawJson,
     time::Timestamp,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Grant {
-    pub id: String,
+    #[schema(value_type = String)]
+    pub id: GrantId,
     /// `session`, a duration such as `1h`, or `always`.
     #[schema(value_type = String)]
     pub term: Term,
@@ -27,7 +29,8 @@ pub struct Grant {
     pub arguments: Option<RawJson>,
     pub by: String,
     /// Where it was given.
-    pub request: String,
+    #[schema(value_type = String)]
+    pub request: RequestId,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
 }

@@ -11,6 +11,8 @@ mod submission;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::model::domain::id::{CallId, RequestId};
+
 pub use self::{admin::*, grant::*, request::*, submission::*};
 
 /// An error, sent as `application/problem+json`.
@@ -24,7 +26,8 @@ pub struct Problem {
     pub detail: String,
     /// The ids of the calls still open, when a decision was refused with 409.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub pending: Option<Vec<String>>,
+    #[schema(value_type = Option<Vec<String>>)]
+    pub pending: Option<Vec<CallId>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -37,5 +40,6 @@ pub struct Page<T> {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Cancelled {
     /// Request ids.
-    pub cancelled: Vec<String>,
+    #[schema(value_type = Vec<String>)]
+    pub cancelled: Vec<RequestId>,
 }

@@ -8,6 +8,7 @@ use crate::model::{
         call::{self, CallStatus, Effect, Risk, Via},
         delivery::DeliveryStatus,
         grant::{GrantScope, Term},
+        id::{CallId, RequestId},
         json::RawJson,
         notice::NoticeStatus,
         part::Part,
@@ -19,7 +20,8 @@ use crate::model::{
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Request {
-    pub id: String,
+    #[schema(value_type = String)]
+    pub id: RequestId,
     pub agent: String,
     pub status: RequestStatus,
     pub created_at: Timestamp,
@@ -57,7 +59,8 @@ pub struct Request {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Call {
-    pub id: String,
+    #[schema(value_type = String)]
+    pub id: CallId,
     pub tool: String,
     pub arguments: RawJson,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,7 +9,7 @@ use secrecy::ExposeSecret;
 use url::{Position, Url};
 
 use super::{place::Place, secret::Secret};
-use crate::model::domain::request::Context;
+use crate::model::domain::{id::CallId, request::Context};
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{(\w+)\}").expect("a valid pattern"));
@@ -58,7 +58,8 @@ impl Resume {
     }
 
     /// The error names the placeholder that the request cannot fill.
-    pub fn fill(&self, context: &Context, first_call: &str) -> Result<(Url, HeaderMap), String> {
+    pub fn fill(&self, context: &Context, first_call: &CallId) -> Result<(Url, HeaderMap), String> {
+        let first_call = first_call.as_str();
         let url = parse_url(&fill(&self.url, context, first_call, IN_URL)?)?;
         let mut headers = HeaderMap::new();
         for (name, header) in &self.headers {
@@ -170,7 +171,7 @@ mod tests {
             headers: Vec::new(),
             timeout: Duration::ZERO,
         };
-        resume.fill(&context, "0").map(|(url, _)| url.into())
+        resume.fill(&context, &CallId::new("0")).map(|(url, _)| url.into())
     }
 
     #[test]

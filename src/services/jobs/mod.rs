@@ -104,7 +104,7 @@ impl Runner {
             return;
         }
         let QueuedJob { job, attempts, .. } = &lease.queued;
-        let span = tracing::error_span!("job", request = job.request);
+        let span = tracing::error_span!("job", request = job.request.as_str());
         let handling = (self.handler)(lease.queued.clone()).instrument(span);
         let handled = tokio::select! {
             handled = AssertUnwindSafe(handling).catch_unwind() => handled,

@@ -11,6 +11,8 @@ use std::{
 use sqlx::{PgPool, postgres::PgListener};
 use tokio::sync::{Notify, futures::Notified};
 
+use crate::model::domain::id::RequestId;
+
 pub(super) const CHANNEL: &str = "sayso";
 
 /// The topics for "there are new jobs" and "a registered agent has changed". Every other topic is
@@ -32,7 +34,11 @@ pub struct Watch<'a> {
 }
 
 impl Feed {
-    pub fn watch<'a>(&'a self, topic: &'a str) -> Watch<'a> {
+    pub fn watch<'a>(&'a self, request: &'a RequestId) -> Watch<'a> {
+        self.watch_topic(request.as_str())
+    }
+
+    pub(super) fn watch_topic<'a>(&'a self, topic: &'a str) -> Watch<'a> {
         let notify = Some(self.waiters().entry(topic.to_owned()).or_default().clone());
         Watch { feed: self, topic, notify }
     }

@@ -9,13 +9,13 @@ use super::{
     db::sql::{Param, Sql, Table},
     tables::{stats, stops::NotStopped},
 };
-use crate::model::domain::{audit::AuditEntry, job::Job, request::Request};
+use crate::model::domain::{audit::AuditEntry, id::GrantId, job::Job, request::Request};
 
 #[derive(Default)]
 pub struct Write {
     pub guard: Guard,
     /// The ids of grants. The write conflicts if any of them has been revoked.
-    pub relies_on: Vec<String>,
+    pub relies_on: Vec<GrantId>,
     /// The write also conflicts if a stop covers this new request.
     pub not_stopped: Option<NotStopped>,
     /// A request that stops its run. The writer stores that stop.

@@ -6,7 +6,9 @@ use super::bearer::Decider;
 use crate::{
     app::AppError,
     model::{
-        domain::{grant::Term, json::RawJson, part::Part, refusal::Refusal, text::excerpt},
+        domain::{
+            grant::Term, id::RequestId, json::RawJson, part::Part, refusal::Refusal, text::excerpt,
+        },
         lifecycle::{Ballot, CallRef, Choice, DecisionKind, Rest, SeenOn},
         wire::{self, Action, Decision, Decisions, Details, DetailsQuery},
     },
@@ -21,7 +23,7 @@ use crate::{
     responses((status = 200, description = "The call's arguments", body = Details)))]
 pub async fn show_details(
     decider: Decider,
-    Segments(id): Segments<String>,
+    Segments(id): Segments<RequestId>,
     body: Body,
 ) -> Result<Json<Details>, Problem> {
     let DetailsQuery { call, reveal } = decider.json(body).await?;
@@ -39,7 +41,7 @@ pub async fn show_details(
     responses((status = 200, description = "The request", body = wire::Request)))]
 pub async fn decide(
     decider: Decider,
-    Segments(id): Segments<String>,
+    Segments(id): Segments<RequestId>,
     body: Body,
 ) -> Result<Json<wire::Request>, Problem> {
     let ballot = ballot(decider.json(body).await?)?;
@@ -55,7 +57,7 @@ fn ballot(Decisions { decisions, rest, stop }: Decisions) -> Result<Ballot, Prob
     let choices = decisions.into_iter().map(|(id, decision)| {
         let Decision { action, revision, comment, arguments, grant } = decision;
         let kind = kind(action, arguments, grant).map_err(|fault| {
-            Problem::invalid(format!("decisions.{}: {fault}", excerpt(&id, 80)))
+            Problem::invalid(format!("decisions.{}: {fault}", excerpt(id.as_str(), 80)))
         })?;
         Ok(Choice { call: CallRef::Id(id), revision: revision.or(Some(1)), kind, comment })
     });

@@ -5,7 +5,10 @@ use axum::Json;
 use super::bearer::{Manager, Reader};
 use crate::{
     app::{Revoker, queries},
-    model::wire::{Grant, GrantFilter, Page, Paging},
+    model::{
+        domain::id::GrantId,
+        wire::{Grant, GrantFilter, Page, Paging},
+    },
     surfaces::http::{Listing, Problem, Segments},
 };
 
@@ -26,7 +29,7 @@ pub async fn list_grants(
     responses((status = 200, description = "The grant as it was", body = Grant)))]
 pub async fn revoke_grant(
     manager: Manager,
-    Segments(id): Segments<String>,
+    Segments(id): Segments<GrantId>,
 ) -> Result<Json<Grant>, Problem> {
     let viewer = manager.viewer().await?;
     let is_seen = |grant: &_| viewer.sees_grant(grant);

@@ -6,7 +6,7 @@ use super::bearer::{Manager, Reader};
 use crate::{
     app::queries,
     model::{
-        domain::part::Part,
+        domain::{id::RequestId, part::Part},
         lifecycle::Canceller,
         wire::{self, Cancelled, Page, Paging, RequestFilter},
     },
@@ -30,7 +30,7 @@ pub async fn list_requests(
 /// Read one request, masked (scope: read)
 #[utoipa::path(get, path = "/admin/v1/requests/{id}", tag = "admin", params(("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
-pub async fn show_request(reader: Reader, Segments(id): Segments<String>) -> Shown {
+pub async fn show_request(reader: Reader, Segments(id): Segments<RequestId>) -> Shown {
     let request = reader.viewer().await?.request(&reader.app, &id).await?;
     Ok(Json(wire::Request::for_operator(&request)))
 }
@@ -38,7 +38,7 @@ pub async fn show_request(reader: Reader, Segments(id): Segments<String>) -> Sho
 /// Cancel a request, and call its agent back (scope: manage)
 #[utoipa::path(post, path = "/admin/v1/requests/{id}/cancel", tag = "admin", params(("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
-pub async fn cancel_one(manager: Manager, Segments(id): Segments<String>) -> Shown {
+pub async fn cancel_one(manager: Manager, Segments(id): Segments<RequestId>) -> Shown {
     manager.viewer().await?.require_every_call(&manager.app, &id).await?;
     let request =
         manager.app.cancel(manager.visibility(), &id, Canceller::Admin(&manager.name())).await?;

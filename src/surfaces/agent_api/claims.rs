@@ -23,7 +23,7 @@ pub fn routes() -> OpenApiRouter<Gateway> {
 async fn claim(State(gateway): State<Gateway>, signed: Signed) -> Result<Json<Claimed>, Problem> {
     let id = signed.request_for("claim")?;
     let claim = parse_json(&signed.body)?;
-    Ok(Json(gateway.app.claim(signed.visibility(), id, &claim).await?))
+    Ok(Json(gateway.app.claim(signed.visibility(), &id, &claim).await?))
 }
 
 /// Report what became of an approved call
@@ -38,6 +38,6 @@ async fn report_outcome(
 ) -> Result<StatusCode, Problem> {
     let id = signed.request_for("outcome")?;
     let outcome = parse_json(&signed.body)?;
-    gateway.app.report(signed.visibility(), id, &outcome).await?;
+    gateway.app.report(signed.visibility(), &id, &outcome).await?;
     Ok(StatusCode::NO_CONTENT)
 }

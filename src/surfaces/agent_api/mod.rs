@@ -90,7 +90,7 @@ async fn get_request(
     let id = signed.request_for("get")?;
     let WaitQuery { wait } = parse_query(&query.unwrap_or_default())?;
     let max_wait = Duration::from_secs(wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS));
-    let request = gateway.app.wait(signed.visibility(), id, max_wait, &gateway.stopping).await?;
+    let request = gateway.app.wait(signed.visibility(), &id, max_wait, &gateway.stopping).await?;
     Ok(reply(&request))
 }
 
@@ -104,10 +104,8 @@ async fn cancel_request(
     State(gateway): State<Gateway>,
     signed: Signed,
 ) -> Result<Json<wire::Request>, Problem> {
-    let request = gateway
-        .app
-        .cancel(signed.visibility(), signed.request_for("cancel")?, Canceller::Agent)
-        .await?;
+    let id = signed.request_for("cancel")?;
+    let request = gateway.app.cancel(signed.visibility(), &id, Canceller::Agent).await?;
     Ok(reply(&request))
 }
 

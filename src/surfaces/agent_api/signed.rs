@@ -11,7 +11,10 @@ use http::StatusCode;
 use super::Gateway;
 use crate::{
     app::Visibility,
-    model::signing::{SignatureError, webhook},
+    model::{
+        domain::id::RequestId,
+        signing::{SignatureError, webhook},
+    },
     services::config::{Agent, Config},
     surfaces::http::{Problem, Segments, read_body},
 };
@@ -92,9 +95,9 @@ impl Signed {
     }
 
     /// The id of the request in the path, if the call was signed as `{verb}:{id}`.
-    pub fn request_for(&self, verb: &str) -> Result<&str, Problem> {
+    pub fn request_for(&self, verb: &str) -> Result<RequestId, Problem> {
         let id = self.request.as_deref().unwrap_or_default();
-        self.require_id(&format!("{verb}:{id}")).map(|()| id)
+        self.require_id(&format!("{verb}:{id}")).map(|()| RequestId::new(id))
     }
 
     pub fn require_id(&self, expected: &str) -> Result<(), Problem> {

@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::domain::grant::Offer;
+use crate::model::domain::{
+    grant::Offer,
+    id::{GrantId, RequestId},
+};
 
 /// An action names only a request, calls and revisions. Everything else is read from the database.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(from = "(String, Verb)", into = "(String, Verb)")]
+#[serde(from = "(RequestId, Verb)", into = "(RequestId, Verb)")]
 pub struct Action {
-    pub request: String,
+    pub request: RequestId,
     pub verb: Verb,
 }
 
@@ -40,7 +43,7 @@ pub enum Verb {
     /// A page of the list of all calls.
     List(usize),
     /// Revokes the grant with this id, which was given on this request.
-    Revoke(String),
+    Revoke(GrantId),
 }
 
 impl Action {
@@ -53,13 +56,13 @@ impl Action {
     }
 }
 
-impl From<(String, Verb)> for Action {
-    fn from((request, verb): (String, Verb)) -> Self {
+impl From<(RequestId, Verb)> for Action {
+    fn from((request, verb): (RequestId, Verb)) -> Self {
         Self { request, verb }
     }
 }
 
-impl From<Action> for (String, Verb) {
+impl From<Action> for (RequestId, Verb) {
     fn from(action: Action) -> Self {
         (action.request, action.verb)
     }

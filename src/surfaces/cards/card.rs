@@ -169,7 +169,7 @@ impl Card {
         if !is_linked {
             blocks.extend(console.request(request));
         }
-        blocks.push(Block::Footer(request.id.clone()));
+        blocks.push(Block::Footer(request.id.to_string()));
         Self { headline: format!("{state}: {subject} from {}", request.agent), blocks }
     }
 }

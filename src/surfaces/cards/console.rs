@@ -40,7 +40,7 @@ impl<'a> Console<'a> {
     }
 
     fn page(self, request: &Request, label: &'static str) -> Option<Span> {
-        Some(link(label, &self.0?.console_url(&["requests", &request.id])))
+        Some(link(label, &self.0?.console_url(&["requests", request.id.as_str()])))
     }
 }
 

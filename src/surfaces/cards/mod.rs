@@ -23,7 +23,7 @@ pub use self::{
     edit::EditForm,
 };
 pub use crate::model::domain::person::Mention;
-use crate::model::domain::{text::visible, time::Timestamp};
+use crate::model::domain::{id::RequestId, text::visible, time::Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub enum Block {
@@ -84,6 +84,6 @@ fn mention_line(lead: &str, mentions: &[Mention]) -> Option<Block> {
     (!mentions.is_empty()).then(|| Block::Line([strong(lead)].into_iter().chain(each).collect()))
 }
 
-fn button(request: &str, label: &str, style: Style, verb: Verb) -> Button {
-    Button { label: label.to_owned(), action: Action { request: request.to_owned(), verb }, style }
+fn button(request: &RequestId, label: &str, style: Style, verb: Verb) -> Button {
+    Button { label: label.to_owned(), action: Action { request: request.clone(), verb }, style }
 }

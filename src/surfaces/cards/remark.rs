@@ -136,7 +136,7 @@ impl Card {
             blocks.extend((left_out > 0).then(|| line(format!("And {left_out} more."))));
         }
         blocks.extend(request.stop.then(|| line("The run was stopped.")));
-        blocks.push(Block::Footer(request.id.clone()));
+        blocks.push(Block::Footer(request.id.to_string()));
         let headline = format!("{} {state}: what {} asked for you", icon(status), request.agent);
         Self::headed(&headline, blocks)
     }

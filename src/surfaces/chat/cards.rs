@@ -232,7 +232,7 @@ impl CardJob<'_> {
     fn conclude(&self, result: Result<(), PlatformError>, pause: Duration) -> JobResult {
         let Err(error) = result else { return JobResult { next: Next::Done, pause } };
         tracing::warn!(
-            request = self.request.id,
+            request = self.request.id.as_str(),
             "could not write to {}: {error}",
             self.notice.destination
         );

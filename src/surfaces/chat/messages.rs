@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Chat, Placement};
 use crate::{
     app::Visibility,
-    model::domain::{checkpoint::Checkpoint, notice::Destination},
+    model::domain::{checkpoint::Checkpoint, id::RequestId, notice::Destination},
     services::{
         apis::PlatformError,
         jobs::{JobResult, Next, backoff},
@@ -21,7 +21,7 @@ impl Chat {
     /// `near` is a channel that showed the request. The message is sent on the same platform.
     pub async fn tell_requester(
         &self,
-        id: &str,
+        id: &RequestId,
         near: &Destination,
         failures: u32,
     ) -> anyhow::Result<JobResult> {
@@ -35,7 +35,10 @@ impl Chat {
             Err(error) => Some(PlatformError::Transient(format!("{error:#}"))),
         };
         if let Some(error) = &error {
-            tracing::warn!(request = id, "could not tell the requester the result: {error}");
+            tracing::warn!(
+                request = id.as_str(),
+                "could not tell the requester the result: {error}"
+            );
         }
         let pause = messenger.pace().0;
         Ok(match error {

@@ -17,6 +17,7 @@ use crate::{
     model::{
         domain::{
             call::CallStatus,
+            id::RequestId,
             json::{Json, RawJson},
             refusal::Refusal,
             text::visible_json,
@@ -44,13 +45,16 @@ struct Preview<'a> {
 /// A form about one revision of one call.
 struct CallForm<'a> {
     visitor: &'a Visitor,
-    id: &'a str,
+    id: &'a RequestId,
     position: usize,
     revision: u32,
     fields: &'a HashMap<String, String>,
 }
 
-pub async fn submit(Segments(id): Segments<String>, Posted(visitor, fields): Posted) -> PageResult {
+pub async fn submit(
+    Segments(id): Segments<RequestId>,
+    Posted(visitor, fields): Posted,
+) -> PageResult {
     let fields: HashMap<_, _> = fields.0.into_iter().collect();
     let numbers = fields.get("position").zip(fields.get("revision"));
     let numbers = numbers.and_then(|(at, revision)| at.parse().ok().zip(revision.parse().ok()));

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     app::queries,
     model::{
-        domain::delivery::DeliveryStatus,
+        domain::{delivery::DeliveryStatus, id::RequestId},
         wire::{Delivery, DeliveryFilter, Paging},
     },
 };
@@ -36,9 +36,9 @@ pub async fn show(visitor: Visitor) -> PageResult {
 }
 
 pub async fn retry(Posted(visitor, fields): Posted) -> PageResult {
-    let id = fields.get("request").unwrap_or_default();
+    let id = RequestId::new(fields.get("request").unwrap_or_default());
     let force = fields.get("force").is_some();
-    let Err(failure) = visitor.app.retry_as(id, &visitor.actor(), force).await else {
+    let Err(failure) = visitor.app.retry_as(&id, &visitor.actor(), force).await else {
         return Ok(page::redirect(
             &visitor.config,
             &format!("requests/{id}?done={}", CompletedAction::Retried),

@@ -11,6 +11,7 @@ use crate::{
     app::{Revoker, queries},
     model::domain::{
         grant::{Grant, Offer},
+        id::GrantId,
         layout::argument_lines,
         text::shorten,
     },
@@ -42,9 +43,9 @@ pub async fn show(visitor: Visitor) -> PageResult {
 pub async fn revoke(Posted(visitor, fields): Posted) -> PageResult {
     let viewer = visitor.viewer();
     let frame = visitor.frame("Grants");
-    let id = fields.get("grant").unwrap_or_default();
+    let id = GrantId::new(fields.get("grant").unwrap_or_default());
     let by = Revoker::Person(&visitor.person);
-    match visitor.app.revoke(|grant| viewer.sees_grant(grant), id, by).await {
+    match visitor.app.revoke(|grant| viewer.sees_grant(grant), &id, by).await {
         Ok(grant) => {
             let frame = frame
                 .saying(format!("Revoked. People are asked about {} again.", name(&grant.tool)));

@@ -18,6 +18,7 @@ use crate::{
     model::{
         domain::{
             call::Call,
+            id::RequestId,
             layout::argument_lines,
             request::Request,
             text::{excerpt, shorten},
@@ -48,7 +49,7 @@ struct Group {
 }
 
 struct Row {
-    request: String,
+    request: RequestId,
     position: usize,
     agent: String,
     requester: Option<String>,
@@ -174,7 +175,7 @@ fn unreadable(words: impl ToString) -> PageError {
     PageError::new(StatusCode::UNPROCESSABLE_ENTITY, words)
 }
 
-fn ballot<'a>(tick: &'a str, kind: &DecisionKind) -> Option<(&'a str, Ballot)> {
+fn ballot(tick: &str, kind: &DecisionKind) -> Option<(RequestId, Ballot)> {
     let (id, call) = tick.split_once(':')?;
     let (position, revision) = call.split_once(':')?;
     let choice = Choice {
@@ -183,5 +184,8 @@ fn ballot<'a>(tick: &'a str, kind: &DecisionKind) -> Option<(&'a str, Ballot)> {
         kind: kind.clone(),
         comment: None,
     };
-    Some((id, Ballot { choices: vec![choice], seen_on: SeenOn::List, ..Ballot::default() }))
+    Some((
+        RequestId::new(id),
+        Ballot { choices: vec![choice], seen_on: SeenOn::List, ..Ballot::default() },
+    ))
 }

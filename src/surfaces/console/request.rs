@@ -16,6 +16,7 @@ use crate::{
     app::queries,
     model::domain::{
         delivery::DeliveryStatus,
+        id::RequestId,
         named::named_enum,
         part::Part,
         request::{Relation, Request},
@@ -51,7 +52,7 @@ struct Query {
 
 pub async fn show(
     visitor: Visitor,
-    Segments(id): Segments<String>,
+    Segments(id): Segments<RequestId>,
     headers: HeaderMap,
 ) -> PageResult {
     let request = visitor.viewer().request(&visitor.app, &id).await?;

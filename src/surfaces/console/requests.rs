@@ -11,6 +11,7 @@ use crate::{
     app::queries,
     model::{
         domain::{
+            id::RequestId,
             request::{Request, RequestStatus},
             text::excerpt,
             time::Timestamp,
@@ -31,7 +32,7 @@ struct Requests {
 
 /// A request on one line.
 pub struct Summary {
-    pub id: String,
+    pub id: RequestId,
     pub title: String,
     pub state: Badge,
     pub agent: String,

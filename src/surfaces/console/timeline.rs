@@ -40,7 +40,7 @@ struct Detail {
 }
 
 pub async fn of(visitor: &Visitor, request: &Request) -> Result<Vec<TimelineEntry>, PageError> {
-    let filter = AuditFilter { request: Some(request.id.clone()), ..AuditFilter::default() };
+    let filter = AuditFilter { request: Some(request.id.to_string()), ..AuditFilter::default() };
     let paging = Paging { limit: Some(MAX_ENTRIES), cursor: None, order: Some(Order::Descending) };
     let rows = queries::audit(&visitor.app, &visitor.viewer(), filter, &paging).await?.items;
     Ok(rows.iter().rev().map(|row| timeline_entry(row, request)).collect())

@@ -39,7 +39,7 @@ impl Digest {
                 "{state}: {} from {agent}\nExpires: {}\n{}",
                 tools(request),
                 request.expires_at.to_minute(),
-                config.console_url(&["requests", &request.id]),
+                config.console_url(&["requests", request.id.as_str()]),
             ));
         }
     }

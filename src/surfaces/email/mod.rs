@@ -13,6 +13,7 @@ use self::{content::Digest, smtp::MailError};
 use crate::{
     app::{App, AppError, Visibility},
     model::domain::{
+        id::RequestId,
         notice::{Destination, Notice, NoticeStatus},
         part::Part,
         person::{Identity, Person, Surface},
@@ -44,7 +45,7 @@ impl Mailer {
     }
 
     /// Runs whenever the request changes, since that can change who may decide.
-    pub async fn address(&self, id: &str) -> anyhow::Result<JobResult> {
+    pub async fn address(&self, id: &RequestId) -> anyhow::Result<JobResult> {
         let request = self.app.request(Visibility::All, id).await?;
         let config = self.app.config();
         let mut people = Vec::new();
@@ -107,7 +108,7 @@ impl Mailer {
         let mut needless = Vec::new();
         let by_request = Vec::from_iter(owed.chunk_by(|a, b| a.request == b.request));
         for some in by_request.chunks(REQUESTS_PER_READ) {
-            let ids = some.iter().map(|rounds| rounds[0].request.as_str()).collect();
+            let ids = some.iter().map(|rounds| &rounds[0].request).collect();
             let requests = self.app.requests_to_mail(config, &ids).await?;
             for rounds in some {
                 let ids = rounds.iter().map(|mail| mail.id.clone());

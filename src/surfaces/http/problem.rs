@@ -13,7 +13,10 @@ use http::{
 
 use crate::{
     app::AppError,
-    model::{domain::refusal::RefusalKind, wire},
+    model::{
+        domain::{id::CallId, refusal::RefusalKind},
+        wire,
+    },
     services::store::StoreError,
 };
 
@@ -22,7 +25,7 @@ pub struct Problem {
     pub status: StatusCode,
     code: &'static str,
     pub detail: String,
-    pending: Option<Vec<String>>,
+    pending: Option<Vec<CallId>>,
 }
 
 impl Problem {

@@ -3,7 +3,7 @@
 use super::{AttemptResult, WebhookSender};
 use crate::{
     model::{
-        domain::{delivery::DeliveryStatus, request::Request},
+        domain::{delivery::DeliveryStatus, id::RequestId, request::Request},
         frameworks::Profile,
         lifecycle::Attempt,
     },
@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl WebhookSender {
-    pub async fn deliver(&self, id: &str, failures: u32) -> anyhow::Result<JobResult> {
+    pub async fn deliver(&self, id: &RequestId, failures: u32) -> anyhow::Result<JobResult> {
         let request = self.app.request_to_deliver(id).await?;
         if request.delivery.status != DeliveryStatus::Pending {
             return Ok(JobResult::default());
@@ -28,9 +28,17 @@ impl WebhookSender {
             },
         };
         if let Attempt::Stranded(_) = tried.0 {
-            tracing::warn!(request = id, agent = request.agent, "the run's next pause was refused");
+            tracing::warn!(
+                request = id.as_str(),
+                agent = request.agent,
+                "the run's next pause was refused"
+            );
         } else if let Some(error) = tried.0.error() {
-            tracing::warn!(request = id, agent = request.agent, "a callback failed: {error}");
+            tracing::warn!(
+                request = id.as_str(),
+                agent = request.agent,
+                "a callback failed: {error}"
+            );
         }
         let request = self.app.record_attempt(&request.delivery_id(), &tried.0).await?;
         Ok(match request.delivery.status {

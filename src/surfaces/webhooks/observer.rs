@@ -7,6 +7,7 @@ use crate::{
     app::Visibility,
     model::{
         domain::{
+            id::RequestId,
             json::RawJson,
             notice::{Destination, NoticeStatus},
             part::Part,
@@ -24,7 +25,7 @@ const MAX_FAILURES: u32 = 100;
 impl WebhookSender {
     pub async fn observe(
         &self,
-        id: &str,
+        id: &RequestId,
         to: &Destination,
         failures: u32,
     ) -> anyhow::Result<JobResult> {
@@ -50,7 +51,7 @@ impl WebhookSender {
         match tried.0.error() {
             None => (notice.status, notice.error) = (NoticeStatus::Posted, None),
             Some(error) => {
-                tracing::warn!(request = id, "could not write to {to}: {error}");
+                tracing::warn!(request = id.as_str(), "could not write to {to}: {error}");
                 notice.error = Some(error.to_owned());
                 if !is_retried && notice.status != NoticeStatus::Posted {
                     notice.status = NoticeStatus::Failed;

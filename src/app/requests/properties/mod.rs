@@ -135,8 +135,10 @@ fn check_rows(rows: &[AuditRow], requests: &[Request]) {
     for request in requests {
         for call in &request.calls {
             let own: Vec<_> = (rows.iter())
-                .filter(|row| row.request.as_ref() == Some(&request.id))
-                .filter(|row| row.call.as_ref() == Some(&call.id) && row.event != "refused")
+                .filter(|row| row.request.as_deref() == Some(request.id.as_str()))
+                .filter(|row| {
+                    row.call.as_deref() == Some(call.id.as_str()) && row.event != "refused"
+                })
                 .collect();
             let (resolution, settlement) = call.state.settled().expect("every deadline has passed");
             let mut expected = vec!["requested", resolution.as_str()];

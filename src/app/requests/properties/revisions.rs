@@ -14,6 +14,7 @@ use crate::{
         domain::{
             call::{CallStatus, Via},
             grant::{Grant, Term},
+            id::RequestId,
             json::json,
             person::{Identity, Person, Surface},
             request::{AgentTerms, Request},
@@ -114,7 +115,7 @@ fn open(config: &Config, amount: u32) -> Draft<'_> {
         r#"{{"requested_by":"{REQUESTER}","calls":[{{"tool":"pay","arguments":{{"amount":{amount}}}}}]}}"#
     );
     let opening = Opening {
-        id: "req_1".to_owned(),
+        id: RequestId::new("req_1"),
         salt: String::new(),
         agent: "a",
         agent_terms: AgentTerms::default(),

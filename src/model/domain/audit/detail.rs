@@ -12,6 +12,7 @@ use crate::model::domain::{
     call::{Call, Effect, OutcomeStatus, Risk, Verdict, Withdrawal},
     delivery::{Delivery, DeliveryStatus},
     grant::{Grant, GrantScope, Term},
+    id::{GrantId, RequestId},
     json::RawJson,
     mask::{MaskedJson, MaskedText},
     person::{Person, Surface},
@@ -220,12 +221,12 @@ pub struct Settled<'a> {
     pub comment: Option<&'a MaskedText>,
     pub voters: Vec<PersonSnapshot<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub grant: Option<&'a String>,
+    pub grant: Option<&'a GrantId>,
     pub requested_at: Timestamp,
     pub stop: bool,
     /// The request on which the run was stopped, if that is what settled this call.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped_on: Option<&'a str>,
+    pub stopped_on: Option<&'a RequestId>,
 }
 
 /// The policy that denied a call after its approval.
@@ -237,7 +238,7 @@ pub struct Denial<'a> {
 
 #[derive(Serialize)]
 pub struct GrantFacts<'a> {
-    id: &'a str,
+    id: &'a GrantId,
     term: Term,
     scope: GrantScope,
     agent: &'a str,
@@ -248,7 +249,7 @@ pub struct GrantFacts<'a> {
     rules: &'a [String],
     arguments: Option<&'a RawJson>,
     by: &'a str,
-    request: &'a str,
+    request: &'a RequestId,
     created_at: Timestamp,
     expires_at: Option<Timestamp>,
 }

@@ -47,6 +47,7 @@ pub const SCRIPTS: &[Script] = scripts![
     "0012_restores",
     "0013_audience_rules",
     "0014_restrictions",
+    "0015_job_priority",
 ];
 
 const CREATE_TABLE: &str = "CREATE TABLE IF NOT EXISTS _sqlx_migrations (

@@ -11,5 +11,5 @@ pub mod sqlite;
 
 use std::time::Duration;
 
-/// Short enough that a click is still answered when the database is away.
+/// This is short enough that a click still gets an answer when the database is unreachable.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);

@@ -11,7 +11,7 @@ use super::{
     sql::{Param, Sql, Table},
     sqlite,
 };
-use crate::services::store::StoreError;
+use crate::{model::domain::id::RequestId, services::store::StoreError};
 
 #[derive(Clone)]
 pub enum Pool {
@@ -61,6 +61,10 @@ impl Pool {
     /// Each row's `id` column.
     pub async fn ids(&self, sql: Sql) -> Result<Vec<String>, StoreError> {
         self.rows(sql).await?.iter().map(|row| row.get("id")).collect()
+    }
+
+    pub async fn request_ids(&self, sql: Sql) -> Result<Vec<RequestId>, StoreError> {
+        Ok(self.ids(sql).await?.into_iter().map(RequestId::new).collect())
     }
 
     pub async fn records<T: DeserializeOwned>(&self, sql: Sql) -> Result<Vec<T>, StoreError> {

@@ -8,7 +8,11 @@ use std::borrow::Cow;
 
 use crate::{
     model::{
-        domain::{audit::storable, time::Timestamp},
+        domain::{
+            audit::storable,
+            id::{GrantId, RequestId},
+            time::Timestamp,
+        },
         wire::Order,
     },
     services::{config::Bounds, store::Window},
@@ -49,6 +53,10 @@ param_from! {
     &str => |value| value.to_owned().into(),
     Option<String> => |value| value.map_or(Param::Text(None), Param::from),
     Option<&str> => |value| value.map_or(Param::Text(None), Param::from),
+    RequestId => |value| value.as_str().into(),
+    GrantId => |value| value.as_str().into(),
+    &RequestId => |value| value.as_str().into(),
+    &GrantId => |value| value.as_str().into(),
     &Option<String> => |value| value.as_deref().into(),
 }
 

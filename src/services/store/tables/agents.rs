@@ -25,7 +25,7 @@ impl Store {
 
     /// Wakes when any replica has changed an agent.
     pub fn watch_agents(&self) -> Watch<'_> {
-        self.feed.watch(feed::AGENTS)
+        self.feed.watch_topic(feed::AGENTS)
     }
 
     /// Conflicts if the name is taken.

@@ -1,7 +1,7 @@
 //! Standing approvals.
 
 use crate::{
-    model::domain::{audit::AuditEntry, grant::Grant, time::Timestamp},
+    model::domain::{audit::AuditEntry, grant::Grant, id::GrantId, time::Timestamp},
     services::store::{
         Committed, Store, StoreError, Window,
         db::{
@@ -23,7 +23,7 @@ pub fn add(write: &mut Write, grant: &Grant) {
     write.statements.push(Sql::new(delete_expired, params![grant.created_at]));
 }
 
-pub async fn all_exist(transaction: &mut Transaction, ids: &[String]) -> Result<bool, StoreError> {
+pub async fn all_exist(transaction: &mut Transaction, ids: &[GrantId]) -> Result<bool, StoreError> {
     for id in ids {
         let sql = Sql::new("SELECT id FROM grants WHERE id = $1", params![id]);
         if transaction.rows(&sql).await?.is_empty() {
@@ -34,7 +34,7 @@ pub async fn all_exist(transaction: &mut Transaction, ids: &[String]) -> Result<
 }
 
 impl Store {
-    pub async fn grant(&self, id: &str, now: Timestamp) -> Result<Option<Grant>, StoreError> {
+    pub async fn grant(&self, id: &GrantId, now: Timestamp) -> Result<Option<Grant>, StoreError> {
         let mut sql = Sql::new(LIVE, params![now]);
         sql.bind(" AND id = ?", id);
         Ok(self.readers.records(sql).await?.pop())
@@ -52,7 +52,7 @@ impl Store {
 
     pub async fn grants(
         &self,
-        window: &Window<String>,
+        window: &Window<GrantId>,
         now: Timestamp,
     ) -> Result<Vec<Grant>, StoreError> {
         let mut sql = Sql::new(LIVE, params![now]);
@@ -61,7 +61,7 @@ impl Store {
     }
 
     /// A conflict means that someone else revoked it first.
-    pub async fn revoke(&self, id: &str, entry: AuditEntry) -> Result<Committed, StoreError> {
+    pub async fn revoke(&self, id: &GrantId, entry: AuditEntry) -> Result<Committed, StoreError> {
         let guard = Guard::Statement(Sql::new("DELETE FROM grants WHERE id = $1", params![id]));
         self.write(Write { guard, audit: vec![entry], ..Write::default() }).await
     }

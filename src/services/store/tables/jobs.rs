@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     model::domain::{
+        id::RequestId,
         job::{Job, Priority},
         time::Timestamp,
     },

@@ -6,6 +6,7 @@ use crate::{
     model::{
         domain::{
             delivery::DeliveryStatus,
+            id::RequestId,
             request::{Request, RequestStatus},
         },
         wire::{DeliveryFilter, RequestFilter},
@@ -44,7 +45,7 @@ impl Store {
         &self,
         bounds: &Bounds,
         filter: &RequestFilter,
-        window: &Window<String>,
+        window: &Window<RequestId>,
     ) -> Result<Vec<Request>, StoreError> {
         let (mut sql, id) = matching("SELECT record", bounds, filter);
         sql.page(id, window);
@@ -79,7 +80,7 @@ impl Store {
         &self,
         bounds: &Bounds,
         filter: &DeliveryFilter,
-        window: &Window<String>,
+        window: &Window<RequestId>,
     ) -> Result<Vec<Request>, StoreError> {
         let mut sql =
             Sql::new("SELECT record FROM requests WHERE delivery IS NOT NULL", Vec::new());
@@ -100,10 +101,10 @@ impl Store {
         &self,
         bounds: &Bounds,
         filter: &RequestFilter,
-    ) -> Result<Vec<String>, StoreError> {
+    ) -> Result<Vec<RequestId>, StoreError> {
         let (mut sql, _) = matching("SELECT id", bounds, filter);
         sql.push(IS_OPEN).push(" ORDER BY id");
-        self.readers.ids(sql).await
+        self.readers.request_ids(sql).await
     }
 
     /// The open requests of a run and of its sub-agents' runs, to any depth.
@@ -193,7 +194,7 @@ mod tests {
             let (mut sql, id) = matching("SELECT record", &bounds, &filter);
             sql.page(
                 id,
-                &Window { after: Some(String::new()), order: Order::Descending, limit: 9 },
+                &Window { after: Some(RequestId::new("")), order: Order::Descending, limit: 9 },
             );
             let plan = plan(&sql);
             assert!(plan[0].contains(index), "{query}: {plan:?}");

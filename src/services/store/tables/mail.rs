@@ -3,6 +3,7 @@
 use super::jobs;
 use crate::{
     model::domain::{
+        id::RequestId,
         job::{Job, Task},
         notice::{Destination, NoticeStatus},
         request::Request,
@@ -21,7 +22,7 @@ const IDS_PER_STATEMENT: usize = 500;
 
 pub struct OwedMail {
     pub id: String,
-    pub request: String,
+    pub request: RequestId,
 }
 
 /// The result of an attempt to send an email.
@@ -54,7 +55,12 @@ impl Store {
         let sql = "SELECT id, request FROM mail WHERE person = $1 AND is_owed = 1 ORDER BY id";
         let rows = self.readers.rows(Sql::new(sql, params![person])).await?;
         rows.iter()
-            .map(|row| Ok(OwedMail { id: row.get("id")?, request: row.get("request")? }))
+            .map(|row| {
+                Ok(OwedMail {
+                    id: row.get("id")?,
+                    request: RequestId::new(row.get::<&str>("request")?),
+                })
+            })
             .collect()
     }
 
@@ -75,15 +81,15 @@ impl Store {
     }
 
     /// Returns decided requests that have no unsent email, and no job that could queue more.
-    pub async fn mailed_out(&self, limit: usize) -> Result<Vec<String>, StoreError> {
+    pub async fn mailed_out(&self, limit: usize) -> Result<Vec<RequestId>, StoreError> {
         let sql = "SELECT request AS id FROM mail GROUP BY request HAVING max(is_owed) = 0 \
                    AND (SELECT status FROM requests WHERE requests.id = mail.request) = 'decided' \
                    AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id = mail.request || ':mail') \
                    LIMIT $1";
-        self.readers.ids(Sql::new(sql, params![limit as i64])).await
+        self.readers.request_ids(Sql::new(sql, params![limit as i64])).await
     }
 
-    pub async fn forget_mail(&self, request: &str) -> Result<(), StoreError> {
+    pub async fn forget_mail(&self, request: &RequestId) -> Result<(), StoreError> {
         let sql = "DELETE FROM mail WHERE request = $1 AND is_owed = 0";
         self.execute(vec![Sql::new(sql, params![request])]).await
     }
@@ -106,7 +112,7 @@ impl Store {
             let id: &str = row.get("request")?;
             let status = row.get::<&str>("status")?.parse();
             let status = status.map_err(|_| StoreError::Unreadable("mail.status".to_owned()))?;
-            if let Some(request) = mailed.iter_mut().find(|request| request.id == id) {
+            if let Some(request) = mailed.iter_mut().find(|request| request.id.as_str() == id) {
                 request.count_mail(status, row.get("error")?);
             }
         }

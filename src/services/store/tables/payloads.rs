@@ -1,7 +1,7 @@
 //! Storing and erasing the unmasked part of a request.
 
 use crate::{
-    model::domain::{request::Request, time::Timestamp},
+    model::domain::{id::RequestId, request::Request, time::Timestamp},
     services::store::{
         Store, StoreError,
         db::{
@@ -37,10 +37,10 @@ impl Store {
         decided_by: Timestamp,
         now: Timestamp,
         limit: usize,
-    ) -> Result<Vec<String>, StoreError> {
+    ) -> Result<Vec<RequestId>, StoreError> {
         let sql = "SELECT request AS id FROM payloads WHERE decided_at <= $1 AND needed_until <= $2 \
                    ORDER BY decided_at LIMIT $3";
-        self.readers.ids(Sql::new(sql, params![decided_by, now, limit as i64])).await
+        self.readers.request_ids(Sql::new(sql, params![decided_by, now, limit as i64])).await
     }
 
     /// Empties SQLite's write-ahead log, which holds old copies of pages. Returns false when a

@@ -7,6 +7,7 @@ use crate::{
     model::domain::{
         change::{Precondition, RequestWrite},
         delivery::DeliveryStatus,
+        id::RequestId,
         request::Request,
         time::Timestamp,
     },
@@ -79,7 +80,7 @@ pub fn write(written: RequestWrite) -> Write {
             write.guard = Guard::Statement(Sql::new(update, row));
             if was_pending && !request.is_pending() {
                 write.pending = Some((agent.clone(), -1));
-                write.topics.push(id.clone());
+                write.topics.push(id.to_string());
             }
         }
     }
@@ -95,7 +96,7 @@ fn record(request: &Request) -> String {
 }
 
 impl Store {
-    pub async fn request(&self, id: &str) -> Result<Option<Request>, StoreError> {
+    pub async fn request(&self, id: &RequestId) -> Result<Option<Request>, StoreError> {
         let mut sql = Sql::new(WHOLE, Vec::new());
         sql.bind(" WHERE id = ?", id);
         self.whole_request(sql).await
@@ -122,11 +123,13 @@ impl Store {
     }
 
     /// Returns the requests whose next timed change, such as an expiry, comes soonest.
-    pub async fn next_due(&self, limit: usize) -> Result<Vec<(String, Timestamp)>, StoreError> {
+    pub async fn next_due(&self, limit: usize) -> Result<Vec<(RequestId, Timestamp)>, StoreError> {
         let sql =
             "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL ORDER BY due_at LIMIT $1";
         let rows = self.readers.look_up(Sql::new(sql, params![limit as i64])).await?;
-        rows.iter().map(|row| Ok((row.get("id")?, Timestamp(row.get("due_at")?)))).collect()
+        rows.iter()
+            .map(|row| Ok((RequestId::new(row.get::<&str>("id")?), Timestamp(row.get("due_at")?))))
+            .collect()
     }
 
     async fn whole_request(&self, sql: Sql) -> Result<Option<Request>, StoreError> {
@@ -153,7 +156,7 @@ impl Store {
         sql.bind_list(shown.iter().map(|request| &request.id));
         for row in self.readers.look_up(sql).await? {
             let id: &str = row.get("request")?;
-            if let Some(request) = shown.iter_mut().find(|request| request.id == id) {
+            if let Some(request) = shown.iter_mut().find(|request| request.id.as_str() == id) {
                 request.notices.push(row.json("record")?);
             }
         }

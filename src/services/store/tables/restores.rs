@@ -6,7 +6,7 @@
 use sqlx::PgConnection;
 
 use crate::{
-    model::domain::{audit::AuditEntry, time::Timestamp},
+    model::domain::{audit::AuditEntry, id::RequestId, time::Timestamp},
     services::store::{
         Committed, Store, StoreError,
         db::{
@@ -38,9 +38,9 @@ pub async fn carry_over(is_backup: bool, target: &mut PgConnection) -> sqlx::Res
 /// A batch of consecutive requests, in the order of their ids.
 pub struct RequestBatch {
     /// The ids of those that are pending, or have an unsent callback or a valid approval.
-    pub open: Vec<String>,
+    pub open: Vec<RequestId>,
     /// The last id in the batch, or `None` if the batch is empty.
-    pub last: Option<String>,
+    pub last: Option<RequestId>,
 }
 
 impl Store {
@@ -81,7 +81,7 @@ impl Store {
     /// that no query reads more than `limit` rows, however long the history is.
     pub async fn batch_after(
         &self,
-        after: &str,
+        after: &RequestId,
         limit: usize,
         now: Timestamp,
     ) -> Result<RequestBatch, StoreError> {
@@ -89,7 +89,7 @@ impl Store {
                    ORDER BY request LIMIT $2";
         let mut batch = RequestBatch { open: Vec::new(), last: None };
         for row in self.readers.rows(Sql::new(sql, params![after, limit as i64])).await? {
-            let id: String = row.get("request")?;
+            let id = RequestId::new(row.get::<&str>("request")?);
             let needed_until = row.get::<Option<i64>>("needed_until")?.map(Timestamp);
             if needed_until.is_none_or(|until| now < until) {
                 batch.open.push(id.clone());

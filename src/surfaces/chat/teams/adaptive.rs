@@ -206,6 +206,7 @@ fn button(button: &Button, is_personal: bool) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::domain::id::RequestId;
     use crate::surfaces::chat::teams::clicks::PAGE_BYTES;
 
     #[test]
@@ -215,7 +216,7 @@ mod tests {
             let names = Block::Quote(format!("{}{}", "a_b ".repeat(50), "x".repeat(2000)));
             let blocks = vec![names, chunk.clone(), chunk];
             let page = Dialog { title: "Details", blocks, ..Dialog::default() };
-            assert!(fits(&dialog(&page, &Press::Back("req_1".into()))), "{pattern}");
+            assert!(fits(&dialog(&page, &Press::Back(RequestId::new("req_1")))), "{pattern}");
         }
     }
 

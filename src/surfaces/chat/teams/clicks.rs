@@ -11,6 +11,7 @@ use super::{
 use crate::{
     app::{Actor, AppError, Visibility},
     model::domain::{
+        id::RequestId,
         notice::{Destination, Platform},
         person::{Identity, Member, Surface},
         request::Request,
@@ -82,7 +83,7 @@ impl TeamsBot {
         showing(adaptive::card(&self.answer(identity, command).await, true))
     }
 
-    async fn back(&self, id: &str, identity: Identity, conversation: &Destination) -> Value {
+    async fn back(&self, id: &RequestId, identity: Identity, conversation: &Destination) -> Value {
         let actor =
             Actor { identity, conversation: Some(conversation), visibility: Visibility::All };
         // Others in the conversation may see more, so the card is drawn from the whole request.

@@ -9,7 +9,10 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::text::{TextWriter, paragraph};
-use crate::surfaces::cards::{Action, Command, Field};
+use crate::{
+    model::domain::id::RequestId,
+    surfaces::cards::{Action, Command, Field},
+};
 
 const VERB: &str = "sayso";
 const ACTION_KEY: &str = "action";
@@ -23,7 +26,7 @@ const TOGGLE_PREFIX: &str = "toggle_";
 pub enum Press {
     Action(Action),
     /// Leaves a dialog for this request's card.
-    Back(String),
+    Back(RequestId),
     /// An action from a command's answer, and not from a channel's card.
     Listed(Action),
     Command(Command),
@@ -67,7 +70,7 @@ pub fn input(field: &Field, text: &mut TextWriter) -> Vec<Value> {
 pub fn press(action: &Value) -> Option<Press> {
     let data = (action["verb"] == VERB).then_some(&action["data"])?;
     let decoded = |key: &str| Action::decode(data[key].as_str()?);
-    (data[BACK_KEY].as_str().map(|request| Press::Back(request.to_owned())))
+    (data[BACK_KEY].as_str().map(|request| Press::Back(RequestId::new(request))))
         .or_else(|| data[COMMAND_KEY].as_str().map(Command::read).map(Press::Command))
         .or_else(|| decoded(ACTION_KEY).map(Press::Action))
         .or_else(|| decoded(LISTED_KEY).map(Press::Listed))
@@ -90,7 +93,8 @@ mod tests {
 
     #[test]
     fn inputs_come_back_by_name_and_never_replace_the_action() {
-        let pressed = Press::Action(Action { request: "req_1".into(), verb: Verb::Reject(None) });
+        let pressed =
+            Press::Action(Action { request: RequestId::new("req_1"), verb: Verb::Reject(None) });
         let mut action = button("Reject", &pressed);
         let text = Field::Text {
             name: ACTION_KEY.into(),
