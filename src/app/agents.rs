@@ -77,7 +77,8 @@ impl App {
         overlap: Duration,
     ) -> Result<Issued, AgentError> {
         let (config, registered) = self.refresh_agents().await?;
-        let (old, keys) = (find(&config, &registered, visibility, name)?, &config.signing_keys);
+        let old = find(&config, &registered, visibility, name)?;
+        let keys = &config.signing_keys;
         let (mut new, secret) = (old.settings(keys))
             .and_then(|settings| Registration::new(keys, name, settings))
             .map_err(AgentError::Invalid)?;

@@ -64,7 +64,8 @@ impl App {
         mut window: Window<GrantId>,
         is_shown: impl Fn(&Grant) -> bool,
     ) -> Result<Vec<Grant>, StoreError> {
-        let (wanted, mut shown) = (window.limit, Vec::new());
+        let wanted = window.limit;
+        let mut shown = Vec::new();
         window.limit = 200;
         loop {
             let mut page = self.store.grants(&window, self.clock.now()).await?;

@@ -56,13 +56,12 @@ impl App {
     pub async fn inbox(&self, person: &Person, limit: usize) -> Result<Inbox, AppError> {
         let filter = RequestFilter { status: Some(RequestStatus::Pending), ..Default::default() };
         let mut window = Window { after: None, order: Order::Ascending, limit: INBOX_PAGE };
-        let (mut requests, mut may_have_more) = (Vec::new(), false);
+        let mut requests = Vec::new();
+        let mut may_have_more = false;
         let config = self.config();
         for _ in 0..INBOX_SCAN / INBOX_PAGE {
-            let (page, now) = (
-                self.store.requests(&Bounds::default(), &filter, &window).await?,
-                self.clock.now(),
-            );
+            let page = self.store.requests(&Bounds::default(), &filter, &window).await?;
+            let now = self.clock.now();
             may_have_more = page.len() == INBOX_PAGE;
             window.after = page.last().map(|request| request.id.clone());
             for mut request in page {
@@ -110,7 +109,8 @@ impl App {
         let mut names: BTreeSet<String> = wanted.map(|person| person.actor).collect();
         // A named group is included even if it has no tier, as its members may get one elsewhere.
         for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
-            let (named, in_directory) = (terms.groups(), people.directory_groups());
+            let named = terms.groups();
+            let in_directory = people.directory_groups();
             names.extend(in_directory.map(|it| it.0).filter(|it| named.contains(it)).cloned());
         }
         let mut mentions = self.directory.mentions(people, &names).await;

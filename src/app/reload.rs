@@ -79,7 +79,8 @@ impl App {
     pub async fn reload(&self, file: Config) -> anyhow::Result<()> {
         self.refresh_agents().await?;
         let registered = self.config.registered.lock().await;
-        let (current, next) = (self.config(), file.with_registered(&registered));
+        let current = self.config();
+        let next = file.with_registered(&registered);
         let connections = next.connections_unlike(&current).into_iter();
         let connections =
             connections.map(|key| format!("{key} has changed, which needs a restart"));

@@ -182,7 +182,8 @@ fn window<Key>(
 fn page<T, Key>(mut items: Vec<T>, window: &Window<Key>, cursor: impl Fn(&T) -> String) -> Page<T> {
     let has_more = items.len() == window.limit;
     items.truncate(window.limit - 1);
-    Page { next_cursor: items.last().filter(|_| has_more).map(cursor), items }
+    let next_cursor = if has_more { items.last().map(cursor) } else { None };
+    Page { next_cursor, items }
 }
 
 /// Fills a page with what the reader may see, so that neither a short page nor its cursor tells

@@ -19,7 +19,8 @@ pub async fn verify(app: &App, range: SeqRange) -> Result<Verification, AppError
     let store = &app.store;
     // Read the head first. Rows up to it must all exist, and later rows are checked if found.
     let recorded = store.audit_head().await?;
-    let (from, to) = (range.from.unwrap_or(1), range.to.unwrap_or(i64::MAX));
+    let from = range.from.unwrap_or(1);
+    let to = range.to.unwrap_or(i64::MAX);
     if !(1..=recorded.seq.max(1).min(to)).contains(&from) {
         return Err(Refusal::Invalid("from: must be a row of the log, up to `to`".into()).into());
     }

@@ -47,7 +47,8 @@ impl App {
         resumed: Option<&Request>,
     ) -> Result<Submitted, AppError> {
         let body_digest = sha256_hex(body);
-        let (mut pause_digest, tenant) = (None, submission.tenant.clone());
+        let mut pause_digest = None;
+        let tenant = submission.tenant.clone();
         let created = async {
             let mut intake =
                 Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
@@ -84,7 +85,8 @@ impl App {
         body_digest: &str,
         intake: Intake,
     ) -> Result<Request, AppError> {
-        let resume = agent.resume.as_ref().filter(|_| intake.callback != Some(false));
+        let declines_callback = intake.callback == Some(false);
+        let resume = if declines_callback { None } else { agent.resume.as_ref() };
         if let Some(resume) = resume {
             resume.fill(&intake.context, intake.first_call_id()).map_err(Refusal::Invalid)?;
         }

@@ -200,7 +200,8 @@ impl Head {
 
 impl AuditRow {
     fn expected_hash(&self) -> String {
-        let (seq, at) = (self.seq.to_string(), String::from(self.at));
+        let seq = self.seq.to_string();
+        let at = String::from(self.at);
         let detail = sha256_hex(self.detail.text());
         let fields = [
             Some(HASH_FORMAT),

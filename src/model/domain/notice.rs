@@ -92,7 +92,8 @@ impl Request {
     /// Merges the result of one email into the single notice that covers all the request's email.
     pub fn count_mail(&mut self, mut status: NoticeStatus, mut error: Option<String>) {
         if status == NoticeStatus::Pending && !self.is_pending() {
-            (status, error) = (NoticeStatus::None, None);
+            status = NoticeStatus::None;
+            error = None;
         }
         let email = Destination::email();
         match self.notices.iter_mut().find(|notice| notice.destination == email) {

@@ -61,11 +61,14 @@ impl Quota {
             1 => "someone".to_owned(),
             quorum => format!("{quorum} people"),
         };
-        match (named.is_empty(), self.one_from_each) {
-            (true, _) => (self.quorum > 1).then_some(people),
-            (_, false) => Some(format!("{people} from {}", list(&all, "or"))),
-            _ if self.quorum <= named.len() => Some(each),
-            _ => Some(format!("{people} from {}, with {each}", list(&all, "or"))),
+        if named.is_empty() {
+            (self.quorum > 1).then_some(people)
+        } else if !self.one_from_each {
+            Some(format!("{people} from {}", list(&all, "or")))
+        } else if self.quorum <= named.len() {
+            Some(each)
+        } else {
+            Some(format!("{people} from {}, with {each}", list(&all, "or")))
         }
     }
 }

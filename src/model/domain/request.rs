@@ -279,8 +279,10 @@ impl Request {
 
     /// Returns a pending call's requirement, including the escalations applied so far.
     pub fn requirement(&self, call: &Call) -> Option<Requirement> {
-        let asked = call.judgement.requirement.as_ref().filter(|_| call.is_pending());
-        asked.map(|terms| terms.after(self.reminded_until))
+        if !call.is_pending() {
+            return None;
+        }
+        call.judgement.requirement.as_ref().map(|terms| terms.after(self.reminded_until))
     }
 
     /// Whether some call lacks a vote that this person could give.

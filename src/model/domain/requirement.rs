@@ -114,7 +114,8 @@ impl Requirement {
     pub fn may_reject(&self, person: &Person) -> Result<(), Refusal> {
         self.viewers.admit(person)?;
         if let Some(held) = person.tier.as_ref().filter(|held| held.rank < self.tier.rank) {
-            let (needed, held) = (self.tier.name.clone(), held.name.clone());
+            let needed = self.tier.name.clone();
+            let held = held.name.clone();
             return Err(Refusal::TierTooLow { needed, held });
         }
         let groups = Vec::from_iter(self.groups());
@@ -182,9 +183,9 @@ impl Requirement {
         let is_implied = |one| one == Surface::Sso && surfaces.contains(&Surface::Console);
         let named = surfaces.iter().filter(|one| !is_implied(**one));
         let places: Vec<_> = named.map(|one| one.place()).collect();
-        Some(match places.is_empty() {
-            true => "nowhere, since its rules agree on no surface".to_owned(),
-            false => format!("only {}", list(&places, "or")),
-        })
+        if places.is_empty() {
+            return Some("nowhere, since its rules agree on no surface".to_owned());
+        }
+        Some(format!("only {}", list(&places, "or")))
     }
 }

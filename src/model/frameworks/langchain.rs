@@ -44,7 +44,8 @@ fn read_interrupt(interrupt: &Json) -> Result<Vec<PausedCall>, String> {
     // The id is required, because an answer without it could approve the next turn's call.
     let id = interrupt.text("id").ok_or("an interrupt has no \"id\" to key its answer by")?;
     if let Some((value, keys)) = batch(interrupt) {
-        let (actions, configs) = (value.list(keys.actions), value.list(keys.configs));
+        let actions = value.list(keys.actions);
+        let configs = value.list(keys.configs);
         if actions.is_empty() || actions.len() != configs.len() {
             return Err(format!("{} and {} must list the same calls", keys.actions, keys.configs));
         }

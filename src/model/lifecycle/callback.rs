@@ -108,7 +108,8 @@ impl Draft<'_> {
                 self.entry(None, &Detail::DeliveryFailed(facts))
             }
         });
-        let (Some(error), delivery) = (error, delivery.to_owned()) else { return };
+        let Some(error) = error else { return };
+        let delivery = delivery.to_owned();
         self.remark(&match status {
             DeliveryStatus::Delivered => Remark::NextPauseRefused { error },
             DeliveryStatus::Unknown => Remark::DeliveryUnknown { delivery, error },
@@ -176,12 +177,13 @@ impl Draft<'_> {
         let direct_try = if state.in_doubt { DirectTry::Repeat } else { DirectTry::First };
         let may_repeat = refuses_repeats || state.is_forced;
         if state.in_doubt && (!may_repeat || self.may_send_again().is_err()) {
-            let error = state.error.clone().filter(|_| refuses_repeats);
+            let error = if refuses_repeats { state.error.clone() } else { None };
             let error = error.unwrap_or_else(|| "a try was cut off before its answer".to_owned());
             self.record_attempt(delivery, &Attempt::Unknown(error));
             return DirectTry::No;
         }
-        (self.request.delivery.in_doubt, self.request.delivery.is_forced) = (true, false);
+        self.request.delivery.in_doubt = true;
+        self.request.delivery.is_forced = false;
         self.changed = true;
         direct_try
     }

@@ -27,7 +27,8 @@ impl Draft<'_> {
         edited: &Json,
         person: &Person,
     ) -> Result<Masker, Refusal> {
-        let (old, call) = (self.raw_calls()?, &self.request.calls[position]);
+        let old = self.raw_calls()?;
+        let call = &self.request.calls[position];
         let raw = &old.calls[position].arguments;
         let source = self.policy.source(&call.tool, raw);
         let arguments = restore(edited, &call.arguments.parse(), source, &old.masker)

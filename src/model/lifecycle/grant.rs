@@ -56,7 +56,8 @@ impl Draft<'_> {
         giver: &Person,
     ) -> Result<(), Refusal> {
         let offer = self.offer(position, term, scope, giver)?;
-        let (request, call) = (&self.request, &self.request.calls[position]);
+        let request = &self.request;
+        let call = &self.request.calls[position];
         let Context { tenant, thread, requested_by, .. } = request.shown_context().clone();
         let audience = request.audience(call);
         // All calls share the thread, so the grant shows it only if its viewers may see them all.
@@ -111,21 +112,26 @@ impl Draft<'_> {
                 && terms.is_met_by(&[giver])
                 && self.request.may_see_call(call, giver).is_ok()
         });
+        if !is_enough {
+            return Err(Refusal::GrantNotOffered);
+        }
         let is_asked =
             |offer: &Offer| offer.0 == term && scope.is_none_or(|scope| scope == offer.1);
         let offer = self.request.offers(call).into_iter().find(is_asked);
-        offer.filter(|_| is_enough).ok_or(Refusal::GrantNotOffered)
+        offer.ok_or(Refusal::GrantNotOffered)
     }
 
     fn grant_key(&self, position: usize, Offer(term, scope): Offer, arguments: &Json) -> String {
-        let (call, context) = (&self.request.calls[position], &self.request.context);
+        let call = &self.request.calls[position];
+        let context = &self.request.context;
+        let thread = if term == Term::Session { context.thread.as_ref() } else { None };
         let covered = (
             &self.request.agent,
             &context.tenant,
             &context.requested_by,
             &call.tool,
             &call.judgement.rules,
-            context.thread.as_ref().filter(|_| term == Term::Session),
+            thread,
             (scope == GrantScope::Arguments).then(|| arguments.sorted()),
         );
         sha256_hex(RawJson::of(&covered).text())

@@ -76,8 +76,6 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(request: Request, policy: &'a Policy, now: Timestamp) -> Self {
         let precondition = Precondition::Unchanged { was_pending: request.is_pending() };
-        let (audit, jobs, grants, relies_on) = Default::default();
-        let (changed, redraw) = (false, false);
         let counted = Tally::of(&request);
         Self {
             request,
@@ -86,12 +84,12 @@ impl<'a> Draft<'a> {
             conversation: None,
             precondition,
             counted,
-            audit,
-            jobs,
-            grants,
-            relies_on,
-            changed,
-            redraw,
+            audit: Vec::new(),
+            jobs: Vec::new(),
+            grants: Vec::new(),
+            relies_on: Vec::new(),
+            changed: false,
+            redraw: false,
             stores_stop: false,
         }
     }
@@ -146,7 +144,8 @@ impl<'a> Draft<'a> {
             }
         }
         self.request.version += i64::from(self.changed);
-        let (due_at, precondition) = (self.due_at(), self.precondition);
+        let due_at = self.due_at();
+        let precondition = self.precondition;
         let before = std::mem::replace(&mut self.counted, Tally::of(&self.request));
         Some(Change {
             stats: before.steps_to(&self.counted),
@@ -210,7 +209,8 @@ impl<'a> Draft<'a> {
     }
 
     fn show_change(&mut self) {
-        (self.changed, self.redraw) = (true, true);
+        self.changed = true;
+        self.redraw = true;
     }
 
     fn entry(&self, position: Option<usize>, detail: &Detail) -> AuditEntry {

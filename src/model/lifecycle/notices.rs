@@ -113,7 +113,8 @@ impl Draft<'_> {
     }
 
     pub(super) fn remind_or_escalate(&mut self) {
-        let (since, age) = (self.request.reminded_until, self.now.since(self.request.created_at));
+        let since = self.request.reminded_until;
+        let age = self.now.since(self.request.created_at);
         let mut escalated = Vec::new();
         let mut chased = Vec::new();
         let mut reminded = Vec::new();
@@ -129,7 +130,8 @@ impl Draft<'_> {
                 chased.push(position);
             }
         }
-        (self.request.reminded_until, self.changed) = (age, true);
+        self.request.reminded_until = age;
+        self.changed = true;
         if escalated.is_empty() {
             if self.request.destinations.contains(&Destination::email()) {
                 self.queue(Task::Mail, self.now);

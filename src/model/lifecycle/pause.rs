@@ -31,8 +31,8 @@ pub(super) fn unpack(
     submission: &mut Submission,
     profile: Option<&Profile>,
 ) -> Result<Option<Paused>, String> {
-    let endpoint =
-        profile.and_then(Profile::endpoint).filter(|_| submission.callback != Some(false));
+    let declines_callback = submission.callback == Some(false);
+    let endpoint = if declines_callback { None } else { profile.and_then(Profile::endpoint) };
     let Some(raw) = submission.pause.take() else {
         return match endpoint {
             Some(_) => Err("pause: this agent is resumed directly, which needs its pause".into()),

@@ -150,7 +150,8 @@ impl Policy {
     pub fn judge_again(&self, subject: Subject, masker: &Masker) -> Judgement {
         let mut judgement = self.judge(subject, masker);
         if judgement.verdict == Verdict::Allow {
-            (judgement.verdict, judgement.is_blanket) = (Verdict::Ask, false);
+            judgement.verdict = Verdict::Ask;
+            judgement.is_blanket = false;
             judgement.requirement = Some(self.defaults.clone());
         }
         judgement
@@ -162,17 +163,20 @@ impl Policy {
         requirement: &Requirement,
         agent_channel: Option<&String>,
     ) -> BTreeSet<Destination> {
-        let fallback = agent_channel.or(self.default_channel.as_ref());
-        let names =
-            requirement.channels.iter().chain(fallback.filter(|_| requirement.channels.is_empty()));
+        let fallback = if requirement.channels.is_empty() {
+            agent_channel.or(self.default_channel.as_ref())
+        } else {
+            None
+        };
+        let names = requirement.channels.iter().chain(fallback);
         names.filter_map(|name| self.channels.get(name)).flatten().cloned().collect()
     }
 
     /// Every rule, and whether it applies.
     pub fn trace(&self, subject: Subject) -> Vec<(&Rule, Fit)> {
         let facts = self.facts(subject);
-        let (covers_tool, covers_agent) =
-            (Pattern::coverage(facts.tool), Pattern::coverage(facts.agent));
+        let covers_tool = Pattern::coverage(facts.tool);
+        let covers_agent = Pattern::coverage(facts.agent);
         let fit = |rule: &Rule| match &rule.when {
             _ if !covers_tool(&rule.tools) => Fit::OtherTool,
             _ if !covers_agent(&rule.agents) => Fit::OtherAgent,

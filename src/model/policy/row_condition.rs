@@ -151,7 +151,8 @@ mod tests {
 
     #[test]
     fn the_deepest_arguments_are_read() {
-        let (open, close) = ("[".repeat(MAX_DEPTH - 1), "]".repeat(MAX_DEPTH - 1));
+        let open = "[".repeat(MAX_DEPTH - 1);
+        let close = "]".repeat(MAX_DEPTH - 1);
         let arguments = format!(r#"{{"amount":2,"deep":{open}{close}}}"#);
         assert_eq!(on_arguments("args.amount == 2", &arguments), Ok(true));
     }

@@ -33,7 +33,8 @@ fn policy(settings: &str, rules: &[&str]) -> Policy {
 }
 
 fn judge(policy: &Policy, tool: &str, arguments: &str, hints: Hints) -> Judgement {
-    let (context, arguments) = (&Context::default(), &json(arguments));
+    let context = &Context::default();
+    let arguments = &json(arguments);
     let subject = Subject { agent: "Support", context, tool, hints, arguments, annotations: None };
     policy.judge(subject, &Masker::new([arguments], [], []))
 }

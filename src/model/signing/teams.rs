@@ -94,13 +94,15 @@ impl<'a> Token<'a> {
     ) -> Result<VerifiedToken, TokenError> {
         // The library checks the signature only, since it would read the system's clock.
         let mut validation = Validation::new(Algorithm::RS256);
-        (validation.validate_exp, validation.validate_aud) = (false, false);
+        validation.validate_exp = false;
+        validation.validate_aud = false;
         let decoded = jsonwebtoken::decode::<Claims>(self.text, &key.key, &validation);
         let claims = decoded.map(|token| token.claims).map_err(|error| match error.kind() {
             ErrorKind::InvalidSignature => TokenError::Mismatch,
             _ => TokenError::Malformed,
         })?;
-        let (now, skew) = (now.seconds(), TOLERANCE_SECONDS as i64);
+        let now = now.seconds();
+        let skew = TOLERANCE_SECONDS as i64;
         if claims.iss != issuer {
             Err(TokenError::Issuer)
         } else if !claims.aud.eq_ignore_ascii_case(app_id) {
@@ -197,7 +199,8 @@ mod tests {
         for algorithm in ["none", "HS256", "RS384"] {
             assert_eq!(check(&token(algorithm, json!({})), json!([])).err(), Some(Malformed));
         }
-        let (one, other) = (token("RS256", json!({})), token("RS256", json!({ "nbf": 1 })));
+        let one = token("RS256", json!({}));
+        let other = token("RS256", json!({ "nbf": 1 }));
         let mixed = [one.rsplit_once('.').unwrap().0, other.rsplit_once('.').unwrap().1].join(".");
         assert_eq!(check(&mixed, json!([CHANNEL])).err(), Some(Mismatch));
         assert_eq!(Token::read(&HeaderMap::new()).err(), Some(Missing));

@@ -155,7 +155,9 @@ impl Request {
         let mut reply = Self::masked(request);
         if request.masked_context.is_some() {
             let request::Context { thread, run, parent_run, .. } = request.context.clone();
-            (reply.thread, reply.run, reply.parent_run) = (thread, run, parent_run);
+            reply.thread = thread;
+            reply.run = run;
+            reply.parent_run = parent_run;
         }
         if let Some(payload) = &request.payload {
             let payload = payload.expose();
@@ -185,7 +187,8 @@ impl Request {
         let mut reply = Self::masked(request);
         for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
             let judgement = &call.judgement;
-            (shown.effect, shown.risk) = (Some(judgement.effect), Some(judgement.risk));
+            shown.effect = Some(judgement.effect);
+            shown.risk = Some(judgement.risk);
             shown.original_arguments = call.edit.as_ref().map(|edit| edit.original.raw().clone());
             shown.review = request.requirement(call).map(|requirement| Review {
                 needs: requirement.describe(),

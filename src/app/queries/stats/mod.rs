@@ -140,7 +140,8 @@ impl Sums {
     }
 
     fn outcomes(&self) -> OutcomeCounts {
-        let (rejected, expired) = (self.of([Fact::Rejected]), self.of([Fact::Expired]));
+        let rejected = self.of([Fact::Rejected]);
+        let expired = self.of([Fact::Expired]);
         OutcomeCounts {
             allowed: self.of([Fact::Allowed, Fact::Blanket]),
             denied: self.of([Fact::Denied]),

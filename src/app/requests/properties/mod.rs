@@ -92,7 +92,8 @@ fn each_call_settles_once_and_only_for_a_just_cause() {
 async fn play(database: &str, edition: Edition, steps: Vec<Step>) -> BTreeSet<String> {
     let mut model = Model::new(edition);
     let mut world = World::start(database, edition, model.now).await;
-    let (mut requests, mut refusals) = (Vec::<Request>::new(), 0);
+    let mut requests = Vec::<Request>::new();
+    let mut refusals = 0;
     // The ending leaves nothing pending.
     for step in steps.into_iter().chain([Step::Wait(Duration::from_secs(3600)), Step::Sweep]) {
         model.prepare(&step);

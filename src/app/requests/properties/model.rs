@@ -86,7 +86,8 @@ impl Model {
                         _ => DEFAULT_EXPIRES,
                     });
                 let seconds = waits.chain(pause.expires_in).fold(DEFAULT_EXPIRES, u64::min);
-                let (under, deadline) = (self.edition, self.now + Duration::from_secs(seconds));
+                let under = self.edition;
+                let deadline = self.now + Duration::from_secs(seconds);
                 let stopped_at = pause.run.and_then(|run| self.stops.get(&run));
                 let is_stopped =
                     stopped_at.is_some_and(|at| self.now < *at + Duration::from_secs(STOP_LASTS));
@@ -132,7 +133,9 @@ impl Model {
                 _ => &[],
             };
             for (position, call) in request.calls.iter().enumerate() {
-                let (now, edition, is_new) = (self.now, self.edition, earlier.is_none());
+                let now = self.now;
+                let edition = self.edition;
+                let is_new = earlier.is_none();
                 let scene = Scene { now, edition, submitted, position, is_new, acts };
                 let was = earlier.map(|earlier| &earlier.calls[position]);
                 match was.and_then(|was| was.state.settled()) {

@@ -143,8 +143,9 @@ impl Run<'_> {
         let givers =
             covering.filter_map(|(grant, _)| ROLES.iter().find(|role| role.0 == grant.giver.actor));
         let by_grant = draft.request().calls[0].status() == CallStatus::Approved;
-        self.voters = givers.filter(|_| by_grant).take(1).copied().collect();
-        (self.request, self.amount) = (draft.into_request(), amount);
+        self.voters = if by_grant { givers.take(1).copied().collect() } else { Vec::new() };
+        self.request = draft.into_request();
+        self.amount = amount;
     }
 
     fn choose(&mut self, role: Role, kind: DecisionKind, is_current: bool) {
@@ -180,7 +181,10 @@ impl Run<'_> {
         assert_eq!(raw.text(), format!(r#"{{"amount":{}}}"#, self.amount));
         let is_approved = call.status() == CallStatus::Approved;
         assert_eq!(is_approved, suffices(self.amount, &self.voters), "{:?}", self.voters);
-        let settlement = call.state.settlement().filter(|_| is_approved)?;
+        if !is_approved {
+            return None;
+        }
+        let settlement = call.state.settlement()?;
         Some((settlement.via, call.revision > 1, settlement.by.len()))
     }
 }

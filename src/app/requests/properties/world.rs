@@ -68,8 +68,10 @@ impl World {
     }
 
     pub async fn submit(&self, key: &str, pause: &Pause) {
-        let (config, body) = (self.app.config(), submission(pause));
-        let (agent, parsed) = (&config.agents[AGENT], serde_json::from_str(&body).unwrap());
+        let config = self.app.config();
+        let body = submission(pause);
+        let agent = &config.agents[AGENT];
+        let parsed = serde_json::from_str(&body).unwrap();
         self.app.submit(&config, agent, key, body.as_bytes(), parsed, None).await.unwrap();
     }
 
@@ -84,7 +86,8 @@ impl World {
     }
 
     async fn act(&self, request: &Request, act: &Act) -> Result<Request, AppError> {
-        let (app, id) = (&self.app, &request.id);
+        let app = &self.app;
+        let id = &request.id;
         match act {
             Act::Click(click) => app.decide(id, &actor(click), &ballot(click, request)).await,
             Act::AgentCancel => app.cancel(Visibility::Agent(AGENT), id, Canceller::Agent).await,
@@ -151,7 +154,8 @@ fn toml(database: &str, edition: Edition) -> String {
     };
     let people = Who::LISTED.map(|who| {
         let tier = edition.tier(who).map(|rank| format!(", tier = '{}'", TIERS[rank]));
-        let (email, slack) = (who.email(), who.slack_id());
+        let email = who.email();
+        let slack = who.slack_id();
         format!("{{ email = '{email}', slack = '{slack}'{} }}", tier.unwrap_or_default())
     });
     let people = people.join(", ");
@@ -192,9 +196,10 @@ fn submission(pause: &Pause) -> String {
 }
 
 fn actor(click: &Click) -> Actor<'static> {
-    let identity = match click.in_slack {
-        true => Identity::new(Surface::Slack, click.who.slack_id()),
-        false => Identity::new(Surface::Api, click.who.email()),
+    let identity = if click.in_slack {
+        Identity::new(Surface::Slack, click.who.slack_id())
+    } else {
+        Identity::new(Surface::Api, click.who.email())
     };
     Actor { identity, conversation: None, visibility: Visibility::All }
 }

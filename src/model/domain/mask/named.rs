@@ -180,7 +180,8 @@ impl Scan<'_> {
 
     fn named(&mut self, word: Range<usize>) -> Option<usize> {
         let text = self.text;
-        let (before, name) = (&text[..word.start], &text[word.clone()]);
+        let before = &text[..word.start];
+        let name = &text[word.clone()];
         let kind = self.names.kind(name)?;
         let (value, mut form) = separators::skip(before, name, &text[word.end..])?;
         let start = text.len() - value.len();
@@ -245,7 +246,8 @@ impl Scan<'_> {
             return self.hide(start..start + length, true);
         }
         let Value { at, is_quoted } = self.value_at(start)?;
-        let (before, value) = (&self.text[..start], &self.text[at.clone()]);
+        let before = &self.text[..start];
+        let value = &self.text[at.clone()];
         let is_long_word = !is_quoted && value.len() > MAX_JUDGED_BYTES;
         if !is_long_word && is_reference(value) {
             if form == Form::Setting && !self.program.acts_on_words() {
@@ -275,7 +277,8 @@ impl Scan<'_> {
         kind: Kind,
         form: Form,
     ) -> bool {
-        let (value, after) = (&self.text[at.clone()], &self.text[at.end..]);
+        let value = &self.text[at.clone()];
+        let after = &self.text[at.end..];
         // A private key is found by its shape, which leaves its first line readable.
         if is_ordinary(value) || value.starts_with("-----BEGIN") {
             return false;

@@ -38,7 +38,8 @@ pub fn declare(env: &mut Env) {
 /// Returns `None` if the steps ran out, even if `||` or `exists` then ignored the error.
 pub fn within_budget<T>(evaluate: impl FnOnce() -> T) -> Option<T> {
     SPENT.set(0);
-    Some(evaluate()).filter(|_| SPENT.get() <= MAX_STEPS)
+    let result = evaluate();
+    if SPENT.get() <= MAX_STEPS { Some(result) } else { None }
 }
 
 /// Pays for work that a function does beyond reading its operands.
@@ -140,11 +141,15 @@ fn pay<'b, 'v>(mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Executio
     let number = |position: usize| {
         args[position].downcast_ref::<CelInt>().map_or(0, |steps| steps.inner().unsigned_abs())
     };
-    let (value, times, per_item) = (args[0].as_ref(), number(1), number(2));
+    let value = args[0].as_ref();
+    let times = number(1);
+    let per_item = number(2);
     // Measuring a value is work too, so it is skipped once the steps have run out.
     if SPENT.get() <= MAX_STEPS {
         let mut steps = if times > 0 { times * weight(value) } else { 0 };
-        if let Some(sized) = value.as_sizer().filter(|_| per_item > 0) {
+        if per_item > 0
+            && let Some(sized) = value.as_sizer()
+        {
             steps += per_item * sized.size().inner().unsigned_abs();
         }
         SPENT.set(SPENT.get() + steps);

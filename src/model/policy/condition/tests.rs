@@ -96,7 +96,8 @@ fn each_pattern_is_its_own_whether_kept_or_too_large_to_keep() {
 #[test]
 fn work_that_grows_faster_than_the_arguments_runs_out_of_steps() {
     let of_size = |items: usize| json!({"ids": Vec::from_iter(0..items), "text": "a ".repeat(items * 4), "one": 1});
-    let (small, large) = (of_size(10), of_size(10_000));
+    let small = of_size(10);
+    let large = of_size(10_000);
     for source in [
         "args.ids.all(a, args.ids.all(b, true))",
         "args.ids.all(a, a in args.ids)",

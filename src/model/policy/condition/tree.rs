@@ -18,7 +18,7 @@ pub fn operands(node: &mut IdedExpr) -> Vec<&mut IdedExpr> {
     match &mut node.expr {
         Expr::Call(call) => {
             let is_method = qualified_name(call).is_none();
-            let target = call.target.as_deref_mut().filter(|_| is_method);
+            let target = if is_method { call.target.as_deref_mut() } else { None };
             target.into_iter().chain(&mut call.args).collect()
         }
         Expr::Comprehension(each) => {

@@ -138,10 +138,11 @@ fn for_all<S: Strategy>(strategy: S, holds: impl Fn(S::Value) -> TestCaseResult)
 }
 
 fn assert_adding_is_never_easier(rules: impl Strategy<Value = Vec<String>>, verdict: Verdict) {
-    let (harder, still_approved) = (Cell::new(0), Cell::new(0));
+    let harder = Cell::new(0);
+    let still_approved = Cell::new(0);
     for_all((defaults(), rules, rule(verdict)), |(defaults, rules, added)| {
-        let (old, new) =
-            (config(&defaults, &rules), config(&defaults, &[rules, vec![added]].concat()));
+        let old = config(&defaults, &rules);
+        let new = config(&defaults, &[rules, vec![added]].concat());
         for (before, after) in judgements(&old).iter().zip(&judgements(&new)) {
             prop_assert!(after.verdict >= before.verdict);
             let was = approving_sets(&old, &with_groups_of(after, before));
