@@ -100,7 +100,7 @@ fn read(row: &Row) -> Result<QueuedJob, StoreError> {
     let is_high = row.get::<i64>("priority")? == Priority::High as i64;
     let job = Job {
         id: row.get("id")?,
-        request: row.get("request")?,
+        request: RequestId::new(row.get::<&str>("request")?),
         task: row.json("task")?,
         lane: row.get("lane")?,
         party: row.get("party")?,

@@ -112,10 +112,10 @@ impl Store {
         &self,
         agent: &str,
         run: &str,
-    ) -> Result<Vec<String>, StoreError> {
+    ) -> Result<Vec<RequestId>, StoreError> {
         let mut sql = Sql::new(OF_RUN_TREE, params![agent, run]);
         sql.push(IS_OPEN).push(" ORDER BY unindexed(id)");
-        self.readers.ids(sql).await
+        self.readers.request_ids(sql).await
     }
 
     /// The newest requests of a request's own run, its parent's and its sub-agents'.
