@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 pub const JSON: (&str, &str) = ("content-type", "application/json");
 pub const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
-const PATIENCE: Duration = Duration::from_secs(120);
+const WAIT_LIMIT: Duration = Duration::from_secs(120);
 
 /// The bytes of one request.
 pub struct Request(String);
@@ -71,7 +71,7 @@ impl Connection {
     }
 
     pub async fn read(&mut self) -> Result<Reply<'_>> {
-        timeout(PATIENCE, self.read_without_limit()).await.context("no answer")?
+        timeout(WAIT_LIMIT, self.read_without_limit()).await.context("no answer")?
     }
 
     /// Whether it is still open, with no answer to read.

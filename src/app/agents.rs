@@ -26,13 +26,13 @@ pub enum AgentError {
     #[error("There is no such agent.")]
     NotFound,
     #[error("This token does not reach the whole of that agent.")]
-    OutOfReach,
+    OutOfScope,
     #[error("An agent already has this name, in some letter case.")]
     NameTaken,
     #[error("This agent is defined in sayso.toml. Change it there, and reload.")]
     InFile,
     #[error("Nothing changed: someone else has just rotated or removed this agent.")]
-    Overtaken,
+    Conflict,
     #[error("{0}")]
     Invalid(String),
     #[error(transparent)]
@@ -47,7 +47,7 @@ impl App {
         NewAgent { name, settings }: NewAgent,
     ) -> Result<Issued, AgentError> {
         if !visibility.includes(&name, None) {
-            return Err(AgentError::OutOfReach);
+            return Err(AgentError::OutOfScope);
         }
         let (config, registered) = self.refresh_agents().await?;
         if config.file_has_agent(&name) || registered.iter().any(|known| known.name == name) {
@@ -85,7 +85,7 @@ impl App {
         new.previous = (!overlap.is_zero()).then(|| (old.seed.clone(), self.clock.now() + overlap));
         let agent = checked(&config, &new)?;
         let audit = self.entry("rotated", &agent, by);
-        self.settle(self.store.replace_agent(&old.seed, &new, audit).await?, AgentError::Overtaken)
+        self.settle(self.store.replace_agent(&old.seed, &new, audit).await?, AgentError::Conflict)
             .await?;
         Ok(Issued { agent, secret })
     }
@@ -137,7 +137,7 @@ fn find<'a>(
     name: &str,
 ) -> Result<&'a Registration, AgentError> {
     match registered.iter().find(|registration| registration.name == name) {
-        _ if !visibility.includes(name, None) => Err(AgentError::OutOfReach),
+        _ if !visibility.includes(name, None) => Err(AgentError::OutOfScope),
         Some(registration) => Ok(registration),
         None if config.file_has_agent(name) => Err(AgentError::InFile),
         None => Err(AgentError::NotFound),

@@ -7,17 +7,21 @@ use crate::{
     model::domain::{id::RequestId, request::Request},
     services::{
         config::Config,
-        store::{MailResult, OwedMail, StoreError},
+        store::{MailResult, QueuedMail, StoreError},
     },
 };
 
 impl App {
-    pub async fn owe_mail(&self, request: &Request, people: &[&String]) -> Result<(), StoreError> {
-        self.store.owe_mail(request, people, self.clock.now()).await
+    pub async fn queue_mail(
+        &self,
+        request: &Request,
+        people: &[&String],
+    ) -> Result<(), StoreError> {
+        self.store.queue_mail(request, people, self.clock.now()).await
     }
 
-    pub async fn owed_mail(&self, person: &str) -> Result<Vec<OwedMail>, StoreError> {
-        self.store.owed_mail(person).await
+    pub async fn queued_mail(&self, person: &str) -> Result<Vec<QueuedMail>, StoreError> {
+        self.store.queued_mail(person).await
     }
 
     /// Those of the requests whose deadline has not passed, with the audiences that `config` gives.

@@ -92,7 +92,7 @@ impl App {
         id: &RequestId,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
     ) -> Result<(Request, T), AppError> {
-        self.update_after(visibility, id, |draft| draft.catch_up(), step).await
+        self.update_after(visibility, id, |draft| draft.apply_due_changes(), step).await
     }
 
     /// Runs a step that gives approvals to the agent, after withdrawing any that policy now denies.
@@ -102,7 +102,7 @@ impl App {
         id: &RequestId,
         step: impl Fn(&mut Draft) -> Result<T, Refusal>,
     ) -> Result<(Request, T), AppError> {
-        let prepare = |draft: &mut Draft| draft.catch_up() || draft.withdraw_denied();
+        let prepare = |draft: &mut Draft| draft.apply_due_changes() || draft.withdraw_denied();
         Box::pin(self.update_after(visibility, id, prepare, step)).await
     }
 

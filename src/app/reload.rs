@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Agent changes are announced at once. Polling at this interval covers a lost announcement.
-const LOOK_AGAIN: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) struct CurrentConfig {
     current: ArcSwap<Config>,
@@ -39,7 +39,7 @@ impl CurrentConfig {
 
     fn replace(&self, mut next: Config) {
         let current = self.current.load_full();
-        next.keep_allowances(&current);
+        next.keep_rate_limiters(&current);
         for (agent, reason) in newly_disabled(&current, &next) {
             tracing::warn!(agent, "a registered agent is disabled: {reason}");
         }
@@ -72,7 +72,7 @@ impl App {
         }
         let mut registered = self.config.registered.lock().await;
         *registered = self.store.registrations(self.clock.now()).await?;
-        self.put_in_force(config.with_registered(&registered)).await
+        self.activate_config(config.with_registered(&registered)).await
     }
 
     /// Switches to a new configuration file. On any error, the current configuration stays.
@@ -92,7 +92,7 @@ impl App {
         // Audit the reload even if the digest is the same, as it omits secrets and addresses.
         self.audit_policy(&next).await?;
         self.end_sessions_of_the_removed(&next).await?;
-        Ok(self.put_in_force(next).await?)
+        Ok(self.activate_config(next).await?)
     }
 
     /// Loads the registered agents from the database into the configuration, and returns both.
@@ -100,7 +100,7 @@ impl App {
         let mut registered = self.config.registered.lock().await;
         let stored = self.store.registrations(self.clock.now()).await?;
         if stored != *registered {
-            self.put_in_force(self.config().with_registered(&stored)).await?;
+            self.activate_config(self.config().with_registered(&stored)).await?;
             registered.clone_from(&stored);
         }
         // Another replica may have begun an epoch.
@@ -121,12 +121,12 @@ impl App {
             if let Err(error) = self.refresh_agents().await {
                 tracing::warn!(%error, "could not read the registered agents");
             }
-            let _ = tokio::time::timeout(LOOK_AGAIN, changed).await;
+            let _ = tokio::time::timeout(POLL_INTERVAL, changed).await;
         }
     }
 
     /// Its restrictions are stored first, so that no later configuration can undo them.
-    async fn put_in_force(&self, mut next: Config) -> Result<(), StoreError> {
+    async fn activate_config(&self, mut next: Config) -> Result<(), StoreError> {
         next.set_history(self.store.restrictions().await?);
         let rows = next.new_epoch();
         if !rows.is_empty() {

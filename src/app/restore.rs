@@ -26,8 +26,8 @@ use crate::{
 /// Ids read at a time.
 const BATCH: usize = 1000;
 /// Requests or grants in memory at a time. Their changes share a commit.
-const AT_ONCE: usize = 32;
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
+const BATCH_SIZE: usize = 32;
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What one process closed.
 #[derive(Default)]
@@ -75,7 +75,7 @@ impl App {
     /// Polls for a dump that was loaded while the server kept running.
     pub async fn watch_for_restores(&self) {
         loop {
-            tokio::time::sleep(LOOK_AGAIN).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             if let Err(error) = self.close_if_restored().await {
                 tracing::warn!("{error:#}");
             }
@@ -90,7 +90,7 @@ impl App {
     }
 
     async fn revoke_restored_grants(&self, number: i64) -> anyhow::Result<usize> {
-        let first = Window { after: None, order: Order::Ascending, limit: AT_ONCE };
+        let first = Window { after: None, order: Order::Ascending, limit: BATCH_SIZE };
         let mut revoked = 0;
         loop {
             let grants = self.store.grants(&first, self.clock.now()).await?;
@@ -98,9 +98,9 @@ impl App {
             if grants.is_empty() || self.store.is_restore_closed(number).await? {
                 return Ok(revoked);
             }
-            let endings = grants.iter().map(|grant| self.end_grant(grant, None, Via::Restore));
-            let endings = try_join_all(endings).await?;
-            revoked += endings.iter().filter(|ending| **ending == Committed::Yes).count();
+            let results = grants.iter().map(|grant| self.end_grant(grant, None, Via::Restore));
+            let results = try_join_all(results).await?;
+            revoked += results.iter().filter(|result| **result == Committed::Yes).count();
         }
     }
 
@@ -114,7 +114,7 @@ impl App {
             if self.store.is_restore_closed(number).await? {
                 return Ok(closed);
             }
-            for ids in batch.open.chunks(AT_ONCE) {
+            for ids in batch.open.chunks(BATCH_SIZE) {
                 let results = try_join_all(ids.iter().map(|id| self.close_request(id))).await?;
                 closed += results.iter().filter(|was_open| **was_open).count();
             }

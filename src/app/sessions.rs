@@ -41,7 +41,7 @@ impl App {
     }
 
     /// Returns the secret of a new browser session, unless the link is spent or too old.
-    pub async fn spend_link(&self, link: &str) -> Result<Option<String>, AppError> {
+    pub async fn redeem_link(&self, link: &str) -> Result<Option<String>, AppError> {
         match self.session(SessionKind::Link, link).await? {
             Some(session) if self.store.close_session(link).await? == Committed::Yes => {
                 self.sign_in(&session.email, None).await.map(Some)

@@ -15,14 +15,14 @@ use crate::{
 
 /// Small, so that a click never queues behind many erasures.
 const BATCH: usize = 32;
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MAX_SLEEP: Duration = Duration::from_secs(60);
 
 impl App {
     pub async fn run_upkeep(&self) {
-        tokio::join!(self.tidy_forever(), self.erase_forever());
+        tokio::join!(self.clean_up_forever(), self.erase_forever());
     }
 
-    async fn tidy_forever(&self) {
+    async fn clean_up_forever(&self) {
         loop {
             if let Err(error) = self.checkpoint().await {
                 tracing::warn!(%error, "could not make a checkpoint");
@@ -30,7 +30,7 @@ impl App {
             if let Err(error) = self.prune_mail().await {
                 tracing::warn!(%error, "could not prune mail");
             }
-            self.clock.sleep(LONGEST_PAUSE).await;
+            self.clock.sleep(MAX_SLEEP).await;
         }
     }
 
@@ -44,7 +44,7 @@ impl App {
             {
                 tracing::warn!(%error, "could not erase old payloads");
             }
-            self.clock.sleep(age.unwrap_or(LONGEST_PAUSE).min(LONGEST_PAUSE)).await;
+            self.clock.sleep(age.unwrap_or(MAX_SLEEP).min(MAX_SLEEP)).await;
         }
     }
 
@@ -67,7 +67,7 @@ impl App {
 
     async fn prune_mail(&self) -> Result<(), AppError> {
         loop {
-            let ids = self.store.mailed_out(BATCH).await?;
+            let ids = self.store.fully_mailed_requests(BATCH).await?;
             try_join_all(ids.iter().map(|id| self.prune_mail_of(id))).await?;
             if ids.len() < BATCH {
                 return Ok(());

@@ -55,7 +55,7 @@ const BACKLOG: [&str; 3] = [
 ];
 
 const YOU: &str = "you@example.com";
-const PATIENCE: Duration = Duration::from_secs(30);
+const CALLBACK_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub async fn run() -> Exit {
     let folder = tempfile::tempdir()?;
@@ -73,7 +73,7 @@ pub async fn run() -> Exit {
         AgentClient { http: http.clone(), url: url.clone(), agent: "support".to_owned(), secret };
     let operator = Arc::new(AdminClient { http, url, token: token.into() });
     let link = server.sign_in_link(YOU).await?;
-    let result = tour(&agent, &operator, &link, callbacks).await;
+    let result = run_demo(&agent, &operator, &link, callbacks).await;
     if result.is_ok() && io::stdin().is_terminal() {
         let interrupted = interrupted()?;
         for pause in BACKLOG {
@@ -110,7 +110,7 @@ async fn ask_anywhere(
     Ok(())
 }
 
-async fn tour(
+async fn run_demo(
     agent: &AgentClient,
     operator: &Arc<AdminClient>,
     link: &Url,
@@ -141,7 +141,7 @@ async fn tour(
         return exit(false);
     }
 
-    let callback = tokio::time::timeout(PATIENCE, callbacks.recv())
+    let callback = tokio::time::timeout(CALLBACK_TIMEOUT, callbacks.recv())
         .await
         .ok()
         .flatten()

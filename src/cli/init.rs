@@ -13,7 +13,7 @@ use crate::model::signing::{key::SigningKey, webhook::WebhookSecret};
 
 /// Returns the template filled with fresh secrets, the agent's secret, and the admin token.
 pub fn with_fresh_secrets(template: &str) -> (String, String, String) {
-    let secret = WebhookSecret::spell(&rand::random());
+    let secret = WebhookSecret::encode(&rand::random());
     let token = format!("sayso_{}", crate::services::random::hex::<24>());
     (template.replace("@AGENT_SECRET@", &secret).replace("@ADMIN_TOKEN@", &token), secret, token)
 }

@@ -39,7 +39,7 @@ pub fn within_file_limit(wanted: u32) -> std::io::Result<usize> {
 
 /// Returns once `stopping` is cancelled and the calls in flight are answered.
 pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: CancellationToken) {
-    let seats = Arc::new(Semaphore::new(limit));
+    let permits = Arc::new(Semaphore::new(limit));
     let queue = Arc::new(Semaphore::new(REFUSALS.0));
     let refuse = Router::new().fallback(async || {
         ([(http::header::CONNECTION, "close")], Problem::overloaded("connections"))
@@ -54,8 +54,8 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
                 continue;
             }
         };
-        if let Ok(seat) = seats.clone().try_acquire_owned() {
-            connections.spawn(serve_connection(stream, app.clone(), stopping.clone(), seat));
+        if let Ok(permit) = permits.clone().try_acquire_owned() {
+            connections.spawn(serve_connection(stream, app.clone(), stopping.clone(), permit));
         } else if let Ok(place) = queue.clone().try_acquire_owned() {
             let refusal = serve_connection(stream, refuse.clone(), stopping.clone(), place);
             connections.spawn(tokio::time::timeout(REFUSALS.1, refusal));
@@ -71,7 +71,7 @@ async fn serve_connection(
     stream: TcpStream,
     app: Router,
     stopping: CancellationToken,
-    _seat: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 ) {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutStream::new(stream);

@@ -15,7 +15,7 @@ use crate::{
     model::signing::receipt::{self, KeySet},
     surfaces::{
         admin_api,
-        agent_api::{self, Gateway},
+        agent_api::{self, AgentApi},
         console,
         http::Problem,
     },
@@ -28,7 +28,7 @@ pub fn all(app: Arc<App>, chat: Router, stopping: CancellationToken) -> Router {
         .routes(routes!(jwks))
         .with_state(app.clone())
         .merge(metrics::routes(app.clone()));
-    let gateway = agent_api::routes(Gateway { app: app.clone(), stopping });
+    let gateway = agent_api::routes(AgentApi { app: app.clone(), stopping });
     let (api, document) =
         public.merge(gateway).merge(admin_api::routes(app.clone())).split_for_parts();
     let document = Arc::new(LazyLock::new(move || openapi::complete(document)));

@@ -190,16 +190,16 @@ async fn an_outcome_is_masked_audited_and_posted_in_the_thread_once() {
         refusal(&reply, 409, "outcome_reported");
     }
 
-    let remark = chat.next_message().await;
-    assert_eq!(remark.thread, card.posted.thread);
+    let reply = chat.next_message().await;
+    assert_eq!(reply.thread, card.posted.thread);
     for words in ["failed", "log_in", "The bank refused"] {
-        remark.page.text.assert_contains(words);
+        reply.page.text.assert_contains(words);
     }
-    assert!(remark.page.mentions.is_empty(), "{:?}", remark.page.mentions);
+    assert!(reply.page.mentions.is_empty(), "{:?}", reply.page.mentions);
     let rows = app.audited(&request, "executed").await;
     rows.assert_has(json!([{"call": "0", "detail": {"status": "failed", "claimed": true}}]));
     rows[0]["detail"]["detail"].text().assert_contains("The bank refused");
-    format!("{rows} {} {}", remark.page.text, app.log()).assert_lacks("correct-horse");
+    format!("{rows} {} {}", reply.page.text, app.log()).assert_lacks("correct-horse");
     a_quiet_moment().await;
     assert_eq!(chat.messages().len(), 2);
 }

@@ -25,7 +25,7 @@ from story import Story
 SECONDS_PER_CARD = 3
 KILLS_PER_RESTART = 20
 # Long enough for several leases to lapse, on a busy machine.
-PATIENCE = 150
+WAIT_LIMIT = 150
 
 
 class Run:
@@ -40,7 +40,7 @@ class Run:
 
         async def play(story):
             try:
-                async with asyncio.timeout(PATIENCE):
+                async with asyncio.timeout(WAIT_LIMIT):
                     await story.play()
             except* (Surprise, TimeoutError) as errors:
                 self.seen.surprises.append(f"{story.key} ({story.plot}): {errors.exceptions[0]!r}")
@@ -84,7 +84,7 @@ class Run:
             self.seen.count(fault)
 
     async def note_head(self):
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(WAIT_LIMIT):
             page = await self.clients.as_operator(0, "GET", "/audit?order=desc&limit=1")
         self.seen.heads += [f"{row['seq']}:{row['hash']}" for row in page["items"]]
 
@@ -93,7 +93,7 @@ class Run:
         carded = {it["request"] for it in self.seen.accepted if it["key"] in self.carded}
         owed = "/deliveries?status=pending&limit=1"
         with suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(WAIT_LIMIT):
                 while (await self.clients.as_operator(0, "GET", owed))["items"]:
                     await asyncio.sleep(0.5)
                 for id in carded:
@@ -119,13 +119,13 @@ class Run:
                     "has_card": key in self.carded,
                 }
 
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(WAIT_LIMIT):
             await asyncio.gather(*map(read, range(12)))
 
     async def export(self):
         url = f"http://127.0.0.1:{self.clients.replica(0).port}/admin/v1/audit?format=jsonl"
         headers = {"authorization": f"Bearer {TOKENS[OPERATOR]}"}
-        async with httpx.AsyncClient(headers=headers, timeout=PATIENCE, trust_env=False) as http:
+        async with httpx.AsyncClient(headers=headers, timeout=WAIT_LIMIT, trust_env=False) as http:
             return (await http.get(url)).raise_for_status().content
 
 

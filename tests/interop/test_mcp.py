@@ -22,7 +22,7 @@ CLIENTS = {
     "typescript-2": "2025-11-25",
     "typescript-2-newest": "2026-07-28",
 }
-PATIENCE = 90
+WAIT_LIMIT = 90
 
 
 class Shop:
@@ -53,7 +53,7 @@ class Shop:
             else:
                 job = json.dumps({"server": self.server, "calls": calls})
                 command = ["node", SUPPORT / "mcp-client.js", client, job]
-                results = json.loads(subprocess.check_output(command, timeout=PATIENCE))
+                results = json.loads(subprocess.check_output(command, timeout=WAIT_LIMIT))
             decided.result()
         return [
             (bool(result.get("isError")), " ".join(block["text"] for block in result["content"]))
@@ -63,7 +63,7 @@ class Shop:
     async def call_from_python(self, name, calls):
         mode = "legacy" if name == "python-legacy" else "auto"
         server = StdioServerParameters(**self.server)
-        async with Client(server, mode=mode, read_timeout_seconds=PATIENCE) as client:
+        async with Client(server, mode=mode, read_timeout_seconds=WAIT_LIMIT) as client:
             return [(await client.call_tool(*call)).model_dump(by_alias=True) for call in calls]
 
 
@@ -136,7 +136,7 @@ def test_a_client_that_times_out_withdraws_its_call(shop):
 
 def test_the_draft_holds_every_tool(binary, shop):
     command = [binary, "mcp", "--print-tools", "--trust-hints", *shop.server["args"][1:]]
-    draft = tomllib.loads(subprocess.check_output(command, env={}, text=True, timeout=PATIENCE))
+    draft = tomllib.loads(subprocess.check_output(command, env={}, text=True, timeout=WAIT_LIMIT))
 
     assert {name: tool["effect"] for name, tool in draft["tools"].items()} == {
         "get_order": "read",

@@ -20,7 +20,7 @@ use crate::{admin, signing};
 const CALL: Call = Call { agent: "resumed", callback: true, ..ASKED };
 /// This pause lets the server record the last callback, so that each decision is timed alone.
 const RECORDING: Duration = Duration::from_millis(1);
-const PATIENCE: Duration = Duration::from_secs(30);
+const WAIT_LIMIT: Duration = Duration::from_secs(30);
 
 pub async fn run(bench: &Bench) -> Result<()> {
     let (sender, mut callbacks) = mpsc::unbounded_channel();
@@ -60,7 +60,7 @@ async fn arrival(
     id: &str,
 ) -> Result<Instant> {
     loop {
-        let callback = timeout(PATIENCE, callbacks.recv()).await.ok().flatten();
+        let callback = timeout(WAIT_LIMIT, callbacks.recv()).await.ok().flatten();
         let (at, body) = callback.context("no signed callback of the approval came")?;
         if body.contains(id) && body.contains(APPROVED) {
             return Ok(at);

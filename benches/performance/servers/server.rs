@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use crate::http::{Connection, Request};
 use crate::process::Process;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const WAIT_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Server {
     pub address: SocketAddr,
@@ -39,7 +39,7 @@ impl Server {
         let child = command.spawn().context("cannot start a server")?;
         let mut server = Self { address, ready_after: Duration::ZERO, child };
         while !matches!(status().await, Ok(200)) {
-            if server.child.try_wait()?.is_some() || start.elapsed() > PATIENCE {
+            if server.child.try_wait()?.is_some() || start.elapsed() > WAIT_LIMIT {
                 bail!("a server did not start: {}", fs::read_to_string(log_path)?);
             }
             sleep(Duration::from_millis(1)).await;

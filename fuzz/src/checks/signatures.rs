@@ -15,7 +15,7 @@ pub fn only_the_right_one_passes(bytes: &[u8]) {
     let _ = String::from_utf8_lossy(bytes).parse::<WebhookSecret>();
     let Ok(sent) = HeaderValue::from_bytes(bytes) else { return };
 
-    let secrets = [WebhookSecret::spell(&[7; 32]).parse().expect("a secret")];
+    let secrets = [WebhookSecret::encode(&[7; 32]).parse().expect("a secret")];
     let signed = webhook::sign(&secrets, "key", b"{}", NOW);
     each_header(&signed, &sent, |headers| webhook::verify(&secrets, headers, b"{}", NOW).is_ok());
 

@@ -5,7 +5,7 @@ use crate::{
     frame::{self, Envelope, FromClient},
     model::domain::{
         text::{excerpt, is_invisible},
-        time::{Timestamp, read_span, spell},
+        time::{Timestamp, parse_duration, format_duration},
     },
 };
 
@@ -17,8 +17,8 @@ pub fn times(text: &str) {
             assert_eq!(written.parse(), Ok(time));
         }
     }
-    if let Ok(span) = read_span(text) {
-        assert_eq!(read_span(&spell(span)), Ok(span));
+    if let Ok(span) = parse_duration(text) {
+        assert_eq!(parse_duration(&format_duration(span)), Ok(span));
     }
 }
 

@@ -52,7 +52,7 @@ impl AgentClient {
             match self.get(&pending.id, WAIT_SECONDS).await {
                 Ok(current) if current.status == RequestStatus::Pending => {}
                 Err(error)
-                    if error.is_passing()
+                    if error.is_temporary()
                         && Clock::system().now() < pending.expires_at + TIMEOUT =>
                 {
                     tokio::time::sleep(Duration::from_secs(1)).await;

@@ -31,7 +31,7 @@ pub enum ClientError {
 
 impl ClientError {
     /// Whether the error is temporary, so that a retry may succeed.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         match self {
             Self::Unreachable { .. } => true,
             Self::Refused(problem) => matches!(problem.status, 429 | 503),

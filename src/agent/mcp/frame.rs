@@ -143,7 +143,7 @@ impl ToolCall {
 
     /// Removes continuation state that the server did not issue for this call, since no reviewer
     /// would see it.
-    pub fn start_over(&mut self) {
+    pub fn reset(&mut self) {
         if let Json::Object(members) = &mut self.params {
             members.retain(|(key, _)| !CONTINUATION_KEYS.contains(&key.as_str()));
         }

@@ -80,7 +80,9 @@ impl Gate {
 
     pub async fn on_client_message(self: &Arc<Self>, line: Result<String, LineFault>) {
         let line = line.map_err(|fault| frame::invalid(None, &fault.to_string()));
-        match line.and_then(|line| Ok(self.admit(FromClient::parse(&line)?)?.then_some(line))) {
+        match line
+            .and_then(|line| Ok(self.route_message(FromClient::parse(&line)?)?.then_some(line)))
+        {
             Ok(Some(line)) => self.server.input.send(line).await,
             Ok(None) => {}
             Err(refusal) => self.client.send(refusal).await,
@@ -88,7 +90,7 @@ impl Gate {
     }
 
     /// Returns whether to relay the message, or the answer that refuses it.
-    fn admit(self: &Arc<Self>, message: FromClient) -> Result<bool, String> {
+    fn route_message(self: &Arc<Self>, message: FromClient) -> Result<bool, String> {
         let open = &mut self.calls().open;
         match message {
             FromClient::Call(ToolCall { id, .. }) | FromClient::Request { id, .. }
@@ -157,7 +159,7 @@ impl Gate {
         let decision = match resumed {
             Some(approval) => Ok(approval),
             None => {
-                call.start_over();
+                call.reset();
                 self.decide(&call, &fingerprint, &cancelled).await
             }
         };
@@ -219,7 +221,7 @@ impl Gate {
                 Err(still_pending(call))
             }
             Some(Err(error)) => {
-                if error.is_passing() {
+                if error.is_temporary() {
                     self.park(fingerprint, request, cancelled);
                 }
                 Err(error.into())

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// A page also ends early, with a cursor, once its condition has been tested for this long.
-const PATIENCE: Duration = Duration::from_secs(2);
+const FILTER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A validated audit filter, and the person who is searching.
 pub struct AuditSearch {
@@ -81,7 +81,7 @@ impl AuditSearch {
             after,
             examined: 0,
             condition: self.condition.clone(),
-            deadline: Instant::now() + PATIENCE,
+            deadline: Instant::now() + FILTER_TIMEOUT,
         };
         loop {
             let takes_all =
@@ -93,8 +93,8 @@ impl AuditSearch {
             let is_last = rows.len() < limit;
             let rows = self.readable(store, rows).await?;
             // A costly condition must not hold up the threads that take decisions.
-            let sifting = tokio::task::spawn_blocking(move || page_filter.filter_rows(rows));
-            page_filter = sifting.await.expect("testing a row does not panic");
+            let filtering = tokio::task::spawn_blocking(move || page_filter.filter_rows(rows));
+            page_filter = filtering.await.expect("testing a row does not panic");
             if is_last || page_filter.page.next_cursor.is_some() {
                 return Ok(page_filter.page);
             }

@@ -37,7 +37,7 @@ impl Viewer<'_> {
 
     pub fn sees_grant(&self, grant: &Grant) -> bool {
         self.visibility.includes(&grant.agent, grant.tenant.as_deref())
-            && self.person.as_ref().is_none_or(|person| grant.viewers.admit(person).is_ok())
+            && self.person.as_ref().is_none_or(|person| grant.viewers.check_member(person).is_ok())
     }
 
     pub async fn request(&self, app: &App, id: &RequestId) -> Result<Part, AppError> {

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// This many concurrent cancellations can share commits without delaying clicks.
-const AT_ONCE: usize = 16;
+const CONCURRENCY: usize = 16;
 
 impl App {
     pub async fn cancel(
@@ -58,7 +58,7 @@ impl App {
             }
         };
         let cancelled: Vec<Option<RequestId>> =
-            stream::iter(ids).map(cancel).buffered(AT_ONCE).try_collect().await?;
+            stream::iter(ids).map(cancel).buffered(CONCURRENCY).try_collect().await?;
         Ok(cancelled.into_iter().flatten().collect())
     }
 }

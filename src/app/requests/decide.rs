@@ -66,7 +66,9 @@ impl App {
         actor: &Actor<'_>,
         ballot: &Ballot,
     ) -> Result<Request, AppError> {
-        let step = |draft: &mut Draft, voters_now: &Voters| draft.admit(ballot, &voters_now.person);
+        let step = |draft: &mut Draft, voters_now: &Voters| {
+            draft.check_choices(ballot, &voters_now.person)
+        };
         Ok(self.as_person(id, actor, attempt(ballot), step).await?.0)
     }
 
@@ -98,7 +100,8 @@ impl App {
                 Choice { call: call.clone(), revision, kind: DecisionKind::Approve, comment: None };
             let ballot =
                 Ballot { choices: vec![approve], seen_on: SeenOn::Whole, ..Ballot::default() };
-            let obstacle = draft.admit(&ballot, person).err().map(|refused| refused.refusal);
+            let approval_refusal =
+                draft.check_choices(&ballot, person).err().map(|refused| refused.refusal);
             #[expect(
                 clippy::disallowed_methods,
                 reason = "`as_person` commits the audit entry before it returns"
@@ -111,7 +114,13 @@ impl App {
                 draft.details(position, person)
             };
             let sees_every_call = draft.request().may_see_every_call(person).is_ok();
-            Ok(Details { position, arguments, is_revealed: reveal, obstacle, sees_every_call })
+            Ok(Details {
+                position,
+                arguments,
+                is_revealed: reveal,
+                approval_refusal,
+                sees_every_call,
+            })
         };
         self.as_person(id, actor, if reveal { "reveal" } else { "view" }, step).await
     }
@@ -147,7 +156,7 @@ impl App {
             let mut draft = Draft::new(request.clone(), &config.policy, now);
             let has_role = voters_now.as_ref().is_ok_and(|found| found.person.tier.is_some());
             let terms = config.agents.get(&request.agent).map(agent_terms);
-            if draft.catch_up() || (has_role && draft.judge_again(terms)) {
+            if draft.apply_due_changes() || (has_role && draft.judge_again(terms)) {
                 let _ = self.commit(&mut draft).await?;
                 continue;
             }

@@ -13,7 +13,7 @@ use crate::{
             notice::Notice,
             request::{Context, Request},
         },
-        lifecycle::{Attempt, DirectTry, Draft, Intake},
+        lifecycle::{Attempt, CheckedSubmission, DirectTry, Draft},
         wire::Submission,
     },
     services::{
@@ -60,7 +60,7 @@ impl App {
 
 /// How long after its decision a duplicate of a pause may still arrive. Models can reuse call ids,
 /// so an identical pause that arrives later is treated as new.
-const ECHO_WINDOW: Duration = Duration::from_secs(15 * 60);
+const DUPLICATE_WINDOW: Duration = Duration::from_secs(15 * 60);
 
 impl App {
     pub async fn begin_direct_try(
@@ -108,21 +108,23 @@ impl App {
         digest: Option<&str>,
         tenant: Option<&str>,
     ) -> Result<Option<Request>, AppError> {
-        let holder = self.holder_of(agent, digest).await?;
+        let holder = self.request_with_pause(agent, digest).await?;
         Ok(holder.filter(|holder| !holder.shown_context().names_another_tenant(tenant)))
     }
 
     /// Ensures that the pause is not treated as a duplicate of an old one, or of another tenant's.
-    pub(super) async fn tell_pause_apart(
+    pub(super) async fn disambiguate_pause(
         &self,
         agent: &Agent,
-        intake: &mut Intake,
+        checked: &mut CheckedSubmission,
     ) -> Result<(), AppError> {
-        while let Some(holder) = self.holder_of(agent, intake.pause_digest.as_deref()).await? {
+        while let Some(holder) =
+            self.request_with_pause(agent, checked.pause_digest.as_deref()).await?
+        {
             let is_over = holder.delivery.status != DeliveryStatus::Pending
-                && holder.decided_at.is_some_and(|at| at + ECHO_WINDOW <= self.clock.now());
-            if holder.shown_context().names_another_tenant(intake.context.tenant.as_deref()) {
-                intake.name_tenant_in_digest();
+                && holder.decided_at.is_some_and(|at| at + DUPLICATE_WINDOW <= self.clock.now());
+            if holder.shown_context().names_another_tenant(checked.context.tenant.as_deref()) {
+                checked.name_tenant_in_digest();
             } else if is_over {
                 let step = |draft: &mut Draft| {
                     draft.forget_pause();
@@ -136,7 +138,7 @@ impl App {
         Ok(())
     }
 
-    async fn holder_of(
+    async fn request_with_pause(
         &self,
         agent: &Agent,
         digest: Option<&str>,

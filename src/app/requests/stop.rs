@@ -13,7 +13,7 @@ use crate::{
 
 /// How many stopped requests are closed before the reviewer gets a reply. The sweep closes the
 /// rest.
-const AT_ONCE: usize = 64;
+const BATCH_SIZE: usize = 64;
 
 impl App {
     /// Stores a new request as rejected, if the store refused it because of a stop.
@@ -39,7 +39,7 @@ impl App {
     /// Nothing depends on this: any load of a marked request closes it first.
     pub(in crate::app) async fn close_stopped(&self) {
         let closing = async {
-            let soonest = self.store.next_due(AT_ONCE).await?;
+            let soonest = self.store.next_due(BATCH_SIZE).await?;
             let marked = soonest.iter().filter(|(_, due_at)| *due_at == Timestamp::EPOCH);
             try_join_all(marked.map(|(id, _)| self.request(Visibility::All, id))).await
         };

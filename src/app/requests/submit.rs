@@ -9,7 +9,7 @@ use crate::{
             refusal::Refusal,
             request::{AgentTerms, Request},
         },
-        lifecycle::{Draft, Intake, Opening},
+        lifecycle::{CheckedSubmission, Draft, Opening},
         wire::Submission,
     },
     services::{
@@ -50,15 +50,16 @@ impl App {
         let mut pause_digest = None;
         let tenant = submission.tenant.clone();
         let created = async {
-            let mut intake =
-                Intake::check(submission, agent.profile.as_ref()).map_err(Refusal::Invalid)?;
+            let mut checked = CheckedSubmission::check(submission, agent.profile.as_ref())
+                .map_err(Refusal::Invalid)?;
             let inherited = resumed.and_then(Request::masked_context);
-            intake.masked_context = inherited.map(|it| Box::new(it.continued_by(&intake.context)));
-            if intake.pause_digest.is_some() {
-                Box::pin(self.tell_pause_apart(agent, &mut intake)).await?;
-                pause_digest.clone_from(&intake.pause_digest);
+            checked.masked_context =
+                inherited.map(|it| Box::new(it.continued_by(&checked.context)));
+            if checked.pause_digest.is_some() {
+                Box::pin(self.disambiguate_pause(agent, &mut checked)).await?;
+                pause_digest.clone_from(&checked.pause_digest);
             }
-            self.create(config, agent, key, &body_digest, intake).await
+            self.create(config, agent, key, &body_digest, checked).await
         };
         // Repeats are rare, so the key is looked up only after the insert has failed.
         let failure = match created.await {
@@ -83,12 +84,12 @@ impl App {
         agent: &Agent,
         key: &str,
         body_digest: &str,
-        intake: Intake,
+        checked: CheckedSubmission,
     ) -> Result<Request, AppError> {
-        let declines_callback = intake.callback == Some(false);
+        let declines_callback = checked.callback == Some(false);
         let resume = if declines_callback { None } else { agent.resume.as_ref() };
         if let Some(resume) = resume {
-            resume.fill(&intake.context, intake.first_call_id()).map_err(Refusal::Invalid)?;
+            resume.fill(&checked.context, checked.first_call_id()).map_err(Refusal::Invalid)?;
         }
         let pending_limit = config.limits.pending_per_agent.get();
         let opening = Opening {
@@ -102,7 +103,7 @@ impl App {
             wants_callback: resume.is_some(),
             pending_limit: pending_limit.into(),
         };
-        let mut draft = Draft::open(intake, opening, &config.policy, self.clock.now());
+        let mut draft = Draft::open(checked, opening, &config.policy, self.clock.now());
         self.recall_rejections(&mut draft).await?;
         if let Some(mut granted) = self.with_grants(config, &draft).await? {
             granted.route();

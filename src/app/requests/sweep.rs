@@ -10,16 +10,16 @@ use crate::app::{App, AppError, Visibility};
 const BATCH: usize = 32;
 
 /// The sweep polls for new deadlines, and a new deadline is always at least this far away.
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const MAX_SLEEP: Duration = Duration::from_secs(1);
 
 impl App {
     pub async fn sweep_forever(&self) {
         loop {
             let pause = self.sweep().await.unwrap_or_else(|error| {
                 tracing::warn!(%error, "could not apply deadlines");
-                LONGEST_PAUSE
+                MAX_SLEEP
             });
-            self.clock.sleep(pause.min(LONGEST_PAUSE)).await;
+            self.clock.sleep(pause.min(MAX_SLEEP)).await;
         }
     }
 

@@ -110,7 +110,9 @@ impl Explain {
             effect: judgement.effect,
             risk: judgement.risk,
             notes: judgement.notes,
-            rules: rules.map(|(rule, fit)| weigh(rule, fit, &judgement.rules, &masker)).collect(),
+            rules: rules
+                .map(|(rule, fit)| finding_for(rule, fit, &judgement.rules, &masker))
+                .collect(),
             approval: judgement.requirement.map(|needed| approval(&needed, &trial, offline)),
         };
         if self.json {
@@ -122,7 +124,7 @@ impl Explain {
     }
 }
 
-fn weigh(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> RuleResult {
+fn finding_for(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> RuleResult {
     let decides = deciding.contains(&rule.name);
     let (matches, why) = match fit {
         Fit::OtherTool => (false, "it is for other tools".to_owned()),

@@ -6,7 +6,7 @@ use crate::model::domain::{
     quota::Escalation,
     requirement::Requirement,
     text::{joined, list},
-    time::spell,
+    time::format_duration,
 };
 
 /// The terms of a requirement, mostly under the rule key that sets each. Terms that are off or
@@ -22,21 +22,21 @@ pub fn terms(requirement: &Requirement) -> Terms {
         ("approvers", requirement.describe()),
         ("channel", joined(&requirement.channels, ", ")),
         ("escalate", joined(requirement.escalations().map(escalation), "; ")),
-        ("expires", spell(requirement.expires)),
+        ("expires", format_duration(requirement.expires)),
         ("grant_scope", joined(grant_scope, "")),
         ("grants", joined(&requirement.grants, ", ")),
         ("notify", joined(&requirement.notify, ", ")),
         ("private", flag(requirement.private)),
-        ("remind_after", joined(requirement.remind_after.map(spell), "")),
+        ("remind_after", joined(requirement.remind_after.map(format_duration), "")),
         ("self_approval", flag(requirement.self_approval)),
-        ("valid_for", spell(requirement.valid_for)),
+        ("valid_for", format_duration(requirement.valid_for)),
         ("viewers", joined(viewers, ", and also ")),
     ];
     all.into_iter().filter(|(_, words)| !words.is_empty()).collect()
 }
 
 fn escalation(step: &Escalation) -> String {
-    let mut words = format!("after {}", spell(step.after));
+    let mut words = format!("after {}", format_duration(step.after));
     if let Some(channel) = &step.channel {
         words += &format!(" to {channel}");
     }

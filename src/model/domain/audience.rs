@@ -50,7 +50,7 @@ impl Call {
     }
 
     /// Narrows the stored audience. It never widens, so no denial, edit or reload exposes the call.
-    pub fn keep_to(&mut self, audience: &Audience) {
+    pub fn narrow_to(&mut self, audience: &Audience) {
         self.viewers = self.viewers.and(&audience.viewers);
         self.is_private |= audience.is_private;
     }
@@ -58,7 +58,7 @@ impl Call {
 
 impl Request {
     pub fn may_see_call(&self, call: &Call, person: &Person) -> Result<(), Refusal> {
-        self.audience(call).viewers.admit(person)
+        self.audience(call).viewers.check_member(person)
     }
 
     /// This is required to read the summary, and for any action on the request as a whole.

@@ -11,7 +11,7 @@ use super::{
     named::named_enum,
     person::{Person, Tier, Viewers},
     request::Request,
-    time::{Timestamp, read_span, spell},
+    time::{Timestamp, format_duration, parse_duration},
 };
 
 named_enum! {
@@ -92,7 +92,7 @@ impl Offer {
         };
         match self.0 {
             Term::Session => format!("{what} in this conversation"),
-            Term::For(span) => format!("{what} for {}", spell(span)),
+            Term::For(span) => format!("{what} for {}", format_duration(span)),
             Term::Always => format!("{what} until revoked"),
         }
     }
@@ -105,7 +105,7 @@ impl Grant {
 
     pub fn may_be_revoked_by(&self, person: &Person) -> bool {
         let outranks = person.tier.as_ref().is_some_and(|held| held.rank >= self.tier.rank);
-        self.viewers.admit(person).is_ok() && (outranks || person.actor == self.giver.actor)
+        self.viewers.check_member(person).is_ok() && (outranks || person.actor == self.giver.actor)
     }
 }
 
@@ -113,7 +113,7 @@ impl fmt::Display for Term {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Session => f.write_str("session"),
-            Self::For(span) => f.write_str(&spell(*span)),
+            Self::For(span) => f.write_str(&format_duration(*span)),
             Self::Always => f.write_str("always"),
         }
     }
@@ -126,7 +126,7 @@ impl FromStr for Term {
         match text.trim().to_lowercase().as_str() {
             "session" => Ok(Self::Session),
             "always" => Ok(Self::Always),
-            span => read_span(span)
+            span => parse_duration(span)
                 .map(Self::For)
                 .map_err(|_| r#"expected "session", "always" or a duration such as "1h""#),
         }

@@ -23,7 +23,7 @@ pub enum Task {
     /// Redraws a card that someone clicked, but whose message id was not stored because of a crash.
     UpdateCopy(Destination, Message),
     /// Replies in the card's thread.
-    Say(Destination, Remark),
+    Say(Destination, ThreadReply),
     /// Sends the request's current state to a channel's webhook.
     Observe(Destination),
     /// Tells the requester the result, on the platform of this channel.
@@ -52,7 +52,7 @@ impl Task {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Remark {
+pub enum ThreadReply {
     DeliveryFailed {
         delivery: String,
         error: String,

@@ -85,7 +85,7 @@ impl Call {
     }
 
     /// Whether it may be decided in bulk, together with other requests' calls.
-    pub fn suits_a_list(&self) -> bool {
+    pub fn allows_bulk_decision(&self) -> bool {
         self.judgement.effect == Effect::Read && self.fits_a_card()
     }
 }

@@ -262,7 +262,7 @@ impl Masker {
     fn spans(&self, lead: &str, text: &str, unmask: &[String]) -> Vec<Span> {
         let mut spans = Findings::of(lead, text, self.names(unmask)).spans;
         for span in &mut spans {
-            span.conceals |= self.uses.doubts_text();
+            span.conceals |= self.uses.may_execute_text();
         }
         with_repeats(text, spans, &self.repeats)
     }

@@ -107,7 +107,7 @@ impl Viewers {
         self.0.is_empty()
     }
 
-    pub fn admit(&self, person: &Person) -> Result<(), Refusal> {
+    pub fn check_member(&self, person: &Person) -> Result<(), Refusal> {
         person.tier.as_ref().ok_or(Refusal::NoRole)?;
         let is_named = self.0.iter().all(|names| person.is_in_any(names));
         if is_named { Ok(()) } else { Err(Refusal::NotAViewer) }

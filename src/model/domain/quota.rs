@@ -45,10 +45,11 @@ impl Quota {
         let counts = |voter: &&&Person| {
             self.groups.is_empty() || voter.is_in_any(self.groups.iter().chain(self.added_groups()))
         };
-        let mut seats = vec![None; voters.len()];
-        let mut is_seated = |group| seat(group, voters, &mut seats, &mut vec![false; voters.len()]);
+        let mut assigned = vec![None; voters.len()];
+        let mut is_covered =
+            |group| assign_voter(group, voters, &mut assigned, &mut vec![false; voters.len()]);
         voters.iter().filter(counts).count() >= self.quorum
-            && (!self.one_from_each || self.groups.iter().all(&mut is_seated))
+            && (!self.one_from_each || self.groups.iter().all(&mut is_covered))
     }
 
     /// Describes the quota in words. Returns `None` if one vote from anyone is enough.
@@ -75,18 +76,18 @@ impl Quota {
 
 /// Assigns the group a voter that no other group uses. A voter in two groups may have to be
 /// reassigned, so this is the augmenting-path search of bipartite matching.
-fn seat<'g>(
+fn assign_voter<'g>(
     group: &'g String,
     voters: &[&Person],
-    seats: &mut [Option<&'g String>],
-    asked: &mut [bool],
+    assigned: &mut [Option<&'g String>],
+    visited: &mut [bool],
 ) -> bool {
     for (index, voter) in voters.iter().enumerate() {
         if voter.groups.contains(group)
-            && !std::mem::replace(&mut asked[index], true)
-            && seats[index].is_none_or(|held| seat(held, voters, seats, asked))
+            && !std::mem::replace(&mut visited[index], true)
+            && assigned[index].is_none_or(|held| assign_voter(held, voters, assigned, visited))
         {
-            seats[index] = Some(group);
+            assigned[index] = Some(group);
             return true;
         }
     }

@@ -112,7 +112,7 @@ impl Requirement {
     }
 
     pub fn may_reject(&self, person: &Person) -> Result<(), Refusal> {
-        self.viewers.admit(person)?;
+        self.viewers.check_member(person)?;
         if let Some(held) = person.tier.as_ref().filter(|held| held.rank < self.tier.rank) {
             let needed = self.tier.name.clone();
             let held = held.name.clone();
@@ -137,14 +137,14 @@ impl Requirement {
     pub fn may_approve(&self, person: &Person, requester: Option<&str>) -> Result<(), Refusal> {
         self.is_eligible(person, requester)?;
         match self.place() {
-            Some(place) if !self.is_taken_on(person.identity.surface) => {
+            Some(place) if !self.allows_surface(person.identity.surface) => {
                 Err(Refusal::WrongSurface(place))
             }
             _ => Ok(()),
         }
     }
 
-    pub fn is_taken_on(&self, surface: Surface) -> bool {
+    pub fn allows_surface(&self, surface: Surface) -> bool {
         self.surfaces.as_ref().is_none_or(|surfaces| surfaces.contains(&surface))
     }
 

@@ -15,7 +15,7 @@ use super::{
     time::Timestamp,
 };
 
-pub const STOP_LASTS: Duration = Duration::from_secs(24 * 3600);
+pub const STOP_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 named_enum! {
     /// What a stop covers, within one agent and tenant.

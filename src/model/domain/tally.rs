@@ -176,7 +176,7 @@ impl Counter<'_> {
 
     /// Counts each reviewer once, by their most careful action, as one click can decide 50 calls.
     fn add_reviewers(&mut self, request: &Request) {
-        const BY_CARE: [Fact; 4] = [Fact::Fast, Fact::Approved, Fact::Edited, Fact::Rejected];
+        const BY_PRECEDENCE: [Fact; 4] = [Fact::Fast, Fact::Approved, Fact::Edited, Fact::Rejected];
         let mut acts: BTreeMap<&str, Vec<Fact>> = BTreeMap::new();
         for call in &request.calls {
             for editor in call.edit.iter().flat_map(|edit| &edit.by) {
@@ -198,7 +198,7 @@ impl Counter<'_> {
             }
         }
         for (person, acts) in acts {
-            if let Some(&act) = BY_CARE.iter().rfind(|act| acts.contains(act)) {
+            if let Some(&act) = BY_PRECEDENCE.iter().rfind(|act| acts.contains(act)) {
                 self.add(Facet::Reviewer, person, act);
             }
         }

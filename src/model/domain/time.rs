@@ -113,7 +113,7 @@ impl TryFrom<String> for Timestamp {
 }
 
 /// A span as the configuration writes it: `90s`, `15m`, `24h`, `7d`.
-pub fn spell(span: Duration) -> String {
+pub fn format_duration(span: Duration) -> String {
     match span.as_secs() {
         seconds if seconds > 86_400 && seconds % 86_400 == 0 => format!("{}d", seconds / 86_400),
         seconds if seconds > 0 && seconds % 3600 == 0 => format!("{}h", seconds / 3600),
@@ -122,7 +122,7 @@ pub fn spell(span: Duration) -> String {
     }
 }
 
-pub fn read_span(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     const YEAR: Duration = Duration::from_secs(365 * 86_400);
     // Lower-cased, because the parser reads `15M` as fifteen months.
     match humantime::parse_duration(&text.trim().to_lowercase()) {

@@ -11,7 +11,11 @@ impl Draft<'_> {
     }
 
     /// Checks that the person may see the call, and that it was sent to the channel they act from.
-    pub(super) fn may_reach(&self, position: usize, person: &Person) -> Result<(), Refusal> {
+    pub(super) fn check_call_access(
+        &self,
+        position: usize,
+        person: &Person,
+    ) -> Result<(), Refusal> {
         let call = &self.request.calls[position];
         self.request.may_see_call(call, person)?;
         match &self.conversation {
@@ -32,16 +36,16 @@ impl Draft<'_> {
             let audience = self.request.audience(call).and(&self.policy.audience(&rules));
             if audience != self.request.stored_audience(call) {
                 let call = &mut self.request.calls[position];
-                call.keep_to(&audience);
+                call.narrow_to(&audience);
                 call.earlier_rules = rules;
-                self.show_change();
+                self.queue_card_updates();
             }
         }
     }
 
     /// Applies the agent's current settings. The channel is replaced, but the audience only
     /// narrows.
-    pub(super) fn adopt_agent_terms(&mut self, today: AgentTerms) {
+    pub(super) fn apply_agent_terms(&mut self, today: AgentTerms) {
         let stored = &self.request.agent_terms;
         let terms = AgentTerms {
             channel: today.channel,
@@ -50,7 +54,7 @@ impl Draft<'_> {
         };
         if terms != *stored {
             self.request.agent_terms = terms;
-            self.show_change();
+            self.queue_card_updates();
         }
     }
 }

@@ -58,7 +58,7 @@ pub enum SeenOn {
     #[default]
     Card,
     /// The card's "Approve all" button.
-    CardAtOnce,
+    ApproveAll,
     /// One row of a list, selected together with other rows.
     List,
     Whole,

@@ -9,7 +9,7 @@ use crate::model::{
         call::Via,
         change::Precondition,
         delivery::{Delivery, DeliveryStatus},
-        job::{Remark, Task},
+        job::{Task, ThreadReply},
         person::Person,
         refusal::Refusal,
     },
@@ -23,12 +23,12 @@ const RETRY_WINDOW: Duration = Duration::from_secs(72 * 3600);
 pub enum Attempt {
     Accepted,
     /// The agent accepted it, but the run paused again and that pause could not become a request.
-    Stranded(String),
+    NextPauseRefused(String),
     Failed(String),
     /// The attempt failed, and a retry cannot succeed.
     Refused(String),
     /// The tool may have run. The receiver refuses duplicates, so the callback is retried.
-    Doubtful(String),
+    UnknownRetryable(String),
     /// The tool may have run. The callback is retried only if an operator forces it.
     Unknown(String),
 }
@@ -37,10 +37,10 @@ impl Attempt {
     pub fn error(&self) -> Option<&str> {
         match self {
             Self::Accepted => None,
-            Self::Stranded(error)
+            Self::NextPauseRefused(error)
             | Self::Failed(error)
             | Self::Refused(error)
-            | Self::Doubtful(error)
+            | Self::UnknownRetryable(error)
             | Self::Unknown(error) => Some(error),
         }
     }
@@ -74,7 +74,7 @@ impl Draft<'_> {
     /// Records an attempt to send `delivery`, an id that a withdrawal may have replaced since.
     pub fn record_attempt(&mut self, delivery: &str, attempt: &Attempt) {
         if delivery != self.request.delivery_id() {
-            if let Attempt::Accepted | Attempt::Stranded(_) = attempt {
+            if let Attempt::Accepted | Attempt::NextPauseRefused(_) = attempt {
                 let detail = Detail::ReplacedDelivered { delivery, replaced: true };
                 self.audit.push(self.entry(None, &detail));
             }
@@ -86,16 +86,19 @@ impl Draft<'_> {
         self.changed = true;
         state.error = attempt.error().map(str::to_owned);
         state.in_doubt = match attempt {
-            Attempt::Doubtful(_) | Attempt::Unknown(_) => true,
-            Attempt::Accepted | Attempt::Stranded(_) | Attempt::Failed(_) | Attempt::Refused(_) => {
-                false
-            }
+            Attempt::UnknownRetryable(_) | Attempt::Unknown(_) => true,
+            Attempt::Accepted
+            | Attempt::NextPauseRefused(_)
+            | Attempt::Failed(_)
+            | Attempt::Refused(_) => false,
         };
         state.status = match attempt {
-            Attempt::Accepted | Attempt::Stranded(_) => DeliveryStatus::Delivered,
-            Attempt::Failed(_) | Attempt::Doubtful(_) if !is_over => DeliveryStatus::Pending,
+            Attempt::Accepted | Attempt::NextPauseRefused(_) => DeliveryStatus::Delivered,
+            Attempt::Failed(_) | Attempt::UnknownRetryable(_) if !is_over => {
+                DeliveryStatus::Pending
+            }
             Attempt::Failed(_) | Attempt::Refused(_) => DeliveryStatus::Failed,
-            Attempt::Doubtful(_) | Attempt::Unknown(_) => DeliveryStatus::Unknown,
+            Attempt::UnknownRetryable(_) | Attempt::Unknown(_) => DeliveryStatus::Unknown,
         };
         let Delivery { status, error, .. } = state.clone();
         let facts = DeliveryFacts::of(delivery, &self.request.delivery);
@@ -110,11 +113,11 @@ impl Draft<'_> {
         });
         let Some(error) = error else { return };
         let delivery = delivery.to_owned();
-        self.remark(&match status {
-            DeliveryStatus::Delivered => Remark::NextPauseRefused { error },
-            DeliveryStatus::Unknown => Remark::DeliveryUnknown { delivery, error },
+        self.reply_in_all_threads(&match status {
+            DeliveryStatus::Delivered => ThreadReply::NextPauseRefused { error },
+            DeliveryStatus::Unknown => ThreadReply::DeliveryUnknown { delivery, error },
             DeliveryStatus::None | DeliveryStatus::Pending | DeliveryStatus::Failed => {
-                Remark::DeliveryFailed { delivery, error }
+                ThreadReply::DeliveryFailed { delivery, error }
             }
         });
     }
@@ -149,10 +152,10 @@ impl Draft<'_> {
         self.queue(Task::Deliver, self.now);
     }
 
-    pub(super) fn remark(&mut self, remark: &Remark) {
+    pub(super) fn reply_in_all_threads(&mut self, reply: &ThreadReply) {
         for destination in self.request.destinations.clone() {
             if destination.platform.is_chat() {
-                self.queue(Task::Say(destination, remark.clone()), self.now);
+                self.queue(Task::Say(destination, reply.clone()), self.now);
             }
         }
     }

@@ -82,7 +82,7 @@ impl Draft<'_> {
             denial.map(|it| Denial { policy_digest: &self.policy.digest, rules: &it.rules });
         let detail = Detail::Withdrawn { cause, denial };
         self.audit.push(self.entry(Some(position), &detail).by(actor, via));
-        self.show_change();
+        self.queue_card_updates();
     }
 
     /// Replaces the stored callback, which still says "approved", and tells the requester.

@@ -5,7 +5,7 @@ use crate::model::domain::{
     audit::{Detail, sha256_hex},
     call::{CallState, CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
     id::CallId,
-    job::Remark,
+    job::ThreadReply,
     refusal::Refusal,
     stop::Stop,
     text::excerpt,
@@ -120,7 +120,7 @@ impl Draft<'_> {
         };
         self.audit.push(self.entry(Some(position), &facts).by(None, Via::Agent));
         self.changed = true;
-        self.remark_on(&[position], &Remark::Outcome { position });
+        self.reply_in_thread(&[position], &ThreadReply::Outcome { position });
         Ok(())
     }
 

@@ -24,7 +24,7 @@ impl Draft<'_> {
     /// a ballot applies completely or not at all.
     pub fn cast(&mut self, ballot: &Ballot, voters_now: &Voters) -> Result<(), BallotError> {
         let person = &voters_now.person;
-        let choices = self.admit(ballot, person)?;
+        let choices = self.check_choices(ballot, person)?;
         let mut masker = self.raw_calls()?.masker;
         let mut stop_comment = None;
         let mut comment_audience = Audience::default();
@@ -65,7 +65,7 @@ impl Draft<'_> {
     }
 
     /// Checks a ballot without changing anything. Returns its choices, sorted by call position.
-    pub fn admit(
+    pub fn check_choices(
         &self,
         ballot: &Ballot,
         person: &Person,
@@ -84,15 +84,16 @@ impl Draft<'_> {
                 kind: kind.clone(),
                 comment: comment.clone(),
             };
-            let shown =
-                pending.iter().filter(|&&position| self.may_reach(position, person).is_ok());
+            let shown = pending
+                .iter()
+                .filter(|&&position| self.check_call_access(position, person).is_ok());
             choices.extend(shown.map(|&position| (position, choice(position))));
         }
         // The sort is stable, so `dedup` keeps an explicit choice over the one made from `rest`.
         choices.sort_by_key(|(position, _)| *position);
         choices.dedup_by_key(|(position, _)| *position);
         for (position, choice) in &choices {
-            self.admit_choice(*position, choice, ballot.seen_on, person)
+            self.check_choice(*position, choice, ballot.seen_on, person)
                 .map_err(about(*position))?;
         }
 
@@ -116,8 +117,8 @@ impl Draft<'_> {
             self.requirement(position).may_reject(person).map_err(about(position))?;
         }
         if choices.is_empty() && stopped.is_empty() {
-            let mut shown =
-                (0..self.request.calls.len()).filter(|&at| self.may_reach(at, person).is_ok());
+            let mut shown = (0..self.request.calls.len())
+                .filter(|&at| self.check_call_access(at, person).is_ok());
             let is_over = ballot.rest.is_some() || !self.request.is_pending();
             return Err(match shown.next_back().map(|at| self.request.calls[at].result_phrase()) {
                 None => Refusal::NotAViewer,
@@ -140,7 +141,7 @@ impl Draft<'_> {
         };
         match found {
             Ok(position) => {
-                self.may_reach(position, person).map_err(about(position))?;
+                self.check_call_access(position, person).map_err(about(position))?;
                 Ok(position)
             }
             Err(name) => {
@@ -178,7 +179,7 @@ impl Draft<'_> {
         self.requirement(position).may_approve(person, self.request.context.requested_by.as_deref())
     }
 
-    fn admit_choice(
+    fn check_choice(
         &self,
         position: usize,
         choice: &Choice,
@@ -194,7 +195,7 @@ impl Draft<'_> {
                 "A comment holds at most {MAX_COMMENT_CHARS} characters."
             )));
         }
-        if seen_on == SeenOn::List && !call.suits_a_list() {
+        if seen_on == SeenOn::List && !call.allows_bulk_decision() {
             return Err(Refusal::NotInBulk);
         }
         let is_current = choice.revision == Some(call.revision);
@@ -218,15 +219,15 @@ impl Draft<'_> {
             return Err(Refusal::Stale);
         }
         match seen_on {
-            SeenOn::Card | SeenOn::CardAtOnce
+            SeenOn::Card | SeenOn::ApproveAll
                 if self.request.is_private_call(call) || !call.fits_a_card() =>
             {
                 Err(Refusal::NeedsDetails)
             }
-            SeenOn::CardAtOnce if call.judgement.effect == Effect::Destructive => {
+            SeenOn::ApproveAll if call.judgement.effect == Effect::Destructive => {
                 Err(Refusal::NeedsOwnApproval)
             }
-            SeenOn::Card | SeenOn::CardAtOnce | SeenOn::List | SeenOn::Whole => Ok(()),
+            SeenOn::Card | SeenOn::ApproveAll | SeenOn::List | SeenOn::Whole => Ok(()),
         }
     }
 }

@@ -15,7 +15,7 @@ pub struct Details {
     pub arguments: Json,
     pub is_revealed: bool,
     /// Why this person cannot approve it, if so.
-    pub obstacle: Option<Refusal>,
+    pub approval_refusal: Option<Refusal>,
     /// The request's summary is shown only if this is true.
     pub sees_every_call: bool,
 }

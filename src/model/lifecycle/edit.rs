@@ -69,7 +69,7 @@ impl Draft<'_> {
         call.edit = Some(Edit { original, by });
         call.revision += 1;
         call.votes.clear();
-        self.adopt(position, judgement);
+        self.set_judgement(position, judgement);
         self.request.may_see_call(&self.request.calls[position], person)?;
         self.may_approve(position, person)?;
 

@@ -11,7 +11,7 @@ impl Draft<'_> {
     /// Returns whether anything changed.
     pub fn judge_again(&mut self, agent_terms: Option<AgentTerms>) -> bool {
         if let Some(terms) = agent_terms {
-            self.adopt_agent_terms(terms);
+            self.apply_agent_terms(terms);
         }
         let pending = self.request.pending();
         let Some(Ok(RawCalls { calls, masker })) = (!pending.is_empty()).then(|| self.raw_calls())
@@ -23,7 +23,7 @@ impl Draft<'_> {
                 self.policy.judge_again(self.subject(position, &calls[position]), &masker);
             if judgement != self.request.calls[position].judgement {
                 let is_denied = judgement.verdict == Verdict::Deny;
-                self.adopt(position, judgement);
+                self.set_judgement(position, judgement);
                 if is_denied {
                     self.settle(position, Resolution::Rejected, Via::Policy, Vec::new(), None);
                 }
@@ -36,17 +36,17 @@ impl Draft<'_> {
     }
 
     /// Stores a new judgement. It can move the deadline earlier, but never into the past.
-    pub(super) fn adopt(&mut self, position: usize, judgement: Judgement) {
+    pub(super) fn set_judgement(&mut self, position: usize, judgement: Judgement) {
         let call = &mut self.request.calls[position];
-        call.keep_to(&self.policy.audience(judgement.matched_rules()));
+        call.narrow_to(&self.policy.audience(judgement.matched_rules()));
         let mut earlier_rules = call.matched_rules();
         earlier_rules.retain(|name| !judgement.matched_rules().any(|current| current == name));
         call.earlier_rules = earlier_rules;
         if let Some(terms) = &judgement.requirement {
-            call.keep_to(&terms.audience());
+            call.narrow_to(&terms.audience());
             self.request.expires_at = self.request.expires_at.min(self.now + terms.expires);
         }
         call.judgement = judgement;
-        self.show_change();
+        self.queue_card_updates();
     }
 }

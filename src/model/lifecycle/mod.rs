@@ -12,7 +12,6 @@ mod edit;
 mod erase;
 mod grant;
 mod handover;
-mod intake;
 mod judge;
 mod notices;
 mod open;
@@ -20,6 +19,7 @@ mod pause;
 mod remask;
 mod restore;
 mod stop;
+mod submission;
 mod vote;
 
 pub use self::{
@@ -29,8 +29,8 @@ pub use self::{
     callback::{Attempt, DirectTry},
     cancel::Canceller,
     details::Details,
-    intake::Intake,
     open::Opening,
+    submission::CheckedSubmission,
 };
 use super::{
     domain::{
@@ -104,14 +104,14 @@ impl<'a> Draft<'a> {
 
     /// Applies any due expiry, stop, cancellation, reminder or escalation. Returns whether one was
     /// due.
-    pub fn catch_up(&mut self) -> bool {
+    pub fn apply_due_changes(&mut self) -> bool {
         if self.due_at().is_none_or(|due| self.now < due) {
             return false;
         }
         if self.request.is_pending() && self.now >= self.request.expires_at {
             self.settle_pending(Resolution::Expired, Via::Expiry, None, None);
         } else if let Some(stop) = self.request.incoming_stop.clone() {
-            self.obey(&stop);
+            self.apply_stop(&stop);
         } else if let Some(via) = self.request.delivery.late_cancel {
             // The attempt that was in flight when the request was cancelled did not arrive.
             self.withdraw(Withdrawal::Cancelled, None, via);
@@ -192,7 +192,7 @@ impl<'a> Draft<'a> {
         self.audit.push(entry);
         let state = &mut self.request.calls[position].state;
         state.settle(resolution, settlement).expect("the caller chose a pending call");
-        self.show_change();
+        self.queue_card_updates();
     }
 
     fn settle_pending(
@@ -208,7 +208,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn show_change(&mut self) {
+    fn queue_card_updates(&mut self) {
         self.changed = true;
         self.redraw = true;
     }

@@ -6,7 +6,7 @@ use super::Draft;
 use crate::model::domain::{
     audit::Detail,
     call::{Call, Via},
-    job::{Remark, Task},
+    job::{Task, ThreadReply},
     notice::Destination,
     requirement::Requirement,
 };
@@ -62,20 +62,20 @@ impl Draft<'_> {
         // `private = false` applied to the old channel, and must not expose the call in a new one.
         if has_moved && !audience.is_private && !audience.viewers.is_everyone() {
             self.request.calls[position].is_private = true;
-            self.show_change();
+            self.queue_card_updates();
         }
         for destination in wanted {
             let destinations = &mut self.request.calls[position].destinations;
             if self.request.has_call_audiences && !destinations.contains(&destination) {
                 destinations.push(destination);
-                self.show_change();
+                self.queue_card_updates();
             }
         }
     }
 
     /// Replies in the thread of each card that shows one of these calls. A channel gets one reply
-    /// for each change, so the first remark is the one kept.
-    pub(super) fn remark_on(&mut self, positions: &[usize], remark: &Remark) {
+    /// for each change, so the first reply is the one kept.
+    pub(super) fn reply_in_thread(&mut self, positions: &[usize], reply: &ThreadReply) {
         for destination in self.request.destinations.clone() {
             let shows = |&position: &usize| {
                 self.request.destinations_of(&self.request.calls[position]).contains(&destination)
@@ -85,7 +85,7 @@ impl Draft<'_> {
                 .iter()
                 .any(|job| matches!(&job.task, Task::Say(to, _) if *to == destination));
             if destination.platform.is_chat() && positions.iter().any(shows) && !has_reply {
-                self.queue(Task::Say(destination, remark.clone()), self.now);
+                self.queue(Task::Say(destination, reply.clone()), self.now);
             }
         }
     }
@@ -136,12 +136,12 @@ impl Draft<'_> {
             if self.request.destinations.contains(&Destination::email()) {
                 self.queue(Task::Mail, self.now);
             }
-            return self.remark_on(&reminded, &Remark::Reminder);
+            return self.reply_in_thread(&reminded, &ThreadReply::Reminder);
         }
         self.audit.extend(escalated);
-        self.remark_on(&chased, &Remark::Escalated);
-        self.remark_on(&reminded, &Remark::Reminder);
-        self.show_change();
+        self.reply_in_thread(&chased, &ThreadReply::Escalated);
+        self.reply_in_thread(&reminded, &ThreadReply::Reminder);
+        self.queue_card_updates();
         self.route();
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Draft, Intake, RawCalls};
+use super::{CheckedSubmission, Draft, RawCalls};
 use crate::model::{
     domain::{
         audit::sha256_hex,
@@ -41,14 +41,19 @@ const REJECTION_RECALLED_FOR: Duration = Duration::from_secs(3600);
 
 impl<'a> Draft<'a> {
     /// Creates the request. Nobody is notified until [`Draft::route`] is called.
-    pub fn open(intake: Intake, opening: Opening, policy: &'a Policy, now: Timestamp) -> Self {
-        let framework = intake.paused.as_ref().map(|paused| Framework {
+    pub fn open(
+        checked: CheckedSubmission,
+        opening: Opening,
+        policy: &'a Policy,
+        now: Timestamp,
+    ) -> Self {
+        let framework = checked.paused.as_ref().map(|paused| Framework {
             format: paused.format.to_owned(),
             can_stop: paused.can_stop,
             forgotten_at: paused.lifetime.map(|lifetime| now + lifetime),
-            pause_digest: intake.pause_digest.clone(),
+            pause_digest: checked.pause_digest.clone(),
         });
-        let Intake {
+        let CheckedSubmission {
             context,
             masked_context,
             callback,
@@ -59,7 +64,7 @@ impl<'a> Draft<'a> {
             state,
             paused,
             ..
-        } = intake;
+        } = checked;
         let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
         let tools = submitted.iter().map(|call| call.tool.as_str());
         let prose = submitted.iter().flat_map(|call| &call.raw.reason).chain(&summary);

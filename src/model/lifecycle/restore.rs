@@ -8,7 +8,7 @@ use crate::model::domain::call::{CallStatus, Resolution, Via, Withdrawal};
 const SKIPPED_DELIVERY_IDS: u32 = 100;
 
 impl Draft<'_> {
-    /// Closes the request, and returns whether it was open. Call this before [`Draft::catch_up`],
+    /// Closes the request, and returns whether it was open. Call this before [`Draft::apply_due_changes`],
     /// which would report as undecided a call that may have been approved after the backup.
     pub fn close_after_restore(&mut self) -> bool {
         let is_agent_waiting = self.is_open();

@@ -7,7 +7,7 @@ use crate::model::domain::{
     delivery::Delivery,
     mask::MaskedText,
     person::Person,
-    stop::{STOP_LASTS, Stop},
+    stop::{STOP_LIFETIME, Stop},
 };
 
 impl Draft<'_> {
@@ -26,7 +26,7 @@ impl Draft<'_> {
             comment: comment.clone(),
             is_private: !is_open,
             scope: self.request.stop_scope(),
-            expires_at: self.now + STOP_LASTS,
+            expires_at: self.now + STOP_LIFETIME,
         };
         self.request.stopped_by = Some(stop);
         self.store_stop();
@@ -45,7 +45,7 @@ impl Draft<'_> {
     }
 
     /// Applies a stop that was given on another request.
-    pub(super) fn obey(&mut self, stop: &Stop) {
+    pub(super) fn apply_stop(&mut self, stop: &Stop) {
         self.request.stop = true;
         self.request.stopped_by = Some(stop.clone());
         self.settle_pending(Resolution::Rejected, Via::Stop, Some(&stop.by), stop.public_comment());
@@ -68,7 +68,7 @@ impl Draft<'_> {
         for position in 0..draft.request.calls.len() {
             draft.audit.push(draft.requested_entry(position));
         }
-        draft.obey(stop);
+        draft.apply_stop(stop);
         draft
     }
 }

@@ -1,4 +1,4 @@
-//! Counting a vote that has passed the checks of [`Draft::admit`].
+//! Counting a vote that has passed the checks of [`Draft::check_choices`].
 
 use super::{Draft, Voters};
 use crate::model::domain::{
@@ -26,7 +26,7 @@ impl Draft<'_> {
             };
             let Some(voter) = voters_now.earlier.iter().find(same) else { return false };
             vote.person = voter.clone();
-            viewers.admit(voter).and(requirement.may_approve(voter, requester)).is_ok()
+            viewers.check_member(voter).and(requirement.may_approve(voter, requester)).is_ok()
         });
         let person = &voters_now.person;
         let is_new = call.votes.iter().all(|vote| vote.person.actor != person.actor);
@@ -51,7 +51,7 @@ impl Draft<'_> {
                 Detail::Voted { arguments_digest: &call.digest, revision: call.revision, voter };
             let entry = self.entry(Some(position), &detail);
             self.audit.push(entry.by(Some(&person.actor), Via::Person));
-            self.show_change();
+            self.queue_card_updates();
         }
     }
 

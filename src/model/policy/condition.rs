@@ -213,7 +213,7 @@ impl Condition {
 
     /// Returns `None` if the evaluation ran out of steps.
     fn evaluate<T>(&self, steps: impl FnOnce() -> T) -> Option<T> {
-        self.patterns.lend(|| cost::within_budget(steps))
+        self.patterns.with_compiled(|| cost::within_budget(steps))
     }
 }
 

@@ -127,7 +127,7 @@ impl Policy {
                     notes: vec![format!("The arguments do not fit the tool's schema: {fault}.")],
                     requirement: None,
                 },
-                _ => self.weigh(&matches, facts.effect),
+                _ => self.finding_for(&matches, facts.effect),
             };
         let matched = || matches.iter().map(|found| &found.rule.name);
         let overruled = matched().filter(|name| !rules.contains(name)).cloned().collect();
@@ -216,7 +216,7 @@ impl Policy {
         found.collect()
     }
 
-    fn weigh(&self, matches: &[Match], effect: Effect) -> Finding {
+    fn finding_for(&self, matches: &[Match], effect: Effect) -> Finding {
         let (failed_allows, matches): (Vec<&Match>, Vec<&Match>) = (matches.iter())
             .partition(|found| found.rule.verdict == Verdict::Allow && found.failure.is_some());
         let strongest = matches.iter().map(|found| found.rule.verdict).max();

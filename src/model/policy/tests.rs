@@ -23,7 +23,7 @@ const DENY_BY_DEFAULT: &str = "defaults.verdict = 'deny'";
 
 /// Each rule is the inside of an inline table, and is named by its position.
 fn policy(settings: &str, rules: &[&str]) -> Policy {
-    let secret = WebhookSecret::spell(&[7; 32]);
+    let secret = WebhookSecret::encode(&[7; 32]);
     let rules =
         rules.iter().enumerate().map(|(name, keys)| format!("{{ name = '{name}', {keys} }}"));
     let rules = Vec::from_iter(rules).join(", ");

@@ -18,7 +18,7 @@ pub struct WebhookSecret(SecretSlice<u8>);
 
 impl WebhookSecret {
     /// How these key bytes are written in a configuration.
-    pub fn spell(key: &[u8; 32]) -> String {
+    pub fn encode(key: &[u8; 32]) -> String {
         format!("{PREFIX}{}", BASE64_STANDARD.encode(key))
     }
 

@@ -88,7 +88,7 @@ impl Pacing {
         self.discovered.get_with_by_ref(issuer, discover).await
     }
 
-    pub fn admits_exchange(&self) -> bool {
+    pub fn may_exchange(&self) -> bool {
         self.exchanges.check().is_ok()
     }
 }

@@ -25,8 +25,8 @@ const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 const REFRESH_EVERY: Duration = Duration::from_secs(24 * 3600);
 const RETRY_EVERY: Duration = Duration::from_secs(60);
 /// Anyone can send an unknown key id, so the fetches that this causes are spaced out.
-const REST_AFTER_DEMAND: Duration = Duration::from_secs(60);
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(2);
+const COOLDOWN_AFTER_UNKNOWN_KEY: Duration = Duration::from_secs(60);
+const COOLDOWN_AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// This is short enough to leave a click time for its role look-up.
 const LONGEST_WAIT: Duration = Duration::from_millis(900);
 
@@ -79,11 +79,14 @@ async fn keep_fresh(
         let (rest, period) = match fetched {
             Ok(keys) => {
                 publisher.send_replace(keys);
-                (if was_wanted { REST_AFTER_DEMAND } else { Duration::ZERO }, REFRESH_EVERY)
+                (
+                    if was_wanted { COOLDOWN_AFTER_UNKNOWN_KEY } else { Duration::ZERO },
+                    REFRESH_EVERY,
+                )
             }
             Err(error) => {
                 tracing::warn!("could not fetch the keys that Teams signs with: {error:#}");
-                (REST_AFTER_FAILURE, RETRY_EVERY)
+                (COOLDOWN_AFTER_FAILURE, RETRY_EVERY)
             }
         };
         sleep(rest).await;

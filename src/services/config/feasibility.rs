@@ -22,8 +22,9 @@ fn could_be_met(requirement: &Requirement, people: &People) -> bool {
     let in_directory = Vec::from_iter(people.directory_groups().map(|(name, _)| name.clone()));
     let listed =
         people.by_email.values().map(|one| (one.email.clone(), &one.groups[..], &one.tier));
-    let seats = requirement.quotas.iter().map(Quota::fewest_voters);
-    let others = (0..seats.max().unwrap_or(1)).map(|seat| (seat.to_string(), &[][..], &None));
+    let voter_counts = requirement.quotas.iter().map(Quota::fewest_voters);
+    let others =
+        (0..voter_counts.max().unwrap_or(1)).map(|number| (number.to_string(), &[][..], &None));
     let voters = listed.chain(others).filter_map(|(email, groups, tier)| {
         let groups = [groups, &in_directory].concat();
         let hopeful = Listed { email, tier: tier.clone(), groups, slack: None, teams: None };

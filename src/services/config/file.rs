@@ -14,7 +14,7 @@ use crate::model::domain::{
     call::{Effect, Risk, Verdict},
     grant::{GrantScope, Term},
     person::Surface,
-    time::{read_span, spell},
+    time::{format_duration, parse_duration},
 };
 
 #[derive(Deserialize, Serialize)]
@@ -230,12 +230,12 @@ impl TryFrom<String> for Span {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        read_span(&text).map(Self)
+        parse_duration(&text).map(Self)
     }
 }
 
 impl From<Span> for String {
     fn from(span: Span) -> Self {
-        spell(span.0)
+        format_duration(span.0)
     }
 }

@@ -56,7 +56,7 @@ impl Seed {
     }
 
     fn secret(&self, keys: &[SigningKey], agent: &str) -> Result<String, String> {
-        Ok(WebhookSecret::spell(&self.derive(keys, "secret", agent)?))
+        Ok(WebhookSecret::encode(&self.derive(keys, "secret", agent)?))
     }
 
     /// Each seed encrypts only once, so the cipher's nonce can be fixed.
@@ -151,7 +151,7 @@ impl Config {
     }
 
     /// Keeps each agent's remaining rate allowance across a reload, unless the limit has changed.
-    pub fn keep_allowances(&mut self, earlier: &Self) {
+    pub fn keep_rate_limiters(&mut self, earlier: &Self) {
         if self.limits.requests_per_second != earlier.limits.requests_per_second {
             return;
         }

@@ -54,9 +54,9 @@ impl Scheduler {
         let mut lanes = HashSet::new();
         due.retain(|queued| lanes.insert(queued.job.lane.clone()));
 
+        let store = self.store.clone();
         let mut permits = Vec::new();
         let mut leasing = Vec::new();
-        let store = self.store.clone();
         for queued in due {
             if let Some(permit) = self.take_permit(&queued.job.party) {
                 permits.push(permit);

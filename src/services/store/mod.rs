@@ -22,7 +22,7 @@ pub use self::{
         installs::Install,
         jobs::QueuedJob,
         leases::{Lease, Retry},
-        mail::{MailResult, OwedMail},
+        mail::{MailResult, QueuedMail},
         stats::{StatsQuery, Sum},
     },
 };

@@ -83,10 +83,10 @@ impl From<AgentError> for Problem {
             AgentError::Store(error) => return error.into(),
             AgentError::Invalid(fault) => return Self::invalid(fault),
             AgentError::NotFound => (StatusCode::NOT_FOUND, "not_found"),
-            AgentError::OutOfReach => (StatusCode::FORBIDDEN, "out_of_reach"),
+            AgentError::OutOfScope => (StatusCode::FORBIDDEN, "out_of_reach"),
             AgentError::NameTaken => (StatusCode::CONFLICT, "name_taken"),
             AgentError::InFile => (StatusCode::CONFLICT, "agent_in_file"),
-            AgentError::Overtaken => (StatusCode::CONFLICT, "agent_changed"),
+            AgentError::Conflict => (StatusCode::CONFLICT, "agent_changed"),
         };
         Self::new(status, code, failure)
     }

@@ -4,13 +4,13 @@ use axum::{Json, extract::State};
 use http::StatusCode;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Gateway, signed::Signed};
+use super::{AgentApi, signed::Signed};
 use crate::{
     model::wire::claim::{Claim, Claimed, OutcomeReport},
     surfaces::http::{Problem, parse_json},
 };
 
-pub fn routes() -> OpenApiRouter<Gateway> {
+pub fn routes() -> OpenApiRouter<AgentApi> {
     OpenApiRouter::new().routes(routes!(claim)).routes(routes!(report_outcome))
 }
 
@@ -20,7 +20,7 @@ pub fn routes() -> OpenApiRouter<Gateway> {
 #[utoipa::path(post, path = "/v1/agents/{agent}/requests/{id}/claim", tag = "gateway",
     params(("agent" = String, Path), ("id" = String, Path)), request_body = Claim,
     responses((status = 200, description = "This claimant may run the call", body = Claimed)))]
-async fn claim(State(gateway): State<Gateway>, signed: Signed) -> Result<Json<Claimed>, Problem> {
+async fn claim(State(gateway): State<AgentApi>, signed: Signed) -> Result<Json<Claimed>, Problem> {
     let id = signed.request_for("claim")?;
     let claim = parse_json(&signed.body)?;
     Ok(Json(gateway.app.claim(signed.visibility(), &id, &claim).await?))
@@ -33,7 +33,7 @@ async fn claim(State(gateway): State<Gateway>, signed: Signed) -> Result<Json<Cl
     params(("agent" = String, Path), ("id" = String, Path)), request_body = OutcomeReport,
     responses((status = 204, description = "Recorded, now or before")))]
 async fn report_outcome(
-    State(gateway): State<Gateway>,
+    State(gateway): State<AgentApi>,
     signed: Signed,
 ) -> Result<StatusCode, Problem> {
     let id = signed.request_for("outcome")?;

@@ -29,12 +29,12 @@ use crate::{
 const LONGEST_WAIT_SECONDS: u64 = 60;
 
 #[derive(Clone)]
-pub struct Gateway {
+pub struct AgentApi {
     pub app: Arc<App>,
     pub stopping: CancellationToken,
 }
 
-pub fn routes(gateway: Gateway) -> OpenApiRouter {
+pub fn routes(gateway: AgentApi) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(submit))
         .routes(routes!(get_request))
@@ -53,7 +53,7 @@ pub fn routes(gateway: Gateway) -> OpenApiRouter {
         (status = 201, description = "Created", body = wire::Request),
         (status = 200, description = "The same key and bytes came before", body = wire::Request)))]
 async fn submit(
-    State(gateway): State<Gateway>,
+    State(gateway): State<AgentApi>,
     signed: Signed,
 ) -> Result<(StatusCode, Json<wire::Request>), Problem> {
     let key = signed.idempotency_key()?;
@@ -83,7 +83,7 @@ struct WaitQuery {
     params(("agent" = String, Path), ("id" = String, Path), WaitQuery),
     responses((status = 200, description = "The request", body = wire::Request)))]
 async fn get_request(
-    State(gateway): State<Gateway>,
+    State(gateway): State<AgentApi>,
     RawQuery(query): RawQuery,
     signed: Signed,
 ) -> Result<Json<wire::Request>, Problem> {
@@ -101,7 +101,7 @@ async fn get_request(
     params(("agent" = String, Path), ("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
 async fn cancel_request(
-    State(gateway): State<Gateway>,
+    State(gateway): State<AgentApi>,
     signed: Signed,
 ) -> Result<Json<wire::Request>, Problem> {
     let id = signed.request_for("cancel")?;
@@ -116,7 +116,7 @@ async fn cancel_request(
     params(("agent" = String, Path)), request_body = CancelScope,
     responses((status = 200, description = "What was cancelled", body = Cancelled)))]
 async fn cancel_run_or_thread(
-    State(gateway): State<Gateway>,
+    State(gateway): State<AgentApi>,
     signed: Signed,
 ) -> Result<Json<Cancelled>, Problem> {
     signed.require_id("cancel")?;

@@ -8,7 +8,7 @@ use axum::{
 };
 use http::StatusCode;
 
-use super::Gateway;
+use super::AgentApi;
 use crate::{
     app::Visibility,
     model::{
@@ -29,10 +29,10 @@ pub struct Signed {
     webhook_id: String,
 }
 
-impl FromRequest<Gateway> for Signed {
+impl FromRequest<AgentApi> for Signed {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, gateway: &Gateway) -> Result<Self, Problem> {
+    async fn from_request(request: Request, gateway: &AgentApi) -> Result<Self, Problem> {
         let body_limit = gateway.app.config().limits.body_bytes.get();
         let (mut head, body) = request.into_parts();
         let Segments(mut path) =

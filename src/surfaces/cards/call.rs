@@ -16,12 +16,12 @@ pub struct CallView<'a> {
     pub position: usize,
     pub call: &'a Call,
     /// If set, the view leaves out the agent's text and anything that could quote it.
-    pub is_veiled: bool,
+    pub is_redacted: bool,
 }
 
 impl<'a> CallView<'a> {
     pub fn new(request: &'a Request, position: usize) -> Self {
-        Self { request, position, call: &request.calls[position], is_veiled: false }
+        Self { request, position, call: &request.calls[position], is_redacted: false }
     }
 
     /// The views of all calls, for one person who may see them.
@@ -30,13 +30,14 @@ impl<'a> CallView<'a> {
             request: part,
             position,
             call,
-            is_veiled: false,
+            is_redacted: false,
         })
     }
 
     /// The views of all calls for a channel, with the text of private calls left out.
     pub fn public(part: &'a Part) -> impl Iterator<Item = Self> {
-        Self::all(part).map(move |view| Self { is_veiled: part.is_private_call(view.call), ..view })
+        Self::all(part)
+            .map(move |view| Self { is_redacted: part.is_private_call(view.call), ..view })
     }
 
     pub fn needs_comment(&self) -> bool {
@@ -53,7 +54,7 @@ impl<'a> CallView<'a> {
 
     /// The tool's name, with any warning about its effect or risk.
     pub fn name(&self, max_bytes: usize) -> Vec<Span> {
-        let mut spans = vec![if self.is_veiled {
+        let mut spans = vec![if self.is_redacted {
             strong("a private call")
         } else {
             Span::Code(excerpt(&self.call.tool, max_bytes))
@@ -79,7 +80,7 @@ impl<'a> CallView<'a> {
 
     /// `None` for a private call, whose texts are shown only in Details.
     fn quoted(&self, text: Option<&MaskedText>, max_bytes: usize) -> Option<Block> {
-        if self.is_veiled {
+        if self.is_redacted {
             return None;
         }
         quote(text?.as_str(), max_bytes)
@@ -88,7 +89,7 @@ impl<'a> CallView<'a> {
     /// Names the masked arguments while the call is pending.
     pub fn hidden(&self, keys: &str, max_bytes: usize) -> Option<Block> {
         let is_masked = self.call.arguments.raw().text().contains(MASK);
-        (is_masked && self.call.is_pending() && !self.is_veiled).then(|| {
+        (is_masked && self.call.is_pending() && !self.is_redacted).then(|| {
             let words =
                 format!("{}. An approver can reveal it from Details.", excerpt(keys, max_bytes));
             Block::Line(vec![strong("Hidden: "), plain(words)])
@@ -103,7 +104,7 @@ impl<'a> CallView<'a> {
             let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
             blocks.push(Block::Line(vec![strong("Edited by "), by]));
             let changes = change_lines(&edit.original.parse(), &call.arguments.parse());
-            if !changes.is_empty() && !self.is_veiled {
+            if !changes.is_empty() && !self.is_redacted {
                 blocks.push(Block::Code(shorten(&changes, max_bytes).into_owned()));
             }
         }
@@ -146,7 +147,7 @@ impl<'a> CallView<'a> {
         let judgement = &self.call.judgement;
         let Some(requirement) = self.request.requirement(self.call) else { return Vec::new() };
         let mut why = Vec::new();
-        if !self.is_veiled {
+        if !self.is_redacted {
             why.extend(judgement.notes.iter().map(|note| note.as_str().to_owned()));
         }
         if !judgement.rules.is_empty() {
@@ -236,7 +237,7 @@ pub fn icon(status: CallStatus) -> &'static str {
 
 /// If every call is private, the channel is shown only the agent's name.
 pub fn public_asker(part: &Part) -> Block {
-    if CallView::public(part).all(|view| view.is_veiled) {
+    if CallView::public(part).all(|view| view.is_redacted) {
         return Block::Line(vec![plain("Agent "), strong(&part.agent)]);
     }
     asker(part)

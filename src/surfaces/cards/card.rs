@@ -41,7 +41,7 @@ struct Arguments {
 
 /// The card sizes, largest first. The smallest fits on any platform, and lists its calls in a
 /// dialog.
-const ROOMS: [SizeLimits; 9] = [
+const CARD_SIZES: [SizeLimits; 9] = [
     SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
     SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 200 },
     SizeLimits { calls: 20, argument_bytes: 600, prose_bytes: 200 },
@@ -69,8 +69,8 @@ impl Card {
         }));
         let draw =
             |limits: &SizeLimits| Self::draw(request, &arguments, mentions, console, *limits);
-        let mut card = draw(&ROOMS[0]);
-        let mut smaller = ROOMS[1..].iter().map(draw);
+        let mut card = draw(&CARD_SIZES[0]);
+        let mut smaller = CARD_SIZES[1..].iter().map(draw);
         let mut shrinks = 0..shrunk;
         while (!fits(&card) || shrinks.next().is_some())
             && let Some(next) = smaller.find(|next| *next != card)
@@ -96,10 +96,13 @@ impl Card {
             format!("{} calls", request.calls.len())
         } else {
             title.extend(shown[0].name(CARD_TOOL_BYTES));
-            excerpt(if shown[0].is_veiled { "a private call" } else { &request.calls[0].tool }, 80)
+            excerpt(
+                if shown[0].is_redacted { "a private call" } else { &request.calls[0].tool },
+                80,
+            )
         };
         let mut blocks = vec![Block::Line(title), public_asker(request)];
-        if !shown.iter().any(|view| view.is_veiled) {
+        if !shown.iter().any(|view| view.is_redacted) {
             let summary = request.summary.as_ref();
             blocks.extend(summary.and_then(|text| quote(text.as_str(), limits.prose_bytes)));
         }
@@ -116,9 +119,10 @@ impl Card {
             if is_batch {
                 blocks.extend([Block::Divider, view.numbered_name()]);
             }
-            let referral = console.referral(request, view.call);
+            let approval_link = console.approval_link(request, view.call);
             let Arguments { lines, hidden } = &arguments[&view.position];
-            let is_whole = push_arguments(&mut blocks, view, lines, limits, referral.is_some());
+            let is_whole =
+                push_arguments(&mut blocks, view, lines, limits, approval_link.is_some());
             blocks.extend(view.reason(limits.prose_bytes));
             blocks.extend(view.hidden(hidden, limits.prose_bytes));
             blocks.extend(view.history(limits.prose_bytes));
@@ -131,8 +135,8 @@ impl Card {
             if !is_batch {
                 blocks.extend(closing_lines(request, mentions));
             }
-            if let Some(referral) = referral {
-                blocks.extend([referral, Block::Buttons(view.buttons_without_approve())]);
+            if let Some(approval_link) = approval_link {
+                blocks.extend([approval_link, Block::Buttons(view.buttons_without_approve())]);
                 all_at_once = false;
                 is_linked = true;
                 continue;
@@ -182,7 +186,7 @@ fn push_arguments(
     limits: SizeLimits,
     is_referred: bool,
 ) -> bool {
-    if view.is_veiled {
+    if view.is_redacted {
         blocks.push(line("🔒 Private. Details shows it to the people who may see it."));
         return false;
     }

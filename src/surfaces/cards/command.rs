@@ -101,13 +101,13 @@ fn waiting(request: &Part, console: Console) -> Vec<Block> {
         ),
     };
     let mut blocks = vec![Block::Divider, Block::Line(name), public_asker(request)];
-    if request.calls.len() == 1 && !view.is_veiled {
+    if request.calls.len() == 1 && !view.is_redacted {
         blocks.extend(preview(&argument_lines(&view.call.arguments.parse())));
     }
     blocks.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
-    let referral =
-        if request.calls.len() == 1 { console.referral(request, view.call) } else { None };
-    blocks.extend(referral.or_else(|| console.request(request)));
+    let approval_link =
+        if request.calls.len() == 1 { console.approval_link(request, view.call) } else { None };
+    blocks.extend(approval_link.or_else(|| console.request(request)));
     blocks.push(Block::Buttons(buttons));
     blocks
 }

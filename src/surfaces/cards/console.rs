@@ -5,7 +5,7 @@ use url::Url;
 use super::{Block, Card, Span, line, plain, strong};
 use crate::{
     model::domain::{
-        call::Call, person::Surface, request::Request, session::SessionKind, time::spell,
+        call::Call, person::Surface, request::Request, session::SessionKind, time::format_duration,
     },
     services::config::Config,
 };
@@ -29,9 +29,10 @@ impl<'a> Console<'a> {
     }
 
     /// A link for a waiting call that can be approved in the console but not in chat.
-    pub fn referral(self, request: &Request, call: &Call) -> Option<Block> {
+    pub fn approval_link(self, request: &Request, call: &Call) -> Option<Block> {
         let terms = request.requirement(call)?;
-        let takes = |surfaces: [Surface; 2]| surfaces.into_iter().any(|one| terms.is_taken_on(one));
+        let takes =
+            |surfaces: [Surface; 2]| surfaces.into_iter().any(|one| terms.allows_surface(one));
         if takes([Surface::Slack, Surface::Teams]) || !takes([Surface::Console, Surface::Sso]) {
             return None;
         }
@@ -47,7 +48,7 @@ impl<'a> Console<'a> {
 impl Card {
     /// The link stays out of the headline, which notifications show and Slack unfurls.
     pub fn sign_in(email: &str, url: &Url) -> Self {
-        let lifetime = spell(SessionKind::Link.lifetime());
+        let lifetime = format_duration(SessionKind::Link.lifetime());
         let blocks = vec![
             Block::Line(vec![link("Sign in to the console", url), plain(format!(" as {email}"))]),
             line(format!("It works once, within {lifetime}. Whoever opens it acts as you.")),

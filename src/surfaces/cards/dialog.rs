@@ -107,7 +107,8 @@ impl Dialog {
 
     /// One page of a whole call. Approve is on the last, so nobody approves without reaching the end.
     pub fn details(request: &Request, details: &Details, page: usize, page_bytes: usize) -> Self {
-        let Details { position, arguments, is_revealed, obstacle, sees_every_call } = details;
+        let Details { position, arguments, is_revealed, approval_refusal, sees_every_call } =
+            details;
         let view = CallView::new(request, *position);
         let lines = argument_lines(arguments);
         let chunks = chunks(&lines);
@@ -144,7 +145,7 @@ impl Dialog {
             blocks.extend(view.history(1000));
             blocks.extend(view.terms(PROSE_BYTES));
             blocks.extend(view.outcome(PROSE_BYTES));
-            match obstacle {
+            match approval_refusal {
                 None => {
                     let reveal = (!is_revealed && !hidden_keys(arguments).is_empty()).then(|| {
                         view.button(
@@ -164,7 +165,7 @@ impl Dialog {
                     ));
                 }
                 Some(Refusal::Settled(_)) => {}
-                Some(obstacle) => blocks.push(line(obstacle.to_string())),
+                Some(approval_refusal) => blocks.push(line(approval_refusal.to_string())),
             }
         }
         let turn = if *is_revealed { Verb::Reveal } else { Verb::Details };

@@ -42,7 +42,7 @@ impl EditForm {
     pub fn of_any_size(arguments: &Json) -> Self {
         let members = arguments.members();
         let is_flat =
-            members.iter().all(|(key, value)| key.len() <= 60 && survives_an_input(value));
+            members.iter().all(|(key, value)| key.len() <= 60 && fits_a_text_input(value));
         if is_flat && (1..=MAX_FIELDS).contains(&members.len()) {
             return Self::Flat(members.to_vec());
         }
@@ -107,7 +107,7 @@ fn field_name(index: usize) -> String {
 
 /// Whether a value comes back unchanged from an input. Clients trim text, and people cannot edit
 /// invisible characters.
-fn survives_an_input(value: &Json) -> bool {
+fn fits_a_text_input(value: &Json) -> bool {
     match value {
         Json::String(text) => {
             text.trim() == text && !text.contains(|c| c != '\n' && is_invisible(c))

@@ -10,7 +10,7 @@ mod command;
 mod console;
 mod dialog;
 mod edit;
-mod remark;
+mod thread_reply;
 
 use serde::Serialize;
 

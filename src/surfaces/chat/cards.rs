@@ -7,7 +7,7 @@ use crate::{
     app::{App, Visibility},
     model::domain::{
         audit::sha256_hex,
-        job::{Job, Remark, Task},
+        job::{Job, Task, ThreadReply},
         json::RawJson,
         notice::{Destination, Message, Notice, NoticeStatus},
         part::Part,
@@ -24,9 +24,9 @@ use crate::{
 /// A queue this long takes half a minute to post.
 const BACKLOG: i64 = 30;
 /// After this long without a post, a thread has probably scrolled out of view.
-const THREAD_COOLS_AFTER: Duration = Duration::from_secs(600);
+const THREAD_STALE_AFTER: Duration = Duration::from_secs(600);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-/// An update or remark that keeps failing is dropped after about a day.
+/// An update or reply that keeps failing is dropped after about a day.
 const MAX_FAILURES: u32 = 1500;
 const MAX_SHRINKS: u32 = 8;
 
@@ -76,7 +76,7 @@ impl Chat {
         match &job.task {
             Task::PostCard(_) => card.post().await,
             Task::UpdateCopy(_, copy) => card.update_copy(copy).await,
-            Task::Say(_, remark) => card.say(remark).await,
+            Task::Say(_, thread_reply) => card.say(thread_reply).await,
             _ => card.update().await,
         }
     }
@@ -111,7 +111,7 @@ impl CardJob<'_> {
         let placement = thread.map_or(Placement::Channel, |thread| Placement::Thread {
             root: &thread.root,
             is_cold: self.request.is_pending()
-                && now.since(thread.last_post_at) > THREAD_COOLS_AFTER,
+                && now.since(thread.last_post_at) > THREAD_STALE_AFTER,
         });
         let (card, digest) = self.draw().await;
         let posted = match self.messenger.post(&to, placement, &card).await {
@@ -159,8 +159,8 @@ impl CardJob<'_> {
         Ok(self.conclude(result, self.messenger.pace().1))
     }
 
-    async fn say(self, remark: &Remark) -> anyhow::Result<JobResult> {
-        let is_nudge = matches!(remark, Remark::Reminder | Remark::Escalated);
+    async fn say(self, thread_reply: &ThreadReply) -> anyhow::Result<JobResult> {
+        let is_nudge = matches!(thread_reply, ThreadReply::Reminder | ThreadReply::Escalated);
         let Some(part) = Part::whole(self.request.clone()).sent_to(&self.notice.destination) else {
             return Ok(JobResult::default());
         };
@@ -177,7 +177,11 @@ impl CardJob<'_> {
         };
         let result = self
             .messenger
-            .post(&self.notice.destination, placement, &Card::remark(&part, remark, &deciders))
+            .post(
+                &self.notice.destination,
+                placement,
+                &Card::thread_reply(&part, thread_reply, &deciders),
+            )
             .await;
         Ok(self.conclude(result.map(drop), self.messenger.pace().0))
     }
@@ -196,7 +200,7 @@ impl CardJob<'_> {
         let now = app.clock.now();
         let to = &self.notice.destination;
         let announced_at = app.backlog_announced_at(to).await?;
-        if announced_at.is_some_and(|at| now.since(at) < THREAD_COOLS_AFTER) {
+        if announced_at.is_some_and(|at| now.since(at) < THREAD_STALE_AFTER) {
             return Ok(false);
         }
         let waiting = app.posts_waiting(to, i64::MAX).await?;
@@ -217,9 +221,9 @@ impl CardJob<'_> {
                 JobResult { next: Next::Again, pause }
             }
             error => {
-                let is_passing =
+                let is_temporary =
                     matches!(error, PlatformError::Throttled(_) | PlatformError::Transient(_));
-                if self.notice.message.is_none() && !is_passing {
+                if self.notice.message.is_none() && !is_temporary {
                     self.notice.status = NoticeStatus::Failed;
                 }
                 self.conclude(Err(error), pause)

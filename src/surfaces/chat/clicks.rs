@@ -66,7 +66,7 @@ impl Click {
         };
         let ballot = match &self.action.verb {
             Verb::Approve(target) => self.approval(&[*target], SeenOn::Card),
-            Verb::ApproveAll(targets) => self.approval(targets, SeenOn::CardAtOnce),
+            Verb::ApproveAll(targets) => self.approval(targets, SeenOn::ApproveAll),
             Verb::ApproveRead(target) => self.approval(&[*target], SeenOn::Whole),
             Verb::Reject(target) => self.rejection(*target),
             Verb::AskReject(target) => {
@@ -127,7 +127,9 @@ impl Click {
         }
         let mut dialog = Dialog::details(&request, &details, page, self.page_bytes);
         let config = app.config();
-        dialog.blocks.extend(Console::of(&config).referral(&request, &request.calls[position]));
+        dialog
+            .blocks
+            .extend(Console::of(&config).approval_link(&request, &request.calls[position]));
         Ok(Reply::Dialog(dialog))
     }
 

@@ -61,7 +61,7 @@ pub async fn show(visitor: Visitor) -> PageResult {
         }
         Err(error) => return Err(error),
     };
-    let explorer = AuditLogPage {
+    let log_page = AuditLogPage {
         frame: visitor.frame("Audit log"),
         form: url::form_urlencoded::parse(visitor.query().as_bytes()).into_owned().collect(),
         query: filter_query(&visitor),
@@ -69,7 +69,7 @@ pub async fn show(visitor: Visitor) -> PageResult {
         rows: found.items.iter().map(|row| Line::of(row, found.when_error(row))).collect(),
         older: next_page(&visitor, found.next_cursor),
     };
-    page::draw_with(status, &explorer)
+    page::draw_with(status, &log_page)
 }
 
 async fn search(visitor: &Visitor) -> Result<AuditPage, PageError> {

@@ -24,7 +24,7 @@ use crate::model::{
 };
 
 /// After this time the diff algorithm returns a correct diff that may not be the shortest.
-const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub struct Badge {
     pub words: String,
@@ -65,7 +65,7 @@ pub struct DiffLine {
 
 pub fn diff(before: &Json, after: &Json) -> Vec<DiffLine> {
     let [before, after] = [before, after].map(|json| argument_lines(json) + "\n");
-    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&before, &after);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);
     let lines = diff.iter_all_changes().map(|change| DiffLine {
         kind: match change.tag() {
             ChangeTag::Equal => "same",
@@ -112,7 +112,7 @@ pub struct Controls {
     pub must_read: bool,
     pub needs_sso: bool,
     pub needs_comment: bool,
-    pub obstacle: Option<String>,
+    pub approval_refusal: Option<String>,
     /// The form value and the label of each grant on offer.
     pub grants: Vec<(String, String)>,
     pub edit_fields: Vec<EditField>,
@@ -206,7 +206,8 @@ impl Controls {
         let terms = request.requirement(call)?;
         let may_approve = terms.may_approve(person, request.requested_by());
         let has_voted = call.votes.iter().any(|vote| vote.person.actor == person.actor);
-        let obstacle = may_approve.clone().err().or(has_voted.then_some(Refusal::AlreadyVoted));
+        let approval_refusal =
+            may_approve.clone().err().or(has_voted.then_some(Refusal::AlreadyVoted));
         let must_read = call.arguments.conceals() && focus.details.is_none();
         let can_edit = may_approve.is_ok() && call.is_editable() && !call.arguments.conceals();
         let mut edit_fields =
@@ -218,14 +219,14 @@ impl Controls {
         }
         let offers = request.offers(call).into_iter();
         Some(Self {
-            can_approve: obstacle.is_none() && !must_read,
+            can_approve: approval_refusal.is_none() && !must_read,
             can_reject: terms.may_reject(person).is_ok(),
             can_reveal: may_approve.is_ok(),
             must_read,
-            needs_sso: matches!(obstacle, Some(Refusal::WrongSurface(_)))
-                && terms.is_taken_on(Surface::Sso),
+            needs_sso: matches!(approval_refusal, Some(Refusal::WrongSurface(_)))
+                && terms.allows_surface(Surface::Sso),
             needs_comment: terms.require_comment,
-            obstacle: obstacle.map(|refusal| refusal.to_string()),
+            approval_refusal: approval_refusal.map(|refusal| refusal.to_string()),
             grants: offers.map(|it| (format!("{} {}", it.0, it.1), it.describe())).collect(),
             comment: focus.typed.get("comment").cloned().unwrap_or_default(),
             is_editing: edit_fields.iter().any(EditField::is_changed),

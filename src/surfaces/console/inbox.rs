@@ -124,9 +124,9 @@ async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, Pa
         let calls = request.placed_calls();
         for (position, call) in calls.filter(|(_, call)| request.call_waits_for(call, person)) {
             let is_plain = request.requirement(call).is_some_and(|terms| {
-                !terms.require_comment && terms.is_taken_on(person.identity.surface)
+                !terms.require_comment && terms.allows_surface(person.identity.surface)
             });
-            let row = Row::of(request, position, call, is_plain && call.suits_a_list());
+            let row = Row::of(request, position, call, is_plain && call.allows_bulk_decision());
             by_tool.entry(name(&call.tool)).or_default().push(row);
         }
     }

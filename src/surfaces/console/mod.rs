@@ -45,7 +45,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/login", get(sign_in::show))
         .route("/login/sso", get(sso::start).layer(pacing.clone()))
         .route("/login/sso/callback", get(sso::finish).layer(pacing))
-        .route("/login/{link}", get(sign_in::offer_link).post(sign_in::spend_link))
+        .route("/login/{link}", get(sign_in::offer_link).post(sign_in::redeem_link))
         .route("/logout", post(sign_in::sign_out))
         .route("/assets/{name}", get(assets::serve))
         .route_layer(middleware::from_fn_with_state(app.clone(), guard::protect))

@@ -10,7 +10,8 @@ use super::{
 use crate::{
     model::{
         domain::{
-            audience::Audience, call::Verdict, requirement::Requirement, text::joined, time::spell,
+            audience::Audience, call::Verdict, requirement::Requirement, text::joined,
+            time::format_duration,
         },
         policy::{Rule, pattern::Pattern},
     },
@@ -79,8 +80,11 @@ fn terms(verdict: Verdict, terms: &Requirement, audience: Audience) -> Vec<(&'st
     let only_if = |holds: bool, words: &str| if holds { words.to_owned() } else { String::new() };
     let all = [
         ("Who can decide", terms.describe()),
-        ("Expires after", spell(terms.expires)),
-        ("Escalates after", joined(terms.escalations().map(|step| spell(step.after)), ", ")),
+        ("Expires after", format_duration(terms.expires)),
+        (
+            "Escalates after",
+            joined(terms.escalations().map(|step| format_duration(step.after)), ", "),
+        ),
         ("Channels", joined(&terms.channels, ", ")),
         ("Grants", joined(&terms.grants, ", ")),
         ("Own requests", only_if(terms.self_approval, "may be approved")),

@@ -94,11 +94,11 @@ pub async fn offer_link(
     page::draw(&Link { frame: Frame::bare(&app.config(), "Sign in"), email: session.email })
 }
 
-pub async fn spend_link(
+pub async fn redeem_link(
     State(app): State<Arc<App>>,
     Segments(link): Segments<String>,
 ) -> PageResult {
-    let secret = app.spend_link(&link).await?.ok_or_else(spent)?;
+    let secret = app.redeem_link(&link).await?.ok_or_else(spent)?;
     Ok(enter(&app.config(), &secret, ""))
 }
 

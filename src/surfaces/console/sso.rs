@@ -109,7 +109,7 @@ pub async fn finish(
         let error = PageError::new(StatusCode::BAD_REQUEST, words);
         return sign_in::draw(&config, &SignInOptions::default(), Some(error));
     };
-    let mut response = match admit(&app, &pacing, &attempt, answer, &headers).await {
+    let mut response = match complete_sign_in(&app, &pacing, &attempt, answer, &headers).await {
         Ok(response) => response,
         Err(error) => sign_in::draw(&config, &attempt.options(), Some(error))?,
     };
@@ -118,7 +118,7 @@ pub async fn finish(
     Ok(response)
 }
 
-async fn admit(
+async fn complete_sign_in(
     app: &App,
     pacing: &Pacing,
     attempt: &Attempt,
@@ -131,7 +131,7 @@ async fn admit(
         let why = excerpt(&why, 300);
         return Err(refused(format!("The identity provider did not sign you in: {why}")));
     };
-    if !pacing.admits_exchange() {
+    if !pacing.may_exchange() {
         let words = "Too many people are signing in at once. Try again in a moment.";
         return Err(PageError::new(StatusCode::TOO_MANY_REQUESTS, words));
     }

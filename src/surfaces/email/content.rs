@@ -76,7 +76,7 @@ fn tools(request: &Request) -> String {
     let pending = request.pending();
     let calls = pending.iter().map(|&at| &request.calls[at]);
     let open = calls.filter(|call| !request.is_private_call(call));
-    let mut names = Vec::from_iter(open.map(|call| inert(&call.tool)));
+    let mut names = Vec::from_iter(open.map(|call| defang_links(&call.tool)));
     if names.is_empty() {
         return "a private request".to_owned();
     }
@@ -88,6 +88,6 @@ fn tools(request: &Request) -> String {
 }
 
 /// Brackets dots and colons, because mail programs turn anything that looks like a URL into a link.
-fn inert(tool: &str) -> String {
+fn defang_links(tool: &str) -> String {
     excerpt(tool, 80).replace('.', "[.]").replace(':', "[:]")
 }

@@ -23,12 +23,12 @@ use crate::{
     services::{
         config::Config,
         jobs::{JobResult, Next, backoff},
-        store::{MailResult, OwedMail},
+        store::{MailResult, QueuedMail},
     },
 };
 
 /// After a mail, whatever else comes for that person in this time goes into one digest.
-const QUIET: Duration = Duration::from_secs(60);
+const DIGEST_WINDOW: Duration = Duration::from_secs(60);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 /// Microsoft 365 accepts this many connections from one sender at a time.
 const CONNECTIONS: usize = 3;
@@ -61,7 +61,7 @@ impl Mailer {
         }
         let email = Destination::email();
         if !people.is_empty() {
-            self.app.owe_mail(&request, &people).await?;
+            self.app.queue_mail(&request, &people).await?;
         } else if request.notice(&email).is_none() {
             let error = request.is_pending().then(|| "nobody in [[people]] may decide".to_owned());
             let status = if error.is_some() { NoticeStatus::Failed } else { NoticeStatus::None };
@@ -75,7 +75,7 @@ impl Mailer {
         // Wait for a connection first, so that the mail is built from the current state.
         let _connection = self.connections.acquire().await?;
         let config = self.app.config();
-        let owed = self.app.owed_mail(email).await?;
+        let owed = self.app.queued_mail(email).await?;
         if owed.is_empty() {
             return Ok(JobResult::default());
         }
@@ -93,13 +93,13 @@ impl Mailer {
             return self.fail(email, &ids, error, failures).await;
         }
         self.app.record_mail(&ids, &closed(NoticeStatus::Posted)).await?;
-        Ok(JobResult { next: Next::Done, pause: QUIET })
+        Ok(JobResult { next: Next::Done, pause: DIGEST_WINDOW })
     }
 
     /// Drops the mail about requests that no longer wait for the person, and returns the rest's ids.
     async fn gather(
         &self,
-        owed: &[OwedMail],
+        owed: &[QueuedMail],
         person: &Person,
         config: &Config,
     ) -> anyhow::Result<(Digest, Vec<String>)> {
@@ -135,14 +135,14 @@ impl Mailer {
     ) -> anyhow::Result<JobResult> {
         tracing::warn!("could not mail {email}: {}", excerpt(&error.to_string(), 300));
         let result = MailResult {
-            status: if error.is_passing() { NoticeStatus::Pending } else { NoticeStatus::Failed },
+            status: if error.is_temporary() { NoticeStatus::Pending } else { NoticeStatus::Failed },
             error: Some(error.summary()),
             is_still_owed: !error.is_final(),
         };
         self.app.record_mail(ids, &result).await?;
         // A new request makes this job due at once, so only pausing the lane keeps retries off the
         // mail server.
-        let pause = if error.is_passing() { Duration::from_secs(1) } else { QUIET };
+        let pause = if error.is_temporary() { Duration::from_secs(1) } else { DIGEST_WINDOW };
         let retry = Next::After(backoff(failures, LONGEST_BACKOFF));
         Ok(JobResult { next: if result.is_still_owed { retry } else { Next::Done }, pause })
     }

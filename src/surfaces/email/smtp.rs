@@ -36,7 +36,7 @@ impl MailError {
     }
 
     /// Whether the error is temporary.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         match self {
             Self::Smtp(error) => !(error.is_permanent() || error.is_client() || error.is_tls()),
             Self::Silent | Self::Lookup => true,

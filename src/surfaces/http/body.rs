@@ -44,14 +44,14 @@ pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
         Problem::new(StatusCode::REQUEST_TIMEOUT, "slow_body", "The body took over 30 s to arrive.")
     };
     let mut held = tokio::time::timeout(TIMEOUT, read(body, limit)).await.map_err(too_slow)??;
-    let turn = tokio::time::timeout(LONGEST_WAIT, take_turn(held.bytes.len())).await;
+    let turn = tokio::time::timeout(LONGEST_WAIT, wait_for_work_permit(held.bytes.len())).await;
     held._turn = turn.map_err(|_| Problem::overloaded("large bodies"))?;
     Ok(Bytes::from_owner(held))
 }
 
 /// Waits until JSON of this size may be parsed. Hold the permit for as long as the parsed value is
 /// in use.
-pub async fn take_turn(bytes: usize) -> Option<SemaphorePermit<'static>> {
+pub async fn wait_for_work_permit(bytes: usize) -> Option<SemaphorePermit<'static>> {
     if bytes <= UNQUEUED_BYTES {
         return None;
     }
@@ -66,7 +66,7 @@ async fn read(mut body: Body, limit: usize) -> Result<PermittedBody, Problem> {
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let mut held = PermittedBody { bytes: Vec::new(), share: take_share(0)?, _turn: None };
+    let mut held = PermittedBody { bytes: Vec::new(), share: take_memory_permit(0)?, _turn: None };
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|_| {
             Problem::new(StatusCode::BAD_REQUEST, "incomplete_body", "The body ended early.")
@@ -78,12 +78,12 @@ async fn read(mut body: Body, limit: usize) -> Result<PermittedBody, Problem> {
         }
         // A single body within `body_bytes` must always fit, so its share is capped.
         let share = length.saturating_sub(FREE_BYTES).min(SHARED_BYTES);
-        held.share.merge(take_share(share - held.share.num_permits())?);
+        held.share.merge(take_memory_permit(share - held.share.num_permits())?);
         held.bytes.extend_from_slice(&chunk);
     }
     Ok(held)
 }
 
-fn take_share(bytes: usize) -> Result<SemaphorePermit<'static>, Problem> {
+fn take_memory_permit(bytes: usize) -> Result<SemaphorePermit<'static>, Problem> {
     SHARED.try_acquire_many(bytes as u32).map_err(|_| Problem::overloaded("large bodies"))
 }

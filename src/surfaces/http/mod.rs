@@ -4,7 +4,7 @@ mod body;
 mod problem;
 
 pub use self::{
-    body::{read_body, take_turn},
+    body::{read_body, wait_for_work_permit},
     problem::Problem,
 };
 use axum::{
@@ -34,7 +34,7 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     let text = std::str::from_utf8(body).map_err(|error| not_json(error.to_string()))?;
     let mut reader = serde_json::Deserializer::from_str(text);
     let read = if text.trim_start().starts_with('{') {
-        serde_path_to_error::deserialize(&mut reader).map_err(misshapen)
+        serde_path_to_error::deserialize(&mut reader).map_err(invalid_field)
     } else {
         Err(Problem::invalid("The body must be a JSON object."))
     };
@@ -46,10 +46,10 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
 
 pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
     let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
-    serde_path_to_error::deserialize(pairs).map_err(misshapen)
+    serde_path_to_error::deserialize(pairs).map_err(invalid_field)
 }
 
-fn misshapen(error: serde_path_to_error::Error<impl std::fmt::Display>) -> Problem {
+fn invalid_field(error: serde_path_to_error::Error<impl std::fmt::Display>) -> Problem {
     Problem::invalid(excerpt(Masker::default().text(&error.to_string()).as_str(), 400))
 }
 

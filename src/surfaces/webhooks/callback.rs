@@ -27,7 +27,7 @@ impl WebhookSender {
                 },
             },
         };
-        if let Attempt::Stranded(_) = tried.0 {
+        if let Attempt::NextPauseRefused(_) = tried.0 {
             tracing::warn!(
                 request = id.as_str(),
                 agent = request.agent,
@@ -86,7 +86,7 @@ impl WebhookSender {
 impl AttemptResult {
     /// The result when no try can be sent. It is `Unknown` if an earlier try may have arrived.
     pub(super) fn unsendable(request: &Request, error: String) -> Self {
-        let ending = if request.delivery.in_doubt { Attempt::Unknown } else { Attempt::Refused };
-        Self(ending(error), None)
+        let attempt = if request.delivery.in_doubt { Attempt::Unknown } else { Attempt::Refused };
+        Self(attempt(error), None)
     }
 }

@@ -18,7 +18,7 @@ use crate::{
         config::{Agent, Config},
         outbound::{self, ReadError},
     },
-    surfaces::http::take_turn,
+    surfaces::http::wait_for_work_permit,
 };
 
 /// A reply may hold the whole conversation.
@@ -45,14 +45,14 @@ impl WebhookSender {
         if direct_try == DirectTry::No {
             return Ok(None);
         }
-        let ending = |heard, error| ending(heard, error, direct_try, may_repeat);
+        let classify = |reply_status, error| classify(reply_status, error, direct_try, may_repeat);
         let mut reply = match post.send().await {
             Ok(reply) => reply,
             Err(error) => {
                 let attempt = if error.is_connect() && direct_try == DirectTry::First {
                     Attempt::Failed(outbound::describe(error))
                 } else {
-                    ending(ReplyStatus::Unsure, outbound::describe(error))
+                    classify(ReplyStatus::Unsure, outbound::describe(error))
                 };
                 return Ok(Some(AttemptResult(attempt, None)));
             }
@@ -71,30 +71,30 @@ impl WebhookSender {
             }
         };
         let reply = Reply { status, body: &body };
-        let heard = endpoint.reply_status(&reply);
+        let reply_status = endpoint.reply_status(&reply);
         let attempt = match endpoint.next_pause(&reply) {
-            Err(fault) if heard == ReplyStatus::Applied => Attempt::Unknown(format!(
+            Err(fault) if reply_status == ReplyStatus::Applied => Attempt::Unknown(format!(
                 "{answered}, with JSON that may hold a next pause and cannot be read: {}",
                 masked(&fault)
             )),
             // Open the next pause before recording the try, so that a crash in between cannot lose
             // it.
             Ok(Some(pause)) => match self.open_next_pause(config, agent, request, pause).await {
-                Ok(()) => ending(heard, answered),
+                Ok(()) => classify(reply_status, answered),
                 Err(failure @ AppError::Store(_)) => return Err(failure),
                 Err(refusal) => {
                     let cause = format!("the next pause was refused: {}", masked(&refusal));
-                    match ending(heard, format!("{answered}, and {cause}")) {
-                        Attempt::Accepted => Attempt::Stranded(cause),
-                        attempt @ (Attempt::Stranded(_)
+                    match classify(reply_status, format!("{answered}, and {cause}")) {
+                        Attempt::Accepted => Attempt::NextPauseRefused(cause),
+                        attempt @ (Attempt::NextPauseRefused(_)
                         | Attempt::Failed(_)
                         | Attempt::Refused(_)
-                        | Attempt::Doubtful(_)
+                        | Attempt::UnknownRetryable(_)
                         | Attempt::Unknown(_)) => attempt,
                     }
                 }
             },
-            Ok(None) | Err(_) => ending(heard, answered),
+            Ok(None) | Err(_) => classify(reply_status, answered),
         };
         Ok(Some(AttemptResult(attempt, retry_after)))
     }
@@ -113,7 +113,7 @@ impl WebhookSender {
             let fault = format!("it has {size} bytes, and limits.body_bytes is {limit}");
             return Err(Refusal::Invalid(fault).into());
         }
-        let _turn = take_turn(size).await;
+        let _turn = wait_for_work_permit(size).await;
         self.app.open_next_pause(config, agent, resumed, RawJson::of(&pause)).await
     }
 
@@ -160,9 +160,14 @@ async fn read(
 }
 
 /// Decides what a reply means for the delivery, given the earlier tries.
-fn ending(heard: ReplyStatus, error: String, direct_try: DirectTry, may_repeat: bool) -> Attempt {
+fn classify(
+    reply_status: ReplyStatus,
+    error: String,
+    direct_try: DirectTry,
+    may_repeat: bool,
+) -> Attempt {
     let is_first = direct_try == DirectTry::First;
-    match heard {
+    match reply_status {
         ReplyStatus::Applied => Attempt::Accepted,
         ReplyStatus::AnsweredBefore if is_first => {
             Attempt::Unknown(format!("{error}: the pause had been answered elsewhere"))
@@ -171,7 +176,7 @@ fn ending(heard: ReplyStatus, error: String, direct_try: DirectTry, may_repeat: 
         ReplyStatus::Unknowable(cause) => Attempt::Unknown(format!("{error}: {cause}")),
         ReplyStatus::Busy if is_first && may_repeat => Attempt::Failed(error),
         ReplyStatus::Busy | ReplyStatus::Refused if is_first => Attempt::Refused(error),
-        ReplyStatus::Busy | ReplyStatus::Unsure if may_repeat => Attempt::Doubtful(error),
+        ReplyStatus::Busy | ReplyStatus::Unsure if may_repeat => Attempt::UnknownRetryable(error),
         ReplyStatus::Busy | ReplyStatus::Unsure | ReplyStatus::Refused => Attempt::Unknown(error),
     }
 }

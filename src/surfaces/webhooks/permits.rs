@@ -37,7 +37,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_agent_cannot_take_both_seats() {
+    fn one_agent_cannot_take_both_permits() {
         let permits = ReplyPermits::new();
         let take = |agent| permits.take(agent).now_or_never();
 

@@ -163,9 +163,9 @@ async fn a_next_pause_that_is_refused_is_reported_in_the_thread() {
 
     scene.app.api(OTTO).approves(&request).await;
 
-    let remark = chat.next_message().await;
-    assert_eq!(remark.thread, card.posted.thread);
-    remark.page.text.assert_says("paused again");
+    let reply = chat.next_message().await;
+    assert_eq!(reply.thread, card.posted.thread);
+    reply.page.text.assert_says("paused again");
     scene.ends_as(&request, "delivered").await;
     assert!(pending(&scene).await.is_empty());
 }

@@ -15,12 +15,12 @@ async fn laravel_is_tried_once_when_it_runs_the_tool_and_then_fails() {
 
     let request = scene.app.agent().awaits(&request, "delivery", "unknown").await;
     request["delivery"]["error"].text().assert_contains("500");
-    let remark = chat.next_message().await;
-    assert_eq!(remark.thread, card.posted.thread);
-    remark.page.text.assert_says("may have run");
-    remark.page.text.assert_contains("--force");
+    let reply = chat.next_message().await;
+    assert_eq!(reply.thread, card.posted.thread);
+    reply.page.text.assert_says("may have run");
+    reply.page.text.assert_contains("--force");
     for untrue in ["not run", "skipped", "could not be delivered"] {
-        (remark.page.text.clone() + &card.settled().await.text).assert_lacks(untrue);
+        (reply.page.text.clone() + &card.settled().await.text).assert_lacks(untrue);
     }
     a_quiet_moment().await;
     scene.assert_counts(1, 1);

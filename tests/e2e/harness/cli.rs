@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::wait::PATIENCE;
+use super::wait::WAIT_LIMIT;
 use super::{Text, clock};
 
 #[derive(Clone)]
@@ -64,7 +64,7 @@ impl Cli {
         // A command may exit without reading its input, which its exit code shows better than a
         // broken pipe.
         child.stdin.take().expect("a pipe").write_all(self.input.as_bytes()).await.ok();
-        let output = timeout(PATIENCE, child.wait_with_output())
+        let output = timeout(WAIT_LIMIT, child.wait_with_output())
             .await
             .expect("the command ends")
             .expect("its output");

@@ -9,7 +9,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use url::Url;
 use uuid::Uuid;
 
-use super::{Cli, PATIENCE};
+use super::{Cli, WAIT_LIMIT};
 
 pub struct Database {
     pub url: String,
@@ -134,7 +134,7 @@ impl Drop for Postgres {
 pub fn open_sqlite(path: &Path) -> rusqlite::Connection {
     let opened = rusqlite::Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE);
     let connection = opened.expect("a database file");
-    connection.busy_timeout(PATIENCE).expect("a timeout");
+    connection.busy_timeout(WAIT_LIMIT).expect("a timeout");
     connection
 }
 

@@ -6,7 +6,7 @@ use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 use tokio::net::TcpListener;
 
-use super::wait::PATIENCE;
+use super::wait::WAIT_LIMIT;
 use super::{Json, Text};
 
 pub fn http_client() -> Client {
@@ -14,7 +14,7 @@ pub fn http_client() -> Client {
     Client::builder()
         .no_proxy()
         .tls_certs_only([])
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .build()
         .expect("an HTTP client")
 }

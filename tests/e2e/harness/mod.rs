@@ -28,4 +28,4 @@ pub use inspect::{Json, Text};
 pub use resume::{Answer, ResumeEndpoint};
 pub use serde_json::{Value, json};
 pub use server::signal;
-pub use wait::{PATIENCE, a_quiet_moment, days, eventually, hours, minutes, seconds, sleep_past};
+pub use wait::{WAIT_LIMIT, a_quiet_moment, days, eventually, hours, minutes, seconds, sleep_past};

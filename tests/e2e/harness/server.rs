@@ -7,7 +7,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use super::wait::PATIENCE;
+use super::wait::WAIT_LIMIT;
 use super::{Cli, clock};
 
 /// Collects the standard error of every start in a folder.
@@ -25,7 +25,7 @@ impl Server {
         let mut process = cli.command(&["serve"]).stderr(log).spawn().expect("the binary starts");
         let mut line = String::new();
         let mut stdout = BufReader::new(process.stdout.as_mut().expect("a pipe"));
-        timeout(PATIENCE, stdout.read_line(&mut line))
+        timeout(WAIT_LIMIT, stdout.read_line(&mut line))
             .await
             .expect("sayso gets ready")
             .expect("a line of text");
@@ -47,7 +47,10 @@ impl Server {
 
     pub async fn terminate(&mut self) -> ExitStatus {
         self.signal("TERM").await;
-        timeout(PATIENCE, self.process.wait()).await.expect("sayso stops").expect("an exit status")
+        timeout(WAIT_LIMIT, self.process.wait())
+            .await
+            .expect("sayso stops")
+            .expect("an exit status")
     }
 
     pub async fn signal(&self, name: &str) {

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::clock;
 
 /// Long enough for the lease of a job that was cut off by a crash to run out.
-pub const PATIENCE: Duration = seconds(45);
+pub const WAIT_LIMIT: Duration = seconds(45);
 
 pub const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -33,7 +33,7 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
         if let Some(found) = probe().await {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < WAIT_LIMIT, "gave up waiting for {what}");
         sleep(Duration::from_millis(50)).await;
     }
 }
@@ -54,6 +54,6 @@ pub async fn a_quiet_moment() {
 /// Only for a test that must also run on a release binary. Others use `Sayso::advance_past`.
 pub async fn sleep_past(deadline: DateTime<Utc>) {
     let left = (deadline - clock::now()).to_std().unwrap_or_default();
-    assert!(left < PATIENCE, "{deadline} is too far away to wait for");
+    assert!(left < WAIT_LIMIT, "{deadline} is too far away to wait for");
     sleep(left + Duration::from_millis(5)).await;
 }

@@ -74,7 +74,7 @@ impl Gate {
     }
 
     async fn client_reads_line(&mut self) -> String {
-        timeout(PATIENCE, self.output.next_line()).await.unwrap().unwrap().expect("a line")
+        timeout(WAIT_LIMIT, self.output.next_line()).await.unwrap().unwrap().expect("a line")
     }
 
     async fn client_reads(&mut self) -> Value {
@@ -95,7 +95,7 @@ impl Gate {
     }
 
     async fn server_reads_line(&mut self) -> String {
-        timeout(PATIENCE, self.heard.recv()).await.unwrap().expect("a line")
+        timeout(WAIT_LIMIT, self.heard.recv()).await.unwrap().expect("a line")
     }
 
     async fn server_reads(&mut self) -> Value {
@@ -104,7 +104,7 @@ impl Gate {
 
     /// Closes the client's side, and asserts that neither side had anything left to read.
     async fn ends_with_nothing_unread(mut self) {
-        assert!(timeout(PATIENCE, self.process.wait()).await.unwrap().unwrap().success());
+        assert!(timeout(WAIT_LIMIT, self.process.wait()).await.unwrap().unwrap().success());
         assert_eq!(self.heard.recv().await, None);
         assert_eq!(self.output.next_line().await.unwrap(), None);
     }

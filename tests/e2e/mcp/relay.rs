@@ -107,7 +107,7 @@ async fn when_the_server_ends_the_gate_withdraws_and_passes_on_its_code() {
 
     input.write_all(b"{\"method\":\"ping\"}\n").await.unwrap();
 
-    assert_eq!(timeout(PATIENCE, process.wait()).await.unwrap().unwrap().code(), Some(7));
+    assert_eq!(timeout(WAIT_LIMIT, process.wait()).await.unwrap().unwrap().code(), Some(7));
     assert_eq!(app.statuses(&request).await, ["cancelled"]);
 }
 

@@ -43,13 +43,13 @@ async fn an_escalation_posts_to_another_channel_and_lets_its_group_decide(chat: 
     app.advance(hours(5)).await;
     let mut news = [chat.next_card().await, chat.next_card().await];
     news.sort_by_key(|card| card.posted.channel.clone());
-    let [remark, second] = news;
+    let [reply, second] = news;
 
-    assert_eq!((&remark.posted.thread, &*second.posted.channel), (&first.posted.id, "oncall"));
-    remark.text.assert_says("escalated");
+    assert_eq!((&reply.posted.thread, &*second.posted.channel), (&first.posted.id, "oncall"));
+    reply.text.assert_says("escalated");
     second.text.assert_contains("finance or leads");
     assert!(second.mentions.contains(&OTTO.to_owned()), "{:?}", second.mentions);
-    assert!(!remark.mentions.contains(&VIC.to_owned()), "Vic cannot decide");
+    assert!(!reply.mentions.contains(&VIC.to_owned()), "Vic cannot decide");
     chat.person(VIC).is_refused(&second.button("Approve")).await.assert_says("operator");
     chat.person(OTTO).presses(&second.button("Approve")).await;
     for card in [first, second] {

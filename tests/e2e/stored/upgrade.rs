@@ -87,7 +87,7 @@ async fn older_jobs_keep_their_place_and_older_notices_their_errors() {
     let cli = app.cli("ops");
     app.kill().await;
     fs::copy(format!("{FIXTURE}.db"), cli.path("old.db")).expect("a copy");
-    alter(&cli, "old.db", PLANT_JOBS_AND_NOTICES).await;
+    alter(&cli, "old.db", PLANT_JOBS_AND_NOTICES);
 
     let tables = if let Some(url) = empty_postgres(&app) {
         cli.write("old.toml", &cli.read("sayso.toml").replace("sayso.db", "old.db"));
@@ -96,7 +96,7 @@ async fn older_jobs_keep_their_place_and_older_notices_their_errors() {
     } else {
         app.restart_with("database = 'sqlite:old.db'").await;
         app.kill().await;
-        sqlite_tables(&cli, "old.db").await
+        sqlite_tables(&cli, "old.db")
     };
 
     let row = |table: &str, column: &str, value: &str| {

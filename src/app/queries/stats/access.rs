@@ -18,15 +18,15 @@ pub(super) async fn sums_for<'a>(
     config: &'a Config,
     person: &Person,
 ) -> Result<Vec<Sum>, StoreError> {
-    let admits = |audience: &Audience| audience.viewers.admit(person).is_ok();
+    let includes_person = |audience: &Audience| audience.viewers.check_member(person).is_ok();
     let mut cohorts = store.cohorts().await?;
     cohorts.retain(|(_, cohort)| {
-        cohort.viewers.admit(person).is_ok()
-            && admits(&config.audience_of_rules(cohort.epoch, &cohort.rules))
+        cohort.viewers.check_member(person).is_ok()
+            && includes_person(&config.audience_of_rules(cohort.epoch, &cohort.rules))
     });
     query.cohorts = Some(cohorts.into_iter().map(|(digest, _)| digest).collect());
     let mut excluding = Vec::from_iter(config.restrictions_after(0));
-    excluding.retain(|(_, restriction)| !admits(&restriction.audience));
+    excluding.retain(|(_, restriction)| !includes_person(&restriction.audience));
     for &(epoch, restriction) in &excluding {
         if let Source::Agent(name) = &restriction.source {
             query.hidden_agents.entry(epoch).or_default().push(name);

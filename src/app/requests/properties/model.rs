@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::steps::{
-    Act, Click, DEFAULT_EXPIRES, Edition, OPERATOR, Pause, REFUND_EXPIRES, Ruling, STOP_LASTS,
+    Act, Click, DEFAULT_EXPIRES, Edition, OPERATOR, Pause, REFUND_EXPIRES, Ruling, STOP_LIFETIME,
     Step, Tool, VALID_FOR,
 };
 use crate::model::{
@@ -89,8 +89,8 @@ impl Model {
                 let under = self.edition;
                 let deadline = self.now + Duration::from_secs(seconds);
                 let stopped_at = pause.run.and_then(|run| self.stops.get(&run));
-                let is_stopped =
-                    stopped_at.is_some_and(|at| self.now < *at + Duration::from_secs(STOP_LASTS));
+                let is_stopped = stopped_at
+                    .is_some_and(|at| self.now < *at + Duration::from_secs(STOP_LIFETIME));
                 if stopped_at.is_some() && !is_stopped {
                     self.reached.insert("outlived a stop".into());
                 }

@@ -21,7 +21,8 @@ use crate::{
             time::Timestamp,
         },
         lifecycle::{
-            Ballot, CallRef, Choice, DecisionKind, Draft, Intake, Opening, SeenOn, Voters,
+            Ballot, CallRef, CheckedSubmission, Choice, DecisionKind, Draft, Opening, SeenOn,
+            Voters,
         },
         signing::webhook::WebhookSecret,
     },
@@ -125,8 +126,8 @@ fn open(config: &Config, amount: u32) -> Draft<'_> {
         wants_callback: false,
         pending_limit: 1,
     };
-    let intake = Intake::check(serde_json::from_str(&body).unwrap(), None).unwrap();
-    Draft::open(intake, opening, &config.policy, Timestamp::EPOCH)
+    let checked = CheckedSubmission::check(serde_json::from_str(&body).unwrap(), None).unwrap();
+    Draft::open(checked, opening, &config.policy, Timestamp::EPOCH)
 }
 
 impl Run<'_> {
@@ -191,7 +192,7 @@ impl Run<'_> {
 
 #[test]
 fn no_run_approves_with_less_than_policy_asks_of_the_final_arguments() {
-    let text = format!("agents.a.secret = '{}'{RULES}", WebhookSecret::spell(&[7; 32]));
+    let text = format!("agents.a.secret = '{}'{RULES}", WebhookSecret::encode(&[7; 32]));
     let config = Config::parse(&text, Path::new("sayso.toml")).unwrap();
     let kind = prop_oneof![
         2 => Just(DecisionKind::Approve),

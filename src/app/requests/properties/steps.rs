@@ -13,7 +13,7 @@ pub const OPERATOR: usize = 1;
 pub const DEFAULT_EXPIRES: u64 = 100;
 pub const REFUND_EXPIRES: u64 = 60;
 pub const VALID_FOR: u64 = 30;
-pub const STOP_LASTS: u64 = 24 * 3600;
+pub const STOP_LIFETIME: u64 = 24 * 3600;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Who {
@@ -163,7 +163,7 @@ fn step() -> impl Strategy<Value = Step> {
         9 => pause().prop_map(Step::Submit),
         4 => race().prop_map(|acts| Step::Act { age: 0, acts }),
         20 => (age, vec(act(), 1..=2)).prop_map(|(age, acts)| Step::Act { age, acts }),
-        2 => select(vec![1, 10, VALID_FOR, VALID_FOR, STOP_LASTS]).prop_map(|s| Step::Wait(Duration::from_secs(s))),
+        2 => select(vec![1, 10, VALID_FOR, VALID_FOR, STOP_LIFETIME]).prop_map(|s| Step::Wait(Duration::from_secs(s))),
         2 => any::<bool>().prop_map(|just_before| Step::WaitForDeadline { just_before }),
         1 => Just(Step::Sweep),
         3 => option::weighted(0.8, edition()).prop_map(Step::Restart),

@@ -142,7 +142,7 @@ async fn open(database: &str, edition: Edition, clock: Clock) -> App {
 }
 
 fn toml(database: &str, edition: Edition) -> String {
-    let secret = WebhookSecret::spell(&[7; 32]);
+    let secret = WebhookSecret::encode(&[7; 32]);
     let refunds = match edition.refunds {
         Ruling::Allow => "verdict = 'allow'".to_owned(),
         Ruling::Deny => "verdict = 'deny'".to_owned(),

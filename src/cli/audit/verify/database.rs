@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-const STRETCH: i64 = 20_000;
+const BATCH_ROWS: i64 = 20_000;
 
 pub async fn walk(client: &AdminClient, known_hashes: &mut KnownHashes) -> anyhow::Result<Walk> {
     let bar = progress_bar("{human_pos} of {human_len} rows");
@@ -20,8 +20,8 @@ pub async fn walk(client: &AdminClient, known_hashes: &mut KnownHashes) -> anyho
     loop {
         // A range ends at each row that a checkpoint names, so that the reply gives that row's
         // hash.
-        let landmark = known_hashes.range(last + 1..).next().map_or(i64::MAX, |(seq, _)| *seq);
-        let to = landmark.min(last + STRETCH);
+        let next_known = known_hashes.range(last + 1..).next().map_or(i64::MAX, |(seq, _)| *seq);
+        let to = next_known.min(last + BATCH_ROWS);
         // Each range starts with the previous one's last row, so that the link between them is
         // checked.
         let range = SeqRange { from: Some(last.max(1)), to: Some(to) };

@@ -22,7 +22,7 @@ use super::{
 const MAX_JUDGED_BYTES: usize = 200;
 
 /// Text that holds none of these has no built-in name or option in it. Most text holds none.
-static CLUES: LazyLock<Regex> = LazyLock::new(|| {
+static PREFILTER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"pass|pw|secret|token|key|auth|bearer|credential|cookie|card|cc.?num|cv[vc]|sig|_pat",
         r"|identified|curl|-u|mysql|mariadb|mongosh|login|redis-cli|sqlcmd|bcp|osql|sudo",
@@ -72,7 +72,7 @@ struct Value {
 }
 
 pub fn find(text: &str, names: Names, found: &mut Findings) {
-    if names.redact.is_empty() && !CLUES.is_match(text.as_bytes()) {
+    if names.redact.is_empty() && !PREFILTER.is_match(text.as_bytes()) {
         return;
     }
     let first_section = SECTION.find(text.as_bytes()).map(|section| section.start());
@@ -283,7 +283,7 @@ impl Scan<'_> {
         if is_ordinary(value) || value.starts_with("-----BEGIN") {
             return false;
         }
-        if kind == Kind::Doubtful {
+        if kind == Kind::Ambiguous {
             return is_random(value) && (is_quoted || !is_source_code(name, value, after));
         }
         if form == Form::Prose {

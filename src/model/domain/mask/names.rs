@@ -8,7 +8,7 @@ pub enum Kind {
     /// The number or security code of a payment card.
     Card,
     /// The name is often ordinary, so only a random value is a secret.
-    Doubtful,
+    Ambiguous,
 }
 
 const PASSWORD_ENDINGS: &[&str] = &["passwd", "passphrase", "passcode", "pwd"];
@@ -108,7 +108,7 @@ impl Names<'_> {
     /// A bare `key` is ordinary in most places, but often an API key in a URL's query.
     pub fn query_key_kind(&self) -> Option<Kind> {
         let is_unmasked = self.unmask.iter().any(|key| normalise(key) == "key");
-        (!is_unmasked).then_some(Kind::Doubtful)
+        (!is_unmasked).then_some(Kind::Ambiguous)
     }
 
     pub fn kind(&self, name: &str) -> Option<Kind> {
@@ -160,7 +160,7 @@ fn built_in_kind(name: &str, plain: &str) -> Option<Kind> {
         if ends_in(before, SECRET_KEYS) {
             return Some(Kind::Token);
         }
-        return (is_variable && !ends_in(before, ORDINARY_KEYS)).then_some(Kind::Doubtful);
+        return (is_variable && !ends_in(before, ORDINARY_KEYS)).then_some(Kind::Ambiguous);
     }
     if let Some(before) = stem.strip_suffix("pass").or_else(|| stem.strip_suffix("pw")) {
         let is_password = name == "pass"
@@ -168,9 +168,9 @@ fn built_in_kind(name: &str, plain: &str) -> Option<Kind> {
             || (is_variable && (name.ends_with("_PASS") || name.ends_with("_PW")));
         return is_password.then_some(Kind::Password);
     }
-    let is_doubtful = matches!(stem, "auth" | "sig" | "xamzsignature" | "xgoogsignature")
+    let is_ambiguous = matches!(stem, "auth" | "sig" | "xamzsignature" | "xgoogsignature")
         || (is_variable && (name.ends_with("_AUTH") || name.ends_with("_PAT")));
-    is_doubtful.then_some(Kind::Doubtful)
+    is_ambiguous.then_some(Kind::Ambiguous)
 }
 
 /// The kind of a name in which up to three words follow a secret's name.
@@ -194,7 +194,7 @@ fn suffixed_kind(name: &str) -> Option<Kind> {
         }
         // Source code has many names that merely start with a word such as `token`.
         let is_specific = !name.contains(char::is_lowercase) || split_last_word(head).is_some();
-        return is_specific.then_some(Kind::Doubtful);
+        return is_specific.then_some(Kind::Ambiguous);
     }
     None
 }

@@ -64,9 +64,9 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Whether a command may use this secret, or one inside it, as more than a secret.
-    fn doubts(&self, name: &str, value: &Json) -> bool {
-        self.masker.uses.doubts_key(name)
-            || value.members().iter().any(|(key, member)| self.doubts(key, member))
+    fn may_execute(&self, name: &str, value: &Json) -> bool {
+        self.masker.uses.may_execute_key(name)
+            || value.members().iter().any(|(key, member)| self.may_execute(key, member))
     }
 }
 
@@ -109,7 +109,7 @@ impl Serialize for Rewritten<'_> {
                     // The agent describes the field itself, so what it types may be a command.
                     let may_be_a_command = siblings.is_typed(key)
                         && !matches!(value, Json::String(text) if is_plain(text));
-                    if rewrite.applies(may_be_a_command || rewrite.doubts(name, value)) {
+                    if rewrite.applies(may_be_a_command || rewrite.may_execute(name, value)) {
                         object.serialize_entry(shown, MASK)?;
                     } else {
                         object.serialize_entry(shown, value)?;

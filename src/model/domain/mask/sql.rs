@@ -38,7 +38,7 @@ fn read_rows(text: &str, mut at: usize, kinds: &[Option<Kind>], found: &mut Find
             let Some(length) = quoted_length(&text[start..], mark) else { break };
             let value = &text[start..start + length];
             let kind = kinds.get(column).copied().flatten();
-            let is_secret = kind.is_some_and(|kind| kind != Kind::Doubtful || is_random(value));
+            let is_secret = kind.is_some_and(|kind| kind != Kind::Ambiguous || is_random(value));
             if is_secret && !is_ordinary(value) && !is_reference(value) {
                 // A shell could run a quoted word that has no comma beside it.
                 let is_listed = text[..at].trim_end_matches(' ').ends_with(',')

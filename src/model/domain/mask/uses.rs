@@ -40,7 +40,7 @@ pub struct Uses {
     /// The normalised names that were given a secret, or another name's value.
     holders: HashSet<String>,
     mentioned: HashSet<String>,
-    is_in_doubt: bool,
+    may_execute: bool,
 }
 
 impl Uses {
@@ -48,14 +48,14 @@ impl Uses {
         if name.len() <= MAX_NAME_BYTES {
             self.holders.insert(normalise(name.rsplit('.').next().unwrap_or(name)));
         } else {
-            self.is_in_doubt = true;
+            self.may_execute = true;
         }
     }
 
     /// Call it once all holders are known. `references` are the places in the text where a secret
     /// belongs, in order, such as after `Bearer`.
     pub fn read(&mut self, text: &str, references: &[usize]) {
-        self.is_in_doubt |= RUNS_TEXT.is_match(text.as_bytes());
+        self.may_execute |= RUNS_TEXT.is_match(text.as_bytes());
         let mut next = 0;
         for piece in text.split_inclusive(|c| !is_identifier_char(c)) {
             let start = next;
@@ -68,21 +68,21 @@ impl Uses {
             // At most `${` stands between such a place and the name.
             let nearest = references.partition_point(|&at| at + 2 < start);
             let is_in_place = references.get(nearest).is_some_and(|&at| at <= start);
-            self.is_in_doubt |=
+            self.may_execute |=
                 !is_in_place && reads_a_variable(&text[..start], &text[start + word.len()..]);
             self.mentioned.insert(name);
         }
     }
 
     /// Whether a secret that is written inside text may be more than a secret.
-    pub fn doubts_text(&self) -> bool {
-        self.is_in_doubt
+    pub fn may_execute_text(&self) -> bool {
+        self.may_execute
     }
 
     /// A value under a secret key reaches a command only through its name.
-    pub fn doubts_key(&self, key: &str) -> bool {
+    pub fn may_execute_key(&self, key: &str) -> bool {
         let name = key.rsplit('.').next().unwrap_or(key);
-        self.is_in_doubt
+        self.may_execute
             && (key.len() > MAX_NAME_BYTES || self.mentioned.contains(&normalise(name)))
     }
 }

@@ -168,8 +168,8 @@ impl<'a> Siblings<'a> {
     pub fn secret_name(&self, key: &'a str, member: &Json, names: Names) -> Option<&'a str> {
         let is_secret = |name: &&str| match (names.kind(name), member) {
             (None, _) | (_, Json::Null | Json::Bool(_)) => false,
-            (Some(Kind::Doubtful), Json::String(text)) => is_random(text),
-            (Some(kind), _) => kind != Kind::Doubtful,
+            (Some(Kind::Ambiguous), Json::String(text)) => is_random(text),
+            (Some(kind), _) => kind != Kind::Ambiguous,
         };
         let is_unmasked = names.unmask.iter().any(|it| normalise(it) == normalise(key));
         let implied = if is_unmasked { None } else { self.implied_name(key) };

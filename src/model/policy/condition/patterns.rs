@@ -36,7 +36,7 @@ impl Patterns {
         Self(kept.into())
     }
 
-    pub fn lend<T>(&self, evaluate: impl FnOnce() -> T) -> T {
+    pub fn with_compiled<T>(&self, evaluate: impl FnOnce() -> T) -> T {
         CURRENT.set(self.clone());
         let result = evaluate();
         CURRENT.take();

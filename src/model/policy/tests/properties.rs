@@ -84,7 +84,7 @@ fn defaults() -> impl Strategy<Value = String> {
 
 /// Rules are named by position, so a shuffle also changes the order in which they are sorted.
 fn config(defaults: &str, rules: &[String]) -> Config {
-    let secret = WebhookSecret::spell(&[7; 32]);
+    let secret = WebhookSecret::encode(&[7; 32]);
     let rules =
         rules.iter().enumerate().map(|(name, keys)| format!("{{ name = '{name}', {keys} }}"));
     let text = format!(
@@ -124,8 +124,9 @@ fn with_groups_of(new: &Judgement, old: &Judgement) -> Judgement {
         && !old.groups().is_empty()
         && old.quotas.iter().any(|quota| quota.groups.is_empty() && quota.quorum > 1)
     {
-        let seatless = |quota: &Quota| Quota { quorum: 0, one_from_each: false, ..quota.clone() };
-        old.quotas.extend(new.quotas.iter().map(seatless));
+        let without_quorum =
+            |quota: &Quota| Quota { quorum: 0, one_from_each: false, ..quota.clone() };
+        old.quotas.extend(new.quotas.iter().map(without_quorum));
     }
     widened
 }

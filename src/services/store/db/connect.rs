@@ -1,6 +1,6 @@
 //! Opening and migrating a database.
 
-use std::{fs::OpenOptions, path::Path, str::FromStr, time::Duration};
+use std::{fs::OpenOptions, path::Path, str::FromStr};
 
 use anyhow::Context;
 use rusqlite::OpenFlags;
@@ -108,7 +108,7 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
 
     let pool = |size| {
         let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
-        pool.test_before_acquire(false).before_acquire(|idle, _| Box::pin(still_answers(idle)))
+        pool.test_before_acquire(false).before_acquire(|idle, _| Box::pin(is_alive(idle)))
     };
     // The timeout stops a frozen replica from holding the audit lock, which every replica needs.
     // The second connection is used while the pool is still checking the first.
@@ -125,7 +125,7 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
 
 /// Pings with a time limit. After a failover, the pool's built-in ping could use up the caller's
 /// whole timeout on one dead connection.
-async fn still_answers(idle: &mut PgConnection) -> sqlx::Result<bool> {
+async fn is_alive(idle: &mut PgConnection) -> sqlx::Result<bool> {
     let pinged = tokio::time::timeout(ACQUIRE_TIMEOUT / 2, idle.ping()).await;
     pinged.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use rusqlite::{
-    CachedStatement, Connection, OpenFlags, ToSql,
+    Connection, OpenFlags, ToSql,
     config::DbConfig,
     params_from_iter,
     types::{ToSqlOutput, Value},

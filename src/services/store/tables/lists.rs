@@ -66,7 +66,10 @@ impl Store {
     }
 
     /// Their notices are not loaded.
-    pub async fn requests_by_id(&self, ids: &BTreeSet<&str>) -> Result<Vec<Request>, StoreError> {
+    pub async fn requests_by_id(
+        &self,
+        ids: &BTreeSet<&RequestId>,
+    ) -> Result<Vec<Request>, StoreError> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }

@@ -20,7 +20,7 @@ const TABLE: Table =
     Table { head: "INSERT INTO mail (id, request, person)", tail: "ON CONFLICT DO NOTHING" };
 const IDS_PER_STATEMENT: usize = 500;
 
-pub struct OwedMail {
+pub struct QueuedMail {
     pub id: String,
     pub request: RequestId,
 }
@@ -34,7 +34,7 @@ pub struct MailResult {
 
 impl Store {
     /// Queues an email to each person, unless one was already queued for this round of the request.
-    pub async fn owe_mail(
+    pub async fn queue_mail(
         &self,
         request: &Request,
         people: &[&String],
@@ -51,12 +51,12 @@ impl Store {
     }
 
     /// Returns the person's unsent email, oldest request first.
-    pub async fn owed_mail(&self, person: &str) -> Result<Vec<OwedMail>, StoreError> {
+    pub async fn queued_mail(&self, person: &str) -> Result<Vec<QueuedMail>, StoreError> {
         let sql = "SELECT id, request FROM mail WHERE person = $1 AND is_owed = 1 ORDER BY id";
         let rows = self.readers.rows(Sql::new(sql, params![person])).await?;
         rows.iter()
             .map(|row| {
-                Ok(OwedMail {
+                Ok(QueuedMail {
                     id: row.get("id")?,
                     request: RequestId::new(row.get::<&str>("request")?),
                 })
@@ -81,7 +81,7 @@ impl Store {
     }
 
     /// Returns decided requests that have no unsent email, and no job that could queue more.
-    pub async fn mailed_out(&self, limit: usize) -> Result<Vec<RequestId>, StoreError> {
+    pub async fn fully_mailed_requests(&self, limit: usize) -> Result<Vec<RequestId>, StoreError> {
         let sql = "SELECT request AS id FROM mail GROUP BY request HAVING max(is_owed) = 0 \
                    AND (SELECT status FROM requests WHERE requests.id = mail.request) = 'decided' \
                    AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id = mail.request || ':mail') \

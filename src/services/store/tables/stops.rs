@@ -7,7 +7,7 @@ use crate::{
     model::domain::{
         call::CallStatus,
         request::Request,
-        stop::{STOP_LASTS, Stop, StopScope},
+        stop::{STOP_LIFETIME, Stop, StopScope},
         time::Timestamp,
     },
     services::store::{
@@ -118,7 +118,7 @@ pub async fn add(transaction: &mut Transaction, request: &Request) -> Result<(),
     transaction.insert(&TABLE, &rows).await?;
 
     // Keep an expired stop for a while, since a submission that it just refused will read it.
-    let long_over = stop.expires_at - STOP_LASTS * 2;
+    let long_over = stop.expires_at - STOP_LIFETIME * 2;
     let prune = Sql::new("DELETE FROM stops WHERE expires_at <= $1", params![long_over]);
     transaction.run(&prune).await.map(drop)
 }

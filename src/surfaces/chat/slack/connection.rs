@@ -23,7 +23,7 @@ const PING_EVERY: Duration = Duration::from_secs(4);
 /// replaced.
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// Slack warns about 10 s before it closes a socket, and may use it until then.
-const LINGER: Duration = Duration::from_secs(12);
+const CLOSE_GRACE: Duration = Duration::from_secs(12);
 /// While this many envelopes are being handled, the socket is not read.
 const MAX_IN_FLIGHT: usize = 64;
 
@@ -92,13 +92,14 @@ impl Connection {
         stopping: CancellationToken,
     ) {
         let mut report = Some(report);
-        let mut report_once = |ending| drop(report.take().map(|report| report.send(ending)));
+        let mut report_once =
+            |disconnect| drop(report.take().map(|report| report.send(disconnect)));
         let retired = stopping.run_until_cancelled(async {
             replaced.cancelled().await;
-            sleep(LINGER).await;
+            sleep(CLOSE_GRACE).await;
         });
-        if let Err(ending) = self.exchange(&mut report_once, retired).await {
-            report_once(ending);
+        if let Err(disconnect) = self.exchange(&mut report_once, retired).await {
+            report_once(disconnect);
         }
         // Let decisions in progress finish, even though they can no longer be acknowledged.
         self.in_flight.detach_all();

@@ -14,7 +14,7 @@ use crate::services::{apis::PlatformError, jobs::backoff};
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A socket that lasts this long resets the count of failures. A greeting is not enough, since
 /// Slack also greets sockets that it then refuses.
-const STEADY: Duration = Duration::from_secs(30);
+const STABLE_AFTER: Duration = Duration::from_secs(30);
 
 /// Returns once the server is stopping and every envelope that was received is acknowledged.
 pub async fn listen(bot: SlackBot, stopping: CancellationToken) {
@@ -28,23 +28,24 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
     let mut failures = 0;
     loop {
         while sockets.try_join_next().is_some() {}
-        let ending = match Connection::open(bot.clone()).await {
+        let disconnect = match Connection::open(bot.clone()).await {
             Ok(connection) => {
                 // Close the previous socket only after the new one is open.
                 std::mem::take(&mut newest).cancel();
                 let opened = Instant::now();
-                let (report, ending) = oneshot::channel();
+                let (report, disconnect) = oneshot::channel();
                 sockets.spawn(connection.serve(report, newest.clone(), stopping.clone()));
-                let ending = ending.await.unwrap_or_else(|_| Disconnect::lost("its task ended"));
-                if opened.elapsed() > STEADY {
+                let disconnect =
+                    disconnect.await.unwrap_or_else(|_| Disconnect::lost("its task ended"));
+                if opened.elapsed() > STABLE_AFTER {
                     failures = 0;
                 }
-                ending
+                disconnect
             }
-            Err(ending) => ending,
+            Err(disconnect) => disconnect,
         };
-        let wait = pause(&ending, failures);
-        if let Disconnect::Failed(error) = ending {
+        let wait = pause(&disconnect, failures);
+        if let Disconnect::Failed(error) = disconnect {
             tracing::warn!(
                 "Slack's clicks cannot reach sayso; reconnecting in {:.0} s: {error}",
                 wait.as_secs_f32()
@@ -56,8 +57,8 @@ async fn keep_open(bot: SlackBot, sockets: &mut JoinSet<()>, stopping: &Cancella
 }
 
 /// The first failure is retried at once, since clicks are lost while no socket is open.
-fn pause(ending: &Disconnect, failures: u32) -> Duration {
-    match (ending, failures) {
+fn pause(disconnect: &Disconnect, failures: u32) -> Duration {
+    match (disconnect, failures) {
         (Disconnect::Failed(PlatformError::Throttled(wait)), _) => *wait,
         (Disconnect::Refresh | Disconnect::Failed(PlatformError::Transient(_)), 0) => {
             Duration::ZERO
@@ -74,10 +75,10 @@ mod tests {
     fn only_a_first_mishap_is_followed_at_once() {
         let refused = Disconnect::Failed(PlatformError::NeedsOperator("link_disabled".to_owned()));
         assert!(!pause(&refused, 0).is_zero());
-        for ending in [Disconnect::Refresh, Disconnect::lost("reset")] {
-            assert!(pause(&ending, 0).is_zero());
-            assert!(pause(&ending, 1) < pause(&ending, 3));
-            assert!(pause(&ending, u32::MAX) < LONGEST_BACKOFF * 2);
+        for disconnect in [Disconnect::Refresh, Disconnect::lost("reset")] {
+            assert!(pause(&disconnect, 0).is_zero());
+            assert!(pause(&disconnect, 1) < pause(&disconnect, 3));
+            assert!(pause(&disconnect, u32::MAX) < LONGEST_BACKOFF * 2);
         }
         let wait = Duration::from_secs(90);
         assert_eq!(pause(&Disconnect::Failed(PlatformError::Throttled(wait)), 0), wait);

@@ -12,7 +12,7 @@ const STYLED_RUNS: usize = 160;
 /// Text with at most this many runs always keeps its style, so that titles and links do.
 const FEW_RUNS: usize = 4;
 /// The room on a card for repeating long words, in characters of JSON.
-const REPEAT_ROOM: usize = 3000;
+const MAX_REPEAT_CHARS: usize = 3000;
 /// The longest word that fits a card's width, in the widest letters.
 const WORD_CHARS: usize = 40;
 const MONOSPACE_WORD_CHARS: usize = 56;
@@ -31,7 +31,7 @@ impl Default for TextWriter {
     fn default() -> Self {
         Self {
             styled_runs_left: STYLED_RUNS,
-            repeat_room_left: REPEAT_ROOM,
+            repeat_room_left: MAX_REPEAT_CHARS,
             long_words: Vec::new(),
             words_repeated: 0,
         }

@@ -7,7 +7,7 @@ use chrono::DateTime;
 
 use super::{number, wait};
 use crate::model::{
-    domain::time::spell,
+    domain::time::format_duration,
     wire::stats::{Stats, StatsSlot, TimeToDecide, VerdictCounts},
 };
 
@@ -69,7 +69,7 @@ impl Chart {
         let top = WAIT_LINES.into_iter().find(|line| *line >= longest).unwrap_or(longest);
         let place = |seconds: u64| 100.0 - 100.0 * (seconds as f32).log(top as f32);
         let lines = WAIT_LINES.into_iter().filter(|line| *line <= top);
-        let lines = lines.map(|line| (place(line), spell(Duration::from_secs(line))));
+        let lines = lines.map(|line| (place(line), format_duration(Duration::from_secs(line))));
         Self::new(stats, lines.collect(), |slot| {
             let TimeToDecide { median_seconds, p90_seconds } = slot.time_to_decide;
             let span =

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     app::queries::stats::{self, ENOUGH_DECISIONS, MAX_ROWS, share},
     model::{
-        domain::{tally::FAST, time::spell},
+        domain::{tally::FAST, time::format_duration},
         wire::stats::{Sign, Stats, StatsFilter},
     },
 };
@@ -114,7 +114,9 @@ fn width(rate: &Option<f64>) -> String {
 }
 
 fn wait(seconds: &Option<u64>) -> String {
-    seconds.map_or("–".to_owned(), |seconds| format!("≤ {}", spell(Duration::from_secs(seconds))))
+    seconds.map_or("–".to_owned(), |seconds| {
+        format!("≤ {}", format_duration(Duration::from_secs(seconds)))
+    })
 }
 
 #[cfg(test)]

@@ -7,21 +7,21 @@ use super::{
     line, mention_line, plain, strong,
 };
 use crate::model::domain::{
-    call::OutcomeStatus, checkpoint::Checkpoint, job::Remark, part::Part, request::Request,
+    call::OutcomeStatus, checkpoint::Checkpoint, job::ThreadReply, part::Part, request::Request,
     text::excerpt,
 };
 
 impl Card {
-    pub fn remark(request: &Part, remark: &Remark, deciders: &[Mention]) -> Self {
-        match remark {
-            Remark::Reminder => {
+    pub fn thread_reply(request: &Part, thread_reply: &ThreadReply, deciders: &[Mention]) -> Self {
+        match thread_reply {
+            ThreadReply::Reminder => {
                 Self::reminder("⏰ This request is still waiting", request, deciders)
             }
-            Remark::Escalated => {
+            ThreadReply::Escalated => {
                 Self::reminder("⏫ This request has been escalated", request, deciders)
             }
-            &Remark::Outcome { position } => Self::outcome(request, position),
-            Remark::DeliveryFailed { delivery, error } => Self::headed(
+            &ThreadReply::Outcome { position } => Self::outcome(request, position),
+            ThreadReply::DeliveryFailed { delivery, error } => Self::headed(
                 "⚠ The decision could not be delivered to the agent",
                 vec![
                     line(format!("Delivery failed: {}.", excerpt(error, 300))),
@@ -31,7 +31,7 @@ impl Card {
                     ]),
                 ],
             ),
-            Remark::DeliveryUnknown { delivery, error } => Self::headed(
+            ThreadReply::DeliveryUnknown { delivery, error } => Self::headed(
                 "⚠ It is unknown whether the agent acted on the decision",
                 vec![
                     line(format!("Delivery is unknown: {}.", excerpt(error, 300))),
@@ -44,10 +44,10 @@ impl Card {
                     ]),
                 ],
             ),
-            Remark::NextPauseRefused { error } => {
+            ThreadReply::NextPauseRefused { error } => {
                 // The cause may quote the agent, so it is shown only if every call is public.
                 let is_open =
-                    request.is_whole() && CallView::public(request).all(|it| !it.is_veiled);
+                    request.is_whole() && CallView::public(request).all(|it| !it.is_redacted);
                 let cause =
                     if is_open { error.as_str() } else { "The request's delivery says why." };
                 Self::headed(
@@ -105,7 +105,7 @@ impl Card {
             Some(OutcomeStatus::Failed) | None => "⚠ The agent reports that the call failed",
         };
         let detail = match outcome.and_then(|outcome| outcome.detail.as_ref()) {
-            Some(detail) if !view.is_veiled => quote(detail.as_str(), 1000),
+            Some(detail) if !view.is_redacted => quote(detail.as_str(), 1000),
             Some(_) | None => None,
         };
         Self::headed(headline, [Block::Line(view.name(200))].into_iter().chain(detail).collect())

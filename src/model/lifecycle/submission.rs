@@ -25,7 +25,7 @@ use crate::model::{
 const MAX_NAME_BYTES: usize = 256;
 
 /// A submission that has passed validation.
-pub struct Intake {
+pub struct CheckedSubmission {
     pub context: Context,
     /// The masked context of the request that this one inherits its context from. This request may
     /// not contain the secrets that were masked there, so it could not mask them itself.
@@ -33,7 +33,7 @@ pub struct Intake {
     pub callback: Option<bool>,
     /// Identifies a pause that is resumed directly, whichever envelope it arrived in.
     pub pause_digest: Option<String>,
-    pub(super) calls: Vec<IntakeCall>,
+    pub(super) calls: Vec<CheckedCall>,
     pub(super) parsed: Vec<ParsedCall>,
     pub(super) summary: Option<String>,
     pub(super) expires_in: Option<u64>,
@@ -41,7 +41,7 @@ pub struct Intake {
     pub(super) paused: Option<Paused>,
 }
 
-pub(super) struct IntakeCall {
+pub(super) struct CheckedCall {
     pub id: CallId,
     pub tool: String,
     pub hints: Hints,
@@ -49,7 +49,7 @@ pub(super) struct IntakeCall {
     pub raw: RawCall,
 }
 
-impl Intake {
+impl CheckedSubmission {
     pub fn check(mut submission: Submission, profile: Option<&Profile>) -> Result<Self, String> {
         let paused = pause::unpack(&mut submission, profile)?;
         let Submission { calls, summary, expires_in, callback, state, .. } = submission;
@@ -87,7 +87,7 @@ impl Intake {
             Ok((call, parsed))
         });
         let (calls, parsed) = checked.collect::<Result<_, String>>()?;
-        let mut intake = Self {
+        let mut checked = Self {
             context,
             callback,
             calls,
@@ -99,8 +99,8 @@ impl Intake {
             pause_digest: None,
             masked_context: None,
         };
-        intake.pause_digest = intake.digest_pause(None);
-        Ok(intake)
+        checked.pause_digest = checked.digest_pause(None);
+        Ok(checked)
     }
 
     /// Adds the tenant to the pause's digest, for when another tenant has an identical pause.
@@ -122,7 +122,7 @@ impl Intake {
     }
 }
 
-fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, ParsedCall), String> {
+fn check_call(position: usize, call: SubmittedCall) -> Result<(CheckedCall, ParsedCall), String> {
     let id = call.id.unwrap_or_else(|| position.to_string());
     for (field, name) in [("id", &id), ("tool", &call.tool)] {
         if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
@@ -147,7 +147,7 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(IntakeCall, Parse
     let hints = Hints { effect: call.effect, risk: call.risk };
     let is_editable = call.editable.unwrap_or(true);
     Ok((
-        IntakeCall { id: CallId::new(id), tool: call.tool, hints, is_editable, raw },
+        CheckedCall { id: CallId::new(id), tool: call.tool, hints, is_editable, raw },
         ParsedCall { arguments, annotations, replaced: Vec::new() },
     ))
 }
