@@ -17,11 +17,11 @@ impl Format for Laravel {
     }
 
     fn read(&self, pause: &Json) -> Result<Pause, String> {
-        let app = pause.list("approvals");
-        if app.is_empty() {
+        let approvals = pause.list("approvals");
+        if approvals.is_empty() {
             return Err("it holds no \"approvals\", so nothing waits for a decision".into());
         }
-        let calls = app.iter().map(|approval| {
+        let calls = approvals.iter().map(|approval| {
             let id = approval.required_text("id")?;
             if id == "*" {
                 return Err("the id \"*\" would decide whatever is pending on arrival".into());
@@ -85,13 +85,13 @@ impl Endpoint for Laravel {
     }
 
     fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
-        let app = reply.read::<Turn>()?.and_then(|turn| turn.app);
-        if app.is_some_and(has_items) { reply.read() } else { Ok(None) }
+        let approvals = reply.read::<Turn>()?.and_then(|turn| turn.approvals);
+        if approvals.is_some_and(has_items) { reply.read() } else { Ok(None) }
     }
 }
 
 #[derive(Deserialize)]
 struct Turn<'a> {
     #[serde(borrow)]
-    app: Option<&'a RawValue>,
+    approvals: Option<&'a RawValue>,
 }

@@ -11,13 +11,13 @@ impl Format for PydanticAi {
     }
 
     fn read(&self, pause: &Json) -> Result<Pause, String> {
-        let app = pause.list("approvals");
-        if app.is_empty() {
+        let approvals = pause.list("approvals");
+        if approvals.is_empty() {
             return Err(
                 "it holds no \"approvals\"; \"calls\" wait for results, not approval".into()
             );
         }
-        let calls = app.iter().map(|approval| {
+        let calls = approvals.iter().map(|approval| {
             let id = approval.required_text("tool_call_id")?;
             // Prefer the validated arguments, because those are what the tool will receive.
             let validated = pause.get("validated_args").and_then(|by_id| by_id.get(&id));
@@ -34,7 +34,7 @@ impl Format for PydanticAi {
     }
 
     fn resume(&self, decided: &Decided) -> Json {
-        let app = decided.answers.iter().map(|answer| {
+        let approvals = decided.answers.iter().map(|answer| {
             let kind = |word: &str| object([("kind", word.into())]);
             let result = match &answer.decision {
                 CallDecision::Approve => kind("tool-approved"),
@@ -46,6 +46,6 @@ impl Format for PydanticAi {
             (answer.id, result)
         });
         let people = decided.answers.iter().map(|answer| (answer.id, answer.by.as_deref().into()));
-        object([("approvals", object(app)), ("answered_by", object(people))])
+        object([("approvals", object(approvals)), ("answered_by", object(people))])
     }
 }
