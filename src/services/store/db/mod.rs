@@ -2,6 +2,8 @@
 
 pub mod connect;
 pub mod migrations;
+#[cfg(test)]
+pub mod plan;
 pub mod pool;
 pub mod postgres;
 pub mod row;

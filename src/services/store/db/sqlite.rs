@@ -71,7 +71,7 @@ impl Pool {
     }
 }
 
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
+pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags)?;
     connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
@@ -148,17 +148,4 @@ pub fn message_only(error: rusqlite::Error) -> anyhow::Error {
         rusqlite::Error::SqlInputError { msg, .. } => anyhow::anyhow!(msg),
         other => anyhow::anyhow!(other.to_string()),
     }
-}
-
-/// The steps by which SQLite would run a query.
-#[cfg(test)]
-pub fn plan(sql: &Sql) -> Vec<String> {
-    let connection = connect(Path::new(":memory:")).unwrap();
-    for script in super::migrations::SCRIPTS {
-        connection.execute_batch(script.sqlite).unwrap();
-    }
-    let text = format!("EXPLAIN QUERY PLAN {}", sql.for_sqlite());
-    let mut statement = connection.prepare(&text).unwrap();
-    let steps = statement.query_map(params_from_iter(&sql.params), |row| row.get("detail"));
-    steps.unwrap().map(Result::unwrap).collect()
 }

@@ -151,7 +151,7 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::services::store::db::sqlite::plan;
+    use crate::services::store::db::plan::plan;
 
     #[test]
     fn finding_due_jobs_does_not_walk_the_backlog_of_chat() {

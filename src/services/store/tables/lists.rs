@@ -180,7 +180,7 @@ fn matching(select: &'static str, bounds: &Bounds, filter: &RequestFilter) -> (S
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{model::wire::Order, services::store::db::sqlite::plan};
+    use crate::{model::wire::Order, services::store::db::plan::plan};
 
     #[test]
     fn a_page_of_requests_uses_the_most_selective_index_in_order() {

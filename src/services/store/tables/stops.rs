@@ -169,7 +169,7 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::services::store::db::sqlite::plan;
+    use crate::services::store::db::plan::plan;
 
     #[test]
     fn a_stop_walks_only_the_requests_of_its_runs_or_thread() {
