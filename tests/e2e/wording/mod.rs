@@ -101,7 +101,8 @@ impl Transcript {
 /// Replaces what differs from run to run, and drops the spaces at the ends of lines.
 fn stable(text: &str) -> String {
     let replacements = [
-        (r"\b([a-z]+)_[0-9a-f]{32}\b", "${1}_[id]"),
+        (r"\b([a-z]+)_[0-9a-f]{32}", "${1}_[id]"),
+        (r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "[id]"),
         (r"\b[0-9a-f]{64}\b", "[hash]"),
         (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC)?", "[time]"),
         (r"127\.0\.0\.1:\d{5}", "127.0.0.1:[port]"),

@@ -34,6 +34,7 @@ async fn lifting_a_restriction_uncovers_nothing_and_later_calls_do_not_inherit_i
         read_by(&app, MIA, &[&past]).await.assert_lacks("zebra");
         read_by(&app, ADA, &[&past]).await.assert_contains("zebra_move");
         app.api(MIA).gets(&format!("/requests/{}", later.id())).await.json(200);
+        app.api(MIA).approves(&later).await;
         let tools = app.api(MIA).gets("/stats").await.json(200)["tools"].to_string();
         tools.assert_contains("giraffe_move");
     });
