@@ -13,7 +13,8 @@ use crate::{
             call::{CallStatus, Effect},
             id::{CallId, RequestId},
             json::RawJson,
-            layout::{argument_lines, change_lines, hidden_keys},
+            layout::hidden_keys,
+            presentation::{Mark, Presentation, changes},
             request::RequestStatus,
             text::{excerpt, visible},
         },
@@ -68,9 +69,10 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
                 match tokio::task::block_in_place(|| ask(call, has_hidden))? {
                     Answer::Quit => return Ok(all_accepted && is_accepted),
                     Answer::Skip => break,
-                    Answer::Reveal => {
-                        show_arguments(&details(client, &request, call, true).await?)?
-                    }
+                    Answer::Reveal => show_arguments(&present(
+                        call,
+                        &details(client, &request, call, true).await?,
+                    )?)?,
                     Answer::Decide { decision, stop } => {
                         let is_edit = decision.arguments.is_some();
                         let decisions = [(call.id.clone(), decision)].into();
@@ -138,10 +140,16 @@ async fn show(client: &AdminClient, request: &Request, call: &Call) -> anyhow::R
     }
     fact("Expires", Some(&request.expires_at.to_minute()))?;
     if let Some(original) = &call.original_arguments {
-        let changes = change_lines(&original.parse()?, &call.arguments.parse()?);
-        changes.lines().try_for_each(|line| fact("Edited", Some(line)))?;
+        for change in changes(&present(call, original)?, &present(call, &call.arguments)?) {
+            let runs = change.runs.iter().map(|run| match run.mark {
+                Mark::Same => run.text.clone(),
+                Mark::Removed => format!("[-{}-]", run.text),
+                Mark::Added => format!("{{+{}+}}", run.text),
+            });
+            fact("Edited", Some(&format!("{}: {}", change.name, String::from_iter(runs))))?;
+        }
     }
-    show_arguments(&arguments)
+    show_arguments(&present(call, &arguments)?)
 }
 
 /// Falls back to the masked arguments if the person may not see more.
@@ -162,8 +170,13 @@ async fn details(
     }
 }
 
-fn show_arguments(arguments: &RawJson) -> anyhow::Result<()> {
+fn present(call: &Call, arguments: &RawJson) -> anyhow::Result<Presentation> {
+    let formats = call.review.as_ref().map(|review| review.formats.clone()).unwrap_or_default();
+    Ok(Presentation::of(&arguments.parse()?, &formats))
+}
+
+fn show_arguments(arguments: &Presentation) -> anyhow::Result<()> {
     say!()?;
-    argument_lines(&arguments.parse()?).lines().try_for_each(|line| say!("    {line}"))?;
+    arguments.monospace().joined().lines().try_for_each(|line| say!("    {line}"))?;
     Ok(say!()?)
 }

@@ -50,7 +50,7 @@ async fn explain_gives_the_verdict_each_rule_and_who_could_approve() {
             {"name": "small-refunds", "matches": false},
         ],
         "approval": {
-            "terms": {"expires": "8h", "approvers": "one from finance and one from security; manager or above, with a comment"},
+            "terms": {"expires": "8h", "approvers": "one from finance and one from security, each manager or above, with a comment"},
             "can_be_met": true,
             "people": [
                 {"email": "clerk@example.com", "can_approve": false},

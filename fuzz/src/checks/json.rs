@@ -2,8 +2,8 @@ use serde_json::Value;
 
 use crate::model::domain::{
     json::{Json, JsonError, RawJson},
-    layout::argument_lines,
-    text::{is_invisible, visible_json},
+    presentation::Presentation,
+    text::{visible, visible_json},
 };
 
 pub fn parse(text: &str) -> Result<Json, JsonError> {
@@ -35,9 +35,8 @@ pub fn round_trips(json: &Json) {
 
     if let Ok((raw, arguments)) = RawJson::arguments(Some(json.to_raw())) {
         assert_eq!(raw.object().as_ref(), Ok(&arguments));
-        let shown = argument_lines(&arguments);
-        assert!(!shown.contains(|one| one != '\n' && is_invisible(one)));
-        let unindented = shown.lines().filter(|line| !line.starts_with(' '));
-        assert_eq!(unindented.count(), arguments.members().len(), "a value poses as an argument");
+        for text in Presentation::plain(&arguments).monospace().cut_to(2000).boxes {
+            assert!(text.lines().all(|line| visible(line) == line || line.contains('…')));
+        }
     }
 }

@@ -4,7 +4,7 @@ use http::StatusCode;
 
 use crate::{
     model::domain::{call::Editing, json::Json, request::MAX_CALLS},
-    model::frameworks::{self, Answer, Decided, Format, PausedCall, Reply, CallDecision, Settings},
+    model::frameworks::{self, Answer, CallDecision, Decided, Format, PausedCall, Reply, Settings},
 };
 
 /// Any pause that a format accepts can be resumed, and each call's decision appears in the resume.
@@ -32,7 +32,12 @@ pub fn resume(json: &Json) {
             assert_ne!(with(&|| CallDecision::Reject("No.".into())), approved, "{}", format.name());
             if call.editing != Editing::Impossible {
                 let arguments = || Json::Object(vec![("amount".into(), Json::Number("1".into()))]);
-                assert_ne!(with(&|| CallDecision::Edit(arguments())), approved, "{}", format.name());
+                assert_ne!(
+                    with(&|| CallDecision::Edit(arguments())),
+                    approved,
+                    "{}",
+                    format.name()
+                );
             }
         }
     }

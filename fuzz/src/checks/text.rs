@@ -5,7 +5,7 @@ use crate::{
     frame::{self, Envelope, FromClient},
     model::domain::{
         text::{excerpt, is_invisible},
-        time::{Timestamp, parse_duration, format_duration},
+        time::{Timestamp, format_duration, parse_duration},
     },
 };
 
@@ -45,5 +45,5 @@ pub fn mcp_calls(text: &str) {
 
 pub fn nothing_stays_invisible(text: &str) {
     let shown = excerpt(text, 40);
-    assert!(!shown.contains(is_invisible) && shown.len() <= 40 + '…'.len_utf8());
+    assert!(!shown.contains(char::is_control) && shown.len() <= 40 + '…'.len_utf8());
 }

@@ -2,7 +2,7 @@
 
 mod state;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ use super::{
     named::named_enum,
     notice::Destination,
     person::{Person, Viewers},
+    presentation::Formats,
     requirement::Requirement,
     text::list,
     time::Timestamp,
@@ -91,6 +92,9 @@ pub struct Call {
     /// The audience that the current configuration gives the call's rules and agent.
     #[serde(skip)]
     pub audience_today: Option<Audience>,
+    /// How the current configuration has this tool shown.
+    #[serde(skip)]
+    pub formats: Arc<Formats>,
     /// The request's channels that show this call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<Destination>,

@@ -197,6 +197,34 @@ impl Json {
         }
     }
 
+    pub fn member(&self, key: &str) -> Option<&Json> {
+        self.members().iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn items(&self) -> &[Json] {
+        match self {
+            Self::Array(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The text of anything but a list or an object, without a string's quotation marks.
+    pub fn scalar_text(&self) -> Option<&str> {
+        match self {
+            Self::Null => Some("null"),
+            Self::Bool(value) => Some(if *value { "true" } else { "false" }),
+            Self::Number(text) | Self::String(text) => Some(text),
+            Self::Array(_) | Self::Object(_) => None,
+        }
+    }
+
     pub fn to_raw(&self) -> RawJson {
         RawJson::new(&self.to_string()).expect("Display writes well-formed JSON")
     }

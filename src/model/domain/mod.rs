@@ -17,6 +17,7 @@ pub mod named;
 pub mod notice;
 pub mod part;
 pub mod person;
+pub mod presentation;
 pub mod quota;
 pub mod raw;
 pub mod refusal;

@@ -52,6 +52,17 @@ impl Quota {
             && (!self.one_from_each || self.groups.iter().all(&mut is_covered))
     }
 
+    /// Whether it asks for more than the other, and whoever meets it has met the other too.
+    pub fn implies(&self, other: &Self) -> bool {
+        let voters = |quota: &Self| -> BTreeSet<String> {
+            quota.groups.iter().chain(quota.added_groups()).cloned().collect()
+        };
+        if other.groups.is_empty() && !self.groups.is_empty() {
+            return self.fewest_voters() >= other.quorum;
+        }
+        !other.one_from_each && self.quorum > other.quorum && voters(self) == voters(other)
+    }
+
     /// Describes the quota in words. Returns `None` if one vote from anyone is enough.
     pub fn describe(&self) -> Option<String> {
         let named: Vec<&String> = self.groups.iter().collect();

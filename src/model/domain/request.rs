@@ -285,6 +285,13 @@ impl Request {
         call.judgement.requirement.as_ref().map(|terms| terms.after(self.reminded_until))
     }
 
+    /// Who may decide a pending call, in words. Only those who may see it can.
+    pub fn who_decides(&self, call: &Call) -> Option<String> {
+        let terms = self.requirement(call)?;
+        let viewers = terms.viewers.and(&self.audience(call).viewers);
+        Some(Requirement { viewers, ..terms }.describe())
+    }
+
     /// Whether some call lacks a vote that this person could give.
     pub fn waits_for(&self, person: &Person) -> bool {
         self.calls.iter().any(|call| self.call_waits_for(call, person))

@@ -167,14 +167,50 @@ impl Requirement {
             .max_by_key(Vec::len)
     }
 
-    /// Who may decide, in words.
+    /// Who may decide, in words that complete "Who can decide:".
     pub fn describe(&self) -> String {
+        let viewers = self.viewers.lists().iter().map(|names| {
+            let (people, groups): (Vec<_>, Vec<_>) = names.iter().partition(|it| it.contains('@'));
+            let groups = (!groups.is_empty()).then(|| format!("in {}", list(&groups, "or")));
+            list(&Vec::from_iter(groups.into_iter().chain(people.into_iter().cloned())), "or")
+        });
         let tier = format!("{} or above", self.tier.name);
-        let quotas: Vec<String> = self.quotas.iter().filter_map(Quota::describe).collect();
-        let who = if quotas.is_empty() { tier } else { format!("{}; {tier}", quotas.join("; ")) };
+        let standing = list(&Vec::from_iter([tier].into_iter().chain(viewers)), "and");
+        let who = match self.voters() {
+            None if self.viewers.is_everyone() => standing,
+            None => format!("anyone who is {standing}"),
+            Some((voters, false)) => format!("{voters} who is {standing}"),
+            Some((voters, true)) => format!("{voters}, each {standing}"),
+        };
         let comment = self.require_comment.then(|| "with a comment".to_owned());
         let place = self.place().map(|place| format!("approving {place}"));
         Vec::from_iter([who].into_iter().chain(comment).chain(place)).join(", ")
+    }
+
+    /// Whose votes are needed, and whether those are several. `None` if anyone's one vote is enough.
+    fn voters(&self) -> Option<(String, bool)> {
+        let is_implied = |quota: &Quota| self.quotas.iter().any(|other| other.implies(quota));
+        let needed = self.quotas.iter().filter(|quota| !is_implied(quota));
+        let (of_anyone, mut of_groups): (Vec<_>, Vec<_>) =
+            needed.partition(|it| it.groups.is_empty());
+        let described = |quotas: &[&Quota]| {
+            let parts = BTreeSet::from_iter(quotas.iter().filter_map(|quota| quota.describe()));
+            list(&Vec::from_iter(parts), "and")
+        };
+        let Some(quorum) = of_anyone.iter().map(|it| it.quorum).max().filter(|it| *it > 1) else {
+            let are_several =
+                of_groups.len() > 1 || of_groups.iter().any(|it| it.fewest_voters() > 1);
+            return (!of_groups.is_empty()).then(|| (described(&of_groups), are_several));
+        };
+        // Once any rule names groups, nobody outside them may vote.
+        let groups = BTreeSet::from_iter(self.groups().into_iter().cloned());
+        let everyone = Quota { quorum, groups, ..Quota::default() };
+        of_groups.retain(|quota| !everyone.implies(quota));
+        let everyone = everyone.describe()?;
+        if of_groups.is_empty() {
+            return Some((everyone, true));
+        }
+        Some((format!("{everyone}, including {}", described(&of_groups)), true))
     }
 
     /// Completes "approved …".
@@ -187,5 +223,44 @@ impl Requirement {
             return Some("nowhere, since its rules agree on no surface".to_owned());
         }
         Some(format!("only {}", list(&places, "or")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(names: &[&str]) -> BTreeSet<String> {
+        names.iter().map(|name| (*name).to_owned()).collect()
+    }
+
+    fn described(quotas: &[(usize, &[&str])], viewers: &[&str]) -> String {
+        let quota = |&(quorum, groups)| Quota { quorum, groups: names(groups), ..Quota::default() };
+        let requirement = Requirement {
+            quotas: quotas.iter().map(quota).collect(),
+            viewers: Viewers::only(Some(names(viewers)).filter(|names| !names.is_empty())),
+            ..Requirement::built_in(Tier { rank: 2, name: "manager".into() })
+        };
+        requirement.describe()
+    }
+
+    #[test]
+    fn who_can_decide_is_one_true_sentence() {
+        assert_eq!(described(&[(1, &[])], &[]), "manager or above");
+        assert_eq!(described(&[(1, &[])], &["hr"]), "anyone who is manager or above and in hr");
+        assert_eq!(described(&[(1, &["a"])], &[]), "someone from a who is manager or above");
+        assert_eq!(described(&[(2, &[])], &[]), "2 people, each manager or above");
+        assert_eq!(
+            described(&[(1, &["a"]), (2, &[])], &[]),
+            "2 people from a, each manager or above"
+        );
+        assert_eq!(
+            described(&[(3, &["a"]), (1, &["a"]), (2, &[])], &[]),
+            "3 people from a, each manager or above"
+        );
+        assert_eq!(
+            described(&[(1, &["a"]), (1, &["b"]), (3, &[])], &[]),
+            "3 people from a or b, including someone from a and someone from b, each manager or above"
+        );
     }
 }

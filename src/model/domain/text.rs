@@ -1,5 +1,7 @@
 //! Making other people's text safe to look at.
 
+mod ordinary;
+
 use std::{borrow::Cow, error::Error, fmt::Write};
 
 use icu_properties::{
@@ -26,19 +28,37 @@ pub fn is_same_in_any_case(one: &str, other: &str) -> bool {
     fold_case(one).eq(fold_case(other))
 }
 
-/// The text on one line, with every invisible character written as an escape.
+/// Each character with its offset, and whether it is invisible and not needed where it stands.
+pub fn marked_characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
+    text.char_indices().map(|(at, character)| {
+        let is_unseen = is_invisible(character) && {
+            let before = text[..at].chars().next_back();
+            let after = text[at..].chars().nth(1);
+            !ordinary::is_needed(before, character, after)
+        };
+        (at, character, is_unseen)
+    })
+}
+
+pub fn push_escape(text: &mut String, character: char) {
+    let _ = match u32::from(character) {
+        code @ ..=0xFFFF => write!(text, "\\u{code:04X}"),
+        code => write!(text, "\\u{{{code:X}}}"),
+    };
+}
+
+/// The text on one line. Invisible characters that ordinary writing does not need become escapes.
 pub fn visible(text: &str) -> Cow<'_, str> {
     if !text.contains(is_invisible) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 16);
-    for character in text.chars() {
-        let _ = match u32::from(character) {
-            _ if !is_invisible(character) => shown.write_char(character),
-            0x0A => shown.write_str("\\n"),
-            code @ ..=0xFFFF => write!(shown, "\\u{code:04X}"),
-            code => write!(shown, "\\u{{{code:X}}}"),
-        };
+    for (_, character, is_unseen) in marked_characters(text) {
+        match character {
+            '\n' => shown.push_str("\\n"),
+            _ if is_unseen => push_escape(&mut shown, character),
+            _ => shown.push(character),
+        }
     }
     shown.into()
 }
@@ -110,6 +130,36 @@ mod tests {
             r"a\u200B\u202E\u{E0041}\u0000\u001B[2J\u3164\u00A0\nb"
         );
         assert_eq!(visible("Grüße 你好 🙂"), "Grüße 你好 🙂");
+    }
+
+    #[test]
+    fn ordinary_writing_stays_as_it_is() {
+        for text in [
+            "❤\u{FE0F} 👩\u{200D}💻 👩🏽\u{200D}💻 ❤\u{FE0F}\u{200D}🔥 1\u{FE0F}\u{20E3}",
+            "می\u{200C}خواهم",
+            "क्\u{200D}ष",
+            "山田\u{3000}太郎",
+            "1\u{202F}200\u{A0}€ «\u{A0}oui\u{A0}» merci\u{202F}!",
+        ] {
+            assert_eq!(visible(text), text);
+        }
+    }
+
+    #[test]
+    fn the_same_characters_are_escaped_where_writing_does_not_need_them() {
+        for text in [
+            "pay\u{200D}pal",
+            "ad\u{200C}min",
+            "a\u{FE0F}",
+            "rm\u{3000}x",
+            "rm\u{A0}-rf",
+            "❤\u{FE0F}\u{FE0F}",
+            "می\u{200C}\u{200C}خ",
+            "山\u{3000}\u{3000}田",
+            "1\u{A0}",
+        ] {
+            assert!(visible(text).contains("\\u"), "{text:?}");
+        }
     }
 
     #[test]

@@ -7,23 +7,15 @@ use crate::model::domain::json::Json;
 impl Json {
     /// A member. Null counts as absent.
     pub(super) fn get(&self, key: &str) -> Option<&Self> {
-        let found = self.members().iter().find(|(name, _)| name == key);
-        found.map(|(_, value)| value).filter(|value| **value != Self::Null)
+        self.member(key).filter(|value| **value != Self::Null)
     }
 
     pub(super) fn has(&self, key: &str) -> bool {
-        self.members().iter().any(|(name, _)| name == key)
+        self.member(key).is_some()
     }
 
     pub(super) fn is_true(&self, key: &str) -> bool {
         self.get(key) == Some(&Self::Bool(true))
-    }
-
-    pub(super) fn items(&self) -> &[Self] {
-        match self {
-            Self::Array(items) => items,
-            _ => &[],
-        }
     }
 
     /// The items of a member, and none if it is no list.
@@ -33,10 +25,7 @@ impl Json {
 
     /// A member that is text. The empty string counts as absent.
     pub(super) fn text(&self, key: &str) -> Option<&str> {
-        match self.get(key)? {
-            Self::String(text) if !text.is_empty() => Some(text),
-            _ => None,
-        }
+        self.get(key)?.as_str().filter(|text| !text.is_empty())
     }
 
     pub(super) fn optional_text(&self, key: &str) -> Option<String> {

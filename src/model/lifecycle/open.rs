@@ -92,6 +92,7 @@ impl<'a> Draft<'a> {
                     is_private: audience.is_private,
                     earlier_rules: BTreeSet::new(),
                     audience_today: Some(audience),
+                    formats: policy.formats(&call.tool),
                     destinations: Vec::new(),
                     judgement,
                     edit: None,

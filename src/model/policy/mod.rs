@@ -8,7 +8,10 @@ pub mod schema;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use self::{
     condition::{Condition, Facts, Scope},
@@ -21,6 +24,7 @@ use super::domain::{
     json::Json,
     mask::{Masker, Source},
     notice::Destination,
+    presentation::Formats,
     request::Context,
     requirement::Requirement,
     text::shorten,
@@ -63,6 +67,7 @@ pub struct Tool {
     pub schema: Option<Schema>,
     pub redact: Vec<String>,
     pub unmask: Vec<String>,
+    pub formats: Arc<Formats>,
 }
 
 /// A call as policy sees it.
@@ -103,6 +108,10 @@ struct Finding {
 impl Policy {
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.get(&name.trim().to_lowercase())
+    }
+
+    pub fn formats(&self, tool: &str) -> Arc<Formats> {
+        self.tool(tool).map(|tool| tool.formats.clone()).unwrap_or_default()
     }
 
     /// A call's arguments or annotations, as the masker takes them.

@@ -12,6 +12,7 @@ use crate::model::{
         json::RawJson,
         notice::NoticeStatus,
         part::Part,
+        presentation::Formats,
         request::{self, RequestStatus},
         time::Timestamp,
     },
@@ -62,6 +63,9 @@ pub struct Call {
     #[schema(value_type = String)]
     pub id: CallId,
     pub tool: String,
+    /// On the admin API: the operator's title for the tool, filled from the masked arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub arguments: RawJson,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -95,6 +99,10 @@ pub struct Call {
 pub struct Review {
     /// Who may decide, in words.
     pub needs: String,
+    /// The `title` and `fields` that the configuration gives the tool.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub formats: Formats,
     /// Why policy asks.
     pub notes: Vec<String>,
     /// A mask covers part of an ordinary argument. Read the call's details before approving.
@@ -189,9 +197,11 @@ impl Request {
             let judgement = &call.judgement;
             shown.effect = Some(judgement.effect);
             shown.risk = Some(judgement.risk);
+            shown.title = call.title();
             shown.original_arguments = call.edit.as_ref().map(|edit| edit.original.raw().clone());
             shown.review = request.requirement(call).map(|requirement| Review {
-                needs: requirement.describe(),
+                needs: request.who_decides(call).unwrap_or_default(),
+                formats: Formats::clone(&call.formats),
                 notes: judgement.notes.iter().map(|note| note.as_str().to_owned()).collect(),
                 conceals: call.arguments.conceals(),
                 votes: call.votes.iter().map(|vote| vote.person.actor.clone()).collect(),
@@ -257,6 +267,7 @@ impl Call {
             schema: None,
             revision: call.revision,
             edited: call.revision > 1,
+            title: None,
             original_arguments: None,
             status: call.status(),
             via: settlement.map(|settled| settled.via),

@@ -21,6 +21,7 @@ impl Config {
                 rules.extend(self.possible_rules(epoch, &request.agent, &call.tool));
             }
             call.audience_today = Some(self.audience(epoch, &request.agent, &call.tool, rules));
+            call.formats = self.policy.formats(&call.tool);
             if let Some(earlier) = &mut call.earlier_rejection
                 && !earlier.rules.is_empty()
                 && !self.audience_of_rules(epoch, &earlier.rules).is_open()

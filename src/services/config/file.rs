@@ -14,6 +14,7 @@ use crate::model::domain::{
     call::{Effect, Risk, Verdict},
     grant::{GrantScope, Term},
     person::Surface,
+    presentation::{FieldFormat, Template},
     time::{format_duration, parse_duration},
 };
 
@@ -178,9 +179,13 @@ pub struct Tool {
     pub schema_digest: Option<String>,
     #[serde(default)]
     pub redact: Vec<String>,
-    /// Left out of the policy's digest when empty, so that an upgrade keeps the digest.
+    /// These are left out of the policy's digest when empty, so that an upgrade keeps the digest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unmask: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<Template>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, FieldFormat>,
 }
 
 /// A rule, or `[defaults]`.

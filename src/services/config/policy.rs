@@ -2,7 +2,7 @@
 
 mod terms;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use self::terms::complete;
 use super::{
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::model::{
     domain::{
-        audit::sha256_hex, call::Verdict, json::RawJson, mask, person::Tier,
+        audit::sha256_hex, call::Verdict, json::RawJson, mask, person::Tier, presentation::Formats,
         requirement::Requirement,
     },
     policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
@@ -165,7 +165,15 @@ fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
                     .fail(format!("\"{key}\" is also in redact; keep one of the two"));
             }
         }
+        let formats = Formats { title: tool.title.clone(), fields: tool.fields.clone() };
+        if let Some(fault) = formats.title_fault() {
+            place.at("title").fail(fault);
+        }
+        for (key, fault) in formats.field_faults() {
+            place.at("fields").at(key).fail(fault);
+        }
         let checked = Tool {
+            formats: Arc::new(formats),
             effect: tool.effect,
             risk: tool.risk,
             schema,

@@ -4,12 +4,17 @@ use super::{Block, Button, EditForm, Span, Style, Target, Verb, button, line, pl
 use crate::model::domain::{
     call::{Call, CallStatus, Effect, Risk, Via},
     grant::Offer,
-    layout::{CARD_TOOL_BYTES, change_lines},
+    layout::CARD_TOOL_BYTES,
     mask::{MASK, MaskedText},
     part::Part,
+    presentation::{Change, Mark, Presentation},
     request::Request,
     text::{excerpt, list, shorten},
 };
+
+/// What one run of an edit costs beyond its text, so that many small ones do not fill a card.
+const RUN_BYTES: usize = 20;
+const MAX_LINKS: usize = 5;
 
 pub struct CallView<'a> {
     pub request: &'a Request,
@@ -103,9 +108,8 @@ impl<'a> CallView<'a> {
         if let Some(edit) = &call.edit {
             let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
             blocks.push(Block::Line(vec![strong("Edited by "), by]));
-            let changes = change_lines(&edit.original.parse(), &call.arguments.parse());
-            if !changes.is_empty() && !self.is_redacted {
-                blocks.push(Block::Code(shorten(&changes, max_bytes).into_owned()));
+            if !self.is_redacted {
+                blocks.extend(change_lines(&call.changes(), max_bytes));
             }
         }
         if let Some(earlier) = &call.earlier_rejection
@@ -145,7 +149,7 @@ impl<'a> CallView<'a> {
     /// Why policy asks and who may answer, while the call waits.
     pub fn terms(&self, max_bytes: usize) -> Vec<Block> {
         let judgement = &self.call.judgement;
-        let Some(requirement) = self.request.requirement(self.call) else { return Vec::new() };
+        let Some(who) = self.request.who_decides(self.call) else { return Vec::new() };
         let mut why = Vec::new();
         if !self.is_redacted {
             why.extend(judgement.notes.iter().map(|note| note.as_str().to_owned()));
@@ -154,10 +158,8 @@ impl<'a> CallView<'a> {
             let rules = judgement.rules.join(", ");
             why.push(if why.is_empty() { format!("rule {rules}") } else { format!("({rules})") });
         }
-        let mut blocks = vec![Block::Line(vec![
-            strong("Who can decide: "),
-            plain(excerpt(&requirement.describe(), max_bytes)),
-        ])];
+        let mut blocks =
+            vec![Block::Line(vec![strong("Who can decide: "), plain(excerpt(&who, max_bytes))])];
         if !why.is_empty() {
             let why = plain(excerpt(&why.join(" "), max_bytes));
             blocks.insert(0, Block::Line(vec![strong("Policy: "), why]));
@@ -219,6 +221,43 @@ impl<'a> CallView<'a> {
         let first = [self.button("Approve", Style::Primary, verb(target)), reject];
         first.into_iter().chain(self.edit_button()).chain([details(Style::Plain)]).collect()
     }
+}
+
+/// A line for each change. Words and arrows carry the meaning, since a reader may get no styles.
+fn change_lines(changes: &[Change], max_bytes: usize) -> Vec<Block> {
+    let mut room = max_bytes;
+    let mut lines = Vec::new();
+    for change in changes {
+        let mut spans = vec![Span::Code(excerpt(&change.name, 100)), plain(": ")];
+        for runs in change.runs.chunk_by(|a, b| a.mark == Mark::Removed && b.mark == Mark::Added) {
+            if room == 0 {
+                lines.extend((spans.len() > 2).then_some(Block::Line(spans)));
+                lines.push(line("There are more changes."));
+                return lines;
+            }
+            let text = |at: usize| shorten(&runs[at].text, room / runs.len()).replace('\n', " ↵ ");
+            spans.extend(match (runs[0].mark, runs.len()) {
+                (Mark::Same, _) => vec![Span::Plain(text(0))],
+                (Mark::Added, _) => vec![plain("[added: "), Span::Strong(text(0)), plain("]")],
+                (Mark::Removed, 1) => vec![plain("[removed: "), Span::Struck(text(0)), plain("]")],
+                (Mark::Removed, _) => {
+                    vec![Span::Struck(text(0)), plain(" → "), Span::Strong(text(1))]
+                }
+            });
+            room = room.saturating_sub(runs.iter().map(|run| run.text.len() + RUN_BYTES).sum());
+        }
+        lines.push(Block::Line(spans));
+    }
+    lines
+}
+
+pub fn link_line(call: &Presentation) -> Option<Block> {
+    let mut spans = Vec::new();
+    for link in call.links().into_iter().take(MAX_LINKS) {
+        spans.push(if spans.is_empty() { strong("Open: ") } else { plain(", ") });
+        spans.push(Span::Link { label: link.label.clone(), url: link.url.clone() });
+    }
+    (!spans.is_empty()).then_some(Block::Line(spans))
 }
 
 pub fn quote(text: &str, max_bytes: usize) -> Option<Block> {

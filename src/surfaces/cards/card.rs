@@ -6,15 +6,16 @@ use serde::Serialize;
 
 use super::{
     Block, Console, Mention, Span, Style, Verb, button,
-    call::{CallView, icon, public_asker, quote},
+    call::{CallView, icon, link_line, public_asker, quote},
     line, mention_line, plain, strong,
 };
 use crate::model::domain::{
     call::{CallStatus, Effect},
-    layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, argument_lines, hidden_keys},
+    layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, hidden_keys},
     part::Part,
+    presentation::{Monospace, Presentation},
     request::Request,
-    text::{excerpt, shorten},
+    text::excerpt,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -34,7 +35,8 @@ struct SizeLimits {
 
 /// One call's arguments, formatted once for all card sizes.
 struct Arguments {
-    lines: String,
+    lines: Monospace,
+    links: Option<Block>,
     /// The keys under which something is masked.
     hidden: String,
 }
@@ -64,8 +66,10 @@ impl Card {
     ) -> Self {
         let arguments = BTreeMap::from_iter(request.placed_calls().map(|(position, call)| {
             let parsed = call.arguments.parse();
+            let presentation = Presentation::of(&parsed, &call.formats);
+            let links = link_line(&presentation);
             let hidden = hidden_keys(&parsed).join(", ");
-            (position, Arguments { lines: argument_lines(&parsed), hidden })
+            (position, Arguments { lines: presentation.monospace(), links, hidden })
         }));
         let draw =
             |limits: &SizeLimits| Self::draw(request, &arguments, mentions, console, *limits);
@@ -120,9 +124,12 @@ impl Card {
                 blocks.extend([Block::Divider, view.numbered_name()]);
             }
             let approval_link = console.approval_link(request, view.call);
-            let Arguments { lines, hidden } = &arguments[&view.position];
+            let Arguments { lines, links, hidden } = &arguments[&view.position];
             let is_whole =
                 push_arguments(&mut blocks, view, lines, limits, approval_link.is_some());
+            if !view.is_redacted && limits.argument_bytes == CARD_ARGUMENT_BYTES {
+                blocks.extend(links.clone());
+            }
             blocks.extend(view.reason(limits.prose_bytes));
             blocks.extend(view.hidden(hidden, limits.prose_bytes));
             blocks.extend(view.history(limits.prose_bytes));
@@ -182,7 +189,7 @@ impl Card {
 fn push_arguments(
     blocks: &mut Vec<Block>,
     view: &CallView,
-    lines: &str,
+    lines: &Monospace,
     limits: SizeLimits,
     is_referred: bool,
 ) -> bool {
@@ -190,11 +197,9 @@ fn push_arguments(
         blocks.push(line("🔒 Private. Details shows it to the people who may see it."));
         return false;
     }
-    blocks.push(match lines {
-        "" => line("No arguments."),
-        _ => Block::Code(shorten(lines, limits.argument_bytes).into_owned()),
-    });
-    if lines.len() <= limits.argument_bytes && view.call.fits_a_card() {
+    blocks.extend(lines.boxes.is_empty().then(|| line("No arguments.")));
+    blocks.extend(lines.cut_to(limits.argument_bytes).boxes.into_iter().map(Block::Code));
+    if lines.bytes() <= limits.argument_bytes && view.call.fits_a_card() {
         return true;
     }
     let why = if view.call.arguments.conceals() {

@@ -8,11 +8,11 @@ use super::{
 };
 use crate::model::domain::{
     grant::{Grant, Offer},
-    layout::argument_lines,
     named::named_enum,
     part::Part,
     person::Person,
-    text::{excerpt, shorten},
+    presentation::Presentation,
+    text::excerpt,
 };
 
 const NAME_BYTES: usize = 100;
@@ -102,7 +102,7 @@ fn waiting(request: &Part, console: Console) -> Vec<Block> {
     };
     let mut blocks = vec![Block::Divider, Block::Line(name), public_asker(request)];
     if request.calls.len() == 1 && !view.is_redacted {
-        blocks.extend(preview(&argument_lines(&view.call.arguments.parse())));
+        blocks.extend(preview(&view.call.presentation()));
     }
     blocks.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
     let approval_link =
@@ -121,7 +121,7 @@ fn standing(grant: &Grant) -> Vec<Block> {
     let covers = plain(format!(": {}", Offer(grant.term, grant.scope()).describe()));
     let mut limits = vec![plain("Agent "), strong(&grant.agent)];
     let mut blocks = vec![Block::Divider, Block::Line(vec![name, covers])];
-    let mut arguments = None;
+    let mut arguments = Vec::new();
     if !grant.is_private {
         let named = [
             (", for ", &grant.requested_by),
@@ -132,7 +132,9 @@ fn standing(grant: &Grant) -> Vec<Block> {
             let spans = |value: &String| [plain(lead), Span::Code(excerpt(value, NAME_BYTES))];
             limits.extend(value.iter().flat_map(spans));
         }
-        arguments = grant.arguments.as_ref().and_then(|all| preview(&argument_lines(&all.parse())));
+        arguments.extend(
+            grant.arguments.iter().flat_map(|all| preview(&Presentation::plain(&all.parse()))),
+        );
     }
     blocks.extend([Block::Line(limits)].into_iter().chain(arguments));
     let mut given = vec![plain(format!("Given by {}, ", grant.giver.actor))];
@@ -143,6 +145,6 @@ fn standing(grant: &Grant) -> Vec<Block> {
     blocks
 }
 
-fn preview(lines: &str) -> Option<Block> {
-    (!lines.is_empty()).then(|| Block::Code(shorten(lines, ARGUMENT_BYTES).into_owned()))
+pub(super) fn preview(call: &Presentation) -> Vec<Block> {
+    call.monospace().cut_to(ARGUMENT_BYTES).boxes.into_iter().map(Block::Code).collect()
 }

@@ -58,5 +58,5 @@ impl Card {
 }
 
 fn link(label: &'static str, url: &Url) -> Span {
-    Span::Link { label, url: url.to_string() }
+    Span::Link { label: label.to_owned(), url: url.to_string() }
 }

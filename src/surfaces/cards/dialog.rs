@@ -3,15 +3,13 @@
 use super::{
     Block, Button, Span, Style, Target, Verb, button,
     call::{CallView, asker, quote},
+    command::preview,
     line, plain, strong,
 };
 use crate::model::{
     domain::{
-        layout::{argument_lines, hidden_keys},
-        part::Part,
-        refusal::Refusal,
-        request::Request,
-        text::{excerpt, shorten},
+        layout::hidden_keys, part::Part, presentation::Presentation, refusal::Refusal,
+        request::Request, text::excerpt,
     },
     lifecycle::{Details, MAX_COMMENT_CHARS},
 };
@@ -110,7 +108,7 @@ impl Dialog {
         let Details { position, arguments, is_revealed, approval_refusal, sees_every_call } =
             details;
         let view = CallView::new(request, *position);
-        let lines = argument_lines(arguments);
+        let lines = Presentation::of(arguments, &view.call.formats).monospace().joined();
         let chunks = chunks(&lines);
         let pages: Vec<&[&str]> = chunks.chunks((page_bytes / CHUNK_BYTES).max(1)).collect();
         let last_page = pages.len().saturating_sub(1);
@@ -179,11 +177,8 @@ impl Dialog {
         let page = page.min(last_page);
         let mut blocks = vec![asker(request)];
         for view in CallView::all(request).skip(page * CALLS_PER_PAGE).take(CALLS_PER_PAGE) {
-            let lines = argument_lines(&view.call.arguments.parse());
             blocks.extend([Block::Divider, view.numbered_name()]);
-            blocks.extend(
-                (!lines.is_empty()).then(|| Block::Code(shorten(&lines, 200).into_owned())),
-            );
+            blocks.extend(preview(&view.call.presentation()));
             blocks.extend(view.outcome(200));
             blocks.push(Block::Buttons(view.buttons(false)));
         }

@@ -8,8 +8,9 @@ use super::{
 use crate::model::domain::{
     call::Call,
     json::{Json, RawJson},
-    layout::{hidden_keys, key_name},
+    layout::hidden_keys,
     mask::MASK,
+    presentation::key_name,
     request::Request,
     text::{excerpt, is_invisible, visible_json},
 };

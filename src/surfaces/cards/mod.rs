@@ -43,12 +43,14 @@ pub enum Span {
     Plain(String),
     Strong(String),
     Code(String),
+    /// Text that a reviewer removed.
+    Struck(String),
     /// Shown in the reader's time zone where the platform can.
     Time(Timestamp),
     Mention(Mention),
-    /// A link to a console page. It never holds an address that an agent chose.
+    /// A link to the console or to the operator's own site, never to one that an agent chose.
     Link {
-        label: &'static str,
+        label: String,
         url: String,
     },
 }

@@ -16,7 +16,7 @@ use crate::{
         domain::{
             audit::{AuditRow, Event},
             json::RawJson,
-            layout::argument_lines,
+            presentation::Presentation,
             text::{excerpt, shorten, visible_json},
         },
         wire::{AuditPage, ExportFormat, Order, Paging},
@@ -126,8 +126,10 @@ impl Line {
         ]
         .map(|(label, text)| Some((label, name(text.as_deref()?))));
         let brief = |json: RawJson| excerpt(json.text(), 120);
-        let detail = (row.detail.object())
-            .map_or_else(|_| visible_json(row.detail.text()), |detail| argument_lines(&detail));
+        let detail = (row.detail.object()).map_or_else(
+            |_| visible_json(row.detail.text()),
+            |detail| Presentation::plain(&detail).monospace().joined(),
+        );
         Self {
             seq: row.seq,
             at: row.at.to_minute(),

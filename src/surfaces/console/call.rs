@@ -13,8 +13,9 @@ use crate::model::{
     domain::{
         call::{Call, CallStatus, Effect, OutcomeStatus, Risk},
         json::Json,
-        layout::{argument_lines, hidden_keys},
+        layout::hidden_keys,
         person::Surface,
+        presentation::Presentation,
         refusal::Refusal,
         request::Request,
         text::list,
@@ -64,7 +65,8 @@ pub struct DiffLine {
 }
 
 pub fn diff(before: &Json, after: &Json) -> Vec<DiffLine> {
-    let [before, after] = [before, after].map(|json| argument_lines(json) + "\n");
+    let [before, after] =
+        [before, after].map(|json| Presentation::plain(json).monospace().joined() + "\n");
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);
     let lines = diff.iter_all_changes().map(|change| DiffLine {
         kind: match change.tag() {
@@ -155,7 +157,7 @@ impl CallPanel {
             status: Badge::status(call.status(), call.status().as_str()),
             badges: Badge::of(call),
             reason: call.reason.as_ref().map(|text| prose(text.as_str())),
-            arguments: argument_lines(shown),
+            arguments: Presentation::of(shown, &call.formats).monospace().joined(),
             hidden: Some(name(&hidden_keys(shown).join(", "))).filter(|keys| !keys.is_empty()),
             edit: (call.edit.as_ref())
                 .map(|edit| (list(&edit.by, "and"), diff(&edit.original.parse(), &masked))),
@@ -186,7 +188,7 @@ fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
     let facts = [
         ("Rule", Some(judgement.rules.join(", "))),
         ("Policy says", Some(notes.join(" "))),
-        ("Who can decide", request.requirement(call).map(|terms| terms.describe())),
+        ("Who can decide", request.who_decides(call)),
         (
             "Outcome",
             call.result_phrase().map(|result_phrase| format!("This call {result_phrase}.")),

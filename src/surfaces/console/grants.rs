@@ -12,7 +12,7 @@ use crate::{
     model::domain::{
         grant::{Grant, Offer},
         id::GrantId,
-        layout::argument_lines,
+        presentation::Presentation,
         text::shorten,
     },
 };
@@ -70,7 +70,10 @@ async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult
             ("Thread", grant.thread.as_ref()),
             ("Given by", Some(&grant.giver.actor)),
         ];
-        let lines = grant.arguments.as_ref().map(|masked| argument_lines(&masked.parse()));
+        let lines = grant
+            .arguments
+            .as_ref()
+            .map(|masked| Presentation::plain(&masked.parse()).monospace().joined());
         Row {
             tool: name(&grant.tool),
             covers: Offer(grant.term, grant.scope()).describe(),

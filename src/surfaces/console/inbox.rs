@@ -19,7 +19,6 @@ use crate::{
         domain::{
             call::Call,
             id::RequestId,
-            layout::argument_lines,
             request::Request,
             text::{excerpt, shorten},
             time::Timestamp,
@@ -71,7 +70,7 @@ impl Group {
 
 impl Row {
     fn of(request: &Request, position: usize, call: &Call, may_tick: bool) -> Self {
-        let lines = argument_lines(&call.arguments.parse());
+        let lines = call.presentation().monospace().joined();
         let reason = call.reason.as_ref().or(request.summary.as_ref());
         Self {
             request: request.id.clone(),

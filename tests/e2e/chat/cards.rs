@@ -241,7 +241,7 @@ async fn commands_and_addresses_are_shown_to_the_letter(chat: Chat) {
     for page in [card.now(), details] {
         page.text.assert_contains(reason);
         for (key, value) in arguments.as_object().expect("an object") {
-            page.text.assert_contains(&format!("{key}: {value}"));
+            page.text.assert_contains(&format!("{key}: \"{}\"", value.as_str().expect("text")));
         }
     }
 }

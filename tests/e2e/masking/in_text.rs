@@ -74,8 +74,8 @@ async fn the_second_approver_sees_that_a_hidden_value_changed(chat: Chat) {
     form.fill("password", "made-up-new").submit().await;
 
     let edited = card.once("shows the edit", |page| page.text.contains("Edited by")).await;
-    edited.text.assert_contains(r#"before password: "[hidden, then changed]""#);
-    edited.text.assert_lacks("before api_key");
+    edited.text.assert_contains(r#"password: "[hidden, then changed]" → "[hidden]""#);
+    edited.text.assert_lacks(r#"api_key: "[hidden]" →"#);
     let path = format!("/requests/{}", request.id());
     app.console(MIA).await.gets(&path).await.text.assert_contains("then changed");
     let before = json!({"password": "[hidden, then changed]", "api_key": "[hidden]"});

@@ -76,7 +76,7 @@ async fn a_flat_call_is_edited_field_by_field(chat: Chat) {
         "comment": "Shipping is not refunded",
     }));
     let shown = card.settled().await.text;
-    for words in [&format!("Edited by {MIA}"), "before amount: 40000", "after  amount: 25000"] {
+    for words in [&format!("Edited by {MIA}"), "amount: 40000 → 25000"] {
         shown.assert_contains(words);
     }
     let change = json!({"before": {"amount": 40_000}, "after": {"amount": 25_000}});

@@ -17,7 +17,7 @@ async fn a_second_reviewer_sees_the_first_ones_edit_and_vote() {
 
     first.assert_contains("Arguments: ");
     first.assert_contains("waits for more");
-    for words in ["2 people", MIA, "before amount: 900", "after  amount: 1.10", "is approved"] {
+    for words in ["2 people", MIA, "amount: [-900-]{+1.10+}", "is approved"] {
         second.assert_contains(words);
     }
     let callback = app.resume.next_try().await;

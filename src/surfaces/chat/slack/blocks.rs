@@ -79,6 +79,9 @@ fn span(span: &Span) -> Value {
         Span::Plain(words) | Span::Mention(Mention { name: words, slack: None, .. }) => text(words),
         Span::Strong(words) => json!({ "type": "text", "text": words, "style": { "bold": true } }),
         Span::Code(words) => json!({ "type": "text", "text": words, "style": { "code": true } }),
+        Span::Struck(words) => {
+            json!({ "type": "text", "text": words, "style": { "strike": true } })
+        }
         Span::Mention(Mention { slack: Some(id), .. }) if id.starts_with('S') => {
             json!({ "type": "usergroup", "usergroup_id": id })
         }

@@ -153,6 +153,10 @@ impl CardBuilder {
                 style["fontType"] = "Monospace".into();
                 self.text.runs(words, &style)
             }
+            Span::Struck(words) => {
+                style["strikethrough"] = true.into();
+                self.text.runs(words, &style)
+            }
             Span::Link { label, url } => {
                 (style["color"], style["underline"]) = ("Accent".into(), true.into());
                 style["selectAction"] =

@@ -1,0 +1,102 @@
+//! What a reviewer's edit changed, word by word.
+
+use std::collections::HashMap;
+
+use super::{
+    Mark, Presentation, Value,
+    diff::{Differ, words},
+};
+
+/// How many pieces of unchanged text, counting words and spaces, stay on each side of a change.
+const CONTEXT: usize = 12;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    pub name: String,
+    pub runs: Vec<Run>,
+}
+
+/// Unlike other parts, its text may hold line breaks. An ellipsis stands for long unchanged text.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    pub mark: Mark,
+    pub text: String,
+}
+
+/// One change for each field that differs, was added or was removed.
+pub fn changes(before: &Presentation, after: &Presentation) -> Vec<Change> {
+    let mut old: HashMap<&str, &Value> =
+        before.fields.iter().map(|field| (field.name.as_str(), &field.value)).collect();
+    let mut differ = Differ::default();
+    let mut changes = Vec::new();
+    for field in &after.fields {
+        let whole = |mark, value: &Value| Run { mark, text: text_of(value) };
+        let runs = match (old.remove(field.name.as_str()), &field.value) {
+            (Some(old), new) if old == new => continue,
+            (Some(old @ Value::Text(_)), new @ Value::Text(_))
+            | (Some(old @ Value::Table(_)), new @ Value::Table(_)) => {
+                by_word(&mut differ, &text_of(old), &text_of(new))
+            }
+            (Some(old), new) => vec![whole(Mark::Removed, old), whole(Mark::Added, new)],
+            (None, new) => vec![whole(Mark::Added, new)],
+        };
+        changes.push(Change { name: field.name.clone(), runs });
+    }
+    for field in before.fields.iter().filter(|field| old.contains_key(field.name.as_str())) {
+        let runs = vec![Run { mark: Mark::Removed, text: text_of(&field.value) }];
+        changes.push(Change { name: field.name.clone(), runs });
+    }
+    // A field also differs when only its link does, and that is no change to its text.
+    changes.retain(|change| !is_unchanged(&change.runs));
+    changes
+}
+
+fn is_unchanged(runs: &[Run]) -> bool {
+    let without = |mark| runs.iter().filter(move |run| run.mark != mark).map(|run| &run.text);
+    without(Mark::Added).eq(without(Mark::Removed))
+}
+
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::Short(short) => short.to_string(),
+        Value::Text(text) => {
+            let lines = text.lines.iter().map(|line| match line.mark {
+                Mark::Same => line.text.clone(),
+                Mark::Removed => format!("- {}", line.text),
+                Mark::Added => format!("+ {}", line.text),
+            });
+            let crlf = text.has_crlf.then(|| "(CRLF)".to_owned());
+            Vec::from_iter(lines.chain(crlf)).join("\n")
+        }
+        Value::Table(table) => {
+            let rows =
+                table.rows.iter().map(|row| Vec::from_iter(row.iter().map(|it| it.to_string())));
+            let header = Some(table.columns.clone()).filter(|columns| !columns.is_empty());
+            Vec::from_iter(header.into_iter().chain(rows).map(|row| row.join(", "))).join("\n")
+        }
+    }
+}
+
+fn by_word(differ: &mut Differ, old: &str, new: &str) -> Vec<Run> {
+    let (old, new) = (words(old), words(new));
+    let mut runs = Vec::new();
+    for stretch in differ.stretches(&old, &new) {
+        let (is_first, is_last) = (stretch.old.start == 0, stretch.old.end == old.len());
+        let (removed, added) = (&old[stretch.old], &new[stretch.new]);
+        if !stretch.is_same {
+            runs.push(Run { mark: Mark::Removed, text: removed.concat() });
+            runs.push(Run { mark: Mark::Added, text: added.concat() });
+            continue;
+        }
+        let head = if is_first && runs.is_empty() { 0 } else { CONTEXT };
+        let tail = if is_last { 0 } else { CONTEXT };
+        let text = if removed.len() > head + tail + CONTEXT {
+            format!("{}…{}", removed[..head].concat(), removed[removed.len() - tail..].concat())
+        } else {
+            removed.concat()
+        };
+        runs.push(Run { mark: Mark::Same, text });
+    }
+    runs.retain(|run| !run.text.is_empty());
+    runs
+}
