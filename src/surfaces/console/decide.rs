@@ -6,10 +6,11 @@ use askama::Template;
 use http::StatusCode;
 
 use super::{
-    call::{DiffLine, Focus, diff},
+    call::{DiffLine, diff},
+    controls::Focus,
     edit_fields::{is_edited, only_typed},
-    page::{self, Frame, PageError, PageResult, name},
-    request::{self, CompletedAction},
+    page::{self, Frame, Notice, PageError, PageResult, name},
+    request,
     visitor::{Posted, Visitor},
 };
 use crate::{
@@ -101,15 +102,17 @@ impl CallForm<'_> {
         let visitor = self.visitor;
         let ballot = self.ballot(kind, stop);
         let request = visitor.app.decide(self.id, &visitor.actor(), &ballot).await?;
-        let action = match request.calls[self.position].status() {
-            CallStatus::Pending => CompletedAction::Voted,
-            CallStatus::Approved => CompletedAction::Approved,
+        let words = match request.calls[self.position].status() {
+            CallStatus::Pending => "Your approval is counted. The call needs more.",
+            CallStatus::Approved => "You approved the call.",
             CallStatus::Rejected
             | CallStatus::Expired
             | CallStatus::Cancelled
-            | CallStatus::Withdrawn => CompletedAction::Rejected,
+            | CallStatus::Withdrawn => "You rejected the call.",
         };
-        Ok(page::redirect(&visitor.config, &format!("requests/{}?done={action}", request.id)))
+        let page = format!("requests/{}", request.id);
+        let link = format!("{page}#call-{}", self.position);
+        Ok(page::redirect_saying(visitor, &page, [Notice::done(words).linking("Show it", &link)]))
     }
 
     /// If the arguments were changed in the form, this shows their preview and approves nothing.

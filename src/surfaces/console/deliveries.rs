@@ -5,8 +5,8 @@ use http::StatusCode;
 
 use super::{
     call::Badge,
-    page::{self, Frame, PageError, PageResult, name},
-    request::{CompletedAction, delivery_badge},
+    page::{self, Frame, Notice, PageError, PageResult, name},
+    request::delivery_badge,
     visitor::{Posted, Visitor},
 };
 use crate::{
@@ -39,10 +39,8 @@ pub async fn retry(Posted(visitor, fields): Posted) -> PageResult {
     let id = RequestId::new(fields.get("request").unwrap_or_default());
     let force = fields.get("force").is_some();
     let Err(failure) = visitor.app.retry_as(&id, &visitor.actor(), force).await else {
-        return Ok(page::redirect(
-            &visitor.config,
-            &format!("requests/{id}?done={}", CompletedAction::Retried),
-        ));
+        let sent = Notice::done("The decision is being sent again.");
+        return Ok(page::redirect_saying(&visitor, &format!("requests/{id}"), [sent]));
     };
     let PageError { status, words } = failure.into();
     draw(&visitor, visitor.frame("Deliveries").warning(&words), status).await

@@ -10,7 +10,10 @@ use axum::{
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
-use super::page::{self, PageError};
+use super::{
+    message,
+    page::{self, PageError},
+};
 use crate::{app::App, services::config::Config};
 
 const HEADERS: [(&str, &str); 6] = [
@@ -29,6 +32,9 @@ const HEADERS: [(&str, &str); 6] = [
 
 pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let config = app.config();
+    let (head, body) = request.into_parts();
+    let shown_message = message::removal(&config, &head);
+    let request = Request::from_parts(head, body);
     let mut response = if request.method().is_safe() || is_from_here(request.headers(), &config) {
         next.run(request).await
     } else {
@@ -37,6 +43,9 @@ pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) 
     };
     if let Some(error) = response.extensions_mut().remove::<PageError>() {
         response = page::draw_error(&error, &config);
+    }
+    if let Some(removal) = shown_message.filter(|_| response.status() == StatusCode::OK) {
+        response.headers_mut().append(header::SET_COOKIE, removal);
     }
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));

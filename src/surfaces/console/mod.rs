@@ -3,6 +3,7 @@
 mod assets;
 mod audit;
 mod call;
+mod controls;
 mod cookies;
 mod decide;
 mod deliveries;
@@ -11,6 +12,7 @@ mod grants;
 mod guard;
 mod inbox;
 mod insights;
+mod message;
 mod page;
 mod policy;
 mod request;

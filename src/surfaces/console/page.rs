@@ -2,8 +2,8 @@
 
 use askama::Template;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use http::StatusCode;
-use serde::de::DeserializeOwned;
+use http::{StatusCode, header::SET_COOKIE};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{assets, visitor::Visitor};
 use crate::{
@@ -46,9 +46,28 @@ pub struct Account {
     pub token: String,
 }
 
+/// A sentence at the top of a page.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Notice {
     pub is_fault: bool,
     pub words: String,
+    /// The label and address of a link that follows the words.
+    pub link: Option<(String, String)>,
+}
+
+impl Notice {
+    pub fn done(words: &str) -> Self {
+        Self { is_fault: false, words: name(words), link: None }
+    }
+
+    pub fn fault(words: &str) -> Self {
+        Self { is_fault: true, ..Self::done(words) }
+    }
+
+    /// `to` is relative to the console's root.
+    pub fn linking(self, label: &str, to: &str) -> Self {
+        Self { link: Some((label.to_owned(), to.to_owned())), ..self }
+    }
 }
 
 impl Frame {
@@ -63,12 +82,12 @@ impl Frame {
     }
 
     pub fn saying(mut self, words: impl Into<String>) -> Self {
-        self.notices.push(Notice { is_fault: false, words: words.into() });
+        self.notices.push(Notice::done(&words.into()));
         self
     }
 
     pub fn warning(mut self, words: &str) -> Self {
-        self.notices.push(Notice { is_fault: true, words: visible(words).into_owned() });
+        self.notices.push(Notice::fault(words));
         self
     }
 
@@ -105,6 +124,17 @@ pub fn draw_with(status: StatusCode, template: &impl Template) -> PageResult {
 /// `to` is relative to the console's root.
 pub fn redirect(config: &Config, to: &str) -> Response {
     Redirect::to(&format!("{}{to}", root(config))).into_response()
+}
+
+/// Redirects, and the page at `to` shows the notices once, in this session only. A form that
+/// changes something answers with this, so that a reload does not send the form again.
+pub fn redirect_saying(
+    visitor: &Visitor,
+    to: &str,
+    notices: impl IntoIterator<Item = Notice>,
+) -> Response {
+    let cookie = visitor.message_cookie(to, notices.into_iter().collect());
+    ([(SET_COOKIE, cookie)], redirect(&visitor.config, to)).into_response()
 }
 
 /// Blank fields are dropped, because a form sends them too and they mean "any".

@@ -3,10 +3,10 @@
 use askama::Template;
 use axum::response::IntoResponse;
 use http::{HeaderMap, StatusCode, header::IF_NONE_MATCH};
-use serde::Deserialize;
 
 use super::{
-    call::{Badge, CallPanel, Focus},
+    call::{Badge, CallPanel},
+    controls::Focus,
     page::{self, Frame, PageResult, name, prose},
     requests::Summary,
     timeline::{self, TimelineEntry},
@@ -17,7 +17,6 @@ use crate::{
     model::domain::{
         delivery::DeliveryStatus,
         id::RequestId,
-        named::named_enum,
         part::Part,
         request::{Relation, Request},
     },
@@ -43,13 +42,6 @@ struct RequestPage<'a> {
     delivery_error: Option<String>,
 }
 
-named_enum! { CompletedAction { Approved = "approved", Voted = "voted", Rejected = "rejected", Retried = "retried" } }
-
-#[derive(Deserialize)]
-struct Query {
-    done: Option<CompletedAction>,
-}
-
 pub async fn show(
     visitor: Visitor,
     Segments(id): Segments<RequestId>,
@@ -59,16 +51,7 @@ pub async fn show(
     if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{}\"", request.version)) {
         return Ok(StatusCode::NOT_MODIFIED.into_response());
     }
-    let frame = match page::read_query::<Query>(visitor.query())?.done {
-        None => visitor.frame(""),
-        Some(action) => visitor.frame("").saying(match action {
-            CompletedAction::Approved => "You approved the call.",
-            CompletedAction::Voted => "Your approval is counted. The call needs more.",
-            CompletedAction::Rejected => "You rejected the call.",
-            CompletedAction::Retried => "The decision is being sent again.",
-        }),
-    };
-    draw(&visitor, &request, frame, &Focus::default(), StatusCode::OK).await
+    draw(&visitor, &request, visitor.frame(""), &Focus::default(), StatusCode::OK).await
 }
 
 pub async fn draw(

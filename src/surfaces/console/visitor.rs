@@ -6,12 +6,13 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     response::{IntoResponse, Response},
 };
-use http::{HeaderMap, StatusCode, request::Parts};
+use http::{HeaderValue, StatusCode, request::Parts};
 use subtle::ConstantTimeEq;
 
 use super::{
     cookies::{SESSION_COOKIE, read_cookie},
-    page::{self, Account, Frame, PageError},
+    message,
+    page::{self, Account, Frame, Notice, PageError},
 };
 use crate::{
     app::{Actor, App, Visibility, queries::Viewer},
@@ -34,6 +35,8 @@ pub struct Visitor {
     /// The path and query asked for, relative to the console's root.
     pub here: String,
     secret: String,
+    /// What the form that led here has to say.
+    notices: Vec<Notice>,
 }
 
 impl FromRequestParts<Arc<App>> for Visitor {
@@ -42,7 +45,7 @@ impl FromRequestParts<Arc<App>> for Visitor {
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Response> {
         let config = app.config();
         let here = parts.uri.path_and_query().map_or("", |it| it.as_str().trim_start_matches('/'));
-        match Self::find(app, &parts.headers, here).await {
+        match Self::find(app, parts, here).await {
             Ok(Some(visitor)) => Ok(visitor),
             Ok(None) if here.is_empty() => Err(page::redirect(&config, "login")),
             Ok(None) => {
@@ -60,19 +63,18 @@ impl Visitor {
         3 * self.config.limits.body_bytes.get() as usize
     }
 
-    async fn find(
-        app: &Arc<App>,
-        headers: &HeaderMap,
-        here: &str,
-    ) -> Result<Option<Self>, PageError> {
+    async fn find(app: &Arc<App>, request: &Parts, here: &str) -> Result<Option<Self>, PageError> {
         let config = app.config();
-        let Some(secret) = read_cookie(&config, headers, SESSION_COOKIE) else { return Ok(None) };
+        let Some(secret) = read_cookie(&config, &request.headers, SESSION_COOKIE) else {
+            return Ok(None);
+        };
         let Some(session) = app.session(SessionKind::Browser, &secret).await? else {
             return Ok(None);
         };
         let person = app.resolve(&session.identity(app.clock.now())).await?;
         person.tier.as_ref().ok_or(Refusal::NoRole)?;
-        Ok(Some(Self { app: app.clone(), config, person, here: here.to_owned(), secret }))
+        let notices = message::read(&config, request, &secret);
+        Ok(Some(Self { app: app.clone(), config, person, here: here.to_owned(), secret, notices }))
     }
 
     pub fn actor(&self) -> Actor<'static> {
@@ -104,6 +106,7 @@ impl Visitor {
         Frame {
             here: self.here.clone(),
             account: Some(account),
+            notices: self.notices.clone(),
             ..Frame::bare(&self.config, title)
         }
     }
@@ -111,6 +114,10 @@ impl Visitor {
     pub async fn sign_out(&self) -> Result<(), PageError> {
         self.app.sign_out(&self.secret).await?;
         Ok(())
+    }
+
+    pub fn message_cookie(&self, to: &str, notices: Vec<Notice>) -> HeaderValue {
+        message::write(&self.config, &self.secret, to, notices)
     }
 
     fn token(&self) -> String {

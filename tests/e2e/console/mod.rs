@@ -2,6 +2,7 @@
 
 mod deciding;
 mod inbox;
+mod messages;
 mod pages;
 mod sessions;
 

@@ -1,5 +1,7 @@
 //! A person's browser on the console, without the script. `tests/interop` has a real one.
 
+use std::sync::{Arc, Mutex};
+
 use reqwest::{Client, Method, RequestBuilder};
 
 use super::{Reply, Request};
@@ -9,6 +11,8 @@ pub struct Browser {
     client: Client,
     url: String,
     cookie: String,
+    /// The cookie that holds the one-time message.
+    message: Arc<Mutex<String>>,
     pub token: String,
 }
 
@@ -16,7 +20,8 @@ impl Browser {
     pub fn signed_out(url: &str) -> Self {
         let client = Client::builder().no_proxy().tls_certs_only([]);
         let client = client.redirect(reqwest::redirect::Policy::none()).build().expect("a client");
-        Self { client, url: url.to_owned(), cookie: String::new(), token: String::new() }
+        let (cookie, message, token) = Default::default();
+        Self { client, url: url.to_owned(), cookie, message, token }
     }
 
     /// Presses the button on a sign-in link's page.
@@ -35,11 +40,32 @@ impl Browser {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}{path}", self.url)).header("cookie", &self.cookie)
+        let cookies = format!("{}; {}", self.cookie, self.message.lock().unwrap());
+        self.client.request(method, format!("{}{path}", self.url)).header("cookie", cookies)
+    }
+
+    async fn sends(&self, request: RequestBuilder) -> Reply {
+        let reply = Reply::to(request).await;
+        self.keeps_message_of(&reply);
+        reply
+    }
+
+    pub fn keeps_message_of(&self, reply: &Reply) {
+        let cookies = reply.headers.get_all("set-cookie").iter();
+        let mut cookies = cookies.filter_map(|line| line.to_str().ok()?.split(';').next());
+        if let Some(message) = cookies.find(|cookie| cookie.contains("sayso_message=")) {
+            message.clone_into(&mut self.message.lock().unwrap());
+        }
+    }
+
+    /// The HTML of the page that a redirect leads to, with its one-time message.
+    pub async fn follows(&self, reply: &Reply) -> String {
+        assert_eq!(reply.status, 303, "{:.3000}", reply.text);
+        self.reads(reply.headers["location"].to_str().expect("ASCII")).await
     }
 
     pub async fn gets(&self, path: &str) -> Reply {
-        Reply::to(self.request(Method::GET, path)).await
+        self.sends(self.request(Method::GET, path)).await
     }
 
     /// The HTML of a page that must load.
@@ -51,7 +77,7 @@ impl Browser {
 
     pub async fn posts(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         let fields = [&[("token", self.token.as_str())], fields].concat();
-        Reply::to(self.request(Method::POST, path).form(&fields)).await
+        self.sends(self.request(Method::POST, path).form(&fields)).await
     }
 
     /// Sends a form about the first revision of a request's first call, unless `fields` differ.
