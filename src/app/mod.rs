@@ -3,6 +3,7 @@
 
 mod agents;
 mod chat;
+mod context;
 mod grants;
 mod mail;
 mod people;
@@ -16,6 +17,7 @@ mod upkeep;
 use self::reload::CurrentConfig;
 pub use self::{
     agents::AgentError,
+    context::ContextReader,
     grants::Revoker,
     requests::{decide::Actor, submit::Submitted, visibility::Visibility},
 };

@@ -214,11 +214,12 @@ impl App {
 fn attempt(ballot: &Ballot) -> &'static str {
     let rest = ballot.rest.iter().map(|rest| &rest.kind);
     let mut kinds = ballot.choices.iter().map(|choice| &choice.kind).chain(rest);
-    let approving = kinds.find_map(|kind| match kind {
+    let tried = kinds.find_map(|kind| match kind {
         DecisionKind::Approve => Some("approve"),
         DecisionKind::Grant(..) => Some("grant"),
         DecisionKind::Edit(_) => Some("edit"),
+        DecisionKind::Ask => Some("ask"),
         DecisionKind::Reject => None,
     });
-    approving.unwrap_or("reject")
+    tried.unwrap_or("reject")
 }

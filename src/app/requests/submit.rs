@@ -21,6 +21,9 @@ use crate::{
 /// How many of a thread's latest requests are searched for a rejection.
 const RECALLED_REQUESTS: i64 = 5;
 
+/// How many of a thread's latest questions and answers are searched for an open question.
+const RECALLED_QUESTIONS: usize = 10;
+
 pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
     AgentTerms {
         channel: agent.channel.clone(),
@@ -105,6 +108,7 @@ impl App {
         };
         let mut draft = Draft::open(checked, opening, &config.policy, self.clock.now());
         self.recall_rejections(&mut draft).await?;
+        self.recall_questions(&mut draft).await?;
         if let Some(mut granted) = self.with_grants(config, &draft).await? {
             granted.route();
             // If this commit fails, a grant may just have been revoked, so people are asked below.
@@ -137,6 +141,17 @@ impl App {
             let config = self.config();
             earlier.iter_mut().for_each(|request| config.prepare_request(request));
             draft.recall_rejections(&earlier);
+        }
+        Ok(())
+    }
+
+    async fn recall_questions(&self, draft: &mut Draft<'_>) -> Result<(), AppError> {
+        if !draft.request().pending().is_empty() {
+            let mut earlier =
+                self.store.with_questions(draft.request(), RECALLED_QUESTIONS).await?;
+            let config = self.config();
+            earlier.iter_mut().for_each(|request| config.prepare_request(request));
+            draft.recall_questions(&earlier);
         }
         Ok(())
     }

@@ -68,6 +68,7 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
                 comment => comment,
             },
             Action::Approve => None,
+            Action::Ask => prompt("Question for the agent: ")?,
             Action::Edit | Action::Reject => prompt("Comment for the agent (optional): ")?,
         };
         let revision = Some(call.revision);

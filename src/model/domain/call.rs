@@ -1,12 +1,16 @@
 //! One tool call, with its judgement, votes and result.
 
+mod earlier;
 mod state;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::state::{CallState, Resolution, Settlement};
+pub use self::{
+    earlier::{EarlierQuestion, EarlierRejection},
+    state::{CallState, Resolution, Settlement},
+};
 use super::{
     audience::Audience,
     grant::Offer,
@@ -24,6 +28,10 @@ use super::{
 /// History after the backup is lost, so no message may claim that the call did not run.
 const RESTORED: &str =
     "sayso's database was restored from a backup. The call may have run before the restore";
+
+const ANSWER_AND_ASK_AGAIN: &str = " Answer the question and ask again: call the tool again, \
+    changed if need be. The reviewer reads only the call, so put your answer in its reason or \
+    description.";
 
 named_enum! { Effect { Read = "read", Write = "write", Destructive = "destructive" } }
 
@@ -102,10 +110,12 @@ pub struct Call {
     pub edit: Option<Edit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_rejection: Option<EarlierRejection>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_question: Option<EarlierQuestion>,
     /// The grant that was given together with this call's approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<Offer>,
-    /// Approvals of the current revision.
+    /// Read these through [`Call::approvals`], since an older record holds more than approvals.
     pub votes: Vec<Vote>,
     #[serde(flatten)]
     pub state: CallState,
@@ -116,21 +126,6 @@ pub struct Edit {
     /// The arguments as the agent sent them.
     pub original: MaskedJson,
     pub by: Vec<String>,
-}
-
-/// Someone rejected this tool in the same thread a short while ago.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct EarlierRejection {
-    pub by: Vec<String>,
-    pub comment: Option<MaskedText>,
-    pub at: Timestamp,
-    /// This compares the masked arguments, so hidden values may differ.
-    pub had_same_arguments: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub had_hidden_values: bool,
-    /// The rules of the rejected call. Only their audience may see the comment.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub rules: BTreeSet<String>,
 }
 
 /// The effect and risk that the agent declares for its tool. `[tools]` overrides them.
@@ -218,19 +213,6 @@ impl Judgement {
     }
 }
 
-impl EarlierRejection {
-    pub fn describe(&self) -> String {
-        let what = if !self.had_same_arguments {
-            "another call of this tool"
-        } else if self.had_hidden_values {
-            "a call with the same visible arguments"
-        } else {
-            "the same call"
-        };
-        format!("{} rejected {what} in this conversation", list(&self.by, "and"))
-    }
-}
-
 impl Call {
     pub fn status(&self) -> CallStatus {
         self.state.status()
@@ -244,10 +226,30 @@ impl Call {
         self.editing != Editing::Impossible
     }
 
+    /// The approvals that people gave the current revision, whatever became of the call.
+    pub fn approvals(&self) -> impl Iterator<Item = &Vote> {
+        // Earlier releases stored a rejection, and the giver of a grant that passed it, as a vote.
+        self.votes.iter().filter(|vote| match self.state.settled() {
+            Some((_, settlement)) if settlement.via == Via::Grant => false,
+            Some((Resolution::Rejected, rejection)) if rejection.via == Via::Person => {
+                vote.at != rejection.at || !rejection.by.contains(&vote.person.actor)
+            }
+            Some(_) | None => true,
+        })
+    }
+
+    /// The question with which a person sent the call back. Such a call has the status `rejected`.
+    pub fn question(&self) -> Option<&MaskedText> {
+        self.state.settlement().filter(|it| it.is_question)?.comment.as_ref()
+    }
+
     /// Completes "this call …", or `None` while it is pending.
     pub fn result_phrase(&self) -> Option<String> {
         let (resolution, Settlement { via, by, .. }) = self.state.settled()?;
         let settled = match via {
+            Via::Person if self.question().is_some() => {
+                format!("was sent back by {} with a question", list(by, "and"))
+            }
             Via::Person => format!("was {resolution} by {}", list(by, "and")),
             Via::Grant => format!("was approved by a standing grant from {}", list(by, "and")),
             Via::Policy if resolution == Resolution::Approved => "was allowed by policy".to_owned(),
@@ -296,7 +298,12 @@ impl Call {
         if self.edit.is_some() && self.status() == CallStatus::Approved && later.is_none() {
             message += " A reviewer edited the arguments; the edited ones apply.";
         }
-        if let Some(comment) = &settlement.comment {
+        if let Some(question) = self.question() {
+            message += &format!(" Question: \"{}\"", question.as_str());
+            if later != Some(Withdrawal::Stopped) {
+                message += ANSWER_AND_ASK_AGAIN;
+            }
+        } else if let Some(comment) = &settlement.comment {
             message += &format!(" Comment: \"{}\"", comment.as_str());
         }
         if stop {

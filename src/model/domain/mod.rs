@@ -5,6 +5,7 @@ pub mod audit;
 pub mod call;
 pub mod change;
 pub mod checkpoint;
+pub mod context;
 pub mod delivery;
 pub mod edit;
 pub mod grant;

@@ -20,6 +20,10 @@ pub enum Refusal {
     WrongSurface(String),
     #[error("This call is approved only with a comment that says why.")]
     CommentRequired,
+    #[error("To ask back, write the question that the agent should answer.")]
+    QuestionRequired,
+    #[error("Nothing changed: a stopped run cannot answer a question. Ask back or stop the run.")]
+    QuestionWithStop,
     #[error("That grant is not on offer for this call, or your approval alone is not enough.")]
     GrantNotOffered,
     #[error("Only its giver, or someone of the tier that gave it, can revoke this grant.")]
@@ -96,7 +100,7 @@ impl Refusal {
             Self::GrantNotOffered => (Forbidden, "grant_not_offered"),
             Self::NotYourGrant => (Forbidden, "not_your_grant"),
             Self::EditDenied(_) => (Forbidden, "edit_denied"),
-            Self::CommentRequired => (Invalid, "comment_required"),
+            Self::CommentRequired | Self::QuestionRequired => (Invalid, "comment_required"),
             Self::OwnRequest => (Forbidden, "own_request"),
             Self::WrongConversation => (Forbidden, "wrong_conversation"),
             Self::NeedsDetails => (Forbidden, "needs_details"),
@@ -116,7 +120,7 @@ impl Refusal {
             Self::NoLongerValid => (Gone, "no_longer_valid"),
             Self::Erased => (Gone, "erased"),
             Self::LookupFailed => (Unavailable, "lookup_failed"),
-            Self::Invalid(_) => (Invalid, "invalid"),
+            Self::QuestionWithStop | Self::Invalid(_) => (Invalid, "invalid"),
         }
     }
 }

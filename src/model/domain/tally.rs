@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    call::{Call, CallStatus, OutcomeStatus, Resolution, Verdict, Via},
+    call::{Call, CallState, OutcomeStatus, Resolution, Verdict, Via},
     named::named_enum,
     person::Viewers,
     request::Request,
@@ -48,6 +48,7 @@ named_enum! {
         Granted = "granted",
         Approved = "approved",
         Rejected = "rejected",
+        AskedBack = "asked_back",
         Expired = "expired",
         Cancelled = "cancelled",
         Withdrawn = "withdrawn",
@@ -141,6 +142,7 @@ impl Counter<'_> {
             Resolution::Approved if settlement.via == Via::Grant => Fact::Granted,
             Resolution::Approved => Fact::Approved,
             Resolution::Rejected if is_by_policy || settlement.via == Via::Stop => Fact::Denied,
+            Resolution::Rejected if settlement.is_question => Fact::AskedBack,
             Resolution::Rejected => Fact::Rejected,
             Resolution::Expired => Fact::Expired,
             Resolution::Cancelled => Fact::Cancelled,
@@ -154,7 +156,7 @@ impl Counter<'_> {
         if call.judgement.verdict == Verdict::Ask {
             self.add(Facet::Tool, call.tool.to_lowercase(), fact);
         }
-        if matches!(fact, Fact::Approved | Fact::Rejected) {
+        if matches!(fact, Fact::Approved | Fact::Rejected | Fact::AskedBack) {
             let wait = round_up(settlement.at.since(request.created_at));
             self.add(Facet::Wait, wait.to_string(), Fact::Decided);
         }
@@ -176,25 +178,25 @@ impl Counter<'_> {
 
     /// Counts each reviewer once, by their most careful action, as one click can decide 50 calls.
     fn add_reviewers(&mut self, request: &Request) {
-        const BY_PRECEDENCE: [Fact; 4] = [Fact::Fast, Fact::Approved, Fact::Edited, Fact::Rejected];
+        const BY_PRECEDENCE: [Fact; 5] =
+            [Fact::Fast, Fact::Approved, Fact::Edited, Fact::AskedBack, Fact::Rejected];
         let mut acts: BTreeMap<&str, Vec<Fact>> = BTreeMap::new();
         for call in &request.calls {
             for editor in call.edit.iter().flat_map(|edit| &edit.by) {
                 acts.entry(editor).or_default().push(Fact::Edited);
             }
-            let via = call.state.settlement().map(|settlement| settlement.via);
-            if via == Some(Via::Grant) {
-                continue;
-            }
-            for vote in &call.votes {
-                let act = if via == Some(Via::Person) && call.status() == CallStatus::Rejected {
-                    Fact::Rejected
-                } else if vote.at.since(request.created_at) < FAST {
-                    Fact::Fast
-                } else {
-                    Fact::Approved
-                };
+            for vote in call.approvals() {
+                let is_fast = vote.at.since(request.created_at) < FAST;
+                let act = if is_fast { Fact::Fast } else { Fact::Approved };
                 acts.entry(&vote.person.actor).or_default().push(act);
+            }
+            if let CallState::Rejected(rejection) = &call.state
+                && rejection.via == Via::Person
+            {
+                let act = if rejection.is_question { Fact::AskedBack } else { Fact::Rejected };
+                for person in &rejection.by {
+                    acts.entry(person).or_default().push(act);
+                }
             }
         }
         for (person, acts) in acts {

@@ -23,12 +23,8 @@ impl Draft<'_> {
         position: usize,
         resolution: Resolution,
         settlement: &Settlement,
+        deciders: Vec<PersonSnapshot>,
     ) -> AuditEntry {
-        // Votes short of a decision have their own `voted` rows, and do not count here.
-        let votes = match settlement.via {
-            Via::Person | Via::Grant => &self.request.calls[position].votes[..],
-            Via::Policy | Via::Expiry | Via::Agent | Via::Admin | Via::Restore | Via::Stop => &[],
-        };
         let stopped_on = match &self.request.stopped_by {
             Some(stop) if settlement.via == Via::Stop => Some(&stop.request),
             _ => None,
@@ -36,10 +32,8 @@ impl Draft<'_> {
         let settled = Settled {
             call: self.call_facts(position),
             comment: settlement.comment.as_ref(),
-            voters: votes
-                .iter()
-                .map(|vote| PersonSnapshot::of(&vote.person, vote.at, vote.comment.as_ref()))
-                .collect(),
+            question: settlement.comment.as_ref().filter(|_| settlement.is_question),
+            voters: deciders,
             grant: if settlement.via == Via::Grant { self.relies_on.last() } else { None },
             requested_at: self.request.created_at,
             stop: self.request.stop,

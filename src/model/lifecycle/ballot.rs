@@ -22,7 +22,7 @@ pub struct Ballot {
 #[derive(Debug, Clone)]
 pub struct Choice {
     pub call: CallRef,
-    /// The revision that the person read. Only a rejection may omit it.
+    /// The revision that the person read. Only a rejection or a question may omit it.
     pub revision: Option<u32>,
     pub kind: DecisionKind,
     pub comment: Option<String>,
@@ -50,6 +50,8 @@ pub enum DecisionKind {
     /// Approves the call with these arguments. A mask in them stands for the value that it hid.
     Edit(Json),
     Reject,
+    /// Sends the call back with the comment as a question. It settles as a rejection does.
+    Ask,
 }
 
 /// The view from which the person decided, which determines how much of the calls they saw.

@@ -40,7 +40,7 @@ impl Draft<'_> {
                 &DecisionKind::Grant(term, scope) => {
                     self.give_grant(*position, term, scope, person).map_err(about(*position))?;
                 }
-                DecisionKind::Approve | DecisionKind::Reject => {}
+                DecisionKind::Approve | DecisionKind::Reject | DecisionKind::Ask => {}
             }
             let masked = comment.map(|text| masker.text(text));
             if masked.is_some() {
@@ -49,6 +49,11 @@ impl Draft<'_> {
             }
             match choice.kind {
                 DecisionKind::Reject => self.reject(*position, person, masked),
+                DecisionKind::Ask => {
+                    let question =
+                        masked.ok_or(Refusal::QuestionRequired).map_err(about(*position))?;
+                    self.ask_back(*position, person, question);
+                }
                 DecisionKind::Approve | DecisionKind::Grant(..) | DecisionKind::Edit(_) => {
                     if needs_comment && comment.is_none() {
                         return Err(about(*position)(Refusal::CommentRequired));
@@ -99,6 +104,9 @@ impl Draft<'_> {
 
         if ballot.stop && !self.request.can_stop() {
             return Err(Refusal::CannotStop.into());
+        }
+        if ballot.stop && choices.iter().any(|(_, it)| matches!(it.kind, DecisionKind::Ask)) {
+            return Err(Refusal::QuestionWithStop.into());
         }
         // A stop also affects calls that the ballot omits, so the person must be able to reject
         // them.
@@ -200,7 +208,7 @@ impl Draft<'_> {
         }
         let is_current = choice.revision == Some(call.revision);
         match choice.kind {
-            DecisionKind::Reject => {
+            DecisionKind::Reject | DecisionKind::Ask => {
                 self.requirement(position).may_reject(person)?;
                 let is_stale = choice.revision.is_some() && !is_current;
                 return if is_stale { Err(Refusal::Stale) } else { Ok(()) };

@@ -2,8 +2,8 @@
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
-    audit::{Detail, GrantFacts, sha256_hex},
-    call::{Resolution, Via, Vote},
+    audit::{Detail, GrantFacts, PersonSnapshot, sha256_hex},
+    call::{Resolution, Via},
     grant::{Grant, GrantScope, Offer, Term},
     id::GrantId,
     json::{Json, RawJson},
@@ -34,16 +34,10 @@ impl Draft<'_> {
         let is_live = grant.expires_at.is_none_or(|end| self.now < end);
         let offer = self.offer(position, grant.term, Some(grant.scope()), giver);
         if is_live && offer.is_ok() && giver.actor == grant.giver.actor {
-            let vote = Vote { person: giver.clone(), comment: None, at: grant.created_at };
-            self.request.calls[position].votes = vec![vote];
             self.relies_on.push(grant.id.clone());
-            self.settle(
-                position,
-                Resolution::Approved,
-                Via::Grant,
-                vec![giver.actor.clone()],
-                None,
-            );
+            let settlement = self.settlement(Via::Grant, vec![giver.actor.clone()], None);
+            let giver = PersonSnapshot::of(giver, grant.created_at, None);
+            self.settle_by(position, Resolution::Approved, settlement, vec![giver]);
         }
     }
 

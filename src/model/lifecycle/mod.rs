@@ -16,6 +16,7 @@ mod judge;
 mod notices;
 mod open;
 mod pause;
+mod recall;
 mod remask;
 mod restore;
 mod stop;
@@ -34,7 +35,7 @@ pub use self::{
 };
 use super::{
     domain::{
-        audit::{AuditEntry, Detail},
+        audit::{AuditEntry, Detail, PersonSnapshot},
         call::{Resolution, Settlement, Via, Withdrawal},
         change::{Change, Precondition, RequestWrite},
         grant::Grant,
@@ -179,6 +180,11 @@ impl<'a> Draft<'a> {
         self.request.valid_until()
     }
 
+    fn settlement(&self, via: Via, by: Vec<String>, comment: Option<MaskedText>) -> Settlement {
+        Settlement { via, by, comment, is_question: false, at: self.now }
+    }
+
+    /// Settles a call that neither a person nor a grant decided.
     fn settle(
         &mut self,
         position: usize,
@@ -187,8 +193,18 @@ impl<'a> Draft<'a> {
         by: Vec<String>,
         comment: Option<MaskedText>,
     ) {
-        let settlement = Settlement { via, by, comment, at: self.now };
-        let entry = self.settling_entry(position, resolution, &settlement);
+        self.settle_by(position, resolution, self.settlement(via, by, comment), Vec::new());
+    }
+
+    /// `deciders` are the people on whom the result rests, for the audit log.
+    fn settle_by(
+        &mut self,
+        position: usize,
+        resolution: Resolution,
+        settlement: Settlement,
+        deciders: Vec<PersonSnapshot>,
+    ) {
+        let entry = self.settling_entry(position, resolution, &settlement, deciders);
         self.audit.push(entry);
         let state = &mut self.request.calls[position].state;
         state.settle(resolution, settlement).expect("the caller chose a pending call");

@@ -6,12 +6,12 @@ use super::{CheckedSubmission, Draft, RawCalls};
 use crate::model::{
     domain::{
         audit::sha256_hex,
-        call::{Call, CallState, EarlierRejection, Editing, Resolution, Verdict, Via},
+        call::{Call, CallState, Editing, Resolution, Verdict, Via},
         change::Precondition,
         delivery::Delivery,
         id::RequestId,
         json::RawJson,
-        mask::{MASK, MASKING_VERSION},
+        mask::MASKING_VERSION,
         raw::Raw,
         request::{AgentTerms, Framework, Payload, Request},
         time::Timestamp,
@@ -35,9 +35,6 @@ pub struct Opening<'a> {
 pub(super) fn salted_digest(salt: &str, arguments: &RawJson) -> String {
     sha256_hex([salt, arguments.text()].concat())
 }
-
-/// How long a rejection is shown on later calls of its tool.
-const REJECTION_RECALLED_FOR: Duration = Duration::from_secs(3600);
 
 impl<'a> Draft<'a> {
     /// Creates the request. Nobody is notified until [`Draft::route`] is called.
@@ -97,6 +94,7 @@ impl<'a> Draft<'a> {
                     judgement,
                     edit: None,
                     earlier_rejection: None,
+                    earlier_question: None,
                     granted: None,
                     id: call.id,
                     tool: call.tool,
@@ -171,42 +169,6 @@ impl<'a> Draft<'a> {
         draft.changed = true;
         draft.apply_verdicts();
         draft
-    }
-
-    /// Notes on each pending call whether a person recently rejected the same tool. `earlier` holds
-    /// the last requests of this agent, tenant and thread, newest first.
-    pub fn recall_rejections(&mut self, earlier: &[Request]) {
-        for position in self.request.pending() {
-            let viewers = self.request.audience(&self.request.calls[position]).viewers;
-            let call = &mut self.request.calls[position];
-            let mut calls = earlier
-                .iter()
-                .flat_map(|request| request.calls.iter().map(move |old| (request, old)));
-            call.earlier_rejection = calls.find_map(|(request, old)| {
-                let CallState::Rejected(rejection) = &old.state else { return None };
-                let is_recalled = rejection.via == Via::Person
-                    && self.now < rejection.at + REJECTION_RECALLED_FOR
-                    && old.tool.eq_ignore_ascii_case(&call.tool);
-                if !is_recalled {
-                    return None;
-                }
-                // Skip the rejection if this call has viewers who could not see the rejected call.
-                let audience = request.audience(old);
-                if viewers.and(&audience.viewers) != viewers {
-                    return None;
-                }
-                let comment = if audience.is_open() { rejection.comment.clone() } else { None };
-                Some(EarlierRejection {
-                    by: rejection.by.clone(),
-                    comment,
-                    rules: old.matched_rules(),
-                    at: rejection.at,
-                    had_same_arguments: old.arguments.parse().sorted()
-                        == call.arguments.parse().sorted(),
-                    had_hidden_values: old.arguments.raw().text().contains(MASK),
-                })
-            });
-        }
     }
 
     fn apply_verdicts(&mut self) {

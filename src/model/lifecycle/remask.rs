@@ -36,6 +36,7 @@ impl Request {
             texts.extend(&mut call.judgement.notes);
             texts.extend(call.votes.iter_mut().flat_map(|vote| &mut vote.comment));
             texts.extend(call.earlier_rejection.iter_mut().flat_map(|it| &mut it.comment));
+            texts.extend(call.earlier_question.iter_mut().map(|it| &mut it.text));
             texts.extend(call.state.texts_mut());
         }
         for text in texts {

@@ -3,7 +3,7 @@
 use super::{Draft, Voters};
 use crate::model::domain::{
     audit::{Detail, PersonSnapshot},
-    call::{Resolution, Via, Vote},
+    call::{Resolution, Settlement, Via, Vote},
     mask::MaskedText,
     person::Person,
 };
@@ -42,8 +42,12 @@ impl Draft<'_> {
             let by: Vec<String> = counted.iter().map(|voter| voter.actor.clone()).collect();
             call.votes.retain(|vote| by.contains(&vote.person.actor));
             let comment = call.votes.iter().rev().find_map(|vote| vote.comment.clone());
+            let votes = call.votes.clone();
+            let approvers =
+                votes.iter().map(|it| PersonSnapshot::of(&it.person, it.at, it.comment.as_ref()));
             self.request.valid_for = self.request.valid_for.min(requirement.valid_for);
-            self.settle(position, Resolution::Approved, Via::Person, by, comment);
+            let settlement = self.settlement(Via::Person, by, comment);
+            self.settle_by(position, Resolution::Approved, settlement, approvers.collect());
         } else if is_new {
             let voter = PersonSnapshot::of(person, self.now, comment.as_ref());
             let call = &self.request.calls[position];
@@ -55,16 +59,20 @@ impl Draft<'_> {
         }
     }
 
-    /// One rejection settles a call, so it replaces the votes so far.
+    /// One rejection settles a call. The approvals so far stay, as a record of what people did.
     pub(super) fn reject(&mut self, position: usize, person: &Person, comment: Option<MaskedText>) {
-        let vote = Vote { person: person.clone(), comment: comment.clone(), at: self.now };
-        self.request.calls[position].votes = vec![vote];
-        self.settle(
-            position,
-            Resolution::Rejected,
-            Via::Person,
-            vec![person.actor.clone()],
-            comment,
-        );
+        let settlement = self.settlement(Via::Person, vec![person.actor.clone()], comment);
+        self.settle_rejected(position, person, settlement);
+    }
+
+    pub(super) fn ask_back(&mut self, position: usize, person: &Person, question: MaskedText) {
+        let settlement = self.settlement(Via::Person, vec![person.actor.clone()], Some(question));
+        self.settle_rejected(position, person, Settlement { is_question: true, ..settlement });
+    }
+
+    fn settle_rejected(&mut self, position: usize, person: &Person, settlement: Settlement) {
+        let comment = settlement.comment.clone();
+        let rejecter = PersonSnapshot::of(person, self.now, comment.as_ref());
+        self.settle_by(position, Resolution::Rejected, settlement, vec![rejecter]);
     }
 }

@@ -16,7 +16,7 @@ use crate::model::domain::{
     time::Timestamp,
 };
 
-named_enum! { Action { Approve = "approve", Reject = "reject", Edit = "edit" } }
+named_enum! { Action { Approve = "approve", Reject = "reject", Edit = "edit", Ask = "ask" } }
 
 named_enum! { Order { Ascending = "asc", Descending = "desc" } }
 
@@ -41,6 +41,7 @@ pub struct Decision {
     pub action: Action,
     /// The revision that was read. Defaults to 1.
     pub revision: Option<u32>,
+    /// With `ask`, which needs it: the question for the agent.
     pub comment: Option<String>,
     /// With `edit`: all of the new arguments. A mask left in its place keeps the hidden value.
     pub arguments: Option<RawJson>,

@@ -3,6 +3,7 @@
 mod admin;
 pub mod agents;
 pub mod claim;
+mod context;
 mod grant;
 mod request;
 pub mod stats;
@@ -13,7 +14,7 @@ use utoipa::ToSchema;
 
 use crate::model::domain::id::{CallId, RequestId};
 
-pub use self::{admin::*, grant::*, request::*, submission::*};
+pub use self::{admin::*, context::*, grant::*, request::*, submission::*};
 
 /// An error, sent as `application/problem+json`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -87,6 +87,8 @@ pub struct Call {
     pub by: Vec<String>,
     pub rules: Vec<String>,
     pub comment: Option<String>,
+    /// Set if a reviewer sent the call back, as `rejected`. Answer it in a new call's `reason`.
+    pub question: Option<String>,
     /// A sentence for the model, once the call is settled.
     pub message: Option<String>,
     /// On the admin API, while the call is pending.
@@ -120,6 +122,19 @@ pub struct Review {
     pub grant_scope: GrantScope,
     /// Says who just rejected this tool in the same thread, and why.
     pub earlier_rejection: Option<String>,
+    /// The question that this call's `reason` should answer.
+    pub earlier_question: Option<EarlierQuestion>,
+}
+
+/// A question with which an earlier call of the tool was sent back.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct EarlierQuestion {
+    pub by: String,
+    pub question: String,
+    pub at: Timestamp,
+    /// The id of the request that was sent back.
+    #[schema(value_type = String)]
+    pub request: RequestId,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -204,7 +219,7 @@ impl Request {
                 formats: Formats::clone(&call.formats),
                 notes: judgement.notes.iter().map(|note| note.as_str().to_owned()).collect(),
                 conceals: call.arguments.conceals(),
-                votes: call.votes.iter().map(|vote| vote.person.actor.clone()).collect(),
+                votes: call.approvals().map(|vote| vote.person.actor.clone()).collect(),
                 require_comment: requirement.require_comment,
                 can_edit: call.is_editable(),
                 can_stop: request.can_stop(),
@@ -214,6 +229,12 @@ impl Request {
                     let comment =
                         earlier.comment.as_ref().map(|text| format!(": {}", text.as_str()));
                     earlier.describe() + &comment.unwrap_or_default()
+                }),
+                earlier_question: call.earlier_question.as_ref().map(|earlier| EarlierQuestion {
+                    by: earlier.by.clone(),
+                    question: earlier.text.as_str().to_owned(),
+                    at: earlier.at,
+                    request: earlier.request.clone(),
                 }),
             });
         }
@@ -275,6 +296,7 @@ impl Call {
             rules: call.judgement.rules.clone(),
             comment: settlement
                 .and_then(|settled| Some(settled.comment.as_ref()?.as_str().to_owned())),
+            question: call.question().map(|text| text.as_str().to_owned()),
             message: request.message(call),
             review: None,
         }

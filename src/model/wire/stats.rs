@@ -60,16 +60,18 @@ pub struct OutcomeCounts {
     pub granted: u64,
     /// By people.
     pub approved: u64,
-    /// By a person.
+    /// By a person, without a question.
     pub rejected: u64,
+    /// Sent back by a person with a question.
+    pub asked_back: u64,
     pub expired: u64,
     pub cancelled: u64,
-    /// From 0 to 1, of the approved, rejected and expired. Null when there are none.
+    /// From 0 to 1, of the approved, rejected, asked back and expired. Null when there are none.
     pub rejection_rate: Option<f64>,
     pub expiry_rate: Option<f64>,
 }
 
-/// Upper bounds, for the calls that people approved or rejected.
+/// Upper bounds, for the calls that people approved, rejected or sent back.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct TimeToDecide {
     pub median_seconds: Option<u64>,
@@ -127,6 +129,7 @@ pub struct ReviewerStats {
     pub fast: u64,
     pub edited: u64,
     pub rejected: u64,
+    pub asked_back: u64,
     /// Signs of rubber-stamping, not proof. Null with fewer than 20 decisions.
     pub signs: Option<Vec<Sign>>,
 }

@@ -28,6 +28,12 @@ impl Config {
             {
                 earlier.comment = None;
             }
+            if let Some(earlier) = &call.earlier_question
+                && earlier.rules != call.matched_rules()
+                && !self.audience_of_rules(epoch, &earlier.rules).is_open()
+            {
+                call.earlier_question = None;
+            }
         }
     }
 

@@ -80,15 +80,16 @@ fn kind(
         (Action::Approve, None, None) => Ok(DecisionKind::Approve),
         (Action::Approve, None, Some(term)) => Ok(DecisionKind::Grant(term, None)),
         (Action::Reject, None, None) => Ok(DecisionKind::Reject),
+        (Action::Ask, None, None) => Ok(DecisionKind::Ask),
         (Action::Edit, Some(arguments), None) => arguments
             .object()
             .map(DecisionKind::Edit)
             .map_err(|fault| format!("arguments: {fault}")),
         (Action::Edit, None, _) => Err("an edit needs `arguments`".to_owned()),
-        (Action::Approve | Action::Reject, Some(_), _) => {
+        (Action::Approve | Action::Reject | Action::Ask, Some(_), _) => {
             Err("only an edit takes `arguments`".to_owned())
         }
-        (Action::Edit | Action::Reject, _, Some(_)) => {
+        (Action::Edit | Action::Reject | Action::Ask, _, Some(_)) => {
             Err("only an approval takes `grant`".to_owned())
         }
     }

@@ -3,6 +3,7 @@
 mod agents;
 mod audit;
 mod bearer;
+mod context;
 mod decisions;
 mod deliveries;
 mod grants;
@@ -22,6 +23,7 @@ pub fn routes(app: Arc<App>) -> OpenApiRouter {
         .routes(routes!(audit::list_checkpoints))
         .routes(routes!(requests::list_requests))
         .routes(routes!(requests::show_request))
+        .routes(routes!(context::show_context))
         .routes(routes!(decisions::show_details))
         .routes(routes!(decisions::decide))
         .routes(routes!(requests::cancel_one))

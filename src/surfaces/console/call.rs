@@ -112,7 +112,7 @@ impl CallPanel {
         let focus = if focus.position == Some(position) { focus } else { &no_focus };
         let masked = call.arguments.parse();
         let shown = focus.details.as_ref().map_or(&masked, |details| &details.arguments);
-        let votes = call.votes.iter().map(|vote| VoteLine {
+        let votes = call.approvals().map(|vote| VoteLine {
             by: vote.person.actor.clone(),
             place: vote.person.identity.surface.place(),
             at: vote.at,

@@ -75,6 +75,12 @@ impl Browser {
         reply.text
     }
 
+    /// A request's page without its tags.
+    pub async fn reads_words_of(&self, request: &Request) -> String {
+        let html = self.reads(&format!("/requests/{}", request.id())).await;
+        html.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)).collect()
+    }
+
     pub async fn posts(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         let fields = [&[("token", self.token.as_str())], fields].concat();
         self.sends(self.request(Method::POST, path).form(&fields)).await

@@ -1,12 +1,15 @@
 //! What a rule can demand beyond a tier, and what an approver can do beyond yes and no.
 
 mod audience;
+mod context;
 mod edits;
 mod grants;
 mod privacy;
+mod questions;
 mod quorum;
 mod reminders;
 mod terminal;
+mod votes;
 
 use crate::harness::*;
 

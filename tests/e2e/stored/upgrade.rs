@@ -69,6 +69,18 @@ async fn an_older_denied_call_stays_hidden_once_its_rules_are_removed() {
     app.api(ADA).gets(&path).await.json(200);
 }
 
+#[tokio::test]
+async fn an_older_rejection_or_grant_is_not_read_as_a_vote() {
+    let mut app = Sayso::start_with(ON_SQLITE).await;
+    upgrade(&mut app, "").await;
+    let console = app.console(ADA).await;
+
+    let vote = format!("{MIA} approved");
+    console.reads_words_of(&stored("granting")).await.assert_contains(&vote);
+    console.reads_words_of(&stored("granted")).await.assert_lacks(&vote);
+    console.reads_words_of(&stored("rejected")).await.assert_lacks(&vote);
+}
+
 /// Two card updates, due when their request was made and 365 days before, in a lane that is paused
 /// so that they stay queued. Also one notice with an error and one without.
 const PLANT_JOBS_AND_NOTICES: &str = r#"

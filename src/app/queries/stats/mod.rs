@@ -134,9 +134,9 @@ impl Sums {
         }
     }
 
-    /// Counts the calls that reviewers approved, rejected or left to expire.
+    /// Counts the calls that reviewers approved, rejected, sent back or left to expire.
     fn reviewed(&self) -> u64 {
-        self.of([Fact::Approved, Fact::Rejected, Fact::Expired])
+        self.of([Fact::Approved, Fact::Rejected, Fact::AskedBack, Fact::Expired])
     }
 
     fn outcomes(&self) -> OutcomeCounts {
@@ -148,6 +148,7 @@ impl Sums {
             granted: self.of([Fact::Granted]),
             approved: self.of([Fact::Approved]),
             rejected,
+            asked_back: self.of([Fact::AskedBack]),
             expired,
             cancelled: self.of([Fact::Cancelled]),
             rejection_rate: share(rejected, self.reviewed()),
@@ -205,15 +206,25 @@ fn named((name, sums): (String, Sums)) -> NamedOutcomes {
 }
 
 fn reviewer((person, sums): (String, Sums)) -> ReviewerStats {
-    let [slow, fast, edited, rejected] =
-        [Fact::Approved, Fact::Fast, Fact::Edited, Fact::Rejected].map(|fact| sums.of([fact]));
-    let decisions = slow + fast + edited + rejected;
+    let [slow, fast, edited, rejected, asked_back] =
+        [Fact::Approved, Fact::Fast, Fact::Edited, Fact::Rejected, Fact::AskedBack]
+            .map(|fact| sums.of([fact]));
+    let decisions = slow + fast + edited + rejected + asked_back;
     let signs = [
         (fast * 2 >= decisions).then_some(Sign::FastApprovals),
-        (edited + rejected == 0).then_some(Sign::NeverRejects),
+        (edited + rejected + asked_back == 0).then_some(Sign::NeverRejects),
     ];
     let signs = (decisions >= ENOUGH_DECISIONS).then(|| signs.into_iter().flatten().collect());
-    ReviewerStats { person, decisions, approved: slow + fast, fast, edited, rejected, signs }
+    ReviewerStats {
+        person,
+        decisions,
+        approved: slow + fast,
+        fast,
+        edited,
+        rejected,
+        asked_back,
+        signs,
+    }
 }
 
 #[cfg(test)]
@@ -232,7 +243,7 @@ mod tests {
     }
 
     #[test]
-    fn signs_need_enough_decisions_and_an_edit_counts_as_care() {
+    fn signs_need_enough_decisions_and_an_edit_or_a_question_counts_as_care() {
         let signs = |facts: &[(Fact, u64)]| {
             let sums = Sums { facts: facts.iter().copied().collect(), ..Sums::default() };
             reviewer((String::new(), sums)).signs
@@ -244,5 +255,6 @@ mod tests {
             Some(vec![Sign::FastApprovals])
         );
         assert_eq!(signs(&[(Fact::Approved, 19), (Fact::Edited, 1)]), Some(vec![]));
+        assert_eq!(signs(&[(Fact::Approved, 19), (Fact::AskedBack, 1)]), Some(vec![]));
     }
 }

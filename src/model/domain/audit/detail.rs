@@ -219,6 +219,10 @@ pub struct Settled<'a> {
     #[serde(flatten)]
     pub call: CallFacts<'a>,
     pub comment: Option<&'a MaskedText>,
+    /// Present if the call was sent back. It repeats the comment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<&'a MaskedText>,
+    /// The people on whom the result rests: its approvers, its rejecter or the giver of its grant.
     pub voters: Vec<PersonSnapshot<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<&'a GrantId>,

@@ -42,6 +42,8 @@ pub struct Settlement {
     pub via: Via,
     pub by: Vec<String>,
     pub comment: Option<MaskedText>,
+    /// The comment is a question, with which a person sent the call back.
+    pub is_question: bool,
     pub at: Timestamp,
 }
 
@@ -55,6 +57,8 @@ pub enum StateError {
     NoUnusedApproval,
     #[error("only a call that was withdrawn as denied can have a later denial")]
     UnexpectedDenial,
+    #[error("only a person's rejection with a comment can be a question")]
+    UnexpectedQuestion,
 }
 
 impl CallState {
@@ -65,6 +69,12 @@ impl CallState {
     ) -> Result<(), StateError> {
         if !matches!(self, Self::Pending) {
             return Err(StateError::NotPending);
+        }
+        let can_ask = resolution == Resolution::Rejected
+            && settlement.via == Via::Person
+            && settlement.comment.is_some();
+        if settlement.is_question && !can_ask {
+            return Err(StateError::UnexpectedQuestion);
         }
         *self = match resolution {
             Resolution::Approved if settlement.via.can_approve() => Self::Approved(settlement),
@@ -177,14 +187,16 @@ struct StoredSettlement {
     via: Via,
     by: Vec<String>,
     comment: Option<MaskedText>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_question: bool,
     at: Timestamp,
 }
 
 impl From<CallState> for StoredState {
     fn from(state: CallState) -> Self {
         let settlement = state.settled().map(|(status, settlement)| {
-            let Settlement { via, by, comment, at } = settlement.clone();
-            StoredSettlement { status, via, by, comment, at }
+            let Settlement { via, by, comment, is_question, at } = settlement.clone();
+            StoredSettlement { status, via, by, comment, is_question, at }
         });
         Self {
             settlement,
@@ -201,8 +213,9 @@ impl TryFrom<StoredState> for CallState {
 
     fn try_from(stored: StoredState) -> Result<Self, StateError> {
         let mut state = Self::Pending;
-        if let Some(StoredSettlement { status, via, by, comment, at }) = stored.settlement {
-            state.settle(status, Settlement { via, by, comment, at })?;
+        if let Some(settlement) = stored.settlement {
+            let StoredSettlement { status, via, by, comment, is_question, at } = settlement;
+            state.settle(status, Settlement { via, by, comment, is_question, at })?;
         }
         if let Some(cause) = stored.withdrawal {
             state.withdraw(cause, stored.later_denial)?;
@@ -244,6 +257,10 @@ mod tests {
         )
     }
 
+    fn asked(status: &str, via: &str) -> String {
+        settled(status, via).replace(r#""at""#, r#""is_question":true,"at""#)
+    }
+
     fn claim(digest: &str, outcome: &str) -> String {
         format!(r#","claim":{{"claimant_digest":{digest},"at":{},"outcome":{outcome}}}"#, at())
     }
@@ -266,6 +283,7 @@ mod tests {
             (stored(&approval, "null", &claim("null", &outcome)), CallStatus::Approved),
             (stored(&approval, r#""denied""#, DENIAL), CallStatus::Withdrawn),
             (stored(&settled("rejected", "stop"), "null", ""), CallStatus::Rejected),
+            (stored(&asked("rejected", "person"), "null", ""), CallStatus::Rejected),
             (stored(&settled("expired", "expiry"), "null", ""), CallStatus::Expired),
             (stored(&settled("cancelled", "admin"), "null", ""), CallStatus::Cancelled),
         ];
@@ -290,6 +308,8 @@ mod tests {
             (stored(&approval, r#""forgotten""#, ""), "expected one of"),
             (stored(&approval, r#""stopped""#, &claim), "only an approval"),
             (stored(&approval, "null", DENIAL), "later denial"),
+            (stored(&asked("approved", "person"), "null", ""), "can be a question"),
+            (stored(&asked("rejected", "policy"), "null", ""), "can be a question"),
             (stored(&approval, r#""stopped""#, DENIAL), "later denial"),
         ];
         for unapproved in [
@@ -309,8 +329,13 @@ mod tests {
 
     #[test]
     fn a_settled_call_cannot_be_settled_again() {
-        let settlement =
-            Settlement { via: Via::Person, by: Vec::new(), comment: None, at: Timestamp::EPOCH };
+        let settlement = Settlement {
+            via: Via::Person,
+            by: Vec::new(),
+            comment: None,
+            is_question: false,
+            at: Timestamp::EPOCH,
+        };
         for &first in Resolution::ALL {
             let mut state = CallState::Pending;
             state.settle(first, settlement.clone()).unwrap();

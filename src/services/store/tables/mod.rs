@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod audit;
 pub mod checkpoints;
+mod context;
 pub mod gauges;
 pub mod grants;
 pub mod installs;

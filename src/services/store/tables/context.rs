@@ -1,0 +1,126 @@
+//! Finding the requests that came before one, of the same agent and tenant.
+
+use std::collections::HashSet;
+
+use crate::{
+    model::domain::{id::RequestId, request::Request},
+    services::store::{
+        Store, StoreError,
+        db::sql::{Sql, params},
+    },
+};
+
+/// Any number of agents and tenants can use one name for a run or thread, and one request can have
+/// fifty decisions. So no query here looks at more entries of an index than this.
+const WINDOW: i64 = 200;
+
+/// Matches a record in which a call was sent back, or carries a question.
+const HAS_QUESTION: &str = r#" AND (record LIKE '%"is_question":true%' OR record LIKE '%"earlier\_question":{%' ESCAPE '\')"#;
+
+/// The conditions are those of the index `audit_decisions`, letter for letter.
+const LAST_DECIDED: &str = "SELECT request AS id FROM audit
+    WHERE via = 'person' AND event IN ('approved', 'rejected')
+    AND agent = $1 AND coalesce(tenant, '') = $2 AND lower(tool) = lower($3)
+    ORDER BY seq DESC LIMIT $4";
+
+impl Store {
+    /// The requests before this one in its run, or in its thread if it has no run, newest first.
+    pub async fn earlier_in_run(
+        &self,
+        request: &Request,
+        limit: usize,
+    ) -> Result<Vec<RequestId>, StoreError> {
+        let [run, thread] = labels(request);
+        let Some(label) = run.or(thread) else { return Ok(Vec::new()) };
+        let mut sql =
+            with_label("SELECT id", label, &request.agent, request.tenant(), Some(&request.id));
+        sql.bind(" ORDER BY id DESC LIMIT ?", limit as i64);
+        self.readers.request_ids(sql).await
+    }
+
+    /// The requests of a new request's thread, or of its run if it has no thread, that were sent
+    /// back or that carry a question, newest first.
+    pub async fn with_questions(
+        &self,
+        request: &Request,
+        limit: usize,
+    ) -> Result<Vec<Request>, StoreError> {
+        let [run, thread] = labels(request);
+        let Some(label) = thread.or(run) else { return Ok(Vec::new()) };
+        let mut sql = with_label("SELECT record", label, &request.agent, request.tenant(), None);
+        sql.push(HAS_QUESTION).bind(" ORDER BY id DESC LIMIT ?", limit as i64);
+        self.readers.records(sql).await
+    }
+
+    /// The other requests in which people decided this tool, by their last decision, newest first.
+    pub async fn last_decided(
+        &self,
+        request: &Request,
+        tool: &str,
+        limit: usize,
+    ) -> Result<Vec<RequestId>, StoreError> {
+        let params = params![&request.agent, request.tenant().unwrap_or_default(), tool, WINDOW];
+        let mut ids = self.readers.request_ids(Sql::new(LAST_DECIDED, params)).await?;
+        let mut seen = HashSet::from([request.id.clone()]);
+        ids.retain(|id| seen.insert(id.clone()));
+        ids.truncate(limit);
+        Ok(ids)
+    }
+}
+
+/// A column, and the agent's name for the run or thread.
+type Label<'a> = (&'static str, &'a str);
+
+fn labels(request: &Request) -> [Option<Label<'_>>; 2] {
+    #[expect(clippy::disallowed_methods, reason = "requests are looked up by their raw labels")]
+    let context = request.raw_context();
+    [("run", &context.run), ("thread", &context.thread)]
+        .map(|(column, name)| Some((column, name.as_deref()?)))
+}
+
+/// Selects the agent's and tenant's requests among the last with this label.
+fn with_label(
+    select: &'static str,
+    (column, name): Label,
+    agent: &str,
+    tenant: Option<&str>,
+    before: Option<&RequestId>,
+) -> Sql {
+    let mut sql = Sql::new(select, Vec::new());
+    sql.push(" FROM requests WHERE id IN (SELECT id FROM requests WHERE ")
+        .push(column)
+        .bind(" = ?", name)
+        .bind_some(" AND id < ?", before)
+        .bind(" ORDER BY id DESC LIMIT ?)", WINDOW)
+        .bind(" AND unindexed(agent) = ?", agent)
+        .bind(" AND coalesce(tenant, '') = ?", tenant.unwrap_or_default());
+    sql
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::services::store::db::plan::plan;
+
+    #[test]
+    fn the_end_of_a_run_or_thread_is_a_range_of_its_index() {
+        for column in ["run", "thread"] {
+            let before = RequestId::new("r");
+            let mut sql = with_label("SELECT id", (column, "x"), "a", None, Some(&before));
+            sql.push(HAS_QUESTION).push(" ORDER BY id DESC LIMIT 9");
+
+            let plan = plan(&sql).concat();
+
+            assert!(plan.contains(&format!("requests_{column} ({column}=? AND id<?)")), "{plan}");
+            assert!(!plan.contains("SCAN") && !plan.contains("TEMP B-TREE"), "{plan}");
+        }
+    }
+
+    #[test]
+    fn the_last_decisions_are_the_end_of_their_index() {
+        let plan = plan(&Sql::new(LAST_DECIDED, params!["a", "t", "refund", WINDOW])).concat();
+
+        assert!(plan.contains("audit_decisions (agent=? AND <expr>=? AND <expr>=?)"), "{plan}");
+        assert!(!plan.contains("TEMP B-TREE"), "{plan}");
+    }
+}
