@@ -13,7 +13,7 @@ use crate::{
             request::RequestStatus,
             text::excerpt,
         },
-        wire::SubmittedCall,
+        wire::{Request, SubmittedCall},
     },
 };
 
@@ -74,6 +74,16 @@ impl Ask {
             };
         }
         output::json(&request)?;
+        print_question(&request);
         exit(!was_interrupted && Approval::of(request).is_ok())
+    }
+}
+
+/// The next call carries the question only in the same thread, which this command may have made up.
+fn print_question(request: &Request) {
+    let question = request.calls.first().and_then(|call| call.question.as_deref());
+    if let (Some(question), Some(thread), false) = (question, &request.thread, request.stop) {
+        eprintln!("A reviewer asks: {}", excerpt(question, usize::MAX));
+        eprintln!("To answer, ask again with --reason, and with --thread {}", excerpt(thread, 256));
     }
 }

@@ -64,6 +64,29 @@ async fn with_allow_edit_ask_prints_the_edited_call() {
 }
 
 #[tokio::test]
+async fn ask_prints_a_question_and_how_to_answer_it() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+    let (output, _) = tokio::join!(cli.run(&["ask", "deploy"]), async {
+        let question = json!({"rest": {"action": "ask", "comment": "Why today?\u{1b}[2J"}});
+        app.api(MIA).decides(&the_pending_request(&app).await, question).await
+    });
+    output.failure().assert_contains("A reviewer asks: Why today?");
+    output.stderr.assert_lacks("\u{1b}");
+    let (_, thread) = output.stderr.trim().rsplit_once("--thread ").expect("a thread");
+
+    let answer = ["ask", "deploy", "--reason", "A hotfix", "--thread", thread];
+    let (output, ()) = tokio::join!(cli.run(&answer), async {
+        let request = the_pending_request(&app).await;
+        let review = json!({"earlier_question": {"by": MIA}});
+        request.only_call().assert_has(json!({"reason": "A hotfix", "review": review}));
+        app.api(MIA).approves(&request).await;
+    });
+
+    output.success().assert_lacks("A reviewer asks");
+}
+
+#[tokio::test]
 async fn without_a_thread_each_ask_has_its_own() {
     let app = Sayso::start().await;
     let cli = app.cli("ops");

@@ -106,6 +106,28 @@ async fn an_edit_comes_back_with_every_digit() {
 }
 
 #[tokio::test]
+async fn a_question_is_a_denial_that_the_sessions_next_call_carries() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+    let mut earlier = Value::Null;
+    for event in EVENTS {
+        let (answer, request) = tokio::join!(hook(&cli, &[], input(event, "Bash")), async {
+            let request = the_pending_request(&app).await;
+            let question = json!({"rest": {"action": "ask", "comment": "Which report?"}});
+            app.api(MIA).decides(&request, question).await.json(200);
+            request
+        });
+
+        let reason = denial(&answer, event);
+        reason.assert_contains(r#"Question: "Which report?" Answer the question and ask again"#);
+        reason.assert_contains("give your answer to the user");
+        assert_eq!(answer.get("continue"), None);
+        assert_eq!(request.only_call()["review"]["earlier_question"]["request"], earlier);
+        earlier = request["id"].clone();
+    }
+}
+
+#[tokio::test]
 async fn a_rejection_carries_the_comment_and_a_stop_ends_the_run() {
     let app = Sayso::start().await;
     let cli = app.cli("ops");

@@ -22,6 +22,8 @@ export class NotApprovedError extends Error {
   readonly status: Call["status"];
   /** A reviewer ended the run. */
   readonly stop: boolean;
+  /** What a reviewer wants to know, if they sent the call back. The message includes it. */
+  readonly question: string | null;
   readonly requestId: string;
 
   // The error keeps no arguments, because errors end up in logs.
@@ -29,6 +31,7 @@ export class NotApprovedError extends Error {
     super(call.message ?? `The tool ${call.tool} was not run: the call is ${call.status}.`);
     this.status = call.status;
     this.stop = request.stop;
+    this.question = call.question;
     this.requestId = request.id;
   }
 }

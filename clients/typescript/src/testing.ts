@@ -15,7 +15,8 @@ import type {
   SubmittedCall,
 } from "./types.js";
 
-export type Decision = "approve" | "reject" | "expire" | { edit: Arguments } | { reject: string };
+export type Decision =
+  "approve" | "reject" | "expire" | { edit: Arguments } | { reject: string } | { ask: string };
 
 /** Returns nothing to leave the call pending. */
 export type Decide = (call: Call) => Decision | undefined;
@@ -249,6 +250,7 @@ function pendingCall(call: SubmittedCall, position: number): Call {
     by: [],
     rules: [],
     comment: null,
+    question: null,
     message: null,
   };
 }
@@ -264,6 +266,8 @@ function apply(call: Call, decision: Decision): void {
   if (decision === "expire") return settle(call, "expired", "expiry");
   if (typeof decision === "object" && "edit" in decision) {
     Object.assign(call, { arguments: decision.edit, edited: true, revision: 2 });
+  } else if (typeof decision === "object" && "ask" in decision) {
+    Object.assign(call, { comment: decision.ask, question: decision.ask });
   } else if (typeof decision === "object") {
     call.comment = decision.reject;
   }
@@ -274,6 +278,8 @@ function apply(call: Call, decision: Decision): void {
 function settle(call: Call, status: Call["status"], via: Call["via"]): void {
   const verdict = status === "approved" ? "may run" : "was not run";
   const comment = call.comment ? ` Comment: "${call.comment}"` : "";
-  const message = `The tool ${call.tool} ${verdict}: the call is ${status}.${comment}`;
+  const question = ` Question: "${call.question}" Answer the question and ask again.`;
+  const remark = call.question ? question : comment;
+  const message = `The tool ${call.tool} ${verdict}: the call is ${status}.${remark}`;
   Object.assign(call, { status, via, message });
 }

@@ -48,6 +48,8 @@ export interface Call extends SubmittedCall {
   by: string[];
   rules: string[];
   comment: string | null;
+  /** Set if a reviewer sent the call back, as `rejected`. Answer it in a new call's `reason`. */
+  question: string | null;
   /** A sentence for the model, once the call is settled. */
   message: string | null;
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { test } from "node:test";
 
 import { type GateOptions, LosslessNumber } from "sayso";
+import { FakeSayso } from "sayso/testing";
 
 import { approveAll, eventually, rejectAll, startSayso } from "./harness.js";
 
@@ -43,11 +44,32 @@ test("a change to the arguments after asking does not reach the function", async
 
 test("a rejection throws a sentence for the model", async () => {
   const { runs, call } = gated("issue_refund", { thread: "no" });
-  const expected = { name: "NotApprovedError", status: "rejected", message: /not run.*Not today/ };
+  const expected = {
+    name: "NotApprovedError",
+    status: "rejected",
+    question: null,
+    message: /not run.*Not today/,
+  };
   const refused = assert.rejects(call({}), expected);
   await server.decide((await server.pending("no")).id, rejectAll);
   await refused;
   assert.deepEqual(runs, []);
+});
+
+test("a question throws, from the server and from the fake", async () => {
+  const question = "Why the full amount?";
+  const message = /not run.*Question: "Why the full amount\?" Answer the question and ask again/;
+  const expected = { name: "NotApprovedError", status: "rejected", question, message };
+  const real = gated("issue_refund", { thread: "why" });
+  const fake = gated("issue_refund", {}, new FakeSayso(() => ({ ask: question })));
+
+  const refused = assert.rejects(real.call({}), expected);
+  const { id } = await server.pending("why");
+  await server.decide(id, { rest: { action: "ask", comment: question } });
+
+  await refused;
+  await assert.rejects(fake.call({}), expected);
+  assert.deepEqual([...real.runs, ...fake.runs], []);
 });
 
 test("a denial, an expiry, an outage and a failed claim run nothing", async () => {

@@ -38,11 +38,14 @@ pub struct Denial {
     pub message: String,
     /// A reviewer ended the run.
     pub stop: bool,
+    /// A reviewer sent the call back with a question.
+    pub awaits_answer: bool,
 }
 
 impl Denial {
     pub fn because(cause: impl std::fmt::Display) -> Self {
-        Self { message: format!("The tool was not run: {cause:#}"), stop: false }
+        let message = format!("The tool was not run: {cause:#}");
+        Self { message, stop: false, awaits_answer: false }
     }
 }
 
@@ -60,7 +63,8 @@ impl Approval {
         let call = call.ok_or_else(|| Denial::because("sayso's answer holds no call"))?;
         let message = call.message.unwrap_or_else(|| format!("The call is {}.", call.status));
         if call.status != CallStatus::Approved {
-            return Err(Denial { message, stop: request.stop });
+            let awaits_answer = call.question.is_some() && !request.stop;
+            return Err(Denial { message, stop: request.stop, awaits_answer });
         }
         Ok(Self {
             request: request.id,

@@ -9,6 +9,10 @@ use crate::{
     model::{domain::json::RawJson, wire::SubmittedCall},
 };
 
+/// A hook gets only the tool's input, and most of Claude's tools have no field for an explanation.
+const WHERE_TO_ANSWER: &str =
+    " If the tool has neither, give your answer to the user, who can pass it on.";
+
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub enum Event {
     /// An unreadable event is treated as this one, because a wrong answer to the other only falls
@@ -82,7 +86,8 @@ impl Event {
         format!(r#"{{"hookSpecificOutput":{{"hookEventName":{},{fields}}}}}"#, json!(self))
     }
 
-    pub fn deny(self, Denial { message, stop }: &Denial) -> String {
+    pub fn deny(self, Denial { message, stop, awaits_answer }: &Denial) -> String {
+        let message = format!("{message}{}", if *awaits_answer { WHERE_TO_ANSWER } else { "" });
         let mut output = json!({"hookSpecificOutput": match self {
             Self::PreToolUse => json!({
                 "hookEventName": self,

@@ -16,6 +16,9 @@ const CONTINUATION_KEYS: [&str; 2] = ["requestState", "inputResponses"];
 /// The prefix of the `_meta` keys that replace `initialize` from revision 2026-07-28 on.
 const PROTOCOL_PREFIX: &str = "io.modelcontextprotocol/";
 
+/// MCP has no field for a call's reason, so a model answers a reviewer's question in this argument.
+pub const ANSWER_KEY: &str = "sayso_answer";
+
 /// A string or a number.
 pub type Id = Json;
 
@@ -33,6 +36,8 @@ pub enum FromClient {
 pub struct ToolCall {
     pub id: Id,
     pub tool: String,
+    /// The text under [`ANSWER_KEY`], which is no longer among the arguments.
+    pub answer: Option<String>,
     params: Json,
 }
 
@@ -116,7 +121,9 @@ impl ToolCall {
         if !matches!(member(params, "arguments"), None | Some(Json::Null | Json::Object(_))) {
             return Err("params.arguments must be an object");
         }
-        Ok(Self { id, tool: tool.clone(), params: params.clone() })
+        let mut params = params.clone();
+        let answer = member_mut(&mut params, "arguments").and_then(take_answer);
+        Ok(Self { id, tool: tool.clone(), answer, params })
     }
 
     pub fn arguments(&self) -> Json {
@@ -174,6 +181,14 @@ impl ToolCall {
         let result = format!(r#"{{{kind}"content":[{}],"isError":true}}"#, text_block(message));
         format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, self.id)
     }
+}
+
+fn take_answer(arguments: &mut Json) -> Option<String> {
+    let Some(Json::String(answer)) = member(arguments, ANSWER_KEY).cloned() else { return None };
+    if let Json::Object(members) = arguments {
+        members.retain(|(key, _)| key != ANSWER_KEY);
+    }
+    Some(answer)
 }
 
 pub fn request(id: &Id, method: &str, params: &Json) -> String {

@@ -14,7 +14,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     calls::{CallTable, Open, Run},
-    frame::{self, FromClient, Id, ToolCall},
+    frame::{self, ANSWER_KEY, FromClient, Id, ToolCall},
     lines::{LineFault, Outbox},
     server::{Message, Server},
     tools::{Catalog, Tool},
@@ -171,6 +171,12 @@ impl Gate {
             if denial.stop && self.settings.has_own_thread {
                 denial.message += " Here the conversation is this MCP server's process.";
             }
+            if denial.awaits_answer {
+                denial.message += &format!(
+                    " Here the reason is an extra string argument named {ANSWER_KEY}, which the \
+                     tool does not receive."
+                );
+            }
             self.calls().open.remove(&call.id);
             if !cancelled.is_cancelled() {
                 self.client.send(call.not_run(&denial.message)).await;
@@ -245,6 +251,7 @@ impl Gate {
         SubmittedCall {
             tool: call.tool.clone(),
             arguments: Some(call.arguments().to_raw()),
+            reason: call.answer.clone(),
             effect: Some(effect),
             annotations: tool.annotations,
             schema: tool.input_schema,
@@ -330,7 +337,7 @@ fn still_pending(call: &ToolCall) -> Denial {
          same arguments to keep waiting; nobody is asked twice.",
         call.tool
     );
-    Denial { message, stop: false }
+    Denial { message, stop: false, awaits_answer: false }
 }
 
 fn abandoned() -> Denial {

@@ -22,7 +22,9 @@ async fn an_approval_runs_every_call_whatever_the_comment() {
 #[tokio::test]
 async fn every_call_that_is_not_approved_is_a_rejection_with_its_message() {
     let reject = |comment: Value| Some(json!({"rest": {"action": "reject", "comment": comment}}));
+    let question = json!({"rest": {"action": "ask", "comment": "Why?"}});
     let endings = [
+        (json!({}), Some(question), "rejected", "Question: \"Why?\" Answer the question"),
         (json!({}), reject("Keep that file.".into()), "rejected", "Keep that file."),
         (json!({}), reject(Value::Null), "rejected", OTTO),
         (json!({"tenant": "frozen"}), None, "rejected", "This tenant is frozen."),

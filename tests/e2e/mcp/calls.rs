@@ -56,6 +56,29 @@ async fn a_refusal_is_a_tool_error_in_the_clients_revision() {
 }
 
 #[tokio::test]
+async fn the_answer_to_a_question_reaches_the_reviewer_and_not_the_server() {
+    let app = Sayso::start().await;
+    let mut gate = Gate::start(&app, &[]).await;
+    gate.client_sends(large_refund(1)).await;
+    let question = json!({"rest": {"action": "ask", "comment": "Why all of it?"}});
+    app.api(MIA).decides(&the_pending_request(&app).await, question).await.json(200);
+    let refusal = gate.client_is_refused(1).await;
+    refusal.assert_contains("Why all of it?");
+    refusal.assert_contains("sayso_answer");
+
+    let mut answered = large_refund(2);
+    answered["params"]["arguments"]["sayso_answer"] = "It arrived broken.".into();
+    gate.client_sends(answered).await;
+
+    let request = the_pending_request(&app).await;
+    let review = json!({"earlier_question": {"question": "Why all of it?"}});
+    request.only_call().assert_has(json!({"reason": "It arrived broken.", "review": review}));
+    assert_eq!(request.only_call()["arguments"], large_refund(2)["params"]["arguments"]);
+    app.api(MIA).approves(&request).await;
+    assert_eq!(gate.server_reads().await, large_refund(2));
+}
+
+#[tokio::test]
 async fn an_edit_is_forwarded_and_the_result_says_so() {
     let app = Sayso::start().await;
     let mut gate = Gate::start(&app, &[]).await;

@@ -84,7 +84,7 @@ async fn the_context_keeps_to_each_calls_audience() {
     context(&app, SOL, &request)
         .await
         .assert_has(json!({"earlier_calls": calls, "decisions": calls}));
-    app.api(MIA).gets(&format!("/requests/{}/context?call=0", hidden.id())).await.problem(404);
+    app.api(MIA).gets(&format!("/requests/{}/context?call=0", hidden.id())).await.problem(403);
 }
 
 #[tokio::test]

@@ -211,4 +211,6 @@ async fn the_figures_count_questions_apart_from_rejections() {
         "pending": 0, "outcomes": counts, "tools": [counts], "rules": [counts],
         "reviewers": [reviewer],
     }));
+    let page = app.console(ADA).await.reads("/insights").await;
+    page.assert_contains("1 rejected by a person, and 2 sent back with a question");
 }

@@ -13,6 +13,7 @@ async fn messages_for_the_model() {
     for (heading, decisions) in [
         ("Rejected", json!({"rest": {"action": "reject"}})),
         ("With a comment", json!({"rest": {"action": "reject", "comment": "Offer a voucher."}})),
+        ("Asked back", json!({"rest": {"action": "ask", "comment": "Why the full amount?"}})),
         ("Stopped", json!({"stop": true})),
         ("Edited", json!({"decisions": {"0": edit}})),
     ] {

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from sayso import NotApproved, Refused, Unavailable
+from sayso import NotApproved, Refused, Sayso, Unavailable
 from sayso.testing import FakeSayso
 from servers import APPROVE, REJECT, SECRET, edit, free_port
 
@@ -78,3 +78,23 @@ def test_the_manuals_examples_run(monkeypatch):
         fake.reject("issue_refund", "No more refunds.", stop=True)
         with pytest.raises(NotApproved, match="No more refunds"):
             names["refund_tool"](7, 400)
+
+
+def test_a_question_reaches_a_gate_from_the_server_and_the_fake(server, thread, background):
+    why = "Why the full amount?"
+    client = Sayso(server.url, "support", SECRET)
+    refund = client.gate("refund", timeout=60, context=lambda: {"thread": thread})(lambda: "ran")
+
+    waiting = background(refund)
+    server.decide(thread, refund={"action": "ask", "comment": why})
+    refusals = [waiting.exception()]
+    with FakeSayso(client) as fake:
+        fake.ask_back("refund", why)
+        refusals.append(background(refund).exception())
+        fake.reject("refund", why)
+        assert background(refund).exception().question is None
+
+    for refusal in refusals:
+        assert isinstance(refusal, NotApproved)
+        assert (refusal.question, refusal.request.calls[0].status) == (why, "rejected")
+        assert f'Question: "{why}" Answer the question and ask again' in str(refusal)

@@ -37,5 +37,10 @@ class NotApproved(SaysoError):
         super().__init__(message, request)
         self.message, self.request = message, request
 
+    @property
+    def question(self) -> str | None:
+        """What a reviewer wants to know, if they sent the call back. The text includes it."""
+        return self.request.calls[0].question
+
     def __str__(self) -> str:
         return self.message

@@ -54,6 +54,8 @@ class Call:
     by: list[str]
     comment: str | None
     message: str | None
+    question: str | None = None
+    """Set if a reviewer sent the call back, as `rejected`. Answer it in a new call's `reason`."""
 
     @property
     def approved(self) -> bool:
@@ -76,13 +78,18 @@ class Request:
 
     @classmethod
     def parse(cls, raw: dict[str, Any]) -> Self:
-        names = [member.name for member in dataclasses.fields(Call)]
+        names = [member.name for member in dataclasses.fields(Call) if member.name != "question"]
+        # A callback that was queued before the server's upgrade has no `question`.
+        calls = [
+            Call(**{name: call[name] for name in names}, question=call.get("question"))
+            for call in raw["calls"]
+        ]
         return cls(
             id=raw["id"],
             status=raw["status"],
             stop=raw["stop"],
             expires_at=datetime.fromisoformat(raw["expires_at"]),
-            calls=[Call(**{name: call[name] for name in names}) for call in raw["calls"]],
+            calls=calls,
             thread=raw.get("thread"),
             state=raw.get("state"),
             resume=raw.get("resume"),

@@ -47,6 +47,15 @@ class FakeSayso:
         self._answers[tool] = {"status": "rejected", "message": message, "comment": comment}
         self._answers[tool]["stop"] = stop
 
+    def ask_back(self, tool: str, question: str) -> None:
+        message = f'The tool {tool} was not run: the call was sent back. Question: "{question}"'
+        self._answers[tool] = {
+            "status": "rejected",
+            "message": f"{message} Answer the question and ask again.",
+            "comment": question,
+            "question": question,
+        }
+
     def expire(self, tool: str) -> None:
         message = f"The tool {tool} was not run: the call expired."
         self._answers[tool] = {"status": "expired", "message": message, "via": "expiry", "by": []}
@@ -114,6 +123,7 @@ class FakeSayso:
             "via": "person",
             "by": ["reviewer@example.com"],
             "comment": None,
+            "question": None,
             **self._answers[call["tool"]],
         }
 

@@ -37,6 +37,8 @@ const OUTCOMES: &[&str] = &[
     "approved after a change of policy",
     "rejected via policy",
     "rejected via person",
+    "asked back",
+    "carried a question",
     "rejected by a later policy",
     "expired via expiry",
     "cancelled via agent",
@@ -118,6 +120,9 @@ async fn play(database: &str, edition: Edition, steps: Vec<Step>) -> BTreeSet<St
     let (rows, head) = world.audit().await;
     check_chain(&rows, &head);
     check_rows(&rows, &requests);
+    if check_carried_questions(&requests) > 0 {
+        model.reached.insert("carried a question".into());
+    }
     assert_eq!(rows.iter().filter(|row| row.event == "refused").count(), refusals);
     world.stop().await;
     model.reached
@@ -149,4 +154,22 @@ fn check_rows(rows: &[AuditRow], requests: &[Request]) {
             assert_eq!(own[1].actor.as_ref(), settlement.by.last());
         }
     }
+}
+
+/// A call carries only a question that was asked about its tool earlier in its run. Returns how many
+/// calls carry one.
+fn check_carried_questions(requests: &[Request]) -> usize {
+    let mut carried = 0;
+    for (index, request) in requests.iter().enumerate() {
+        for call in &request.calls {
+            let Some(question) = &call.earlier_question else { continue };
+            let source = requests[..index].iter().find(|it| it.id == question.request).unwrap();
+            let asked = source.calls.iter().find(|it| it.id == question.call).unwrap();
+            assert_eq!((asked.question(), &asked.tool), (Some(&question.text), &call.tool));
+            assert!(request.shown_context().run.is_some());
+            assert_eq!(source.shown_context().run, request.shown_context().run);
+            carried += 1;
+        }
+    }
+    carried
 }

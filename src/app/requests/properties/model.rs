@@ -230,6 +230,8 @@ impl Scene<'_> {
 
         let Submitted { pause, under, .. } = self.submitted;
         let approved = (status, *via) == (Resolution::Approved, Via::Person);
+        let approvers = Vec::from_iter(call.approvals().map(|vote| vote.person.actor.clone()));
+        assert_eq!(approvers, if approved { by.clone() } else { Vec::new() }, "untrue votes");
         let by_requester = pause.requester.is_some_and(|who| *by == [who.email()]);
         let sound_clicks = self.clicks().filter(|click| self.must_settle(click)).count();
         let notable = [
@@ -238,13 +240,15 @@ impl Scene<'_> {
             ("rejected by a later policy", *via == Via::Policy && !self.is_new),
             ("rejected by a later stop", *via == Via::Stop && !self.is_new),
             ("clicked too late", *via == Via::Expiry && self.clicks().next().is_some()),
+            ("asked back", call.question().is_some()),
             ("lost a race", sound_clicks > 1),
         ];
         let notable = notable.into_iter().filter(|(_, seen)| *seen).map(|(name, _)| name.into());
         notable.chain([format!("{status} via {via}")]).collect()
     }
 
-    fn justifies(&self, status: Resolution, Settlement { via, by, .. }: &Settlement) -> bool {
+    fn justifies(&self, status: Resolution, settlement: &Settlement) -> bool {
+        let Settlement { via, by, is_question, .. } = settlement;
         if self.now >= self.submitted.deadline {
             return (status, *via) == (Resolution::Expired, Via::Expiry);
         }
@@ -256,7 +260,9 @@ impl Scene<'_> {
             (Resolution::Approved, Via::Policy) => self.is_new && self.ruling() == Ruling::Allow,
             (Resolution::Rejected, Via::Policy) => self.ruling() == Ruling::Deny,
             (Resolution::Approved, Via::Person) => own_clicks.any(|click| self.approves(click)),
-            (Resolution::Rejected, Via::Person) => own_clicks.any(|click| self.rejects(click)),
+            (Resolution::Rejected, Via::Person) => {
+                own_clicks.any(|click| self.rejects(click) && click.asks == *is_question)
+            }
             (Resolution::Cancelled, Via::Agent) => self.saw(|act| matches!(act, Act::AgentCancel)),
             (Resolution::Cancelled, Via::Admin) => self.saw(|act| matches!(act, Act::AdminCancel)),
             _ => false,
@@ -326,7 +332,9 @@ impl Scene<'_> {
     }
 
     fn rejects(&self, click: &Click) -> bool {
-        (click.stop || (!click.approve && self.covers(click))) && self.rights(click).0
+        // A stopped run could not answer, so a click that asks and stops does neither.
+        let reaches = if click.stop { !click.asks } else { !click.approve && self.covers(click) };
+        reaches && self.rights(click).0
     }
 
     /// Whether this is a valid click on this call alone, which no other call can cause to be

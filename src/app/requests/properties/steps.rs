@@ -90,6 +90,8 @@ pub struct Click {
     pub who: Who,
     pub in_slack: bool,
     pub approve: bool,
+    /// It does not approve, and sends the call back instead of rejecting it.
+    pub asks: bool,
     /// A position, which wraps around. `None` is every pending call.
     pub call: Option<usize>,
     pub stale: bool,
@@ -143,6 +145,7 @@ pub fn late_denial() -> (Edition, Vec<Step>) {
             who: Who::Admin,
             in_slack: false,
             approve: true,
+            asks: false,
             call: None,
             stale: false,
             stop: false,
@@ -219,13 +222,16 @@ fn click() -> impl Strategy<Value = Click> {
     use Who::*;
     let who = select(vec![Stranger, Guest, Viewer, Operator, Manager, Manager, Admin, Admin]);
     let chance = prop::bool::weighted;
-    (who, chance(0.5), chance(0.75), option::weighted(0.7, 0..3usize), chance(0.08), chance(0.12))
-        .prop_map(|(who, in_slack, approve, call, stale, stop)| Click {
+    let call = option::weighted(0.7, 0..3usize);
+    (who, chance(0.5), chance(0.7), chance(0.5), call, chance(0.08), chance(0.12)).prop_map(
+        |(who, in_slack, approve, asks, call, stale, stop)| Click {
             who,
             in_slack,
             approve,
+            asks: asks && !approve,
             call,
             stale,
             stop,
-        })
+        },
+    )
 }

@@ -205,15 +205,20 @@ fn actor(click: &Click) -> Actor<'static> {
 }
 
 fn ballot(click: &Click, request: &Request) -> Ballot {
-    let kind = if click.approve { DecisionKind::Approve } else { DecisionKind::Reject };
+    let kind = match click {
+        Click { approve: true, .. } => DecisionKind::Approve,
+        Click { asks: true, .. } => DecisionKind::Ask,
+        _ => DecisionKind::Reject,
+    };
+    let comment = click.asks.then(|| "Why?".to_owned());
     let revision = Some(if click.stale { 0 } else { 1 });
     let mut ballot = Ballot { stop: click.stop, seen_on: SeenOn::Whole, ..Ballot::default() };
     match click.call {
         Some(position) => {
             let call = CallRef::Position(position % request.calls.len());
-            ballot.choices.push(Choice { call, revision, kind, comment: None });
+            ballot.choices.push(Choice { call, revision, kind, comment });
         }
-        None => ballot.rest = Some(Rest { revision, kind, comment: None }),
+        None => ballot.rest = Some(Rest { revision, kind, comment }),
     }
     ballot
 }
