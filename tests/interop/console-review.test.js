@@ -78,8 +78,8 @@ test("an edit shows its diff first, and the agent gets the edited call", async (
   await page.getByText("Edit the arguments").click();
   await page.getByLabel("amount").fill("15000");
   await press(page, "Review the change");
-  assert.match(await page.locator("del").innerText(), /amount.*40000/);
-  assert.match(await page.locator("ins").innerText(), /amount.*15000/);
+  assert.match(await page.locator("del").innerText(), /^40000$/);
+  assert.match(await page.locator("ins").innerText(), /^15000$/);
   assert.equal((await sayso.call(request)).status, "pending");
   await press(page, "Save and approve");
 
@@ -112,7 +112,7 @@ for (const javaScriptEnabled of [true, false]) {
       await approve();
 
       assert.equal((await sayso.call(request)).status, "pending", way);
-      assert.match(await page.locator("ins").innerText(), /amount.*25000/, way);
+      assert.match(await page.locator("ins").innerText(), /^25000$/, way);
       await press(page, "Save and approve");
       const call = await sayso.call(request);
       assert.deepEqual([call.arguments.amount, call.comment], [25000, "Less shipping."], way);

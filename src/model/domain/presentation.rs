@@ -22,6 +22,7 @@ pub use self::{
     changes::{Change, changes},
     fields::key_name,
     formats::{FieldFormat, Formats},
+    literal::{TAB, TRAILING_SPACE},
     monospace::Monospace,
     template::Template,
 };
@@ -164,7 +165,7 @@ impl Table {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -15,6 +15,8 @@ const STYLE: &str = concat!(
     include_str!("assets/layout.css"),
     include_str!("assets/parts.css"),
     include_str!("assets/review.css"),
+    include_str!("assets/arguments.css"),
+    include_str!("assets/call.css"),
     include_str!("assets/audit.css"),
     include_str!("assets/insights.css"),
 );

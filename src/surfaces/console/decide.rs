@@ -6,9 +6,9 @@ use askama::Template;
 use http::StatusCode;
 
 use super::{
-    call::{DiffLine, diff},
     controls::Focus,
     edit_fields::{is_edited, only_typed},
+    markup::Markup,
     page::{self, Frame, Notice, PageError, PageResult, name},
     request,
     visitor::{Posted, Visitor},
@@ -20,6 +20,7 @@ use crate::{
             call::CallStatus,
             id::RequestId,
             json::{Json, RawJson},
+            presentation::{Presentation, changes},
             refusal::Refusal,
             text::visible_json,
         },
@@ -34,7 +35,7 @@ struct Preview<'a> {
     frame: Frame,
     form: &'a CallForm<'a>,
     tool: String,
-    lines: Vec<DiffLine>,
+    changes: Markup,
     arguments: String,
     needs_comment: bool,
     /// A warning for someone who pressed Approve and may think that the call is approved.
@@ -167,7 +168,10 @@ impl CallForm<'_> {
             frame: visitor.frame("Check your edit"),
             form: self,
             tool: name(&call.tool),
-            lines: diff(&before, &after),
+            changes: Markup::changes(&changes(
+                &call.presentation(),
+                &Presentation::of(&after, &call.formats),
+            )),
             arguments: visible_json(&after.to_string()),
             needs_comment: request.requirement(call).is_some_and(|terms| terms.require_comment),
             caution,

@@ -146,11 +146,7 @@ pub fn read_query<T: DeserializeOwned>(query: &str) -> Result<T, PageError> {
     Ok(parse_query(&query.finish())?)
 }
 
-/// Makes untrusted text safe to read: line breaks stay, and other invisible characters are escaped.
-pub fn prose(text: &str) -> String {
-    Vec::from_iter(text.trim().lines().map(visible)).join("\n")
-}
-
+/// Makes untrusted text safe to read on one line.
 pub fn name(text: &str) -> String {
     visible(text).into_owned()
 }

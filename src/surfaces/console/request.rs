@@ -5,11 +5,12 @@ use axum::response::IntoResponse;
 use http::{HeaderMap, StatusCode, header::IF_NONE_MATCH};
 
 use super::{
-    call::{Badge, CallPanel},
+    call::{Badge, CallPanel, quoted},
     controls::Focus,
-    page::{self, Frame, PageResult, name, prose},
+    markup::Markup,
+    page::{self, Frame, PageResult, name},
     requests::Summary,
-    timeline::{self, TimelineEntry},
+    timeline::Timeline,
     visitor::Visitor,
 };
 use crate::{
@@ -31,13 +32,15 @@ struct RequestPage<'a> {
     frame: Frame,
     request: &'a Part,
     title: String,
+    /// The title is the operator's sentence, and not a tool's name.
+    is_titled: bool,
     state: Badge,
-    summary: Option<String>,
+    summary: Option<Markup>,
     context: Vec<(&'static str, String)>,
     calls: Vec<CallPanel>,
     /// Related requests, each with a label such as "Same run".
     related: Vec<(&'static str, Summary)>,
-    timeline: Vec<TimelineEntry>,
+    timeline: Timeline,
     delivery: Option<Badge>,
     delivery_error: Option<String>,
 }
@@ -61,11 +64,14 @@ pub async fn draw(
     focus: &Focus,
     status: StatusCode,
 ) -> PageResult {
-    let Summary { title, .. } = Summary::of(request);
+    let operators_title = match request.calls.as_slice() {
+        [only] => only.title(),
+        _ => None,
+    };
+    let is_titled = operators_title.is_some();
+    let title = operators_title.unwrap_or_else(|| Summary::of(request).title);
     let (state, words) = cards::state(request);
     frame.title = format!("{words}: {title}");
-    let calls =
-        request.placed_calls().map(|(at, call)| CallPanel::of(request, at, call, visitor, focus));
     let context = [
         ("Agent", Some(request.agent.as_str())),
         ("Requested by", request.requested_by()),
@@ -78,12 +84,13 @@ pub async fn draw(
         frame,
         request,
         title,
+        is_titled,
         state: Badge::status(state, words),
-        summary: request.summary.as_ref().map(|text| prose(text.as_str())),
+        summary: quoted(request.summary.as_ref()),
         context: context.into_iter().filter_map(|(label, it)| Some((label, name(it?)))).collect(),
-        calls: calls.collect(),
+        calls: CallPanel::all(request, visitor, focus).await,
         related: related(visitor, request).await?,
-        timeline: timeline::of(visitor, request).await?,
+        timeline: Timeline::of(visitor, request).await?,
         delivery: delivery_badge(request.delivery.status),
         delivery_error: request.delivery.error.as_deref().map(name),
     };

@@ -11,8 +11,10 @@ use crate::{
     model::{
         domain::{
             audit::{AuditRow, Event},
-            call::{Via, Withdrawal},
+            call::{OutcomeStatus, Via, Withdrawal},
+            delivery::DeliveryStatus,
             request::Request,
+            text::list,
             time::Timestamp,
         },
         wire::{AuditFilter, Order, Paging},
@@ -24,6 +26,11 @@ const MAX_ENTRIES: usize = 200;
 
 const RESTORED: &str = "because the database was restored from a backup";
 
+pub struct Timeline {
+    pub entries: Vec<TimelineEntry>,
+    pub has_earlier: bool,
+}
+
 pub struct TimelineEntry {
     pub at: Timestamp,
     pub words: String,
@@ -32,59 +39,129 @@ pub struct TimelineEntry {
     pub cause: Option<String>,
 }
 
+/// The members of a row's detail that its sentence needs.
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Detail {
     error: Option<String>,
     reason: Option<String>,
     cause: Option<Withdrawal>,
+    attempt: String,
+    status: String,
+    question: Option<String>,
+    stop: bool,
+    replaced: bool,
+    voters: Vec<Voter>,
 }
 
-pub async fn of(visitor: &Visitor, request: &Request) -> Result<Vec<TimelineEntry>, PageError> {
-    let filter = AuditFilter { request: Some(request.id.to_string()), ..AuditFilter::default() };
-    let paging = Paging { limit: Some(MAX_ENTRIES), cursor: None, order: Some(Order::Descending) };
-    let rows = queries::audit(&visitor.app, &visitor.viewer(), filter, &paging).await?.items;
-    Ok(rows.iter().rev().map(|row| timeline_entry(row, request)).collect())
+#[derive(Deserialize)]
+struct Voter {
+    person: String,
 }
 
-fn timeline_entry(row: &AuditRow, request: &Request) -> TimelineEntry {
-    let who = name(row.actor.as_deref().or(row.via.as_deref()).unwrap_or("sayso"));
-    let event = row.event.parse();
-    let is_by_restore = row.via.as_deref() == Some(Via::Restore.as_str());
-    let detail: Detail = serde_json::from_str(row.detail.text()).unwrap_or_default();
-    let words = match event {
-        Ok(Event::Cancelled) if is_by_restore => format!("Cancelled {RESTORED}"),
-        Ok(Event::Withdrawn) if is_by_restore => format!("Approval withdrawn {RESTORED}"),
-        Ok(Event::Revoked) if is_by_restore => format!("Standing approval revoked {RESTORED}"),
-        Ok(Event::Requested) => format!("Asked by {}", request.agent),
-        Ok(Event::Approved) => format!("Approved by {who}"),
-        Ok(Event::Rejected) if row.via.as_deref() == Some(Via::Stop.as_str()) => {
-            format!("Rejected because {who} stopped the run")
+impl Timeline {
+    pub async fn of(visitor: &Visitor, request: &Request) -> Result<Self, PageError> {
+        let filter =
+            AuditFilter { request: Some(request.id.to_string()), ..AuditFilter::default() };
+        let paging =
+            Paging { limit: Some(MAX_ENTRIES), cursor: None, order: Some(Order::Descending) };
+        let rows = queries::audit(&visitor.app, &visitor.viewer(), filter, &paging).await?;
+        Ok(Self {
+            entries: rows.items.iter().rev().map(|row| TimelineEntry::of(row, request)).collect(),
+            has_earlier: rows.next_cursor.is_some(),
+        })
+    }
+}
+
+impl TimelineEntry {
+    fn of(row: &AuditRow, request: &Request) -> Self {
+        let event: Option<Event> = row.event.parse().ok();
+        let detail: Detail = serde_json::from_str(row.detail.text()).unwrap_or_default();
+        let words = event.map_or_else(|| row.event.clone(), |it| sentence(it, row, &detail));
+        let has_cause = matches!(event, Some(Event::Refused | Event::DeliveryFailed));
+        let cause = if has_cause { detail.error.or(detail.reason) } else { None };
+        let tool = if request.calls.len() > 1 { row.tool.as_deref() } else { None };
+        Self {
+            at: row.at,
+            words: name(&words),
+            tool: tool.map(name),
+            cause: cause.as_deref().map(name),
         }
-        Ok(Event::Rejected) => format!("Rejected by {who}"),
-        Ok(Event::Expired) => "Expired".to_owned(),
-        Ok(Event::Cancelled) => format!("Cancelled by {who}"),
-        Ok(Event::Voted) => format!("Vote from {who}"),
-        Ok(Event::Edited) => format!("Edited by {who}"),
-        Ok(Event::Refused) => format!("Refused {who}"),
-        Ok(Event::Withdrawn) => match detail.cause {
+    }
+}
+
+fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
+    let via: Option<Via> = row.via.as_deref().and_then(|via| via.parse().ok());
+    let who = match (row.actor.as_deref(), via) {
+        (_, Some(Via::Agent)) => "the agent",
+        (Some(actor), _) => actor,
+        (None, Some(Via::Admin)) => "an administrator",
+        (None, _) => "sayso",
+    };
+    match (event, via) {
+        (Event::Cancelled, Some(Via::Restore)) => format!("Cancelled {RESTORED}"),
+        (Event::Withdrawn, Some(Via::Restore)) => format!("Approval withdrawn {RESTORED}"),
+        (Event::Revoked, Some(Via::Restore)) => format!("Standing approval revoked {RESTORED}"),
+        (Event::Requested, _) => format!("Asked by {}", row.agent.as_deref().unwrap_or(who)),
+        (Event::Approved, Some(Via::Policy)) => "Allowed by policy".to_owned(),
+        (Event::Approved, Some(Via::Grant)) => format!("Passed by a standing approval from {who}"),
+        (Event::Approved, _) if detail.voters.len() > 1 => {
+            let voters = Vec::from_iter(detail.voters.iter().map(|voter| voter.person.clone()));
+            format!("Approved by {}", list(&voters, "and"))
+        }
+        (Event::Approved, _) => format!("Approved by {who}"),
+        (Event::Rejected, Some(Via::Policy)) => "Denied by policy".to_owned(),
+        (Event::Rejected, Some(Via::Stop)) => format!("Rejected because {who} stopped the run"),
+        (Event::Rejected, _) if detail.question.is_some() => {
+            format!("Sent back by {who} with a question")
+        }
+        (Event::Rejected, _) if detail.stop => format!("Rejected by {who}, who stopped the run"),
+        (Event::Rejected, _) => format!("Rejected by {who}"),
+        (Event::Expired, _) => "Expired".to_owned(),
+        (Event::Cancelled, _) => format!("Cancelled by {who}"),
+        (Event::Voted, _) => format!("Approval from {who}, with more needed"),
+        (Event::Edited, _) => format!("Edited by {who}"),
+        (Event::Refused, _) => {
+            format!("{who} tried to {}, and was refused", attempt(&detail.attempt))
+        }
+        (Event::Withdrawn, _) => match detail.cause {
             Some(withdrawal) => format!("Approval withdrawn because {}", withdrawal.cause()),
             None => "Approval withdrawn".to_owned(),
         },
-        Ok(Event::Revealed) => format!("Hidden text shown to {who}"),
-        Ok(Event::Granted) => format!("Standing approval from {who}"),
-        Ok(Event::Revoked) => format!("Standing approval revoked by {who}"),
-        Ok(Event::Escalated) => "Escalated".to_owned(),
-        Ok(Event::Delivered) => "Delivered to the agent".to_owned(),
-        Ok(Event::DeliveryFailed) => "Not delivered".to_owned(),
-        Ok(Event::Claimed) => "Claimed by the agent".to_owned(),
-        Ok(Event::CancelledLate) => {
+        (Event::Revealed, _) => format!("Hidden text shown to {who}"),
+        (Event::Granted, _) => format!("Standing approval given by {who}"),
+        (Event::Revoked, _) => format!("Standing approval revoked by {who}"),
+        (Event::Escalated, _) => "Escalated".to_owned(),
+        (Event::Delivered, _) if detail.replaced => {
+            "An earlier answer reached the agent".to_owned()
+        }
+        (Event::Delivered, _) => "Delivered to the agent".to_owned(),
+        (Event::DeliveryFailed, _) if detail.status == DeliveryStatus::Unknown.as_str() => {
+            "Sent, but not known to have reached the agent".to_owned()
+        }
+        (Event::DeliveryFailed, _) => "Not delivered".to_owned(),
+        (Event::Claimed, _) => "Claimed by the agent".to_owned(),
+        (Event::CancelledLate, _) => {
             format!("Cancelled by {who}, too late to withdraw the approval; claims are refused")
         }
-        Ok(Event::Executed) => "Outcome reported by the agent".to_owned(),
-        Ok(Event::Configured | Event::Restored) | Err(_) => name(&row.event),
-    };
-    let has_cause = matches!(event, Ok(Event::Refused | Event::DeliveryFailed));
-    let cause = if has_cause { detail.error.or(detail.reason) } else { None };
-    let tool = if request.calls.len() > 1 { row.tool.as_deref() } else { None };
-    TimelineEntry { at: row.at, words, tool: tool.map(name), cause: cause.as_deref().map(name) }
+        (Event::Executed, _) if detail.status == OutcomeStatus::Succeeded.as_str() => {
+            "The agent reported success".to_owned()
+        }
+        (Event::Executed, _) => "The agent reported a failure".to_owned(),
+        (Event::Configured | Event::Restored, _) => row.event.clone(),
+    }
+}
+
+/// Completes "tried to …".
+fn attempt(name: &str) -> &'static str {
+    match name {
+        "approve" => "approve",
+        "reject" => "reject",
+        "edit" => "edit",
+        "grant" => "give a standing approval",
+        "ask" => "ask back",
+        "view" => "open the details",
+        "reveal" => "reveal hidden text",
+        _ => "decide",
+    }
 }

@@ -76,8 +76,8 @@ async fn an_edit_is_shown_as_a_diff_before_it_counts_and_keeps_digits_and_secret
     assert_eq!((mistyped.status, mistyped.field("argument1").as_str()), (422, "4o"));
     mistyped.text.assert_contains("amount: expected a number");
     let preview = mia.acts(&request, "preview", &typed("40")).await;
-    preview.text.assert_contains("<del>amount: 400</del>");
-    preview.text.assert_contains("<ins>amount: 40</ins>");
+    preview.text.assert_contains("<del>400</del>");
+    preview.text.assert_contains("<ins>40</ins>");
     preview.text.assert_lacks("s3cret-value");
     assert_eq!(app.statuses(&request).await, ["pending"]);
     mia.acts(&request, "edit", &[("arguments", &preview.field("arguments"))]).await;
@@ -95,7 +95,7 @@ async fn approve_over_a_changed_field_approves_nothing() {
         let typed = [("argument0", "25000"), ("grant", grant), ("comment", "Not the shipping")];
         let preview = mia.acts(&request, "approve", &typed).await.text;
         preview.assert_contains("Nothing is approved yet");
-        preview.assert_contains("<ins>amount: 25000</ins>");
+        preview.assert_contains("<ins>25000</ins>");
         preview.assert_contains("Not the shipping</textarea>");
         assert_eq!(preview.contains("no standing approval"), !grant.is_empty());
     }
@@ -142,7 +142,7 @@ async fn a_page_from_before_an_edit_approves_nothing() {
         app.console(MIA).await.acts(&request, "approve", &[("comment", "Fine by me")]).await;
 
     assert_eq!(reply.status, 409);
-    reply.text.assert_contains("amount: 9000");
+    reply.text.assert_contains("<ins>9000</ins>");
     reply.text.assert_contains("Fine by me</textarea>");
     assert_eq!(app.statuses(&request).await, ["pending"]);
 }

@@ -4,6 +4,7 @@ mod deciding;
 mod inbox;
 mod messages;
 mod pages;
+mod reading;
 mod sessions;
 
 use crate::harness::*;

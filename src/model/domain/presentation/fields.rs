@@ -50,6 +50,12 @@ struct Place<'a> {
     parent: &'a Json,
 }
 
+impl Place<'_> {
+    fn key(&self) -> &str {
+        self.path.rsplit('.').next().unwrap_or_default()
+    }
+}
+
 struct Walk<'a> {
     arguments: &'a Json,
     formats: &'a Formats,
@@ -102,8 +108,7 @@ impl<'a> Walk<'a> {
         let value = if let Some(short) = self.short(&place, json) {
             Value::Short(short)
         } else if let Json::String(text) = json {
-            let key = place.path.rsplit('.').next().unwrap_or_default();
-            let kind = kind.unwrap_or_else(|| language::guess(key, text));
+            let kind = kind.unwrap_or_else(|| language::guess(place.key(), text));
             Value::Text(block(kind, text, self.link(&place)))
         } else if let Some(table) = self.table(&place, json) {
             Value::Table(table)
@@ -139,7 +144,10 @@ impl<'a> Walk<'a> {
             format.is_some() || self.formats.fields.keys().any(|path| path.starts_with(&within))
         };
         let needs_room = match json {
-            Json::String(_) => format.and_then(FieldFormat::text_kind).is_some(),
+            Json::String(text) => {
+                format.and_then(FieldFormat::text_kind).is_some()
+                    || language::is_sql_with_a_comment(place.key(), text)
+            }
             Json::Array(items) => !items.is_empty() && (has_formats() || is_table(items)),
             Json::Object(members) => !members.is_empty() && has_formats(),
             Json::Null | Json::Bool(_) | Json::Number(_) => false,

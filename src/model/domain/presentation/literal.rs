@@ -6,8 +6,8 @@ use crate::model::domain::text::{is_invisible, marked_characters, push_escape};
 
 /// Stands between a line's number and its text. It is escaped in the text, so it cannot be forged.
 pub const GUTTER: char = '┊';
-const TAB: char = '⇥';
-const TRAILING_SPACE: char = '␣';
+pub const TAB: char = '⇥';
+pub const TRAILING_SPACE: char = '␣';
 
 /// A line of a block. Tabs and trailing spaces get marks, since they cannot be seen otherwise.
 pub fn line(text: &str) -> String {
