@@ -243,6 +243,11 @@ impl Call {
         self.state.settlement().filter(|it| it.is_question)?.comment.as_ref()
     }
 
+    /// Whether it was sent back, or answers a call that was.
+    pub fn involves_question(&self) -> bool {
+        self.question().is_some() || self.earlier_question.is_some()
+    }
+
     /// Completes "this call …", or `None` while it is pending.
     pub fn result_phrase(&self) -> Option<String> {
         let (resolution, Settlement { via, by, .. }) = self.state.settled()?;

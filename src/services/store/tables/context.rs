@@ -14,9 +14,6 @@ use crate::{
 /// fifty decisions. So no query here looks at more entries of an index than this.
 const WINDOW: i64 = 200;
 
-/// Matches a record in which a call was sent back, or carries a question.
-const HAS_QUESTION: &str = r#" AND (record LIKE '%"is_question":true%' OR record LIKE '%"earlier\_question":{%' ESCAPE '\')"#;
-
 /// The conditions are those of the index `audit_decisions`, letter for letter.
 const LAST_DECIDED: &str = "SELECT request AS id FROM audit
     WHERE via = 'person' AND event IN ('approved', 'rejected')
@@ -32,9 +29,9 @@ impl Store {
     ) -> Result<Vec<RequestId>, StoreError> {
         let [run, thread] = labels(request);
         let Some(label) = run.or(thread) else { return Ok(Vec::new()) };
-        let mut sql =
-            with_label("SELECT id", label, &request.agent, request.tenant(), Some(&request.id));
-        sql.bind(" ORDER BY id DESC LIMIT ?", limit as i64);
+        let tenant = request.tenant().unwrap_or_default();
+        let mut sql = earlier(label, &request.agent, tenant, &request.id);
+        sql.bind(" LIMIT ?", limit as i64);
         self.readers.request_ids(sql).await
     }
 
@@ -47,8 +44,8 @@ impl Store {
     ) -> Result<Vec<Request>, StoreError> {
         let [run, thread] = labels(request);
         let Some(label) = thread.or(run) else { return Ok(Vec::new()) };
-        let mut sql = with_label("SELECT record", label, &request.agent, request.tenant(), None);
-        sql.push(HAS_QUESTION).bind(" ORDER BY id DESC LIMIT ?", limit as i64);
+        let mut sql = questions(label, &request.agent, request.tenant().unwrap_or_default());
+        sql.bind(" LIMIT ?", limit as i64);
         self.readers.records(sql).await
     }
 
@@ -79,21 +76,26 @@ fn labels(request: &Request) -> [Option<Label<'_>>; 2] {
 }
 
 /// Selects the agent's and tenant's requests among the last with this label.
-fn with_label(
-    select: &'static str,
-    (column, name): Label,
-    agent: &str,
-    tenant: Option<&str>,
-    before: Option<&RequestId>,
-) -> Sql {
-    let mut sql = Sql::new(select, Vec::new());
-    sql.push(" FROM requests WHERE id IN (SELECT id FROM requests WHERE ")
+fn earlier((column, name): Label, agent: &str, tenant: &str, before: &RequestId) -> Sql {
+    let mut sql = Sql::new("SELECT id FROM requests WHERE id IN (", Vec::new());
+    sql.push("SELECT id FROM requests WHERE ")
         .push(column)
         .bind(" = ?", name)
-        .bind_some(" AND id < ?", before)
+        .bind(" AND id < ?", before)
         .bind(" ORDER BY id DESC LIMIT ?)", WINDOW)
         .bind(" AND unindexed(agent) = ?", agent)
-        .bind(" AND coalesce(tenant, '') = ?", tenant.unwrap_or_default());
+        .bind(" AND coalesce(tenant, '') = ?", tenant)
+        .push(" ORDER BY id DESC");
+    sql
+}
+
+fn questions((column, name): Label, agent: &str, tenant: &str) -> Sql {
+    let mut sql = Sql::new("SELECT record FROM requests WHERE has_question = 1 AND ", Vec::new());
+    sql.push(column)
+        .bind(" = ?", name)
+        .bind(" AND agent = ?", agent)
+        .bind(" AND coalesce(tenant, '') = ?", tenant)
+        .push(" ORDER BY id DESC");
     sql
 }
 
@@ -105,14 +107,21 @@ mod tests {
     #[test]
     fn the_end_of_a_run_or_thread_is_a_range_of_its_index() {
         for column in ["run", "thread"] {
-            let before = RequestId::new("r");
-            let mut sql = with_label("SELECT id", (column, "x"), "a", None, Some(&before));
-            sql.push(HAS_QUESTION).push(" ORDER BY id DESC LIMIT 9");
-
-            let plan = plan(&sql).concat();
+            let plan = plan(&earlier((column, "x"), "a", "t", &RequestId::new("r"))).concat();
 
             assert!(plan.contains(&format!("requests_{column} ({column}=? AND id<?)")), "{plan}");
             assert!(!plan.contains("SCAN") && !plan.contains("TEMP B-TREE"), "{plan}");
+        }
+    }
+
+    #[test]
+    fn questions_are_found_without_reading_the_rest_of_the_conversation() {
+        for column in ["run", "thread"] {
+            let plan = plan(&questions((column, "x"), "a", "t")).concat();
+
+            let index =
+                format!("requests_{column}_questions ({column}=? AND agent=? AND <expr>=?)");
+            assert!(plan.contains(&index) && !plan.contains("TEMP B-TREE"), "{plan}");
         }
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{payloads, stops::NotStopped};
 use crate::{
     model::domain::{
+        call::Call,
         change::{Precondition, RequestWrite},
         delivery::DeliveryStatus,
         id::RequestId,
@@ -20,7 +21,7 @@ use crate::{
 
 pub const TABLE: Table = Table {
     head: "INSERT INTO requests (id, version, status, delivery, due_at, record, pause_digest, \
-           agent, idempotency_key, tenant, thread, run, parent_run)",
+           has_question, agent, idempotency_key, tenant, thread, run, parent_run)",
     tail: "ON CONFLICT DO NOTHING",
 };
 const TOOLS: Table =
@@ -47,6 +48,7 @@ pub fn write(written: RequestWrite) -> Write {
         due_at,
         record(request),
         &pause_digest,
+        i64::from(request.calls.iter().any(Call::involves_question)),
     ];
     let mut write = Write::default();
     payloads::add(&mut write, request);
@@ -74,8 +76,8 @@ pub fn write(written: RequestWrite) -> Write {
         }
         Precondition::Unchanged { was_pending } => {
             let update = "UPDATE requests SET version = $2, status = $3, delivery = $4, due_at = $5, \
-                          record = $6, pause_digest = $7 WHERE id = $1 AND version = $2 - 1 \
-                          AND (stop_record IS NULL OR $8 = 1)";
+                          record = $6, pause_digest = $7, has_question = $8 \
+                          WHERE id = $1 AND version = $2 - 1 AND (stop_record IS NULL OR $9 = 1)";
             row.extend(params![i64::from(request.incoming_stop.is_some())]);
             write.guard = Guard::Statement(Sql::new(update, row));
             if was_pending && !request.is_pending() {
