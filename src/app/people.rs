@@ -4,35 +4,18 @@ use std::{collections::BTreeSet, time::Duration};
 
 use super::{App, AppError};
 use crate::{
-    model::{
-        domain::{
-            notice::Destination,
-            part::Part,
-            person::{Identity, Mention, Person, Surface},
-            quota::Quota,
-            refusal::Refusal,
-            request::{Request, RequestStatus},
-        },
-        wire::{Order, RequestFilter},
+    model::domain::{
+        notice::Destination,
+        person::{Identity, Mention, Person, Surface},
+        quota::Quota,
+        refusal::Refusal,
+        request::Request,
     },
-    services::{
-        config::{Bounds, Config},
-        store::Window,
-    },
+    services::config::Config,
 };
 
 /// Leaves time to commit and answer within the three seconds that a chat platform waits.
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(1800);
-
-/// An inbox looks at no more than this many of the oldest pending requests.
-const INBOX_SCAN: usize = 2000;
-const INBOX_PAGE: usize = 200;
-
-/// What waits for one person, oldest first.
-pub struct Inbox {
-    pub requests: Vec<Part>,
-    pub may_have_more: bool,
-}
 
 impl App {
     /// The person with the role that they hold now.
@@ -51,32 +34,6 @@ impl App {
             tracing::warn!("a role look-up failed: {error:#}");
             Refusal::LookupFailed
         })
-    }
-
-    pub async fn inbox(&self, person: &Person, limit: usize) -> Result<Inbox, AppError> {
-        let filter = RequestFilter { status: Some(RequestStatus::Pending), ..Default::default() };
-        let mut window = Window { after: None, order: Order::Ascending, limit: INBOX_PAGE };
-        let mut requests = Vec::new();
-        let mut may_have_more = false;
-        let config = self.config();
-        for _ in 0..INBOX_SCAN / INBOX_PAGE {
-            let page = self.store.requests(&Bounds::default(), &filter, &window).await?;
-            let now = self.clock.now();
-            may_have_more = page.len() == INBOX_PAGE;
-            window.after = page.last().map(|request| request.id.clone());
-            for mut request in page {
-                config.prepare_request(&mut request);
-                if now < request.expires_at && request.waits_for(person) {
-                    requests.extend(Part::whole(request).seen_by(person));
-                }
-            }
-            if !may_have_more || requests.len() > limit {
-                break;
-            }
-        }
-        may_have_more |= requests.len() > limit;
-        requests.truncate(limit);
-        Ok(Inbox { requests, may_have_more })
     }
 
     /// The id of the person with this address, on the platform of a channel.

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use arc_swap::ArcSwap;
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, watch};
 
 use super::App;
 use crate::{
@@ -26,6 +26,8 @@ pub(super) struct CurrentConfig {
     /// The registrations that `current` was built from. Hold this lock to replace `current`.
     registered: Mutex<Vec<Registration>>,
     pub replaced: Notify,
+    /// The digest of the last policy that was applied to every waiting call.
+    pub applied_policy: watch::Sender<String>,
 }
 
 impl CurrentConfig {
@@ -34,6 +36,7 @@ impl CurrentConfig {
             current: ArcSwap::from_pointee(config),
             registered: Mutex::default(),
             replaced: Notify::new(),
+            applied_policy: watch::Sender::default(),
         }
     }
 

@@ -41,6 +41,9 @@ use crate::{
 /// How long calls in flight may take to finish after the server is told to stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
+/// How long a reload waits for the waiting calls to follow it, before it is logged as in force.
+const RELOAD_WAIT: Duration = Duration::from_secs(2);
+
 pub struct Server {
     pub address: SocketAddr,
     app: Arc<App>,
@@ -74,6 +77,7 @@ impl Server {
         let app = Arc::new(App::new(config, store.clone(), directory, clock.clone()));
         app.close_if_restored().await?;
         app.apply_startup_config().await?;
+        app.index_older_requests().await?;
 
         let mut tasks = JoinSet::new();
         let stopping = CancellationToken::new();
@@ -105,7 +109,7 @@ impl Server {
         server.until_stopped(|it| async move { it.run_upkeep().await });
         server.until_stopped(|it| async move { it.follow_agents().await });
         server.until_stopped(|it| async move { it.watch_for_restores().await });
-        server.until_stopped(|it| async move { it.narrow_audiences_forever().await });
+        server.until_stopped(|it| async move { it.follow_config_forever().await });
         Ok(server)
     }
 
@@ -169,6 +173,7 @@ async fn reload(app: &App, path: &Path, port: u16) -> anyhow::Result<()> {
     config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let policy_digest = config.policy.digest.clone();
     app.reload(config).await?;
+    app.wait_for_applied_policy(RELOAD_WAIT).await;
     tracing::info!(policy_digest, "the reload is in force");
     Ok(())
 }

@@ -3,6 +3,8 @@
 mod audit;
 mod audit_access;
 mod export;
+mod inbox;
+mod requests;
 mod spreadsheet;
 pub mod stats;
 mod verify;
@@ -11,6 +13,8 @@ mod viewer;
 pub use self::{
     audit::{AuditSearch, DetailSummary, audit},
     export::export,
+    inbox::InboxFilter,
+    requests::{count_requests, requests},
     verify::{audit_length, checkpoints, verify},
     viewer::Viewer,
 };
@@ -21,15 +25,17 @@ use crate::{
             grant::Grant,
             id::{GrantId, RequestId},
             part::Part,
+            person::Person,
             refusal::Refusal,
             request::{Relation, Request},
             time::Timestamp,
         },
-        wire::{
-            self, DeliveryFilter, GrantFilter, Order, Page, Paging, RequestFilter, agents::Agent,
-        },
+        wire::{self, DeliveryFilter, GrantFilter, Order, Page, Paging, agents::Agent},
     },
-    services::store::{Gauges, StoreError, Window},
+    services::{
+        config::Config,
+        store::{Gauges, StoreError, Window},
+    },
 };
 
 const DEFAULT_LIMIT: usize = 100;
@@ -39,36 +45,14 @@ const MAX_EXAMINED: usize = 10_000;
 /// Records read at a time.
 const BATCH: usize = 200;
 
-pub async fn requests<Shown>(
+/// The digests of the audiences of calls that the person is not in.
+async fn hidden_audiences(
     app: &App,
-    viewer: &Viewer<'_>,
-    filter: &RequestFilter,
-    paging: &Paging,
-    show: fn(&Part) -> Shown,
-) -> Result<Page<Shown>, AppError> {
-    let bounds = viewer.visibility.bounds();
-    let mut scan = Scan::new(paging)?;
-    while let Some(window) = scan.next_window() {
-        let found = app.store.requests(&bounds, filter, &window).await?;
-        scan.advance(&found);
-        for mut request in found {
-            // Expire an overdue request here, because the sweep may not have reached it yet.
-            if request.is_pending() && request.expires_at <= app.clock.now() {
-                request = app.request(Visibility::All, &request.id).await?;
-            }
-            scan.seen.extend(viewer.part(request).filter(|part| matches(part, filter)));
-        }
-    }
-    Ok(scan.into_page(show))
-}
-
-/// Applies the filter to the visible calls, because the store may have matched a hidden one.
-fn matches(part: &Part, filter: &RequestFilter) -> bool {
-    let has_tool =
-        |tool: &String| part.calls.iter().any(|it| it.tool.to_lowercase() == tool.to_lowercase());
-    let is_by_conversation = filter.thread.is_some() || filter.run.is_some();
-    filter.status.is_none_or(|status| status == part.status())
-        && (part.is_whole() || (!is_by_conversation && filter.tool.as_ref().is_none_or(has_tool)))
+    config: &Config,
+    person: &Person,
+) -> Result<Vec<String>, StoreError> {
+    let audiences = app.store.call_audiences().await?.into_iter();
+    Ok(audiences.filter(|(_, key)| !config.shows(key, person)).map(|(digest, _)| digest).collect())
 }
 
 /// The requests of the same run, its parent and its sub-agents that the viewer may see whole.

@@ -4,7 +4,8 @@ mod cancel;
 mod claim;
 pub(super) mod decide;
 mod deliveries;
-mod narrowing;
+mod following;
+mod indexing;
 #[cfg(test)]
 mod properties;
 mod stop;

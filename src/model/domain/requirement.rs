@@ -111,6 +111,12 @@ impl Requirement {
         groups
     }
 
+    pub fn asks_the_same_people(&self, other: &Self) -> bool {
+        self.tier == other.tier
+            && self.quotas == other.quotas
+            && self.self_approval == other.self_approval
+    }
+
     pub fn may_reject(&self, person: &Person) -> Result<(), Refusal> {
         self.viewers.check_member(person)?;
         if let Some(held) = person.tier.as_ref().filter(|held| held.rank < self.tier.rank) {

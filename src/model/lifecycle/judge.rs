@@ -35,6 +35,26 @@ impl Draft<'_> {
         self.changed
     }
 
+    /// Judges again the pending calls for which policy now asks other people, so that these find
+    /// them. A denial waits until someone acts, so a short freeze does not reject all that waits.
+    pub fn update_deciders(&mut self) {
+        let Ok(RawCalls { calls, masker }) = self.raw_calls() else { return };
+        let mut has_changed = false;
+        for position in self.request.pending() {
+            let judgement =
+                self.policy.judge_again(self.subject(position, &calls[position]), &masker);
+            let stored = self.request.calls[position].judgement.requirement.as_ref();
+            let both = judgement.requirement.as_ref().zip(stored);
+            if both.is_some_and(|(today, stored)| !today.asks_the_same_people(stored)) {
+                self.set_judgement(position, judgement);
+                has_changed = true;
+            }
+        }
+        if has_changed {
+            self.route();
+        }
+    }
+
     /// Stores a new judgement. It can move the deadline earlier, but never into the past.
     pub(super) fn set_judgement(&mut self, position: usize, judgement: Judgement) {
         let call = &mut self.request.calls[position];

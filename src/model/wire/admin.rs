@@ -13,6 +13,7 @@ use crate::model::domain::{
     json::RawJson,
     named::named_enum,
     request::{Request, RequestStatus},
+    search::CallOutcome,
     time::Timestamp,
 };
 
@@ -107,6 +108,18 @@ pub struct Details {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct RequestFilter {
+    /// Text in the masked arguments, summary, tool or requester, in any letter case
+    #[arg(short, long, visible_alias = "search", value_name = "TEXT")]
+    #[schema(ignore)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub q: Option<String>,
+    /// approved, rejected, expired, cancelled, withdrawn, claimed (with no outcome yet), succeeded
+    /// or failed
+    #[arg(long)]
+    #[schema(ignore)]
+    #[param(inline)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<CallOutcome>,
     /// pending or decided
     #[arg(long)]
     pub status: Option<RequestStatus>,

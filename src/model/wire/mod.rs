@@ -39,6 +39,13 @@ pub struct Page<T> {
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Count {
+    pub total: usize,
+    /// False when counting stopped at `total`, and more match.
+    pub is_exact: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Cancelled {
     /// Request ids.
     #[schema(value_type = Vec<String>)]

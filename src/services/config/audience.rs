@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Config, Source};
 use crate::model::{
-    domain::{audience::Audience, call::Verdict, grant::Grant, request::Request},
+    domain::{
+        audience::Audience, grant::Grant, person::Person, queue::AudienceKey, request::Request,
+    },
     policy::pattern::Pattern,
 };
 
@@ -13,14 +15,9 @@ impl Config {
     pub fn prepare_request(&self, request: &mut Request) {
         request.mask_again(&self.policy);
         let epoch = request.epoch;
-        for call in &mut request.calls {
-            let mut rules = call.matched_rules();
-            // A request stored without call audiences names only the deny rule, so any rule for its
-            // tool may have matched.
-            if !request.has_call_audiences && call.judgement.verdict == Verdict::Deny {
-                rules.extend(self.possible_rules(epoch, &request.agent, &call.tool));
-            }
-            call.audience_today = Some(self.audience(epoch, &request.agent, &call.tool, rules));
+        let keys = Vec::from_iter(request.calls.iter().map(|call| request.audience_key(call)));
+        for (call, key) in request.calls.iter_mut().zip(keys) {
+            call.audience_today = Some(self.audience_today(&key));
             call.formats = self.policy.formats(&call.tool);
             if let Some(earlier) = &mut call.earlier_rejection
                 && !earlier.rules.is_empty()
@@ -35,6 +32,11 @@ impl Config {
                 call.earlier_question = None;
             }
         }
+    }
+
+    /// Whether the person may see the calls that have this key.
+    pub fn shows(&self, key: &AudienceKey, person: &Person) -> bool {
+        key.viewers.and(&self.audience_today(key).viewers).check_member(person).is_ok()
     }
 
     pub fn prepare_grant(&self, grant: &mut Grant) {
@@ -63,6 +65,14 @@ impl Config {
 
     pub fn limits_an_audience(&self) -> bool {
         self.restrictions_after(0).next().is_some()
+    }
+
+    fn audience_today(&self, key: &AudienceKey) -> Audience {
+        let mut rules = key.rules.clone();
+        if key.lacks_rules {
+            rules.extend(self.possible_rules(key.epoch, &key.agent, &key.tool));
+        }
+        self.audience(key.epoch, &key.agent, &key.tool, rules)
     }
 
     fn audience(

@@ -23,6 +23,8 @@ pub use self::{
         jobs::QueuedJob,
         leases::{Lease, Retry},
         mail::{MailResult, QueuedMail},
+        queues::{CountedQueue, WaitingQuery},
+        search::CallQuery,
         stats::{StatsQuery, Sum},
     },
 };

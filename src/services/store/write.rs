@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use super::{
     Committed, Store, StoreError,
     db::sql::{Param, Sql, Table},
-    tables::{stats, stops::NotStopped},
+    tables::{calls, stats, stops::NotStopped},
 };
 use crate::model::domain::{audit::AuditEntry, id::GrantId, job::Job, request::Request};
 
@@ -26,6 +26,7 @@ pub struct Write {
     pub jobs: Vec<Job>,
     /// An agent, and the amount to add to its count of pending requests.
     pub pending: Option<(String, i64)>,
+    pub index: Option<calls::Index>,
     pub stats: stats::Update,
     /// The topics to publish on the feed after the commit.
     pub topics: Vec<String>,

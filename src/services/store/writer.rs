@@ -16,7 +16,7 @@ use super::{
         sql::{Param, Sql, Table, params},
     },
     feed::{self, Feed},
-    tables::{audit, grants, jobs, requests, stats, stops},
+    tables::{audit, calls, grants, jobs, requests, stats, stops},
     write::{Guard, QueuedWrite, Write},
 };
 use crate::services::metrics::METRICS;
@@ -121,6 +121,8 @@ async fn commit(
         }
         topics.extend(write.topics.iter().map(String::as_str));
     }
+    let indexes = passed.clone().filter_map(|write| write.index.as_ref()).collect();
+    calls::replace(&mut transaction, indexes).await?;
     derived
         .extend(pending.into_iter().map(|(agent, step)| (&PENDING_COUNTS, params![agent, step])));
     derived.extend(stats::merge(passed.clone().map(|write| &write.stats)));

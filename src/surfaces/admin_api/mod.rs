@@ -22,6 +22,7 @@ pub fn routes(app: Arc<App>) -> OpenApiRouter {
         .routes(routes!(audit::verify_audit))
         .routes(routes!(audit::list_checkpoints))
         .routes(routes!(requests::list_requests))
+        .routes(routes!(requests::count_requests))
         .routes(routes!(requests::show_request))
         .routes(routes!(context::show_context))
         .routes(routes!(decisions::show_details))

@@ -8,7 +8,7 @@ use crate::{
     model::{
         domain::{id::RequestId, part::Part},
         lifecycle::Canceller,
-        wire::{self, Cancelled, Page, Paging, RequestFilter},
+        wire::{self, Cancelled, Count, Page, Paging, RequestFilter},
     },
     surfaces::http::{Listing, Problem, Segments},
 };
@@ -25,6 +25,16 @@ pub async fn list_requests(
     let viewer = reader.viewer().await?;
     let show = wire::Request::for_operator;
     Ok(Json(queries::requests(&reader.app, &viewer, &filter, &paging, show).await?))
+}
+
+/// Count the requests that a filter lists (scope: read)
+#[utoipa::path(get, path = "/admin/v1/requests/count", tag = "admin", params(RequestFilter),
+    responses((status = 200, description = "How many match", body = Count)))]
+pub async fn count_requests(
+    reader: Reader,
+    Listing(filter, _): Listing<RequestFilter>,
+) -> Result<Json<Count>, Problem> {
+    Ok(Json(queries::count_requests(&reader.app, &reader.viewer().await?, &filter).await?))
 }
 
 /// Read one request, masked (scope: read)
@@ -50,6 +60,11 @@ pub async fn cancel_one(manager: Manager, Segments(id): Segments<RequestId>) -> 
     responses((status = 200, description = "What was cancelled", body = Cancelled)))]
 pub async fn cancel_matching(manager: Manager, body: Body) -> Result<Json<Cancelled>, Problem> {
     let filter: RequestFilter = manager.json(body).await?;
+    if filter.q.is_some() || filter.outcome.is_some() {
+        return Err(Problem::invalid(
+            "q and outcome only list requests. List them, and cancel each by its id.",
+        ));
+    }
     if filter == RequestFilter::default() {
         return Err(Problem::invalid(
             r#"Give at least one filter. {"status":"pending"} cancels everything that waits."#,

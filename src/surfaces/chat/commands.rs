@@ -2,7 +2,7 @@
 
 use super::Messenger;
 use crate::{
-    app::{App, AppError},
+    app::{App, AppError, queries::InboxFilter},
     model::{
         domain::person::{Identity, Person},
         wire::Order,
@@ -13,6 +13,8 @@ use crate::{
 
 /// The most that one answer lists.
 const MAX_ITEMS: usize = 10;
+/// The waiting calls that are read to find that many requests.
+const MAX_CALLS: usize = 100;
 
 pub struct CommandContext<'a> {
     pub app: &'a App,
@@ -35,9 +37,10 @@ impl CommandContext<'_> {
         let person = self.app.resolve(&self.identity).await?;
         Ok(match command {
             Command::Pending if person.tier.is_some() => {
-                let inbox = self.app.inbox(&person, MAX_ITEMS).await?;
+                let inbox =
+                    self.app.inbox(&person, &InboxFilter::default(), None, MAX_CALLS).await?;
                 let config = self.app.config();
-                self.fitting(&inbox.requests, inbox.may_have_more, |requests, has_more| {
+                self.fitting(&inbox.requests, inbox.next.is_some(), |requests, has_more| {
                     Card::inbox(requests, has_more, Console::of(&config))
                 })
             }

@@ -27,7 +27,7 @@ use crate::{
     },
 };
 
-const MAX_REQUESTS: usize = 200;
+const MAX_ROWS: usize = 200;
 const MAX_TICKED: usize = 500;
 const PREVIEW_BYTES: usize = 240;
 
@@ -117,23 +117,20 @@ fn tally(verb: &str, count: usize) -> String {
 
 async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, PageError> {
     let person = &visitor.person;
-    let inbox = visitor.app.inbox(person, MAX_REQUESTS).await?;
+    let inbox = visitor.app.inbox(person, &queries::InboxFilter::default(), None, MAX_ROWS).await?;
     let mut by_tool = BTreeMap::<String, Vec<Row>>::new();
-    for request in &inbox.requests {
-        let calls = request.placed_calls();
-        for (position, call) in calls.filter(|(_, call)| request.call_waits_for(call, person)) {
-            let is_plain = request.requirement(call).is_some_and(|terms| {
-                !terms.require_comment && terms.allows_surface(person.identity.surface)
-            });
-            let row = Row::of(request, position, call, is_plain && call.allows_bulk_decision());
-            by_tool.entry(name(&call.tool)).or_default().push(row);
-        }
+    for (request, position, call) in inbox.calls() {
+        let is_plain = request.requirement(call).is_some_and(|terms| {
+            !terms.require_comment && terms.allows_surface(person.identity.surface)
+        });
+        let row = Row::of(request, position, call, is_plain && call.allows_bulk_decision());
+        by_tool.entry(name(&call.tool)).or_default().push(row);
     }
     let mut groups = Vec::from_iter(by_tool.into_iter().map(|(tool, rows)| Group { tool, rows }));
     // The oldest group comes first, so that new calls do not move what the visitor is reading.
     groups.sort_by_key(|group| group.rows[0].created_at);
-    let count = groups.iter().map(|group| group.rows.len()).sum();
-    Ok(Inbox { frame, version, groups, count, has_more: inbox.may_have_more })
+    let has_more = inbox.next.is_some() || !visitor.app.has_applied_policy();
+    Ok(Inbox { frame, version, groups, count: inbox.total(), has_more })
 }
 
 pub async fn decide_ticked(Posted(visitor, fields): Posted) -> PageResult {

@@ -34,7 +34,7 @@ use crate::{
         clock::Clock,
         config::Config,
         directory::Directory,
-        store::{AuditQuery, Store, Window},
+        store::{AuditQuery, CallQuery, Store, Window},
     },
 };
 
@@ -117,7 +117,12 @@ impl World {
     pub async fn requests(&self) -> Vec<Request> {
         self.app
             .store
-            .requests(&Visibility::All.bounds(), &RequestFilter::default(), &everything())
+            .requests(
+                &Visibility::All.bounds(),
+                &RequestFilter::default(),
+                &CallQuery::default(),
+                &everything(),
+            )
             .await
             .unwrap()
     }

@@ -48,6 +48,7 @@ pub const SCRIPTS: &[Script] = scripts![
     "0013_audience_rules",
     "0014_restrictions",
     "0015_job_priority",
+    "0016_calls",
     "0017_decisions",
 ];
 

@@ -89,7 +89,9 @@ impl Sql {
     }
 
     pub fn for_postgres(&self) -> String {
-        self.text.replace(UNINDEXED, "(")
+        self.text
+            .replace(UNINDEXED, "(")
+            .replace("json_each(json(", "json_array_elements_text(json(")
     }
 
     pub fn push(&mut self, text: &'static str) -> &mut Self {
@@ -161,6 +163,16 @@ impl Sql {
             self.bind(if index == 0 { "(?" } else { ", ?" }, value);
         }
         self.push(")")
+    }
+
+    /// Appends a table with one column, `value`. It takes one parameter, so it may have any size.
+    pub fn bind_rows(&mut self, values: &[String]) -> &mut Self {
+        self.bind("json_each(json(?))", to_json(&values))
+    }
+
+    /// Like [`Self::bind_list`], for any number of values.
+    pub fn bind_set(&mut self, values: &[String]) -> &mut Self {
+        self.push("(SELECT value FROM ").bind_rows(values).push(" AS given)")
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::search::CallQuery;
 use crate::{
     model::{
         domain::{
@@ -45,11 +46,27 @@ impl Store {
         &self,
         bounds: &Bounds,
         filter: &RequestFilter,
+        calls: &CallQuery,
         window: &Window<RequestId>,
     ) -> Result<Vec<Request>, StoreError> {
-        let (mut sql, id) = matching("SELECT record", bounds, filter);
+        let (mut sql, id) = matching("SELECT record", bounds, filter, calls);
         sql.page(id, window);
         self.with_notices(sql).await
+    }
+
+    /// Counts no further than `limit`.
+    pub async fn count_requests(
+        &self,
+        bounds: &Bounds,
+        filter: &RequestFilter,
+        calls: &CallQuery,
+        limit: usize,
+    ) -> Result<usize, StoreError> {
+        let (mut sql, _) =
+            matching("SELECT count(*) AS total FROM (SELECT 1", bounds, filter, calls);
+        sql.bind(" LIMIT ?) AS found", limit as i64);
+        let row = self.readers.row(sql).await?;
+        row.map_or(Ok(0), |row| Ok(row.get::<i64>("total")? as usize))
     }
 
     /// An agent's last requests in a thread, newest first. Their notices are not loaded.
@@ -105,7 +122,7 @@ impl Store {
         bounds: &Bounds,
         filter: &RequestFilter,
     ) -> Result<Vec<RequestId>, StoreError> {
-        let (mut sql, _) = matching("SELECT id", bounds, filter);
+        let (mut sql, _) = matching("SELECT id", bounds, filter, &CallQuery::default());
         sql.push(IS_OPEN).push(" ORDER BY id");
         self.readers.request_ids(sql).await
     }
@@ -144,8 +161,13 @@ impl Store {
 
 /// Builds a query that uses the index of whichever filter is usually the most selective. Also returns
 /// the column that holds the request's id in that index, so that the caller can order by it.
-fn matching(select: &'static str, bounds: &Bounds, filter: &RequestFilter) -> (Sql, &'static str) {
-    let RequestFilter { status, agent, tenant, thread, run, tool } = filter;
+fn matching(
+    select: &'static str,
+    bounds: &Bounds,
+    filter: &RequestFilter,
+    calls: &CallQuery,
+) -> (Sql, &'static str) {
+    let RequestFilter { status, agent, tenant, thread, run, tool, q: _, outcome: _ } = filter;
     let is_pending = *status == Some(RequestStatus::Pending);
     let is_selective = run.is_some() || thread.is_some() || is_pending;
     let mut sql = Sql::new(select, Vec::new());
@@ -174,6 +196,10 @@ fn matching(select: &'static str, bounds: &Bounds, filter: &RequestFilter) -> (S
     sql.and_equal(false, [("run", run.as_deref()), ("thread", thread.as_deref())])
         .and_equal(has_index, [("tenant", tenant.as_deref()), ("agent", agent.as_deref())])
         .within(bounds, has_index || tenant.is_some() || agent.is_some());
+    calls.of_some_call(&mut sql, tool.as_deref());
+    if run.is_some() || thread.is_some() {
+        calls.is_seen_whole(&mut sql, "id");
+    }
     (sql, id)
 }
 
@@ -194,7 +220,7 @@ mod tests {
             ("agent=a&thread=h&run=r", "requests_run"),
         ] {
             let filter = serde_urlencoded::from_str(query).unwrap();
-            let (mut sql, id) = matching("SELECT record", &bounds, &filter);
+            let (mut sql, id) = matching("SELECT record", &bounds, &filter, &CallQuery::default());
             sql.page(
                 id,
                 &Window { after: Some(RequestId::new("")), order: Order::Descending, limit: 9 },

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod audit;
+pub mod calls;
 pub mod checkpoints;
 mod context;
 pub mod gauges;
@@ -12,9 +13,11 @@ pub mod leases;
 pub mod lists;
 pub mod mail;
 pub mod payloads;
+pub mod queues;
 pub mod requests;
 pub mod restores;
 pub mod restrictions;
+pub mod search;
 pub mod sessions;
 pub mod stats;
 pub mod stops;

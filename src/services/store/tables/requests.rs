@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{payloads, stops::NotStopped};
+use super::{calls::Index, payloads, stops::NotStopped};
 use crate::{
     model::domain::{
         call::Call,
@@ -21,7 +21,7 @@ use crate::{
 
 pub const TABLE: Table = Table {
     head: "INSERT INTO requests (id, version, status, delivery, due_at, record, pause_digest, \
-           has_question, agent, idempotency_key, tenant, thread, run, parent_run)",
+           has_question, agent, idempotency_key, tenant, thread, run, parent_run, indexed_version)",
     tail: "ON CONFLICT DO NOTHING",
 };
 const TOOLS: Table =
@@ -50,7 +50,8 @@ pub fn write(written: RequestWrite) -> Write {
         &pause_digest,
         i64::from(request.calls.iter().any(Call::involves_question)),
     ];
-    let mut write = Write::default();
+    let index = Index::of(request, matches!(precondition, Precondition::New { .. }));
+    let mut write = Write { index: Some(index), ..Write::default() };
     payloads::add(&mut write, request);
     if stores_stop {
         let mut stopping = Box::new(request.clone());
@@ -65,7 +66,8 @@ pub fn write(written: RequestWrite) -> Write {
                 &context.tenant,
                 &context.thread,
                 &context.run,
-                &context.parent_run
+                &context.parent_run,
+                request.version
             ]);
             write.guard = Guard::NewRequest { row, pending_limit };
             write.not_stopped = (!request.stop).then(|| NotStopped::of(request));
@@ -76,7 +78,7 @@ pub fn write(written: RequestWrite) -> Write {
         }
         Precondition::Unchanged { was_pending } => {
             let update = "UPDATE requests SET version = $2, status = $3, delivery = $4, due_at = $5, \
-                          record = $6, pause_digest = $7, has_question = $8 \
+                          record = $6, pause_digest = $7, has_question = $8, indexed_version = $2 \
                           WHERE id = $1 AND version = $2 - 1 AND (stop_record IS NULL OR $9 = 1)";
             row.extend(params![i64::from(request.incoming_stop.is_some())]);
             write.guard = Guard::Statement(Sql::new(update, row));

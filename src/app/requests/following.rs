@@ -1,4 +1,5 @@
-//! Takes waiting calls off their cards when a change of configuration narrows their audience.
+//! Applies a change of configuration to the calls that wait: who may decide them, and who may see
+//! them on their cards.
 
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use crate::{
     },
     services::{
         config::{Bounds, Config},
-        store::Window,
+        store::{CallQuery, Window},
     },
 };
 
@@ -26,37 +27,59 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 impl App {
     /// Runs at the start, and after each change of the configuration.
-    pub async fn narrow_audiences_forever(&self) {
+    pub async fn follow_config_forever(&self) {
         loop {
-            match self.narrow_audiences().await {
+            match self.follow_config().await {
                 Ok(()) => self.config.replaced.notified().await,
                 Err(error) => {
-                    tracing::warn!(%error, "could not apply viewers to the waiting calls");
+                    tracing::warn!(%error, "could not apply the policy to the waiting calls");
                     tokio::time::sleep(RETRY_AFTER).await;
                 }
             }
         }
     }
 
-    pub(in crate::app) async fn narrow_audiences(&self) -> Result<(), AppError> {
+    /// Whether the policy in force has been applied to every waiting call.
+    pub fn has_applied_policy(&self) -> bool {
+        *self.config.applied_policy.borrow() == self.config().policy.digest
+    }
+
+    /// Returns once it has, or after `limit`.
+    pub async fn wait_for_applied_policy(&self, limit: Duration) {
         let config = self.config();
-        if !config.limits_an_audience() {
+        let mut applied = self.config.applied_policy.subscribe();
+        let applied = applied.wait_for(|digest| *digest == config.policy.digest);
+        let _ = tokio::time::timeout(limit, applied).await;
+    }
+
+    pub(in crate::app) async fn follow_config(&self) -> Result<(), AppError> {
+        let config = self.config();
+        let is_new_policy = *self.config.applied_policy.borrow() != config.policy.digest;
+        let limits_an_audience = config.limits_an_audience();
+        if !is_new_policy && !limits_an_audience {
             return Ok(());
         }
         let filter = RequestFilter { status: Some(RequestStatus::Pending), ..Default::default() };
+        let (bounds, calls) = (Bounds::default(), CallQuery::default());
         let mut window = Window { after: None, order: Order::Ascending, limit: BATCH };
-        let narrow = |draft: &mut Draft| {
-            draft.narrow_audiences();
+        let follow = |draft: &mut Draft| {
+            if limits_an_audience {
+                draft.narrow_audiences();
+            }
+            if is_new_policy {
+                draft.update_deciders();
+            }
             Ok(())
         };
         loop {
-            let mut page = self.store.requests(&Bounds::default(), &filter, &window).await?;
+            let mut page = self.store.requests(&bounds, &filter, &calls, &window).await?;
             page.iter_mut().for_each(|request| config.prepare_request(request));
-            let affected = page.iter().filter(|request| could_narrow(&config, request));
+            let affected = page.iter().filter(|it| is_new_policy || could_narrow(&config, it));
             let updates: Vec<_> =
-                affected.map(|request| self.update(Visibility::All, &request.id, narrow)).collect();
+                affected.map(|request| self.update(Visibility::All, &request.id, follow)).collect();
             try_join_all(updates).await?;
             if page.len() < BATCH {
+                self.config.applied_policy.send_replace(config.policy.digest.clone());
                 return Ok(());
             }
             window.after = page.pop().map(|request| request.id);
