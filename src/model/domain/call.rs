@@ -259,6 +259,9 @@ impl Call {
             Via::Grant => format!("was approved by a standing grant from {}", list(by, "and")),
             Via::Policy if resolution == Resolution::Approved => "was allowed by policy".to_owned(),
             Via::Policy => "was denied by policy".to_owned(),
+            Via::Expiry if !self.votes.is_empty() => {
+                "expired before it had enough approvals".to_owned()
+            }
             Via::Expiry => "expired before anyone approved it".to_owned(),
             Via::Agent => "was cancelled: the agent has withdrawn it".to_owned(),
             Via::Admin => "was cancelled by an administrator".to_owned(),

@@ -98,7 +98,7 @@ pub enum TextKind {
 pub struct Line {
     pub mark: Mark,
     pub text: String,
-    /// In a removed or added line, the byte ranges of the words that changed.
+    /// In a line that a diff removes or adds, the byte ranges of the words that changed.
     pub changed: Vec<Range<usize>>,
 }
 

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::model::domain::{
     call::{Call, CallStatus, Effect, Risk},
+    id::RequestId,
     json::Json,
     layout::hidden_keys,
     mask::MaskedText,
@@ -41,7 +42,10 @@ impl Badge {
 
     /// What became of one call.
     pub fn of_result(call: &Call) -> Self {
-        Self::status(call.status(), call.status().as_str())
+        match call.question() {
+            Some(_) => Self { words: "asked back".to_owned(), tone: "question" },
+            None => Self::status(call.status(), call.status().as_str()),
+        }
     }
 
     pub fn status(status: CallStatus, words: &str) -> Self {
@@ -71,10 +75,17 @@ pub struct CallPanel {
     pub edit: Option<(String, Markup)>,
     /// Who rejected this tool a short while ago, and their comment.
     pub asked_again: Option<(String, Option<Markup>)>,
+    pub earlier_question: Option<EarlierQuestion>,
     /// Labelled facts, such as the rule and who can decide.
     pub facts: Vec<(&'static str, String)>,
     pub votes: Vec<VoteLine>,
     pub controls: Option<Controls>,
+}
+
+pub struct EarlierQuestion {
+    pub by: String,
+    pub request: RequestId,
+    pub question: Option<Markup>,
 }
 
 pub struct VoteLine {
@@ -128,6 +139,11 @@ impl CallPanel {
             edit: (call.edit.as_ref())
                 .map(|edit| (list(&edit.by, "and"), Markup::changes(&call.changes()))),
             asked_again: earlier.map(|it| (it.describe(), quoted(it.comment.as_ref()))),
+            earlier_question: call.earlier_question.as_ref().map(|it| EarlierQuestion {
+                by: it.by.clone(),
+                request: it.request.clone(),
+                question: quoted(Some(&it.text)),
+            }),
             facts: facts(request, call),
             votes: votes.collect(),
             controls: Controls::of(request, call, visitor, focus),

@@ -3,6 +3,7 @@
 mod assets;
 mod audit;
 mod call;
+mod context;
 mod controls;
 mod cookies;
 mod decide;

@@ -6,6 +6,7 @@ use http::{HeaderMap, StatusCode, header::IF_NONE_MATCH};
 
 use super::{
     call::{Badge, CallPanel, quoted},
+    context::Context,
     controls::Focus,
     markup::Markup,
     page::{self, Frame, PageResult, name},
@@ -36,7 +37,8 @@ struct RequestPage<'a> {
     is_titled: bool,
     state: Badge,
     summary: Option<Markup>,
-    context: Vec<(&'static str, String)>,
+    labels: Vec<(&'static str, String)>,
+    context: Context,
     calls: Vec<CallPanel>,
     /// Related requests, each with a label such as "Same run".
     related: Vec<(&'static str, Summary)>,
@@ -71,8 +73,15 @@ pub async fn draw(
     let is_titled = operators_title.is_some();
     let title = operators_title.unwrap_or_else(|| Summary::of(request).title);
     let (state, words) = cards::state(request);
+    let mut state = Badge::status(state, words);
+    if request.calls.iter().all(|call| call.question().is_some()) {
+        state.tone = Badge::of_result(&request.calls[0]).tone;
+    }
     frame.title = format!("{words}: {title}");
-    let context = [
+    let context = Context::of(visitor, request).await?;
+    let mut related = related(visitor, request).await?;
+    related.retain(|(_, other)| context.earlier_calls.iter().all(|it| it.request != other.id));
+    let labels = [
         ("Agent", Some(request.agent.as_str())),
         ("Requested by", request.requested_by()),
         ("Tenant", request.tenant()),
@@ -85,11 +94,12 @@ pub async fn draw(
         request,
         title,
         is_titled,
-        state: Badge::status(state, words),
+        state,
         summary: quoted(request.summary.as_ref()),
-        context: context.into_iter().filter_map(|(label, it)| Some((label, name(it?)))).collect(),
+        labels: labels.into_iter().filter_map(|(label, it)| Some((label, name(it?)))).collect(),
         calls: CallPanel::all(request, visitor, focus).await,
-        related: related(visitor, request).await?,
+        context,
+        related,
         timeline: Timeline::of(visitor, request).await?,
         delivery: delivery_badge(request.delivery.status),
         delivery_error: request.delivery.error.as_deref().map(name),

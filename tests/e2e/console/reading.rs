@@ -73,3 +73,86 @@ async fn a_verdict_of_policy_is_nobodys_decision() {
         page.assert_lacks("<dt>Approval</dt>");
     }
 }
+
+#[tokio::test]
+async fn a_rejection_or_an_expiry_keeps_the_approval_before_it_and_adds_none() {
+    let app = Sayso::start_with(&refunds_need("quorum = 2")).await;
+    let rejected = app.agent().asks(refund()).await;
+    let expired = app.agent().asks(refund().with(json!({"expires_in": 600}))).await;
+    for request in [&rejected, &expired] {
+        app.api(MIA).approves(request).await;
+    }
+    app.api(ADA).rejects(&rejected).await;
+    app.advance(std::time::Duration::from_secs(601)).await;
+
+    for (request, words) in [
+        (&rejected, format!("This call was rejected by {ADA}.")),
+        (&expired, "This call expired before it had enough approvals.".to_owned()),
+    ] {
+        let page = page(&app, request).await;
+        page.assert_contains(&words);
+        page.assert_contains(&format!("<strong>{MIA}</strong> approved"));
+        page.assert_lacks(&format!("<strong>{ADA}</strong> approved"));
+    }
+}
+
+#[tokio::test]
+async fn the_giver_of_a_grant_did_not_approve_the_calls_that_it_passes() {
+    let app = Sayso::start_with(&refunds_need("grants = ['1h']")).await;
+    let first = app.agent().asks(refund()).await;
+    let grant = json!({"decisions": {"0": {"action": "approve", "grant": "1h"}}});
+    app.api(MIA).decides(&first, grant).await.json(200);
+
+    let passed = page(&app, &app.agent().asks(refund()).await).await;
+
+    passed.assert_contains(&format!("Passed by a standing approval from {MIA}"));
+    passed.assert_lacks("<dt>Approval</dt>");
+    passed.assert_lacks("Approved by");
+    page(&app, &first).await.assert_contains("A standing approval was given with it");
+}
+
+#[tokio::test]
+async fn a_question_is_no_rejection_and_stands_beside_the_next_reason() {
+    let app = Sayso::start().await;
+    let in_thread = |reason: &str| {
+        let call =
+            json!({"tool": "issue_refund", "arguments": {"amount": 40_000}, "reason": reason});
+        json!({"thread": "chat-1", "calls": [call]})
+    };
+    let first = app.agent().asks(in_thread("It broke.")).await;
+    let ask = json!({"rest": {"action": "ask", "comment": "Why the full amount?"}});
+    app.api(MIA).decides(&first, ask).await.json(200);
+    let second = app.agent().asks(in_thread("Nothing could be saved.")).await;
+
+    let asked = page(&app, &first).await;
+    asked.assert_contains(&format!("Sent back by {MIA} with a question"));
+    asked.assert_lacks("ejected by");
+    let again = page(&app, &second).await;
+    let (_, after) = again.split_once("back with a question:").expect("the question");
+    let (question, reason) = after.split_once("The agent's reason now").expect("the reason");
+    question.assert_contains("Why the full amount?");
+    reason.assert_contains("Nothing could be saved.");
+}
+
+#[tokio::test]
+async fn the_context_holds_the_run_and_the_last_decisions_that_the_reader_may_see() {
+    let hidden = "[[rules]]\nname = 'pay'\ntools = ['pay']\nverdict = 'ask'\nviewers = ['hr']\n\
+        [[people]]\nemail = 'mia@example.com'\ntier = 'manager'\ngroups = ['hr']\n\
+        [[people]]\nemail = 'vic@example.com'\ntier = 'viewer'";
+    let app = Sayso::start_with(hidden).await;
+    let in_run = |tool, note| call(tool, json!({"note": note})).with(json!({"run": "run-1"}));
+    let elsewhere = app.agent().asks(call("deploy", json!({"note": "on-friday"}))).await;
+    app.api(MIA).rejects(&elsewhere).await;
+    app.agent().asks(in_run("build", "first-step")).await;
+    app.agent().asks(in_run("pay", "a-salary")).await;
+    let request = app.agent().asks(in_run("deploy", "now")).await;
+
+    let seen = page(&app, &request).await;
+
+    let (decisions, run) = seen.split_once("Earlier in this run").expect("the run");
+    decisions.assert_contains("on-friday");
+    decisions.assert_contains(&format!("It was rejected by {MIA}."));
+    run.assert_contains("first-step");
+    seen.assert_lacks("a-salary");
+    app.console(MIA).await.reads(&page_of(&request)).await.assert_contains("a-salary");
+}

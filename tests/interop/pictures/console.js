@@ -1,13 +1,20 @@
-// Takes the manual's screenshot of the console, from the real binary.
+// Takes the manual's screenshots of the console, from the real binary.
 
 import { join } from "node:path";
 
 import { launchBrowser } from "../support/browser.js";
 import { press, signInLink } from "../support/console.js";
 import { ROOT } from "../support/inputs.js";
-import { MIA, Sayso } from "../support/sayso.js";
+import { ADA, MIA, Sayso } from "../support/sayso.js";
+import { decide, TOKEN_SETTINGS } from "../support/states.js";
+import { CALLS, FORMATS } from "./calls.js";
 
-const sayso = await Sayso.start(`
+const POLICY = `
+[[rules]]
+name = "lookups"
+tools = ["get_*"]
+verdict = "allow"
+
 [[rules]]
 name = "refunds"
 tools = ["issue_refund"]
@@ -15,26 +22,27 @@ when = "args.amount > 20000"
 verdict = "ask"
 reason = "Refunds over 200 EUR need a manager."
 tier = "manager"
-`);
+`;
+
+const sayso = await Sayso.start(FORMATS + POLICY + TOKEN_SETTINGS);
 const browser = await launchBrowser();
+const submit = (run, call) => sayso.submit({ run, requested_by: "sam@example.com", calls: [call] });
+const image = (name) => join(ROOT, `docs/images/${name}.png`);
 try {
-  const request = await sayso.submit({
-    summary: "Sort out order 4192",
-    thread: "conversation-42",
-    requested_by: "sam@example.com",
-    calls: [
-      {
-        tool: "issue_refund",
-        reason: "The parcel arrived broken.",
-        arguments: { order: 4192, amount: 40000, currency: "EUR", api_key: "sample-payment-key" },
-      },
-    ],
-  });
-  const page = await browser.newPage({ viewport: { width: 1240, height: 760 } });
+  const earlier = { order: 4107, amount: 26000, currency: "EUR" };
+  const decided = await submit("ticket-77", { ...CALLS.refund, arguments: earlier });
+  await decide(sayso, ADA, decided, { action: "approve" });
+  await submit("ticket-81", { tool: "get_order", arguments: { order: 4192 } });
+  const refund = await submit("ticket-81", CALLS.refund);
+  const migration = await submit("release-12", CALLS.migration);
+
+  const page = await browser.newPage({ viewport: { width: 1240, height: 840 } });
   await page.goto(await signInLink(sayso, MIA));
   await press(page, "Sign in");
-  await page.goto(`${sayso.url}/requests/${request.id}`);
-  await page.screenshot({ path: join(ROOT, "docs/images/console.png") });
+  await page.goto(`${sayso.url}/requests/${refund.id}`);
+  await page.screenshot({ path: image("console") });
+  await page.goto(`${sayso.url}/requests/${migration.id}`);
+  await page.locator(".arguments").screenshot({ path: image("console-sql") });
 } finally {
   await browser.close();
   await sayso.stop();

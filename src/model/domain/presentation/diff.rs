@@ -71,16 +71,36 @@ impl Differ {
             let mut added = marked(Mark::Added, &new[stretch.new]);
             // With unequal counts there is no telling which line became which.
             if removed.len() == added.len() {
-                removed.iter_mut().zip(&mut added).for_each(|(a, b)| self.mark_words(a, b));
+                removed.iter_mut().zip(&mut added).for_each(|(a, b)| self.mark_words(a, b, 0));
             }
             lines.extend(removed.into_iter().chain(added));
         }
         lines
     }
 
-    fn mark_words(&mut self, removed: &mut Line, added: &mut Line) {
-        let (old, new) = (words(&removed.text), words(&added.text));
-        let (mut old_at, mut new_at) = (0, 0);
+    /// Marks the changed words in a diff that the agent wrote.
+    pub fn mark_patch(&mut self, lines: &mut [Line]) {
+        let is_hunk_line = |line: &Line, sign: &str| {
+            line.text.starts_with(sign) && !line.text.starts_with(&format!("{} ", sign.repeat(3)))
+        };
+        let mut runs = lines.chunk_by_mut(|a, b| a.text.get(..1) == b.text.get(..1)).peekable();
+        while let Some(removed) = runs.next() {
+            if let Some(added) = runs.peek_mut()
+                && removed.len() == added.len()
+                && is_hunk_line(&removed[0], "-")
+                && is_hunk_line(&added[0], "+")
+            {
+                for (old, new) in removed.iter_mut().zip(added.iter_mut()) {
+                    self.mark_words(old, new, "-".len());
+                }
+            }
+        }
+    }
+
+    /// The first `skipped` bytes of each line are not compared.
+    fn mark_words(&mut self, removed: &mut Line, added: &mut Line, skipped: usize) {
+        let (old, new) = (words(&removed.text[skipped..]), words(&added.text[skipped..]));
+        let (mut old_at, mut new_at) = (skipped, skipped);
         for stretch in self.stretches(&old, &new) {
             let bytes = |words: &[&str]| words.iter().map(|word| word.len()).sum::<usize>();
             let old_end = old_at + bytes(&old[stretch.old]);

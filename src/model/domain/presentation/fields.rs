@@ -109,7 +109,11 @@ impl<'a> Walk<'a> {
             Value::Short(short)
         } else if let Json::String(text) = json {
             let kind = kind.unwrap_or_else(|| language::guess(place.key(), text));
-            Value::Text(block(kind, text, self.link(&place)))
+            let mut block = block(kind, text, self.link(&place));
+            if kind == TextKind::Patch {
+                self.differ.mark_patch(&mut block.lines);
+            }
+            Value::Text(block)
         } else if let Some(table) = self.table(&place, json) {
             Value::Table(table)
         } else if self.take_apart(&place, json) {

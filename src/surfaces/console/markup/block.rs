@@ -59,7 +59,8 @@ impl<'a> Block<'a> {
     pub fn class(&self) -> &'static str {
         match self.text.kind {
             TextKind::Plain => "writing",
-            TextKind::Sql | TextKind::Shell | TextKind::Json => "program",
+            TextKind::Sql => "sql",
+            TextKind::Shell | TextKind::Json => "program",
             TextKind::Patch => "patch",
             TextKind::Replacement => "replacement",
         }
@@ -100,7 +101,14 @@ impl<'a> Block<'a> {
             bytes @ ..=WHOLE_LINE_BYTES => 1 + bytes / ROW_BYTES,
             _ => 2 * LINE_END_BYTES / ROW_BYTES,
         };
-        folds::sections(self.text.lines.len(), rows, |index| self.is_notable(index))
+        let is_kept_in_view = |index| self.is_notable(index) || self.runs_a_command(index);
+        folds::sections(self.text.lines.len(), rows, is_kept_in_view)
+    }
+
+    /// A command between two long here-documents must not vanish with them.
+    fn runs_a_command(&self, index: usize) -> bool {
+        let mut tokens = self.tokens.get(index).into_iter().flatten();
+        self.text.kind == TextKind::Shell && tokens.any(|token| token.style == Style::Command)
     }
 
     fn fold_words(&self, section: &Section) -> String {

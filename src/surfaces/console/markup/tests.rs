@@ -143,3 +143,21 @@ fn markup_in_a_key_a_cell_a_change_or_a_quotation_stays_text() {
         assert!(!html.contains("<img") && text_of(&html).contains(tag), "{html}");
     }
 }
+
+#[test]
+fn a_patch_marks_its_changed_words_and_not_its_signs_or_file_names() {
+    let html = drawn(json!({"patch": "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-limit = 10\n+limit = 99\n"}));
+
+    assert_eq!(all_between(&html, "<mark>", "</mark>"), ["10", "99"]);
+}
+
+#[test]
+fn a_command_between_two_long_here_documents_stays_in_view() {
+    let document = format!("cat <<'EOF' > a\n{}EOF\n", "text\n".repeat(100));
+
+    let html = drawn(json!({"command": format!("{document}rm -rf data\n{document}")}));
+
+    let folds = all_between(&html, "<details", "</details>");
+    assert_eq!(folds.len(), 2);
+    assert!(!text_of(&folds.concat()).contains("-rf"));
+}
