@@ -78,8 +78,7 @@ test("an edit shows its diff first, and the agent gets the edited call", async (
   await page.getByText("Edit the arguments").click();
   await page.getByLabel("amount").fill("15000");
   await press(page, "Review the change");
-  assert.match(await page.locator("del").innerText(), /^40000$/);
-  assert.match(await page.locator("ins").innerText(), /^15000$/);
+  assert.deepEqual(await page.locator("del, ins").allInnerTexts(), ["40000", "15000"]);
   assert.equal((await sayso.call(request)).status, "pending");
   await press(page, "Save and approve");
 
@@ -112,7 +111,7 @@ for (const javaScriptEnabled of [true, false]) {
       await approve();
 
       assert.equal((await sayso.call(request)).status, "pending", way);
-      assert.match(await page.locator("ins").innerText(), /^25000$/, way);
+      assert.equal(await page.locator("ins").innerText(), "25000", way);
       await press(page, "Save and approve");
       const call = await sayso.call(request);
       assert.deepEqual([call.arguments.amount, call.comment], [25000, "Less shipping."], way);
@@ -132,22 +131,6 @@ for (const javaScriptEnabled of [true, false]) {
   });
 }
 
-test("deciding one call asks before it discards an edit typed in another", async (t) => {
-  const sayso = await start(t);
-  const refund = { tool: "issue_refund", arguments: REFUND };
-  const request = await sayso.submit({ calls: [refund, refund] });
-  const page = await atRequest(t, sayso, MIA, request);
-  const [first, second] = [page.locator("#call-0"), page.locator("#call-1")];
-  await second.getByText("Edit the arguments").click();
-  await second.getByLabel("amount").fill("25000");
-
-  const asked = page.waitForEvent("dialog").then((dialog) => dialog.dismiss());
-  await Promise.all([asked, button(first, "Approve").click()]);
-
-  assert.equal(await second.getByLabel("amount").inputValue(), "25000");
-  assert.equal((await sayso.call(request)).status, "pending");
-});
-
 test("a grant passes the same call until it is revoked", async (t) => {
   const sayso = await start(t);
   const again = async () => (await sayso.ask("restart", { host: "web-1" })).calls[0];
@@ -155,6 +138,7 @@ test("a grant passes the same call until it is revoked", async (t) => {
 
   await page.getByRole("combobox").selectOption({ index: 1 });
   await press(page, "Approve");
+  await press(page, "Yes, approve and grant");
   assert.equal((await again()).via, "grant");
 
   await follow(page, "Grants");

@@ -68,6 +68,7 @@ impl EditForm {
                 (Json::Bool(_), _) => {
                     text.trim().to_lowercase().parse().map(Json::Bool).map_err(|_| "true or false")
                 }
+                (Json::Array(_) | Json::Object(_), new) => new.map_err(|_| "valid JSON"),
                 (_, new) => new.map_err(|_| "null, a number, or text in double quotes"),
             };
             let value =

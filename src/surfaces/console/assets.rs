@@ -19,11 +19,14 @@ const STYLE: &str = concat!(
     include_str!("assets/call.css"),
     include_str!("assets/audit.css"),
     include_str!("assets/insights.css"),
+    include_str!("assets/decide.css"),
 );
 
-const FILES: [(&str, &str, &str); 3] = [
+const FILES: [(&str, &str, &str); 5] = [
     ("console.css", "text/css; charset=utf-8", STYLE),
     ("console.js", "text/javascript; charset=utf-8", include_str!("assets/console.js")),
+    ("drafts.js", "text/javascript; charset=utf-8", include_str!("assets/drafts.js")),
+    ("keys.js", "text/javascript; charset=utf-8", include_str!("assets/keys.js")),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 

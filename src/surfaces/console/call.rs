@@ -146,7 +146,7 @@ impl CallPanel {
             }),
             facts: facts(request, call),
             votes: votes.collect(),
-            controls: Controls::of(request, call, visitor, focus),
+            controls: Controls::of(request, position, call, visitor, focus),
         }
     }
 }

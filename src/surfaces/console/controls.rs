@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{edit_fields::EditField, visitor::Visitor};
+use super::{edit_fields::EditField, queue::Queue, visitor::Visitor};
 use crate::model::{
-    domain::{call::Call, person::Surface, refusal::Refusal, request::Request},
+    domain::{
+        audit::sha256_hex, call::Call, json::RawJson, person::Surface, queue::Place,
+        refusal::Refusal, request::Request, time::Timestamp,
+    },
     lifecycle::Details,
 };
 
@@ -22,7 +25,16 @@ pub struct Controls {
     pub grants: Vec<(String, String)>,
     pub edit_fields: Vec<EditField>,
     pub comment: String,
+    /// The form value of the grant that was chosen.
+    pub grant: String,
     pub is_editing: bool,
+    /// The fields hold what was just posted, which is newer than any draft in the browser.
+    pub is_posted: bool,
+    /// Tells a reload after Reveal from a new press of it.
+    pub drawn_at: Timestamp,
+    pub draft: String,
+    pub address: String,
+    pub skip_address: String,
 }
 
 /// The call that the visitor has just acted on, and what to show of that action.
@@ -35,7 +47,13 @@ pub struct Focus {
 }
 
 impl Controls {
-    pub fn of(request: &Request, call: &Call, visitor: &Visitor, focus: &Focus) -> Option<Self> {
+    pub fn of(
+        request: &Request,
+        position: usize,
+        call: &Call,
+        visitor: &Visitor,
+        focus: &Focus,
+    ) -> Option<Self> {
         let person = &visitor.person;
         let terms = request.requirement(call)?;
         let may_approve = terms.may_approve(person, request.requested_by());
@@ -52,7 +70,10 @@ impl Controls {
             edit_fields.clear();
         }
         let offers = request.offers(call).into_iter();
+        let (queue, place) = (Queue::of(visitor), Place { request: request.id.clone(), position });
         Some(Self {
+            address: queue.address(&place),
+            skip_address: queue.skip_address(&place),
             can_approve: approval_refusal.is_none() && !must_read,
             can_reject: terms.may_reject(person).is_ok(),
             can_reveal: may_approve.is_ok(),
@@ -63,8 +84,20 @@ impl Controls {
             approval_refusal: approval_refusal.map(|refusal| refusal.to_string()),
             grants: offers.map(|it| (format!("{} {}", it.0, it.1), it.describe())).collect(),
             comment: focus.typed.get("comment").cloned().unwrap_or_default(),
+            grant: focus.typed.get("grant").cloned().unwrap_or_default(),
+            is_posted: focus.position.is_some(),
+            drawn_at: visitor.app.clock.now(),
+            draft: draft_key(visitor, request, call),
             is_editing: edit_fields.iter().any(EditField::is_changed),
             edit_fields,
         })
     }
+}
+
+/// The name under which the browser keeps what this person types about this call. Their vote
+/// changes it, so that a comment that was sent does not come back.
+pub fn draft_key(visitor: &Visitor, request: &Request, call: &Call) -> String {
+    let actor = &visitor.person.actor;
+    let has_voted = call.approvals().any(|vote| vote.person.actor == *actor);
+    sha256_hex(RawJson::of(&(actor, &request.id, &call.id, has_voted)).text())
 }

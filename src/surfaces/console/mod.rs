@@ -13,11 +13,13 @@ mod grants;
 mod guard;
 mod inbox;
 mod insights;
+mod line_endings;
 mod markup;
 mod message;
 mod outcome;
 mod page;
 mod policy;
+mod queue;
 mod request;
 mod requests;
 mod sign_in;
@@ -41,6 +43,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/", get(inbox::show).post(inbox::decide_ticked))
         .route("/requests", get(requests::show))
         .route("/requests/{id}", get(request::show).post(decide::submit))
+        .route("/requests/{id}/next", get(queue::skip))
         .route("/grants", get(grants::show).post(grants::revoke))
         .route("/deliveries", get(deliveries::show).post(deliveries::retry))
         .route("/audit", get(audit::show))

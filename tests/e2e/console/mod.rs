@@ -1,9 +1,11 @@
 //! The console over plain HTTP. `tests/interop` drives it in a real browser.
 
+mod confirming;
 mod deciding;
 mod inbox;
 mod messages;
 mod pages;
+mod queue;
 mod reading;
 mod sessions;
 

@@ -86,9 +86,10 @@ impl Browser {
         self.sends(self.request(Method::POST, path).form(&fields)).await
     }
 
-    /// Sends a form about the first revision of a request's first call, unless `fields` differ.
+    /// Sends a confirmed form about the first revision of the first call, unless `fields` differ.
     pub async fn acts(&self, request: &Request, action: &str, fields: &[(&str, &str)]) -> Reply {
-        let usual = [("action", action), ("position", "0"), ("revision", "1")];
+        let usual =
+            [("action", action), ("position", "0"), ("revision", "1"), ("confirmed", "yes")];
         self.posts(&format!("/requests/{}", request.id()), &[&usual, fields].concat()).await
     }
 }

@@ -46,8 +46,21 @@ export async function leadingOn(page, act) {
 
 export const press = (page, name) => leadingOn(page, () => button(page, name).click());
 
-export const follow = (page, name) =>
-  leadingOn(page, () => page.getByRole("link", { name }).click());
+export const follow = (page, name, options) =>
+  leadingOn(page, () => page.getByRole("link", { name, ...options }).click());
+
+/** A request's audit rows after `requested`, each as its event and the person who caused it. */
+export async function audited(page, request) {
+  const reply = await page.request.get(`audit/export/jsonl?request=${request.id}`);
+  assert(reply.ok(), await reply.text());
+  const rows = (await reply.text())
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const words = ({ event, actor, detail }) =>
+    [event, actor, detail.question && "with a question"].filter(Boolean).join(" ");
+  return rows.filter((row) => row.event !== "requested").map(words);
+}
 
 export async function assertShows(page, words) {
   const text = await page.locator("body").innerText();

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -34,6 +34,7 @@ export class Sayso {
   #process;
   #config;
   #agent;
+  #secondsAhead = 0;
   url = "http://127.0.0.1:0";
   log = "";
 
@@ -41,6 +42,7 @@ export class Sayso {
     const sayso = new Sayso();
     sayso.#agent = `${AGENT}\n${agentSettings}`;
     sayso.#write(config);
+    sayso.advance(0);
     await sayso.#serve();
     // From here on it keeps the port that it was given.
     sayso.#write(config);
@@ -57,7 +59,8 @@ export class Sayso {
   }
 
   async #serve() {
-    this.#process = spawn(BINARY, ["serve"], { cwd: this.#folder, env: {} });
+    const env = { SAYSO_TEST_CLOCK: join(this.#folder, "clock") };
+    this.#process = spawn(BINARY, ["serve"], { cwd: this.#folder, env });
     this.#process.stderr.on("data", (text) => (this.log += text));
     const lines = createInterface(this.#process.stdout);
     const [line] = await Promise.race([once(lines, "line"), once(this.#process, "close")]);
@@ -69,8 +72,17 @@ export class Sayso {
     if (this.#process.kill("SIGKILL")) await once(this.#process, "close");
   }
 
-  async restart() {
+  /** Moves the clock of a debug build. The agent's signatures hold for five minutes of that. */
+  advance(seconds) {
+    this.#secondsAhead += seconds;
+    const clock = join(this.#folder, "clock");
+    writeFileSync(`${clock}.new`, String(this.#secondsAhead * 1e6));
+    renameSync(`${clock}.new`, clock);
+  }
+
+  async restart(whileDown) {
     await this.#kill();
+    await whileDown?.();
     await this.#serve();
   }
 

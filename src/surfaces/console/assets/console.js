@@ -1,6 +1,7 @@
 // Every page works without this. It keeps pages current, and shows times in the reader's zone.
 
 const POLL_MS = 2000;
+const DOUBLE_CLICK_MS = 1500;
 const UNITS = [
   ["day", 86400],
   ["hour", 3600],
@@ -33,10 +34,25 @@ function replace(old, fresh) {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+const outage = document.createElement("p");
+outage.className = "notice bad outage";
+outage.role = "alert";
+
+function showOutage(words) {
+  if (outage.isConnected) return;
+  outage.textContent = `sayso cannot be reached, and is being tried again. ${words}`;
+  document.body.append(outage);
+}
+
+function endOutage() {
+  outage.remove();
+}
+
 async function refresh(live) {
   const headers = { "If-None-Match": `"${live.dataset.version}"` };
   const reply = await fetch(live.dataset.source, { headers });
   if (reply.redirected) return location.assign(reply.url);
+  if (reply.status >= 500) throw new Error(`the server answered ${reply.status}`);
   if (reply.status !== 200) return;
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const fresh = page.querySelector("[data-live]");
@@ -53,19 +69,28 @@ async function keepCurrent() {
   if (!live) return;
   await new Promise((resolve) => setTimeout(resolve, document.hidden ? 10 * POLL_MS : POLL_MS));
   // The server may be restarting; the next round asks again.
-  await refresh(live).catch(() => {});
+  await refresh(live).then(endOutage, () => showOutage("This page may be out of date."));
   keepCurrent();
 }
 
-// Each call has a form of its own, so sending one would lose an edit that was typed in another.
-document.addEventListener("submit", (event) => {
-  const fields = [...document.querySelectorAll(".edit-fields :is(input, textarea)")];
-  const others = fields.filter((field) => field.form !== event.target);
-  const hasEdit = others.some((it) => it.value !== it.defaultValue || "typed" in it.dataset);
-  if (hasEdit && !confirm("An edit on this page is not saved yet. Discard it?")) {
+let sentAt = -Infinity;
+
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  if (outage.isConnected) {
+    // The browser's own error page would replace this one, with all that is typed in it.
     event.preventDefault();
+    endOutage();
+    showOutage("Nothing was sent, and what you typed is kept.");
+  } else if (event.timeStamp - sentAt < DOUBLE_CLICK_MS) {
+    event.preventDefault();
+  } else {
+    sentAt = event.timeStamp;
   }
 });
+
+// A reload of the answer to a form now reads the page, and does not send the form again.
+if (document.querySelector("[data-posted]")) history.replaceState(null, "", location.href);
 
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-tick-all]")) return;
