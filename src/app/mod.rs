@@ -11,8 +11,11 @@ pub mod queries;
 mod reload;
 mod requests;
 mod restore;
+mod revocation;
 mod sessions;
 mod upkeep;
+
+use std::time::Duration;
 
 use self::reload::CurrentConfig;
 pub use self::{
@@ -20,6 +23,7 @@ pub use self::{
     context::ContextReader,
     grants::Revoker,
     requests::{decide::Actor, submit::Submitted, visibility::Visibility},
+    revocation::Revocation,
 };
 use crate::{
     model::{
@@ -37,6 +41,9 @@ use crate::{
         store::{Committed, Store, StoreError},
     },
 };
+
+/// The same person's same act within this time of the first counts as a double click.
+const DOUBLE_CLICK: Duration = Duration::from_secs(60);
 
 pub struct App {
     config: CurrentConfig,

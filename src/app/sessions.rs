@@ -2,16 +2,22 @@
 
 use url::Url;
 
-use super::{App, AppError};
+use super::{App, AppError, DOUBLE_CLICK};
 use crate::{
-    model::domain::{
-        refusal::Refusal,
-        session::{Session, SessionKind},
-        time::Timestamp,
+    model::{
+        domain::{
+            audit::{AuditEntry, Detail},
+            call::Via,
+            refusal::Refusal,
+            session::{Session, SessionKind, SignInMethod},
+            time::Timestamp,
+        },
+        signing,
     },
     services::{
         config::Config,
-        store::{Committed, StoreError},
+        random,
+        store::{Committed, SignIn, StoreError},
     },
 };
 
@@ -21,33 +27,62 @@ impl App {
         let config = self.config();
         let email = config.people.person(email).map_err(Refusal::Invalid)?;
         let session = Session { email, proven_at: None };
-        let secret = self.store.open_session(SessionKind::Link, &session, self.clock.now()).await?;
+        let secret = self.store.open_link(&session, self.clock.now()).await?;
         Ok(config.console_url(&["login", &secret]))
     }
 
     pub async fn sign_out(&self, secret: &str) -> Result<(), StoreError> {
-        self.store.close_session(secret).await.map(drop)
+        self.store.close_session(secret).await
     }
 
-    /// Returns the secret of a new browser session.
+    /// Starts a session for someone whom the identity provider vouched for, in place of the one
+    /// that their browser had. Returns its secret.
     pub async fn sign_in(
         &self,
         email: &str,
         proven_at: Option<Timestamp>,
+        replaced: Option<&str>,
     ) -> Result<String, AppError> {
         let email = self.config().people.person(email).map_err(Refusal::Invalid)?;
-        let session = Session { email, proven_at };
-        Ok(self.store.open_session(SessionKind::Browser, &session, self.clock.now()).await?)
+        let secret = random::hex::<32>();
+        let _ = self.open_session(&secret, &Session { email, proven_at }, None, replaced).await?;
+        Ok(secret)
     }
 
-    /// Returns the secret of a new browser session, unless the link is spent or too old.
-    pub async fn redeem_link(&self, link: &str) -> Result<Option<String>, AppError> {
-        match self.session(SessionKind::Link, link).await? {
-            Some(session) if self.store.close_session(link).await? == Committed::Yes => {
-                self.sign_in(&session.email, None).await.map(Some)
-            }
-            _ => Ok(None),
+    /// Returns the secret of a browser session, unless the link is spent or too old.
+    ///
+    /// A browser drops the reply to the first click of a double click. So the secret follows from
+    /// the link and from the `nonce` of the page that was open, and the second click gets the same.
+    pub async fn redeem_link(
+        &self,
+        link: &str,
+        nonce: &str,
+        replaced: Option<&str>,
+    ) -> Result<Option<String>, AppError> {
+        let secret = signing::hex_hmac(link, nonce);
+        if let Some(session) = self.session(SessionKind::Link, link).await?
+            && self.open_session(&secret, &session, Some(link), replaced).await? == Committed::Yes
+        {
+            return Ok(Some(secret));
         }
+        // Only a session that has just begun would still be alive at this time.
+        let kind = SessionKind::Browser;
+        let almost_over = self.clock.now() + kind.lifetime() - DOUBLE_CLICK;
+        Ok(self.store.session(kind, &secret, almost_over).await?.map(|_| secret))
+    }
+
+    async fn open_session(
+        &self,
+        secret: &str,
+        session: &Session,
+        link: Option<&str>,
+        replaced: Option<&str>,
+    ) -> Result<Committed, StoreError> {
+        let now = self.clock.now();
+        let method = if link.is_some() { SignInMethod::Link } else { SignInMethod::Sso };
+        let entry = AuditEntry::new(now, &Detail::SignedIn { method });
+        let entry = entry.by(Some(&session.email), Via::Person);
+        self.store.sign_in(SignIn { secret, session, link, replaced, entry }, now).await
     }
 
     /// Ends the sessions of unlisted people, so that listing them again does not revive any.

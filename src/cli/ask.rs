@@ -34,7 +34,7 @@ pub struct Ask {
     #[arg(long)]
     risk: Option<Risk>,
     /// Give up sooner than policy would, such as 10m
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, value_name = "DURATION", value_parser = super::options::duration)]
     expires_in: Option<humantime::Duration>,
     /// Let a reviewer edit the arguments. Pass this only if you then run the call with those in
     /// the output, at `.calls[0].arguments`

@@ -4,6 +4,7 @@ mod export;
 mod verify;
 
 use clap::{Args, Subcommand};
+use serde::Serialize;
 
 pub use self::verify::verify;
 use super::{
@@ -11,10 +12,13 @@ use super::{
     options::{ListOptions, Remote},
     output,
 };
-use crate::model::{
-    domain::{audit::AuditRow, text::excerpt},
-    policy::row_condition::RowCondition,
-    wire::{AuditFilter, Order},
+use crate::{
+    agent::client::AdminClient,
+    app::queries::DetailSummary,
+    model::{
+        domain::{audit::AuditRow, text::excerpt},
+        wire::{AuditFilter, AuditPage, Order, Paging, WhenError},
+    },
 };
 
 pub const HEADER: [&str; 7] = ["SEQ", "AT", "EVENT", "TOOL", "ACTOR", "VIA", "REQUEST"];
@@ -50,26 +54,59 @@ impl Audit {
             Command::Export(export) => export.run(&self.remote.as_operator()?).await,
             Command::List { filter, options } => {
                 let client = self.remote.as_operator()?;
-                let (mut rows, has_more) =
-                    client.list("audit", &filter, Order::Descending, options.limit()).await?;
-                rows.reverse();
-                warn_of_failures(&filter, &rows)?;
-                output::list(&options, (rows, has_more), HEADER, row)
+                let found = newest(&client, &filter, options.limit()).await?;
+                for WhenError { seq, error } in &found.when_errors {
+                    let error = excerpt(error, 200);
+                    eprintln!("Row {seq} is listed because the condition failed on it: {error}.");
+                }
+                let rows = Vec::from_iter(found.items.iter().rev());
+                let listed = (rows, found.next_cursor.is_some());
+                output::list(&options, listed, HEADER, |one| marked_row(one, &found))
             }
         }
     }
 }
 
-fn warn_of_failures(filter: &AuditFilter, rows: &[AuditRow]) -> anyhow::Result<()> {
-    let Some(when) = &filter.when else { return Ok(()) };
-    let condition = RowCondition::new(when).map_err(anyhow::Error::msg)?;
-    for row in rows {
-        if let Err(error) = condition.holds(row) {
-            let error = excerpt(&error, 200);
-            eprintln!("Row {} is listed because the condition failed on it: {error}.", row.seq);
+/// Up to `limit` rows as one page, newest first.
+async fn newest(
+    client: &AdminClient,
+    filter: &AuditFilter,
+    limit: usize,
+) -> anyhow::Result<AuditPage> {
+    const PAGE: usize = 1000;
+
+    #[derive(Serialize)]
+    struct Query<'a> {
+        #[serde(flatten)]
+        filter: &'a AuditFilter,
+        #[serde(flatten)]
+        paging: Paging,
+    }
+
+    let mut all = AuditPage::default();
+    loop {
+        let room = PAGE.min(limit - all.items.len());
+        let paging =
+            Paging { limit: Some(room), cursor: all.next_cursor, order: Some(Order::Descending) };
+        let page: AuditPage = client.query(&["audit"], &Query { filter, paging }).await?;
+        all.items.extend(page.items);
+        all.when_errors.extend(page.when_errors);
+        all.withdrawn.extend(page.withdrawn);
+        all.next_cursor = page.next_cursor;
+        if all.next_cursor.is_none() || all.items.len() >= limit {
+            return Ok(all);
         }
     }
-    Ok(())
+}
+
+fn marked_row(one: &AuditRow, page: &AuditPage) -> [String; 7] {
+    let [seq, at, mut event, tool, actor, via, request] = row(one);
+    if page.is_withdrawn(one) {
+        event += " (withdrawn)";
+    } else if DetailSummary::of(one).question.is_some() {
+        event += " (asked back)";
+    }
+    [seq, at, event, tool, actor, via, request]
 }
 
 pub fn row(row: &AuditRow) -> [String; 7] {

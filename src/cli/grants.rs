@@ -27,7 +27,7 @@ pub struct Grants {
 
 #[derive(Subcommand)]
 enum One {
-    /// End a grant, so that its calls are asked about again
+    /// End a grant, so that it approves no more calls
     Revoke { id: String },
 }
 

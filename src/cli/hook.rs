@@ -25,7 +25,7 @@ enum Host {
     #[command(after_help = "Needs SAYSO_AGENT and SAYSO_SECRET.")]
     Claude {
         /// Deny after this long. Keep it below the hook's timeout in Claude's settings
-        #[arg(long, value_name = "DURATION", default_value = "9m")]
+        #[arg(long, value_name = "DURATION", default_value = "9m", value_parser = super::options::duration)]
         timeout: humantime::Duration,
         #[command(flatten)]
         agent: AgentOptions,

@@ -14,7 +14,7 @@ pub struct Mcp {
     #[arg(long)]
     trust_hints: bool,
     /// Answer "pending, call again" after this long. Keep it below the client's timeout
-    #[arg(long, value_name = "DURATION", default_value = "50s")]
+    #[arg(long, value_name = "DURATION", default_value = "50s", value_parser = super::options::duration)]
     wait: humantime::Duration,
     /// Print a draft of [tools] from the server's list, and exit
     #[arg(long)]

@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::{
     agent::client::{AdminClient, AgentClient, Caller},
+    model::domain::time::check_units,
     services::{
         config::{Config, Database, examples::OfflinePolicy},
         outbound,
@@ -110,4 +111,10 @@ impl ListOptions {
     pub fn limit(&self) -> usize {
         self.limit.map_or(if self.json { usize::MAX } else { 100 }, NonZeroUsize::get)
     }
+}
+
+/// Reads a flag's duration.
+pub fn duration(text: &str) -> anyhow::Result<humantime::Duration> {
+    check_units(text).map_err(anyhow::Error::msg)?;
+    Ok(text.parse()?)
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use axum::{Json, Router, extract::State, middleware, response::IntoResponse, routing::get};
-use http::StatusCode;
+use http::{StatusCode, request::Parts};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
@@ -32,18 +32,21 @@ pub fn all(app: Arc<App>, chat: Router, stopping: CancellationToken) -> Router {
     let (api, document) =
         public.merge(gateway).merge(admin_api::routes(app.clone())).split_for_parts();
     let document = Arc::new(LazyLock::new(move || openapi::complete(document)));
+    let unrouted = |problem: fn() -> Problem| {
+        let app = app.clone();
+        move |request: Parts| console::unrouted(app, request, problem())
+    };
     api.route("/openapi.json", get(async move || Json(&**document).into_response()))
         .merge(chat)
-        .merge(console::routes(app))
-        .fallback(async || Problem::no_route())
-        .method_not_allowed_fallback(async || {
-            Problem::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "method_not_allowed",
-                "This route does not take that method.",
-            )
-        })
+        .merge(console::routes(app.clone()))
+        .fallback(unrouted(Problem::no_route))
+        .method_not_allowed_fallback(unrouted(wrong_method))
         .layer(middleware::from_fn(trace))
+}
+
+fn wrong_method() -> Problem {
+    let detail = "This route does not take that method.";
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
 }
 
 #[derive(Serialize, ToSchema)]

@@ -8,13 +8,17 @@ use std::{
 use super::{
     BATCH, MAX_EXAMINED, Viewer,
     audit_access::{Access, Seen},
-    typed_time, window,
+    dates, window,
 };
 use crate::{
     app::{App, AppError},
     model::{
         domain::{
-            audit::AuditRow, json::RawJson, person::Person, refusal::Refusal, time::Timestamp,
+            audit::{AuditRow, Event},
+            json::RawJson,
+            person::Person,
+            refusal::Refusal,
+            time::Timestamp,
         },
         policy::row_condition::RowCondition,
         wire::{AuditFilter, AuditPage, Order, Paging, WhenError},
@@ -32,7 +36,7 @@ const FILTER_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct AuditSearch {
     pub(super) query: AuditQuery,
     condition: Option<Arc<RowCondition>>,
-    person: Option<Person>,
+    pub(super) person: Option<Person>,
     config: Arc<Config>,
     /// Whether to omit partly hidden rows, which would fail verification.
     pub(super) needs_whole_rows: bool,
@@ -44,14 +48,32 @@ pub async fn audit(
     filter: AuditFilter,
     paging: &Paging,
 ) -> Result<AuditPage, AppError> {
-    AuditSearch::new(viewer, filter, app.clock.now())?.page(&app.store, paging).await
+    let search = AuditSearch::new(viewer, filter, app.clock.now())?;
+    let mut page = search.page(&app.store, paging).await?;
+    mark_withdrawn(&app.store, &mut page).await?;
+    Ok(page)
+}
+
+/// A row never changes, so only a later row tells that an approval was taken back.
+pub(super) async fn mark_withdrawn(store: &Store, page: &mut AuditPage) -> Result<(), AppError> {
+    let approvals = page.items.iter().filter(|row| row.event == Event::Approved.as_str());
+    let calls =
+        approvals.filter_map(|row| Some((row.seq, row.request.clone()?, row.call.clone()?)));
+    let calls = Vec::from_iter(calls);
+    let requests = calls.iter().map(|(_, request, _)| request.as_str()).collect();
+    let withdrawn = store.withdrawn_calls(&requests).await?;
+    for (seq, request, call) in calls {
+        if withdrawn.contains(&(request, call)) {
+            page.withdrawn.push(seq);
+        }
+    }
+    Ok(())
 }
 
 impl AuditSearch {
     pub fn new(viewer: &Viewer, filter: AuditFilter, now: Timestamp) -> Result<Self, Refusal> {
         let invalid = |name, fault| Refusal::Invalid(format!("{name}: {fault}"));
-        let since = typed_time("since", &filter.since, now)?;
-        let until = typed_time("until", &filter.until, now)?;
+        let (since, until) = dates::read(&filter.since, &filter.until, now)?;
         if let Some((since, until)) = since.zip(until).filter(|(since, until)| until < since) {
             let fault = format!("{} is before since, {}", until.to_minute(), since.to_minute());
             return Err(invalid("until", fault));
@@ -72,9 +94,17 @@ impl AuditSearch {
         })
     }
 
+    /// The start and the exclusive end of the time that is searched.
+    pub fn period(&self) -> (Option<Timestamp>, Option<Timestamp>) {
+        (self.query.since, self.query.until)
+    }
+
+    pub(super) fn window(paging: &Paging) -> Result<Window<i64>, Refusal> {
+        window(paging, Order::Ascending, |cursor| cursor.parse().ok())
+    }
+
     pub(super) async fn page(&self, store: &Store, paging: &Paging) -> Result<AuditPage, AppError> {
-        let Window { after, order, limit } =
-            window(paging, Order::Ascending, |cursor| cursor.parse().ok())?;
+        let Window { after, order, limit } = Self::window(paging)?;
         let mut page_filter = PageFilter {
             page: AuditPage::default(),
             room: limit - 1,
@@ -166,6 +196,8 @@ impl PageFilter {
 #[derive(Default, serde::Deserialize)]
 pub struct DetailSummary {
     pub arguments: Option<RawJson>,
+    /// What a person asked, if the call was sent back.
+    pub question: Option<String>,
     #[serde(default)]
     voters: Vec<Voter>,
 }

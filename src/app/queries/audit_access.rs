@@ -54,10 +54,7 @@ impl Seen {
             config.prepare_request(&mut request);
             Some((request.id.clone(), Part::whole(request).seen_by(person)?))
         });
-        // Those above the lowest tier keep the whole row, so that their exports verify.
-        let has_one_tier = config.people.tiers.len() == 1;
-        let sees_tokens = person.tier.as_ref().is_some_and(|tier| tier.rank > 0 || has_one_tier);
-        Ok(Self { parts: parts.collect(), sees_tokens })
+        Ok(Self { parts: parts.collect(), sees_tokens: sees_tokens(config, person) })
     }
 
     pub fn access(&self, row: AuditRow) -> Access {
@@ -73,6 +70,12 @@ impl Seen {
             Some(_) | None => Access::None,
         }
     }
+}
+
+/// Those above the lowest tier keep the whole row, so that their exports verify.
+pub(super) fn sees_tokens(config: &Config, person: &Person) -> bool {
+    let has_one_tier = config.people.tiers.len() == 1;
+    person.tier.as_ref().is_some_and(|tier| tier.rank > 0 || has_one_tier)
 }
 
 fn is_about_a_call_of(row: &AuditRow, part: &Part) -> bool {

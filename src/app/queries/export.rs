@@ -2,12 +2,21 @@
 
 use futures_util::{Stream, StreamExt, stream};
 
-use super::{BATCH, audit::AuditSearch, spreadsheet};
+use super::{
+    BATCH,
+    audit::{AuditSearch, mark_withdrawn},
+    spreadsheet,
+};
 use crate::{
     app::{App, AppError},
     model::{
-        domain::refusal::Refusal,
-        wire::{AuditPage, ExportFormat, Paging},
+        domain::{
+            audit::{AuditEntry, Detail},
+            call::Via,
+            change::Change,
+            refusal::Refusal,
+        },
+        wire::{AuditFilter, AuditPage, ExportFormat, Paging},
     },
     services::store::Store,
 };
@@ -15,10 +24,11 @@ use crate::{
 /// This line is not a valid row in either format, so a program that reads the file notices it.
 const CUT_SHORT: &[u8] = b"ERROR: this export is incomplete, because the database failed.\n";
 
-/// Streams the matches up to the current newest row. An error after the first page is a stream
-/// item.
+/// Records that `actor` exports, and then streams the matches up to the newest row. An error after
+/// the first page is a stream item.
 pub async fn export(
     app: &App,
+    actor: &str,
     mut search: AuditSearch,
     format: ExportFormat,
     paging: Paging,
@@ -26,6 +36,8 @@ pub async fn export(
     if paging.limit.is_some() {
         return Err(Refusal::Invalid("limit: an export holds every match".into()).into());
     }
+    AuditSearch::window(&paging)?;
+    record(app, actor, &search, format).await?;
     let store = app.store.clone();
     search.query.last = Some(store.audit_head().await?.seq);
     search.needs_whole_rows = matches!(format, ExportFormat::JsonLines);
@@ -40,6 +52,32 @@ pub async fn export(
         Ok(pages.next().await?.map(|text| (text, pages)))
     });
     Ok(stream::iter([Ok(first)]).chain(rest.flat_map(end_with_error_line)))
+}
+
+async fn record(
+    app: &App,
+    actor: &str,
+    search: &AuditSearch,
+    format: ExportFormat,
+) -> Result<(), AppError> {
+    let AuditFilter { agent, tenant, request, tool, actor: by, event, when, since: _, until: _ } =
+        &search.query.filter;
+    let filters = [
+        ("agent", agent.is_some()),
+        ("tenant", tenant.is_some()),
+        ("request", request.is_some()),
+        ("tool", tool.is_some()),
+        ("actor", by.is_some()),
+        ("event", event.is_some()),
+        ("when", when.is_some()),
+    ];
+    let filters = Vec::from_iter(filters.iter().filter(|(_, is_set)| *is_set).map(|it| it.0));
+    let (since, until) = search.period();
+    let detail = Detail::Exported { format: format.as_str(), filters: &filters, since, until };
+    let via = if search.person.is_some() { Via::Person } else { Via::Admin };
+    let audit = vec![AuditEntry::new(app.clock.now(), &detail).by(Some(actor), via)];
+    let _ = app.store.commit(Change { audit, ..Change::default() }).await?;
+    Ok(())
 }
 
 /// Writes an error line before aborting, because a proxy may turn the abort into a clean end.
@@ -74,7 +112,10 @@ impl Pages {
         self.paging.cursor = page.next_cursor.take();
         self.is_done = self.paging.cursor.is_none();
         Ok(Some(match self.format {
-            ExportFormat::Csv => spreadsheet::rows(&page),
+            ExportFormat::Csv => {
+                mark_withdrawn(&self.store, &mut page).await?;
+                spreadsheet::rows(&page)
+            }
             ExportFormat::JsonLines => json_lines(&page),
         }))
     }

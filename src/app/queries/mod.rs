@@ -2,7 +2,9 @@
 
 mod audit;
 mod audit_access;
+mod dates;
 mod export;
+mod failing;
 mod inbox;
 mod requests;
 mod spreadsheet;
@@ -13,6 +15,7 @@ mod viewer;
 pub use self::{
     audit::{AuditSearch, DetailSummary, audit},
     export::export,
+    failing::{FailingDeliveries, failing_deliveries},
     inbox::InboxFilter,
     requests::{count_requests, requests},
     verify::{audit_length, checkpoints, verify},
@@ -28,7 +31,6 @@ use crate::{
             person::Person,
             refusal::Refusal,
             request::{Relation, Request},
-            time::Timestamp,
         },
         wire::{self, DeliveryFilter, GrantFilter, Order, Page, Paging, agents::Agent},
     },
@@ -130,15 +132,6 @@ pub async fn agents(
     agents.sort_by(|one, other| order(&key(one), &key(other)));
     agents.truncate(window.limit);
     Ok(page(agents, &window, key))
-}
-
-fn typed_time(
-    name: &str,
-    text: &Option<String>,
-    now: Timestamp,
-) -> Result<Option<Timestamp>, Refusal> {
-    let time = text.as_ref().map(|text| Timestamp::typed(text, now));
-    time.transpose().map_err(|fault| Refusal::Invalid(format!("{name}: {fault}")))
 }
 
 fn request_window(paging: &Paging) -> Result<Window<RequestId>, Refusal> {

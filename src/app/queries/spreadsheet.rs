@@ -12,7 +12,7 @@ use crate::model::{
 
 /// Without the byte order mark, Excel does not read UTF-8.
 const HEADER: &str = "\u{FEFF}seq,at,event,agent,tenant,request,call,tool,actor,via,\
-    voters,arguments,detail,prev_hash,hash,when_error\r\n";
+    voters,arguments,detail,prev_hash,hash,when_error,withdrawn\r\n";
 /// Excel spills what is over 32,767 characters into new cells.
 const MAX_CELL_BYTES: usize = 32_000;
 
@@ -55,6 +55,7 @@ pub fn rows(page: &AuditPage) -> Vec<u8> {
             &row.prev_hash,
             &row.hash,
             page.when_error(row).unwrap_or_default(),
+            if page.is_withdrawn(row) { "true" } else { "" },
         ]
         .map(cell);
         file.write_record(cells).expect("writing to memory");

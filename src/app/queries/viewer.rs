@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::audit_access::sees_tokens;
 use crate::{
     app::{App, AppError, Visibility},
     model::domain::{
@@ -33,6 +34,20 @@ impl Viewer<'_> {
     pub fn sees_every_call(&self, request: &Request) -> bool {
         self.visibility.covers(request)
             && self.person.as_ref().is_none_or(|person| request.may_see_every_call(person).is_ok())
+    }
+
+    /// Whether some `viewers`, now or earlier, leaves them out. The answer comes from the
+    /// configuration alone, so it does not tell whether a hidden call exists.
+    pub fn is_outside_an_audience(&self) -> bool {
+        self.person.as_ref().is_some_and(|person| {
+            let mut restrictions = self.config.restrictions_after(0);
+            restrictions.any(|(_, it)| it.audience.viewers.check_member(person).is_err())
+        })
+    }
+
+    /// Whether they read the tokens in a `configured` row of the audit log.
+    pub fn sees_tokens(&self) -> bool {
+        self.person.as_ref().is_none_or(|person| sees_tokens(&self.config, person))
     }
 
     pub fn sees_grant(&self, grant: &Grant) -> bool {

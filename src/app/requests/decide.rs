@@ -6,15 +6,17 @@ use futures_util::future::try_join_all;
 
 use super::submit::agent_terms;
 use crate::{
-    app::{App, AppError, Visibility},
+    app::{App, AppError, DOUBLE_CLICK, Visibility},
     model::{
         domain::{
+            call::Via,
             id::RequestId,
             notice::Destination,
             part::Part,
             person::{Identity, Person},
             refusal::Refusal,
             request::Request,
+            time::Timestamp,
         },
         lifecycle::{
             Ballot, BallotError, CallRef, Choice, DecisionKind, Details, Draft, SeenOn, Voters,
@@ -126,15 +128,25 @@ impl App {
     }
 
     /// Sends the callback again, for someone who could have decided each of the calls.
+    ///
+    /// `seen_start` is when the tries began, as the person saw it. A retry moves that time, so one
+    /// form sends at most once, even with `force`.
     pub async fn retry_as(
         &self,
         id: &RequestId,
         actor: &Actor<'_>,
+        seen_start: Option<Timestamp>,
         force: bool,
     ) -> Result<(), AppError> {
         let step = |draft: &mut Draft, Voters { person, .. }: &Voters| {
             draft.may_retry(person)?;
-            Ok(draft.retry_callback(force)?)
+            match (seen_start, draft.request().delivery.started_at) {
+                (Some(seen), Some(start)) if seen != start => {
+                    let is_repeat = self.clock.now().since(start) < DOUBLE_CLICK;
+                    if is_repeat { Ok(()) } else { Err(Refusal::RetriedMeanwhile.into()) }
+                }
+                _ => Ok(draft.retry_callback(&person.actor, Via::Person, force)?),
+            }
         };
         self.as_person(id, actor, "retry", step).await.map(drop)
     }

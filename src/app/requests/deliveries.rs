@@ -6,6 +6,7 @@ use crate::{
     app::{App, AppError, Visibility},
     model::{
         domain::{
+            call::Via,
             change::Change,
             delivery::{DeliveryStatus, request_of},
             id::RequestId,
@@ -49,12 +50,11 @@ impl App {
         &self,
         visibility: Visibility<'_>,
         delivery: &str,
+        actor: &str,
         force: bool,
     ) -> Result<Request, AppError> {
-        Ok(self
-            .update(visibility, &request_of(delivery), |draft| draft.retry_callback(force))
-            .await?
-            .0)
+        let step = |draft: &mut Draft| draft.retry_callback(actor, Via::Admin, force);
+        Ok(self.update(visibility, &request_of(delivery), step).await?.0)
     }
 }
 

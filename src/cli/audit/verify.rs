@@ -40,7 +40,13 @@ struct Walk {
     last: i64,
     head: String,
     /// Why the next row is invalid.
-    fault: Option<String>,
+    fault: Option<Fault>,
+}
+
+enum Fault {
+    Broken(String),
+    /// A file lacks the row. That may be true of the file alone, and not of the log.
+    Gap(String),
 }
 
 /// The rows that checkpoints name, each with its hash once verification has reached it.
@@ -100,7 +106,15 @@ impl Walk {
         let Self { first, last, .. } = self;
         let head = excerpt(&self.head, 64);
         match &self.fault {
-            Some(fault) => {
+            Some(Fault::Gap(found)) => format!(
+                "This file is partial. It has a gap at row {}: it is missing, and {found}.\n\
+                 The export was filtered, or made by someone who may not see every row, or else the \
+                 row was removed. The file cannot show which, and its later rows were not checked.\n\
+                 To verify the chain, export with a token that has no person, agents or tenants, \
+                 and with no filter but --since and --until.",
+                last.saturating_add(1)
+            ),
+            Some(Fault::Broken(fault)) => {
                 format!("The audit chain is broken at row {}: {fault}.", last.saturating_add(1))
             }
             None if *first == 1 => format!("The audit chain is whole: {last} rows, head {head}."),

@@ -42,11 +42,14 @@ named_enum! {
         Escalated = "escalated",
         Delivered = "delivered",
         DeliveryFailed = "delivery_failed",
+        Retried = "retried",
         Claimed = "claimed",
         CancelledLate = "cancelled_late",
         Executed = "executed",
         Configured = "configured",
         Restored = "restored",
+        SignedIn = "signed_in",
+        Exported = "exported",
     }
 }
 

@@ -58,6 +58,8 @@ pub enum Refusal {
     NothingToRetry(&'static str),
     #[error("An earlier try may have run the tool. Check the agent, then retry with force.")]
     NeedsForce,
+    #[error("Nothing was sent: this decision has been sent again since you saw it. Look again.")]
+    RetriedMeanwhile,
     #[error(
         "The agent cannot take an edit of this call. Reject with a comment that says what to change."
     )]
@@ -112,6 +114,7 @@ impl Refusal {
             Self::AlreadyVoted => (Conflict, "already_voted"),
             Self::NothingToRetry(_) => (Conflict, "nothing_to_retry"),
             Self::NeedsForce => (Conflict, "needs_force"),
+            Self::RetriedMeanwhile => (Conflict, "retried_meanwhile"),
             Self::CannotEdit => (Invalid, "cannot_edit"),
             Self::CannotStop => (Invalid, "cannot_stop"),
             Self::NotApproved(_) => (Conflict, "not_approved"),

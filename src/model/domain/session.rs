@@ -13,6 +13,8 @@ pub const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
 
 named_enum! { SessionKind { Link = "link", Browser = "browser" } }
 
+named_enum! { SignInMethod { Link = "link", Sso = "sso" } }
+
 impl SessionKind {
     pub fn lifetime(self) -> Duration {
         Duration::from_secs(match self {

@@ -40,20 +40,30 @@ impl Timestamp {
     /// Reads a filter as people type it: a date, a time, or an age such as `7d`. UTC by default.
     pub fn typed(text: &str, now: Self) -> Result<Self, String> {
         let text = text.trim();
-        if let Ok(date) = text.parse::<NaiveDate>() {
-            return Ok(Self(date.and_time(NaiveTime::MIN).and_utc().timestamp_micros()));
+        if let Some(midnight) = Self::of_date(text) {
+            return Ok(midnight);
         }
         let plain = text.to_uppercase().trim_end_matches("UTC").trim_end().replace('T', " ");
         for shape in ["%F %R", "%F %RZ", "%F %T%.f"] {
-            if let Ok(time) = NaiveDateTime::parse_from_str(&plain, shape) {
+            if let Ok(time) = NaiveDateTime::parse_from_str(&plain, shape)
+                && starts_with_year(text)
+            {
                 return Ok(Self(time.and_utc().timestamp_micros()));
             }
         }
         if let Ok(age) = humantime::parse_duration(&text.to_lowercase()) {
+            check_units(text)?;
             return Ok(now - age);
         }
         let expected = "expected a date (2026-12-01), a time (2026-12-01T09:00:00Z) or an age (7d)";
         text.parse().map_err(|_| expected.to_owned())
+    }
+
+    /// The start of the day, if the text is only a date.
+    pub fn of_date(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let date = text.parse::<NaiveDate>().ok().filter(|_| starts_with_year(text))?;
+        Some(Self(date.and_time(NaiveTime::MIN).and_utc().timestamp_micros()))
     }
 
     /// For people: `2026-12-25 18:04 UTC`.
@@ -112,6 +122,19 @@ impl TryFrom<String> for Timestamp {
     }
 }
 
+/// The date parser would read `01-12-26` as a day of the year 1.
+fn starts_with_year(text: &str) -> bool {
+    text.bytes().take_while(u8::is_ascii_digit).count() == 4
+}
+
+/// Refuses the unit `M`, which is months to some people and minutes to others.
+pub fn check_units(span: &str) -> Result<(), &'static str> {
+    if span.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err("M could mean minutes or months, so write the unit out, as in 3min or 3months");
+    }
+    Ok(())
+}
+
 /// A span as the configuration writes it: `90s`, `15m`, `24h`, `7d`.
 pub fn format_duration(span: Duration) -> String {
     match span.as_secs() {
@@ -156,5 +179,17 @@ mod tests {
         for text in ["", "2026", "01/12/2026", "2026-02-30", "2026-12-01T10:00:00 01:00"] {
             assert!(Timestamp::typed(text, now).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_time_with_two_readings_is_refused() {
+        let now = "2026-12-08T09:00:00Z".parse().unwrap();
+        for text in ["3M", "3 M", "1y3M2d", "01-12-26", "01-12-26 09:00"] {
+            assert!(Timestamp::typed(text, now).is_err(), "{text}");
+        }
+        for text in ["3m", "3Min"] {
+            assert_eq!(Timestamp::typed(text, now), "2026-12-08T08:57:00Z".parse(), "{text}");
+        }
+        assert_eq!(Timestamp::typed("3 Months", now).unwrap().to_minute()[..7], *"2026-09");
     }
 }

@@ -127,8 +127,8 @@ impl Draft<'_> {
         (0..self.request.calls.len()).try_for_each(|at| self.requirement(at).may_reject(person))
     }
 
-    /// Sends the same id and body again, with a new retry window.
-    pub fn retry_callback(&mut self, force: bool) -> Result<(), Refusal> {
+    /// Sends the same id and body again, with a new retry window, and records who asked.
+    pub fn retry_callback(&mut self, actor: &str, via: Via, force: bool) -> Result<(), Refusal> {
         match self.request.delivery.status {
             DeliveryStatus::Pending | DeliveryStatus::Failed => {}
             DeliveryStatus::Unknown if !force => return Err(Refusal::NeedsForce),
@@ -141,6 +141,10 @@ impl Draft<'_> {
             }
         }
         self.payload()?;
+        let (id, state) = (self.request.delivery_id(), &self.request.delivery);
+        let forced = state.status == DeliveryStatus::Unknown;
+        let detail = Detail::Retried { delivery: DeliveryFacts::of(&id, state), forced };
+        self.audit.push(self.entry(None, &detail).by(Some(actor), via));
         self.queue_callback();
         Ok(())
     }

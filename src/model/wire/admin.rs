@@ -172,7 +172,7 @@ pub struct AuditFilter {
     /// A date (2026-12-01), an RFC 3339 time, or an age (7d)
     #[arg(long)]
     pub since: Option<String>,
-    /// Like `since`, and exclusive
+    /// Like `since`, and exclusive. The same date in both means that whole day
     #[arg(long)]
     pub until: Option<String>,
     /// A CEL condition, such as: args.amount > 10000
@@ -271,23 +271,30 @@ pub struct Export {
     pub format: Option<ExportFormat>,
 }
 
-#[derive(Debug, Default, Serialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct AuditPage {
     pub items: Vec<AuditRow>,
     /// Send as `cursor` for the next page, even if this one is empty. Null on the last.
     pub next_cursor: Option<String>,
     /// The items that are listed because `when` failed to evaluate on them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub when_errors: Vec<WhenError>,
+    /// The `seq` of each `approved` item whose approval was later withdrawn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withdrawn: Vec<i64>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct WhenError {
     pub seq: i64,
     pub error: String,
 }
 
 impl AuditPage {
+    pub fn is_withdrawn(&self, row: &AuditRow) -> bool {
+        self.withdrawn.contains(&row.seq)
+    }
+
     pub fn when_error(&self, row: &AuditRow) -> Option<&str> {
         self.when_errors.iter().find(|it| it.seq == row.seq).map(|it| it.error.as_str())
     }

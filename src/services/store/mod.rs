@@ -25,6 +25,7 @@ pub use self::{
         mail::{MailResult, QueuedMail},
         queues::{CountedQueue, WaitingQuery},
         search::CallQuery,
+        sessions::SignIn,
         stats::{StatsQuery, Sum},
     },
 };

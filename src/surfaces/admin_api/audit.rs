@@ -36,7 +36,7 @@ pub async fn list_audit(reader: Reader, RawQuery(query): RawQuery) -> Result<Res
         return Ok(Json(page).into_response());
     };
     let search = AuditSearch::new(&viewer, filter, app.clock.now()).map_err(AppError::from)?;
-    Ok(audit_file(format, queries::export(app, search, format, paging).await?))
+    Ok(audit_file(format, queries::export(app, &reader.name(), search, format, paging).await?))
 }
 
 /// Verify the hash chain (scope: read)

@@ -39,6 +39,9 @@ pub async fn retry_delivery(
     let retry = if body.is_end_stream() { Retry::default() } else { manager.json(body).await? };
     manager.viewer().await?.require_every_call(&manager.app, &request_of(&id)).await?;
     Ok(Json(Delivery::of(
-        &manager.app.retry_delivery(manager.visibility(), &id, retry.force).await?,
+        &manager
+            .app
+            .retry_delivery(manager.visibility(), &id, &manager.name(), retry.force)
+            .await?,
     )))
 }

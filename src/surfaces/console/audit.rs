@@ -7,19 +7,21 @@ use http::StatusCode;
 
 use super::{
     call::Badge,
-    page::{self, Frame, PageError, PageResult, Paged, filter_query, name, next_page},
+    page::{self, Frame, PageError, PageResult, Paged, name, next_page},
     visitor::Visitor,
 };
 use crate::{
-    app::queries::{self, AuditSearch, DetailSummary},
+    app::queries::{self, AuditSearch, DetailSummary, Viewer},
     model::{
         domain::{
             audit::{AuditRow, Event},
+            call::Via,
             json::RawJson,
             presentation::Presentation,
             text::{excerpt, shorten, visible_json},
+            time::Timestamp,
         },
-        wire::{AuditPage, ExportFormat, Order, Paging},
+        wire::{AuditFilter, AuditPage, ExportFormat, Order, Paging},
     },
     surfaces::http::{Segments, audit_file},
 };
@@ -33,8 +35,10 @@ struct AuditLogPage {
     frame: Frame,
     /// The submitted filters, kept even if they are invalid so that the form can show them again.
     form: HashMap<String, String>,
-    /// The same filters as a query string, for the download links.
-    query: String,
+    /// The time that was searched, in words.
+    period: Option<String>,
+    /// What a download by this person leaves out.
+    partial: Option<&'static str>,
     fault: Option<String>,
     rows: Vec<Line>,
     older: Option<String>,
@@ -44,6 +48,8 @@ struct Line {
     seq: i64,
     at: String,
     event: Badge,
+    is_withdrawn: bool,
+    question: Option<String>,
     tool: String,
     who: String,
     arguments: String,
@@ -54,46 +60,89 @@ struct Line {
 }
 
 pub async fn show(visitor: Visitor) -> PageResult {
-    let (status, found, fault) = match search(&visitor).await {
-        Ok(found) => (StatusCode::OK, found, None),
-        Err(PageError { status: status @ StatusCode::UNPROCESSABLE_ENTITY, words }) => {
-            (status, AuditPage::default(), Some(name(&words)))
-        }
-        Err(error) => return Err(error),
-    };
-    let log_page = AuditLogPage {
-        frame: visitor.frame("Audit log"),
-        form: url::form_urlencoded::parse(visitor.query().as_bytes()).into_owned().collect(),
-        query: filter_query(&visitor),
-        fault,
-        rows: found.items.iter().map(|row| Line::of(row, found.when_error(row))).collect(),
-        older: next_page(&visitor, found.next_cursor),
-    };
-    page::draw_with(status, &log_page)
-}
-
-async fn search(visitor: &Visitor) -> Result<AuditPage, PageError> {
-    let Paged(filter, paging) = Paged::read(visitor)?;
-    let paging = Paging { order: Some(Order::Descending), ..paging };
-    Ok(queries::audit(&visitor.app, &visitor.viewer(), filter, &paging).await?)
+    search(&visitor).await.or_else(|error| draw_refusal(&visitor, error))
 }
 
 pub async fn download(visitor: Visitor, Segments(format): Segments<ExportFormat>) -> PageResult {
-    let Paged(filter, _) = Paged::read(&visitor)?;
-    let search = AuditSearch::new(&visitor.viewer(), filter, visitor.app.clock.now())?;
-    Ok(audit_file(format, queries::export(&visitor.app, search, format, Paging::default()).await?))
+    export(&visitor, format).await.or_else(|error| draw_refusal(&visitor, error))
+}
+
+async fn search(visitor: &Visitor) -> PageResult {
+    let Paged::<AuditFilter>(filter, paging) = Paged::read(visitor)?;
+    let viewer = visitor.viewer();
+    let period = AuditSearch::new(&viewer, filter.clone(), visitor.app.clock.now())?.period();
+    let paging = Paging { order: Some(Order::Descending), ..paging };
+    let found = queries::audit(&visitor.app, &viewer, filter, &paging).await?;
+    page::draw(&AuditLogPage {
+        period: describe(period),
+        rows: found.items.iter().map(|row| Line::of(row, &found)).collect(),
+        older: next_page(visitor, found.next_cursor),
+        ..AuditLogPage::empty(visitor)
+    })
+}
+
+async fn export(visitor: &Visitor, format: ExportFormat) -> PageResult {
+    let Paged(filter, _) = Paged::read(visitor)?;
+    let Visitor { app, person, .. } = visitor;
+    let search = AuditSearch::new(&visitor.viewer(), filter, app.clock.now())?;
+    let parts = queries::export(app, &person.actor, search, format, Paging::default()).await?;
+    Ok(audit_file(format, parts))
+}
+
+/// A mistake in a filter is shown in the form, which keeps what was typed.
+fn draw_refusal(visitor: &Visitor, error: PageError) -> PageResult {
+    if error.status != StatusCode::UNPROCESSABLE_ENTITY {
+        return Err(error);
+    }
+    let fault = Some(name(&error.words));
+    page::draw_with(error.status, &AuditLogPage { fault, ..AuditLogPage::empty(visitor) })
+}
+
+fn describe((since, until): (Option<Timestamp>, Option<Timestamp>)) -> Option<String> {
+    Some(match (since.map(Timestamp::to_minute), until.map(Timestamp::to_minute)) {
+        (Some(since), Some(until)) => format!("From {since} and before {until}."),
+        (Some(since), None) => format!("From {since} on."),
+        (None, Some(until)) => format!("Before {until}."),
+        (None, None) => return None,
+    })
+}
+
+fn left_out_for(viewer: &Viewer) -> Option<&'static str> {
+    if viewer.is_outside_an_audience() {
+        Some("Your downloads are partial: they leave out any call that you may not see.")
+    } else if !viewer.sees_tokens() {
+        Some("Your JSON Lines download is partial: it leaves out any row that lists tokens.")
+    } else {
+        None
+    }
 }
 
 impl AuditLogPage {
+    fn empty(visitor: &Visitor) -> Self {
+        Self {
+            frame: visitor.frame("Audit log"),
+            form: url::form_urlencoded::parse(visitor.query().as_bytes()).into_owned().collect(),
+            period: None,
+            partial: left_out_for(&visitor.viewer()),
+            fault: None,
+            rows: Vec::new(),
+            older: None,
+        }
+    }
+
     fn typed(&self, field: &str) -> &str {
         self.form.get(field).map_or("", String::as_str)
     }
 }
 
 impl Line {
-    fn of(row: &AuditRow, when_error: Option<&str>) -> Self {
+    fn of(row: &AuditRow, page: &AuditPage) -> Self {
         let summary = DetailSummary::of(row);
+        let is_withdrawn = page.is_withdrawn(row);
+        let is_question = summary.question.is_some();
         let tone = match row.event.parse() {
+            Ok(Event::Approved) if is_withdrawn => "plain",
+            Ok(Event::Rejected) if is_question => "wait",
             Ok(Event::Approved) => "good",
             Ok(Event::Rejected | Event::Refused | Event::DeliveryFailed) => "bad",
             Ok(Event::Edited | Event::Granted | Event::Revealed | Event::Escalated) => "wait",
@@ -109,12 +158,13 @@ impl Line {
                 | Event::CancelledLate
                 | Event::Executed
                 | Event::Configured
-                | Event::Restored,
+                | Event::Restored
+                | Event::Retried
+                | Event::SignedIn
+                | Event::Exported,
             )
             | Err(_) => "plain",
         };
-        let voters = Some(summary.voters()).filter(|voters| !voters.is_empty());
-        let who = [&voters, &row.actor, &row.via].into_iter().flatten().next();
         let facts = [
             ("Time", &Some(row.at.to_string())),
             ("Agent", &row.agent),
@@ -133,14 +183,28 @@ impl Line {
         Self {
             seq: row.seq,
             at: row.at.to_minute(),
-            event: Badge { words: name(&row.event), tone },
+            event: Badge { words: name(if is_question { "asked back" } else { &row.event }), tone },
+            is_withdrawn,
+            question: summary.question.as_deref().map(|question| excerpt(question, 300)),
             tool: excerpt(row.tool.as_deref().unwrap_or_default(), 80),
-            who: who.map(|who| name(who)).unwrap_or_default(),
+            who: name(&who(row, &summary)),
             arguments: summary.arguments.map(brief).unwrap_or_default(),
             request: row.request.clone(),
-            when_error: when_error.map(name),
+            when_error: page.when_error(row).map(name),
             facts: facts.into_iter().flatten().collect(),
             detail: shorten(&detail, MAX_DETAIL_BYTES).into_owned(),
         }
+    }
+}
+
+/// The giver of a grant and the person who stopped a run never saw this call, so they are not
+/// named as if they had decided it.
+fn who(row: &AuditRow, summary: &DetailSummary) -> String {
+    let voters = summary.voters();
+    match (row.actor.as_deref(), row.via.as_deref().map(str::parse)) {
+        (Some(giver), Some(Ok(Via::Grant))) => format!("a grant from {giver}"),
+        (Some(stopper), Some(Ok(Via::Stop))) => format!("a stop by {stopper}"),
+        _ if row.event == Event::Approved.as_str() && !voters.is_empty() => voters,
+        (actor, _) => actor.or(row.via.as_deref()).unwrap_or_default().to_owned(),
     }
 }

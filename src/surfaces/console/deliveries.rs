@@ -1,19 +1,23 @@
 //! Decisions that have not reached their agent.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use http::StatusCode;
+use serde::Deserialize;
 
 use super::{
     call::Badge,
-    page::{self, Frame, Notice, PageError, PageResult, name},
-    request::delivery_badge,
+    page::{self, Frame, Notice, PageError, PageResult, Paged, name, next_page},
     visitor::{Posted, Visitor},
 };
 use crate::{
-    app::queries,
+    app::queries::{self, FailingDeliveries},
     model::{
-        domain::{delivery::DeliveryStatus, id::RequestId},
-        wire::{Delivery, DeliveryFilter, Paging},
+        domain::{
+            delivery::DeliveryStatus, id::RequestId, part::Part, refusal::Refusal, text::excerpt,
+        },
+        wire::Delivery,
     },
 };
 
@@ -21,14 +25,26 @@ use crate::{
 #[template(path = "deliveries.html")]
 struct Deliveries {
     frame: Frame,
+    total: usize,
+    /// The address and label of each tab, and whether it is the one shown.
+    tabs: Vec<(String, String, bool)>,
     rows: Vec<Row>,
-    has_more: bool,
+    older: Option<String>,
+    may_hide_some: bool,
 }
 
 struct Row {
     delivery: Delivery,
-    status: Option<Badge>,
+    tools: String,
+    status: Badge,
     error: String,
+    is_whole: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Filter {
+    status: Option<DeliveryStatus>,
 }
 
 pub async fn show(visitor: Visitor) -> PageResult {
@@ -37,28 +53,55 @@ pub async fn show(visitor: Visitor) -> PageResult {
 
 pub async fn retry(Posted(visitor, fields): Posted) -> PageResult {
     let id = RequestId::new(fields.get("request").unwrap_or_default());
+    let seen_start = fields.get("started").map(str::parse).transpose().map_err(Refusal::Invalid)?;
     let force = fields.get("force").is_some();
-    let Err(failure) = visitor.app.retry_as(&id, &visitor.actor(), force).await else {
-        let sent = Notice::done("The decision is being sent again.");
-        return Ok(page::redirect_saying(&visitor, &format!("requests/{id}"), [sent]));
+    let Err(failure) = visitor.app.retry_as(&id, &visitor.actor(), seen_start, force).await else {
+        let sent = Notice::done("The decision was queued to be sent again.")
+            .linking("Show its request", &format!("requests/{id}"));
+        return Ok(page::redirect_saying(&visitor, &visitor.here, [sent]));
     };
     let PageError { status, words } = failure.into();
     draw(&visitor, visitor.frame("Deliveries").warning(&words), status).await
 }
 
 async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult {
+    let Paged(Filter { status: only }, paging) = Paged::read(visitor)?;
     let viewer = visitor.viewer();
-    let mut rows = Vec::new();
-    let mut has_more = false;
-    for wanted in [DeliveryStatus::Unknown, DeliveryStatus::Failed, DeliveryStatus::Pending] {
-        let filter = DeliveryFilter { status: Some(wanted), ..DeliveryFilter::default() };
-        let found = queries::deliveries(&visitor.app, &viewer, &filter, &Paging::default()).await?;
-        has_more |= found.next_cursor.is_some();
-        // A pending delivery without an error has not failed yet, so it is not listed.
-        rows.extend(found.items.into_iter().filter_map(|delivery| {
-            let error = name(delivery.error.as_ref()?);
-            Some(Row { status: delivery_badge(delivery.status), error, delivery })
-        }));
+    let FailingDeliveries { totals, page: found } =
+        queries::failing_deliveries(&visitor.app, &viewer, only, &paging).await?;
+    let total = totals.iter().map(|(_, count)| count).sum();
+    let mut tabs = vec![("deliveries".to_owned(), format!("all {total}"), only.is_none())];
+    for (kind, count) in totals {
+        let label = format!("{} {count}", badge(kind).words);
+        tabs.push((format!("deliveries?status={kind}"), label, only == Some(kind)));
     }
-    page::draw_with(status, &Deliveries { frame, rows, has_more })
+    let deliveries = Deliveries {
+        frame,
+        total,
+        tabs,
+        rows: found.items.iter().map(Row::of).collect(),
+        older: next_page(visitor, found.next_cursor),
+        may_hide_some: viewer.is_outside_an_audience(),
+    };
+    page::draw_with(status, &deliveries)
+}
+
+fn badge(status: DeliveryStatus) -> Badge {
+    match status {
+        DeliveryStatus::Pending => Badge { words: "retrying".to_owned(), tone: "wait" },
+        _ => Badge { words: status.to_string(), tone: "bad" },
+    }
+}
+
+impl Row {
+    fn of(part: &Part) -> Self {
+        let tools: BTreeSet<_> = part.calls.iter().map(|call| call.tool.as_str()).collect();
+        Self {
+            delivery: Delivery::of(part),
+            tools: excerpt(&Vec::from_iter(tools).join(", "), 200),
+            status: badge(part.delivery.status),
+            error: name(part.delivery.error.as_deref().unwrap_or_default()),
+            is_whole: part.is_whole(),
+        }
+    }
 }

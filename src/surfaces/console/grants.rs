@@ -4,16 +4,16 @@ use askama::Template;
 use http::StatusCode;
 
 use super::{
-    page::{self, Frame, PageError, PageResult, Paged, name, next_page},
+    page::{self, Frame, Notice, PageError, PageResult, Paged, name, next_page},
     visitor::{Posted, Visitor},
 };
 use crate::{
-    app::{Revoker, queries},
+    app::{Revocation, queries},
     model::domain::{
         grant::{Grant, Offer},
         id::GrantId,
         presentation::Presentation,
-        text::shorten,
+        text::{excerpt, shorten},
     },
 };
 
@@ -25,6 +25,9 @@ struct Grants {
     frame: Frame,
     rows: Vec<Row>,
     older: Option<String>,
+    /// The page starts at the newest grant and has no filter.
+    is_first: bool,
+    may_hide_some: bool,
 }
 
 struct Row {
@@ -41,19 +44,22 @@ pub async fn show(visitor: Visitor) -> PageResult {
 }
 
 pub async fn revoke(Posted(visitor, fields): Posted) -> PageResult {
-    let viewer = visitor.viewer();
-    let frame = visitor.frame("Grants");
     let id = GrantId::new(fields.get("grant").unwrap_or_default());
-    let by = Revoker::Person(&visitor.person);
-    match visitor.app.revoke(|grant| viewer.sees_grant(grant), &id, by).await {
-        Ok(grant) => {
-            let frame = frame
-                .saying(format!("Revoked. People are asked about {} again.", name(&grant.tool)));
-            draw(&visitor, frame, StatusCode::OK).await
+    match visitor.app.revoke_as(&visitor.viewer(), &visitor.person, &id).await {
+        Ok(Revocation { tool, leaves_another }) => {
+            let tool = excerpt(&tool, 80);
+            let revoked = format!("Revoked. That grant approves no more calls of {tool}.");
+            let other = format!(
+                "Another grant for {tool} is still in force, so calls may still pass without \
+                 anyone being asked."
+            );
+            let other = leaves_another.then(|| Notice::fault(&other));
+            let notices = [Notice::done(&revoked)].into_iter().chain(other);
+            Ok(page::redirect_saying(&visitor, &visitor.here, notices))
         }
         Err(failure) => {
             let PageError { status, words } = failure.into();
-            draw(&visitor, frame.warning(&words), status).await
+            draw(&visitor, visitor.frame("Grants").warning(&words), status).await
         }
     }
 }
@@ -86,5 +92,7 @@ async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult
         }
     });
     let older = next_page(visitor, found.next_cursor);
-    page::draw_with(status, &Grants { frame, rows: rows.collect(), older })
+    let is_first = visitor.query().is_empty();
+    let may_hide_some = visitor.viewer().is_outside_an_audience();
+    page::draw_with(status, &Grants { frame, rows: rows.collect(), older, is_first, may_hide_some })
 }

@@ -10,10 +10,7 @@ use axum::{
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
-use super::{
-    message,
-    page::{self, PageError},
-};
+use super::{errors, message, page::PageError};
 use crate::{app::App, services::config::Config};
 
 const HEADERS: [(&str, &str); 6] = [
@@ -34,23 +31,27 @@ pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) 
     let config = app.config();
     let (head, body) = request.into_parts();
     let shown_message = message::removal(&config, &head);
-    let request = Request::from_parts(head, body);
+    let request = Request::from_parts(head.clone(), body);
     let mut response = if request.method().is_safe() || is_from_here(request.headers(), &config) {
         next.run(request).await
     } else {
         PageError::new(StatusCode::FORBIDDEN, "This form was sent from another site.")
             .into_response()
     };
-    if let Some(error) = response.extensions_mut().remove::<PageError>() {
-        response = page::draw_error(&error, &config);
+    if let Some(error) = errors::take(&mut response) {
+        response = errors::draw(&app, &head, error).await;
     }
     if let Some(removal) = shown_message.filter(|_| response.status() == StatusCode::OK) {
         response.headers_mut().append(header::SET_COOKIE, removal);
     }
+    add_headers(&mut response);
+    response
+}
+
+pub fn add_headers(response: &mut Response) {
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
-    response
 }
 
 /// This check also protects the sign-in form, which has no session and so no form token.

@@ -9,6 +9,7 @@ mod cookies;
 mod decide;
 mod deliveries;
 mod edit_fields;
+mod errors;
 mod grants;
 mod guard;
 mod inbox;
@@ -34,7 +35,7 @@ use axum::{
     routing::{get, post},
 };
 
-pub use self::sso::redirect_uri;
+pub use self::{errors::unrouted, sso::redirect_uri};
 use crate::{app::App, services::apis::oidc::Pacing};
 
 pub fn routes(app: Arc<App>) -> Router {

@@ -151,7 +151,7 @@ pub fn name(text: &str) -> String {
     visible(text).into_owned()
 }
 
-/// An error that is shown as a page of its own. The middleware in `guard` renders it.
+/// An error that is shown as a page of its own. The middleware in `guard` has it drawn.
 #[derive(Clone)]
 pub struct PageError {
     pub status: StatusCode,
@@ -192,18 +192,6 @@ impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         (self.status, axum::Extension(self)).into_response()
     }
-}
-
-#[derive(Template)]
-#[template(path = "error.html")]
-struct ErrorPage {
-    frame: Frame,
-    words: String,
-}
-
-pub fn draw_error(error: &PageError, config: &Config) -> Response {
-    let frame = Frame::bare(config, error.status.canonical_reason().unwrap_or_default());
-    draw_with(error.status, &ErrorPage { frame, words: name(&error.words) }).into_response()
 }
 
 const ROWS: usize = 50;

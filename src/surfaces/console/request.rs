@@ -107,7 +107,7 @@ pub async fn draw(
     page::draw_with(status, &page)
 }
 
-pub fn delivery_badge(status: DeliveryStatus) -> Option<Badge> {
+fn delivery_badge(status: DeliveryStatus) -> Option<Badge> {
     let tone = match status {
         DeliveryStatus::None => return None,
         DeliveryStatus::Pending => "wait",

@@ -4,25 +4,30 @@ use std::{sync::Arc, time::Duration};
 
 use askama::Template;
 use axum::{
+    body::Body,
     extract::{RawQuery, State},
     response::Response,
 };
-use http::{StatusCode, header::SET_COOKIE};
+use http::{HeaderMap, StatusCode, header::SET_COOKIE};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
-    cookies::{SESSION_COOKIE, write_cookie},
+    cookies::{SESSION_COOKIE, read_cookie, write_cookie},
     page::{self, Frame, PageError, PageResult},
-    visitor::Posted,
+    visitor::Fields,
 };
 use crate::{
-    app::App, model::domain::session::SessionKind, services::config::Config,
+    app::App,
+    model::domain::session::SessionKind,
+    services::{config::Config, random},
     surfaces::http::Segments,
 };
 
 /// The `next` page must fit in a cookie after it is encoded.
 const MAX_NEXT_BYTES: usize = 1200;
+const MAX_FORM_BYTES: usize = 4096;
+const NONCE_BYTES: usize = 32;
 
 /// The options in a sign-in URL.
 #[derive(Default, Serialize, Deserialize)]
@@ -66,6 +71,7 @@ struct SignIn {
 struct Link {
     frame: Frame,
     email: String,
+    nonce: String,
 }
 
 pub async fn show(State(app): State<Arc<App>>, RawQuery(query): RawQuery) -> PageResult {
@@ -91,15 +97,24 @@ pub async fn offer_link(
     Segments(link): Segments<String>,
 ) -> PageResult {
     let session = app.session(SessionKind::Link, &link).await?.ok_or_else(spent)?;
-    page::draw(&Link { frame: Frame::bare(&app.config(), "Sign in"), email: session.email })
+    let frame = Frame::bare(&app.config(), "Sign in");
+    page::draw(&Link { frame, email: session.email, nonce: random::hex::<NONCE_BYTES>() })
 }
 
 pub async fn redeem_link(
     State(app): State<Arc<App>>,
     Segments(link): Segments<String>,
+    headers: HeaderMap,
+    body: Body,
 ) -> PageResult {
-    let secret = app.redeem_link(&link).await?.ok_or_else(spent)?;
-    Ok(enter(&app.config(), &secret, ""))
+    let config = app.config();
+    let fields = Fields::read(body, MAX_FORM_BYTES).await?;
+    // With a nonce that could be guessed, a spent link would give away its session.
+    let nonce = fields.get("nonce").filter(|nonce| nonce.len() == 2 * NONCE_BYTES);
+    let nonce = nonce.map_or_else(random::hex::<NONCE_BYTES>, str::to_owned);
+    let replaced = read_cookie(&config, &headers, SESSION_COOKIE);
+    let secret = app.redeem_link(&link, &nonce, replaced.as_deref()).await?.ok_or_else(spent)?;
+    Ok(enter(&config, &secret, ""))
 }
 
 fn spent() -> PageError {
@@ -116,10 +131,15 @@ pub fn enter(config: &Config, secret: &str, next: &str) -> Response {
     response
 }
 
-pub async fn sign_out(Posted(visitor, _): Posted) -> PageResult {
-    visitor.sign_out().await?;
-    let mut response = page::redirect(&visitor.config, "login");
-    let cookie = write_cookie(&visitor.config, SESSION_COOKIE, "", Duration::ZERO);
+/// This looks up no role, so it works for someone without a tier and while the directory is down.
+pub async fn sign_out(State(app): State<Arc<App>>, headers: HeaderMap, body: Body) -> PageResult {
+    let config = app.config();
+    if let Some(secret) = read_cookie(&config, &headers, SESSION_COOKIE) {
+        Fields::read(body, MAX_FORM_BYTES).await?.check_token(&secret)?;
+        app.sign_out(&secret).await?;
+    }
+    let mut response = page::redirect(&config, "login");
+    let cookie = write_cookie(&config, SESSION_COOKIE, "", Duration::ZERO);
     response.headers_mut().append(SET_COOKIE, cookie);
     Ok(response)
 }

@@ -162,10 +162,8 @@ async fn complete_sign_in(
              auth_time, and its clock must agree with this server's.",
         ));
     }
-    let secret = app.sign_in(&email, proven_at).await?;
-    if let Some(replaced) = read_cookie(&config, headers, SESSION_COOKIE) {
-        app.sign_out(&replaced).await?;
-    }
+    let replaced = read_cookie(&config, headers, SESSION_COOKIE);
+    let secret = app.sign_in(&email, proven_at, replaced.as_deref()).await?;
     Ok(sign_in::enter(&config, &secret, &attempt.next))
 }
 

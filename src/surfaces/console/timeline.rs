@@ -148,7 +148,8 @@ fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
             "The agent reported success".to_owned()
         }
         (Event::Executed, _) => "The agent reported a failure".to_owned(),
-        (Event::Configured | Event::Restored, _) => row.event.clone(),
+        (Event::Retried, _) => format!("Sent again by {who}"),
+        (Event::Configured | Event::Restored | Event::SignedIn | Event::Exported, _) => row.event.clone(),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
+    body::Body,
     extract::{FromRequest, FromRequestParts, Request},
     response::{IntoResponse, Response},
 };
@@ -11,13 +12,13 @@ use subtle::ConstantTimeEq;
 
 use super::{
     cookies::{SESSION_COOKIE, read_cookie},
-    message,
+    errors, message,
     page::{self, Account, Frame, Notice, PageError},
 };
 use crate::{
     app::{Actor, App, Visibility, queries::Viewer},
     model::{
-        domain::{person::Person, refusal::Refusal, session::SessionKind},
+        domain::{person::Person, session::SessionKind},
         signing,
     },
     services::config::Config,
@@ -44,8 +45,9 @@ impl FromRequestParts<Arc<App>> for Visitor {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Response> {
         let config = app.config();
-        let here = parts.uri.path_and_query().map_or("", |it| it.as_str().trim_start_matches('/'));
-        match Self::find(app, parts, here).await {
+        let here = address(parts);
+        match Self::find(app, parts).await {
+            Ok(Some(visitor)) if visitor.person.tier.is_none() => Err(errors::no_tier(&visitor)),
             Ok(Some(visitor)) => Ok(visitor),
             Ok(None) if here.is_empty() => Err(page::redirect(&config, "login")),
             Ok(None) => {
@@ -63,7 +65,8 @@ impl Visitor {
         3 * self.config.limits.body_bytes.get() as usize
     }
 
-    async fn find(app: &Arc<App>, request: &Parts, here: &str) -> Result<Option<Self>, PageError> {
+    /// Whoever is signed in, even without a tier.
+    pub async fn find(app: &Arc<App>, request: &Parts) -> Result<Option<Self>, PageError> {
         let config = app.config();
         let Some(secret) = read_cookie(&config, &request.headers, SESSION_COOKIE) else {
             return Ok(None);
@@ -72,9 +75,9 @@ impl Visitor {
             return Ok(None);
         };
         let person = app.resolve(&session.identity(app.clock.now())).await?;
-        person.tier.as_ref().ok_or(Refusal::NoRole)?;
+        let here = address(request).to_owned();
         let notices = message::read(&config, request, &secret);
-        Ok(Some(Self { app: app.clone(), config, person, here: here.to_owned(), secret, notices }))
+        Ok(Some(Self { app: app.clone(), config, person, here, secret, notices }))
     }
 
     pub fn actor(&self) -> Actor<'static> {
@@ -111,18 +114,21 @@ impl Visitor {
         }
     }
 
-    pub async fn sign_out(&self) -> Result<(), PageError> {
-        self.app.sign_out(&self.secret).await?;
-        Ok(())
-    }
-
     pub fn message_cookie(&self, to: &str, notices: Vec<Notice>) -> HeaderValue {
         message::write(&self.config, &self.secret, to, notices)
     }
 
-    fn token(&self) -> String {
-        signing::hex_hmac(&self.secret, "form")
+    pub fn token(&self) -> String {
+        form_token(&self.secret)
     }
+}
+
+fn address(request: &Parts) -> &str {
+    request.uri.path_and_query().map_or("", |it| it.as_str().trim_start_matches('/'))
+}
+
+fn form_token(secret: &str) -> String {
+    signing::hex_hmac(secret, "form")
 }
 
 /// A posted form whose CSRF token matches the visitor's session.
@@ -131,6 +137,21 @@ pub struct Posted(pub Visitor, pub Fields);
 pub struct Fields(pub Vec<(String, String)>);
 
 impl Fields {
+    pub async fn read(body: Body, limit: usize) -> Result<Self, PageError> {
+        let body = read_body(body, limit).await?;
+        Ok(Self(url::form_urlencoded::parse(&body).into_owned().take(MAX_FIELDS).collect()))
+    }
+
+    /// Checks that the form was drawn for the session that has this secret.
+    pub fn check_token(&self, secret: &str) -> Result<(), PageError> {
+        let token = self.get("token").unwrap_or_default();
+        if bool::from(token.as_bytes().ct_eq(form_token(secret).as_bytes())) {
+            return Ok(());
+        }
+        let words = "This form belongs to another sign-in. Go back, reload the page and try again.";
+        Err(PageError::new(StatusCode::FORBIDDEN, words))
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.all(name).next()
     }
@@ -147,15 +168,8 @@ impl FromRequest<Arc<App>> for Posted {
         let (mut parts, body) = request.into_parts();
         let visitor = Visitor::from_request_parts(&mut parts, app).await?;
         let limit = visitor.max_edit_bytes() + (64 << 10);
-        let body =
-            read_body(body, limit).await.map_err(|it| PageError::from(it).into_response())?;
-        let fields =
-            Fields(url::form_urlencoded::parse(&body).into_owned().take(MAX_FIELDS).collect());
-        let token = fields.get("token").unwrap_or_default();
-        if bool::from(token.as_bytes().ct_eq(visitor.token().as_bytes())) {
-            return Ok(Self(visitor, fields));
-        }
-        let words = "This form belongs to another sign-in. Go back, reload the page and try again.";
-        Err(PageError::new(StatusCode::FORBIDDEN, words).into_response())
+        let fields = Fields::read(body, limit).await.map_err(IntoResponse::into_response)?;
+        fields.check_token(&visitor.secret).map_err(IntoResponse::into_response)?;
+        Ok(Self(visitor, fields))
     }
 }

@@ -29,6 +29,8 @@ pub struct Problem {
 }
 
 impl Problem {
+    pub const MEDIA_TYPE: &str = "application/problem+json";
+
     pub fn new(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
         Self { status, code, detail: detail.to_string(), pending: None }
     }
@@ -105,8 +107,7 @@ impl IntoResponse for Problem {
             detail,
             pending,
         };
-        let mut response =
-            (status, [(CONTENT_TYPE, "application/problem+json")], Json(body)).into_response();
+        let mut response = (status, [(CONTENT_TYPE, Self::MEDIA_TYPE)], Json(body)).into_response();
         if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
             response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
         }

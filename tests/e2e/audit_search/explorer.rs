@@ -17,11 +17,10 @@ async fn the_page_lists_the_matches_and_downloads_what_the_api_exports() {
         page.assert_contains(&format!(r#"href="requests/{}""#, row["request"].text()));
     }
     for format in ["csv", "jsonl"] {
-        let path = format!("audit/export/{format}?");
-        let (_, rest) = page.split_once(&path).expect("a download");
-        let query = rest.split('"').next().expect("a query").replace("&#38;", "&");
+        page.assert_contains(&format!(r#"<button formaction="audit/export/{format}""#));
         let export = app.api(MIA).gets(&format!("/audit?{LARGE_REFUNDS}&format={format}")).await;
-        assert_eq!(mia.reads(&format!("/{path}{query}")).await, export.text);
+        let download = mia.reads(&format!("/audit/export/{format}?agent=&{LARGE_REFUNDS}")).await;
+        assert_eq!(download, export.text);
     }
 }
 

@@ -19,7 +19,7 @@ async fn json_lines_are_the_rows_of_the_api_byte_for_byte() {
     let export = app.api("auditor").gets("/audit?format=jsonl").await;
 
     let lines = Vec::from_iter(export.text.lines());
-    assert_eq!(lines.len(), 452);
+    assert_eq!(lines.len(), 453);
     lines[451].assert_contains("[9007199254740993,18446744073709551617,1.10]");
     let page = app.api("auditor").gets("/audit?limit=1000").await.text;
     assert_eq!(page, format!(r#"{{"items":[{}],"next_cursor":null}}"#, lines.join(",")));
@@ -84,8 +84,8 @@ async fn the_command_writes_to_a_pipe_or_to_a_file_in_the_format_of_its_name() {
     refunds(&app).await;
     let cli = app.cli("auditor");
 
-    let piped = cli.run(&["audit", "export"]).await.success();
     cli.run(&["audit", "export", "--event", "rejected", "--output", "q3.CSV"]).await.success();
+    let piped = cli.run(&["audit", "export"]).await.success();
 
     assert_eq!(json_lines(&piped), app.api("auditor").lists("/audit").await);
     let file = cli.read("q3.CSV");

@@ -1,7 +1,9 @@
 //! Searching the audit log with a condition, and exporting the matches.
 
+mod dates;
 mod explorer;
 mod export;
+mod truth;
 mod when;
 
 use crate::harness::*;

@@ -2,12 +2,16 @@
 
 mod confirming;
 mod deciding;
+mod deliveries;
+mod errors;
+mod grants;
 mod inbox;
 mod messages;
 mod pages;
 mod queue;
 mod reading;
 mod sessions;
+mod sign_in;
 
 use crate::harness::*;
 

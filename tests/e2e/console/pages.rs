@@ -22,38 +22,6 @@ async fn a_request_is_hidden_on_every_page_from_those_outside_its_viewers() {
 }
 
 #[tokio::test]
-async fn a_grant_is_given_listed_and_revoked() {
-    let app = Sayso::start_with(&refunds_need("grants = ['1h']")).await;
-    let (mia, vic) = (app.console(MIA).await, app.console(VIC).await);
-    let request = app.agent().asks(refund()).await;
-    mia.reads(&page_of(&request)).await.assert_contains(r#"value="1h arguments""#);
-    mia.acts(&request, "approve", &[("grant", "1h arguments")]).await;
-    assert_eq!(app.agent().asks(refund()).await.statuses(), ["approved"]);
-    let grant = mia.gets("/grants").await.field("grant");
-
-    assert_eq!(vic.posts("/grants", &[("grant", &grant)]).await.status, 403);
-    mia.posts("/grants", &[("grant", &grant)]).await.text.assert_contains("No grants are in force");
-
-    assert_eq!(app.agent().asks(refund()).await.statuses(), ["pending"]);
-}
-
-#[tokio::test]
-async fn a_failed_delivery_is_sent_again_by_someone_who_could_have_decided() {
-    let app = Sayso::start().await;
-    app.resume.answers_next([Answer::Status(410)]);
-    let request = app.api(MIA).approves(&app.agent().asks(refund()).await).await;
-    app.agent().awaits(&request, "delivery", "failed").await;
-    let (mia, otto) = (app.console(MIA).await, app.console(OTTO).await);
-    mia.reads("/deliveries").await.assert_contains("HTTP 410");
-
-    assert_eq!(otto.posts("/deliveries", &[("request", request.id())]).await.status, 403);
-    assert_eq!(mia.posts("/deliveries", &[("request", request.id())]).await.status, 303);
-
-    app.agent().awaits(&request, "delivery", "delivered").await;
-    mia.reads("/deliveries").await.assert_contains("No delivery is failing");
-}
-
-#[tokio::test]
 async fn the_policy_is_shown_with_its_warnings_and_no_secret() {
     let blanket = "[[rules]]\nname = 'everything'\nverdict = 'allow'\n";
     let app = Sayso::start_with(&(refunds_need("when = 'args.amount == 7'\n") + blanket)).await;

@@ -3,7 +3,7 @@
 use super::{approved_refund, take_checkpoint, verify};
 use crate::harness::*;
 
-/// Seven rows: the policy, then three refunds requested and approved.
+/// Seven rows: the policy, then three refunds requested and approved. An export adds an eighth.
 async fn three_refunds() -> Sayso {
     let app = Sayso::start().await;
     for amount in [json!(30_000), json!(900_000), json!("950000")] {
@@ -32,7 +32,7 @@ async fn offline(text: &str, options: &[&str]) -> Output {
 async fn an_export_verifies_however_it_was_saved() {
     let app = three_refunds().await;
     let lines = lines(&app).await;
-    let whole = format!("whole: 7 rows, head {}", app.verify_audit().await["head"].text());
+    let whole = format!("whole: 8 rows, head {}", app.verify_audit().await["head"].text());
 
     for text in [
         lines.join("\n"),
@@ -54,7 +54,7 @@ async fn the_first_row_changed_removed_or_moved_is_named() {
         (whole.replace(MIA, ADA), "row 1: it was changed"),
         (whole.replace("{\"seq\":4,", "{\"seq\":9,"), "row 4: it was changed"),
         (whole.replace("{\"seq\":4,", "{\"by\":1,\"seq\":4,"), "row 4: line 4 is not a row"),
-        (whole[..whole.len() - 9].to_owned(), "row 7: line 7 is not a row (it is cut short)"),
+        (whole[..whole.len() - 9].to_owned(), "row 8: line 8 is not a row (it is cut short)"),
         (arranged(&[1, 2, 4, 5]), "row 3: it is missing"),
         (arranged(&[1, 2, 4, 5, 3]), "row 3: it was moved from line 3 to line 5"),
         (arranged(&[1, 2, 2, 3]), "row 3: line 3 holds row 2 a second time"),
@@ -96,7 +96,8 @@ async fn a_range_is_checked_against_a_checkpoint_and_says_what_is_not_shown() {
     app.kill().await;
 
     let printed = verify(&cli, &["range", "--checkpoint", &checkpoint]).await.success();
-    for part in ["from row 4 to 9", "Rows before 4 are not", "signature was not checked", "after 7"]
+    for part in
+        ["from row 4 to 10", "Rows before 4 are not", "signature was not checked", "after 7"]
     {
         printed.assert_contains(part);
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{
-    app::queries::typed_time,
+    app::queries::dates,
     model::{
         domain::{refusal::Refusal, time::Timestamp},
         wire::stats::StatsFilter,
@@ -27,8 +27,8 @@ pub struct Period {
 
 impl Period {
     pub fn read(filter: &StatsFilter, now: Timestamp) -> Result<Self, Refusal> {
-        let until = typed_time("until", &filter.until, now)?.unwrap_or(now);
-        let since = typed_time("since", &filter.since, now)?;
+        let (since, until) = dates::read(&filter.since, &filter.until, now)?;
+        let until = until.unwrap_or(now);
         if since.is_some_and(|since| since >= until) {
             return Err(Refusal::Invalid("since: must be before until, by default now".into()));
         }

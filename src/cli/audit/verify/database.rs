@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use serde_json::json;
 
-use super::{KnownHashes, Matches, Walk, explain, progress_bar};
+use super::{Fault, KnownHashes, Matches, Walk, explain, progress_bar};
 use crate::{
     agent::client::AdminClient,
     model::{
@@ -31,7 +31,8 @@ pub async fn walk(client: &AdminClient, known_hashes: &mut KnownHashes) -> anyho
             *hash = Some(head.clone());
         }
         if !ok || rows >= total {
-            let fault = (!ok).then(|| explain(flaw.unwrap_or(Flaw::Changed)).to_owned());
+            let fault =
+                (!ok).then(|| Fault::Broken(explain(flaw.unwrap_or(Flaw::Changed)).to_owned()));
             return Ok(Walk { first: 1, last: rows, head, fault });
         }
         ensure!(rows == to, "the server checked up to row {rows} when asked for {to}");

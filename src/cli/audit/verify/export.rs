@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 
-use super::{KnownHashes, Matches, Walk, explain, progress_bar};
+use super::{Fault, KnownHashes, Matches, Walk, explain, progress_bar};
 use crate::model::domain::{
     audit::{AuditRow, Flaw, Head},
     text::excerpt,
@@ -40,7 +40,9 @@ pub fn walk(
         let Some(line) = next else { break None };
         let row = match read_row(&line) {
             Ok(row) => row,
-            Err(cause) => break Some(format!("line {} is not a row ({cause})", lines.number)),
+            Err(cause) => {
+                break Some(Fault::Broken(format!("line {} is not a row ({cause})", lines.number)));
+            }
         };
         if let Err(flaw) = head.follow(&row) {
             break Some(diagnose(flaw, &row, head.next_seq(), first, &mut lines)?);
@@ -115,11 +117,11 @@ fn diagnose(
     wanted: i64,
     first: i64,
     lines: &mut Lines,
-) -> anyhow::Result<String> {
+) -> anyhow::Result<Fault> {
     let seq = row.seq;
     let line = lines.number;
     let found = format!("line {line} holds row {seq}");
-    Ok(match flaw {
+    Ok(Fault::Broken(match flaw {
         Flaw::Changed if wanted == first => {
             format!("it was changed (line {line}); a tool that reformats JSON can do that too")
         }
@@ -131,13 +133,11 @@ fn diagnose(
         Flaw::Removed => {
             while let Some(later) = lines.next()? {
                 if read_row(&later).is_ok_and(|later| later.seq == wanted) {
-                    return Ok(format!("it was moved from line {line} to line {}", lines.number));
+                    let moved = format!("it was moved from line {line} to line {}", lines.number);
+                    return Ok(Fault::Broken(moved));
                 }
             }
-            format!(
-                "it is missing, and {found}. It was removed, or the export was filtered: only \
-                 --since and --until keep the chain whole"
-            )
+            return Ok(Fault::Gap(found));
         }
-    })
+    }))
 }

@@ -17,6 +17,7 @@ use crate::model::domain::{
     mask::{MaskedJson, MaskedText},
     person::{Person, Surface},
     request::Request,
+    session::SignInMethod,
     time::Timestamp,
 };
 
@@ -84,6 +85,12 @@ pub enum Detail<'a> {
         replaced: bool,
     },
     DeliveryFailed(DeliveryFacts<'a>),
+    /// Someone asked for the callback to be sent again. The facts are those that they found.
+    Retried {
+        #[serde(flatten)]
+        delivery: DeliveryFacts<'a>,
+        forced: bool,
+    },
     Claimed {
         arguments_digest: &'a str,
         policy_digest: &'a str,
@@ -108,6 +115,16 @@ pub enum Detail<'a> {
     Restored {
         noticed_by: &'static str,
     },
+    SignedIn {
+        method: SignInMethod,
+    },
+    /// Everyone reads this row, so it names the filters and leaves out what they looked for.
+    Exported {
+        format: &'static str,
+        filters: &'a [&'static str],
+        since: Option<Timestamp>,
+        until: Option<Timestamp>,
+    },
 }
 
 impl Detail<'_> {
@@ -128,11 +145,14 @@ impl Detail<'_> {
             Self::Escalated { .. } => Event::Escalated,
             Self::Delivered(_) | Self::ReplacedDelivered { .. } => Event::Delivered,
             Self::DeliveryFailed(_) => Event::DeliveryFailed,
+            Self::Retried { .. } => Event::Retried,
             Self::Claimed { .. } => Event::Claimed,
             Self::CancelledLate {} => Event::CancelledLate,
             Self::Executed { .. } => Event::Executed,
             Self::PolicyConfigured { .. } | Self::AgentConfigured { .. } => Event::Configured,
             Self::Restored { .. } => Event::Restored,
+            Self::SignedIn { .. } => Event::SignedIn,
+            Self::Exported { .. } => Event::Exported,
         }
     }
 }

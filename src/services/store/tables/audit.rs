@@ -114,6 +114,22 @@ impl Store {
         row.as_ref().map(read_row).transpose()
     }
 
+    /// The request and the id of each call of these requests whose approval was withdrawn.
+    pub async fn withdrawn_calls(
+        &self,
+        requests: &BTreeSet<&str>,
+    ) -> Result<BTreeSet<(String, String)>, StoreError> {
+        if requests.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let select = "SELECT request, call FROM audit \
+                      WHERE unindexed(event) = $1 AND call IS NOT NULL AND request IN ";
+        let mut sql = Sql::new(select, params![Event::Withdrawn.as_str()]);
+        sql.bind_list(requests.iter().copied());
+        let rows = self.readers.rows(sql).await?;
+        rows.iter().map(|row| Ok((row.get("request")?, row.get("call")?))).collect()
+    }
+
     pub async fn audit(
         &self,
         query: &AuditQuery,

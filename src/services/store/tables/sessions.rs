@@ -2,7 +2,7 @@
 
 use crate::{
     model::domain::{
-        audit::sha256_hex,
+        audit::{AuditEntry, sha256_hex},
         session::{Session, SessionKind},
         time::Timestamp,
     },
@@ -16,23 +16,42 @@ use crate::{
 const TABLE: Table =
     Table { head: "INSERT INTO sessions (digest, kind, email, proven_at, expires_at)", tail: "" };
 
+/// A browser's new session, and what ends as it begins.
+pub struct SignIn<'a> {
+    pub secret: &'a str,
+    pub session: &'a Session,
+    /// The link that is used up. The write conflicts if it is gone, so a link works only once.
+    pub link: Option<&'a str>,
+    /// The session that the browser had.
+    pub replaced: Option<&'a str>,
+    pub entry: AuditEntry,
+}
+
+fn opening(kind: SessionKind, secret: &str, session: &Session, now: Timestamp) -> Write {
+    let Session { email, proven_at } = session;
+    let row = params![sha256_hex(secret), kind.as_str(), email, *proven_at, now + kind.lifetime()];
+    let statements = vec![Sql::new("DELETE FROM sessions WHERE expires_at <= $1", params![now])];
+    Write { statements, rows: vec![(&TABLE, row)], ..Write::default() }
+}
+
+fn closing(secret: &str) -> Sql {
+    Sql::new("DELETE FROM sessions WHERE digest = $1", params![sha256_hex(secret)])
+}
+
 impl Store {
-    /// Returns the new secret, which is not stored.
-    pub async fn open_session(
-        &self,
-        kind: SessionKind,
-        session: &Session,
-        now: Timestamp,
-    ) -> Result<String, StoreError> {
+    /// Returns the link's secret, which is not stored.
+    pub async fn open_link(&self, session: &Session, now: Timestamp) -> Result<String, StoreError> {
         let secret = crate::services::random::hex::<32>();
-        let Session { email, proven_at } = session;
-        let row =
-            params![sha256_hex(&secret), kind.as_str(), email, *proven_at, now + kind.lifetime()];
-        let statements =
-            vec![Sql::new("DELETE FROM sessions WHERE expires_at <= $1", params![now])];
-        let _ =
-            self.write(Write { statements, rows: vec![(&TABLE, row)], ..Write::default() }).await?;
+        let _ = self.write(opening(SessionKind::Link, &secret, session, now)).await?;
         Ok(secret)
+    }
+
+    pub async fn sign_in(&self, new: SignIn<'_>, now: Timestamp) -> Result<Committed, StoreError> {
+        let mut write = opening(SessionKind::Browser, new.secret, new.session, now);
+        write.guard = new.link.map_or(Guard::None, |link| Guard::Statement(closing(link)));
+        write.statements.extend(new.replaced.map(closing));
+        write.audit.push(new.entry);
+        self.write(write).await
     }
 
     pub async fn session(
@@ -48,10 +67,8 @@ impl Store {
         Ok(Some(Session { email: row.get("email")?, proven_at }))
     }
 
-    /// A conflict means that it was already closed, so a sign-in link works only once.
-    pub async fn close_session(&self, secret: &str) -> Result<Committed, StoreError> {
-        let sql = Sql::new("DELETE FROM sessions WHERE digest = $1", params![sha256_hex(secret)]);
-        self.write(Write { guard: Guard::Statement(sql), ..Write::default() }).await
+    pub async fn close_session(&self, secret: &str) -> Result<(), StoreError> {
+        self.execute(vec![closing(secret)]).await
     }
 
     pub async fn close_sessions_unless(

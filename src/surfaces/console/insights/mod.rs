@@ -5,6 +5,7 @@ mod chart;
 use std::time::Duration;
 
 use askama::Template;
+use http::StatusCode;
 
 use self::chart::Chart;
 use super::{
@@ -12,9 +13,12 @@ use super::{
     visitor::Visitor,
 };
 use crate::{
-    app::queries::stats::{self, ENOUGH_DECISIONS, MAX_ROWS, share},
+    app::{
+        AppError,
+        queries::stats::{self, ENOUGH_DECISIONS, MAX_ROWS, share},
+    },
     model::{
-        domain::{tally::FAST, time::format_duration},
+        domain::{refusal::Refusal, tally::FAST, time::format_duration},
         wire::stats::{Sign, Stats, StatsFilter},
     },
 };
@@ -30,6 +34,15 @@ struct Insights {
     volume: Chart,
     waits: Chart,
     stats: Stats,
+}
+
+/// The form again, with what was typed and what is wrong with it.
+#[derive(Template)]
+#[template(path = "insights_refused.html")]
+struct Refused {
+    frame: Frame,
+    filter: StatsFilter,
+    fault: String,
 }
 
 impl Insights {
@@ -79,10 +92,18 @@ impl Insights {
 
 pub async fn show(visitor: Visitor) -> PageResult {
     let filter = page::read_query(visitor.query())?;
-    let stats = stats::read(&visitor.app, &visitor.viewer(), &filter).await?;
+    let frame = visitor.frame("Insights");
+    let stats = match stats::read(&visitor.app, &visitor.viewer(), &filter).await {
+        Ok(stats) => stats,
+        Err(AppError::Refused(Refusal::Invalid(fault), _)) => {
+            let refused = Refused { frame, filter, fault };
+            return page::draw_with(StatusCode::UNPROCESSABLE_ENTITY, &refused);
+        }
+        Err(failure) => return Err(failure.into()),
+    };
     let volume = Chart::volume(&stats);
     let waits = Chart::waits(&stats);
-    page::draw(&Insights { frame: visitor.frame("Insights"), filter, volume, waits, stats })
+    page::draw(&Insights { frame, filter, volume, waits, stats })
 }
 
 /// `12,345`.
