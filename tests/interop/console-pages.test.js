@@ -2,13 +2,15 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
 
 import axe from "axe-core";
 
 import { launchBrowser } from "./support/browser.js";
-import { assertShows, openPage, press, signedInPage, signInLink } from "./support/console.js";
+import { assertShows, button, leadingOn, openPage, press } from "./support/console.js";
+import { signedInPage, signInLink } from "./support/console.js";
 import { IdentityProvider } from "./support/identity-provider.js";
 import { ADA, Sayso } from "./support/sayso.js";
 
@@ -27,6 +29,9 @@ tools = ["deploy"]
 when = "args.env == 'production'"
 verdict = "ask"
 surfaces = ["sso"]
+
+[[people]]
+email = "no-tier@example.com"
 `;
 const LONG = "unbroken".repeat(20);
 
@@ -67,12 +72,19 @@ after(() => Promise.all([browser.close(), provider.close(), agent.close(), sayso
 /** Calls `inspect` on each page, and on each state that only a form leads to. */
 async function tour(t, options, inspect) {
   const stranger = await openPage(t, browser, sayso, options);
-  for (const path of ["login", "login/sso", "login/spent", await signInLink(sayso, ADA)]) {
+  for (const path of ["login", "login/sso", "login/spent", "x", await signInLink(sayso, ADA)]) {
     await stranger.goto(path);
     await inspect(stranger);
   }
 
+  await inspect(await signedInPage(t, browser, sayso, "no-tier@example.com", options));
+
   const page = await signedInPage(t, browser, sayso, ADA, options);
+  const mistake = encodeURIComponent(markup("mistake"));
+  for (const path of [mistake, `grants?${mistake}=1`, `insights?since=${mistake}`]) {
+    assert((await page.goto(path)).status() >= 400, path);
+    await inspect(page);
+  }
   const visit = async (path) => {
     assert.equal((await page.goto(path)).status(), 200, path);
     await page
@@ -153,5 +165,53 @@ test("markup in every field stays text on every page", async (t) => {
 
   for (const field of [...FIELDS, "tool", "reason", "key", "value", "comment"]) {
     await assertShows(page, `<img src=/x data-planted=${field}>`);
+  }
+});
+
+test("a download has the rows of the form as it is filled in, with no search first", async (t) => {
+  await sayso.ask("lookup_invoice", { invoice: 7 });
+  const page = await signedInPage(t, browser, sayso, ADA);
+  await page.goto("audit?event=configured");
+  await page.getByLabel("Event").selectOption("approved");
+  await page.getByLabel("Tool").fill("lookup_invoice");
+
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    button(page, "Download JSON Lines").click(),
+  ]);
+
+  const { event, tool } = JSON.parse(await readFile(await download.path(), "utf8"));
+  assert.deepEqual([event, tool], ["approved", "lookup_invoice"]);
+  await page.getByLabel("Since").fill("3M");
+  await press(page, "Download CSV");
+  await assertShows(page, "minutes or months");
+  assert.equal(await page.getByLabel("Tool").inputValue(), "lookup_invoice");
+});
+
+test("a reload after Revoke, and a second click on Send again, do nothing more", async (t) => {
+  const request = await sayso.ask("get_invoice", { invoice: 8 });
+  const page = await signedInPage(t, browser, sayso, ADA);
+  await page.goto(`requests/${request.id}`);
+  await page.getByRole("combobox").selectOption({ index: 1 });
+  await press(page, "Approve");
+
+  await page.goto("grants");
+  await press(page, "Revoke");
+  await assertShows(page, "Revoked.");
+  assert.equal((await page.reload()).status(), 200);
+  assert.equal(await page.getByRole("alert").count(), 0);
+
+  await page.goto("deliveries");
+  const form = page.locator("form", { hasText: request.id });
+  while (!(await form.count())) await page.reload();
+  await form.evaluate((it) =>
+    fetch(it.action, { method: "POST", body: new URLSearchParams(new FormData(it)) }),
+  );
+  await leadingOn(page, () => button(form, "Send again").click());
+  await assertShows(page, "queued to be sent again");
+
+  for (const event of ["revoked", "retried"]) {
+    await page.goto(`audit?request=${request.id}&event=${event}`);
+    assert.deepEqual(await page.locator(".audit-rows .who").allInnerTexts(), [ADA]);
   }
 });

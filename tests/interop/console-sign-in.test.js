@@ -227,6 +227,39 @@ test("a link signs in once, and opening it does not spend it", async (t) => {
   assert.equal((await page.goto(link)).status(), 410);
 });
 
+test("a second click on a link's button signs in, though the first reply was dropped", async (t) => {
+  const page = await openPage(t, browser, sayso);
+  const link = await signInLink(sayso, MIA);
+  await page.goto(link);
+  const body = new URLSearchParams({ nonce: await page.locator("[name=nonce]").inputValue() });
+  assert.equal((await fetch(link, { method: "POST", body, redirect: "manual" })).status, 303);
+
+  await press(page, "Sign in");
+
+  await assertShows(page, MIA);
+  await assertShows(page, "Inbox");
+});
+
+test("a single sign-on is in the audit log", async (t) => {
+  const page = await signIn(t, MIA, "audit?event=signed_in");
+  const newest = page.locator(".audit-rows details").first();
+
+  await newest.locator("summary").click();
+
+  assert.match(await newest.innerText(), /signed_in.*mia@example\.com.*method.*sso/s);
+});
+
+test("someone with no tier is told so, and can sign out", async (t) => {
+  await sayso.reload((config) => `${config}\n[[people]]\nemail = "new@example.com"\n`);
+  const page = await signIn(t, "new@example.com");
+  await assertShows(page, "You have no tier");
+
+  await press(page, "Sign out");
+
+  await page.goto("./");
+  assert.equal(page.url(), `${sayso.url}/login`);
+});
+
 test("a provider that is down harms only single sign-on, until it is back", async (t) => {
   const { provider, sayso } = await anotherPair(t);
   const start = () => fetch(`${sayso.url}/login/sso`, { redirect: "manual" });
