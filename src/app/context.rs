@@ -25,7 +25,6 @@ pub enum ContextReader<'a> {
     /// A person, or an auditor's token.
     Viewer(&'a Viewer<'a>),
     /// Whoever is in a chat channel.
-    #[allow(dead_code)]
     Channel(&'a Destination),
 }
 

@@ -151,7 +151,7 @@ async fn a_card_that_slack_finds_too_long_is_followed_by_a_smaller_one() {
     let card = chat.next_card().await;
 
     assert_eq!(errors(&slack, "chat.postMessage").first(), Some(&"msg_blocks_too_long"));
-    assert_eq!(card.labels(), ["Details", "Reject"]);
+    assert_eq!(card.labels(), ["Details", "Reject", "Ask back"]);
     chat.person(OTTO).opens(&card.button("Details")).await.submit().await;
     card.settled().await.text.assert_contains(OTTO);
     assert_eq!(app.statuses(&request).await, ["approved"]);
@@ -281,5 +281,7 @@ async fn a_grant_button_in_details_keeps_the_typed_comment() {
     click["view"]["state"] = json!({"values": {"comment": typed}});
     slack.deliver(&click).await;
 
-    assert_eq!(app.resume.hears().await.only_call()["comment"], "Checked");
+    let is_confirmation = |form: &Page| form.text.contains("in advance");
+    let shown = async || chat.platform().open_form(MIA).filter(is_confirmation);
+    assert_eq!(eventually("the confirmation", shown).await.values["Comment"], "Checked");
 }

@@ -163,6 +163,19 @@ def test_a_private_request_reaches_only_its_viewers_and_names_no_tool(smtp, serv
     assert "payroll" not in mail["subject"] + mail.get_content()
 
 
+def test_a_request_that_follows_a_question_says_who_asked_and_not_what(smtp, server, thread):
+    server.submit("deploy", thread=thread)
+    server.finish_mail()
+    server.decide(thread, deploy={"action": "ask", "comment": "Why on a Friday?"})
+    server.submit("deploy", thread=thread)
+    server.finish_mail()
+
+    first, second = (mail.get_content() for mail in smtp.of(ADA))
+    assert "question" not in first
+    assert f"It follows a question from {ADA}." in second
+    assert "Friday" not in second
+
+
 def test_an_agents_text_reaches_no_header_and_makes_no_link(smtp, server):
     server.submit("Bcc: x https://other.example", summary="a\r\nBcc: x@other.example")
     server.finish_mail()

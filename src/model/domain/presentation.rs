@@ -19,10 +19,10 @@ mod tests;
 use std::{fmt, ops::Range};
 
 pub use self::{
-    changes::{Change, changes},
+    changes::{Change, Run, changes},
     fields::key_name,
     formats::{FieldFormat, Formats},
-    literal::{TAB, TRAILING_SPACE},
+    literal::{GUTTER, TAB, TRAILING_SPACE},
     monospace::Monospace,
     template::Template,
 };

@@ -22,20 +22,29 @@ pub struct Target(pub usize, pub u32);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verb {
+    /// For a destructive call, this and `ApproveRead` only open the confirmation.
     Approve(Target),
     ApproveAll(Vec<Target>),
     /// This button is on the last page of Details, so the person has read the whole call.
     ApproveRead(Target),
     /// Opens the form for a comment.
     AskApprove(Target),
+    /// Opens the confirmation of a grant.
     Grant(Target, Offer),
     /// This button is on the last page of Details, so the person has read the whole call.
     GrantRead(Target, Offer),
+    /// Submits the confirmation of an approval, and of its grant if it has one.
+    Confirm(Target, Option<Offer>),
+    /// The same, for a confirmation that was opened from the last page of Details.
+    ConfirmRead(Target, Option<Offer>),
     AskEdit(Target),
     Edit(Target),
     /// Opens the form for one call, or for all.
     AskReject(Option<Target>),
     Reject(Option<Target>),
+    /// Opens the form for a question to the agent.
+    AskQuestion(Target),
+    Question(Target),
     /// Opens Details at this page.
     Details(Target, usize),
     /// Details with secrets shown.

@@ -1,20 +1,21 @@
 //! The parts of one call that cards and dialogs share.
 
-use super::{Block, Button, EditForm, Span, Style, Target, Verb, button, line, plain, strong};
+use super::{
+    Block, Button, EditForm, Span, Style, Target, Verb, button, changes::change_lines, line, plain,
+    quote, strong,
+};
 use crate::model::domain::{
     call::{Call, CallStatus, Effect, Risk, Via},
     grant::Offer,
-    layout::CARD_TOOL_BYTES,
     mask::{MASK, MaskedText},
     part::Part,
-    presentation::{Change, Mark, Presentation},
+    presentation::key_name,
     request::Request,
-    text::{excerpt, list, shorten},
+    text::{excerpt, list, visible},
 };
 
-/// What one run of an edit costs beyond its text, so that many small ones do not fill a card.
-const RUN_BYTES: usize = 20;
-const MAX_LINKS: usize = 5;
+const TITLE_BYTES: usize = 300;
+pub const QUESTION_ICON: &str = "❓";
 
 pub struct CallView<'a> {
     pub request: &'a Request,
@@ -57,38 +58,75 @@ impl<'a> CallView<'a> {
         button(&self.request.id, label, style, verb)
     }
 
-    /// The tool's name, with any warning about its effect or risk.
-    pub fn name(&self, max_bytes: usize) -> Vec<Span> {
-        let mut spans = vec![if self.is_redacted {
+    pub fn is_destructive(&self) -> bool {
+        self.call.judgement.effect == Effect::Destructive
+    }
+
+    pub fn title(&self) -> Option<String> {
+        let title = if self.is_redacted { None } else { self.call.title() };
+        Some(excerpt(&title?, TITLE_BYTES))
+    }
+
+    pub fn tool(&self, max_bytes: usize) -> Span {
+        if self.is_redacted {
             strong("a private call")
         } else {
-            Span::Code(excerpt(&self.call.tool, max_bytes))
-        }];
-        if self.call.judgement.effect == Effect::Destructive {
-            spans.push(strong(" · destructive"));
+            identifier(&self.call.tool, max_bytes)
         }
-        if self.call.judgement.risk == Risk::Critical {
-            spans.push(strong(" · critical risk"));
-        }
-        spans
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = Span> {
+        let is_critical = self.call.judgement.risk == Risk::Critical;
+        let destructive = self.is_destructive().then(|| strong(" · ⚠ destructive"));
+        destructive.into_iter().chain(is_critical.then(|| strong(" · critical risk")))
+    }
+
+    /// The tool's name and its warnings, with nothing of the arguments.
+    pub fn name(&self, max_bytes: usize) -> Vec<Span> {
+        [self.tool(max_bytes)].into_iter().chain(self.warnings()).collect()
+    }
+
+    /// The title, if there is one, and then the name. `max_bytes` holds for each.
+    pub fn heading(&self, max_bytes: usize) -> Vec<Span> {
+        let title = self.title().map(|title| [strong(excerpt(&title, max_bytes)), plain(" · ")]);
+        title.into_iter().flatten().chain(self.name(max_bytes)).collect()
     }
 
     /// A call's first line within a batch.
-    pub fn numbered_name(&self) -> Block {
-        let lead = strong(format!("{} {}. ", icon(self.call.status()), self.position + 1));
-        Block::Line([lead].into_iter().chain(self.name(CARD_TOOL_BYTES)).collect())
+    pub fn numbered_heading(&self, max_bytes: usize) -> Block {
+        let lead = strong(format!("{} {}. ", call_icon(self.call), self.position + 1));
+        Block::Line([lead].into_iter().chain(self.heading(max_bytes)).collect())
     }
 
-    pub fn reason(&self, max_bytes: usize) -> Option<Block> {
-        self.quoted(self.call.reason.as_ref(), max_bytes)
+    /// The agent's reason, after the question that it should answer if there was one.
+    pub fn reason(&self, max_bytes: usize) -> Vec<Block> {
+        let reason = self.quoted("Agent's reason", self.call.reason.as_ref(), max_bytes);
+        let Some(earlier) = self.call.earlier_question.as_ref().filter(|_| !self.is_redacted)
+        else {
+            return Vec::from_iter(reason);
+        };
+        let by = plain(format!("{} sent back an earlier call, ", excerpt(&earlier.by, 400)));
+        let lead = Block::Line(vec![
+            strong(format!("{QUESTION_ICON} Asked back: ")),
+            by,
+            Span::Time(earlier.at),
+        ]);
+        let question = self.quoted("Question", Some(&earlier.text), max_bytes);
+        let reason = reason.unwrap_or_else(|| line("The agent gave no reason with this call."));
+        [lead].into_iter().chain(question).chain([reason]).collect()
     }
 
     /// `None` for a private call, whose texts are shown only in Details.
-    fn quoted(&self, text: Option<&MaskedText>, max_bytes: usize) -> Option<Block> {
+    fn quoted(
+        &self,
+        label: &'static str,
+        text: Option<&MaskedText>,
+        max_bytes: usize,
+    ) -> Option<Block> {
         if self.is_redacted {
             return None;
         }
-        quote(text?.as_str(), max_bytes)
+        quote(label, text?.as_str(), max_bytes)
     }
 
     /// Names the masked arguments while the call is pending.
@@ -101,44 +139,43 @@ impl<'a> CallView<'a> {
         })
     }
 
-    /// Shows any edit, and any recent rejection of the same tool.
-    pub fn history(&self, max_bytes: usize) -> Vec<Block> {
-        let mut blocks = Vec::new();
-        let call = self.call;
-        if let Some(edit) = &call.edit {
-            let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
-            blocks.push(Block::Line(vec![strong("Edited by "), by]));
-            if !self.is_redacted {
-                blocks.extend(change_lines(&call.changes(), max_bytes));
-            }
-        }
-        if let Some(earlier) = &call.earlier_rejection
-            && call.is_pending()
-        {
-            let words = plain(excerpt(&earlier.describe(), 400) + ", ");
-            blocks.push(Block::Line(vec![
-                strong("⚠ Asked again: "),
-                words,
-                Span::Time(earlier.at),
-            ]));
-            blocks.extend(self.quoted(earlier.comment.as_ref(), max_bytes));
+    /// Who edited the call, and what they changed.
+    pub fn edits(&self, max_bytes: usize) -> Vec<Block> {
+        let Some(edit) = &self.call.edit else { return Vec::new() };
+        let by = plain(excerpt(&list(&edit.by, "and"), max_bytes));
+        let mut blocks = vec![Block::Line(vec![strong("Edited by "), by])];
+        if !self.is_redacted {
+            blocks.extend(change_lines(&self.call.changes(), max_bytes));
         }
         blocks
     }
 
-    /// A button for each grant on offer, and a line that says what the grants cover.
-    pub fn grants(&self, verb: fn(Target, Offer) -> Verb) -> Vec<Block> {
+    /// A recent rejection of the same tool, while the call is pending.
+    pub fn earlier_rejection(&self, max_bytes: usize) -> Vec<Block> {
+        let earlier = self.call.earlier_rejection.as_ref().filter(|_| self.call.is_pending());
+        let Some(earlier) = earlier else { return Vec::new() };
+        let words = plain(excerpt(&earlier.describe(), 400) + ", ");
+        let when = Block::Line(vec![strong("⚠ Asked again: "), words, Span::Time(earlier.at)]);
+        let comment = self.quoted("Comment", earlier.comment.as_ref(), max_bytes);
+        [when].into_iter().chain(comment).collect()
+    }
+
+    /// A row with a button for each grant on offer.
+    pub fn grant_buttons(&self, verb: fn(Target, Offer) -> Verb) -> Option<Block> {
         let button = |&offer: &Offer| {
             let label = format!("Approve {}", offer.describe());
             self.button(&label, Style::Plain, verb(self.target(), offer))
         };
         let buttons: Vec<Button> = self.request.offers(self.call).iter().map(button).collect();
-        let limits = "A standing approval covers only this agent, tenant, requester and rule.";
-        if buttons.is_empty() {
-            Vec::new()
-        } else {
-            vec![Block::Buttons(buttons), Block::Footer(limits.to_owned())]
-        }
+        (!buttons.is_empty()).then_some(Block::Buttons(buttons))
+    }
+
+    pub fn reject_button(&self) -> Button {
+        self.button("Reject", Style::Danger, Verb::AskReject(Some(self.target())))
+    }
+
+    pub fn question_button(&self) -> Button {
+        self.button("Ask back", Style::Plain, Verb::AskQuestion(self.target()))
     }
 
     pub fn edit_button(&self) -> Option<Button> {
@@ -164,15 +201,14 @@ impl<'a> CallView<'a> {
             let why = plain(excerpt(&why.join(" "), max_bytes));
             blocks.insert(0, Block::Line(vec![strong("Policy: "), why]));
         }
-        let voters: Vec<&str> =
-            self.call.votes.iter().map(|vote| vote.person.actor.as_str()).collect();
-        if !voters.is_empty() {
-            blocks.push(Block::Line(vec![
-                strong("Approved so far: "),
-                plain(excerpt(&list(&voters, "and"), max_bytes)),
-            ]));
-        }
+        blocks.extend(self.approvers("Approved so far: ", max_bytes));
         blocks
+    }
+
+    fn approvers(&self, lead: &str, max_bytes: usize) -> Option<Block> {
+        let names = Vec::from_iter(self.call.approvals().map(|vote| &vote.person.actor));
+        let names = excerpt(&list(&names, "and"), max_bytes);
+        (!names.is_empty()).then(|| Block::Line(vec![strong(lead), plain(names)]))
     }
 
     /// What became of the call, once it is settled.
@@ -191,77 +227,71 @@ impl<'a> CallView<'a> {
         if !rules.is_empty() {
             sentence += &format!(" ({})", rules.join(", "));
         }
-        let comment = self.quoted(settlement.comment.as_ref(), max_bytes);
+        let label = if self.call.question().is_some() { "Question" } else { "Comment" };
+        let comment = self.quoted(label, settlement.comment.as_ref(), max_bytes);
+        // The sentence already names those whose approvals settled the call.
+        let is_by_approvals = settlement.via == Via::Person
+            && matches!(self.call.status(), CallStatus::Approved | CallStatus::Withdrawn);
+        let approvers = self.approvers("Had approved: ", max_bytes).filter(|_| !is_by_approvals);
         let grant = self.call.granted.map(|offer| {
             Block::Line(vec![strong("Standing approval given: "), plain(offer.describe())])
         });
-        [line(excerpt(&sentence, 600) + ".")].into_iter().chain(comment).chain(grant).collect()
+        [line(excerpt(&sentence, 600) + ".")]
+            .into_iter()
+            .chain(comment)
+            .chain(approvers)
+            .chain(grant)
+            .collect()
     }
 
     /// The buttons of a waiting call that cannot be approved in chat.
     pub fn buttons_without_approve(&self) -> Vec<Button> {
         vec![
-            self.button("Reject", Style::Danger, Verb::AskReject(Some(self.target()))),
+            self.reject_button(),
+            self.question_button(),
             self.button("Details", Style::Plain, Verb::Details(self.target(), 0)),
         ]
+    }
+
+    /// The buttons of a call in a list, which shows only a preview.
+    pub fn listed_buttons(&self) -> Vec<Button> {
+        let mut buttons = self.buttons(false);
+        buttons.retain(|button| *button != self.question_button());
+        buttons
     }
 
     /// `is_whole` says whether the call is shown in full.
     pub fn buttons(&self, is_whole: bool) -> Vec<Button> {
         let target = self.target();
         let details = |style| self.button("Details", style, Verb::Details(target, 0));
-        let reject = self.button("Reject", Style::Danger, Verb::AskReject(Some(target)));
+        let reject = self.reject_button();
         if !self.call.is_pending() {
             return if is_whole { Vec::new() } else { vec![details(Style::Plain)] };
         }
         if !is_whole {
-            return vec![details(Style::Primary), reject];
+            return vec![details(Style::Primary), reject, self.question_button()];
         }
         let verb = if self.needs_comment() { Verb::AskApprove } else { Verb::Approve };
-        let first = [self.button("Approve", Style::Primary, verb(target)), reject];
+        let first =
+            [self.button("Approve", Style::Primary, verb(target)), reject, self.question_button()];
         first.into_iter().chain(self.edit_button()).chain([details(Style::Plain)]).collect()
     }
 }
 
-/// A line for each change. Words and arrows carry the meaning, since a reader may get no styles.
-fn change_lines(changes: &[Change], max_bytes: usize) -> Vec<Block> {
-    let mut room = max_bytes;
-    let mut lines = Vec::new();
-    for change in changes {
-        let mut spans = vec![Span::Code(excerpt(&change.name, 100)), plain(": ")];
-        for runs in change.runs.chunk_by(|a, b| a.mark == Mark::Removed && b.mark == Mark::Added) {
-            if room == 0 {
-                lines.extend((spans.len() > 2).then_some(Block::Line(spans)));
-                lines.push(line("There are more changes."));
-                return lines;
-            }
-            let text = |at: usize| shorten(&runs[at].text, room / runs.len()).replace('\n', " ↵ ");
-            spans.extend(match (runs[0].mark, runs.len()) {
-                (Mark::Same, _) => vec![Span::Plain(text(0))],
-                (Mark::Added, _) => vec![plain("[added: "), Span::Strong(text(0)), plain("]")],
-                (Mark::Removed, 1) => vec![plain("[removed: "), Span::Struck(text(0)), plain("]")],
-                (Mark::Removed, _) => {
-                    vec![Span::Struck(text(0)), plain(" → "), Span::Strong(text(1))]
-                }
-            });
-            room = room.saturating_sub(runs.iter().map(|run| run.text.len() + RUN_BYTES).sum());
-        }
-        lines.push(Block::Line(spans));
-    }
-    lines
+/// A name that the agent chose. One with spaces or signs is quoted, so it cannot pass for our words.
+pub fn identifier(name: &str, max_bytes: usize) -> Span {
+    let is_usual = name.chars().all(|it| it.is_ascii_alphanumeric() || "_-.:/".contains(it));
+    Span::Code(if is_usual {
+        excerpt(name, max_bytes)
+    } else if visible(name).len() <= max_bytes {
+        key_name(name)
+    } else {
+        format!("\"{}\"", excerpt(name, max_bytes).replace('"', "'"))
+    })
 }
 
-pub fn link_line(call: &Presentation) -> Option<Block> {
-    let mut spans = Vec::new();
-    for link in call.links().into_iter().take(MAX_LINKS) {
-        spans.push(if spans.is_empty() { strong("Open: ") } else { plain(", ") });
-        spans.push(Span::Link { label: link.label.clone(), url: link.url.clone() });
-    }
-    (!spans.is_empty()).then_some(Block::Line(spans))
-}
-
-pub fn quote(text: &str, max_bytes: usize) -> Option<Block> {
-    (!text.trim().is_empty()).then(|| Block::Quote(excerpt(text, max_bytes)))
+pub fn call_icon(call: &Call) -> &'static str {
+    if call.question().is_some() { QUESTION_ICON } else { icon(call.status()) }
 }
 
 pub fn icon(status: CallStatus) -> &'static str {
@@ -275,24 +305,24 @@ pub fn icon(status: CallStatus) -> &'static str {
 }
 
 /// If every call is private, the channel is shown only the agent's name.
-pub fn public_asker(part: &Part) -> Block {
+pub fn public_asker(part: &Part) -> Vec<Span> {
     if CallView::public(part).all(|view| view.is_redacted) {
-        return Block::Line(vec![plain("Agent "), strong(&part.agent)]);
+        return vec![plain("Agent "), strong(&part.agent)];
     }
     asker(part)
 }
 
 /// Who is asking, and for whom.
-pub fn asker(request: &Request) -> Block {
+pub fn asker(request: &Request) -> Vec<Span> {
     let mut spans = vec![plain("Agent "), strong(&request.agent)];
     if let Some(requester) = request.requested_by() {
         spans.extend([plain(", for "), strong(requester)]);
     }
     if let Some(tenant) = request.tenant() {
-        spans.extend([plain(", tenant "), Span::Code(excerpt(tenant, 100))]);
+        spans.extend([plain(", tenant "), identifier(tenant, 100)]);
     }
     if request.shown_context().parent_run.is_some() {
         spans.push(plain(", as a sub-agent"));
     }
-    Block::Line(spans)
+    spans
 }

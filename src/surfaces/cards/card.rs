@@ -5,17 +5,22 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{
-    Block, Console, Mention, Span, Style, Verb, button,
-    call::{CallView, icon, link_line, public_asker, quote},
-    line, mention_line, plain, strong,
+    Block, Console, Mention, Span, Style, Verb,
+    arguments::{link_line, links, within},
+    button,
+    call::{CallView, QUESTION_ICON, icon, public_asker},
+    context::{decisions_line, run_line},
+    line, mention_line,
+    notification::notification,
+    plain, quote, strong,
 };
 use crate::model::domain::{
-    call::{CallStatus, Effect},
+    call::CallStatus,
+    context::CallContext,
     layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, hidden_keys},
     part::Part,
-    presentation::{Monospace, Presentation},
+    presentation::{Link, Monospace, Presentation},
     request::Request,
-    text::excerpt,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -36,15 +41,19 @@ struct SizeLimits {
 /// One call's arguments, formatted once for all card sizes.
 struct Arguments {
     lines: Monospace,
-    links: Option<Block>,
+    links: Vec<Link>,
+    fits_a_card: bool,
     /// The keys under which something is masked.
     hidden: String,
 }
 
+/// Context is the first thing to go when a card needs room.
+const CONTEXT_PROSE_BYTES: usize = 600;
+
 /// The card sizes, largest first. The smallest fits on any platform, and lists its calls in a
 /// dialog.
 const CARD_SIZES: [SizeLimits; 9] = [
-    SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 600 },
+    SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: CONTEXT_PROSE_BYTES },
     SizeLimits { calls: 20, argument_bytes: CARD_ARGUMENT_BYTES, prose_bytes: 200 },
     SizeLimits { calls: 20, argument_bytes: 600, prose_bytes: 200 },
     SizeLimits { calls: 10, argument_bytes: 600, prose_bytes: 200 },
@@ -60,6 +69,7 @@ impl Card {
     pub fn fitting(
         request: &Part,
         mentions: &[Mention],
+        context: &CallContext,
         console: Console,
         fits: impl Fn(&Self) -> bool,
         shrunk: u32,
@@ -67,12 +77,17 @@ impl Card {
         let arguments = BTreeMap::from_iter(request.placed_calls().map(|(position, call)| {
             let parsed = call.arguments.parse();
             let presentation = Presentation::of(&parsed, &call.formats);
-            let links = link_line(&presentation);
-            let hidden = hidden_keys(&parsed).join(", ");
-            (position, Arguments { lines: presentation.monospace(), links, hidden })
+            let arguments = Arguments {
+                lines: presentation.monospace(),
+                links: links(&presentation),
+                fits_a_card: call.fits_a_card(),
+                hidden: hidden_keys(&parsed).join(", "),
+            };
+            (position, arguments)
         }));
-        let draw =
-            |limits: &SizeLimits| Self::draw(request, &arguments, mentions, console, *limits);
+        let draw = |limits: &SizeLimits| {
+            Self::draw(request, &arguments, mentions, context, console, *limits)
+        };
         let mut card = draw(&CARD_SIZES[0]);
         let mut smaller = CARD_SIZES[1..].iter().map(draw);
         let mut shrinks = 0..shrunk;
@@ -88,28 +103,13 @@ impl Card {
         request: &Part,
         arguments: &BTreeMap<usize, Arguments>,
         mentions: &[Mention],
+        context: &CallContext,
         console: Console,
         limits: SizeLimits,
     ) -> Self {
-        let (status, state) = state(request);
         let is_batch = request.calls.len() > 1;
         let mut shown = Vec::from_iter(CallView::public(request));
-        let mut title = vec![strong(format!("{} {state}: ", icon(status)))];
-        let subject = if is_batch {
-            title.push(strong(format!("{} calls", request.calls.len())));
-            format!("{} calls", request.calls.len())
-        } else {
-            title.extend(shown[0].name(CARD_TOOL_BYTES));
-            excerpt(
-                if shown[0].is_redacted { "a private call" } else { &request.calls[0].tool },
-                80,
-            )
-        };
-        let mut blocks = vec![Block::Line(title), public_asker(request)];
-        if !shown.iter().any(|view| view.is_redacted) {
-            let summary = request.summary.as_ref();
-            blocks.extend(summary.and_then(|text| quote(text.as_str(), limits.prose_bytes)));
-        }
+        let mut blocks = opening_lines(request, &shown, limits);
 
         // When not all fit, the calls that wait come first.
         shown.sort_by_key(|view| !view.call.is_pending());
@@ -121,18 +121,16 @@ impl Card {
         let mut is_linked = false;
         for view in &shown {
             if is_batch {
-                blocks.extend([Block::Divider, view.numbered_name()]);
+                blocks.extend([Block::Divider, view.numbered_heading(CARD_TOOL_BYTES)]);
             }
             let approval_link = console.approval_link(request, view.call);
-            let Arguments { lines, links, hidden } = &arguments[&view.position];
+            let arguments = &arguments[&view.position];
             let is_whole =
-                push_arguments(&mut blocks, view, lines, limits, approval_link.is_some());
-            if !view.is_redacted && limits.argument_bytes == CARD_ARGUMENT_BYTES {
-                blocks.extend(links.clone());
-            }
+                push_arguments(&mut blocks, view, arguments, limits, approval_link.is_some());
+            blocks.extend(view.hidden(&arguments.hidden, limits.prose_bytes));
+            blocks.extend(view.edits(limits.prose_bytes));
+            blocks.extend(view.earlier_rejection(limits.prose_bytes));
             blocks.extend(view.reason(limits.prose_bytes));
-            blocks.extend(view.hidden(hidden, limits.prose_bytes));
-            blocks.extend(view.history(limits.prose_bytes));
             let terms = view.terms(limits.prose_bytes);
             if view.call.is_pending() && terms != last_terms {
                 blocks.extend(terms.iter().cloned());
@@ -140,6 +138,7 @@ impl Card {
             }
             blocks.extend(view.outcome(limits.prose_bytes));
             if !is_batch {
+                blocks.extend(context_lines(request, context, limits));
                 blocks.extend(closing_lines(request, mentions));
             }
             if let Some(approval_link) = approval_link {
@@ -150,10 +149,9 @@ impl Card {
             }
             blocks.push(Block::Buttons(view.buttons(is_whole)));
             if is_whole {
-                blocks.extend(view.grants(Verb::Grant));
+                blocks.extend(view.grant_buttons(Verb::Grant));
             }
-            let is_routine =
-                view.call.judgement.effect != Effect::Destructive && !view.needs_comment();
+            let is_routine = !view.is_destructive() && !view.needs_comment();
             all_at_once &= !view.call.is_pending() || (is_whole && is_routine);
         }
 
@@ -162,6 +160,7 @@ impl Card {
             if !left_out.is_empty() {
                 blocks.push(line(format!("{} more under All calls.", left_out.len())));
             }
+            blocks.extend(context_lines(request, context, limits));
             blocks.extend(closing_lines(request, mentions));
             let waiting = shown.iter().filter(|view| view.call.is_pending());
             let approve_all = Verb::ApproveAll(waiting.map(CallView::target).collect());
@@ -181,15 +180,38 @@ impl Card {
             blocks.extend(console.request(request));
         }
         blocks.push(Block::Footer(request.id.to_string()));
-        Self { headline: format!("{state}: {subject} from {}", request.agent), blocks }
+        Self { headline: notification(request, state(request).1), blocks }
     }
+}
+
+/// The state and the subject, who asks, and the agent's summary.
+fn opening_lines(request: &Part, views: &[CallView], limits: SizeLimits) -> Vec<Block> {
+    let mut heading = vec![strong(format!("{}: ", state_with_icon(request)))];
+    let mut asker = public_asker(request);
+    match views {
+        [view] => {
+            let tool = view.tool(CARD_TOOL_BYTES);
+            if let Some(title) = view.title() {
+                heading.push(strong(title));
+                asker.splice(..0, [tool, plain(" · ")]);
+            } else {
+                heading.push(tool);
+            }
+            heading.extend(view.warnings());
+        }
+        _ => heading.push(strong(format!("{} calls", views.len()))),
+    }
+    let is_open = views.iter().all(|view| !view.is_redacted);
+    let summary = request.summary.as_ref().filter(|_| is_open);
+    let summary = summary.and_then(|it| quote("Agent's summary", it.as_str(), limits.prose_bytes));
+    [Block::Line(heading), Block::Line(asker)].into_iter().chain(summary).collect()
 }
 
 /// Returns whether the call is shown whole.
 fn push_arguments(
     blocks: &mut Vec<Block>,
     view: &CallView,
-    lines: &Monospace,
+    arguments: &Arguments,
     limits: SizeLimits,
     is_referred: bool,
 ) -> bool {
@@ -197,9 +219,10 @@ fn push_arguments(
         blocks.push(line("🔒 Private. Details shows it to the people who may see it."));
         return false;
     }
-    blocks.extend(lines.boxes.is_empty().then(|| line("No arguments.")));
-    blocks.extend(lines.cut_to(limits.argument_bytes).boxes.into_iter().map(Block::Code));
-    if lines.bytes() <= limits.argument_bytes && view.call.fits_a_card() {
+    let (boxes, holds_everything) = within(&arguments.lines, limits.argument_bytes);
+    blocks.extend(boxes);
+    blocks.extend(link_line(&arguments.links, 2 * limits.prose_bytes));
+    if holds_everything && arguments.fits_a_card {
         return true;
     }
     let why = if view.call.arguments.conceals() {
@@ -212,6 +235,17 @@ fn push_arguments(
     blocks
         .push(Block::Line(vec![strong("⚠ This call is cut: "), plain(format!("{why}.{advice}"))]));
     false
+}
+
+/// A batch leaves the decisions on each tool to Details. So does a call that already shows the last.
+fn context_lines(request: &Part, context: &CallContext, limits: SizeLimits) -> Vec<Block> {
+    if limits.prose_bytes < CONTEXT_PROSE_BYTES {
+        return Vec::new();
+    }
+    let shows_decisions = matches!(&request.calls[..], [call]
+        if call.earlier_rejection.is_none() && call.earlier_question.is_none());
+    let decisions = decisions_line(context).filter(|_| shows_decisions);
+    run_line(request, context).into_iter().chain(decisions).collect()
 }
 
 fn closing_lines(request: &Part, mentions: &[Mention]) -> Vec<Block> {
@@ -231,6 +265,15 @@ fn closing_lines(request: &Part, mentions: &[Mention]) -> Vec<Block> {
     lines
 }
 
+pub(super) fn state_with_icon(request: &Request) -> String {
+    let (status, words) = state(request);
+    format!("{} {words}", if is_asked_back(request) { QUESTION_ICON } else { icon(status) })
+}
+
+fn is_asked_back(request: &Request) -> bool {
+    request.calls.iter().all(|call| call.question().is_some())
+}
+
 /// The status whose icon the card takes, and the words for it.
 pub fn state(request: &Request) -> (CallStatus, &'static str) {
     let first = request.calls[0].status();
@@ -246,6 +289,7 @@ pub fn state(request: &Request) -> (CallStatus, &'static str) {
         };
     }
     match first {
+        CallStatus::Rejected if is_asked_back(request) => (first, "Asked back"),
         CallStatus::Approved => (first, "Approved"),
         CallStatus::Expired => (first, "Expired"),
         CallStatus::Cancelled => (first, "Cancelled"),

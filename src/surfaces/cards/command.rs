@@ -2,21 +2,25 @@
 //! calls as cards do.
 
 use super::{
-    Block, Card, Console, Span, Style, Verb, button,
-    call::{CallView, public_asker},
+    Block, Card, Console, Span, Style, Verb,
+    arguments::preview,
+    button,
+    call::{CallView, identifier, public_asker},
     line, plain, strong,
 };
-use crate::model::domain::{
-    grant::{Grant, Offer},
-    named::named_enum,
-    part::Part,
-    person::Person,
-    presentation::Presentation,
-    text::excerpt,
+use crate::model::{
+    domain::{
+        grant::{Grant, Offer},
+        named::named_enum,
+        part::Part,
+        person::Person,
+        presentation::{Formats, Presentation},
+        text::excerpt,
+    },
+    policy::Policy,
 };
 
 const NAME_BYTES: usize = 100;
-const ARGUMENT_BYTES: usize = 200;
 
 named_enum! {
     Command {
@@ -79,11 +83,12 @@ impl Card {
         Self::headed("Waiting for you, oldest first", blocks)
     }
 
-    pub fn grants(grants: &[Grant], has_more: bool) -> Self {
+    pub fn grants(grants: &[Grant], has_more: bool, policy: &Policy) -> Self {
         if grants.is_empty() && !has_more {
             return Self::headed("There is no grant that you can revoke", Vec::new());
         }
-        let mut blocks: Vec<Block> = grants.iter().flat_map(standing).collect();
+        let mut blocks: Vec<Block> =
+            grants.iter().flat_map(|grant| standing(grant, &policy.formats(&grant.tool))).collect();
         let more = "There are more, which sayso grants lists.";
         blocks.extend(has_more.then(|| Block::Footer(more.to_owned())));
         Self::headed("Grants that you can revoke, newest first", blocks)
@@ -94,13 +99,13 @@ impl Card {
 fn waiting(request: &Part, console: Console) -> Vec<Block> {
     let view = CallView::public(request).next().expect("a part has a call");
     let (name, buttons) = match request.calls.len() {
-        1 => (view.name(NAME_BYTES), view.buttons(false)),
+        1 => (view.heading(NAME_BYTES), view.listed_buttons()),
         count => (
             vec![strong(format!("{count} calls"))],
             vec![view.button("All calls", Style::Primary, Verb::List(0))],
         ),
     };
-    let mut blocks = vec![Block::Divider, Block::Line(name), public_asker(request)];
+    let mut blocks = vec![Block::Divider, Block::Line(name), Block::Line(public_asker(request))];
     if request.calls.len() == 1 && !view.is_redacted {
         blocks.extend(preview(&view.call.presentation()));
     }
@@ -112,16 +117,18 @@ fn waiting(request: &Part, console: Console) -> Vec<Block> {
     blocks
 }
 
-fn standing(grant: &Grant) -> Vec<Block> {
+fn standing(grant: &Grant, formats: &Formats) -> Vec<Block> {
+    let arguments = grant.arguments.as_ref().filter(|_| !grant.is_private).map(|all| all.parse());
+    let title = arguments.as_ref().and_then(|arguments| formats.title(arguments));
+    let title = title.into_iter().flat_map(|it| [strong(excerpt(&it, NAME_BYTES)), plain(" · ")]);
     let name = if grant.is_private {
         strong("a private call")
     } else {
-        Span::Code(excerpt(&grant.tool, NAME_BYTES))
+        identifier(&grant.tool, NAME_BYTES)
     };
     let covers = plain(format!(": {}", Offer(grant.term, grant.scope()).describe()));
     let mut limits = vec![plain("Agent "), strong(&grant.agent)];
-    let mut blocks = vec![Block::Divider, Block::Line(vec![name, covers])];
-    let mut arguments = Vec::new();
+    let mut blocks = vec![Block::Divider, Block::Line(title.chain([name, covers]).collect())];
     if !grant.is_private {
         let named = [
             (", for ", &grant.requested_by),
@@ -129,22 +136,16 @@ fn standing(grant: &Grant) -> Vec<Block> {
             (", conversation ", &grant.thread),
         ];
         for (lead, value) in named {
-            let spans = |value: &String| [plain(lead), Span::Code(excerpt(value, NAME_BYTES))];
+            let spans = |value: &String| [plain(lead), identifier(value, NAME_BYTES)];
             limits.extend(value.iter().flat_map(spans));
         }
-        arguments.extend(
-            grant.arguments.iter().flat_map(|all| preview(&Presentation::plain(&all.parse()))),
-        );
     }
-    blocks.extend([Block::Line(limits)].into_iter().chain(arguments));
+    blocks.push(Block::Line(limits));
+    blocks.extend(arguments.iter().flat_map(|all| preview(&Presentation::of(all, formats))));
     let mut given = vec![plain(format!("Given by {}, ", grant.giver.actor))];
     given.push(Span::Time(grant.created_at));
     given.extend(grant.expires_at.into_iter().flat_map(|end| [plain(". Ends "), Span::Time(end)]));
     let revoke = button(&grant.request, "Revoke", Style::Danger, Verb::Revoke(grant.id.clone()));
     blocks.extend([Block::Line(given), Block::Buttons(vec![revoke])]);
     blocks
-}
-
-pub(super) fn preview(call: &Presentation) -> Vec<Block> {
-    call.monospace().cut_to(ARGUMENT_BYTES).boxes.into_iter().map(Block::Code).collect()
 }

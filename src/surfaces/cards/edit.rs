@@ -1,9 +1,14 @@
-//! The edit form: a field for each argument of a flat call, and one of JSON for any other.
+//! The edit form: a field for each argument, or one of JSON for a call that is mostly structure.
+
+mod text;
 
 use std::collections::HashMap;
 
 use super::{
-    Block, Dialog, Field, Style, Verb, call::CallView, dialog::comment_field, line, plain, strong,
+    Block, CONFIRM, Dialog, Field, Style, Verb,
+    call::CallView,
+    dialog::{HEADING_BYTES, comment_field, destructive_warning},
+    line, plain, strong,
 };
 use crate::model::domain::{
     call::Call,
@@ -12,12 +17,16 @@ use crate::model::domain::{
     mask::MASK,
     presentation::key_name,
     request::Request,
-    text::{excerpt, is_invisible, visible_json},
+    text::{excerpt, visible_json},
 };
 
-/// The longest text that a Slack input accepts.
-const MAX_CHARS: usize = 3000;
+/// The longest text that a Slack input accepts. Slack does not say in which unit it counts.
+const MAX_FIELD_BYTES: usize = 3000;
+/// With more in its fields, a form might not fit a card in Teams.
+const MAX_FORM_BYTES: usize = 9000;
 const MAX_FIELDS: usize = 20;
+/// A longer value gets a box of several lines.
+const LINE_BYTES: usize = 80;
 const JSON_FIELD: &str = "json";
 
 pub enum EditForm {
@@ -28,28 +37,41 @@ pub enum EditForm {
 impl EditForm {
     /// `None` for a call that no form could show whole.
     pub fn of(call: &Call) -> Option<Self> {
-        let fits = |text: &str| text.encode_utf16().nth(MAX_CHARS).is_none();
         let text = call.arguments.raw().text();
-        if !call.is_editable() || call.arguments.conceals() || !fits(text) {
+        // An escape is at most six times as long as its character.
+        if !call.is_editable() || call.arguments.conceals() || text.len() > 6 * MAX_FORM_BYTES {
             return None;
         }
-        let compact = Some(visible_json(text)).filter(|text| fits(text))?;
-        Some(match Self::of_any_size(&call.arguments.parse()) {
-            Self::Json(pretty) if !fits(&pretty) => Self::Json(compact),
-            form => form,
-        })
+        let arguments = call.arguments.parse();
+        let compact = || Self::Json(visible_json(&arguments.to_string()));
+        let best = Some(Self::of_any_size(&arguments)).filter(Self::fits_in_chat);
+        best.or_else(|| Some(compact()).filter(Self::fits_in_chat))
     }
 
     pub fn of_any_size(arguments: &Json) -> Self {
         let members = arguments.members();
-        let is_flat =
-            members.iter().all(|(key, value)| key.len() <= 60 && fits_a_text_input(value));
-        if is_flat && (1..=MAX_FIELDS).contains(&members.len()) {
+        let is_simple = |(_, value): &(String, Json)| match value {
+            Json::String(_) => text_of(value).is_some(),
+            Json::Array(_) | Json::Object(_) => false,
+            Json::Null | Json::Bool(_) | Json::Number(_) => true,
+        };
+        let has_long_text = members.iter().filter_map(|(_, value)| text_of(value)).any(is_long);
+        if (has_long_text || members.iter().all(is_simple))
+            && members.iter().all(|(key, _)| key_name(key).len() <= 60)
+            && (1..=MAX_FIELDS).contains(&members.len())
+        {
             return Self::Flat(members.to_vec());
         }
-        let pretty =
-            serde_json::to_string_pretty(arguments).unwrap_or_else(|_| arguments.to_string());
-        Self::Json(visible_json(&pretty))
+        Self::Json(pretty(arguments))
+    }
+
+    fn fits_in_chat(&self) -> bool {
+        let sizes = match self {
+            Self::Flat(members) => members.iter().map(|(_, value)| shown(value).len()).collect(),
+            Self::Json(text) => vec![text.len()],
+        };
+        sizes.iter().all(|&size| size <= MAX_FIELD_BYTES)
+            && sizes.iter().sum::<usize>() <= MAX_FORM_BYTES
     }
 
     /// The error is a sentence that names the field.
@@ -61,15 +83,19 @@ impl EditForm {
         };
         let read = members.iter().enumerate().map(|(index, (key, old))| {
             let text = typed(&field_name(index));
+            if let Some(old) = text_of(old) {
+                return Ok((key.clone(), Json::String(text::read(old, &text))));
+            }
             let value = match (old, RawJson::new(&text).and_then(|raw| raw.parse())) {
-                (Json::String(_), _) => Ok(Json::String(text)),
                 (Json::Number(_), Ok(new @ Json::Number(_))) => Ok(new),
                 (Json::Number(_), _) => Err("a number such as 1250 or 12.5"),
                 (Json::Bool(_), _) => {
                     text.trim().to_lowercase().parse().map(Json::Bool).map_err(|_| "true or false")
                 }
-                (Json::Array(_) | Json::Object(_), new) => new.map_err(|_| "valid JSON"),
-                (_, new) => new.map_err(|_| "null, a number, or text in double quotes"),
+                (Json::String(_) | Json::Array(_) | Json::Object(_), new) => {
+                    new.map_err(|_| "valid JSON")
+                }
+                (Json::Null, new) => new.map_err(|_| "null, a number, or text in double quotes"),
             };
             let value =
                 value.map_err(|expected| format!("{}: expected {expected}.", key_name(key)))?;
@@ -79,27 +105,45 @@ impl EditForm {
     }
 
     pub fn fields(&self) -> Vec<Field> {
-        let field = |name, label: String, value: String, is_required| Field::Text {
+        let field = |name, label, value: String, is_required, hint: Option<&str>| Field::Text {
             name,
-            label: excerpt(&label, 200),
-            is_multiline: value.contains('\n') || value.len() > 80,
+            label,
+            is_multiline: is_long(&value),
             value,
-            max_chars: MAX_CHARS,
+            max_chars: MAX_FIELD_BYTES,
             is_required,
+            hint: hint.map(str::to_owned),
+        };
+        let argument = |(index, (key, value)): (usize, &(String, Json))| {
+            let is_required = text_of(value).is_none();
+            field(field_name(index), key_name(key), shown(value), is_required, hint(value))
         };
         match self {
             Self::Json(text) => {
-                vec![field(JSON_FIELD.into(), "Arguments".into(), text.clone(), true)]
+                vec![field(JSON_FIELD.into(), "Arguments".into(), text.clone(), true, None)]
             }
-            Self::Flat(members) => (members.iter().enumerate())
-                .map(|(index, (key, value))| match value {
-                    Json::String(text) => {
-                        field(field_name(index), key_name(key), text.clone(), false)
-                    }
-                    other => field(field_name(index), key_name(key), other.to_string(), true),
-                })
-                .collect(),
+            Self::Flat(members) => members.iter().enumerate().map(argument).collect(),
         }
+    }
+
+    /// The same fields, of which those that hold money in minor units say so.
+    pub fn fields_of(&self, call: &Call) -> Vec<Field> {
+        let arguments = call.arguments.parse();
+        let unit = |key: &str| call.formats.unit_hint(key, &arguments);
+        let units = match self {
+            Self::Flat(members) => members.iter().map(|(key, _)| unit(key)).collect(),
+            Self::Json(_) => {
+                let keys = Vec::from_iter(call.formats.paths_in_minor_units());
+                vec![(!keys.is_empty()).then(|| format!("In minor units: {}.", keys.join(", ")))]
+            }
+        };
+        let mut fields = self.fields();
+        for (field, unit) in fields.iter_mut().zip(units) {
+            if let (Field::Text { hint, .. }, Some(unit)) = (field, unit) {
+                *hint = Some(excerpt(&unit, 200));
+            }
+        }
+        fields
     }
 }
 
@@ -107,15 +151,34 @@ fn field_name(index: usize) -> String {
     format!("argument{index}")
 }
 
-/// Whether a value comes back unchanged from an input. Clients trim text, and people cannot edit
-/// invisible characters.
-fn fits_a_text_input(value: &Json) -> bool {
-    match value {
-        Json::String(text) => {
-            text.trim() == text && !text.contains(|c| c != '\n' && is_invisible(c))
+/// `None` for a value that is edited as JSON.
+fn text_of(value: &Json) -> Option<&str> {
+    value.as_str().filter(|text| text::fits_a_box(text))
+}
+
+fn is_long(text: &str) -> bool {
+    text.len() > LINE_BYTES || text.contains(['\n', '\t'])
+}
+
+fn shown(value: &Json) -> String {
+    if let Some(text) = text_of(value) {
+        return text::shown(text);
+    }
+    let compact = visible_json(&value.to_string());
+    if is_long(&compact) { pretty(value) } else { compact }
+}
+
+fn pretty(value: &Json) -> String {
+    visible_json(&serde_json::to_string_pretty(value).unwrap_or_else(|_| value.to_string()))
+}
+
+fn hint(value: &Json) -> Option<&'static str> {
+    match (text_of(value), value) {
+        (Some(text), _) => {
+            (text.trim() != text).then_some("The spaces and line breaks at its ends are kept.")
         }
-        Json::Array(_) | Json::Object(_) => false,
-        _ => true,
+        (None, Json::String(_) | Json::Array(_) | Json::Object(_)) => Some("As JSON."),
+        (None, Json::Null | Json::Bool(_) | Json::Number(_)) => None,
     }
 }
 
@@ -123,7 +186,7 @@ impl Dialog {
     pub fn edit(request: &Request, position: usize, form: &EditForm) -> Self {
         let view = CallView::new(request, position);
         let mut blocks = vec![
-            Block::Line([plain("Edit ")].into_iter().chain(view.name(256)).collect()),
+            Block::Line(view.heading(HEADING_BYTES)),
             line(
                 "The agent runs your version. It counts as your approval, and earlier ones are dropped.",
             ),
@@ -131,8 +194,13 @@ impl Dialog {
         if !hidden_keys(&view.call.arguments.parse()).is_empty() {
             blocks.push(line(format!("Leave {MASK} as it is to keep the hidden value.")));
         }
-        let mut fields = form.fields();
+        let mut fields = form.fields_of(view.call);
         fields.push(comment_field(view.needs_comment()));
+        if view.is_destructive() {
+            blocks.push(destructive_warning());
+            let label = "Yes, approve this destructive call";
+            fields.push(Field::Checkbox { name: CONFIRM, heading: "Confirm", label });
+        }
         let submit = view.button("Save and approve", Style::Primary, Verb::Edit(view.target()));
         Self { title: "Edit", blocks, fields, submit: Some(submit) }
     }
@@ -140,12 +208,6 @@ impl Dialog {
     /// The same form with what the person typed, and why it was refused.
     pub fn corrected(mut self, answers: &HashMap<String, String>, fault: &str) -> Self {
         self.blocks.push(Block::Line(vec![strong("⚠ Not saved. "), plain(excerpt(fault, 1000))]));
-        for field in &mut self.fields {
-            if let Field::Text { name, value, max_chars, .. } = field {
-                *value =
-                    answers.get(name).map_or("", String::as_str).chars().take(*max_chars).collect();
-            }
-        }
-        self
+        self.filled_in(answers)
     }
 }

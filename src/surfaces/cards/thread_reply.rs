@@ -1,10 +1,8 @@
 //! Short messages: replies in a card's thread, and the result that the requester is told.
 
 use super::{
-    Block, Card, Console, Mention, Span,
-    call::{CallView, icon, quote},
-    card::state,
-    line, mention_line, plain, strong,
+    Block, Card, Console, Mention, Span, call::CallView, card::state_with_icon, line, mention_line,
+    plain, quote, strong,
 };
 use crate::model::domain::{
     call::OutcomeStatus, checkpoint::Checkpoint, job::ThreadReply, part::Part, request::Request,
@@ -105,10 +103,10 @@ impl Card {
             Some(OutcomeStatus::Failed) | None => "⚠ The agent reports that the call failed",
         };
         let detail = match outcome.and_then(|outcome| outcome.detail.as_ref()) {
-            Some(detail) if !view.is_redacted => quote(detail.as_str(), 1000),
+            Some(detail) if !view.is_redacted => quote("Agent's report", detail.as_str(), 1000),
             Some(_) | None => None,
         };
-        Self::headed(headline, [Block::Line(view.name(200))].into_iter().chain(detail).collect())
+        Self::headed(headline, [Block::Line(view.heading(200))].into_iter().chain(detail).collect())
     }
 
     pub(super) fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {
@@ -124,7 +122,6 @@ impl Card {
     /// The requester's address comes from the agent and is not verified. So this message has no
     /// arguments, and leaves out restricted calls.
     pub fn result(request: &Request) -> Self {
-        let (status, state) = state(request);
         let mut blocks = Vec::new();
         if let Some(part) = Part::whole(request.clone()).open_to_all() {
             for view in CallView::all(&part).take(MAX_CALLS) {
@@ -137,7 +134,8 @@ impl Card {
         }
         blocks.extend(request.stop.then(|| line("The run was stopped.")));
         blocks.push(Block::Footer(request.id.to_string()));
-        let headline = format!("{} {state}: what {} asked for you", icon(status), request.agent);
+        let headline =
+            format!("{}: what {} asked for you", state_with_icon(request), request.agent);
         Self::headed(&headline, blocks)
     }
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::{Chat, Messenger, Placement};
 use crate::{
-    app::{App, Visibility},
+    app::{App, ContextReader, Visibility},
     model::domain::{
         audit::sha256_hex,
+        context::CallContext,
         job::{Job, Task, ThreadReply},
         json::RawJson,
         notice::{Destination, Message, Notice, NoticeStatus},
@@ -52,8 +53,21 @@ pub async fn fitting_card(
         return Card::saying("No call of this request was sent to this conversation.");
     };
     let mentions = app.mentions(&part).await;
+    let context = channel_context(app, &part, channel).await;
     let config = app.config();
-    Card::fitting(&part, &mentions, Console::of(&config), |card| messenger.fits(card), shrunk)
+    let fits = |card: &Card| messenger.fits(card);
+    Card::fitting(&part, &mentions, &context, Console::of(&config), fits, shrunk)
+}
+
+/// What the channel may know around the first waiting call that it is shown. A card is complete
+/// without this, so a failure does not hold it back.
+async fn channel_context(app: &App, part: &Part, channel: &Destination) -> CallContext {
+    let waiting = part.calls.iter().find(|call| call.is_pending() && !part.is_private_call(call));
+    let Some(call) = waiting else { return CallContext::default() };
+    app.call_context(part, call, ContextReader::Channel(channel)).await.unwrap_or_else(|error| {
+        tracing::warn!(request = part.id.as_str(), "could not read a card's context: {error}");
+        CallContext::default()
+    })
 }
 
 impl Chat {

@@ -3,19 +3,24 @@
 use std::collections::HashMap;
 
 use crate::{
-    app::{Actor, App, AppError, Revoker, Visibility},
+    app::{Actor, App, AppError, ContextReader, Revoker, Visibility, queries::Viewer},
     model::{
         domain::{
+            call::Effect,
+            context::CallContext,
             grant::Offer,
             json::Json,
             notice::{Destination, Message},
+            part::Part,
             person::Identity,
             refusal::Refusal,
             request::Request,
         },
         lifecycle::{Ballot, CallRef, Choice, DecisionKind, Rest, SeenOn},
     },
-    surfaces::cards::{Action, COMMENT, Console, Dialog, EditForm, STOP, Target, Verb},
+    surfaces::cards::{
+        Action, COMMENT, CONFIRM, Console, Dialog, EditForm, PageSize, STOP, Target, Verb,
+    },
 };
 
 pub struct Click {
@@ -28,8 +33,7 @@ pub struct Click {
     /// The form's values by field name. A ticked checkbox has a value, and an unticked one has
     /// none.
     pub answers: HashMap<String, String>,
-    /// How much of a long call the platform can show in one dialog.
-    pub page_bytes: usize,
+    pub page_size: PageSize,
 }
 
 /// The reply to a click, which only the person who clicked sees.
@@ -65,14 +69,35 @@ impl Click {
             visibility: Visibility::All,
         };
         let ballot = match &self.action.verb {
-            Verb::Approve(target) => self.approval(&[*target], SeenOn::Card),
-            Verb::ApproveAll(targets) => self.approval(targets, SeenOn::ApproveAll),
-            Verb::ApproveRead(target) => self.approval(&[*target], SeenOn::Whole),
+            &Verb::Approve(target) | &Verb::AskApprove(target) => {
+                return self.approve(app, &actor, target, None, SeenOn::Card).await;
+            }
+            &Verb::ApproveRead(target) => {
+                return self.approve(app, &actor, target, None, SeenOn::Whole).await;
+            }
+            &Verb::Grant(target, offer) => {
+                return self.approve(app, &actor, target, Some(offer), SeenOn::Card).await;
+            }
+            &Verb::GrantRead(target, offer) => {
+                return self.approve(app, &actor, target, Some(offer), SeenOn::Whole).await;
+            }
+            &Verb::Confirm(target, grant) => self.ballot(target, approving(grant), SeenOn::Card),
+            &Verb::ConfirmRead(target, grant) => {
+                self.ballot(target, approving(grant), SeenOn::Whole)
+            }
+            Verb::ApproveAll(targets) => self.approval_of_all(targets),
             Verb::Reject(target) => self.rejection(*target),
             Verb::AskReject(target) => {
                 app.check_ballot(id, &actor, &self.rejection(*target)).await?;
                 let part = app.view(id, &actor).await?;
-                return Ok(Reply::Dialog(Dialog::reject(&part, *target)));
+                return Ok(Reply::Dialog(Dialog::reject(&part, *target).filled_in(&self.answers)));
+            }
+            &Verb::Question(target) => self.ballot(target, DecisionKind::Ask, SeenOn::Card),
+            &Verb::AskQuestion(target) => {
+                // Whoever may reject may ask back, and the question is yet to be written.
+                let request = app.check_ballot(id, &actor, &self.rejection(Some(target))).await?;
+                let dialog = Dialog::question(&request, target.0);
+                return Ok(Reply::Dialog(dialog.filled_in(&self.answers)));
             }
             Verb::Revoke(grant) => {
                 let person = app.resolve(&self.identity).await?;
@@ -88,27 +113,38 @@ impl Click {
             &Verb::Reveal(target, page) => {
                 return self.details(app, &actor, target, page, true).await;
             }
-            &Verb::AskApprove(target) => {
-                let request =
-                    app.check_ballot(id, &actor, &self.approval(&[target], SeenOn::Card)).await?;
-                return Ok(Reply::Dialog(Dialog::approve(&request, target.0)));
-            }
             &Verb::AskEdit(target) => return self.edit(app, &actor, target, false).await,
             &Verb::Edit(target) => return self.edit(app, &actor, target, true).await,
-            &Verb::Grant(target, Offer(term, scope)) => {
-                self.ballot(target, DecisionKind::Grant(term, Some(scope)), SeenOn::Card)
-            }
-            &Verb::GrantRead(target, offer @ Offer(term, scope)) => {
-                let ballot =
-                    self.ballot(target, DecisionKind::Grant(term, Some(scope)), SeenOn::Whole);
-                app.decide(id, &actor, &ballot).await?;
-                // A button does not close its dialog as a submit does, so replace the dialog's
-                // content.
-                let words = format!("You approved {}.", offer.describe());
-                return Ok(Reply::Dialog(Dialog::saying(&words)));
-            }
         };
         Ok(Reply::Done(app.decide(id, &actor, &ballot).await?.into()))
+    }
+
+    /// Approves at once, or opens the confirmation. The call as it stands decides which, and not the
+    /// button, which may be older than the policy or than this release.
+    async fn approve(
+        &self,
+        app: &App,
+        actor: &Actor<'_>,
+        target: Target,
+        grant: Option<Offer>,
+        seen_on: SeenOn,
+    ) -> Result<Reply, AppError> {
+        let id = &self.action.request;
+        let ballot = self.ballot(target, approving(grant), seen_on);
+        let request = app.check_ballot(id, actor, &ballot).await?;
+        let call = &request.calls[target.0];
+        let needs_confirmation = grant.is_some()
+            || call.judgement.effect == Effect::Destructive
+            || matches!(self.action.verb, Verb::AskApprove(_));
+        if !needs_confirmation {
+            return Ok(Reply::Done(app.decide(id, actor, &ballot).await?.into()));
+        }
+        if grant.is_some_and(|offer| !request.offers(call).contains(&offer)) {
+            return Err(Refusal::GrantNotOffered.into());
+        }
+        let verb = if seen_on == SeenOn::Whole { Verb::ConfirmRead } else { Verb::Confirm };
+        let dialog = Dialog::confirm(&request, target.0, grant, verb(target, grant));
+        Ok(Reply::Dialog(dialog.filled_in(&self.answers)))
     }
 
     async fn details(
@@ -125,12 +161,31 @@ impl Click {
         if page > 0 && request.calls[position].revision != revision {
             return Err(Refusal::Stale.into());
         }
-        let mut dialog = Dialog::details(&request, &details, page, self.page_bytes);
+        let context = self.context(app, &request, position).await?;
+        let mut dialog = Dialog::details(&request, &details, &context, page, self.page_size);
         let config = app.config();
         dialog
             .blocks
             .extend(Console::of(&config).approval_link(&request, &request.calls[position]));
         Ok(Reply::Dialog(dialog))
+    }
+
+    /// What this person may know of the calls around one that waits.
+    async fn context(
+        &self,
+        app: &App,
+        request: &Request,
+        position: usize,
+    ) -> Result<CallContext, AppError> {
+        let call = &request.calls[position];
+        if !call.is_pending() {
+            return Ok(CallContext::default());
+        }
+        let person = app.resolve(&self.identity).await?;
+        let part = Part::whole(request.clone()).seen_by(&person).ok_or(Refusal::NotAViewer)?;
+        let viewer =
+            Viewer { visibility: Visibility::All, person: Some(person), config: app.config() };
+        app.call_context(&part, call, ContextReader::Viewer(&viewer)).await
     }
 
     /// Opens the edit form, or handles its submission. A refused edit is shown in the form again,
@@ -152,8 +207,12 @@ impl Click {
         if !is_filled_in {
             return Ok(Reply::Dialog(dialog));
         }
+        let is_destructive = request.calls[target.0].judgement.effect == Effect::Destructive;
         let fault = match form.read(&self.answers) {
             Err(fault) => fault,
+            Ok(_) if is_destructive && !self.answers.contains_key(CONFIRM) => {
+                "Tick the box below to approve this destructive call.".to_owned()
+            }
             Ok(arguments) => match app.decide(id, actor, &ballot(arguments)).await {
                 Err(AppError::Refused(refusal, _)) => refusal.to_string(),
                 other => return other.map(|request| Reply::Done(request.into())),
@@ -171,10 +230,10 @@ impl Click {
         Choice { call: CallRef::Position(position), revision: Some(revision), kind, comment }
     }
 
-    fn approval(&self, targets: &[Target], seen_on: SeenOn) -> Ballot {
+    fn approval_of_all(&self, targets: &[Target]) -> Ballot {
         let choices =
             targets.iter().map(|&target| self.choice(target, DecisionKind::Approve)).collect();
-        Ballot { choices, seen_on, ..Ballot::default() }
+        Ballot { choices, seen_on: SeenOn::ApproveAll, ..Ballot::default() }
     }
 
     fn rejection(&self, target: Option<Target>) -> Ballot {
@@ -212,4 +271,8 @@ impl Click {
         }
         Ok(())
     }
+}
+
+fn approving(grant: Option<Offer>) -> DecisionKind {
+    grant.map_or(DecisionKind::Approve, |Offer(term, scope)| DecisionKind::Grant(term, Some(scope)))
 }

@@ -49,7 +49,10 @@ impl CommandContext<'_> {
                 let window = Window { after: None, order: Order::Descending, limit: MAX_ITEMS + 1 };
                 let grants =
                     self.app.grants(window, |grant| grant.may_be_revoked_by(&person)).await?;
-                self.fitting(&grants, false, Card::grants)
+                let config = self.app.config();
+                self.fitting(&grants, false, |grants, has_more| {
+                    Card::grants(grants, has_more, &config.policy)
+                })
             }
             // For someone without a role, this answer also explains why there is nothing to list.
             _ => Card::whoami(&person),

@@ -7,6 +7,8 @@ mod commands;
 mod messages;
 pub mod slack;
 pub mod teams;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,6 +1,8 @@
 //! The text of a mail. The only text from an agent is the tool's name, and it appears only in the
 //! body.
 
+use std::collections::BTreeSet;
+
 use crate::{
     model::domain::{
         request::Request,
@@ -36,8 +38,9 @@ impl Digest {
         }
         if self.count <= MAX_LISTED {
             self.entries.push(format!(
-                "{state}: {} from {agent}\nExpires: {}\n{}",
+                "{state}: {} from {agent}\n{}Expires: {}\n{}",
                 tools(request),
+                follow_up(request),
                 request.expires_at.to_minute(),
                 config.console_url(&["requests", request.id.as_str()]),
             ));
@@ -70,6 +73,17 @@ fn state(request: &Request) -> &'static str {
     } else {
         "Still waiting"
     }
+}
+
+/// A line for a request that follows a question. The question may quote the call, so it stays out.
+fn follow_up(request: &Request) -> String {
+    let open = request.calls.iter().filter(|it| it.is_pending() && !request.is_private_call(it));
+    let askers = BTreeSet::from_iter(open.filter_map(|it| Some(&it.earlier_question.as_ref()?.by)));
+    if askers.is_empty() {
+        return String::new();
+    }
+    let askers = excerpt(&list(&Vec::from_iter(askers), "and"), 400);
+    format!("It follows a question from {askers}.\n")
 }
 
 fn tools(request: &Request) -> String {

@@ -17,7 +17,7 @@ async fn each_call_is_decided_on_its_own(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     app.agent().asks(batch(&["send_email", "get_order", "close_ticket", "drop_table"])).await;
     let card = chat.next_card().await;
-    let each = ["Approve", "Reject", "Edit", "Details"];
+    let each = ["Approve", "Reject", "Ask back", "Edit", "Details"];
     assert_eq!(card.labels(), [&each[..], &each, &["Approve all", "Reject all"]].concat());
 
     chat.person(OTTO).presses(&card.button_beside("close_ticket", "Approve")).await;

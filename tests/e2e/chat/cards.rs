@@ -168,7 +168,7 @@ async fn a_cut_call_is_approved_only_from_details(chat: Chat) {
     let card = chat.next_card().await;
 
     card.text.assert_says("cut");
-    assert_eq!(card.labels(), ["Details", "Reject"]);
+    assert_eq!(card.labels(), ["Details", "Reject", "Ask back"]);
     let details = chat.person(OTTO).opens(&card.button("Details")).await;
     details.page.text.assert_contains("; DROP TABLE users");
     details.submit().await;
@@ -317,7 +317,7 @@ async fn a_payload_behind_a_mask_is_approved_only_from_details(chat: Chat) {
         .asks(call("run_sql", json!({"token": "DROP TABLE users", "sql": "DROP TABLE users"})))
         .await;
     let card = chat.next_card().await;
-    assert_eq!(card.labels(), ["Details", "Reject"]);
+    assert_eq!(card.labels(), ["Details", "Reject", "Ask back"]);
 
     chat.person(VIC).opens(&card.button("Details")).await.page.text.assert_lacks("DROP TABLE");
     let details = chat.person(OTTO).opens(&card.button("Details")).await;

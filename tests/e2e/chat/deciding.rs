@@ -24,7 +24,7 @@ async fn one_click_approves_and_resumes_the_agent(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     let request = app.agent().asks(refund()).await;
     let card = chat.next_card().await;
-    assert_eq!(card.labels(), ["Approve", "Reject", "Edit", "Details"]);
+    assert_eq!(card.labels(), ["Approve", "Reject", "Ask back", "Edit", "Details"]);
 
     chat.person(MIA).presses(&card.button("Approve")).await;
 

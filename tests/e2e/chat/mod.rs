@@ -22,5 +22,8 @@ macro_rules! on_every_platform {
 
 mod batches;
 mod cards;
+mod confirming;
+mod context;
 mod deciding;
+mod reading;
 mod routing;

@@ -70,7 +70,7 @@ async fn a_call_for_the_console_alone_leads_there(chat: Chat) {
     let card = chat.next_card().await.now();
     let details = chat.person(MIA).opens(&card.button("Details")).await.page;
 
-    assert_eq!(card.labels(), ["Reject", "Details"]);
+    assert_eq!(card.labels(), ["Reject", "Ask back", "Details"]);
     for page in [card, details, chat.person(MIA).asks("pending").await] {
         page.text.assert_contains("cannot be approved in chat");
         assert_eq!(page.links[0], page_of(&request));

@@ -37,6 +37,6 @@ const GRANT: &str = "Approve this exact call for 1h";
 async fn grant(chat: &Chat, app: &Sayso, submission: Value) {
     app.agent().asks(submission).await;
     let details = chat.person(MIA).opens(&chat.next_card().await.button("Details")).await;
-    chat.person(MIA).opens(&details.page.button(GRANT)).await;
+    chat.person(MIA).opens(&details.page.button(GRANT)).await.submit().await;
     assert_eq!(app.resume.hears().await.statuses(), ["approved"]);
 }

@@ -40,7 +40,7 @@ async fn a_call_that_is_not_editable_offers_no_edit(chat: Chat) {
 
     let card = chat.next_card().await;
 
-    assert_eq!(card.labels(), ["Approve", "Reject", "Details"]);
+    assert_eq!(card.labels(), ["Approve", "Reject", "Ask back", "Details"]);
     assert!(!chat.person(MIA).opens(&card.button("Details")).await.page.offers("Edit"));
 }
 

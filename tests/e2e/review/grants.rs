@@ -38,9 +38,9 @@ async fn a_grant_button_says_what_it_covers_and_later_calls_get_no_card(chat: Ch
     let card = chat.next_card().await;
     let offers = ["in this conversation", "for 1h", "until revoked"]
         .map(|term| format!("Approve this exact call {term}"));
-    assert_eq!(card.labels()[4..], offers);
+    assert_eq!(card.labels()[5..], offers);
 
-    chat.person(MIA).presses(&card.button(&offers[1])).await;
+    chat.person(MIA).opens(&card.button(&offers[1])).await.submit().await;
 
     assert_eq!(app.resume.hears().await.only_call()["via"], "person");
     card.settled().await.text.assert_contains("this exact call for 1h");
@@ -59,12 +59,14 @@ async fn a_cut_call_is_granted_from_details(chat: Chat) {
     let app = Sayso::in_chat(&chat, &asking("grants = ['always']\ngrant_scope = 'tool'")).await;
     app.agent().asks(call("write_file", json!({"text": "x".repeat(2500)}))).await;
     let (card, mia) = (chat.next_card().await, chat.person(MIA));
-    assert_eq!(card.labels(), ["Details", "Reject"]);
+    assert_eq!(card.labels(), ["Details", "Reject", "Ask back"]);
 
     let details = mia.opens(&card.button("Details")).await.page;
-    let done = mia.opens(&details.button("Approve any call of this tool until revoked")).await;
+    let confirmation =
+        mia.opens(&details.button("Approve any call of this tool until revoked")).await;
 
-    done.page.text.assert_contains("You approved any call of this tool until revoked.");
+    confirmation.page.text.assert_contains("in advance any call of this tool until revoked.");
+    confirmation.submit().await;
     assert!(is_covered(&app, &call("write_file", json!({"text": "other"}))).await);
     assert!(!is_covered(&app, &call("move_file", json!({"text": "other"}))).await);
 }

@@ -52,7 +52,10 @@ async fn a_private_request_keeps_the_agents_text_out_of_the_channel(chat: Chat) 
         json!({"summary": "zebra", "tenant": "zebra", "requested_by": "zebra@example.com"});
     let request = app.agent().asks(context.with(json!({"calls": calls}))).await;
     let (card, mia) = (chat.next_card().await, chat.person(MIA));
-    assert_eq!(card.labels(), ["Details", "Reject", "Details", "Reject", "Reject all"]);
+    assert_eq!(
+        card.labels(),
+        ["Details", "Reject", "Ask back", "Details", "Reject", "Ask back", "Reject all"]
+    );
     app.advance(hours(1)).await;
     chat.next_message().await.page.text.assert_says("still waiting");
     assert_channel_lacks(&chat, "zebra");

@@ -44,7 +44,7 @@ async fn a_card_that_teams_finds_too_big_is_followed_by_a_smaller_one() {
     let card = chat.next_card().await;
 
     assert_eq!(teams.answers(Operation::Post)[0], 413);
-    assert_eq!(card.labels(), ["Details", "Reject"]);
+    assert_eq!(card.labels(), ["Details", "Reject", "Ask back"]);
     chat.person(OTTO).opens(&card.button("Details")).await.submit().await;
     card.settled().await.text.assert_contains(OTTO);
 }

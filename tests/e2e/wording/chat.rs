@@ -24,7 +24,7 @@ macro_rules! snapshots {
     };
 }
 
-snapshots!(approvals, refusals, two_voters, private_and_cut, commands);
+snapshots!(approvals, asking_back, refusals, two_voters, private_and_cut, commands);
 
 async fn play(chat: &Chat, scenario: impl AsyncFn(&Sayso, &Chat, &mut Transcript)) -> Transcript {
     let app = Sayso::in_chat(chat, POLICY).await;
@@ -67,8 +67,30 @@ async fn approvals(app: &Sayso, chat: &Chat, seen: &mut Transcript) {
 
     app.agent().asks(damaged_order_refund()).await;
     let card = chat.next_card().await;
-    mia.presses(&card.button("Approve this exact call for 1h")).await;
+    let confirmation = mia.opens(&card.button("Approve this exact call for 1h")).await;
+    seen.page("Grant dialog", &confirmation.page);
+    confirmation.submit().await;
     seen.page("Granted", &card.settled().await);
+}
+
+async fn asking_back(app: &Sayso, chat: &Chat, seen: &mut Transcript) {
+    let mia = chat.person(MIA);
+    let mut refund = damaged_order_refund().with(json!({"run": "ticket-8841"}));
+    refund["calls"][0]["effect"] = "destructive".into();
+    app.agent().asks(&refund).await;
+    let card = chat.next_card().await;
+    let form = mia.opens(&card.button("Ask back")).await;
+    seen.page("Ask back dialog", &form.page);
+    form.fill("Question", "Why the full amount?").submit().await;
+    seen.page("Asked back", &card.settled().await);
+    seen.page("To the requester", &chat.person(OTTO).direct_message(0).await);
+
+    refund["calls"][0]["reason"] = "The tank cannot be replaced on its own.".into();
+    app.agent().asks(&refund).await;
+    let card = chat.next_card().await;
+    seen.page("Asked again", &card);
+    seen.page("Details dialog", &mia.opens(&card.button("Details")).await.page);
+    seen.page("Destructive dialog", &mia.opens(&card.button("Approve")).await.page);
 }
 
 async fn refusals(app: &Sayso, chat: &Chat, seen: &mut Transcript) {

@@ -8,25 +8,22 @@ import { cardRenderer } from "../support/adaptive-cards.js";
 import { launchBrowser } from "../support/browser.js";
 import { recorded, ROOT } from "../support/inputs.js";
 import { SLACK_STYLE, slackHtml } from "./slack.js";
+import { TEAMS_STYLE } from "./teams.js";
 
-const FRAME = "main { width: 520px; background: #fff; border: 1px solid #ddd; border-radius: 6px }";
+const FRAME = "main { width: 520px; border: 1px solid #ddd; border-radius: 6px }";
 
-/** The renderer leaves buttons and inputs to its host. */
-const TEAMS_STYLE = `
-  main { overflow: hidden; }
-  .ac-pushButton { padding: 5px 14px; font: 600 14px sans-serif; color: #242424;
-    background: #fff; border: 1px solid #d1d1d1; border-radius: 4px; }
-`;
-
-/** The card of `a_card_gives_the_facts_of_the_decision`. */
+/** The card of `the_title_or_summary_reaches_the_phone_unless_private`. */
 function sample(kind) {
-  const card = recorded(kind).find((card) => JSON.stringify(card).includes("Refund for a vase"));
+  const card = recorded(kind).find((card) =>
+    JSON.stringify(card).includes("The water tank arrived"),
+  );
   assert(card, `the sample card is not among the recorded ${kind}`);
   return card;
 }
 
 async function saveCard(page, name, style) {
   await page.addStyleTag({ content: FRAME + style });
+  await page.locator("main").evaluate((main, name) => (main.className = name), name);
   await page.locator("main").screenshot({ path: join(ROOT, `docs/images/${name}-card.png`) });
 }
 
@@ -41,7 +38,7 @@ try {
 
   const page = await browser.newPage({ deviceScaleFactor: 1.5 });
   await page.setContent(`<main>${slackHtml(sample("slack-messages"))}</main>`);
-  await saveCard(page, "slack", `${SLACK_STYLE} main { padding: 12px 16px }`);
+  await saveCard(page, "slack", SLACK_STYLE);
 
   const render = await cardRenderer(page);
   await render(sample("teams-cards"));

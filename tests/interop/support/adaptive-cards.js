@@ -17,7 +17,7 @@ export async function cardRenderer(page) {
   await page.addScriptTag({
     path: join(MODULES, "markdown-it/dist/browser/markdown-it.umd.min.js"),
   });
-  return (card) => page.evaluate(draw, [JSON.stringify(card), HOST_CONFIG]);
+  return (card, host) => page.evaluate(draw, [JSON.stringify(card), { ...HOST_CONFIG, ...host }]);
 }
 
 function draw([json, hostConfig]) {

@@ -85,6 +85,21 @@ impl Formats {
         })
     }
 
+    /// What to tell someone who edits this argument, if it is money in minor units.
+    pub fn unit_hint(&self, key: &str, arguments: &Json) -> Option<String> {
+        let format = self.fields.get(key).filter(|format| format.minor_units)?;
+        let value = arguments.member(key)?;
+        let reading = format.reading(value, Scope { parent: arguments, arguments });
+        Some(match reading.zip(value.scalar_text()) {
+            Some((money, raw)) => format!("In minor units: {raw} is {money}."),
+            None => "In minor units, such as cents.".to_owned(),
+        })
+    }
+
+    pub fn paths_in_minor_units(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().filter(|(_, format)| format.minor_units).map(|(path, _)| path.as_str())
+    }
+
     pub fn title_fault(&self) -> Option<String> {
         words_fault(self.title.as_ref()?.source(), MAX_TITLE_CHARS)
     }

@@ -5,10 +5,22 @@
 
 use serde_json::{Value, json};
 
-use crate::surfaces::cards::{Block, Button, Dialog, Field, Mention, Span, Style};
+use crate::surfaces::cards::{Block, Button, Card, Dialog, Field, Mention, PageSize, Span, Style};
 
 /// Text is gathered into one rich-text block up to about this size.
 const RICH_TEXT_BYTES: usize = 3000;
+
+/// A message may have 50. With one less, two answers and a divider also fit the Home tab's 100.
+const MAX_BLOCKS: usize = 49;
+/// Slack publishes no limit for a whole message. Refusals have been reported from 11,000 bytes.
+const MAX_BYTES: usize = 10_000;
+/// This keeps a modal under 100 blocks, and under 250 kB even if every byte needs escaping.
+pub const PAGE_SIZE: PageSize = PageSize { bytes: 110_000, bytes_per_block: 1300 };
+
+pub fn fits(card: &Card) -> bool {
+    let blocks = render(&card.blocks);
+    blocks.len() <= MAX_BLOCKS && Value::from(blocks).to_string().len() <= MAX_BYTES
+}
 
 pub fn render(blocks: &[Block]) -> Vec<Value> {
     let mut rendered: Vec<Value> = Vec::new();
@@ -17,7 +29,10 @@ pub fn render(blocks: &[Block]) -> Vec<Value> {
             Block::Line(spans) => {
                 push_rich(&mut rendered, "rich_text_section", spans.iter().map(span).collect())
             }
-            Block::Quote(words) => push_rich(&mut rendered, "rich_text_quote", vec![text(words)]),
+            Block::Quote { label, words } => {
+                let label = span(&Span::Strong(format!("{label}: ")));
+                push_rich(&mut rendered, "rich_text_quote", vec![label, text(words)])
+            }
             Block::Code(lines) => {
                 push_rich(&mut rendered, "rich_text_preformatted", vec![text(lines)])
             }
@@ -58,8 +73,16 @@ pub fn escape(text: &str) -> String {
 }
 
 fn push_rich(rendered: &mut Vec<Value>, kind: &str, elements: Vec<Value>) {
-    let has_room =
-        |last: &&mut Value| last["type"] == "rich_text" && last.to_string().len() < RICH_TEXT_BYTES;
+    // Within one block, Slack may draw two boxes or two quotes in a row as one.
+    let would_merge = |last: &Value| {
+        let part = last["elements"].as_array().and_then(|parts| parts.last());
+        kind != "rich_text_section" && part.is_some_and(|part| part["type"] == kind)
+    };
+    let has_room = |last: &&mut Value| {
+        last["type"] == "rich_text"
+            && !would_merge(last)
+            && last.to_string().len() < RICH_TEXT_BYTES
+    };
     let Some(parts) =
         rendered.last_mut().filter(has_room).and_then(|last| last["elements"].as_array_mut())
     else {
@@ -77,9 +100,11 @@ fn push_rich(rendered: &mut Vec<Value>, kind: &str, elements: Vec<Value>) {
 fn span(span: &Span) -> Value {
     match span {
         Span::Plain(words) | Span::Mention(Mention { name: words, slack: None, .. }) => text(words),
-        Span::Strong(words) => json!({ "type": "text", "text": words, "style": { "bold": true } }),
+        Span::Strong(words) | Span::Added(words) => {
+            json!({ "type": "text", "text": words, "style": { "bold": true } })
+        }
         Span::Code(words) => json!({ "type": "text", "text": words, "style": { "code": true } }),
-        Span::Struck(words) => {
+        Span::Removed(words) => {
             json!({ "type": "text", "text": words, "style": { "strike": true } })
         }
         Span::Mention(Mention { slack: Some(id), .. }) if id.starts_with('S') => {
@@ -122,18 +147,22 @@ fn button((index, button): (usize, &Button)) -> Value {
 /// A field's name is its `block_id`.
 fn input(field: &Field) -> Value {
     let (name, title, is_required, mut element) = match field {
-        Field::Text { name, label, value, max_chars, is_required, is_multiline } => {
+        Field::Text { name, label, value, max_chars, is_required, is_multiline, .. } => {
             let mut element = json!({ "type": "plain_text_input", "multiline": is_multiline, "max_length": max_chars });
             if !value.is_empty() {
                 element["initial_value"] = value.as_str().into();
             }
             (name.as_str(), label.as_str(), *is_required, element)
         }
-        Field::Checkbox { name, label: words } => {
+        Field::Checkbox { name, heading, label: words } => {
             let options = [json!({ "text": label(words), "value": "true" })];
-            (*name, "Also", false, json!({ "type": "checkboxes", "options": options }))
+            (*name, *heading, false, json!({ "type": "checkboxes", "options": options }))
         }
     };
     element["action_id"] = "value".into();
-    json!({ "type": "input", "block_id": name, "label": label(title), "optional": !is_required, "element": element })
+    let mut input = json!({ "type": "input", "block_id": name, "label": label(title), "optional": !is_required, "element": element });
+    if let Field::Text { hint: Some(hint), .. } = field {
+        input["hint"] = label(hint);
+    }
+    input
 }

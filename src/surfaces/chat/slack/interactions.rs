@@ -17,9 +17,6 @@ use crate::{
     },
 };
 
-/// This size keeps a modal under Slack's 250 kB even if every byte needs escaping.
-const PAGE_BYTES: usize = 106_400;
-
 /// A modal's payloads do not say where it was opened, so this is kept in its metadata.
 #[derive(Clone, Serialize, Deserialize)]
 struct Origin {
@@ -51,13 +48,11 @@ impl SlackBot {
             action,
             // A button in a modal, such as a grant's, also carries what was typed there.
             answers: answers(&payload["view"]["state"]["values"]),
-            page_bytes: PAGE_BYTES,
+            page_size: blocks::PAGE_SIZE,
         };
         let reply = click.handle(&self.app).await;
         let is_home = origin.channel.is_none();
-        if is_home
-            && (is_submission || matches!(click.action.verb, Verb::Revoke(_) | Verb::GrantRead(..)))
-        {
+        if is_home && (is_submission || matches!(click.action.verb, Verb::Revoke(_))) {
             tokio::spawn(self.clone().publish_home(user.to_owned()));
         }
         let is_in_modal = payload["view"]["type"] == "modal";

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::blocks::{escape, render};
+use super::blocks::{escape, fits, render};
 use crate::{
     model::domain::notice::{Destination, Message, Platform},
     services::apis::{PlatformError, slack::SlackApi},
@@ -14,10 +14,6 @@ use crate::{
         chat::{Messenger, Placement},
     },
 };
-
-const MAX_BLOCKS: usize = 50;
-/// Slack publishes no limit for a whole message. Refusals have been reported from 11,000 bytes.
-const MAX_BYTES: usize = 10_000;
 
 pub struct SlackMessenger(pub Arc<SlackApi>);
 
@@ -37,8 +33,7 @@ impl SlackMessenger {
 
 impl Messenger for SlackMessenger {
     fn fits(&self, card: &Card) -> bool {
-        let blocks = render(&card.blocks);
-        blocks.len() <= MAX_BLOCKS && Value::from(blocks).to_string().len() <= MAX_BYTES
+        fits(card)
     }
 
     /// One post a second in a channel, and 50 updates a minute in the workspace.

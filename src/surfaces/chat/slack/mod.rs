@@ -1,6 +1,6 @@
 //! Slack.
 
-mod blocks;
+pub(super) mod blocks;
 mod commands;
 mod connection;
 mod http;

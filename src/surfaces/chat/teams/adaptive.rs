@@ -4,17 +4,40 @@ use serde_json::{Value, json};
 
 use super::{
     form::{self, Press},
-    text::{TextWriter, paragraph},
+    text::{Styling, TextWriter, paragraph, small_print},
 };
-use crate::surfaces::cards::{Block, Button, Card, Dialog, Field, Mention, Span, Style, Verb};
+use crate::surfaces::cards::{
+    Block, Button, Card, Dialog, Field, Mention, PageSize, Span, Style, Verb,
+};
 
 pub const CONTENT_TYPE: &str = "application/vnd.microsoft.card.adaptive";
 /// Teams counts a message in UTF-16, and has refused some well under its stated 100 KB.
 const MAX_UNITS: usize = 40_000;
+/// The room that is kept for what goes around a card, such as its notification.
+const ENVELOPE_UNITS: usize = 1500;
 const MAX_BUTTONS: usize = 6;
+/// A page fits a card even if all of it is backslashes, which take five units each.
+pub const PAGE_SIZE: PageSize = PageSize { bytes: 6200, bytes_per_block: 60 };
 
 pub fn fits(payload: &Value) -> bool {
-    payload.to_string().encode_utf16().count() <= MAX_UNITS
+    units(payload) <= MAX_UNITS
+}
+
+fn units(payload: &Value) -> usize {
+    payload.to_string().encode_utf16().count()
+}
+
+/// Draws a card with as many styles as it has room for.
+fn best_styled(is_personal: bool, fill: impl Fn(&mut CardBuilder)) -> Value {
+    let draw = |styling| {
+        let text = TextWriter::new(styling);
+        let mut builder = CardBuilder { is_personal, text, ..CardBuilder::default() };
+        fill(&mut builder);
+        builder.finish()
+    };
+    let mut styled = [Styling::Full, Styling::Limited].into_iter().map(draw);
+    let has_room = |card: &Value| units(card) + ENVELOPE_UNITS <= MAX_UNITS;
+    styled.find(has_room).unwrap_or_else(|| draw(Styling::Least))
 }
 
 /// The activity has no `text`, because Teams would then split the message and return no id to
@@ -26,29 +49,29 @@ pub fn activity(view: &Card, is_personal: bool) -> Value {
 
 /// The first line becomes a banner, which is coloured for as long as someone has to decide.
 pub fn card(view: &Card, is_personal: bool) -> Value {
-    let mut builder = CardBuilder { is_personal, ..CardBuilder::default() };
-    let mut blocks = view.blocks.as_slice();
-    if let [Block::Line(title), rest @ ..] = blocks {
-        builder.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
-        blocks = rest;
-    }
-    blocks.iter().for_each(|block| builder.block(block));
-    builder.finish()
+    best_styled(is_personal, |builder| {
+        let mut blocks = view.blocks.as_slice();
+        if let [Block::Line(title), rest @ ..] = blocks {
+            builder.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
+            blocks = rest;
+        }
+        blocks.iter().for_each(|block| builder.block(block));
+    })
 }
 
 /// A dialog replaces the card for one person, so it needs a Back button.
 pub fn dialog(view: &Dialog, back: &Press) -> Value {
-    let mut builder =
-        CardBuilder { is_personal: matches!(back, Press::Command(_)), ..CardBuilder::default() };
-    let title = [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
-    builder.banner(&title, "emphasis");
-    view.blocks.iter().for_each(|block| builder.block(block));
-    view.fields.iter().for_each(|field| builder.field(field));
-    let mut back = form::button("Back", back);
-    back["associatedInputs"] = "none".into();
-    let submit = view.submit.as_ref().map(|submit| button(submit, builder.is_personal));
-    builder.actions(&Vec::from_iter(submit.into_iter().chain([back])));
-    builder.finish()
+    best_styled(matches!(back, Press::Command(_)), |builder| {
+        let title =
+            [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
+        builder.banner(&title, "emphasis");
+        view.blocks.iter().for_each(|block| builder.block(block));
+        view.fields.iter().for_each(|field| builder.field(field));
+        let mut back = form::button("Back", back);
+        back["associatedInputs"] = "none".into();
+        let submit = view.submit.as_ref().map(|submit| button(submit, builder.is_personal));
+        builder.actions(&Vec::from_iter(submit.into_iter().chain([back])));
+    })
 }
 
 fn asks(block: &Block) -> bool {
@@ -80,18 +103,16 @@ impl CardBuilder {
     }
 
     fn block(&mut self, block: &Block) {
-        let panel = |style: &str, inlines| json!({ "type": "Container", "style": style, "items": [paragraph(inlines)] });
+        let panel = |style: &str, items: Vec<Value>| json!({ "type": "Container", "style": style, "items": items });
         let element = match block {
             Block::Line(spans) => self.line(spans),
-            Block::Quote(words) => {
-                panel("accent", self.text.runs(words, &json!({ "italic": true })))
+            Block::Quote { label, words } => {
+                let mut inlines = self.span(&Span::Strong(format!("{label}: ")), json!({}));
+                inlines.extend(self.text.runs(words, &json!({ "italic": true })));
+                panel("accent", vec![paragraph(inlines)])
             }
-            Block::Code(lines) => {
-                panel("emphasis", self.text.runs(lines, &json!({ "fontType": "Monospace" })))
-            }
-            Block::Footer(words) => {
-                paragraph(self.text.runs(words, &json!({ "size": "Small", "isSubtle": true })))
-            }
+            Block::Code(lines) => panel("emphasis", self.text.preformatted(lines)),
+            Block::Footer(words) => paragraph(self.text.runs(words, &small_print())),
             Block::Buttons(buttons) => {
                 let actions = buttons.iter().map(|one| button(one, self.is_personal));
                 return self.actions(&actions.collect::<Vec<_>>());
@@ -153,8 +174,12 @@ impl CardBuilder {
                 style["fontType"] = "Monospace".into();
                 self.text.runs(words, &style)
             }
-            Span::Struck(words) => {
-                style["strikethrough"] = true.into();
+            Span::Added(words) => {
+                (style["weight"], style["underline"]) = ("Bolder".into(), true.into());
+                self.text.runs(words, &style)
+            }
+            Span::Removed(words) => {
+                (style["strikethrough"], style["color"]) = (true.into(), "Attention".into());
                 self.text.runs(words, &style)
             }
             Span::Link { label, url } => {
@@ -194,7 +219,8 @@ impl CardBuilder {
 
 fn button(button: &Button, is_personal: bool) -> Value {
     let press = if is_personal { Press::Listed } else { Press::Action };
-    let mut action = form::button(&button.label, &press(button.action.clone()));
+    let title = format!("{}{}", sign(&button.action.verb), button.label);
+    let mut action = form::button(&title, &press(button.action.clone()));
     match button.style {
         Style::Plain => {}
         Style::Primary => action["style"] = "positive".into(),
@@ -207,22 +233,24 @@ fn button(button: &Button, is_personal: bool) -> Value {
     action
 }
 
+/// Many Teams clients ignore a button's style, so the title itself tells Approve from Reject.
+fn sign(verb: &Verb) -> &'static str {
+    match verb {
+        Verb::Approve(_)
+        | Verb::ApproveAll(_)
+        | Verb::ApproveRead(_)
+        | Verb::AskApprove(_)
+        | Verb::Confirm(..)
+        | Verb::ConfirmRead(..)
+        | Verb::Edit(_) => "✅ ",
+        Verb::AskReject(_) | Verb::Reject(_) => "⛔ ",
+        _ => "",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::domain::id::RequestId;
-    use crate::surfaces::chat::teams::clicks::PAGE_BYTES;
-
-    #[test]
-    fn a_page_of_any_characters_fits() {
-        for pattern in ["{", "{{a", "\\\"", "\\", "a_ ", "🙂", "a\n"] {
-            let chunk = Block::Code(pattern.repeat(PAGE_BYTES / 2 / pattern.len()));
-            let names = Block::Quote(format!("{}{}", "a_b ".repeat(50), "x".repeat(2000)));
-            let blocks = vec![names, chunk.clone(), chunk];
-            let page = Dialog { title: "Details", blocks, ..Dialog::default() };
-            assert!(fits(&dialog(&page, &Press::Back(RequestId::new("req_1")))), "{pattern}");
-        }
-    }
 
     #[test]
     fn size_is_counted_in_utf16() {

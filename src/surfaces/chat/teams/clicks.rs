@@ -25,9 +25,6 @@ use crate::{
     },
 };
 
-/// A page fits a card even if all of it is backslashes, which take five units each.
-pub const PAGE_BYTES: usize = 5600;
-
 impl TeamsBot {
     /// Returns the body of the invoke's answer. A decision is stored before that.
     pub(super) async fn click(&self, activity: &Activity) -> Value {
@@ -58,8 +55,8 @@ impl TeamsBot {
         let answers = form::answers(pressed);
         // The Teams client sometimes sets `replyToId` wrongly, so it is not used to find the card.
         let card = None;
-        let page_bytes = PAGE_BYTES;
-        self.act(Click { identity, conversation, card, action, answers, page_bytes }).await
+        let page_size = adaptive::PAGE_SIZE;
+        self.act(Click { identity, conversation, card, action, answers, page_size }).await
     }
 
     async fn act(&self, click: Click) -> Value {

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::text::{TextWriter, paragraph};
+use super::text::{TextWriter, paragraph, small_print};
 use crate::{
     model::domain::id::RequestId,
     surfaces::cards::{Action, Command, Field},
@@ -46,7 +46,7 @@ pub fn button(title: &str, press: &Press) -> Value {
 /// needs that `label`, so sayso itself refuses a missing answer.
 pub fn input(field: &Field, text: &mut TextWriter) -> Vec<Value> {
     match field {
-        Field::Text { name, label, value, max_chars, is_multiline, .. } => {
+        Field::Text { name, label, value, max_chars, is_multiline, hint, .. } => {
             let mut input = json!({
                 "type": "Input.Text",
                 "id": format!("{TEXT_PREFIX}{name}"),
@@ -57,9 +57,16 @@ pub fn input(field: &Field, text: &mut TextWriter) -> Vec<Value> {
             if !value.is_empty() {
                 input["value"] = value.as_str().into();
             }
-            vec![paragraph(text.runs(label, &json!({ "weight": "Bolder" }))), input]
+            let mut elements =
+                vec![paragraph(text.runs(label, &json!({ "weight": "Bolder" }))), input];
+            if let Some(hint) = hint {
+                let mut hint = paragraph(text.runs(hint, &small_print()));
+                hint["spacing"] = "None".into();
+                elements.push(hint);
+            }
+            elements
         }
-        Field::Checkbox { name, label } => {
+        Field::Checkbox { name, label, .. } => {
             let id = format!("{TOGGLE_PREFIX}{name}");
             vec![json!({ "type": "Input.Toggle", "id": id, "title": label })]
         }
@@ -103,8 +110,9 @@ mod tests {
             max_chars: 9,
             is_required: false,
             is_multiline: false,
+            hint: None,
         };
-        let toggle = |name| Field::Checkbox { name, label: "Tick" };
+        let toggle = |name| Field::Checkbox { name, heading: "Also", label: "Tick" };
         for (field, value) in [(text, "false"), (toggle("off"), "false"), (toggle("on"), "true")] {
             let input = input(&field, &mut TextWriter::default()).pop().unwrap();
             action["data"][input["id"].as_str().unwrap()] = value.into();

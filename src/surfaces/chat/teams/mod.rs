@@ -1,10 +1,10 @@
 //! Microsoft Teams.
 
 mod activity;
-mod adaptive;
+pub(super) mod adaptive;
 mod clicks;
 mod commands;
-mod form;
+pub(super) mod form;
 mod http;
 mod installs;
 mod messenger;

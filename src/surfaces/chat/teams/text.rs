@@ -6,8 +6,9 @@
 
 use serde_json::{Value, json};
 
-/// A style adds some fifty characters to each run, so a card has room for only so many. Text that
-/// needs more is shown without its style.
+use crate::model::domain::presentation::GUTTER;
+
+/// A style adds some fifty characters to each run, so a full card has room for only so many.
 const STYLED_RUNS: usize = 160;
 /// Text with at most this many runs always keeps its style, so that titles and links do.
 const FEW_RUNS: usize = 4;
@@ -18,8 +19,20 @@ const WORD_CHARS: usize = 40;
 const MONOSPACE_WORD_CHARS: usize = 56;
 const NO_BREAK_SPACE: char = '\u{A0}';
 
+/// How much of a card's room goes to styles.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Styling {
+    #[default]
+    Full,
+    /// Text that comes after the room for styles is used up is shown without its style.
+    Limited,
+    /// Only short text has a style, and long words are broken instead of being repeated.
+    Least,
+}
+
 /// Writes the text of one card, within the card's room for styles and repeats.
 pub struct TextWriter {
+    styling: Styling,
     styled_runs_left: usize,
     repeat_room_left: usize,
     /// The long words that will be repeated below in short lines, each once on a card.
@@ -29,21 +42,53 @@ pub struct TextWriter {
 
 impl Default for TextWriter {
     fn default() -> Self {
-        Self {
-            styled_runs_left: STYLED_RUNS,
-            repeat_room_left: MAX_REPEAT_CHARS,
-            long_words: Vec::new(),
-            words_repeated: 0,
-        }
+        Self::new(Styling::default())
     }
 }
 
 impl TextWriter {
+    pub fn new(styling: Styling) -> Self {
+        let (styled_runs_left, repeat_room_left) = match styling {
+            Styling::Full => (usize::MAX, MAX_REPEAT_CHARS),
+            Styling::Limited => (STYLED_RUNS, MAX_REPEAT_CHARS),
+            Styling::Least => (0, 0),
+        };
+        Self {
+            styling,
+            styled_runs_left,
+            repeat_room_left,
+            long_words: Vec::new(),
+            words_repeated: 0,
+        }
+    }
+
+    /// The paragraphs of a box. Removed and added lines are coloured if there is room, and their
+    /// signs say the same without it.
+    pub fn preformatted(&mut self, text: &str) -> Vec<Value> {
+        let has_colour = self.styling == Styling::Full;
+        let colour = |line: &str| line_colour(line).filter(|_| has_colour);
+        let lines = Vec::from_iter(text.split('\n'));
+        let mut paragraphs = Vec::new();
+        for alike in lines.chunk_by(|a, b| colour(a) == colour(b)) {
+            let mut style = json!({ "fontType": "Monospace" });
+            if let Some(colour) = colour(alike[0]) {
+                style["color"] = colour.into();
+            }
+            // Each colour has its own paragraph, since a phone may drop a line break that ends a run.
+            let mut paragraph = paragraph(self.runs(&alike.join("\n"), &style));
+            if !paragraphs.is_empty() {
+                paragraph["spacing"] = "None".into();
+            }
+            paragraphs.push(paragraph);
+        }
+        paragraphs
+    }
+
     /// `style` holds the properties of a `TextRun`.
     pub fn runs(&mut self, text: &str, style: &Value) -> Vec<Value> {
         let is_monospace = style["fontType"] == "Monospace";
         let width = if is_monospace { MONOSPACE_WORD_CHARS } else { WORD_CHARS };
-        let text = self.fit_words(&keep_spaces(text), width);
+        let text = self.fit_words(&keep_spaces(text, is_monospace), width);
         self.styled(&text, style)
     }
 
@@ -56,7 +101,7 @@ impl TextWriter {
         let lines: Vec<_> = words.iter().map(|word| break_word(word, WORD_CHARS)).collect();
         let text = format!("In short lines, in case it is cut off above:\n{}", lines.join("\n\n"));
         self.words_repeated = self.long_words.len();
-        Some(paragraph(self.styled(&text, &json!({ "size": "Small", "isSubtle": true }))))
+        Some(paragraph(self.styled(&text, &small_print())))
     }
 
     fn styled(&mut self, text: &str, style: &Value) -> Vec<Value> {
@@ -113,6 +158,20 @@ pub fn paragraph(inlines: Vec<Value>) -> Value {
     json!({ "type": "RichTextBlock", "inlines": inlines })
 }
 
+pub fn small_print() -> Value {
+    json!({ "size": "Small", "isSubtle": true })
+}
+
+/// No argument can hold the gutter, so only a line of a diff starts this way.
+fn line_colour(line: &str) -> Option<&'static str> {
+    match line.split_once(GUTTER)?.0 {
+        "-" => Some("Attention"),
+        // The green of Teams' light theme is too pale to read.
+        "+" => Some("Accent"),
+        _ => None,
+    }
+}
+
 /// Cuts text into pieces of which none holds emphasis, a link, an escape, an entity, a list's marker
 /// with its space, or the braces that open `{{DATE(…)}}`.
 fn split_markup(text: &str) -> Vec<&str> {
@@ -136,14 +195,15 @@ fn split_markup(text: &str) -> Vec<&str> {
     pieces
 }
 
-/// Renderers collapse repeated spaces, so those become no-break spaces. An agent's own no-break
-/// spaces are already escaped, so the two cannot be confused.
-fn keep_spaces(text: &str) -> String {
+/// Renderers collapse repeated spaces and drop those that start a line, so these become no-break
+/// spaces. The last of a row stays, so that a line can still wrap between the cells of a table.
+fn keep_spaces(text: &str, starts_a_line: bool) -> String {
     let mut characters = text.chars().peekable();
     let mut kept = String::with_capacity(text.len());
     while let Some(character) = characters.next() {
-        let is_in_row = kept.ends_with(['\n', NO_BREAK_SPACE]) || characters.peek() == Some(&' ');
-        kept.push(if character == ' ' && is_in_row { NO_BREAK_SPACE } else { character });
+        let is_first = kept.ends_with('\n') || (starts_a_line && kept.is_empty());
+        let would_vanish = is_first || characters.peek() == Some(&' ');
+        kept.push(if character == ' ' && would_vanish { NO_BREAK_SPACE } else { character });
     }
     kept
 }
@@ -214,17 +274,30 @@ mod tests {
 
     #[test]
     fn text_keeps_its_style_while_the_card_has_room() {
-        let mut writer = TextWriter::default();
+        let mut writer = TextWriter::new(Styling::Limited);
         let mut is_styled = |text: &str| writer.runs(text, &json!({}))[0].is_object();
         let names = "a_b ".repeat(100);
         assert_eq!([is_styled(&names), is_styled(&names), is_styled("a_b")], [true, false, true]);
     }
 
     #[test]
-    fn indentation_survives_and_single_spaces_can_still_wrap() {
-        assert_eq!(
-            keep_spaces("to:\n  a: \"b   c\"").replace('\u{A0}', "_"),
-            "to:\n__a: \"b___c\""
-        );
+    fn indentation_and_columns_survive_and_can_still_wrap() {
+        let kept = keep_spaces(" ┊ to\n 1┊     a   b c", true).replace('\u{A0}', "_");
+        assert_eq!(kept, "_┊ to\n_1┊____ a__ b c");
+    }
+
+    #[test]
+    fn a_diff_is_coloured_only_while_there_is_room_and_reads_the_same_without() {
+        let diff = "a → b:\n ┊ -x\n-┊ y\n-┊ z\n+┊ w";
+        let drawn = |styling| {
+            let paragraphs = TextWriter::new(styling).preformatted(diff);
+            let runs =
+                Vec::from_iter(paragraphs.iter().map(|it| it["inlines"].as_array().unwrap()));
+            let text = Vec::from_iter(runs.iter().map(|runs| joined(runs))).join("\n");
+            assert_eq!(text.replace('\u{A0}', " "), diff);
+            Value::from_iter(runs.iter().map(|runs| runs[0]["color"].clone()))
+        };
+        assert_eq!(drawn(Styling::Full), json!([null, "Attention", "Accent"]));
+        assert_eq!(drawn(Styling::Least), json!([null]));
     }
 }

@@ -50,14 +50,18 @@ pub fn paragraph(block: &Value) -> String {
     text.replace('\u{A0}', " ")
 }
 
+/// An action's title without the sign before it, so that it reads as on every platform.
+fn label(action: &Value) -> String {
+    action["title"].text().trim_start_matches(['✅', '⛔', ' ']).to_owned()
+}
+
 fn is_action(element: &Value) -> bool {
     element["type"] == "Action.Execute"
 }
 
 fn page(card: &Value, message: &str, in_form: bool) -> Page {
     let submit = submit_action(card);
-    let mut page =
-        Page { submit: submit.map(|action| action["title"].text().to_owned()), ..Page::default() };
+    let mut page = Page { submit: submit.map(label), ..Page::default() };
     let (mut beside, mut since_last_buttons) = (String::new(), 0);
     for pair in elements(card).windows(2).filter(|pair| pair[1]["type"] == "Input.Text") {
         let value = pair[1]["value"].as_str().unwrap_or_default();
@@ -77,7 +81,7 @@ fn page(card: &Value, message: &str, in_form: bool) -> Page {
                     since_last_buttons = page.text.len();
                 }
                 page.buttons.push(Button {
-                    label: element["title"].text().to_owned(),
+                    label: label(element),
                     beside: beside.clone(),
                     handle: json!({"action": element, "message": message, "in_form": in_form}),
                 });
