@@ -31,7 +31,7 @@ use crate::{
             text::visible,
         },
         signing::webhook::{self, WebhookSecret},
-        wire::{AuditFilter, Callback, Order, Request, RequestFilter},
+        wire::{AuditFilter, Callback, Order, Request},
     },
     server::Server,
     services::{clock::Clock, config::Config, outbound},
@@ -47,12 +47,8 @@ const PAUSE: &str = r#"{
     ]
 }"#;
 
-/// These calls fill the console for someone who stays to look around.
-const BACKLOG: [&str; 3] = [
-    r#"{"calls": [{"tool": "read_invoice", "effect": "read", "risk": "low", "arguments": {"invoice": "2026-118"}}]}"#,
-    r#"{"calls": [{"tool": "read_invoice", "effect": "read", "risk": "low", "arguments": {"invoice": "2026-131"}}]}"#,
-    r#"{"calls": [{"tool": "issue_refund", "reason": "Charged twice.", "arguments": {"order": 4207, "amount": 89000}}]}"#,
-];
+/// These requests wait in the console. The migration and the edit each hold a mistake to find.
+const BACKLOG: &str = include_str!("demo/backlog.json");
 
 const YOU: &str = "you@example.com";
 const CALLBACK_TIMEOUT: Duration = Duration::from_secs(30);
@@ -60,7 +56,7 @@ const CALLBACK_TIMEOUT: Duration = Duration::from_secs(30);
 pub async fn run() -> Exit {
     let folder = tempfile::tempdir()?;
     let endpoint = TcpListener::bind("127.0.0.1:0").await?;
-    let (text, secret, token) = with_fresh_secrets(include_str!("demo.toml"));
+    let (text, secret, token) = with_fresh_secrets(include_str!("demo/sayso.toml"));
     let text = text.replace("@RESUME_URL@", &format!("http://{}/resume", endpoint.local_addr()?));
     let secret: WebhookSecret = secret.parse().map_err(|fault: String| anyhow!(fault))?;
     let callbacks = serve_resume_endpoint(endpoint, secret.clone());
@@ -76,10 +72,8 @@ pub async fn run() -> Exit {
     let result = run_demo(&agent, &operator, &link, callbacks).await;
     if result.is_ok() && io::stdin().is_terminal() {
         let interrupted = interrupted()?;
-        for pause in BACKLOG {
-            agent.submit(&serde_json::from_str(pause)?).await?;
-        }
-        say!("\nA few more calls now wait in the console. Ctrl-C stops it.\n{link}")?;
+        say!("\nThe console stays open for the other calls: an email, a migration and a file edit.")?;
+        say!("Ctrl-C stops it.\n{link}")?;
         interrupted.await;
     }
     server.stop().await;
@@ -92,13 +86,12 @@ async fn ask_anywhere(
     operator: &Arc<AdminClient>,
     request: &Request,
 ) -> anyhow::Result<()> {
+    let listed = operator.get(&["requests", request.id.as_str()]).await?;
     let operator = operator.clone();
     let runtime = tokio::runtime::Handle::current();
     let (sender, mut answered) = oneshot::channel();
     // The thread is detached, since a read of the terminal cannot be cancelled.
-    std::thread::spawn(move || {
-        sender.send(runtime.block_on(review(&operator, RequestFilter::default())))
-    });
+    std::thread::spawn(move || sender.send(runtime.block_on(review(&operator, &[listed]))));
     tokio::select! {
         answer = &mut answered => drop(answer??),
         decided = agent.wait(request) => {
@@ -114,7 +107,7 @@ async fn run_demo(
     agent: &AgentClient,
     operator: &Arc<AdminClient>,
     link: &Url,
-    mut callbacks: mpsc::Receiver<Callback>,
+    callbacks: mpsc::UnboundedReceiver<Callback>,
 ) -> Exit {
     say!("\n1. A sample agent pauses on three tool calls. Policy says:\n")?;
     let request = agent.submit(&serde_json::from_str(PAUSE)?).await?;
@@ -130,8 +123,12 @@ async fn run_demo(
         say!("   {:<16} {verdict} (rule {})", call.tool, call.rules.join(", "))?;
     }
 
+    for pause in serde_json::from_str::<Vec<_>>(BACKLOG)? {
+        agent.submit(&pause).await?;
+    }
+
     say!("\n2. You are a manager. In real use this is a card in chat.")?;
-    say!("   Answer below, or sign in to the console: {link}")?;
+    say!("   Answer below, or in the console, where more calls wait: {link}")?;
     ask_anywhere(agent, operator, &request).await?;
     let current = async || operator.get::<Request>(&["requests", request.id.as_str()]).await;
     if current().await?.status == RequestStatus::Pending {
@@ -141,7 +138,7 @@ async fn run_demo(
         return exit(false);
     }
 
-    let callback = tokio::time::timeout(CALLBACK_TIMEOUT, callbacks.recv())
+    let callback = tokio::time::timeout(CALLBACK_TIMEOUT, callback_of(&request, callbacks))
         .await
         .ok()
         .flatten()
@@ -155,9 +152,10 @@ async fn run_demo(
     while current().await?.delivery.status == DeliveryStatus::Pending {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    say!("\n4. The audit log:\n")?;
+    say!("\n4. The audit log of this request:\n")?;
+    let filter = AuditFilter { request: Some(request.id.to_string()), ..AuditFilter::default() };
     let (rows, _) = operator
-        .list::<AuditRow>("audit", &AuditFilter::default(), Order::Ascending, usize::MAX)
+        .list::<AuditRow>("audit", &filter, Order::Ascending, usize::MAX)
         .await?;
     let without_request =
         |[seq, _, event, tool, actor, via, _]: [String; 7]| [seq, event, tool, actor, via];
@@ -171,15 +169,28 @@ async fn run_demo(
     verified
 }
 
+/// Other callbacks come first if the person starts with the other calls in the console.
+async fn callback_of(
+    request: &Request,
+    mut callbacks: mpsc::UnboundedReceiver<Callback>,
+) -> Option<Callback> {
+    loop {
+        let callback = callbacks.recv().await?;
+        if callback.data.id == request.id {
+            return Some(callback);
+        }
+    }
+}
+
 /// What any agent's resume endpoint does: check the signature, then read the decision.
-fn serve_resume_endpoint(listener: TcpListener, secret: WebhookSecret) -> mpsc::Receiver<Callback> {
-    let (sender, callbacks) = mpsc::channel(4);
+fn serve_resume_endpoint(listener: TcpListener, secret: WebhookSecret) -> mpsc::UnboundedReceiver<Callback> {
+    let (sender, callbacks) = mpsc::unbounded_channel();
     let resume = async move |headers: HeaderMap, body: Bytes| {
         if webhook::verify(&[secret], &headers, &body, Clock::system().now()).is_err() {
             return StatusCode::UNAUTHORIZED;
         }
         let Ok(callback) = serde_json::from_slice(&body) else { return StatusCode::BAD_REQUEST };
-        let _ = sender.try_send(callback);
+        let _ = sender.send(callback);
         StatusCode::NO_CONTENT
     };
     tokio::spawn(axum::serve(listener, Router::new().route("/resume", post(resume))).into_future());

@@ -1,24 +1,28 @@
 //! `sayso review`: decides in the terminal, through the admin API.
 
 mod answer;
+mod layout;
+mod show;
 
 use clap::Args;
 
-use self::answer::{Answer, ask};
+use self::{
+    answer::{Answer, ask},
+    show::{show_arguments, show_call},
+};
 use super::{Exit, exit, options::Remote, output::say};
 use crate::{
     agent::client::{AdminClient, ClientError},
     model::{
         domain::{
-            call::{CallStatus, Effect},
+            call::CallStatus,
             id::{CallId, RequestId},
             json::RawJson,
             layout::hidden_keys,
-            presentation::{Mark, Presentation, changes},
             request::RequestStatus,
-            text::{excerpt, visible},
+            text::excerpt,
         },
-        wire::{Call, Decisions, Details, DetailsQuery, Order, Request, RequestFilter},
+        wire::{Call, CallContext, ContextQuery, Decisions, Details, DetailsQuery, Order, Request, RequestFilter},
     },
 };
 
@@ -37,20 +41,23 @@ pub struct Review {
 
 impl Review {
     pub async fn run(self) -> Exit {
-        let filter =
-            RequestFilter { agent: self.agent, tenant: self.tenant, ..RequestFilter::default() };
-        exit(review(&self.remote.as_operator()?, filter).await?)
+        let client = self.remote.as_operator()?;
+        let filter = RequestFilter {
+            status: Some(RequestStatus::Pending),
+            agent: self.agent,
+            tenant: self.tenant,
+            ..RequestFilter::default()
+        };
+        let (waiting, _) = client.list("requests", &filter, Order::Ascending, usize::MAX).await?;
+        if waiting.is_empty() {
+            say!("Nothing is waiting.")?;
+        }
+        exit(review(&client, &waiting).await?)
     }
 }
 
-/// Goes through what waits, oldest first. Returns whether every decision was accepted.
-pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Result<bool> {
-    let filter = RequestFilter { status: Some(RequestStatus::Pending), ..filter };
-    let (waiting, _) =
-        client.list::<Request>("requests", &filter, Order::Ascending, usize::MAX).await?;
-    if waiting.is_empty() {
-        say!("Nothing is waiting.")?;
-    }
+/// Goes through the calls that still wait. Returns whether every decision was accepted.
+pub async fn review(client: &AdminClient, waiting: &[Request]) -> anyhow::Result<bool> {
     let mut all_accepted = true;
     for listed in waiting {
         for id in listed.calls.iter().map(|call| &call.id) {
@@ -69,10 +76,7 @@ pub async fn review(client: &AdminClient, filter: RequestFilter) -> anyhow::Resu
                 match tokio::task::block_in_place(|| ask(call, has_hidden))? {
                     Answer::Quit => return Ok(all_accepted && is_accepted),
                     Answer::Skip => break,
-                    Answer::Reveal => show_arguments(&present(
-                        call,
-                        &details(client, &request, call, true).await?,
-                    )?)?,
+                    Answer::Reveal => show_arguments(call, &details(client, &request, call, true).await?)?,
                     Answer::Decide { decision, stop } => {
                         let is_edit = decision.arguments.is_some();
                         let decisions = [(call.id.clone(), decision)].into();
@@ -98,11 +102,14 @@ async fn send(
 ) -> anyhow::Result<bool> {
     match client.post::<Request>(&["requests", id.as_str(), "decisions"], decisions).await {
         Ok(request) => {
-            match request.calls.iter().find(|it| it.id == *call_id).map(|it| it.status) {
-                Some(CallStatus::Pending) => {
+            match request.calls.iter().find(|it| it.id == *call_id) {
+                Some(call) if call.status == CallStatus::Pending => {
                     say!("Your vote is counted. The call waits for more.")?
                 }
-                Some(status) => say!("The call is {status}.")?,
+                Some(call) if call.question.is_some() => {
+                    say!("The call is sent back with your question.")?
+                }
+                Some(call) => say!("The call is {}.", call.status)?,
                 None => say!("Your decision is recorded.")?,
             }
         }
@@ -116,40 +123,15 @@ async fn send(
 }
 
 async fn show(client: &AdminClient, request: &Request, call: &Call) -> anyhow::Result<()> {
-    let fact = |name: &str, value: Option<&str>| match value.filter(|value| !value.is_empty()) {
-        Some(value) => say!("  {name:<10}{}", excerpt(value, 2000)),
-        None => Ok(()),
-    };
-    let danger = if call.effect == Some(Effect::Destructive) { "  (destructive)" } else { "" };
-    say!("\nApproval needed: {}{danger}", visible(&call.tool))?;
-    fact("Agent", Some(&request.agent))?;
-    fact("For", request.requested_by.as_deref())?;
-    fact("Tenant", request.tenant.as_deref())?;
-    fact("Summary", request.summary.as_deref())?;
-    fact("Reason", call.reason.as_deref())?;
-    let mut arguments = call.arguments.clone();
-    if let Some(review) = &call.review {
-        fact("Policy", Some(&review.notes.join(" ")))?;
-        fact("Rules", Some(&call.rules.join(", ")))?;
-        fact("Needs", Some(&review.needs))?;
-        fact("Approved", Some(&review.votes.join(", ")))?;
-        fact("Earlier", review.earlier_rejection.as_deref())?;
-        if review.conceals {
-            arguments = details(client, request, call, false).await?;
-        }
+    let query = ContextQuery { call: call.id.clone() };
+    let context: CallContext =
+        client.query(&["requests", request.id.as_str(), "context"], &query).await?;
+    show_call(request, call, &context)?;
+    if call.review.as_ref().is_some_and(|review| review.conceals) {
+        show_arguments(call, &details(client, request, call, false).await?)
+    } else {
+        show_arguments(call, &call.arguments)
     }
-    fact("Expires", Some(&request.expires_at.to_minute()))?;
-    if let Some(original) = &call.original_arguments {
-        for change in changes(&present(call, original)?, &present(call, &call.arguments)?) {
-            let runs = change.runs.iter().map(|run| match run.mark {
-                Mark::Same => run.text.clone(),
-                Mark::Removed => format!("[-{}-]", run.text),
-                Mark::Added => format!("{{+{}+}}", run.text),
-            });
-            fact("Edited", Some(&format!("{}: {}", change.name, String::from_iter(runs))))?;
-        }
-    }
-    show_arguments(&present(call, &arguments)?)
 }
 
 /// Falls back to the masked arguments if the person may not see more.
@@ -168,15 +150,4 @@ async fn details(
         }
         Err(error) => Err(error.into()),
     }
-}
-
-fn present(call: &Call, arguments: &RawJson) -> anyhow::Result<Presentation> {
-    let formats = call.review.as_ref().map(|review| review.formats.clone()).unwrap_or_default();
-    Ok(Presentation::of(&arguments.parse()?, &formats))
-}
-
-fn show_arguments(arguments: &Presentation) -> anyhow::Result<()> {
-    say!()?;
-    arguments.monospace().joined().lines().try_for_each(|line| say!("    {line}"))?;
-    Ok(say!()?)
 }

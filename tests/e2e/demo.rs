@@ -76,9 +76,22 @@ async fn its_link_opens_a_console_in_which_you_can_decide() {
     let url = line_with("http://").await.split("/ ").next().unwrap().to_owned();
     let you = Browser::signed_out(&url).follows_link(&line_with("/login/").await).await;
     let inbox = you.reads("/").await;
-    let id = &inbox[inbox.find("req_").unwrap()..][..36];
+    let mut ids = Vec::from_iter(inbox.match_indices("req_").map(|(at, _)| &inbox[at..][..36]));
+    ids.sort_unstable();
+    ids.dedup();
+    let request = |id: &str| Request(json!({"id": id}));
+    let mut pages = Vec::new();
+    for id in ids {
+        pages.push((id, you.reads(&format!("/requests/{id}")).await));
+    }
+    let with = |part: &str| pages.iter().find(|(_, page)| page.contains(part)).expect(part).0;
+    for part in ["Kind regards,", "-- WHERE created_at", "refundable_amount", "890.00 EUR"] {
+        assert_ne!(with(part), with("The parcel arrived broken."));
+    }
 
-    you.acts(&Request(json!({"id": id})), "approve", &[("position", "2")]).await;
+    // The callback of another request must not pass for the refund's.
+    you.acts(&request(with("Kind regards,")), "reject", &[("position", "0")]).await;
+    you.acts(&request(with("The parcel arrived broken.")), "approve", &[("position", "2")]).await;
 
     line_with("The tool issue_refund may run").await;
     // Stdin stays open, so that only the console can have ended the question.

@@ -6,6 +6,7 @@ use crate::{
     cli::output::say,
     model::{
         domain::{
+            call::Effect,
             grant::Offer,
             json::RawJson,
             text::{excerpt, visible, visible_json},
@@ -35,6 +36,7 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
         ("[a]pprove, ", true),
         ("[e]dit, ", can_edit),
         ("[r]eject, ", true),
+        ("[?] ask back, ", true),
         ("[x] reject and stop the run, ", can_stop),
         ("[v] reveal, ", has_hidden),
         ("[s]kip, [q]uit: ", true),
@@ -52,6 +54,7 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
                 arguments => (Action::Edit, false, arguments),
             },
             "r" | "reject" => (Action::Reject, false, None),
+            "?" | "ask" => (Action::Ask, false, None),
             "x" | "stop" if can_stop => (Action::Reject, true, None),
             "v" | "reveal" if has_hidden => return Ok(Answer::Reveal),
             "s" | "skip" => return Ok(Answer::Skip),
@@ -61,6 +64,11 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
                 continue;
             }
         };
+        if let Some(warning) = warning(call, action, offer, stop)
+            && !is_confirmed(&warning)?
+        {
+            continue;
+        }
         let is_required = call.review.as_ref().is_some_and(|review| review.require_comment);
         let comment = match action {
             Action::Approve | Action::Edit if is_required => match required_comment()? {
@@ -68,7 +76,10 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
                 comment => comment,
             },
             Action::Approve => None,
-            Action::Ask => prompt("Question for the agent: ")?,
+            Action::Ask => match prompt("Question for the agent (none to go back): ")? {
+                Some(question) if !question.is_empty() => Some(question),
+                _ => continue,
+            },
             Action::Edit | Action::Reject => prompt("Comment for the agent (optional): ")?,
         };
         let revision = Some(call.revision);
@@ -76,6 +87,27 @@ pub fn ask(call: &Call, has_hidden: bool) -> io::Result<Answer> {
         let decision = Decision { action, revision, comment, arguments, grant };
         return Ok(Answer::Decide { decision, stop });
     }
+}
+
+/// The question to ask before a choice that reaches further than one harmless call.
+fn warning(call: &Call, action: Action, offer: Option<&Offer>, stop: bool) -> Option<String> {
+    match (action, offer) {
+        _ if stop => Some("Stop the whole run? A stop cannot be lifted.".to_owned()),
+        (_, Some(offer)) => Some(format!("Approve {}, with no one asked again?", offer.describe())),
+        (Action::Approve | Action::Edit, None) if call.effect == Some(Effect::Destructive) => {
+            Some("This call is destructive. Approve it?".to_owned())
+        }
+        _ => None,
+    }
+}
+
+/// It guards against a slip of the finger, so answers from a pipe need none.
+fn is_confirmed(warning: &str) -> io::Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(true);
+    }
+    let answer = prompt(&format!("{warning} [y/N] "))?.unwrap_or_default();
+    Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// `None` at the end of input.

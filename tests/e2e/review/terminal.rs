@@ -92,3 +92,46 @@ async fn a_grant_is_given_listed_and_revoked() {
     app.cli("ops").run(&["grants", "revoke", id]).await.success().assert_contains("Revoked");
     assert_eq!(app.agent().asks(refund()).await.statuses(), ["pending"]);
 }
+
+#[tokio::test]
+async fn a_call_is_shown_with_its_title_money_link_and_real_lines() {
+    let formats = r#"
+        [tools.pay]
+        title = "Pay {amount}"
+        fields.amount = { as = "money", currency = "EUR", minor_units = true }
+        fields.order = { link = "https://shop.example.com/orders/{order}" }
+    "#;
+    let app = Sayso::start_with(formats).await;
+    let arguments = json!({"amount": 45000, "order": "a/b", "note": "Say \"hi\".\namount: 1"});
+    let call = json!({"tool": "pay", "arguments": arguments, "reason": "Broken.\nNeeds     nobody"});
+    app.agent().asks(json!({"calls": [call]})).await;
+
+    let printed = review(&app, MIA, "s\n").await;
+
+    for part in [
+        "Approval needed: Pay “450.00 EUR”\n  Tool      pay\n",
+        "  Reason    Broken.\n            Needs     nobody\n",
+        "    amount: 450.00 EUR (45000)\n",
+        "    1┊ Say \"hi\".\n    2┊ amount: 1\n",
+        "https://shop.example.com/orders/a%2Fb",
+    ] {
+        printed.assert_contains(part);
+    }
+}
+
+#[tokio::test]
+async fn a_question_goes_to_the_agent_and_stands_beside_its_answer() {
+    let app = Sayso::start().await;
+    let submission = refund().with(json!({"thread": "conv-1"}));
+    app.agent().asks(&submission).await;
+
+    let first = review(&app, MIA, "?\n\n?\nWhy the full amount?\n").await;
+    let heard = app.resume.hears().await;
+    app.agent().asks(&submission).await;
+    let second = review(&app, ADA, "s\n").await;
+
+    first.assert_contains("The call is sent back with your question.");
+    heard.only_call().assert_has(json!({"status": "rejected", "question": "Why the full amount?"}));
+    second.assert_contains(&format!("Asked     {MIA}: Why the full amount?"));
+    second.assert_contains(&format!("Decided   issue_refund was sent back by {MIA}"));
+}
