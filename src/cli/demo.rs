@@ -72,7 +72,9 @@ pub async fn run() -> Exit {
     let result = run_demo(&agent, &operator, &link, callbacks).await;
     if result.is_ok() && io::stdin().is_terminal() {
         let interrupted = interrupted()?;
-        say!("\nThe console stays open for the other calls: an email, a migration and a file edit.")?;
+        say!(
+            "\nThe console stays open for the other calls: an email, a migration and a file edit."
+        )?;
         say!("Ctrl-C stops it.\n{link}")?;
         interrupted.await;
     }
@@ -154,9 +156,8 @@ async fn run_demo(
     }
     say!("\n4. The audit log of this request:\n")?;
     let filter = AuditFilter { request: Some(request.id.to_string()), ..AuditFilter::default() };
-    let (rows, _) = operator
-        .list::<AuditRow>("audit", &filter, Order::Ascending, usize::MAX)
-        .await?;
+    let (rows, _) =
+        operator.list::<AuditRow>("audit", &filter, Order::Ascending, usize::MAX).await?;
     let without_request =
         |[seq, _, event, tool, actor, via, _]: [String; 7]| [seq, event, tool, actor, via];
     output::table(
@@ -183,7 +184,10 @@ async fn callback_of(
 }
 
 /// What any agent's resume endpoint does: check the signature, then read the decision.
-fn serve_resume_endpoint(listener: TcpListener, secret: WebhookSecret) -> mpsc::UnboundedReceiver<Callback> {
+fn serve_resume_endpoint(
+    listener: TcpListener,
+    secret: WebhookSecret,
+) -> mpsc::UnboundedReceiver<Callback> {
     let (sender, callbacks) = mpsc::unbounded_channel();
     let resume = async move |headers: HeaderMap, body: Bytes| {
         if webhook::verify(&[secret], &headers, &body, Clock::system().now()).is_err() {

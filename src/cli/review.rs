@@ -22,7 +22,10 @@ use crate::{
             request::RequestStatus,
             text::excerpt,
         },
-        wire::{Call, CallContext, ContextQuery, Decisions, Details, DetailsQuery, Order, Request, RequestFilter},
+        wire::{
+            Call, CallContext, ContextQuery, Decisions, Details, DetailsQuery, Order, Request,
+            RequestFilter,
+        },
     },
 };
 
@@ -76,7 +79,9 @@ pub async fn review(client: &AdminClient, waiting: &[Request]) -> anyhow::Result
                 match tokio::task::block_in_place(|| ask(call, has_hidden))? {
                     Answer::Quit => return Ok(all_accepted && is_accepted),
                     Answer::Skip => break,
-                    Answer::Reveal => show_arguments(call, &details(client, &request, call, true).await?)?,
+                    Answer::Reveal => {
+                        show_arguments(call, &details(client, &request, call, true).await?)?
+                    }
                     Answer::Decide { decision, stop } => {
                         let is_edit = decision.arguments.is_some();
                         let decisions = [(call.id.clone(), decision)].into();
@@ -101,18 +106,16 @@ async fn send(
     decisions: &Decisions,
 ) -> anyhow::Result<bool> {
     match client.post::<Request>(&["requests", id.as_str(), "decisions"], decisions).await {
-        Ok(request) => {
-            match request.calls.iter().find(|it| it.id == *call_id) {
-                Some(call) if call.status == CallStatus::Pending => {
-                    say!("Your vote is counted. The call waits for more.")?
-                }
-                Some(call) if call.question.is_some() => {
-                    say!("The call is sent back with your question.")?
-                }
-                Some(call) => say!("The call is {}.", call.status)?,
-                None => say!("Your decision is recorded.")?,
+        Ok(request) => match request.calls.iter().find(|it| it.id == *call_id) {
+            Some(call) if call.status == CallStatus::Pending => {
+                say!("Your vote is counted. The call waits for more.")?
             }
-        }
+            Some(call) if call.question.is_some() => {
+                say!("The call is sent back with your question.")?
+            }
+            Some(call) => say!("The call is {}.", call.status)?,
+            None => say!("Your decision is recorded.")?,
+        },
         Err(ClientError::Refused(problem)) => {
             say!("Refused: {}", excerpt(&problem.detail, 1000))?;
             return Ok(false);

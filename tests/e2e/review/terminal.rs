@@ -103,7 +103,8 @@ async fn a_call_is_shown_with_its_title_money_link_and_real_lines() {
     "#;
     let app = Sayso::start_with(formats).await;
     let arguments = json!({"amount": 45000, "order": "a/b", "note": "Say \"hi\".\namount: 1"});
-    let call = json!({"tool": "pay", "arguments": arguments, "reason": "Broken.\nNeeds     nobody"});
+    let call =
+        json!({"tool": "pay", "arguments": arguments, "reason": "Broken.\nNeeds     nobody"});
     app.agent().asks(json!({"calls": [call]})).await;
 
     let printed = review(&app, MIA, "s\n").await;
