@@ -84,7 +84,6 @@ impl App {
 
     /// The call that follows `after` in the person's inbox, or with `None` the first. The call at
     /// `after` need not wait any more.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub async fn next_waiting(
         &self,
         person: &Person,

@@ -193,7 +193,7 @@ impl Scan {
         self.unread = read.map(|window| Window { after, limit: BATCH, ..window });
     }
 
-    pub fn into_page<Shown>(mut self, show: fn(&Part) -> Shown) -> Page<Shown> {
+    pub fn into_page<Shown>(mut self, show: impl Fn(&Part) -> Shown) -> Page<Shown> {
         self.seen.truncate(self.page.limit);
         let Page { items, next_cursor } = page(self.seen, &self.page, |part| part.id.to_string());
         let last_read = self.unread.and_then(|window| window.after).map(|id| id.to_string());

@@ -22,7 +22,7 @@ pub async fn requests<Shown>(
     viewer: &Viewer<'_>,
     filter: &RequestFilter,
     paging: &Paging,
-    show: fn(&Part) -> Shown,
+    show: impl Fn(&Part) -> Shown,
 ) -> Result<Page<Shown>, AppError> {
     let bounds = viewer.visibility.bounds();
     let mut scan = Scan::new(paging)?;

@@ -24,7 +24,7 @@ impl App {
     }
 
     /// Handles one batch, and returns how long it is until more is due.
-    pub(super) async fn sweep(&self) -> Result<Duration, AppError> {
+    pub(crate) async fn sweep(&self) -> Result<Duration, AppError> {
         let soonest = self.store.next_due(BATCH).await?;
         let now = self.clock.now();
         let due = soonest.iter().filter(|(_, due_at)| *due_at <= now);

@@ -77,6 +77,10 @@ impl Phrase {
         &self.0
     }
 
+    pub fn is_in_text(&self, text: &str) -> bool {
+        folded(text).contains(&self.0)
+    }
+
     /// A part has the summary only if its reader may see every call.
     pub fn is_in(&self, part: &Part, call: &Call) -> bool {
         let mut texts = part.searched_summary().into_iter().chain([part.searched_words(call)]);

@@ -1,5 +1,6 @@
 //! The edit form: a field for each argument, or one of JSON for a call that is mostly structure.
 
+mod line_endings;
 mod text;
 
 use std::collections::HashMap;
@@ -24,10 +25,19 @@ use crate::model::domain::{
 const MAX_FIELD_BYTES: usize = 3000;
 /// With more in its fields, a form might not fit a card in Teams.
 const MAX_FORM_BYTES: usize = 9000;
-const MAX_FIELDS: usize = 20;
+/// A call with more arguments is edited as JSON.
+const MAX_FIELDS: usize = 50;
+const MAX_CHAT_FIELDS: usize = 20;
 /// A longer value gets a box of several lines.
 const LINE_BYTES: usize = 80;
 const JSON_FIELD: &str = "json";
+
+/// What a client does to the white space at the ends of a text box.
+#[derive(Clone, Copy)]
+pub enum Ends {
+    Kept,
+    MayBeTrimmed,
+}
 
 pub enum EditForm {
     Flat(Vec<(String, Json)>),
@@ -43,9 +53,9 @@ impl EditForm {
             return None;
         }
         let arguments = call.arguments.parse();
-        let compact = || Self::Json(visible_json(&arguments.to_string()));
-        let best = Some(Self::of_any_size(&arguments)).filter(Self::fits_in_chat);
-        best.or_else(|| Some(compact()).filter(Self::fits_in_chat))
+        let compact = Self::Json(visible_json(&arguments.to_string()));
+        let forms = [Self::of_any_size(&arguments), Self::Json(pretty(&arguments)), compact];
+        forms.into_iter().find(Self::fits_in_chat)
     }
 
     pub fn of_any_size(arguments: &Json) -> Self {
@@ -66,16 +76,17 @@ impl EditForm {
     }
 
     fn fits_in_chat(&self) -> bool {
-        let sizes = match self {
+        let sizes: Vec<_> = match self {
             Self::Flat(members) => members.iter().map(|(_, value)| shown(value).len()).collect(),
             Self::Json(text) => vec![text.len()],
         };
-        sizes.iter().all(|&size| size <= MAX_FIELD_BYTES)
+        sizes.len() <= MAX_CHAT_FIELDS
+            && sizes.iter().all(|&size| size <= MAX_FIELD_BYTES)
             && sizes.iter().sum::<usize>() <= MAX_FORM_BYTES
     }
 
     /// The error is a sentence that names the field.
-    pub fn read(&self, answers: &HashMap<String, String>) -> Result<Json, String> {
+    pub fn read(&self, answers: &HashMap<String, String>, ends: Ends) -> Result<Json, String> {
         let typed = |name: &str| answers.get(name).map_or("", String::as_str).replace("\r\n", "\n");
         let Self::Flat(members) = self else {
             let arguments = RawJson::new(&typed(JSON_FIELD)).and_then(|raw| raw.object());
@@ -84,7 +95,7 @@ impl EditForm {
         let read = members.iter().enumerate().map(|(index, (key, old))| {
             let text = typed(&field_name(index));
             if let Some(old) = text_of(old) {
-                return Ok((key.clone(), Json::String(text::read(old, &text))));
+                return Ok((key.clone(), Json::String(text::read(old, &text, ends))));
             }
             let value = match (old, RawJson::new(&text).and_then(|raw| raw.parse())) {
                 (Json::Number(_), Ok(new @ Json::Number(_))) => Ok(new),
@@ -104,7 +115,7 @@ impl EditForm {
         read.collect::<Result<_, String>>().map(Json::Object)
     }
 
-    pub fn fields(&self) -> Vec<Field> {
+    fn fields(&self, ends: Ends) -> Vec<Field> {
         let field = |name, label, value: String, is_required, hint: Option<&str>| Field::Text {
             name,
             label,
@@ -116,7 +127,7 @@ impl EditForm {
         };
         let argument = |(index, (key, value)): (usize, &(String, Json))| {
             let is_required = text_of(value).is_none();
-            field(field_name(index), key_name(key), shown(value), is_required, hint(value))
+            field(field_name(index), key_name(key), shown(value), is_required, hint(value, ends))
         };
         match self {
             Self::Json(text) => {
@@ -127,7 +138,7 @@ impl EditForm {
     }
 
     /// The same fields, of which those that hold money in minor units say so.
-    pub fn fields_of(&self, call: &Call) -> Vec<Field> {
+    pub fn fields_of(&self, call: &Call, ends: Ends) -> Vec<Field> {
         let arguments = call.arguments.parse();
         let unit = |key: &str| call.formats.unit_hint(key, &arguments);
         let units = match self {
@@ -137,7 +148,7 @@ impl EditForm {
                 vec![(!keys.is_empty()).then(|| format!("In minor units: {}.", keys.join(", ")))]
             }
         };
-        let mut fields = self.fields();
+        let mut fields = self.fields(ends);
         for (field, unit) in fields.iter_mut().zip(units) {
             if let (Field::Text { hint, .. }, Some(unit)) = (field, unit) {
                 *hint = Some(excerpt(&unit, 200));
@@ -172,11 +183,10 @@ fn pretty(value: &Json) -> String {
     visible_json(&serde_json::to_string_pretty(value).unwrap_or_else(|_| value.to_string()))
 }
 
-fn hint(value: &Json) -> Option<&'static str> {
+fn hint(value: &Json, ends: Ends) -> Option<&'static str> {
     match (text_of(value), value) {
-        (Some(text), _) => {
-            (text.trim() != text).then_some("The spaces and line breaks at its ends are kept.")
-        }
+        (Some(text), _) => (matches!(ends, Ends::MayBeTrimmed) && text.trim() != text)
+            .then_some("The spaces and line breaks at its ends are kept."),
         (None, Json::String(_) | Json::Array(_) | Json::Object(_)) => Some("As JSON."),
         (None, Json::Null | Json::Bool(_) | Json::Number(_)) => None,
     }
@@ -194,7 +204,7 @@ impl Dialog {
         if !hidden_keys(&view.call.arguments.parse()).is_empty() {
             blocks.push(line(format!("Leave {MASK} as it is to keep the hidden value.")));
         }
-        let mut fields = form.fields_of(view.call);
+        let mut fields = form.fields_of(view.call, Ends::MayBeTrimmed);
         fields.push(comment_field(view.needs_comment()));
         if view.is_destructive() {
             blocks.push(destructive_warning());

@@ -26,7 +26,7 @@ pub use self::{
     console::Console,
     details::PageSize,
     dialog::{COMMENT, CONFIRM, Dialog, Field, STOP},
-    edit::EditForm,
+    edit::{EditForm, Ends},
 };
 pub use crate::model::domain::person::Mention;
 use crate::model::domain::{

@@ -19,7 +19,7 @@ use crate::{
         lifecycle::{Ballot, CallRef, Choice, DecisionKind, Rest, SeenOn},
     },
     surfaces::cards::{
-        Action, COMMENT, CONFIRM, Console, Dialog, EditForm, PageSize, STOP, Target, Verb,
+        Action, COMMENT, CONFIRM, Console, Dialog, EditForm, Ends, PageSize, STOP, Target, Verb,
     },
 };
 
@@ -208,7 +208,7 @@ impl Click {
             return Ok(Reply::Dialog(dialog));
         }
         let is_destructive = request.calls[target.0].judgement.effect == Effect::Destructive;
-        let fault = match form.read(&self.answers) {
+        let fault = match form.read(&self.answers, Ends::MayBeTrimmed) {
             Err(fault) => fault,
             Ok(_) if is_destructive && !self.answers.contains_key(CONFIRM) => {
                 "Tick the box below to approve this destructive call.".to_owned()

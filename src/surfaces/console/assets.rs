@@ -1,4 +1,4 @@
-//! The style sheets, script and icon, built into the binary.
+//! The style sheets, scripts and icon, built into the binary.
 
 use std::sync::LazyLock;
 
@@ -14,6 +14,7 @@ const STYLE: &str = concat!(
     include_str!("assets/theme.css"),
     include_str!("assets/layout.css"),
     include_str!("assets/parts.css"),
+    include_str!("assets/lists.css"),
     include_str!("assets/review.css"),
     include_str!("assets/arguments.css"),
     include_str!("assets/call.css"),
@@ -22,10 +23,11 @@ const STYLE: &str = concat!(
     include_str!("assets/decide.css"),
 );
 
-const FILES: [(&str, &str, &str); 5] = [
+const FILES: [(&str, &str, &str); 6] = [
     ("console.css", "text/css; charset=utf-8", STYLE),
     ("console.js", "text/javascript; charset=utf-8", include_str!("assets/console.js")),
     ("drafts.js", "text/javascript; charset=utf-8", include_str!("assets/drafts.js")),
+    ("inbox.js", "text/javascript; charset=utf-8", include_str!("assets/inbox.js")),
     ("keys.js", "text/javascript; charset=utf-8", include_str!("assets/keys.js")),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];

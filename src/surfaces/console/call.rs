@@ -19,6 +19,7 @@ use crate::model::domain::{
     text::list,
     time::Timestamp,
 };
+use crate::surfaces::cards;
 
 pub struct Badge {
     pub words: String,
@@ -38,6 +39,13 @@ impl Badge {
         ];
         badges.extend(call.edit.is_some().then(|| Self { words: "edited".into(), tone: "wait" }));
         badges
+    }
+
+    pub fn of_request(request: &Request) -> Self {
+        let (status, words) = cards::state(request);
+        let badge = Self::status(status, words);
+        let is_asked_back = request.calls.iter().all(|call| call.question().is_some());
+        if is_asked_back { Self { tone: "question", ..badge } } else { badge }
     }
 
     /// What became of one call.

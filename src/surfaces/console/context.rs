@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{
     call::Badge,
     page::{PageError, name},
+    preview::Preview,
     visitor::Visitor,
 };
 use crate::{
@@ -32,10 +33,7 @@ pub struct Context {
 pub struct PastLine {
     pub request: RequestId,
     pub at: Timestamp,
-    pub tool: String,
-    pub title: Option<String>,
-    /// The start of its arguments, for a call without a title.
-    pub arguments: String,
+    pub preview: Preview,
     pub result: Badge,
     /// Who settled it, and anything that followed.
     pub words: Option<String>,
@@ -74,11 +72,6 @@ impl Context {
 
 impl PastLine {
     fn of(PastCall { request, at, call }: &PastCall) -> Self {
-        let title = call.title();
-        let arguments = match title {
-            Some(_) => String::new(),
-            None => excerpt(call.arguments.raw().text(), EXCERPT_BYTES),
-        };
         let outcome = call.state.claim().and_then(|claim| claim.outcome.as_ref());
         let has_failed = outcome.is_some_and(|it| it.status == OutcomeStatus::Failed);
         let words = call.result_phrase().map(|phrase| {
@@ -90,9 +83,7 @@ impl PastLine {
         Self {
             request: request.clone(),
             at: *at,
-            tool: excerpt(&call.tool, EXCERPT_BYTES),
-            title,
-            arguments,
+            preview: Preview::of(call, None),
             result: Badge::of_result(call),
             words,
             comment: comment.map(|text| excerpt(text.as_str(), EXCERPT_BYTES)),

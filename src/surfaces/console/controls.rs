@@ -63,7 +63,7 @@ impl Controls {
         let must_read = call.arguments.conceals() && focus.details.is_none();
         let can_edit = may_approve.is_ok() && call.is_editable() && !call.arguments.conceals();
         let mut edit_fields =
-            if can_edit { EditField::all(&call.arguments.parse(), &focus.typed) } else { vec![] };
+            if can_edit { EditField::all(call, &focus.typed) } else { vec![] };
         // Approve and Reject send these fields too, and must not fail because of their size.
         let posted_bytes: usize = edit_fields.iter().map(EditField::posted_bytes).sum();
         if posted_bytes > visitor.max_edit_bytes() {

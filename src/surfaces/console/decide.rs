@@ -135,7 +135,7 @@ impl CallForm<'_> {
         let request = self.request_if_readable().await;
         let call = request.as_ref().and_then(|request| self.call_in(request));
         let call = call.filter(|call| call.revision == self.revision);
-        if call.is_some_and(|call| is_edited(&call.arguments.parse(), self.fields)) {
+        if call.is_some_and(|call| is_edited(call, self.fields)) {
             let caution = if self.field("grant").is_empty() {
                 "Nothing is approved yet, because you changed the arguments."
             } else {

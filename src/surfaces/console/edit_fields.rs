@@ -4,24 +4,18 @@ use std::collections::HashMap;
 
 use url::form_urlencoded::byte_serialize;
 
-use super::line_endings;
 use crate::{
     model::domain::{
-        audit::sha256_hex,
-        json::Json,
-        text::{marked_characters, visible_json},
-    },
-    surfaces::cards::{EditForm, Field},
+audit::sha256_hex, call::Call, json::Json    },
+    surfaces::cards::{EditForm, Ends, Field},
 };
 
-/// A call with more arguments is edited as JSON.
-const MAX_FIELDS: usize = 50;
-const MAX_KEY_BYTES: usize = 60;
-const MAX_LINE_BYTES: usize = 80;
+const ROW_BYTES: usize = 80;
 
 pub struct EditField {
     pub name: String,
     pub label: String,
+    pub hint: Option<String>,
     pub value: String,
     pub is_multiline: bool,
     /// The digest of the original value. It is posted with the form, to tell whether the field was
@@ -31,26 +25,22 @@ pub struct EditField {
 
 impl EditField {
     /// Values in `typed` replace the call's own values.
-    pub fn all(arguments: &Json, typed: &HashMap<String, String>) -> Vec<Self> {
-        let form = form_of(arguments);
-        let fields = form.fields().into_iter().enumerate().filter_map(|(at, field)| {
-            let Field::Text { name, label, mut value, .. } = field else { return None };
-            if let EditForm::Flat(members) = &form
-                && let (_, nested @ (Json::Array(_) | Json::Object(_))) = &members[at]
-            {
-                value = visible_json(&serde_json::to_string_pretty(nested).unwrap_or(value));
-            }
+    pub fn all(call: &Call, typed: &HashMap<String, String>) -> Vec<Self> {
+        let fields = EditForm::of_any_size(&call.arguments.parse()).fields_of(call, Ends::Kept);
+        let fields = fields.into_iter().filter_map(|field| {
+            let Field::Text { name, label, value, is_multiline, hint, .. } = field else {
+                return None;
+            };
             let digest = digest(&value);
-            let is_multiline = needs_a_text_box(&value) || value.len() > MAX_LINE_BYTES;
             let value = typed.get(&name).cloned().unwrap_or(value).replace("\r\n", "\n");
-            Some(Self { name, label, value, is_multiline, digest })
+            Some(Self { name, label, hint, value, is_multiline, digest })
         });
         fields.collect()
     }
 
     /// The height of its text box.
     pub fn rows(&self) -> usize {
-        let lines = self.value.split('\n').map(|line| 1 + line.len() / MAX_LINE_BYTES);
+        let lines = self.value.split('\n').map(|line| 1 + line.len() / ROW_BYTES);
         lines.sum::<usize>().clamp(3, 20)
     }
 
@@ -68,53 +58,18 @@ impl EditField {
     }
 }
 
-/// A browser keeps more of a text than a chat client does, so more calls get a field for each
-/// argument. Lists and objects stay one piece of JSON, unless that would escape a text's lines.
-fn form_of(arguments: &Json) -> EditForm {
-    let members = arguments.members();
-    let texts = || {
-        members.iter().filter_map(|(_, value)| match value {
-            Json::String(text) => Some(text.replace("\r\n", "\n")),
-            _ => None,
-        })
-    };
-    let is_nested = members.iter().any(|(_, it)| matches!(it, Json::Array(_) | Json::Object(_)));
-    let has_fields = (1..=MAX_FIELDS).contains(&members.len())
-        && members.iter().all(|(key, _)| key.len() <= MAX_KEY_BYTES)
-        && texts().all(|text| can_be_seen(&text))
-        && (!is_nested || texts().any(|text| needs_a_text_box(&text)));
-    if has_fields { EditForm::Flat(members.to_vec()) } else { EditForm::of_any_size(arguments) }
-}
-
-fn needs_a_text_box(text: &str) -> bool {
-    text.contains(['\n', '\t'])
-}
-
-fn can_be_seen(text: &str) -> bool {
-    marked_characters(text).all(|(_, it, is_unseen)| !is_unseen || matches!(it, '\n' | '\t'))
-}
-
 /// The arguments that a posted form stands for. The error is a sentence that names the field.
-pub fn edited(arguments: &Json, posted: &HashMap<String, String>) -> Result<Json, String> {
-    let answers = EditField::all(arguments, posted).into_iter().map(|it| (it.name, it.value));
-    let form = form_of(arguments);
-    let mut edited = form.read(&answers.collect())?;
-    if let (EditForm::Flat(before), Json::Object(after)) = (&form, &mut edited) {
-        for ((_, before), (_, after)) in before.iter().zip(after) {
-            if let (Json::String(original), Json::String(typed)) = (before, after) {
-                *typed = line_endings::restore(original, typed);
-            }
-        }
-    }
-    Ok(edited)
+pub fn edited(call: &Call, posted: &HashMap<String, String>) -> Result<Json, String> {
+    let answers = EditField::all(call, posted).into_iter().map(|it| (it.name, it.value));
+    EditForm::of_any_size(&call.arguments.parse()).read(&answers.collect(), Ends::Kept)
 }
 
 /// Whether a posted form changes the arguments. An invalid value counts as a change.
-pub fn is_edited(arguments: &Json, posted: &HashMap<String, String>) -> bool {
-    if !EditField::all(arguments, posted).iter().any(EditField::is_changed) {
+pub fn is_edited(call: &Call, posted: &HashMap<String, String>) -> bool {
+    if !EditField::all(call, posted).iter().any(EditField::is_changed) {
         return false;
     }
-    !edited(arguments, posted).is_ok_and(|edited| edited.sorted() == arguments.sorted())
+    !edited(call, posted).is_ok_and(|edited| edited.sorted() == call.arguments.parse().sorted())
 }
 
 /// Drops the fields that nobody typed in. Someone else may have edited the call meanwhile, and its

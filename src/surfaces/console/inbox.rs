@@ -1,187 +1,162 @@
-//! The inbox: the calls that wait for the visitor, grouped by tool, with bulk decisions for reads.
+//! The inbox: the calls that wait for the visitor, oldest first.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use askama::Template;
 use axum::response::IntoResponse;
-use futures_util::{StreamExt, stream};
 use http::{HeaderMap, StatusCode, header::IF_NONE_MATCH};
-use serde::Deserialize;
 
 use super::{
+    bulk::Tick,
     call::Badge,
-    page::{self, Frame, PageError, PageResult, name},
-    visitor::{Posted, Visitor},
+    markup::{Highlighter, Markup},
+    page::{self, Frame, PageError, PageResult, Paged, name},
+    preview::Preview,
+    queue::Queue,
+    visitor::Visitor,
 };
 use crate::{
-    app::{AppError, queries},
-    model::{
-        domain::{
-            call::Call,
-            id::RequestId,
-            request::Request,
-            text::{excerpt, shorten},
-            time::Timestamp,
-        },
-        lifecycle::{Ballot, CallRef, Choice, DecisionKind, SeenOn},
+    app::queries::{self, InboxFilter},
+    model::domain::{
+        call::Call, part::Part, presentation::counted, queue::Place, search::Phrase, text::excerpt,
+        time::Timestamp,
     },
 };
 
-const MAX_ROWS: usize = 200;
-const MAX_TICKED: usize = 500;
-const PREVIEW_BYTES: usize = 240;
+const MAX_TOOLS: usize = 12;
+const REASON_BYTES: usize = 240;
 
 #[derive(Template)]
 #[template(path = "inbox.html")]
 struct Inbox {
     frame: Frame,
-    /// The newest audit row's number. The page's script uses it to learn whether to reload.
+    /// The page's script sends it back to learn whether to reload.
     version: i64,
-    groups: Vec<Group>,
-    count: usize,
-    has_more: bool,
+    filter: InboxFilter,
+    agents: Vec<(String, bool)>,
+    tools: Vec<ToolLink>,
+    total: usize,
+    /// Calls are still being moved after a change of policy.
+    may_be_incomplete: bool,
+    rows: Vec<Row>,
+    first_page: Option<String>,
+    next_page: Option<String>,
+    /// The same search without its tool.
+    all_tools: String,
 }
 
-struct Group {
-    tool: String,
-    rows: Vec<Row>,
+struct ToolLink {
+    name: String,
+    calls: usize,
+    address: String,
 }
 
 struct Row {
-    request: RequestId,
-    position: usize,
+    place: Place,
+    address: String,
+    preview: Preview,
+    /// For a call that can be decided in bulk: the value of its checkbox, and all its arguments.
+    bulk: Option<(Tick, Markup)>,
     agent: String,
     requester: Option<String>,
     reason: Option<String>,
-    arguments: String,
     badges: Vec<Badge>,
+    approvals: usize,
     created_at: Timestamp,
     expires_at: Timestamp,
-    /// The checkbox value, which names the call and its revision. It is absent if the call cannot
-    /// be decided in bulk.
-    tick: Option<String>,
 }
 
-impl Group {
+impl Inbox {
+    fn is_filtered(&self) -> bool {
+        self.filter != InboxFilter::default()
+    }
+
+    fn sentence(&self) -> String {
+        let (matches, waits) = if self.total == 1 { ("matches", "waits") } else { ("match", "wait") };
+        let which = if self.is_filtered() { format!(" that {matches}") } else { String::new() };
+        format!("{}{which} {waits} for you", counted(self.total, "call"))
+    }
+
     fn has_ticks(&self) -> bool {
-        self.rows.iter().any(|row| row.tick.is_some())
+        self.rows.iter().any(|row| row.bulk.is_some())
     }
 }
 
 impl Row {
-    fn of(request: &Request, position: usize, call: &Call, may_tick: bool) -> Self {
-        let lines = call.presentation().monospace().joined();
+    fn of(
+        visitor: &Visitor,
+        sought: Option<&Phrase>,
+        (request, position, call): (&Part, usize, &Call),
+    ) -> Self {
+        let place = Place { request: request.id.clone(), position };
+        let is_plain = request.requirement(call).is_some_and(|terms| {
+            !terms.require_comment && terms.allows_surface(visitor.person.identity.surface)
+        });
+        let bulk = (is_plain && call.allows_bulk_decision()).then(|| {
+            let tick = Tick { place: place.clone(), revision: call.revision };
+            (tick, Markup::arguments(&call.presentation(), &mut Highlighter::off()))
+        });
         let reason = call.reason.as_ref().or(request.summary.as_ref());
         Self {
-            request: request.id.clone(),
-            position,
+            address: Queue::of(visitor).address(&place),
+            place,
+            preview: Preview::of(call, sought),
+            bulk,
             agent: request.agent.clone(),
-            requester: request.requested_by().map(str::to_owned),
-            reason: reason.map(|text| excerpt(text.as_str(), PREVIEW_BYTES)),
-            arguments: if may_tick { lines } else { shorten(&lines, PREVIEW_BYTES).into_owned() },
+            requester: request.requested_by().map(name),
+            reason: reason.map(|text| excerpt(text.as_str(), REASON_BYTES)),
             badges: Badge::of(call),
+            approvals: call.approvals().count(),
             created_at: request.created_at,
             expires_at: request.expires_at,
-            tick: may_tick.then(|| format!("{}:{position}:{}", request.id, call.revision)),
         }
     }
 }
 
-#[derive(Deserialize)]
-struct Done {
-    approved: Option<usize>,
-    rejected: Option<usize>,
-}
-
 pub async fn show(visitor: Visitor, headers: HeaderMap) -> PageResult {
-    let version = queries::audit_length(&visitor.app).await?;
+    let app = &visitor.app;
+    let may_be_incomplete = !app.has_applied_policy();
+    let version = queries::audit_length(app).await?;
     // The page's script polls every two seconds, and usually nothing has changed.
     if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{version}\"")) {
         return Ok(StatusCode::NOT_MODIFIED.into_response());
     }
-    let frame = match page::read_query(visitor.query())? {
-        Done { approved: Some(count), .. } => {
-            visitor.frame("Inbox").saying(tally("approved", count))
-        }
-        Done { rejected: Some(count), .. } => {
-            visitor.frame("Inbox").saying(tally("rejected", count))
-        }
-        _ => visitor.frame("Inbox"),
-    };
-    page::draw(&load(&visitor, frame, version).await?)
-}
+    let Paged::<InboxFilter>(mut filter, paging) = Paged::read(&visitor)?;
+    filter.agent = filter.agent.map(|typed| page::agent_name(&visitor.config, typed));
+    let agents = page::agent_choices(&visitor.config, filter.agent.as_ref());
+    let after = paging.cursor.as_deref().map(str::parse::<Place>).transpose().map_err(|fault| {
+        PageError::new(StatusCode::UNPROCESSABLE_ENTITY, format!("cursor: {fault}."))
+    })?;
+    let found = app.inbox(&visitor.person, &filter, after.as_ref(), page::ROWS).await?;
+    let sought = Phrase::read(filter.q.as_deref())?;
 
-fn tally(verb: &str, count: usize) -> String {
-    format!("You {verb} {count} {}.", if count == 1 { "call" } else { "calls" })
-}
-
-async fn load(visitor: &Visitor, frame: Frame, version: i64) -> Result<Inbox, PageError> {
-    let person = &visitor.person;
-    let inbox = visitor.app.inbox(person, &queries::InboxFilter::default(), None, MAX_ROWS).await?;
-    let mut by_tool = BTreeMap::<String, Vec<Row>>::new();
-    for (request, position, call) in inbox.calls() {
-        let is_plain = request.requirement(call).is_some_and(|terms| {
-            !terms.require_comment && terms.allows_surface(person.identity.surface)
-        });
-        let row = Row::of(request, position, call, is_plain && call.allows_bulk_decision());
-        by_tool.entry(name(&call.tool)).or_default().push(row);
-    }
-    let mut groups = Vec::from_iter(by_tool.into_iter().map(|(tool, rows)| Group { tool, rows }));
-    // The oldest group comes first, so that new calls do not move what the visitor is reading.
-    groups.sort_by_key(|group| group.rows[0].created_at);
-    let has_more = inbox.next.is_some() || !visitor.app.has_applied_policy();
-    Ok(Inbox { frame, version, groups, count: inbox.total(), has_more })
-}
-
-pub async fn decide_ticked(Posted(visitor, fields): Posted) -> PageResult {
-    let (kind, verb) = match fields.get("action") {
-        Some("approve") => (DecisionKind::Approve, "approved"),
-        Some("reject") => (DecisionKind::Reject, "rejected"),
-        _ => return Err(unreadable("The form names no action.")),
-    };
-    let ballots = fields.all("call").map(|tick| ballot(tick, &kind));
-    let ballots: Vec<_> =
-        ballots.collect::<Option<_>>().ok_or(unreadable("The form names no call."))?;
-    if ballots.len() > MAX_TICKED {
-        return Err(unreadable(format!("Tick at most {MAX_TICKED} calls at a time.")));
-    }
-    let actor = visitor.actor();
-    let cast: Vec<_> = ballots.iter().map(|(id, it)| visitor.app.decide(id, &actor, it)).collect();
-    let results: Vec<Result<Request, AppError>> = stream::iter(cast).buffered(16).collect().await;
-    let mut faults = BTreeMap::<String, usize>::new();
-    for failure in results.iter().filter_map(|result| result.as_ref().err()) {
-        *faults.entry(failure.to_string()).or_default() += 1;
-    }
-    let done = results.len() - faults.values().sum::<usize>();
-    if faults.is_empty() && done > 0 {
-        return Ok(page::redirect(&visitor.config, &format!("?{verb}={done}")));
-    }
-    let frame = if results.is_empty() {
-        visitor.frame("Inbox").warning("Tick the calls to decide first.")
-    } else {
-        visitor.frame("Inbox").saying(tally(verb, done))
-    };
-    let frame = faults.iter().fold(frame, |frame, (fault, count)| {
-        frame.warning(&format!("{count} not {verb}. {fault}"))
+    let with_tool = |tool: Option<&String>| address(&InboxFilter { tool: tool.cloned(), ..filter.clone() });
+    let mut busiest = Vec::from_iter(&found.totals);
+    busiest.sort_by_key(|(_, calls)| Reverse(**calls));
+    busiest.truncate(MAX_TOOLS);
+    // In the order of their names, the links stay where they are as the counts change.
+    busiest.sort();
+    let tools = busiest.into_iter().map(|(tool, calls)| ToolLink {
+        name: excerpt(tool, 60),
+        calls: *calls,
+        address: with_tool(Some(tool)),
     });
-    page::draw_with(StatusCode::CONFLICT, &load(&visitor, frame, 0).await?)
+    page::draw(&Inbox {
+        frame: visitor.frame("Inbox"),
+        // Moving a call writes no audit row, so such a page is never taken as current.
+        version: if may_be_incomplete { -1 } else { version },
+        agents,
+        tools: tools.collect(),
+        all_tools: with_tool(None),
+        total: found.total(),
+        may_be_incomplete,
+        rows: found.calls().map(|call| Row::of(&visitor, sought.as_ref(), call)).collect(),
+        first_page: after.map(|_| address(&filter)),
+        next_page: page::next_page(&visitor, found.next.as_ref().map(Place::to_string)),
+        filter,
+    })
 }
 
-fn unreadable(words: impl ToString) -> PageError {
-    PageError::new(StatusCode::UNPROCESSABLE_ENTITY, words)
-}
-
-fn ballot(tick: &str, kind: &DecisionKind) -> Option<(RequestId, Ballot)> {
-    let (id, call) = tick.split_once(':')?;
-    let (position, revision) = call.split_once(':')?;
-    let choice = Choice {
-        call: CallRef::Position(position.parse().ok()?),
-        revision: Some(revision.parse().ok()?),
-        kind: kind.clone(),
-        comment: None,
-    };
-    Some((
-        RequestId::new(id),
-        Ballot { choices: vec![choice], seen_on: SeenOn::List, ..Ballot::default() },
-    ))
+fn address(filter: &InboxFilter) -> String {
+    format!("./?{}", serde_urlencoded::to_string(filter).expect("a filter is plain text"))
 }

@@ -2,6 +2,7 @@
 
 mod assets;
 mod audit;
+mod bulk;
 mod call;
 mod context;
 mod controls;
@@ -14,12 +15,12 @@ mod grants;
 mod guard;
 mod inbox;
 mod insights;
-mod line_endings;
 mod markup;
 mod message;
 mod outcome;
 mod page;
 mod policy;
+mod preview;
 mod queue;
 mod request;
 mod requests;
@@ -41,7 +42,7 @@ use crate::{app::App, services::apis::oidc::Pacing};
 pub fn routes(app: Arc<App>) -> Router {
     let pacing = Extension(Arc::new(Pacing::default()));
     Router::new()
-        .route("/", get(inbox::show).post(inbox::decide_ticked))
+        .route("/", get(inbox::show).post(bulk::decide))
         .route("/requests", get(requests::show))
         .route("/requests/{id}", get(request::show).post(decide::submit))
         .route("/requests/{id}/next", get(queue::skip))

@@ -194,7 +194,7 @@ impl IntoResponse for PageError {
     }
 }
 
-const ROWS: usize = 50;
+pub const ROWS: usize = 50;
 
 pub struct Paged<Filter>(pub Filter, pub Paging);
 
@@ -218,4 +218,16 @@ pub fn next_page(visitor: &Visitor, cursor: Option<String>) -> Option<String> {
     let mut query = url::form_urlencoded::Serializer::new(filter_query(visitor));
     let query = query.append_pair("cursor", &cursor?).finish();
     Some(format!("{}?{query}", visitor.here.split('?').next()?))
+}
+
+/// The configured agent's own spelling, if it has this name in another letter case.
+pub fn agent_name(config: &Config, typed: String) -> String {
+    let mut same = config.agents.keys().filter(|name| name.eq_ignore_ascii_case(&typed));
+    same.next().filter(|_| !config.agents.contains_key(&typed)).cloned().unwrap_or(typed)
+}
+
+/// Each agent, and whether it is the chosen one. An address can still name a removed agent.
+pub fn agent_choices(config: &Config, chosen: Option<&String>) -> Vec<(String, bool)> {
+    let removed = chosen.filter(|chosen| !config.agents.contains_key(*chosen));
+    config.agents.keys().chain(removed).map(|it| (name(it), chosen == Some(it))).collect()
 }

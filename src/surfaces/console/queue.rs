@@ -44,7 +44,9 @@ pub async fn skip(visitor: Visitor, Segments(request): Segments<RequestId>) -> P
 impl<'a> Queue<'a> {
     /// The filter is in the address of each page and form of the queue.
     pub fn of(visitor: &'a Visitor) -> Self {
-        Self { visitor, filter: page::read_query(visitor.query()).unwrap_or_default() }
+        let mut filter: InboxFilter = page::read_query(visitor.query()).unwrap_or_default();
+        filter.agent = filter.agent.map(|typed| page::agent_name(&visitor.config, typed));
+        Self { visitor, filter }
     }
 
     /// It always has a fragment, because a redirect without one inherits that of the form.

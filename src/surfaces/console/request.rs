@@ -21,8 +21,9 @@ use crate::{
         id::RequestId,
         part::Part,
         request::{Relation, Request},
+        text::excerpt,
     },
-    surfaces::{cards, http::Segments},
+    surfaces::http::Segments,
 };
 
 const MAX_RELATED: usize = 20;
@@ -71,13 +72,9 @@ pub async fn draw(
         _ => None,
     };
     let is_titled = operators_title.is_some();
-    let title = operators_title.unwrap_or_else(|| Summary::of(request).title);
-    let (state, words) = cards::state(request);
-    let mut state = Badge::status(state, words);
-    if request.calls.iter().all(|call| call.question().is_some()) {
-        state.tone = Badge::of_result(&request.calls[0]).tone;
-    }
-    frame.title = format!("{words}: {title}");
+    let title = operators_title.unwrap_or_else(|| name_by_tool(request));
+    let state = Badge::of_request(request);
+    frame.title = format!("{}: {title}", state.words);
     let context = Context::of(visitor, request).await?;
     let mut related = related(visitor, request).await?;
     related.retain(|(_, other)| context.earlier_calls.iter().all(|it| it.request != other.id));
@@ -107,6 +104,16 @@ pub async fn draw(
     page::draw_with(status, &page)
 }
 
+/// A batch is named after its first call that needed approval.
+fn name_by_tool(request: &Request) -> String {
+    let asked = request.calls.iter().find(|call| call.judgement.requirement.is_some());
+    let first = excerpt(&asked.unwrap_or(&request.calls[0]).tool, 80);
+    match request.calls.len() {
+        1 => first,
+        count => format!("{first} and {} more", count - 1),
+    }
+}
+
 fn delivery_badge(status: DeliveryStatus) -> Option<Badge> {
     let tone = match status {
         DeliveryStatus::None => return None,
@@ -129,7 +136,7 @@ async fn related(
             Relation::ParentRun => "Parent run",
             Relation::SubAgent => "Sub-agent",
         };
-        (label, Summary::of(&other))
+        (label, Summary::of(&other, None))
     });
     Ok(described.collect())
 }

@@ -1,6 +1,7 @@
 // Every page works without this. It keeps pages current, and shows times in the reader's zone.
 
 const POLL_MS = 2000;
+const POLL_TIMEOUT_MS = 20_000;
 const DOUBLE_CLICK_MS = 1500;
 const UNITS = [
   ["day", 86400],
@@ -30,8 +31,9 @@ function replace(old, fresh) {
   const ticked = [...old.querySelectorAll("[name=call]:checked")].map((box) => box.id);
   const focused = document.activeElement?.id;
   old.replaceWith(fresh);
-  for (const id of ticked) document.getElementById(id)?.setAttribute("checked", "");
+  for (const box of fresh.querySelectorAll("[name=call]")) box.checked = ticked.includes(box.id);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("redrawn"));
 }
 
 const outage = document.createElement("p");
@@ -50,14 +52,16 @@ function endOutage() {
 
 async function refresh(live) {
   const headers = { "If-None-Match": `"${live.dataset.version}"` };
-  const reply = await fetch(live.dataset.source, { headers });
+  const reply = await fetch(live.dataset.source, { headers, signal: AbortSignal.timeout(POLL_TIMEOUT_MS) });
   if (reply.redirected) return location.assign(reply.url);
   if (reply.status >= 500) throw new Error(`the server answered ${reply.status}`);
   if (reply.status !== 200) return;
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const fresh = page.querySelector("[data-live]");
   live.dataset.version = fresh.dataset.version;
-  const content = (it) => it.innerHTML.replace(/<time datetime="(.*?)".*?<\/time>/g, "$1");
+  // Scripts write the times and the count of ticks, so those differ on an unchanged page.
+  const content = (it) =>
+    it.innerHTML.replace(/<time datetime="(.*?)".*?<\/time>|<output.*?<\/output>/g, "$1");
   if (live.dataset.live === "announce") live.querySelector("[data-changed]").hidden = false;
   else if (content(live) !== content(fresh)) replace(live, fresh);
 }
@@ -91,10 +95,5 @@ addEventListener("submit", (event) => {
 
 // A reload of the answer to a form now reads the page, and does not send the form again.
 if (document.querySelector("[data-posted]")) history.replaceState(null, "", location.href);
-
-document.addEventListener("change", ({ target }) => {
-  if (!target.matches("[data-tick-all]")) return;
-  for (const box of target.form.querySelectorAll("[name=call]")) box.checked = target.checked;
-});
 
 keepCurrent();

@@ -14,7 +14,7 @@ use crate::{
     },
     surfaces::console::{
         controls::draft_key,
-        markup::{Highlighter, Markup},
+        markup::Markup,
         page::{self, Frame, PageError, name},
     },
 };
@@ -69,7 +69,7 @@ impl CallForm<'_> {
             form: self,
             question,
             tool: name(&call.tool),
-            arguments: Markup::arguments(&call.presentation(), &mut Highlighter::for_a_page()),
+            arguments: Markup::coloured(vec![call.presentation()]).await.remove(0),
             draft: draft_key(self.visitor, &request, &call),
             needs_comment: is_approval && terms.is_some_and(|terms| terms.require_comment),
         };

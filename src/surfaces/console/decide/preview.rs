@@ -40,7 +40,7 @@ impl CallForm<'_> {
         let (request, call) =
             self.check(&self.ballot(DecisionKind::Edit(Json::Null), false)).await?;
         let before = call.arguments.parse();
-        let after = edited(&before, self.fields).map_err(invalid)?;
+        let after = edited(&call, self.fields).map_err(invalid)?;
         if after.sorted() == before.sorted() {
             return Err(invalid(
                 "Nothing is changed yet. Change an argument, or approve the call as it is.",

@@ -88,8 +88,8 @@ impl CallForm<'_> {
             ..AuditFilter::default()
         };
         let newest = Paging { limit: None, cursor: None, order: Some(Order::Descending) };
-        let rows = queries::audit(&self.visitor.app, &self.visitor.viewer(), filter, &newest);
-        let rows = rows.await?.items;
+        let viewer = self.visitor.viewer();
+        let rows = queries::audit(&self.visitor.app, &viewer, filter, &newest).await?.items;
         Ok(rows
             .iter()
             .any(|row| row.at > drawn_at && row.call.as_deref() == Some(call.id.as_str())))

@@ -1,4 +1,4 @@
-//! Giving edited text its line endings back. A browser's text box makes them all the same.
+//! Giving edited text its line endings back. A text box makes them all the same.
 
 use std::time::Duration;
 
