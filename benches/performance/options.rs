@@ -31,6 +31,9 @@ pub struct Options {
     /// Agents in long-poll
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
     pub waiters: u64,
+    /// Calls that wait in the inbox, to compare with 1000
+    #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1001..))]
+    pub waiting: u64,
     /// Requests that expire together
     #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1..))]
     pub expiring: u64,

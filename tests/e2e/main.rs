@@ -45,6 +45,7 @@ mod policy_commands;
 mod reload;
 mod replicas;
 mod review;
+mod search;
 mod slack;
 mod slack_directory;
 mod slack_socket;

@@ -13,6 +13,9 @@ const POLICY = `
 [tools.get_order]
 effect = "read"
 
+[tools.get_invoice]
+effect = "read"
+
 [[rules]]
 name = "restarts"
 tools = ["restart"]
@@ -42,9 +45,9 @@ const statuses = (sayso, requests) =>
 const tick = (page, request) => page.locator(`[name=call][value^="${request.id}"]`);
 
 /** Presses Tab until `target` has the focus, which must be visible at every stop. */
-async function tabTo(page, target, key = "Tab") {
+async function tabTo(page, target) {
   for (let presses = 0; presses < 40; presses++) {
-    await page.keyboard.press(key);
+    await page.keyboard.press("Tab");
     const outline = await page
       .locator(":focus")
       .evaluate((it) => getComputedStyle(it).outlineStyle);
@@ -60,7 +63,7 @@ for (const javaScriptEnabled of [true, false]) {
     const request = await sayso.ask("issue_refund", REFUND);
     const page = await signedInPage(t, browser, sayso, MIA, { javaScriptEnabled });
 
-    await follow(page, "Review");
+    await follow(page, "Start reviewing");
     await page.getByLabel("Comment").fill("Checked the order.");
     await press(page, "Approve");
 
@@ -161,6 +164,58 @@ test("bulk review decides the ticked reads, and offers no tick for a write", asy
   assert.deepEqual(await statuses(sayso, requests), ["pending", "approved", "pending", "approved"]);
 });
 
+test("ticks span tools, and only a button decides them", async (t) => {
+  const sayso = await start(t);
+  const requests = [];
+  for (const tool of ["get_order", "get_order", "get_invoice"]) {
+    requests.push(await sayso.ask(tool, { number: requests.length }));
+  }
+  const page = await signedInPage(t, browser, sayso, MIA);
+  const posts = [];
+  page.on("request", (request) => request.method() === "POST" && posts.push(request));
+
+  await tick(page, requests[0]).check();
+  await page.keyboard.press("Enter");
+  for (const key of "jjxr") await page.keyboard.press(key);
+  await assertShows(page, "2 ticked");
+  await leadingOn(page, () => page.keyboard.press("Enter"));
+
+  await assertShows(page, "You rejected 2 calls.");
+  assert.equal(posts.length, 1);
+  assert.deepEqual(await statuses(sayso, requests), ["rejected", "pending", "rejected"]);
+});
+
+test("a search from the keyboard leads to one customer's call", async (t) => {
+  const sayso = await start(t);
+  await sayso.ask("issue_refund", { ...REFUND, customer: "Kim Ames" });
+  const wanted = await sayso.ask("issue_refund", { ...REFUND, customer: "Raja Roy" });
+  const page = await signedInPage(t, browser, sayso, MIA);
+
+  await page.keyboard.type("/raja");
+  await leadingOn(page, () => page.keyboard.press("Enter"));
+  await assertShows(page, "1 call that matches waits for you");
+  await page.keyboard.press("j");
+  await leadingOn(page, () => page.keyboard.press("Enter"));
+  await press(page, "Approve");
+
+  await assertShows(page, "Nothing that matches waits for you");
+  assert.equal((await sayso.call(wanted)).status, "approved");
+});
+
+test("an empty inbox promises no updates while the server is down", async (t) => {
+  const sayso = await start(t);
+  const page = await signedInPage(t, browser, sayso, MIA);
+  const promise = page.getByText("it shows here by itself");
+  await promise.waitFor();
+
+  await sayso.restart(async () => {
+    await page.getByText("sayso cannot be reached").waitFor();
+    assert.equal(await promise.isVisible(), false);
+  });
+
+  await promise.waitFor();
+});
+
 test("the inbox updates by itself, keeps ticks and focus, and ticks nothing new", async (t) => {
   const sayso = await start(t);
   const page = await signedInPage(t, browser, sayso, MIA);
@@ -241,9 +296,9 @@ test("the keyboard alone signs in, reviews in bulk, edits and approves", async (
   await page.locator("main:focus").waitFor();
   await tabTo(page, tick(page, lookup));
   await page.keyboard.press("Space");
-  await tabTo(page, button(page, "Approve ticked"), "Shift+Tab");
+  await tabTo(page, button(page, "Approve ticked"));
   await enter();
-  await enter(page.getByRole("link", { name: "Review" }));
+  await enter(page.getByRole("link", { name: "Start reviewing" }));
   await tabTo(page, page.getByText("Edit the arguments"));
   await page.keyboard.press("Enter");
   await tabTo(page, page.getByLabel("amount"));

@@ -4,6 +4,7 @@ mod callback;
 mod expiry;
 mod export;
 mod hook;
+mod inbox;
 mod long_poll;
 mod masking;
 mod postgres;
@@ -30,6 +31,7 @@ pub enum Section {
     Masking,
     Start,
     LongPoll,
+    Inbox,
     Stored,
     Export,
     Expiry,
@@ -55,6 +57,7 @@ pub async fn run(bench: &Bench) {
             Section::Masking => masking::run(bench),
             Section::Start => start::run(bench).await,
             Section::LongPoll => long_poll::run(bench).await,
+            Section::Inbox => inbox::run(bench).await,
             Section::Stored | Section::Export => {
                 at_two_sizes(bench, is_chosen(Section::Stored), is_chosen(Section::Export)).await
             }

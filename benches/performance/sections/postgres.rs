@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use url::Url;
 
+use super::inbox;
 use super::throughput::{self, KINDS};
 use crate::bench::Bench;
 use crate::calls::{ALLOWED, fresh_key};
@@ -34,18 +35,32 @@ async fn run_on(bench: &Bench, url: &Url, postgres: Option<Process>) -> Result<(
     bench.report.note(sqlx::query_scalar::<_, String>(sql).fetch_one(&mut admin).await?);
     throughput::note(bench);
     for (name, replicas) in [("PostgreSQL, 1 replica", 1), ("PostgreSQL, 3 replicas", 3)] {
-        let (database, mut url) = (format!("sayso_bench_{}", fresh_key()), url.clone());
-        url.set_path(&database);
-        let create = AssertSqlSafe(format!("CREATE DATABASE {database}"));
-        sqlx::raw_sql(create).execute(&mut admin).await?;
-        let result = measure(bench, name, replicas, &url, postgres).await;
-        if !bench.options.keep {
-            let remove = AssertSqlSafe(format!("DROP DATABASE {database} WITH (FORCE)"));
-            sqlx::raw_sql(remove).execute(&mut admin).await?;
-        }
-        result?;
+        let work = async |url: &Url| measure(bench, name, replicas, url, postgres).await;
+        in_new_database(bench, &mut admin, url, work).await?;
     }
-    Ok(())
+    in_new_database(bench, &mut admin, url, async |url| {
+        let sayso = Sayso::start_with(bench, url.as_str(), "").await?;
+        inbox::measure(bench, "PostgreSQL", &sayso).await
+    })
+    .await
+}
+
+async fn in_new_database(
+    bench: &Bench,
+    admin: &mut PgConnection,
+    server: &Url,
+    work: impl AsyncFnOnce(&Url) -> Result<()>,
+) -> Result<()> {
+    let (database, mut url) = (format!("sayso_bench_{}", fresh_key()), server.clone());
+    url.set_path(&database);
+    let create = AssertSqlSafe(format!("CREATE DATABASE {database}"));
+    sqlx::raw_sql(create).execute(&mut *admin).await?;
+    let result = work(&url).await;
+    if !bench.options.keep {
+        let remove = AssertSqlSafe(format!("DROP DATABASE {database} WITH (FORCE)"));
+        sqlx::raw_sql(remove).execute(admin).await?;
+    }
+    result
 }
 
 async fn measure(

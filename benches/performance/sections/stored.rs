@@ -2,15 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+use super::inbox;
 use crate::admin;
 use crate::bench::Bench;
 use crate::calls::{ALLOWED, ASKED};
-use crate::http::{Connection, FORM, Request};
 use crate::load::{CONNECTIONS, Until};
 use crate::report::{Row, count, memory, rate, time};
-use crate::servers::{Sayso, output};
+use crate::servers::Sayso;
 use crate::timings::Timings;
 
 /// Each audit filter, with a value that fills a page and one that no row has.
@@ -51,7 +51,7 @@ pub async fn measure(bench: &Bench, sayso: &Sayso) -> Result<Figures> {
     // Each page has a text that its reply must contain, to show that the reply is right.
     let mut pages = vec![
         ("a week's stats".to_owned(), admin::get("/stats?since=7d"), "issue_refund"),
-        ("inbox".to_owned(), inbox(sayso, &mut connection).await?, "requests/req_"),
+        ("inbox".to_owned(), inbox::page(sayso, "/").await?, "requests/req_"),
     ];
     for (filter, present, absent) in FILTERS.into_iter().chain([("request", &*id, ABSENT_REQUEST)])
     {
@@ -92,15 +92,4 @@ pub fn compare(bench: &Bench, few: &Figures, many: &Figures) {
     let (few, many) = (few.resident_mib, many.resident_mib);
     bench.report.add(row("memory", memory, few, many).at_most(1.25, many / few));
     bench.report.note("Stored rows are medians on one connection; lists are their first page.");
-}
-
-/// Signs a person in, and returns their request for the console's inbox.
-async fn inbox(sayso: &Sayso, connection: &mut Connection) -> Result<Request> {
-    let email = format!("{}@example.com", Sayso::DECIDERS[0]);
-    let link = output(sayso.command(&["login", &email])).await?;
-    let path = link[link.find("/login/").context("no sign-in link")?..].trim();
-    let reply = connection.send(&Request::new("POST", path, &[FORM], "")).await?;
-    reply.text(303)?;
-    let cookie = reply.header("set-cookie").and_then(|line| line.split(';').next());
-    Ok(Request::new("GET", "/", &[("cookie", cookie.context("no cookie")?)], ""))
 }

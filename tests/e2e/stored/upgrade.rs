@@ -57,6 +57,18 @@ async fn a_secret_in_an_older_request_or_grant_is_in_nothing_new() {
 }
 
 #[tokio::test]
+async fn older_requests_are_in_the_inbox_and_in_searches_without_their_secrets() {
+    let mut app = Sayso::start_with(ON_SQLITE).await;
+    upgrade(&mut app, "").await;
+    let ops = app.api("ops");
+
+    app.console(ADA).await.reads("/").await.assert_contains(stored("pending").id());
+    ops.gets("/requests?q=api_token").await.text.assert_contains(stored("pending").id());
+    ops.gets("/requests?outcome=rejected").await.text.assert_contains(stored("rejected").id());
+    assert_eq!(ops.lists(&format!("/requests?q={SECRET}")).await, [Value::Null; 0]);
+}
+
+#[tokio::test]
 async fn an_older_denied_call_stays_hidden_once_its_rules_are_removed() {
     let mut app = Sayso::start_with(ON_SQLITE).await;
     let rule = format!("name = 'x', tools = ['drop_*'], when = 'true', viewers = ['{ADA}']");

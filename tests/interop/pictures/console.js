@@ -39,6 +39,7 @@ try {
   const page = await browser.newPage({ viewport: { width: 1240, height: 840 } });
   await page.goto(await signInLink(sayso, MIA));
   await press(page, "Sign in");
+  await page.screenshot({ path: image("console-inbox") });
   await page.goto(`${sayso.url}/requests/${refund.id}`);
   await page.screenshot({ path: image("console") });
   await page.goto(`${sayso.url}/requests/${migration.id}`);

@@ -61,6 +61,7 @@ const OUTCOMES: &[&str] = &[
     "lost a race",
     "delivery delivered",
     "delivery failed",
+    "an inbox of several pages",
 ];
 
 #[test]
@@ -113,6 +114,9 @@ async fn play(database: &str, edition: Edition, steps: Vec<Step>) -> BTreeSet<St
         }
         let after = world.requests().await;
         model.check(&step, &refused, &requests, &after);
+        if world.check_inboxes(&after).await > 3 {
+            model.reached.insert("an inbox of several pages".into());
+        }
         refusals += refused.len();
         requests = after;
     }

@@ -16,12 +16,13 @@ use super::steps::{
     Who,
 };
 use crate::{
-    app::{Actor, App, AppError, Visibility},
+    app::{Actor, App, AppError, Visibility, queries::InboxFilter},
     model::{
         domain::{
             audit::{AuditRow, Head},
             delivery::DeliveryStatus,
             person::{Identity, Surface},
+            queue::Place,
             refusal::Refusal,
             request::Request,
             time::Timestamp,
@@ -125,6 +126,39 @@ impl World {
             )
             .await
             .unwrap()
+    }
+
+    /// Each person's inbox must hold what a look at every call finds, on pages of three. Returns
+    /// the number of calls in the fullest.
+    pub async fn check_inboxes(&self, requests: &[Request]) -> usize {
+        let (app, config) = (&self.app, self.app.config());
+        let mut fullest = 0;
+        for who in Who::LISTED {
+            let identity = Identity::new(Surface::Api, who.email());
+            let person = app.directory.person(&config.people, &identity).await.unwrap();
+            let mut expected = Vec::new();
+            for request in requests.iter().filter(|it| it.expires_at > app.clock.now()) {
+                let calls = request.calls.iter().enumerate();
+                let own = calls.filter(|(_, call)| request.call_waits_for(call, &person));
+                let place = |(position, _)| Place { request: request.id.clone(), position };
+                expected.extend(own.map(place));
+            }
+            let (mut listed, mut after) = (Vec::new(), None);
+            loop {
+                let filter = InboxFilter::default();
+                let page = app.inbox(&person, &filter, after.as_ref(), 3).await.unwrap();
+                assert_eq!(page.total(), expected.len(), "{who:?}");
+                let places = page.calls().map(|(part, position, _)| (part.id.clone(), position));
+                listed.extend(places.map(|(request, position)| Place { request, position }));
+                after = page.next;
+                if after.is_none() {
+                    break;
+                }
+            }
+            assert_eq!(listed, expected, "{who:?}");
+            fullest = fullest.max(listed.len());
+        }
+        fullest
     }
 
     pub async fn audit(&self) -> (Vec<AuditRow>, Head) {
