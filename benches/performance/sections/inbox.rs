@@ -24,14 +24,17 @@ pub async fn measure(bench: &Bench, name: &str, sayso: &Sayso) -> Result<()> {
     add_waiting_calls(sayso, many - FEW).await?;
     let [first, search] = time_pages(bench, sayso).await?;
 
-    let row = |page: &str, of_many, of_few| {
-        Row::new(format!("{name}, {} waiting: {page}", count(many)), time(of_many))
-            .beside(format!("at {}: {}", count(FEW), time(of_few)))
-    };
+    let row =
+        |page: &str, of_many, of_few| {
+            Row::new(format!("{name}, {} waiting: {page}", count(many)), time(of_many))
+                .beside(format!("at {}: {}", count(FEW), time(of_few)))
+        };
     let first_page = row("the inbox's first page", first, first_of_few);
     bench.report.add(first_page.at_most(2.0, first / first_of_few));
     bench.report.add(row("a search that finds nothing", search, search_of_few));
-    bench.report.note("Waiting calls are spread over six agents and four tools. Times are medians.");
+    bench
+        .report
+        .note("Waiting calls are spread over six agents and four tools. Times are medians.");
     Ok(())
 }
 
@@ -39,7 +42,10 @@ async fn add_waiting_calls(sayso: &Sayso, calls: u64) -> Result<()> {
     repeat(&[sayso.server.address], CONNECTIONS, Until::Sent(calls), async |connection, number| {
         let number = number as usize;
         let agent = Sayso::AGENTS[number / TOOLS.len() % Sayso::AGENTS.len()];
-        Call { agent, tool: TOOLS[number % TOOLS.len()], ..ASKED }.submit(connection).await.map(drop)
+        Call { agent, tool: TOOLS[number % TOOLS.len()], ..ASKED }
+            .submit(connection)
+            .await
+            .map(drop)
     })
     .await
     .map(drop)

@@ -62,8 +62,7 @@ impl Controls {
             may_approve.clone().err().or(has_voted.then_some(Refusal::AlreadyVoted));
         let must_read = call.arguments.conceals() && focus.details.is_none();
         let can_edit = may_approve.is_ok() && call.is_editable() && !call.arguments.conceals();
-        let mut edit_fields =
-            if can_edit { EditField::all(call, &focus.typed) } else { vec![] };
+        let mut edit_fields = if can_edit { EditField::all(call, &focus.typed) } else { vec![] };
         // Approve and Reject send these fields too, and must not fail because of their size.
         let posted_bytes: usize = edit_fields.iter().map(EditField::posted_bytes).sum();
         if posted_bytes > visitor.max_edit_bytes() {

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use url::form_urlencoded::byte_serialize;
 
 use crate::{
-    model::domain::{
-audit::sha256_hex, call::Call, json::Json    },
+    model::domain::{audit::sha256_hex, call::Call, json::Json},
     surfaces::cards::{EditForm, Ends, Field},
 };
 

@@ -72,7 +72,8 @@ impl Inbox {
     }
 
     fn sentence(&self) -> String {
-        let (matches, waits) = if self.total == 1 { ("matches", "waits") } else { ("match", "wait") };
+        let (matches, waits) =
+            if self.total == 1 { ("matches", "waits") } else { ("match", "wait") };
         let which = if self.is_filtered() { format!(" that {matches}") } else { String::new() };
         format!("{}{which} {waits} for you", counted(self.total, "call"))
     }
@@ -130,7 +131,8 @@ pub async fn show(visitor: Visitor, headers: HeaderMap) -> PageResult {
     let found = app.inbox(&visitor.person, &filter, after.as_ref(), page::ROWS).await?;
     let sought = Phrase::read(filter.q.as_deref())?;
 
-    let with_tool = |tool: Option<&String>| address(&InboxFilter { tool: tool.cloned(), ..filter.clone() });
+    let with_tool =
+        |tool: Option<&String>| address(&InboxFilter { tool: tool.cloned(), ..filter.clone() });
     let mut busiest = Vec::from_iter(&found.totals);
     busiest.sort_by_key(|(_, calls)| Reverse(**calls));
     busiest.truncate(MAX_TOOLS);

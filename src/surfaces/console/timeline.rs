@@ -149,7 +149,9 @@ fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
         }
         (Event::Executed, _) => "The agent reported a failure".to_owned(),
         (Event::Retried, _) => format!("Sent again by {who}"),
-        (Event::Configured | Event::Restored | Event::SignedIn | Event::Exported, _) => row.event.clone(),
+        (Event::Configured | Event::Restored | Event::SignedIn | Event::Exported, _) => {
+            row.event.clone()
+        }
     }
 }
 
