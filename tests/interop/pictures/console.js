@@ -35,6 +35,7 @@ try {
   await submit("ticket-81", { tool: "get_order", arguments: { order: 4192 } });
   const refund = await submit("ticket-81", CALLS.refund);
   const migration = await submit("release-12", CALLS.migration);
+  for (const name of ["invoices", "email", "script", "unindent"]) await submit(name, CALLS[name]);
 
   const page = await browser.newPage({ viewport: { width: 1240, height: 840 } });
   await page.goto(await signInLink(sayso, MIA));
