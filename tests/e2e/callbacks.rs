@@ -146,7 +146,7 @@ async fn gone_ends_the_tries_until_an_operator_retries() {
     assert!(app.api("auditor").lists("/deliveries?status=failed").await.is_empty());
     assert_eq!(
         app.history(&request).await,
-        ["requested", "approved", "delivery_failed", "delivered"]
+        ["requested", "approved", "delivery_failed", "retried", "delivered"]
     );
 }
 

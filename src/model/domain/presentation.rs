@@ -165,8 +165,17 @@ impl Table {
     }
 }
 
+/// `12,345`.
+pub fn number(count: &u64) -> String {
+    let mut digits = count.to_string();
+    for at in (1..=digits.len().saturating_sub(3)).rev().step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", number(&(count as u64)), if count == 1 { "" } else { "s" })
 }
 
 impl fmt::Display for Short {

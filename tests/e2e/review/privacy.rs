@@ -64,7 +64,7 @@ async fn a_private_request_keeps_the_agents_text_out_of_the_channel(chat: Chat) 
     details.text.assert_contains("zebra_pay");
     let form = mia.opens(&details.button("Edit")).await.fill("zebra_name", "zebra two");
     form.fill("Comment", "zebra").submit().await;
-    mia.opens(&card.buttons[2]).await.submit().await;
+    mia.opens(&card.buttons[3]).await.submit().await;
     assert_eq!(app.resume.hears().await.statuses(), ["approved", "approved"]);
     app.agent().claims(&request, "0", "worker-1").await.json(200);
     let outcome = json!({"call": "0", "status": "failed", "detail": "zebra"});

@@ -28,7 +28,9 @@ async fn upgrade(app: &mut Sayso, changes: &str) {
 
 #[tokio::test]
 async fn a_secret_in_an_older_request_or_grant_is_in_nothing_new() {
-    let chat = Slack::start().await.chat();
+    let slack = Slack::start().await;
+    slack.holds_earlier_messages("C0APPROVALS", 5);
+    let chat = slack.chat();
     let mut app = Sayso::in_chat(&chat, ON_SQLITE).await;
     let secret = secret_of("pager");
     let channel =

@@ -132,6 +132,8 @@ impl World {
     /// the number of calls in the fullest.
     pub async fn check_inboxes(&self, requests: &[Request]) -> usize {
         let (app, config) = (&self.app, self.app.config());
+        let mut requests = requests.to_vec();
+        requests.iter_mut().for_each(|request| config.prepare_request(request));
         let mut fullest = 0;
         for who in Who::LISTED {
             let identity = Identity::new(Surface::Api, who.email());

@@ -12,12 +12,11 @@ use crate::{
         search::CallOutcome,
     },
     services::store::{
-        Store, StoreError,
+        StoreError,
         db::{
             pool::Transaction,
             sql::{Param, Sql, Table, params, to_json},
         },
-        write::{Guard, Write},
     },
 };
 
@@ -185,25 +184,4 @@ async fn insert(
     rows: Vec<Vec<Param>>,
 ) -> Result<(), StoreError> {
     transaction.insert(table, &Vec::from_iter(rows.iter().map(Vec::as_slice))).await
-}
-
-impl Store {
-    /// The requests whose last change was made by a release that kept no index of calls.
-    pub async fn unindexed_requests(
-        &self,
-        after: &RequestId,
-        limit: usize,
-    ) -> Result<Vec<RequestId>, StoreError> {
-        let sql = "SELECT id FROM requests WHERE indexed_version <> version AND id > $1 \
-                   ORDER BY id LIMIT $2";
-        self.readers.request_ids(Sql::new(sql, params![after, limit as i64])).await
-    }
-
-    /// Does nothing if the request has changed meanwhile, since that change has indexed it.
-    pub async fn index_request(&self, request: &Request) -> Result<(), StoreError> {
-        let mark = "UPDATE requests SET indexed_version = version WHERE id = $1 AND version = $2";
-        let guard = Guard::Statement(Sql::new(mark, params![&request.id, request.version]));
-        let index = Some(Index::of(request, false));
-        self.write(Write { guard, index, ..Write::default() }).await.map(drop)
-    }
 }

@@ -7,6 +7,7 @@ pub mod checkpoints;
 mod context;
 pub mod gauges;
 pub mod grants;
+mod indexing;
 pub mod installs;
 pub mod jobs;
 pub mod leases;

@@ -18,7 +18,7 @@ use crate::{
         queries::stats::{self, ENOUGH_DECISIONS, MAX_ROWS, share},
     },
     model::{
-        domain::{refusal::Refusal, tally::FAST, time::format_duration},
+        domain::{presentation::number, refusal::Refusal, tally::FAST, time::format_duration},
         wire::stats::{Sign, Stats, StatsFilter},
     },
 };
@@ -104,15 +104,6 @@ pub async fn show(visitor: Visitor) -> PageResult {
     let volume = Chart::volume(&stats);
     let waits = Chart::waits(&stats);
     page::draw(&Insights { frame, filter, volume, waits, stats })
-}
-
-/// `12,345`.
-fn number(count: &u64) -> String {
-    let mut digits = count.to_string();
-    for at in (1..=digits.len().saturating_sub(3)).rev().step_by(3) {
-        digits.insert(at, ',');
-    }
-    digits
 }
 
 /// A share that is not exactly 0% or 100% is never rounded to either.

@@ -14,13 +14,14 @@ mod workspace;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_util::future::BoxFuture;
+use serde_json::json;
 use toml::Table;
 
 pub use self::directory::Account;
 pub use self::interactions::SIGNING_SECRET;
 use self::socket::APP_TOKEN;
 pub use self::workspace::{ApiCall, Fault};
-use self::workspace::{BOT_TOKEN, Workspace, channel_id, user_id};
+use self::workspace::{BOT_TOKEN, Posted, Workspace, channel_id, user_id};
 use crate::harness::{
     Button, Chat, Entries, Loopback, Message, Page, Platform, http_client, table_at,
 };
@@ -51,6 +52,16 @@ impl Slack {
     /// Scripts the next call of a Web API method, or of `response_url`.
     pub fn fails_next(&self, method: &str, fault: Fault) {
         self.workspace().faults.entry(method.to_owned()).or_default().push_back(fault);
+    }
+
+    /// Adds the messages that a stored database says were posted before the test began.
+    pub fn holds_earlier_messages(&self, channel: &str, count: usize) {
+        let mut workspace = self.workspace();
+        for _ in 0..count {
+            let (channel, ts) = (channel.to_owned(), workspace.next_ts());
+            let content = json!({"text": "An earlier card", "blocks": []});
+            workspace.messages.push(Posted { channel, ts, thread_ts: None, content });
+        }
     }
 
     pub fn set_bot_in_channel(&self, channel: &str, is_member: bool) {
