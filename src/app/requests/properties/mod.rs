@@ -84,9 +84,10 @@ fn each_call_settles_once_and_only_for_a_just_cause() {
         .unwrap_or_else(|failure| panic!("{failure}"));
 
     let mut reached = reached.into_inner();
-    let (edition, steps) = steps::late_denial();
-    let database = Database::create(&runtime);
-    reached.extend(runtime.block_on(play(&database.url, edition, steps)));
+    for (edition, steps) in steps::rare_histories() {
+        let database = Database::create(&runtime);
+        reached.extend(runtime.block_on(play(&database.url, edition, steps)));
+    }
     let missed: Vec<_> = OUTCOMES.iter().filter(|outcome| !reached.contains(**outcome)).collect();
     assert!(missed.is_empty(), "no history reached {missed:?}");
 }

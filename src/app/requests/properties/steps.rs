@@ -128,36 +128,47 @@ pub fn history() -> impl Strategy<Value = (Edition, Vec<Step>)> {
     (edition(), vec(step(), 0..80))
 }
 
-/// A history that random steps seldom produce: a deny rule is added before two approvals arrive.
-pub fn late_denial() -> (Edition, Vec<Step>) {
+/// Histories that random steps seldom produce.
+pub fn rare_histories() -> [(Edition, Vec<Step>); 2] {
     let edition = |refunds| Edition { refunds, manager_is_demoted: false };
-    let mut steps = Vec::new();
-    for callback in [true, false] {
+    let asking = edition(Ruling::Ask { tier: OPERATOR, self_approval: false });
+    let refund = |callback, run| {
         let tools = vec![Tool::Refund];
-        steps.push(Step::Submit(Pause {
-            tools,
-            requester: None,
-            expires_in: None,
-            callback,
-            run: None,
-        }));
+        Step::Submit(Pause { tools, requester: None, expires_in: None, callback, run })
+    };
+    let click = |approve, asks, stop| {
         let click = Click {
             who: Who::Admin,
             in_slack: false,
-            approve: true,
-            asks: false,
+            approve,
+            asks,
             call: None,
             stale: false,
-            stop: false,
+            stop,
         };
-        steps.push(Step::Act { age: 0, acts: vec![Act::Click(click)] });
-    }
-    steps.extend([
+        Step::Act { age: 0, acts: vec![Act::Click(click)] }
+    };
+    let (approve, ask_back, stop) =
+        (click(true, false, false), click(false, true, false), click(false, false, true));
+
+    let denial_before_two_approvals_arrive = vec![
+        refund(true, None),
+        approve.clone(),
+        refund(false, None),
+        approve,
         Step::Restart(Some(edition(Ruling::Deny))),
         Step::Act { age: 0, acts: vec![Act::AgentRead] },
         Step::Act { age: 1, acts: vec![Act::Callback(Attempt::Accepted)] },
-    ]);
-    (edition(Ruling::Ask { tier: OPERATOR, self_approval: false }), steps)
+    ];
+    let question_then_a_stop_that_runs_out = vec![
+        refund(false, Some(0)),
+        ask_back,
+        refund(false, Some(0)),
+        stop,
+        Step::Wait(Duration::from_secs(STOP_LIFETIME)),
+        refund(false, Some(0)),
+    ];
+    [(asking, denial_before_two_approvals_arrive), (asking, question_then_a_stop_that_runs_out)]
 }
 
 fn step() -> impl Strategy<Value = Step> {
