@@ -74,7 +74,8 @@ pub async fn page(sayso: &Sayso, path: &str) -> Result<Request> {
     let email = format!("{}@example.com", Sayso::DECIDERS[0]);
     let link = output(sayso.command(&["login", &email])).await?;
     let link = link[link.find("/login/").context("no sign-in link")?..].trim();
-    let reply = sayso.connect().await?.send(&Request::new("POST", link, &[FORM], "")).await?;
+    let mut connection = sayso.connect().await?;
+    let reply = connection.send(&Request::new("POST", link, &[FORM], "")).await?;
     reply.text(303)?;
     let cookie = reply.header("set-cookie").and_then(|line| line.split(';').next());
     Ok(Request::new("GET", path, &[("cookie", cookie.context("no cookie")?)], ""))
