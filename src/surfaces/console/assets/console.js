@@ -52,7 +52,10 @@ function endOutage() {
 
 async function refresh(live) {
   const headers = { "If-None-Match": `"${live.dataset.version}"` };
-  const reply = await fetch(live.dataset.source, { headers, signal: AbortSignal.timeout(POLL_TIMEOUT_MS) });
+  const reply = await fetch(live.dataset.source, {
+    headers,
+    signal: AbortSignal.timeout(POLL_TIMEOUT_MS),
+  });
   if (reply.redirected) return location.assign(reply.url);
   if (reply.status >= 500) throw new Error(`the server answered ${reply.status}`);
   if (reply.status !== 200) return;
