@@ -72,7 +72,10 @@ test("the keys skip, comment, ask back, edit and confirm", async (t) => {
 test("words typed outside a field, and a held Enter, decide nothing", async (t) => {
   const { page, rows } = await start(t, refunds(1));
 
-  await page.keyboard.type("that was a bad order at last\n");
+  for (const words of ["a bad order at last\n", "this is for maria\n"]) {
+    await page.keyboard.type(words);
+    await page.reload();
+  }
   await page.keyboard.down("Enter");
   await page.keyboard.press("a");
   await page.keyboard.down("Enter");

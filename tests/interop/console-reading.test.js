@@ -74,7 +74,7 @@ const TOLD = {
     [ADA],
     [
       [`approved person ${ADA}`, `Approved by ${ADA}`],
-      ["withdrawn admin mia", "Approval withdrawn because the request was cancelled"],
+      [`withdrawn admin ${MIA}`, "Approval withdrawn because the request was cancelled"],
     ],
   ],
 };
@@ -126,7 +126,7 @@ test("a long plan shows its end, and all of it opens without scripts", async (t)
   await open(page, CALLS["long-plan"]);
   const middle = page.getByText("web[400]");
 
-  assert(await page.getByText("1 to destroy").isVisible());
+  assert(await page.locator(".arguments").getByText("1 to destroy").isVisible());
   assert(!(await middle.isVisible()));
   await page.getByText("830 more lines").click();
 

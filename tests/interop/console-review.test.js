@@ -185,6 +185,18 @@ test("ticks span tools, and only a button decides them", async (t) => {
   assert.deepEqual(await statuses(sayso, requests), ["rejected", "pending", "rejected"]);
 });
 
+test("Enter on a tick box decides nothing without scripts", async (t) => {
+  const sayso = await start(t);
+  const request = await sayso.ask("get_order", { number: 1 });
+  const page = await signedInPage(t, browser, sayso, MIA, { javaScriptEnabled: false });
+
+  await tick(page, request).check();
+  await page.keyboard.press("Enter");
+  await press(page, "Reject ticked");
+
+  assert.deepEqual(await statuses(sayso, [request]), ["rejected"]);
+});
+
 test("a search from the keyboard leads to one customer's call", async (t) => {
   const sayso = await start(t);
   await sayso.ask("issue_refund", { ...REFUND, customer: "Kim Ames" });
@@ -198,7 +210,7 @@ test("a search from the keyboard leads to one customer's call", async (t) => {
   await leadingOn(page, () => page.keyboard.press("Enter"));
   await press(page, "Approve");
 
-  await assertShows(page, "Nothing that matches waits for you");
+  await assertShows(page, "Nothing else that matches your filter waits for you");
   assert.equal((await sayso.call(wanted)).status, "approved");
 });
 
@@ -258,8 +270,8 @@ test("an audit search downloads exactly the rows that it matched", async (t) => 
     await press(page, "Approve");
   }
   const download = async (name) => {
-    const link = page.getByRole("link", { name });
-    const [file] = await Promise.all([page.waitForEvent("download"), link.click()]);
+    const control = button(page, `Download ${name}`);
+    const [file] = await Promise.all([page.waitForEvent("download"), control.click()]);
     return (await text(await file.createReadStream())).trim().split("\n");
   };
 

@@ -23,12 +23,13 @@ const STYLE: &str = concat!(
     include_str!("assets/decide.css"),
 );
 
-const FILES: [(&str, &str, &str); 6] = [
+const FILES: [(&str, &str, &str); 7] = [
     ("console.css", "text/css; charset=utf-8", STYLE),
     ("console.js", "text/javascript; charset=utf-8", include_str!("assets/console.js")),
     ("drafts.js", "text/javascript; charset=utf-8", include_str!("assets/drafts.js")),
     ("inbox.js", "text/javascript; charset=utf-8", include_str!("assets/inbox.js")),
     ("keys.js", "text/javascript; charset=utf-8", include_str!("assets/keys.js")),
+    ("typing.js", "text/javascript; charset=utf-8", include_str!("assets/typing.js")),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 

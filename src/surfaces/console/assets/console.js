@@ -83,7 +83,8 @@ async function keepCurrent() {
 let sentAt = -Infinity;
 
 addEventListener("submit", (event) => {
-  if (event.defaultPrevented || event.target.method !== "post") return;
+  const method = event.submitter?.formMethod || event.target.method;
+  if (event.defaultPrevented || method !== "post") return;
   if (outage.isConnected) {
     // The browser's own error page would replace this one, with all that is typed in it.
     event.preventDefault();

@@ -35,8 +35,7 @@ function onKey(event) {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (key === "Escape") return target.blur();
-  if (target.matches("[type=search], select") || key.length > 1 || key === " ") return;
-  if (!Object.hasOwn(KEYS, key)) return target.closest(".inbox > footer") && target.blur();
+  if (target.matches("[type=search], select") || !Object.hasOwn(KEYS, key)) return;
   event.preventDefault();
   KEYS[key]();
 }

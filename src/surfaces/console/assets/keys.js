@@ -1,5 +1,5 @@
 // The keys for deciding a call. A letter only leads to a button, and Enter presses it, so that
-// words typed outside a field decide nothing.
+// one stray key decides nothing.
 
 const forms = [...document.querySelectorAll("form:has([data-key])")];
 let current;
@@ -27,9 +27,9 @@ function onKey(event) {
   if (event.repeat && key === "Enter" && !target.matches("textarea")) return event.preventDefault();
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (key === "Escape") return target.blur();
-  if (isInField || event.repeat || key.length > 1 || key === " ") return;
+  if (isInField || event.repeat) return;
   const control = [...current.querySelectorAll("[data-key]")].find((it) => it.dataset.key === key);
-  if (!control) return target.closest(".decisions") && target.blur();
+  if (!control) return;
   event.preventDefault();
   use(control);
 }
