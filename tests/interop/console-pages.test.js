@@ -52,7 +52,8 @@ const hostile = (effect, more) => ({
       reason: markup("reason"),
       annotations: { title: markup("annotation") },
       arguments: {
-        [tag("key")]: markup("value"),
+        // A call with a longer key is edited as JSON.
+        [`"'></textarea><img src=/x data-planted=key>`]: markup("value"),
         amount: 40000,
         password: "correct horse",
         ...more,
@@ -113,6 +114,8 @@ async function tour(t, options, inspect) {
   await visit(`requests/${granted.id}`);
   await page.getByRole("combobox").selectOption({ index: 1 });
   await press(page, "Approve");
+  await inspect(page);
+  await press(page, "Yes, approve and grant");
   const sections = page.getByRole("navigation", { name: "Sections" }).getByRole("link");
   const paths = await sections.evaluateAll((links) => links.map((link) => link.href));
   assert(paths.length >= 5);
@@ -194,6 +197,7 @@ test("a reload after Revoke, and a second click on Send again, do nothing more",
   await page.goto(`requests/${request.id}`);
   await page.getByRole("combobox").selectOption({ index: 1 });
   await press(page, "Approve");
+  await press(page, "Yes, approve and grant");
 
   await page.goto("grants");
   await press(page, "Revoke");
