@@ -10,7 +10,7 @@ use crate::{
             call::Effect,
             json::RawJson,
             presentation::{Change, Mark, Presentation, changes},
-            text::{excerpt, visible},
+            text::{opening_words, visible},
         },
         wire::{Call, CallContext, PastCall, Request},
     },
@@ -69,7 +69,8 @@ fn text(name: &str, text: Option<impl AsRef<str>>) -> io::Result<()> {
 fn past_call(call: &PastCall) -> String {
     let title = visible(call.title.as_ref().unwrap_or(&call.tool));
     let result = visible(call.result.as_deref().unwrap_or("waits"));
-    let comment = call.comment.as_ref().map(|it| format!(": {}", excerpt(it, PAST_COMMENT_BYTES)));
+    let comment =
+        call.comment.as_ref().map(|it| format!(": {}", opening_words(it, PAST_COMMENT_BYTES)));
     format!("{title} {result}{}", comment.unwrap_or_default())
 }
 

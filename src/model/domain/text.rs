@@ -92,6 +92,11 @@ pub fn excerpt(text: &str, max_bytes: usize) -> String {
     shorten(&visible(&shorten(text, max_bytes)), max_bytes).into_owned()
 }
 
+/// The start of a reason or a comment, with its lines run together.
+pub fn opening_words(text: &str, max_bytes: usize) -> String {
+    excerpt(&joined(text.split_ascii_whitespace().take(max_bytes), " "), max_bytes)
+}
+
 /// Formats an error and its causes. Some errors also quote their source, so repeats are skipped.
 pub fn causes(error: &dyn Error) -> String {
     let mut text = error.to_string();
@@ -130,6 +135,12 @@ mod tests {
             r"a\u200B\u202E\u{E0041}\u0000\u001B[2J\u3164\u00A0\nb"
         );
         assert_eq!(visible("Grüße 你好 🙂"), "Grüße 你好 🙂");
+    }
+
+    #[test]
+    fn opening_words_run_lines_together_and_keep_other_escapes() {
+        assert_eq!(opening_words(" One.\r\n\r\n\tTwo\u{200B}.\n", 40), r"One. Two\u200B.");
+        assert_eq!(opening_words("a\nb\nc\nd\ne", 3), "a b…");
     }
 
     #[test]

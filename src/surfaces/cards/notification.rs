@@ -1,7 +1,10 @@
 //! The one line that a phone shows of a card.
 
 use super::call::CallView;
-use crate::model::domain::{part::Part, text::excerpt};
+use crate::model::domain::{
+    part::Part,
+    text::{excerpt, opening_words},
+};
 
 const SUBJECT_BYTES: usize = 200;
 
@@ -23,8 +26,8 @@ pub fn notification(request: &Part, state: &str) -> String {
 
 /// The agent's words on one line, between quotation marks that they cannot close.
 fn quoted(text: &str) -> Option<String> {
-    let words = Vec::from_iter(text.split_ascii_whitespace().take(SUBJECT_BYTES)).join(" ");
-    let words = excerpt(&words, SUBJECT_BYTES).replace(|it| "“”„‟\"″＂«»❝❞〝〞ˮ".contains(it), "'");
+    let words =
+        opening_words(text, SUBJECT_BYTES).replace(|it| "“”„‟\"″＂«»❝❞〝〞ˮ".contains(it), "'");
     (!words.is_empty()).then(|| format!("“{words}”"))
 }
 

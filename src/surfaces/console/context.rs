@@ -11,7 +11,7 @@ use super::{
 use crate::{
     app::ContextReader,
     model::domain::{
-        call::OutcomeStatus, context::PastCall, id::RequestId, part::Part, text::excerpt,
+        call::OutcomeStatus, context::PastCall, id::RequestId, part::Part, text::opening_words,
         time::Timestamp,
     },
 };
@@ -86,7 +86,7 @@ impl PastLine {
             preview: Preview::of(call, None),
             result: Badge::of_result(call),
             words,
-            comment: comment.map(|text| excerpt(text.as_str(), EXCERPT_BYTES)),
+            comment: comment.map(|text| opening_words(text.as_str(), EXCERPT_BYTES)),
         }
     }
 }

@@ -18,7 +18,12 @@ use super::{
 use crate::{
     app::queries::{self, InboxFilter},
     model::domain::{
-        call::Call, part::Part, presentation::counted, queue::Place, search::Phrase, text::excerpt,
+        call::Call,
+        part::Part,
+        presentation::counted,
+        queue::Place,
+        search::Phrase,
+        text::{excerpt, opening_words},
         time::Timestamp,
     },
 };
@@ -105,7 +110,7 @@ impl Row {
             bulk,
             agent: request.agent.clone(),
             requester: request.requested_by().map(name),
-            reason: reason.map(|text| excerpt(text.as_str(), REASON_BYTES)),
+            reason: reason.map(|text| opening_words(text.as_str(), REASON_BYTES)),
             badges: Badge::of(call),
             approvals: call.approvals().count(),
             created_at: request.created_at,

@@ -118,7 +118,7 @@ impl Scene {
     }
 
     /// The request after its first call has reached the state, in a run of its own that began with
-    /// a look-up. `None` for a call that can have no grant.
+    /// a look-up. `None` for a call that policy settles, or that can have no grant.
     fn request_in(&self, state: State, submission: &Value) -> Option<Request> {
         let run = json!(format!("run-{}", self.submitted.get()));
         let agent =
@@ -144,6 +144,7 @@ impl Scene {
         };
         let call = &request.calls[0];
         match state {
+            _ if !call.is_pending() => return None,
             State::Waiting => {}
             State::PartVoted => decide(DecisionKind::Approve, None),
             State::Edited => decide(DecisionKind::Edit(edited(call.arguments.parse())), None),
