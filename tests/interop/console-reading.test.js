@@ -124,7 +124,7 @@ test("a wrapped line has one number, and the block reads as the agent wrote it",
 test("a long plan shows its end, and all of it opens without scripts", async (t) => {
   const page = await reader(t, { javaScriptEnabled: false });
   await open(page, CALLS["long-plan"]);
-  const middle = page.getByText("web[400]");
+  const middle = page.locator(".arguments").getByText("web[400]");
 
   assert(await page.locator(".arguments").getByText("1 to destroy").isVisible());
   assert(!(await middle.isVisible()));
