@@ -57,7 +57,7 @@ try {
           document.body.insertAdjacentHTML("beforeend", sheet);
         }, `<div id="sheet" style="${style}">${cards}</div>`);
         mkdirSync(join(folder, `${theme}-${size}`), { recursive: true });
-        const path = join(folder, `${theme}-${size}`, `${name}.jpg`);
+        const path = join(folder, `${theme}-${size}`, `${name}.png`);
         await page.locator("#sheet").screenshot({ path });
       }
     }
