@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Mark, Presentation, Value,
+    Field, Line, Mark, Presentation, Text, TextKind, Value,
     diff::{Differ, words},
 };
 
@@ -25,11 +25,12 @@ pub struct Run {
 
 /// One change for each field that differs, was added or was removed.
 pub fn changes(before: &Presentation, after: &Presentation) -> Vec<Change> {
+    let (before, after) = (without_diffs(before), without_diffs(after));
     let mut old: HashMap<&str, &Value> =
-        before.fields.iter().map(|field| (field.name.as_str(), &field.value)).collect();
+        before.iter().map(|field| (field.name.as_str(), &field.value)).collect();
     let mut differ = Differ::default();
     let mut changes = Vec::new();
-    for field in &after.fields {
+    for field in &after {
         let whole = |mark, value: &Value| Run { mark, text: text_of(value) };
         let runs = match (old.remove(field.name.as_str()), &field.value) {
             (Some(old), new) if old == new => continue,
@@ -42,13 +43,38 @@ pub fn changes(before: &Presentation, after: &Presentation) -> Vec<Change> {
         };
         changes.push(Change { name: field.name.clone(), runs });
     }
-    for field in before.fields.iter().filter(|field| old.contains_key(field.name.as_str())) {
+    for field in before.iter().filter(|field| old.contains_key(field.name.as_str())) {
         let runs = vec![Run { mark: Mark::Removed, text: text_of(&field.value) }];
         changes.push(Change { name: field.name.clone(), runs });
     }
     // A field also differs when only its link does, and that is no change to its text.
     changes.retain(|change| !is_unchanged(&change.runs));
     changes
+}
+
+/// Takes each diff apart into its two texts, because nobody can read a diff of two diffs.
+fn without_diffs(presentation: &Presentation) -> Vec<Field> {
+    let mut fields = Vec::new();
+    for field in &presentation.fields {
+        match &field.value {
+            Value::Text(diff) if diff.kind == TextKind::Replacement => {
+                for (side, other_side) in [("old", Mark::Added), ("new", Mark::Removed)] {
+                    let lines = diff.lines.iter().filter(|line| line.mark != other_side);
+                    let lines = Vec::from_iter(lines.map(|line| Line {
+                        mark: Mark::Same,
+                        text: line.text.clone(),
+                        changed: Vec::new(),
+                    }));
+                    let text =
+                        Text { kind: TextKind::Plain, lines, has_crlf: diff.has_crlf, link: None };
+                    let name = format!("{}, {side} text", field.name);
+                    fields.push(Field { name, value: Value::Text(text) });
+                }
+            }
+            _ => fields.push(field.clone()),
+        }
+    }
+    fields
 }
 
 fn is_unchanged(runs: &[Run]) -> bool {
@@ -60,11 +86,7 @@ fn text_of(value: &Value) -> String {
     match value {
         Value::Short(short) => short.to_string(),
         Value::Text(text) => {
-            let lines = text.lines.iter().map(|line| match line.mark {
-                Mark::Same => line.text.clone(),
-                Mark::Removed => format!("- {}", line.text),
-                Mark::Added => format!("+ {}", line.text),
-            });
+            let lines = text.lines.iter().map(|line| line.text.clone());
             let crlf = text.has_crlf.then(|| "(CRLF)".to_owned());
             Vec::from_iter(lines.chain(crlf)).join("\n")
         }

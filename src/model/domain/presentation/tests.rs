@@ -194,6 +194,19 @@ fn an_edit_of_one_figure_is_shown_by_word() {
 }
 
 #[test]
+fn an_edit_of_a_replacement_names_the_side_that_changed() {
+    let edit = |new| present(json!({"old_string": "a = 1\nb = 2", "new_string": new}), "");
+
+    let changes = changes(&edit("a = 1\nb = 3"), &edit("a = 5\nb = 3"));
+
+    let [change] = &changes[..] else { panic!("{changes:?}") };
+    assert_eq!(change.name, "old_string → new_string, new text");
+    let runs = Vec::from_iter(change.runs.iter().map(|run| (run.mark, run.text.as_str())));
+    let (removed, added) = ((Mark::Removed, "1"), (Mark::Added, "5"));
+    assert_eq!(runs, [(Mark::Same, "a = "), removed, added, (Mark::Same, "\nb = 3")]);
+}
+
+#[test]
 fn the_output_stays_in_proportion_to_hostile_input() {
     let long_key = "k".repeat(20_000);
     let mixed = format!("[{}\"a\\nb\"]", "0,".repeat(20_000));
