@@ -66,14 +66,15 @@ fn pieces(runs: &[Run]) -> Vec<Piece> {
 }
 
 fn draw(piece: &Piece, max_bytes: usize, is_within_text: bool) -> Vec<Span> {
-    let shown = |text: &str| shorten(text, max_bytes).replace('\n', " ↵ ");
+    // The marks are longer than what they stand for, so the cut comes last.
+    let shown = |text: &str| shorten(&text.replace('\n', " ↵ "), max_bytes).into_owned();
     let (removed, added) = match piece {
         Piece::Same(text) => return vec![Span::Plain(shown(text))],
         Piece::Changed { removed, added } => (removed, added),
     };
     // A change of spaces alone could not be seen.
     let seen = |text: &str| match text.trim_matches(' ') {
-        "" => shown(text).replace(' ', "␣"),
+        "" => shown(&text.replace(' ', "␣")),
         _ => shown(text),
     };
     let (old, new) = (Span::Removed(seen(removed)), Span::Added(seen(added)));
