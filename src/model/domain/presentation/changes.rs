@@ -71,7 +71,7 @@ fn without_diffs(presentation: &Presentation) -> Vec<Field> {
                     fields.push(Field { name, value: Value::Text(text) });
                 }
             }
-            _ => fields.push(field.clone()),
+            Value::Short(_) | Value::Text(_) | Value::Table(_) => fields.push(field.clone()),
         }
     }
     fields
