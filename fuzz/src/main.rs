@@ -2,7 +2,7 @@
 //! modules are included by path.
 
 #![no_main]
-#![expect(dead_code, reason = "only the parsers of sayso's modules are called")]
+#![expect(dead_code, unused_imports, reason = "only the parsers of sayso's modules are called")]
 #![allow(unfulfilled_lint_expectations, reason = "clippy.toml names methods of the sayso crate")]
 
 mod checks;
