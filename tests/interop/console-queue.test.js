@@ -101,7 +101,8 @@ for (const javaScriptEnabled of [true, false]) {
         await sleep(wait);
       }
 
-      await page.waitForURL(new RegExp(requests[2].id));
+      // The second click may abort the first one's navigation, on which `waitForURL` throws.
+      await page.getByText(requests[2].id).waitFor();
       assert.deepEqual(await rows(), [[`approved ${MIA}`], [`approved ${MIA}`], []]);
     });
   }

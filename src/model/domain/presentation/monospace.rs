@@ -10,6 +10,8 @@ const MAX_TABLE_WIDTH: usize = 72;
 const MIN_BOX_BYTES: usize = 240;
 /// The room that is kept for the line that says what was cut.
 const GAP_BYTES: usize = 50;
+/// How many unchanged lines a cut diff keeps on each side of a change.
+const CONTEXT_LINES: usize = 2;
 
 /// Boxes of lines, which a renderer must set apart from each other. Short values that follow each
 /// other share a box. Every block and table has its own, so nothing in it can pose as an argument.
@@ -103,7 +105,7 @@ impl Monospace {
     }
 
     /// Keeps about `max_bytes`. Small boxes stay whole, and the others share the rest: each keeps
-    /// its head and its tail, and says how much lies between.
+    /// its head and its tail, or a diff its changes, and says how much lies between.
     pub fn cut_to(&self, max_bytes: usize) -> Self {
         if self.bytes() <= max_bytes {
             return self.clone();
@@ -122,8 +124,11 @@ impl Monospace {
         for (text, boxes_left) in smallest_first.into_iter().zip((1..=kept.len()).rev()) {
             let share = room / boxes_left;
             room -= text.len().min(share);
-            if text.len() > share.max(MIN_BOX_BYTES) {
-                *text = head_and_tail(text, share.max(MIN_BOX_BYTES) - GAP_BYTES);
+            let bytes = share.max(MIN_BOX_BYTES);
+            if text.len() > bytes {
+                *text = changes_alone(text)
+                    .filter(|changes| changes.len() <= bytes)
+                    .unwrap_or_else(|| head_and_tail(text, bytes - GAP_BYTES));
             }
         }
         if !left_out.is_empty() {
@@ -132,6 +137,30 @@ impl Monospace {
         }
         Self { boxes }
     }
+}
+
+/// A diff without the lines that are far from any change. `None` for a box with no change.
+fn changes_alone(text: &str) -> Option<String> {
+    let (heading, body) = text.split_once('\n')?;
+    let lines = Vec::from_iter(body.split('\n'));
+    let is_change =
+        |line: &&str| line.strip_prefix(['-', '+']).is_some_and(|rest| rest.starts_with(GUTTER));
+    if !lines.iter().any(is_change) {
+        return None;
+    }
+    let is_near = |at: usize| {
+        let end = lines.len().min(at + CONTEXT_LINES + 1);
+        lines[at.saturating_sub(CONTEXT_LINES)..end].iter().any(is_change)
+    };
+    let marked = Vec::from_iter(lines.iter().enumerate().map(|(at, line)| (is_near(at), *line)));
+    let mut kept = vec![heading.to_owned()];
+    for stretch in marked.chunk_by(|a, b| a.0 == b.0) {
+        match stretch {
+            [(true, _), ..] => kept.extend(stretch.iter().map(|(_, line)| (*line).to_owned())),
+            _ => kept.push(gap(&counted(stretch.len(), "unchanged line"))),
+        }
+    }
+    Some(kept.join("\n"))
 }
 
 /// Cuts at line breaks, unless that would leave too little.

@@ -194,6 +194,26 @@ fn an_edit_of_one_figure_is_shown_by_word() {
 }
 
 #[test]
+fn a_cut_diff_keeps_its_change_however_deep_it_lies() {
+    let old = Vec::from_iter((1..=200).map(|number| format!("n{number} = 0"))).join("\n");
+    let new = old.replace("n100 = 0", "n100 = 1");
+    let whole = present(json!({"old_string": old, "new_string": new}), "").monospace();
+
+    let expected = [
+        "old_string → new_string (1 line removed, 1 added):",
+        "┊┊ 97 unchanged lines not shown ┊┊",
+        " ┊ n98 = 0",
+        " ┊ n99 = 0",
+        "-┊ n100 = 0",
+        "+┊ n100 = 1",
+        " ┊ n101 = 0",
+        " ┊ n102 = 0",
+        "┊┊ 98 unchanged lines not shown ┊┊",
+    ];
+    assert_eq!(whole.cut_to(600).joined(), expected.join("\n"));
+}
+
+#[test]
 fn an_edit_of_a_replacement_names_the_side_that_changed() {
     let edit = |new| present(json!({"old_string": "a = 1\nb = 2", "new_string": new}), "");
 
