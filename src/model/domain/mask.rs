@@ -3,6 +3,7 @@
 //! Views and audit entries take only the `Masked*` types, and only a [`Masker`] makes them.
 
 mod changes;
+mod extent;
 mod named;
 mod names;
 mod programs;

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::{
     Findings, Span,
-    named::quoted_length,
+    extent::quoted_length,
     names::{Kind, Names},
     separators::{pattern, quote},
     values::{is_ordinary, is_plain, is_random, is_reference},
