@@ -167,11 +167,7 @@ impl Table {
 
 /// `12,345`.
 pub fn number(count: &u64) -> String {
-    let mut digits = count.to_string();
-    for at in (1..=digits.len().saturating_sub(3)).rev().step_by(3) {
-        digits.insert(at, ',');
-    }
-    digits
+    reading::grouped(&count.to_string())
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

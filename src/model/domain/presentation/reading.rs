@@ -31,9 +31,13 @@ pub fn money(amount: &str, code: &str, is_in_minor_units: bool) -> Option<String
     let minor = format!("{whole}{fraction:0<places$}");
     let minor = format!("{:0>width$}", minor.trim_start_matches('0'), width = decimals + 1);
     let (whole, fraction) = minor.split_at(minor.len() - decimals);
-    let groups = Vec::from_iter(whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy));
     let point = if decimals == 0 { "" } else { "." };
-    Some(format!("{sign}{}{point}{fraction} {}", groups.join(","), currency.code()))
+    Some(format!("{sign}{}{point}{fraction} {}", grouped(whole), currency.code()))
+}
+
+/// Sets a comma between each three digits.
+pub fn grouped(digits: &str) -> String {
+    Vec::from_iter(digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy)).join(",")
 }
 
 /// Reads RFC 3339, or Unix time from 2001 to 2286, where seconds and milliseconds differ in length.
