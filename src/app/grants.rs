@@ -100,7 +100,9 @@ impl App {
         };
         match self.end_grant(&grant, Some(actor), via).await? {
             Committed::Yes => Ok(grant),
-            Committed::Conflict | Committed::TooManyPending => Err(AppError::NoSuchGrant),
+            Committed::Conflict | Committed::TooManyPending | Committed::Outdated => {
+                Err(AppError::NoSuchGrant)
+            }
         }
     }
 

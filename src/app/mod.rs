@@ -4,37 +4,46 @@
 mod agents;
 mod chat;
 mod context;
+mod freezes;
 mod grants;
 mod mail;
 mod people;
+mod policy_state;
 pub mod queries;
 mod reload;
 mod requests;
 mod restore;
 mod revocation;
 mod sessions;
+mod totals;
 mod upkeep;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use self::reload::CurrentConfig;
 pub use self::{
     agents::AgentError,
     context::ContextReader,
+    freezes::{Freezer, MAX_FREEZE_REASON_CHARS},
     grants::Revoker,
+    reload::RefusedReload,
     requests::{decide::Actor, submit::Submitted, visibility::Visibility},
     revocation::Revocation,
 };
+use self::{policy_state::CurrentState, reload::CurrentConfig, requests::bursts::LastApprovals};
 use crate::{
     model::{
         domain::{
             id::{CallId, RequestId},
             refusal::Refusal,
             request::Request,
+            time::Timestamp,
+            total::StoredSums,
         },
         lifecycle::Draft,
+        policy::{Policy, state::PolicyState},
     },
     services::{
+        blocking,
         clock::Clock,
         config::Config,
         directory::Directory,
@@ -47,6 +56,8 @@ const DOUBLE_CLICK: Duration = Duration::from_secs(60);
 
 pub struct App {
     config: CurrentConfig,
+    state: CurrentState,
+    last_approvals: LastApprovals,
     /// Private, so that nothing outside this layer can commit.
     store: Store,
     pub clock: Clock,
@@ -59,6 +70,8 @@ pub enum AppError {
     NotFound,
     #[error("There is no such grant. It may have lapsed or been revoked.")]
     NoSuchGrant,
+    #[error("There is no such freeze. It may have ended.")]
+    NoSuchFreeze,
     /// The refusal, and the ids of the calls that are still pending.
     #[error("{0}")]
     Refused(Refusal, Vec<CallId>),
@@ -78,7 +91,14 @@ impl From<Refusal> for AppError {
 
 impl App {
     pub fn new(config: Config, store: Store, directory: Directory, clock: Clock) -> Self {
-        Self { config: CurrentConfig::new(config), store, clock, directory }
+        Self {
+            config: CurrentConfig::new(config),
+            state: CurrentState::default(),
+            last_approvals: LastApprovals::default(),
+            store,
+            clock,
+            directory,
+        }
     }
 
     pub async fn close(&self) {
@@ -125,13 +145,49 @@ impl App {
     ) -> Result<(Request, T), AppError> {
         let config = self.config();
         loop {
-            let mut draft =
-                Draft::new(self.load(visibility, id).await?, &config.policy, self.clock.now());
-            let outcome = if prepare(&mut draft) { None } else { Some(step(&mut draft)?) };
+            let (request, state) = self.load_with_state(visibility, id).await?;
+            let transition =
+                |draft: &mut Draft| if prepare(draft) { None } else { Some(step(draft)) };
+            let (mut draft, outcome) = self
+                .transition(request, &config.policy, state, self.clock.now(), transition)
+                .await?;
+            let outcome = outcome.transpose()?;
             if let (Committed::Yes, Some(outcome)) = (self.commit(&mut draft).await?, outcome) {
                 return Ok((draft.into_request(), outcome));
             }
         }
+    }
+
+    /// Runs a transition, and runs it again with any sums of totals that it turns out to need.
+    async fn transition<'a, T>(
+        &self,
+        request: Request,
+        policy: &'a Policy,
+        state: Arc<PolicyState>,
+        now: Timestamp,
+        step: impl Fn(&mut Draft) -> T,
+    ) -> Result<(Draft<'a>, T), StoreError> {
+        let mut draft = Draft::new(request, policy, state, now);
+        let mut sums = StoredSums::new();
+        loop {
+            let untouched = (!policy.readers_of_totals.is_empty()).then(|| Box::new(draft.clone()));
+            let outcome = blocking::run(draft.is_costly(), || step(&mut draft));
+            let Some(untouched) = untouched.filter(|_| !draft.unread_sums().is_empty()) else {
+                return Ok((draft, outcome));
+            };
+            sums.extend(self.store.sums(draft.unread_sums(), now).await?);
+            draft = *untouched;
+            draft.give_sums(sums.clone());
+        }
+    }
+
+    /// The state is read afresh, because some transitions hand out an approval and commit nothing.
+    async fn load_with_state(
+        &self,
+        visibility: Visibility<'_>,
+        id: &RequestId,
+    ) -> Result<(Request, Arc<PolicyState>), AppError> {
+        Ok((self.load(visibility, id).await?, self.fresh_policy_state().await?))
     }
 
     async fn load(&self, visibility: Visibility<'_>, id: &RequestId) -> Result<Request, AppError> {
@@ -139,11 +195,15 @@ impl App {
         let mut request =
             found.filter(|request| visibility.covers(request)).ok_or(AppError::NotFound)?;
         self.config().prepare_request(&mut request);
+        visibility.limit_totals(&mut request);
         Ok(request)
     }
 
     async fn commit(&self, draft: &mut Draft<'_>) -> Result<Committed, StoreError> {
-        let Some(change) = draft.change() else { return Ok(Committed::Yes) };
+        let is_costly = draft.is_costly() && !self.policy_state().ledgers.is_empty();
+        let Some(change) = blocking::run(is_costly, || draft.change()) else {
+            return Ok(Committed::Yes);
+        };
         let committed = self.store.commit(change).await?;
         if committed == Committed::Yes {
             tracing::Span::current().record("request", draft.request().id.as_str());

@@ -66,7 +66,7 @@ impl App {
         let mut names: BTreeSet<String> = wanted.map(|person| person.actor).collect();
         // A named group is included even if it has no tier, as its members may get one elsewhere.
         for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
-            let named = terms.groups();
+            let named = terms.named_groups();
             let in_directory = people.directory_groups();
             names.extend(in_directory.map(|it| it.0).filter(|it| named.contains(it)).cloned());
         }

@@ -1,9 +1,13 @@
 //! The configuration in force, how it is replaced, and its record in the audit log.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
-use anyhow::ensure;
-use arc_swap::ArcSwap;
+use anyhow::{Context, ensure};
+use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::sync::{Mutex, Notify, watch};
 
 use super::App;
@@ -11,6 +15,8 @@ use crate::{
     model::domain::{
         audit::{AuditEntry, ConfigJson, Detail},
         change::Change,
+        text::causes,
+        time::Timestamp,
     },
     services::{
         config::{Config, Registration},
@@ -21,7 +27,19 @@ use crate::{
 /// Agent changes are announced at once. Polling at this interval covers a lost announcement.
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
+/// How long a reload waits for the waiting calls to follow it, before it is reported as in force.
+const RELOAD_WAIT: Duration = Duration::from_secs(2);
+
+/// Why the last reload did not take effect.
+pub struct RefusedReload {
+    pub at: Timestamp,
+    pub faults: String,
+}
+
 pub(super) struct CurrentConfig {
+    /// The file to reload. The lock keeps an older reading from replacing a newer one.
+    file: OnceLock<Mutex<PathBuf>>,
+    refused: ArcSwapOption<RefusedReload>,
     current: ArcSwap<Config>,
     /// The registrations that `current` was built from. Hold this lock to replace `current`.
     registered: Mutex<Vec<Registration>>,
@@ -33,6 +51,8 @@ pub(super) struct CurrentConfig {
 impl CurrentConfig {
     pub fn new(config: Config) -> Self {
         Self {
+            file: OnceLock::new(),
+            refused: ArcSwapOption::empty(),
             current: ArcSwap::from_pointee(config),
             registered: Mutex::default(),
             replaced: Notify::new(),
@@ -67,6 +87,7 @@ impl App {
     pub async fn apply_startup_config(&self) -> Result<(), StoreError> {
         let config = self.config();
         self.end_sessions_of_the_removed(&config).await?;
+        self.open_ledgers(&config.policy).await?;
         let last = self.store.last_policy_row().await?;
         let last = last.and_then(|row| serde_json::from_str::<Configured>(row.detail.text()).ok());
         // Each digest in the log must be found there with its policy.
@@ -78,8 +99,44 @@ impl App {
         self.activate_config(config.with_registered(&registered)).await
     }
 
-    /// Switches to a new configuration file. On any error, the current configuration stays.
-    pub async fn reload(&self, file: Config) -> anyhow::Result<()> {
+    pub fn set_config_file(&self, path: PathBuf) {
+        let _ = self.config.file.set(Mutex::new(path));
+    }
+
+    /// `None` unless the last reload was refused.
+    pub fn refused_reload(&self) -> Option<Arc<RefusedReload>> {
+        self.config.refused.load_full()
+    }
+
+    /// Reads the file again, and logs and remembers how that went.
+    pub async fn reload_file(&self) -> Result<Arc<Config>, Arc<RefusedReload>> {
+        if let Err(error) = self.read_and_reload().await {
+            let refused = Arc::new(RefusedReload { at: self.clock.now(), faults: causes(&*error) });
+            self.config.refused.store(Some(refused.clone()));
+            refused.faults.lines().for_each(|line| tracing::error!("{line}"));
+            tracing::error!("the reload is refused; the configuration in force stays");
+            return Err(refused);
+        }
+        self.config.refused.store(None);
+        let config = self.config();
+        self.wait_for_applied_policy(RELOAD_WAIT).await;
+        tracing::info!(policy_digest = config.policy.digest, "the reload is in force");
+        Ok(config)
+    }
+
+    async fn read_and_reload(&self) -> anyhow::Result<()> {
+        let held =
+            self.config.file.get().context("this server has no file to reload")?.lock().await;
+        let path = held.clone();
+        let mut config = tokio::task::spawn_blocking(move || Config::load(&path)).await??;
+        config.fill_in_port(self.config().listen.port());
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.reload(config).await
+    }
+
+    /// Switches to a new configuration. On any error, the current configuration stays.
+    pub(super) async fn reload(&self, file: Config) -> anyhow::Result<()> {
+        self.open_ledgers(&file.policy).await?;
         self.refresh_agents().await?;
         let registered = self.config.registered.lock().await;
         let current = self.config();

@@ -127,8 +127,9 @@ impl App {
         let config = self.config();
         let failed = || format!("cannot close {id} in the restored database");
         loop {
-            let request = self.load(Visibility::All, id).await.with_context(failed)?;
-            let mut draft = Draft::new(request, &config.policy, self.clock.now());
+            let (request, state) =
+                self.load_with_state(Visibility::All, id).await.with_context(failed)?;
+            let mut draft = Draft::new(request, &config.policy, state, self.clock.now());
             let was_open = draft.close_after_restore();
             if self.commit(&mut draft).await.with_context(failed)? == Committed::Yes {
                 return Ok(was_open);

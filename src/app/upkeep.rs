@@ -1,4 +1,4 @@
-//! Periodic maintenance: a daily checkpoint, erasing old payloads, and pruning mail.
+//! Periodic maintenance: a daily checkpoint, erasing old payloads, and pruning mail and totals.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ const MAX_SLEEP: Duration = Duration::from_secs(60);
 
 impl App {
     pub async fn run_upkeep(&self) {
-        tokio::join!(self.clean_up_forever(), self.erase_forever());
+        tokio::join!(self.clean_up_forever(), self.erase_forever(), self.keep_totals_forever());
     }
 
     async fn clean_up_forever(&self) {

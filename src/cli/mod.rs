@@ -10,6 +10,7 @@ mod copy_database;
 mod deliveries;
 mod demo;
 mod doctor;
+mod freeze;
 mod grants;
 mod hook;
 mod init;
@@ -20,6 +21,7 @@ mod options;
 mod output;
 mod policy;
 mod receipt;
+mod reload;
 mod requests;
 mod restored;
 mod review;
@@ -44,12 +46,18 @@ enum Command {
     Check(options::ConfigFile),
     /// Try the database, each token, each channel and each group
     Doctor(options::ConfigFile),
-    /// Explain, test or replay the policy
+    /// Explain, test, replay or improve the policy
     Policy(policy::Policy),
     /// Print the app definition for a chat platform
     Manifest(manifest::Manifest),
     /// Run the server
     Serve(options::ConfigFile),
+    /// Have the running server read its file again; exits 1 if it refuses
+    Reload(options::Remote),
+    /// Deny new calls and hold approved ones, for all agents and tools or for some
+    Freeze(freeze::Freeze),
+    /// Lift a freeze
+    Unfreeze(freeze::Unfreeze),
     /// Print a one-time link that signs a person in to the console
     Login(login::Login),
     /// Copy the SQLite database to a new file, while the server runs
@@ -104,6 +112,9 @@ async fn run(parsed: clap::error::Result<Command>) -> ExitCode {
         Command::Doctor(file) => doctor::run(&file).await,
         Command::Manifest(command) => command.run(),
         Command::Serve(file) => serve::run(&file).await,
+        Command::Reload(remote) => reload::run(&remote).await,
+        Command::Freeze(command) => command.run().await,
+        Command::Unfreeze(command) => command.run().await,
         Command::Login(command) => command.run().await,
         Command::Backup(command) => command.run().await,
         Command::Restored(file) => restored::run(&file).await,

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     model::domain::job::Task,
-    services::{jobs::Handler, store::QueuedJob},
+    services::{
+        jobs::{Handler, JobResult},
+        store::QueuedJob,
+    },
     surfaces::{chat::Chat, email::Mailer, webhooks::WebhookSender},
 };
 
@@ -22,6 +25,12 @@ pub fn handler(chat: Chat, webhooks: WebhookSender, mailer: Mailer) -> Handler {
                 Task::Tell(near) => chat.tell_requester(&job.request, near, attempts).await,
                 Task::PostCheckpoint(to, checkpoint) => {
                     Ok(chat.post_checkpoint(checkpoint, to, attempts).await)
+                }
+                Task::AnnounceFreeze(to, freeze, event) => {
+                    Ok(chat.announce_freeze(freeze, event, to, attempts).await)
+                }
+                Task::FollowFreeze(freeze, event) => {
+                    chat.app.follow_freeze(freeze, event).await.map(|()| JobResult::default())
                 }
                 Task::PostCard(to)
                 | Task::UpdateCard(to)

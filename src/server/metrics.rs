@@ -37,6 +37,15 @@ async fn metrics(State(Scraper { app, recent }): State<Scraper>) -> impl IntoRes
     let read = async { tokio::time::timeout(READ_TIMEOUT, queries::gauges(&app)).await.ok()?.ok() };
     let stored = recent.get_with((), read).await;
     let mut gauges = vec![("database_up", "Whether the database answers", stored.is_some().into())];
+    let freezes = app.policy_state().freezes_in_force(app.clock.now()).count();
+    gauges.extend([
+        (
+            "reload_refused",
+            "Whether the last reload was refused",
+            app.refused_reload().is_some().into(),
+        ),
+        ("freezes", "Freezes in force", freezes as i64),
+    ]);
     if let Some(stored) = stored {
         let age = stored.oldest_pending.map_or(0, |at| app.clock.now().since(at).as_secs());
         gauges.extend([

@@ -7,12 +7,7 @@ mod openapi;
 mod routes;
 mod trace;
 
-use std::{
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use futures_util::FutureExt;
@@ -21,7 +16,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::App,
-    model::domain::text::causes,
     services::{
         apis::Platforms,
         clock::Clock,
@@ -40,9 +34,6 @@ use crate::{
 
 /// How long calls in flight may take to finish after the server is told to stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
-
-/// How long a reload waits for the waiting calls to follow it, before it is logged as in force.
-const RELOAD_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Server {
     pub address: SocketAddr,
@@ -108,6 +99,7 @@ impl Server {
         server.until_stopped(|it| async move { it.sweep_forever().await });
         server.until_stopped(|it| async move { it.run_upkeep().await });
         server.until_stopped(|it| async move { it.follow_agents().await });
+        server.until_stopped(|it| async move { it.follow_policy_state().await });
         server.until_stopped(|it| async move { it.watch_for_restores().await });
         server.until_stopped(|it| async move { it.follow_config_forever().await });
         Ok(server)
@@ -154,26 +146,11 @@ fn lock_sqlite(database: &Database) -> anyhow::Result<Option<std::fs::File>> {
 
 impl Server {
     pub fn reload_on(&mut self, mut hangups: Signal, path: PathBuf) {
-        let port = self.address.port();
+        self.app.set_config_file(path);
         self.until_stopped(|app| async move {
             while hangups.recv().await.is_some() {
-                if let Err(error) = reload(&app, &path, port).await {
-                    causes(&*error).lines().for_each(|line| tracing::error!("{line}"));
-                    tracing::error!("the reload is refused; the configuration in force stays");
-                }
+                let _ = app.reload_file().await;
             }
         });
     }
-}
-
-async fn reload(app: &App, path: &Path, port: u16) -> anyhow::Result<()> {
-    let path = path.to_owned();
-    let mut config = tokio::task::spawn_blocking(move || Config::load(&path)).await??;
-    config.fill_in_port(port);
-    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    let policy_digest = config.policy.digest.clone();
-    app.reload(config).await?;
-    app.wait_for_applied_policy(RELOAD_WAIT).await;
-    tracing::info!(policy_digest, "the reload is in force");
-    Ok(())
 }

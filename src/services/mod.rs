@@ -1,6 +1,7 @@
 //! What the use cases need from outside: storage, jobs, configuration and other APIs.
 
 pub mod apis;
+pub mod blocking;
 pub mod clock;
 pub mod config;
 pub mod directory;

@@ -9,6 +9,7 @@ mod inbox;
 mod requests;
 mod spreadsheet;
 pub mod stats;
+mod suggestions;
 mod verify;
 mod viewer;
 
@@ -18,6 +19,7 @@ pub use self::{
     failing::{FailingDeliveries, failing_deliveries},
     inbox::InboxFilter,
     requests::{count_requests, requests},
+    suggestions::suggestions,
     verify::{audit_length, checkpoints, verify},
     viewer::Viewer,
 };

@@ -25,6 +25,7 @@ impl Viewer<'_> {
             return None;
         }
         self.config.prepare_request(&mut request);
+        self.visibility.limit_totals(&mut request);
         match &self.person {
             Some(person) => Part::whole(request).seen_by(person),
             None => Some(Part::whole(request)),

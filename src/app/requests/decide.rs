@@ -50,8 +50,10 @@ impl App {
         actor: &Actor<'_>,
         ballot: &Ballot,
     ) -> Result<(Request, Person), AppError> {
+        let is_in_burst = matches!(attempt(ballot), "approve" | "grant")
+            && self.last_approvals.record(&actor.identity, id, self.clock.now());
         let step = |draft: &mut Draft, voters_now: &Voters| {
-            draft.cast(ballot, voters_now)?;
+            draft.cast(ballot, &Voters { is_in_burst, ..voters_now.clone() })?;
             Ok(voters_now.person.clone())
         };
         let decided = self.as_person(id, actor, attempt(ballot), step).await?;
@@ -84,6 +86,7 @@ impl App {
             }
             Ok(part.ok_or(Refusal::NotAViewer)?)
         };
+        self.refresh_totals(actor.visibility, id).await?;
         Ok(self.as_person(id, actor, "view", step).await?.1)
     }
 
@@ -124,6 +127,7 @@ impl App {
                 sees_every_call,
             })
         };
+        self.refresh_totals(actor.visibility, id).await?;
         self.as_person(id, actor, if reveal { "reveal" } else { "view" }, step).await
     }
 
@@ -151,6 +155,22 @@ impl App {
         self.as_person(id, actor, "retry", step).await.map(drop)
     }
 
+    /// Brings the totals of a request's waiting calls up to date, for someone about to read them.
+    pub async fn refresh_totals(
+        &self,
+        visibility: Visibility<'_>,
+        id: &RequestId,
+    ) -> Result<(), AppError> {
+        if !self.config().policy.readers_of_totals.is_empty() {
+            let step = |draft: &mut Draft| {
+                draft.refresh_totals();
+                Ok(())
+            };
+            Box::pin(self.update(visibility, id, step)).await?;
+        }
+        Ok(())
+    }
+
     /// Runs `step` with current roles, policy and deadline, and audits a refusal.
     async fn as_person<T>(
         &self,
@@ -161,27 +181,30 @@ impl App {
     ) -> Result<(Request, T), AppError> {
         let config = self.config();
         loop {
-            let request = self.load(actor.visibility, id).await?;
+            let (request, state) = self.load_with_state(actor.visibility, id).await?;
             let voters_now = self.voters_now(&config, &request, &actor.identity).await;
             // Read after the look-up, so that a slow directory cannot carry a click past the deadline.
             let now = self.clock.now();
-            let mut draft = Draft::new(request.clone(), &config.policy, now);
             let has_role = voters_now.as_ref().is_ok_and(|found| found.person.tier.is_some());
             let terms = config.agents.get(&request.agent).map(agent_terms);
-            if draft.apply_due_changes() || (has_role && draft.judge_again(terms)) {
+            let is_elsewhere =
+                actor.conversation.is_some_and(|from| !request.destinations.contains(from));
+            let act = |draft: &mut Draft| {
+                if draft.apply_due_changes() || (has_role && draft.judge_again(terms.clone())) {
+                    return None;
+                }
+                draft.act_from(actor.conversation);
+                Some(match &voters_now {
+                    _ if is_elsewhere => Err(Refusal::WrongConversation.into()),
+                    Ok(voters_now) => step(draft, voters_now),
+                    Err(refusal) => Err(refusal.clone().into()),
+                })
+            };
+            let (mut draft, outcome) =
+                self.transition(request.clone(), &config.policy, state.clone(), now, act).await?;
+            let Some(outcome) = outcome else {
                 let _ = self.commit(&mut draft).await?;
                 continue;
-            }
-            draft.act_from(actor.conversation);
-            let outcome = match &voters_now {
-                _ if actor
-                    .conversation
-                    .is_some_and(|from| !request.destinations.contains(from)) =>
-                {
-                    Err(Refusal::WrongConversation.into())
-                }
-                Ok(voters_now) => step(&mut draft, voters_now),
-                Err(refusal) => Err(refusal.clone().into()),
             };
             match outcome {
                 Ok(outcome) if self.commit(&mut draft).await? == Committed::Yes => {
@@ -197,7 +220,7 @@ impl App {
                         call.is_pending() && request.may_see_call(call, &person).is_ok()
                     });
                     let pending = pending.map(|call| call.id.clone()).collect();
-                    let mut untouched = Draft::new(request, &config.policy, now);
+                    let mut untouched = Draft::new(request, &config.policy, state, now);
                     untouched.record_refusal(&person, attempt, &refused);
                     let _ = self.commit(&mut untouched).await?;
                     return Err(AppError::Refused(refused.refusal, pending));
@@ -218,7 +241,11 @@ impl App {
         let everyone: Vec<_> =
             voters.into_iter().chain([identity]).map(|one| self.look_up(config, one)).collect();
         let mut earlier = try_join_all(everyone).await?;
-        Ok(Voters { person: earlier.pop().expect("the actor was added last"), earlier })
+        Ok(Voters {
+            person: earlier.pop().expect("the actor was added last"),
+            earlier,
+            is_in_burst: false,
+        })
     }
 }
 

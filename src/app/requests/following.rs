@@ -45,7 +45,7 @@ impl App {
     }
 
     /// Returns once it has, or after `limit`.
-    pub async fn wait_for_applied_policy(&self, limit: Duration) {
+    pub(in crate::app) async fn wait_for_applied_policy(&self, limit: Duration) {
         let config = self.config();
         let mut applied = self.config.applied_policy.subscribe();
         let applied = applied.wait_for(|digest| *digest == config.policy.digest);
@@ -94,6 +94,7 @@ fn could_narrow(config: &Config, request: &Request) -> bool {
         let rules = config.policy.restricting_rules(&request.agent, &call.tool);
         rules.iter().any(|rule| !matched.contains(&rule.name))
     };
-    let has_changed = |call: &Call| request.audience(call) != request.stored_audience(call);
+    let has_changed =
+        |call: &Call| request.unfilled_audience(call) != request.stored_audience(call);
     request.calls.iter().any(|call| has_changed(call) || has_untried_rule(call))
 }

@@ -1,5 +1,6 @@
 //! The use cases that change one request.
 
+pub(super) mod bursts;
 mod cancel;
 mod claim;
 pub(super) mod decide;

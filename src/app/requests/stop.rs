@@ -19,7 +19,7 @@ impl App {
     /// Stores a new request as rejected, if the store refused it because of a stop.
     pub(in crate::app) async fn reject_if_stopped(
         &self,
-        draft: Draft<'_>,
+        mut draft: Draft<'_>,
     ) -> Result<Option<Request>, AppError> {
         let stops = self.store.stops_covering(draft.request()).await?;
         let chosen =
@@ -27,12 +27,17 @@ impl App {
         let Some(stop) = chosen else { return Ok(None) };
         let keys = draft.request().run_stop_keys();
         let names_a_new_run = keys.iter().any(|key| !stops.contains_key(key));
-        let mut draft = draft.into_stopped(stop);
-        if stop.scope == StopScope::Run && names_a_new_run {
-            draft.store_stop();
+        loop {
+            draft = draft.into_stopped(stop, self.fresh_policy_state().await?);
+            if stop.scope == StopScope::Run && names_a_new_run {
+                draft.store_stop();
+            }
+            match self.commit(&mut draft).await? {
+                Committed::Yes => return Ok(Some(draft.into_request())),
+                Committed::Outdated => {}
+                Committed::Conflict | Committed::TooManyPending => return Ok(None),
+            }
         }
-        let is_stored = self.commit(&mut draft).await? == Committed::Yes;
-        Ok(is_stored.then(|| draft.into_request()))
     }
 
     /// Closes the requests that a stop has marked, so that cards and lists show it at once.

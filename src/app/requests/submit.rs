@@ -9,10 +9,11 @@ use crate::{
             refusal::Refusal,
             request::{AgentTerms, Request},
         },
-        lifecycle::{CheckedSubmission, Draft, Opening},
+        lifecycle::{CheckedSubmission, Draft, OpenedCalls, Opening},
         wire::Submission,
     },
     services::{
+        blocking,
         config::{Agent, Config},
         store::Committed,
     },
@@ -106,25 +107,56 @@ impl App {
             wants_callback: resume.is_some(),
             pending_limit: pending_limit.into(),
         };
-        let mut draft = Draft::open(checked, opening, &config.policy, self.clock.now());
-        self.recall_rejections(&mut draft).await?;
-        self.recall_questions(&mut draft).await?;
-        if let Some(mut granted) = self.with_grants(config, &draft).await? {
+        let (state, now) = (self.policy_state(), self.clock.now());
+        let (mut draft, mut calls) = Draft::open(checked, opening, &config.policy, state, now);
+        loop {
+            self.judge_new(config, &mut draft, &mut calls).await?;
+            match self.commit_new(config, &mut draft).await? {
+                Committed::Yes => return Ok(draft.into_request()),
+                Committed::Outdated => draft = draft.unsettled(self.fresh_policy_state().await?),
+                // Stops are rare too, so one is looked up only after the store has refused the request.
+                Committed::Conflict => {
+                    return Box::pin(self.reject_if_stopped(draft))
+                        .await?
+                        .ok_or(AppError::KeyReused);
+                }
+                Committed::TooManyPending => return Err(AppError::TooManyPending(pending_limit)),
+            }
+        }
+    }
+
+    async fn judge_new(
+        &self,
+        config: &Config,
+        draft: &mut Draft<'_>,
+        calls: &mut OpenedCalls,
+    ) -> Result<(), AppError> {
+        if !config.policy.readers_of_totals.is_empty() {
+            blocking::run(draft.is_costly(), || draft.look_for_sums(calls));
+            draft
+                .give_sums(self.store.sums(draft.unread_sums(), draft.request().created_at).await?);
+        }
+        blocking::run(draft.is_costly(), || draft.apply_verdicts(calls));
+        self.recall_rejections(draft).await?;
+        self.recall_questions(draft).await
+    }
+
+    async fn commit_new(
+        &self,
+        config: &Config,
+        draft: &mut Draft<'_>,
+    ) -> Result<Committed, AppError> {
+        if let Some(mut granted) = self.with_grants(config, draft).await? {
             granted.route();
-            // If this commit fails, a grant may just have been revoked, so people are asked below.
-            if self.commit(&mut granted).await? == Committed::Yes {
-                return Ok(granted.into_request());
+            let committed = self.commit(&mut granted).await?;
+            // On a conflict, a grant may just have been revoked, so people are asked below.
+            if matches!(committed, Committed::Yes | Committed::Outdated) {
+                *draft = *granted;
+                return Ok(committed);
             }
         }
         draft.route();
-        match self.commit(&mut draft).await? {
-            Committed::Yes => Ok(draft.into_request()),
-            // Stops are rare too, so one is looked up only after the store has refused the request.
-            Committed::Conflict => {
-                Box::pin(self.reject_if_stopped(draft)).await?.ok_or(AppError::KeyReused)
-            }
-            Committed::TooManyPending => Err(AppError::TooManyPending(pending_limit)),
-        }
+        Ok(self.commit(draft).await?)
     }
 
     async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), AppError> {

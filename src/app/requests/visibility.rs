@@ -33,6 +33,18 @@ impl Visibility<'_> {
         }
     }
 
+    pub fn is_limited(self) -> bool {
+        !matches!(self, Self::All | Self::Within(Bounds { agents: None, tenants: None }))
+    }
+
+    /// A total may count the calls of other agents and tenants, so a limited token gets no figure.
+    pub fn limit_totals(self, request: &mut Request) {
+        if self.is_limited() {
+            let lines = request.calls.iter_mut().flat_map(|call| &mut call.total_lines);
+            lines.for_each(|line| line.figure = None);
+        }
+    }
+
     /// Returns the same limits in the form that store queries take.
     pub fn bounds(self) -> Bounds {
         match self {

@@ -13,14 +13,17 @@ use crate::{
     model::{
         domain::{
             call::{Effect, Hints, Risk, Verdict},
-            mask::{MaskedText, Masker},
             request::Context,
             requirement::Requirement,
             text::visible,
+            time::Timestamp,
         },
-        policy::{Fit, Rule},
+        policy::trial::{TrialCall, TriedRule},
     },
-    services::config::examples::{OfflinePolicy, TrialCall, address, json_object},
+    services::{
+        clock::Clock,
+        config::examples::{OfflinePolicy, address, json_object},
+    },
 };
 
 #[derive(Args)]
@@ -47,6 +50,12 @@ pub struct Explain {
     /// The agent's hint: low, medium, high or critical
     #[arg(long)]
     risk: Option<Risk>,
+    /// The time that conditions read [default: the present]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    now: Option<Timestamp>,
+    /// What conditions read as totals, as JSON or as refunded=62000 [default: this call alone]
+    #[arg(long, value_name = "VALUES")]
+    totals: Vec<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -57,7 +66,7 @@ struct Explanation {
     verdict: Verdict,
     effect: Effect,
     risk: Risk,
-    notes: Vec<MaskedText>,
+    notes: Vec<String>,
     rules: Vec<RuleResult>,
     approval: Option<Approval>,
 }
@@ -66,9 +75,12 @@ struct Explanation {
 struct RuleResult {
     name: String,
     verdict: Verdict,
+    observes: bool,
     matches: bool,
     decides: bool,
     why: String,
+    #[serde(skip)]
+    result: &'static str,
 }
 
 #[derive(Serialize)]
@@ -90,7 +102,10 @@ impl Explain {
     pub fn run(self, offline: &OfflinePolicy) -> Exit {
         let annotations = self.annotations.as_deref().map(json_object).transpose();
         let agent = offline.agent(self.agent.as_deref());
+        let totals = offline.policy.read_totals(&self.totals.join(","));
         let trial = TrialCall {
+            now: self.now.unwrap_or_else(|| Clock::system().now()),
+            totals: totals.map_err(|fault| anyhow!("--totals: {}", visible(&fault)))?,
             agent: agent.map_err(|fault| anyhow!("--agent: {}", visible(&fault)))?,
             context: Context {
                 tenant: self.tenant,
@@ -102,18 +117,15 @@ impl Explain {
             arguments: json_object(&self.args).context("--args")?,
             annotations: annotations.context("--annotations")?,
         };
-        let judgement = offline.judge(&trial);
-        let masker = offline.masker(&trial);
-        let rules = offline.policy.trace(trial.subject()).into_iter();
+        let tried = offline.policy.try_call(&trial);
+        let needed = tried.judgement.requirement.as_ref();
         let explanation = Explanation {
-            verdict: judgement.verdict,
-            effect: judgement.effect,
-            risk: judgement.risk,
-            notes: judgement.notes,
-            rules: rules
-                .map(|(rule, fit)| finding_for(rule, fit, &judgement.rules, &masker))
-                .collect(),
-            approval: judgement.requirement.map(|needed| approval(&needed, &trial, offline)),
+            verdict: tried.judgement.verdict,
+            effect: tried.judgement.effect,
+            risk: tried.judgement.risk,
+            notes: tried.notes(),
+            rules: tried.rules.iter().map(RuleResult::of).collect(),
+            approval: needed.map(|needed| approval(needed, &trial, offline)),
         };
         if self.json {
             output::json(&explanation)?
@@ -124,20 +136,8 @@ impl Explain {
     }
 }
 
-fn finding_for(rule: &Rule, fit: Fit, deciding: &[String], masker: &Masker) -> RuleResult {
-    let decides = deciding.contains(&rule.name);
-    let (matches, why) = match fit {
-        Fit::OtherTool => (false, "it is for other tools".to_owned()),
-        Fit::OtherAgent => (false, "it is for other agents".to_owned()),
-        Fit::False => (false, "its condition is false".to_owned()),
-        Fit::Holds if rule.when.is_some() => (true, "its condition is true".to_owned()),
-        Fit::Holds => (true, "it covers the call, with no condition".to_owned()),
-        Fit::Failed(failure) => {
-            let failure = masker.text(&failure);
-            (rule.verdict != Verdict::Allow, format!("its condition failed: {}", failure.as_str()))
-        }
-    };
-    RuleResult { name: rule.name.clone(), verdict: rule.verdict, matches, decides, why }
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    Timestamp::written(text).ok_or(Timestamp::EXPECTED)
 }
 
 fn approval(requirement: &Requirement, trial: &TrialCall, offline: &OfflinePolicy) -> Approval {
@@ -160,7 +160,7 @@ fn approval(requirement: &Requirement, trial: &TrialCall, offline: &OfflinePolic
 impl Explanation {
     fn print(&self) -> std::io::Result<()> {
         say!("Verdict: {} (effect {}, risk {})", self.verdict, self.effect, self.risk)?;
-        self.notes.iter().try_for_each(|note| say!("{}", visible(note.as_str())))?;
+        self.notes.iter().try_for_each(|note| say!("{}", visible(note)))?;
         if !self.rules.is_empty() {
             say!()?;
             output::table(
@@ -188,14 +188,19 @@ impl Explanation {
 }
 
 impl RuleResult {
+    fn of(tried: &TriedRule) -> Self {
+        Self {
+            name: tried.rule.name.clone(),
+            verdict: tried.rule.verdict,
+            observes: tried.rule.is_observing,
+            matches: tried.matches,
+            decides: tried.decides,
+            why: tried.why.clone(),
+            result: tried.result(),
+        }
+    }
+
     fn row(&self) -> [String; 4] {
-        let matches = if !self.matches {
-            "no"
-        } else if self.decides {
-            "yes"
-        } else {
-            "overruled"
-        };
-        [self.name.clone(), self.verdict.to_string(), matches.to_owned(), self.why.clone()]
+        [self.name.clone(), self.verdict.to_string(), self.result.to_owned(), self.why.clone()]
     }
 }

@@ -1,12 +1,17 @@
 //! `sayso policy replay`.
 
+mod totals;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::anyhow;
 use clap::Args;
 use serde::Serialize;
 
-use super::terms::terms;
+use self::totals::{Changes, PastTotals};
+use super::{
+    history::{self, Since},
+    terms::terms,
+};
 use crate::{
     cli::{
         Exit, exit,
@@ -17,22 +22,19 @@ use crate::{
         call::{CallStatus, Judgement, Verdict},
         id::{CallId, RequestId},
         json::RawJson,
+        mask::{MaskedJson, Masker},
         request::Request,
         text::{excerpt, visible},
         time::Timestamp,
     },
-    services::{
-        clock::Clock,
-        config::examples::{OfflinePolicy, TrialCall},
-        store::History,
-    },
+    model::policy::{Policy, Subject, condition::Budget, trial::TrialCall},
+    services::config::examples::OfflinePolicy,
 };
 
 #[derive(Args)]
 pub struct Replay {
-    /// Only calls since a date, a time, or an age such as 30d
-    #[arg(long, value_name = "WHEN")]
-    since: Option<String>,
+    #[command(flatten)]
+    since: Since,
     #[command(flatten)]
     options: ListOptions,
 }
@@ -43,6 +45,8 @@ struct Report {
     changed: usize,
     /// Calls whose raw arguments are gone.
     erased: usize,
+    /// Calls that a freeze denied, whatever the policy said.
+    frozen: usize,
     unreadable_requests: usize,
     /// How many calls changed in each way.
     totals: BTreeMap<String, usize>,
@@ -73,20 +77,18 @@ struct ChangedTerm {
 
 impl Replay {
     pub async fn run(self, file: &ConfigFile) -> Exit {
-        let since = self.since.map(|text| Timestamp::typed(&text, Clock::system().now()));
-        let since = since.transpose().map_err(|fault| anyhow!("--since: {fault}"))?;
-        let (offline, database) = OfflinePolicy::load_with_database(&file.path)?;
-        let mut history = History::open(&database).await?;
-        let mut report = Report::default();
-        'pages: while let Some(page) = history.page().await? {
-            for request in page {
-                match request {
-                    None => report.unreadable_requests += 1,
-                    Some(request) if Some(request.created_at) < since => break 'pages,
-                    Some(request) => report.add(&request, &offline, self.options.limit()),
-                }
-            }
+        let since = self.since.time()?;
+        let (OfflinePolicy { policy, .. }, database) =
+            OfflinePolicy::load_with_database(&file.path)?;
+        let mut changes = Changes::default();
+        if let Some(window) = policy.totals.values().map(|total| total.window).max() {
+            let start = since - window - policy.longest_approval();
+            history::read(&database, start, |request| changes.add(&policy, &request)).await?;
         }
+        let totals = changes.add_up();
+        let mut report = Report::default();
+        let replay = |request| report.add(&request, &policy, &totals, self.options.limit());
+        report.unreadable_requests = history::read(&database, since, replay).await?;
         if self.options.json {
             output::json(&report)?
         } else {
@@ -100,17 +102,26 @@ impl Replay {
     clippy::disallowed_methods,
     reason = "policy judges the raw call, and the report holds only the verdict and terms"
 )]
-fn trial(request: &Request, position: usize) -> Option<TrialCall> {
+fn trial(request: &Request, position: usize) -> TrialCall {
     let call = &request.calls[position];
-    let raw = request.payload.as_ref()?.expose().calls.get(position)?;
-    Some(TrialCall {
+    let raw = request.payload.as_ref().and_then(|payload| payload.expose().calls.get(position));
+    let parse = |raw: &RawJson| raw.parse().ok();
+    TrialCall {
         agent: request.agent.clone(),
         context: request.raw_context().clone(),
         tool: call.tool.clone(),
         hints: call.hints,
-        arguments: raw.arguments.parse().ok()?,
-        annotations: raw.annotations.as_ref().map(RawJson::parse).transpose().ok()?,
-    })
+        // An erased call still counts toward totals, by its masked arguments.
+        arguments: raw
+            .and_then(|raw| parse(&raw.arguments))
+            .unwrap_or_else(|| call.arguments.parse()),
+        annotations: match raw {
+            Some(raw) => raw.annotations.as_ref().and_then(parse),
+            None => call.annotations.as_ref().map(MaskedJson::parse),
+        },
+        now: request.created_at,
+        totals: BTreeMap::new(),
+    }
 }
 
 fn changed_terms(before: &Judgement, after: &Judgement) -> Vec<ChangedTerm> {
@@ -131,14 +142,26 @@ fn changed_terms(before: &Judgement, after: &Judgement) -> Vec<ChangedTerm> {
 }
 
 impl Report {
-    fn add(&mut self, request: &Request, offline: &OfflinePolicy, limit: usize) {
+    fn add(&mut self, request: &Request, policy: &Policy, totals: &PastTotals, limit: usize) {
+        if request.payload.is_none() {
+            self.erased += request.calls.len();
+            return;
+        }
+        let trials = Vec::from_iter((0..request.calls.len()).map(|at| trial(request, at)));
+        let budget = Budget::default();
         for (position, call) in request.calls.iter().enumerate() {
-            let Some(trial) = trial(request, position) else {
-                self.erased += 1;
+            if call.judgement.is_frozen {
+                self.frozen += 1;
                 continue;
-            };
+            }
             self.replayed += 1;
-            let judgement = offline.judge(&trial);
+            let [alone, with_waiting] = totals.of(policy, request, &trials, position);
+            let subject = Subject {
+                totals_with_waiting: (with_waiting != alone).then_some(&with_waiting),
+                ..trials[position].subject(&alone, &budget)
+            };
+            // The report quotes no note, so none needs masking.
+            let judgement = policy.judge(subject, &Masker::default());
             let terms = changed_terms(&call.judgement, &judgement);
             let before = call.judgement.verdict;
             let after = judgement.verdict;
@@ -152,8 +175,8 @@ impl Report {
                     request: request.id.clone(),
                     call: call.id.clone(),
                     created_at: request.created_at,
-                    agent: trial.agent,
-                    tool: trial.tool,
+                    agent: request.agent.clone(),
+                    tool: call.tool.clone(),
                     status: call.status(),
                     before,
                     after,
@@ -173,6 +196,9 @@ impl Report {
         self.totals.iter().try_for_each(|(kind, count)| say!("  {kind}: {count}"))?;
         if self.erased > 0 {
             say!("Calls not replayed, since their arguments were erased: {}.", self.erased)?;
+        }
+        if self.frozen > 0 {
+            say!("Calls not replayed, since a freeze denied them: {}.", self.frozen)?;
         }
         if self.unreadable_requests > 0 {
             say!("Requests that this version cannot read: {}.", self.unreadable_requests)?;

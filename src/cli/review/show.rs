@@ -35,6 +35,7 @@ pub fn show_call(request: &Request, call: &Call, context: &CallContext) -> anyho
     text("Reason", call.reason.as_ref())?;
     if let Some(review) = &call.review {
         text("Policy", Some(review.notes.join(" ")))?;
+        text("Total", Some(review.totals.join("\n")))?;
         text("Rules", Some(call.rules.join(", ")))?;
         text("Needs", Some(&review.needs))?;
         text("Approved", Some(review.votes.join(", ")))?;

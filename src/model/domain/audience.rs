@@ -32,6 +32,10 @@ impl Audience {
         }
     }
 
+    pub fn for_tenant(self, tenant: Option<&str>) -> Self {
+        Self { viewers: self.viewers.for_tenant(tenant), ..self }
+    }
+
     /// Whether the call may go to a reader whose role is not known, such as a webhook.
     pub fn is_open(&self) -> bool {
         !self.is_private && self.viewers.is_everyone()
@@ -76,6 +80,11 @@ impl Request {
     /// Returns the stored audience, narrowed by the current configuration. Nobody may see a request
     /// that has not been through `Config::prepare_request`.
     pub fn audience(&self, call: &Call) -> Audience {
+        self.unfilled_audience(call).for_tenant(self.tenant())
+    }
+
+    /// The audience with `{tenant}` left in its names, which is how it is stored.
+    pub fn unfilled_audience(&self, call: &Call) -> Audience {
         match &call.audience_today {
             Some(today) => self.stored_audience(call).and(today),
             None => Audience::nobody(),

@@ -50,6 +50,8 @@ named_enum! {
         Restored = "restored",
         SignedIn = "signed_in",
         Exported = "exported",
+        Frozen = "frozen",
+        Unfrozen = "unfrozen",
     }
 }
 

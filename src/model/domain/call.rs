@@ -13,6 +13,7 @@ pub use self::{
 };
 use super::{
     audience::Audience,
+    freeze::Freeze,
     grant::Offer,
     id::CallId,
     mask::{MaskedJson, MaskedText},
@@ -23,6 +24,7 @@ use super::{
     requirement::Requirement,
     text::list,
     time::Timestamp,
+    total::{TotalLine, TotalsRead},
 };
 
 /// History after the backup is lost, so no message may claim that the call did not run.
@@ -56,6 +58,7 @@ named_enum! {
         Person = "person",
         Policy = "policy",
         Grant = "grant",
+        Observe = "observe",
         Expiry = "expiry",
         Agent = "agent",
         Admin = "admin",
@@ -115,10 +118,37 @@ pub struct Call {
     /// The grant that was given together with this call's approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<Offer>,
+    /// The rules that the stats count it under, if those are not simply the rules of its judgement.
+    /// A call that an earlier release asked about has none until it is judged again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counted_under: Option<Vec<String>>,
+    /// What the observing rules that matched it as it arrived would have done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub observations: Vec<Observation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub totals: Option<TotalsRead>,
+    /// While it waits, the totals that are a reason to ask.
+    #[serde(skip)]
+    pub total_lines: Vec<TotalLine>,
+    /// The freeze that covers it now. List queries do not set it.
+    #[serde(skip)]
+    pub freeze: Option<Arc<Freeze>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn_at: Option<Timestamp>,
+    /// It was withdrawn when the agent had its approval, or may have had it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_received: bool,
     /// Read these through [`Call::approvals`], since an older record holds more than approvals.
     pub votes: Vec<Vote>,
     #[serde(flatten)]
     pub state: CallState,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    pub rule: String,
+    /// The verdict that the call would have got with this rule in force, if that is another.
+    pub would: Option<Verdict>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -148,6 +178,9 @@ pub struct Judgement {
     /// Whether the call is allowed only by rules that allow every call.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_blanket: bool,
+    /// A freeze denied the call, whatever the rules said.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_frozen: bool,
     /// Sentences that explain the verdict: the rules' reasons, and conditions that failed.
     pub notes: Vec<MaskedText>,
     /// Present when the verdict is `ask`.
@@ -160,6 +193,9 @@ pub struct Vote {
     pub person: Person,
     pub comment: Option<MaskedText>,
     pub at: Timestamp,
+    /// It came right after the voter's approval of another request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_burst: bool,
 }
 
 named_enum! {
@@ -176,7 +212,7 @@ named_enum! {
 impl Via {
     pub fn can_approve(self) -> bool {
         match self {
-            Self::Person | Self::Policy | Self::Grant => true,
+            Self::Person | Self::Policy | Self::Grant | Self::Observe => true,
             Self::Expiry | Self::Agent | Self::Admin | Self::Restore | Self::Stop => false,
         }
     }
@@ -201,7 +237,34 @@ impl Editing {
     }
 }
 
+impl Observation {
+    pub fn describe(&self) -> String {
+        let would = match self.would {
+            Some(Verdict::Allow) => "allowed this call",
+            Some(Verdict::Ask) => "asked about this call",
+            Some(Verdict::Deny) => "denied this call",
+            None => "left the verdict as it is",
+        };
+        format!("The observing rule {} would have {would}.", self.rule)
+    }
+}
+
 impl Judgement {
+    /// A denial that no rule gave.
+    pub fn denial(notes: Vec<MaskedText>) -> Self {
+        Self {
+            verdict: Verdict::Deny,
+            effect: Effect::Write,
+            risk: Risk::High,
+            rules: Vec::new(),
+            overruled: Vec::new(),
+            is_blanket: false,
+            is_frozen: false,
+            notes,
+            requirement: None,
+        }
+    }
+
     pub fn matched_rules(&self) -> impl Iterator<Item = &String> {
         self.rules.iter().chain(&self.overruled)
     }
@@ -224,6 +287,12 @@ impl Call {
 
     pub fn is_editable(&self) -> bool {
         self.editing != Editing::Impossible
+    }
+
+    /// When it was approved, if it counts toward totals. A call that may have run always does.
+    pub fn counts_from(&self) -> Option<Timestamp> {
+        let counts = self.status() == CallStatus::Approved || self.was_received;
+        self.state.settlement().filter(|_| counts).map(|approval| approval.at)
     }
 
     /// The approvals that people gave the current revision, whatever became of the call.
@@ -257,7 +326,9 @@ impl Call {
             }
             Via::Person => format!("was {resolution} by {}", list(by, "and")),
             Via::Grant => format!("was approved by a standing grant from {}", list(by, "and")),
+            Via::Observe => "was approved without review, since its agent is observed".to_owned(),
             Via::Policy if resolution == Resolution::Approved => "was allowed by policy".to_owned(),
+            Via::Policy if self.judgement.is_frozen => "was denied during a freeze".to_owned(),
             Via::Policy => "was denied by policy".to_owned(),
             Via::Expiry if !self.votes.is_empty() => {
                 "expired before it had enough approvals".to_owned()

@@ -9,6 +9,7 @@ use super::{
     request::Request,
     tally::Tally,
     time::Timestamp,
+    total::TotalsChange,
 };
 
 #[derive(Debug, Default)]
@@ -24,6 +25,9 @@ pub struct Change<'a> {
     pub relies_on: Vec<GrantId>,
     /// The amounts to add to the stats.
     pub stats: Tally,
+    /// The version of the freezes and ledgers under which it was made, which must still stand.
+    pub state_version: Option<i64>,
+    pub totals: Option<TotalsChange>,
 }
 
 #[derive(Debug)]

@@ -1,5 +1,5 @@
-//! The ids of requests, calls and grants. Each has its own type, so that one cannot be passed for
-//! another. In JSON and SQL each is a plain string.
+//! The ids of requests, calls, grants and freezes. Each has its own type, so that one cannot be
+//! passed for another. In JSON and SQL each is a plain string.
 
 use std::fmt;
 
@@ -43,6 +43,11 @@ id_type! {
 id_type! {
     /// `grant_`, the digits of its request's id, and the position of its call.
     GrantId
+}
+
+id_type! {
+    /// `frz_` and 12 hex digits, which a person can type.
+    FreezeId
 }
 
 impl RequestId {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     checkpoint::Checkpoint,
+    freeze::{Freeze, FreezeEvent},
     id::RequestId,
     notice::{Destination, Message, Platform},
     request::Request,
@@ -14,6 +15,7 @@ use super::{
 
 /// The `party` of every Slack or Teams job. The queue's indexes and queries also use this value.
 const CHAT: &str = "chat";
+const FREEZES: &str = "freezes";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +36,9 @@ pub enum Task {
     MailTo(String),
     Deliver,
     PostCheckpoint(Destination, Checkpoint),
+    AnnounceFreeze(Destination, Box<Freeze>, FreezeEvent),
+    /// Redraws the cards of the calls that a freeze covers, and sends the callbacks that it held.
+    FollowFreeze(Box<Freeze>, FreezeEvent),
 }
 
 impl Task {
@@ -111,6 +116,27 @@ impl Job {
         }
     }
 
+    /// Announces the event in the channel, or without one applies it to the open requests.
+    pub fn of_freeze(
+        freeze: &Freeze,
+        event: &FreezeEvent,
+        to: Option<&Destination>,
+        due_at: Timestamp,
+    ) -> Self {
+        let stage = if *event == FreezeEvent::Began { "began" } else { "ended" };
+        let id = format!("{}:{stage}", freeze.id);
+        let (freeze, event) = (Box::new(freeze.clone()), event.clone());
+        let (id, task, lane, party) = match to {
+            Some(to) => {
+                let task = Task::AnnounceFreeze(to.clone(), freeze, event);
+                (format!("{id}:{to}"), task, posting_lane(to), CHAT)
+            }
+            None => (id, Task::FollowFreeze(freeze, event), FREEZES.to_owned(), FREEZES),
+        };
+        let (request, party) = (RequestId::new(""), party.to_owned());
+        Self { id, request, task, lane, party, due_at, priority: Priority::High }
+    }
+
     pub fn new(request: &Request, task: Task, due_at: Timestamp) -> Self {
         let (name, lane) = match &task {
             Task::PostCard(to) => (format!("post:{to}"), posting_lane(to)),
@@ -124,6 +150,12 @@ impl Job {
             Task::Mail => ("mail".to_owned(), format!("mail:{}", request.id)),
             Task::MailTo(person) => (format!("mail:{person}"), format!("mail:{person}")),
             Task::PostCheckpoint(to, checkpoint) => return Self::of_checkpoint(checkpoint, to),
+            Task::AnnounceFreeze(to, freeze, event) => {
+                return Self::of_freeze(freeze, event, Some(to), due_at);
+            }
+            Task::FollowFreeze(freeze, event) => {
+                return Self::of_freeze(freeze, event, None, due_at);
+            }
             Task::Deliver => ("deliver".to_owned(), delivery_lane(request)),
         };
         let party = match &task {
@@ -131,11 +163,13 @@ impl Job {
             Task::Observe(to) => to.to_string(),
             Task::Mail => "mail".to_owned(),
             Task::MailTo(_) => "smtp".to_owned(),
+            Task::FollowFreeze(..) => FREEZES.to_owned(),
             Task::PostCard(_)
             | Task::UpdateCard(_)
             | Task::UpdateCopy(..)
             | Task::Say(..)
             | Task::Tell(_)
+            | Task::AnnounceFreeze(..)
             | Task::PostCheckpoint(..) => CHAT.to_owned(),
         };
         // One job covers all of a person's requests, so that they are combined in one email.

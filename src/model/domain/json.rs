@@ -208,6 +208,12 @@ impl Json {
         }
     }
 
+    /// This value and all that it holds.
+    pub fn count_values(&self) -> usize {
+        let members = self.members().iter().map(|(_, value)| value);
+        1 + self.items().iter().chain(members).map(Self::count_values).sum::<usize>()
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Self::String(text) => Some(text),

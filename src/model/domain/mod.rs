@@ -1,5 +1,6 @@
 //! The domain types. Nothing here does IO or reads a clock.
 
+pub mod amount;
 pub mod audience;
 pub mod audit;
 pub mod call;
@@ -8,6 +9,7 @@ pub mod checkpoint;
 pub mod context;
 pub mod delivery;
 pub mod edit;
+pub mod freeze;
 pub mod grant;
 pub mod id;
 pub mod job;
@@ -29,5 +31,7 @@ pub mod search;
 pub mod session;
 pub mod stop;
 pub mod tally;
+pub mod tenant;
 pub mod text;
 pub mod time;
+pub mod total;

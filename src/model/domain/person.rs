@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{named::named_enum, refusal::Refusal};
+use super::{named::named_enum, refusal::Refusal, tenant};
 
 named_enum! {
     /// Where a person acted. `sso` is the console, just after a sign-in at the identity provider.
@@ -101,6 +101,14 @@ impl Viewers {
 
     pub fn lists(&self) -> &BTreeSet<BTreeSet<String>> {
         &self.0
+    }
+
+    pub fn names_tenant(&self) -> bool {
+        self.0.iter().flatten().any(|name| name.contains(tenant::PLACEHOLDER))
+    }
+
+    pub fn for_tenant(&self, tenant: Option<&str>) -> Self {
+        Self(self.0.iter().map(|names| tenant::fill(names, tenant)).collect())
     }
 
     pub fn is_everyone(&self) -> bool {

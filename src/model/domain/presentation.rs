@@ -24,6 +24,7 @@ pub use self::{
     formats::{FieldFormat, Formats},
     literal::{GUTTER, TAB, TRAILING_SPACE},
     monospace::Monospace,
+    reading::grouped,
     template::Template,
 };
 use super::{json::Json, time::Timestamp};
@@ -167,7 +168,7 @@ impl Table {
 
 /// `12,345`.
 pub fn number(count: &u64) -> String {
-    reading::grouped(&count.to_string())
+    grouped(&count.to_string())
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::{
     call::{Call, Verdict},
     id::RequestId,
+    json::RawJson,
     person::{Person, Viewers},
     request::{MAX_CALLS, Request},
+    total::Contributor,
 };
 
 /// All that decides who may see a call, apart from the configuration.
@@ -24,6 +26,9 @@ pub struct AudienceKey {
     pub lacks_rules: bool,
     /// The stored viewers, which the configuration can only narrow.
     pub viewers: Viewers,
+    /// Present only if the viewers name it, so that other calls share a key across tenants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
 }
 
 /// Waiting calls that the same people may decide, apart from each call's exceptions.
@@ -45,21 +50,36 @@ impl Queue {
     }
 }
 
+impl Contributor {
+    /// The call's key, and whether the call was private.
+    pub fn read(&self) -> Option<(AudienceKey, bool)> {
+        serde_json::from_str(&self.0).ok()
+    }
+}
+
 impl Request {
     pub fn audience_key(&self, call: &Call) -> AudienceKey {
+        let viewers = self.stored_audience(call).viewers;
         AudienceKey {
+            tenant: self.tenant().filter(|_| viewers.names_tenant()).map(str::to_owned),
             agent: self.agent.clone(),
             tool: call.tool.clone(),
             epoch: self.epoch,
             rules: call.matched_rules(),
             lacks_rules: !self.has_call_audiences && call.judgement.verdict == Verdict::Deny,
-            viewers: self.stored_audience(call).viewers,
+            viewers,
         }
+    }
+
+    /// What a total remembers of who may see this call.
+    pub fn contributor(&self, call: &Call) -> Contributor {
+        let is_private = self.stored_audience(call).is_private;
+        Contributor(RawJson::of(&(self.audience_key(call), is_private)).text().to_owned())
     }
 
     /// A waiting call's queue, and its exceptions: those for whom it does not wait even so.
     pub fn queue(&self, call: &Call) -> Option<(Queue, BTreeSet<String>)> {
-        let terms = self.requirement(call)?;
+        let terms = self.requirement_of_next_vote(call)?;
         let voters = call.votes.iter().map(|vote| vote.person.actor.as_str());
         let requester = self.requested_by().filter(|_| !terms.self_approval);
         let queue = Queue {

@@ -69,6 +69,16 @@ pub enum Refusal {
     /// Says why, as a sentence.
     #[error("{0}")]
     NotApproved(String),
+    /// Holds the freeze's explanation.
+    #[error("{0} Until the freeze ends, the call cannot be approved or run.")]
+    Frozen(String),
+    #[error("Freezing and lifting need the {0} tier or above.")]
+    MayNotFreeze(String),
+    #[error("{0}")]
+    OutOfBounds(&'static str),
+    /// Holds policy's reasons.
+    #[error("Nothing changed: together with the other approvals, policy would deny this call.{0}")]
+    BeyondTotal(String),
     #[error("Another claimant has claimed this call, so do not run it.")]
     AlreadyClaimed,
     #[error("The approval is past its valid_until, so do not run the call. Ask again.")]
@@ -118,6 +128,10 @@ impl Refusal {
             Self::CannotEdit => (Invalid, "cannot_edit"),
             Self::CannotStop => (Invalid, "cannot_stop"),
             Self::NotApproved(_) => (Conflict, "not_approved"),
+            Self::Frozen(_) => (Conflict, "frozen"),
+            Self::MayNotFreeze(_) => (Forbidden, "tier_too_low"),
+            Self::OutOfBounds(_) => (Forbidden, "out_of_bounds"),
+            Self::BeyondTotal(_) => (Conflict, "beyond_total"),
             Self::AlreadyClaimed => (Conflict, "already_claimed"),
             Self::OutcomeReported => (Conflict, "outcome_reported"),
             Self::NoLongerValid => (Gone, "no_longer_valid"),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{
     call::{Call, CallStatus},
     delivery::{Delivery, DeliveryStatus},
+    freeze::Freeze,
     id::{CallId, RequestId},
     json::RawJson,
     mask::{MaskedText, Masker},
@@ -285,6 +286,25 @@ impl Request {
         call.judgement.requirement.as_ref().map(|terms| terms.after(self.reminded_until))
     }
 
+    /// What a pending call's next approval must meet, given the votes so far.
+    pub fn requirement_of_next_vote(&self, call: &Call) -> Option<Requirement> {
+        Some(self.requirement(call)?.of_next_vote(call.votes.len()))
+    }
+
+    /// The freeze that keeps this call's approval from the agent.
+    pub fn freeze_holding<'c>(&self, call: &'c Call, now: Timestamp) -> Option<&'c Freeze> {
+        let has_run = call.state.claim().is_some_and(|claim| claim.outcome.is_some());
+        let is_usable = self.valid_until().is_none_or(|until| now < until)
+            || self.delivery.status == DeliveryStatus::Pending;
+        let is_held = call.status() == CallStatus::Approved && !has_run && is_usable;
+        call.freeze.as_deref().filter(|_| is_held)
+    }
+
+    /// A freeze that keeps the decision from the agent. A request is answered whole or not at all.
+    pub fn held_by(&self, now: Timestamp) -> Option<&Freeze> {
+        self.calls.iter().find_map(|call| self.freeze_holding(call, now))
+    }
+
     /// Who may decide a pending call, in words. Only those who may see it can.
     pub fn who_decides(&self, call: &Call) -> Option<String> {
         let terms = self.requirement(call)?;
@@ -302,7 +322,7 @@ impl Request {
         self.may_see_call(call, person).is_ok()
             && call.votes.iter().all(|vote| vote.person.actor != person.actor)
             && self
-                .requirement(call)
+                .requirement_of_next_vote(call)
                 .is_some_and(|terms| terms.is_eligible(person, requester).is_ok())
     }
 

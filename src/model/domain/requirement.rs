@@ -10,6 +10,7 @@ use super::{
     person::{Person, Surface, Tier, Viewers},
     quota::{Escalation, Quota},
     refusal::Refusal,
+    tenant,
     text::list,
 };
 
@@ -102,8 +103,45 @@ impl Requirement {
         self.quotas.iter().flat_map(|quota| &quota.escalation)
     }
 
-    /// Returns the groups of which a voter must be in one. An empty set means no restriction.
+    pub fn for_tenant(self, tenant: Option<&str>) -> Self {
+        let fill = |names: &BTreeSet<String>| tenant::fill(names, tenant);
+        let quotas = self.quotas.into_iter().map(|mut quota| {
+            quota.groups = fill(&quota.groups);
+            quota.escalation.iter_mut().for_each(|step| step.groups = fill(&step.groups));
+            quota
+        });
+        Self {
+            quotas: quotas.collect(),
+            viewers: self.viewers.for_tenant(tenant),
+            notify: fill(&self.notify),
+            ..self
+        }
+    }
+
+    /// Drops the quotas that anyone could vote for and that have their votes, so that a further vote
+    /// from outside the groups is not taken in vain.
+    pub fn of_next_vote(mut self, votes: usize) -> Self {
+        if self.quotas.iter().any(|quota| !quota.groups.is_empty()) {
+            self.quotas.retain(|quota| !quota.groups.is_empty() || quota.quorum > votes);
+        }
+        self
+    }
+
+    /// The quotas that the others do not already see to.
+    fn needed_quotas(&self) -> impl Iterator<Item = &Quota> {
+        self.quotas.iter().filter(|quota| !self.quotas.iter().any(|other| other.implies(quota)))
+    }
+
+    /// Returns the groups of which a voter must be in one. It is empty if a rule can use anyone's
+    /// vote.
     pub fn groups(&self) -> BTreeSet<&String> {
+        if self.needed_quotas().any(|quota| quota.groups.is_empty()) {
+            return BTreeSet::new();
+        }
+        self.named_groups()
+    }
+
+    pub fn named_groups(&self) -> BTreeSet<&String> {
         let mut groups: BTreeSet<_> = self.quotas.iter().flat_map(|quota| &quota.groups).collect();
         if !groups.is_empty() {
             groups.extend(self.quotas.iter().flat_map(Quota::added_groups));
@@ -195,10 +233,8 @@ impl Requirement {
 
     /// Whose votes are needed, and whether those are several. `None` if anyone's one vote is enough.
     fn voters(&self) -> Option<(String, bool)> {
-        let is_implied = |quota: &Quota| self.quotas.iter().any(|other| other.implies(quota));
-        let needed = self.quotas.iter().filter(|quota| !is_implied(quota));
-        let (of_anyone, mut of_groups): (Vec<_>, Vec<_>) =
-            needed.partition(|it| it.groups.is_empty());
+        let (of_anyone, of_groups): (Vec<_>, Vec<_>) =
+            self.needed_quotas().partition(|it| it.groups.is_empty());
         let described = |quotas: &[&Quota]| {
             let parts = BTreeSet::from_iter(quotas.iter().filter_map(|quota| quota.describe()));
             list(&Vec::from_iter(parts), "and")
@@ -208,11 +244,7 @@ impl Requirement {
                 of_groups.len() > 1 || of_groups.iter().any(|it| it.fewest_voters() > 1);
             return (!of_groups.is_empty()).then(|| (described(&of_groups), are_several));
         };
-        // Once any rule names groups, nobody outside them may vote.
-        let groups = BTreeSet::from_iter(self.groups().into_iter().cloned());
-        let everyone = Quota { quorum, groups, ..Quota::default() };
-        of_groups.retain(|quota| !everyone.implies(quota));
-        let everyone = everyone.describe()?;
+        let everyone = Quota { quorum, ..Quota::default() }.describe()?;
         if of_groups.is_empty() {
             return Some((everyone, true));
         }
@@ -258,7 +290,7 @@ mod tests {
         assert_eq!(described(&[(2, &[])], &[]), "2 people, each manager or above");
         assert_eq!(
             described(&[(1, &["a"]), (2, &[])], &[]),
-            "2 people from a, each manager or above"
+            "2 people, including someone from a, each manager or above"
         );
         assert_eq!(
             described(&[(3, &["a"]), (1, &["a"]), (2, &[])], &[]),
@@ -266,7 +298,7 @@ mod tests {
         );
         assert_eq!(
             described(&[(1, &["a"]), (1, &["b"]), (3, &[])], &[]),
-            "3 people from a or b, including someone from a and someone from b, each manager or above"
+            "3 people, including someone from a and someone from b, each manager or above"
         );
     }
 }

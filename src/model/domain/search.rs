@@ -7,13 +7,10 @@ use super::{
     part::Part,
     refusal::Refusal,
     request::Request,
-    text::fold_case,
+    text::folded,
 };
 
 pub const MAX_PHRASE_CHARS: usize = 200;
-
-/// Folding `İ` leaves this mark after an `i`.
-const DOT_ABOVE: char = '\u{307}';
 
 named_enum! {
     /// What became of a call. `claimed` means that the agent has not yet reported how it went.
@@ -115,16 +112,6 @@ fn push_words(json: &Json, words: &mut String) {
         Json::Bool(false) => words.push_str("false\n"),
         Json::Null => words.push_str("null\n"),
     }
-}
-
-/// A database cannot hold NUL, so it is dropped from both the text and the phrase.
-fn folded(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase().replace('\0', "");
-    }
-    // `ẞ` folds to `ß`, and only a second pass takes that to `ss`.
-    let once = String::from_iter(fold_case(text));
-    fold_case(&once).filter(|character| !matches!(*character, DOT_ABOVE | '\0')).collect()
 }
 
 #[cfg(test)]

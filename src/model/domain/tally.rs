@@ -16,6 +16,9 @@ use super::{
 /// An approval that comes sooner than this after the submission is "fast".
 pub const FAST: Duration = Duration::from_secs(5);
 
+/// An approval this soon after the same person's approval of another request is part of a burst.
+pub const BURST: Duration = Duration::from_secs(2);
+
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
 const DAY: u64 = 24 * HOUR;
@@ -36,6 +39,8 @@ named_enum! {
         Rule = "rule",
         Reviewer = "reviewer",
         Wait = "wait",
+        ObservingRule = "observing_rule",
+        ObservedAgent = "observed_agent",
     }
 }
 
@@ -46,6 +51,7 @@ named_enum! {
         Blanket = "blanket",
         Denied = "denied",
         Granted = "granted",
+        Observed = "observed",
         Approved = "approved",
         Rejected = "rejected",
         AskedBack = "asked_back",
@@ -57,8 +63,13 @@ named_enum! {
         Failed = "failed",
         Unclaimed = "unclaimed",
         Fast = "fast",
+        InBurst = "in_burst",
         Edited = "edited",
         Decided = "decided",
+        WouldAllow = "would_allow",
+        WouldAsk = "would_ask",
+        WouldDeny = "would_deny",
+        WouldNotChange = "would_not_change",
     }
 }
 
@@ -72,6 +83,8 @@ pub struct Cohort {
     pub rules: BTreeSet<String>,
     /// Only restrictions of later epochs apply to these calls.
     pub epoch: i64,
+    /// Present only if the viewers name it.
+    pub tenant: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -89,6 +102,7 @@ impl Cohort {
                 cohort.rules.extend(call.matched_rules());
             }
         }
+        cohort.tenant = request.tenant().filter(|_| cohort.viewers.names_tenant()).map(Into::into);
         cohort
     }
 }
@@ -100,6 +114,7 @@ impl Tally {
             let mut counter = tally.counter(Cohort::of(request, std::slice::from_ref(call)));
             counter.add_result(request, call);
             counter.add_use(call);
+            counter.add_observations(request, call);
         }
         tally.counter(Cohort::of(request, &request.calls)).add_reviewers(request);
         tally
@@ -133,6 +148,9 @@ impl Counter<'_> {
 
     fn add_result(&mut self, request: &Request, call: &Call) {
         let Some((resolution, settlement)) = call.state.settled() else {
+            if call.counted_under.is_some() {
+                self.add_by_name(call, Fact::Pending);
+            }
             return self.add(Facet::All, "", Fact::Pending);
         };
         let is_by_policy = settlement.via == Via::Policy;
@@ -140,6 +158,7 @@ impl Counter<'_> {
             Resolution::Approved if is_by_policy && call.judgement.is_blanket => Fact::Blanket,
             Resolution::Approved if is_by_policy => Fact::Allowed,
             Resolution::Approved if settlement.via == Via::Grant => Fact::Granted,
+            Resolution::Approved if settlement.via == Via::Observe => Fact::Observed,
             Resolution::Approved => Fact::Approved,
             Resolution::Rejected if is_by_policy || settlement.via == Via::Stop => Fact::Denied,
             Resolution::Rejected if settlement.is_question => Fact::AskedBack,
@@ -148,7 +167,15 @@ impl Counter<'_> {
             Resolution::Cancelled => Fact::Cancelled,
         };
         self.add(Facet::All, "", fact);
-        let rules = &call.judgement.rules;
+        self.add_by_name(call, fact);
+        if matches!(fact, Fact::Approved | Fact::Rejected | Fact::AskedBack) {
+            let wait = round_up(settlement.at.since(request.created_at));
+            self.add(Facet::Wait, wait.to_string(), Fact::Decided);
+        }
+    }
+
+    fn add_by_name(&mut self, call: &Call, fact: Fact) {
+        let rules = call.counted_under.as_ref().unwrap_or(&call.judgement.rules);
         for rule in rules.iter().map(String::as_str).chain(rules.is_empty().then_some("")) {
             self.add(Facet::Rule, rule, fact);
         }
@@ -156,9 +183,20 @@ impl Counter<'_> {
         if call.judgement.verdict == Verdict::Ask {
             self.add(Facet::Tool, call.tool.to_lowercase(), fact);
         }
-        if matches!(fact, Fact::Approved | Fact::Rejected | Fact::AskedBack) {
-            let wait = round_up(settlement.at.since(request.created_at));
-            self.add(Facet::Wait, wait.to_string(), Fact::Decided);
+    }
+
+    fn add_observations(&mut self, request: &Request, call: &Call) {
+        for observation in &call.observations {
+            let fact = match observation.would {
+                Some(Verdict::Allow) => Fact::WouldAllow,
+                Some(Verdict::Ask) => Fact::WouldAsk,
+                Some(Verdict::Deny) => Fact::WouldDeny,
+                None => Fact::WouldNotChange,
+            };
+            self.add(Facet::ObservingRule, &observation.rule, fact);
+        }
+        if call.state.settlement().is_some_and(|settlement| settlement.via == Via::Observe) {
+            self.add(Facet::ObservedAgent, &request.agent, Fact::WouldAsk);
         }
     }
 
@@ -178,16 +216,27 @@ impl Counter<'_> {
 
     /// Counts each reviewer once, by their most careful action, as one click can decide 50 calls.
     fn add_reviewers(&mut self, request: &Request) {
-        const BY_PRECEDENCE: [Fact; 5] =
-            [Fact::Fast, Fact::Approved, Fact::Edited, Fact::AskedBack, Fact::Rejected];
+        const BY_PRECEDENCE: [Fact; 6] = [
+            Fact::Fast,
+            Fact::InBurst,
+            Fact::Approved,
+            Fact::Edited,
+            Fact::AskedBack,
+            Fact::Rejected,
+        ];
         let mut acts: BTreeMap<&str, Vec<Fact>> = BTreeMap::new();
         for call in &request.calls {
             for editor in call.edit.iter().flat_map(|edit| &edit.by) {
                 acts.entry(editor).or_default().push(Fact::Edited);
             }
             for vote in call.approvals() {
-                let is_fast = vote.at.since(request.created_at) < FAST;
-                let act = if is_fast { Fact::Fast } else { Fact::Approved };
+                let act = if vote.at.since(request.created_at) < FAST {
+                    Fact::Fast
+                } else if vote.is_in_burst {
+                    Fact::InBurst
+                } else {
+                    Fact::Approved
+                };
                 acts.entry(&vote.person.actor).or_default().push(act);
             }
             if let CallState::Rejected(rejection) = &call.state

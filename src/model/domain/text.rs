@@ -24,6 +24,18 @@ pub fn fold_case(text: &str) -> impl Iterator<Item = char> {
     text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
 }
 
+/// The text in one letter case, to be stored or looked up. A database cannot hold NUL, so it is dropped.
+pub fn folded(text: &str) -> String {
+    /// Folding `İ` leaves this mark after an `i`.
+    const DOT_ABOVE: char = '\u{307}';
+    if text.is_ascii() {
+        return text.to_ascii_lowercase().replace('\0', "");
+    }
+    // `ẞ` folds to `ß`, and only a second pass takes that to `ss`.
+    let once = String::from_iter(fold_case(text));
+    fold_case(&once).filter(|character| !matches!(*character, DOT_ABOVE | '\0')).collect()
+}
+
 pub fn is_same_in_any_case(one: &str, other: &str) -> bool {
     fold_case(one).eq(fold_case(other))
 }
@@ -107,6 +119,14 @@ pub fn causes(error: &dyn Error) -> String {
         }
     }
     text
+}
+
+/// The message for a name that refers to nothing.
+pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a String>) -> String {
+    match Vec::from_iter(known.into_iter().map(String::as_str)).join(", ") {
+        none if none.is_empty() => format!("there is no {kind} \"{name}\"; none is defined"),
+        known => format!("there is no {kind} \"{name}\"; the choices are {known}"),
+    }
 }
 
 pub fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {

@@ -18,6 +18,8 @@ pub struct Timestamp(pub i64);
 
 impl Timestamp {
     pub const EPOCH: Self = Self(0);
+    /// The fault to report when [`Self::written`] cannot read a text.
+    pub const EXPECTED: &str = "expected a date (2027-01-15) or a time (2027-01-15T09:00:00Z)";
 
     pub fn seconds(self) -> i64 {
         self.0.div_euclid(1_000_000)
@@ -39,24 +41,30 @@ impl Timestamp {
 
     /// Reads a filter as people type it: a date, a time, or an age such as `7d`. UTC by default.
     pub fn typed(text: &str, now: Self) -> Result<Self, String> {
+        if let Some(time) = Self::written(text) {
+            return Ok(time);
+        }
+        let expected = "expected a date (2026-12-01), a time (2026-12-01T09:00:00Z) or an age (7d)";
+        let age = humantime::parse_duration(&text.trim().to_lowercase()).map_err(|_| expected)?;
+        check_units(text)?;
+        Ok(now - age)
+    }
+
+    /// Reads a date or a time as people type it. UTC by default.
+    pub fn written(text: &str) -> Option<Self> {
         let text = text.trim();
         if let Some(midnight) = Self::of_date(text) {
-            return Ok(midnight);
+            return Some(midnight);
         }
         let plain = text.to_uppercase().trim_end_matches("UTC").trim_end().replace('T', " ");
         for shape in ["%F %R", "%F %RZ", "%F %T%.f"] {
             if let Ok(time) = NaiveDateTime::parse_from_str(&plain, shape)
                 && starts_with_year(text)
             {
-                return Ok(Self(time.and_utc().timestamp_micros()));
+                return Some(Self(time.and_utc().timestamp_micros()));
             }
         }
-        if let Ok(age) = humantime::parse_duration(&text.to_lowercase()) {
-            check_units(text)?;
-            return Ok(now - age);
-        }
-        let expected = "expected a date (2026-12-01), a time (2026-12-01T09:00:00Z) or an age (7d)";
-        text.parse().map_err(|_| expected.to_owned())
+        text.parse().ok()
     }
 
     /// The start of the day, if the text is only a date.

@@ -1,6 +1,6 @@
 //! Which calls a person can act on, and storing an audience that has narrowed.
 
-use super::{Draft, RawCalls};
+use super::Draft;
 use crate::model::domain::{
     notice::Destination, person::Person, refusal::Refusal, request::AgentTerms,
 };
@@ -28,12 +28,14 @@ impl Draft<'_> {
 
     /// Narrows each call's stored audience to what the configuration allows. No verdict changes.
     pub fn narrow_audiences(&mut self) {
-        let Ok(RawCalls { calls, .. }) = self.raw_calls() else { return };
-        for (position, parsed) in calls.iter().enumerate() {
+        let Ok(raw) = self.raw_calls() else { return };
+        for (position, parsed) in raw.calls.iter().enumerate() {
+            let totals = self.totals_of(position, &raw);
             let call = &self.request.calls[position];
-            let mut rules = self.policy.matching_rules(self.subject(position, parsed));
+            let subject = self.subject(position, parsed, &totals, &raw.budget);
+            let mut rules = self.policy.matching_rules(subject);
             rules.extend(call.matched_rules());
-            let audience = self.request.audience(call).and(&self.policy.audience(&rules));
+            let audience = self.request.unfilled_audience(call).and(&self.policy.audience(&rules));
             if audience != self.request.stored_audience(call) {
                 let call = &mut self.request.calls[position];
                 call.narrow_to(&audience);

@@ -14,6 +14,7 @@ impl Draft<'_> {
             reason: call.reason.as_ref(),
             notes: &call.judgement.notes,
             labels: Labels::of(&self.request),
+            observed: &call.observations,
         };
         self.entry(Some(position), &detail).by(None, Via::Agent)
     }

@@ -67,9 +67,12 @@ pub enum SeenOn {
 }
 
 /// The person acting and everyone who voted before, with the roles they hold now.
+#[derive(Clone)]
 pub struct Voters {
     pub person: Person,
     pub earlier: Vec<Person>,
+    /// The person has only just approved another request.
+    pub is_in_burst: bool,
 }
 
 #[derive(Debug)]

@@ -177,14 +177,16 @@ pub enum DirectTry {
 impl Draft<'_> {
     /// Marks an attempt as started. Commit this before sending, so that a crash leaves a record.
     pub fn begin_direct_try(&mut self, delivery: &str, refuses_repeats: bool) -> DirectTry {
-        let state = &self.request.delivery;
-        if delivery != self.request.delivery_id() || state.status != DeliveryStatus::Pending {
+        let state = self.request.delivery.clone();
+        let is_due =
+            state.status == DeliveryStatus::Pending && self.request.held_by(self.now).is_none();
+        if delivery != self.request.delivery_id() || !is_due {
             return DirectTry::No;
         }
         let direct_try = if state.in_doubt { DirectTry::Repeat } else { DirectTry::First };
         let may_repeat = refuses_repeats || state.is_forced;
         if state.in_doubt && (!may_repeat || self.may_send_again().is_err()) {
-            let error = if refuses_repeats { state.error.clone() } else { None };
+            let error = if refuses_repeats { state.error } else { None };
             let error = error.unwrap_or_else(|| "a try was cut off before its answer".to_owned());
             self.record_attempt(delivery, &Attempt::Unknown(error));
             return DirectTry::No;

@@ -75,8 +75,11 @@ impl Draft<'_> {
         actor: Option<&str>,
         via: Via,
     ) {
-        let state = &mut self.request.calls[position].state;
-        state.withdraw(cause, denial).expect("the caller chose a withdrawable call");
+        let is_unreceived = self.request.is_pending() || self.request.delivery.is_unreceived();
+        let call = &mut self.request.calls[position];
+        call.state.withdraw(cause, denial).expect("the caller chose a withdrawable call");
+        call.withdrawn_at = Some(self.now);
+        call.was_received = !is_unreceived || cause == Withdrawal::Restored;
         let denial = self.request.calls[position].state.later_denial();
         let denial =
             denial.map(|it| Denial { policy_digest: &self.policy.digest, rules: &it.rules });

@@ -1,6 +1,6 @@
 //! Claiming an approved call so that only one claimant runs it, and reporting its outcome.
 
-use super::{Draft, RawCalls};
+use super::Draft;
 use crate::model::domain::{
     audit::{Detail, sha256_hex},
     call::{CallState, CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
@@ -57,6 +57,10 @@ impl Draft<'_> {
             return Err(Refusal::NotApproved(
                 "The request was cancelled after its approval, so do not run this call.".into(),
             ));
+        }
+
+        if let Some(freeze) = &self.request.calls[position].freeze {
+            return Err(Refusal::Frozen(freeze.explanation()));
         }
 
         let claimant_digest = Some(sha256_hex(claimant));
@@ -136,9 +140,8 @@ impl Draft<'_> {
     }
 
     /// A deny rule added since the approval still stops the call.
-    fn require_not_denied(&self, position: usize) -> Result<(), Refusal> {
-        let RawCalls { calls, masker } = self.raw_calls()?;
-        let judgement = self.policy.judge(self.subject(position, &calls[position]), &masker);
+    fn require_not_denied(&mut self, position: usize) -> Result<(), Refusal> {
+        let judgement = self.judge(position, &self.raw_calls()?);
         if judgement.verdict != Verdict::Deny {
             return Ok(());
         }

@@ -1,13 +1,13 @@
 //! Checks and applies decisions. Every surface passes its [`Ballot`] to [`Draft::cast`].
 
 use super::{
-    Ballot, BallotError, CallRef, Choice, DecisionKind, Draft, MAX_COMMENT_CHARS, Rest, SeenOn,
-    Voters,
+    Ballot, BallotError, CallRef, Choice, DecisionKind, Draft, MAX_COMMENT_CHARS, RawCalls, Rest,
+    SeenOn, Voters,
 };
 use crate::model::domain::{
     audience::Audience,
     audit::{Detail, PersonSnapshot},
-    call::{Effect, Via},
+    call::{Effect, Verdict, Via},
     mask::Masker,
     person::Person,
     refusal::Refusal,
@@ -25,16 +25,19 @@ impl Draft<'_> {
     pub fn cast(&mut self, ballot: &Ballot, voters_now: &Voters) -> Result<(), BallotError> {
         let person = &voters_now.person;
         let choices = self.check_choices(ballot, person)?;
-        let mut masker = self.raw_calls()?.masker;
+        let mut raw = self.raw_calls()?;
         let mut stop_comment = None;
         let mut comment_audience = Audience::default();
         self.request.stop |= ballot.stop;
         for (position, choice) in &choices {
             let comment = choice.comment.as_deref().map(str::trim).filter(|text| !text.is_empty());
+            if matches!(choice.kind, DecisionKind::Approve | DecisionKind::Grant(..)) {
+                self.check_totals(*position, &raw, person).map_err(about(*position))?;
+            }
             let mut needs_comment = self.requirement(*position).require_comment;
             match &choice.kind {
                 DecisionKind::Edit(arguments) => {
-                    masker = self.edit(*position, arguments, person).map_err(about(*position))?;
+                    raw = self.edit(*position, arguments, person).map_err(about(*position))?;
                     needs_comment |= self.requirement(*position).require_comment;
                 }
                 &DecisionKind::Grant(term, scope) => {
@@ -42,7 +45,7 @@ impl Draft<'_> {
                 }
                 DecisionKind::Approve | DecisionKind::Reject | DecisionKind::Ask => {}
             }
-            let masked = comment.map(|text| masker.text(text));
+            let masked = comment.map(|text| raw.masker.text(text));
             if masked.is_some() {
                 stop_comment.clone_from(&masked);
                 comment_audience = self.request.audience(&self.request.calls[*position]);
@@ -67,6 +70,29 @@ impl Draft<'_> {
         }
         self.route();
         if self.changed { Ok(()) } else { Err(Refusal::AlreadyVoted.into()) }
+    }
+
+    /// Judges a call once more, since the ballot's earlier approvals may have moved its totals.
+    fn check_totals(
+        &mut self,
+        position: usize,
+        raw: &RawCalls,
+        person: &Person,
+    ) -> Result<(), Refusal> {
+        let tool = &self.request.calls[position].tool;
+        if self.policy.totals_read(&self.request.agent, tool).is_empty() {
+            return Ok(());
+        }
+        let judgement = self.judge_waiting(position, raw);
+        if judgement.verdict == Verdict::Deny {
+            return Err(Refusal::BeyondTotal(judgement.explanation()));
+        }
+        if judgement != self.request.calls[position].judgement {
+            self.set_judgement(position, judgement);
+            self.request.may_see_call(&self.request.calls[position], person)?;
+            self.may_approve(position, person)?;
+        }
+        Ok(())
     }
 
     /// Checks a ballot without changing anything. Returns its choices, sorted by call position.
@@ -180,7 +206,8 @@ impl Draft<'_> {
     /// Returns the call's requirement, or the defaults for a call that policy settled.
     pub(super) fn requirement(&self, position: usize) -> Requirement {
         let own = self.request.calls[position].judgement.requirement.as_ref();
-        own.unwrap_or(&self.policy.defaults).after(self.request.reminded_until)
+        let defaults = || self.policy.defaults.clone().for_tenant(self.request.tenant());
+        own.cloned().unwrap_or_else(defaults).after(self.request.reminded_until)
     }
 
     pub(super) fn may_approve(&self, position: usize, person: &Person) -> Result<(), Refusal> {
@@ -214,7 +241,9 @@ impl Draft<'_> {
                 return if is_stale { Err(Refusal::Stale) } else { Ok(()) };
             }
             DecisionKind::Approve | DecisionKind::Grant(..) => {
-                self.may_approve(position, person)?
+                let others = call.votes.iter().filter(|vote| vote.person.actor != person.actor);
+                let terms = self.requirement(position).of_next_vote(others.count());
+                terms.may_approve(person, self.request.requested_by())?;
             }
             DecisionKind::Edit(_) => {
                 self.may_approve(position, person)?;
@@ -222,6 +251,9 @@ impl Draft<'_> {
                     return Err(Refusal::CannotEdit);
                 }
             }
+        }
+        if let Some(freeze) = &call.freeze {
+            return Err(Refusal::Frozen(freeze.explanation()));
         }
         if !is_current {
             return Err(Refusal::Stale);

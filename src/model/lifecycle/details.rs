@@ -27,7 +27,7 @@ impl Draft<'_> {
         let call = &self.request.calls[position];
         let may_read =
             call.arguments.conceals() && self.requirement(position).may_reject(person).is_ok();
-        let Some(Ok(RawCalls { calls, masker })) = may_read.then(|| self.raw_calls()) else {
+        let Some(Ok(RawCalls { calls, masker, .. })) = may_read.then(|| self.raw_calls()) else {
             return call.arguments.parse();
         };
         self.record_reveal(position, person, "concealed");

@@ -7,26 +7,25 @@ use crate::model::{
         call::{Edit, Editing, Verdict, Via},
         edit::restore,
         json::{Json, JsonError},
-        mask::Masker,
         person::Person,
         refusal::Refusal,
         text::excerpt,
     },
-    policy::schema::Schema,
+    policy::{schema::Schema, schema_cost},
 };
 
 /// Every revision is kept until the payload is erased.
 const MAX_REVISIONS: u32 = 20;
 
 impl Draft<'_> {
-    /// Applies an edit, and returns a masker that also knows the secrets in the new arguments. An
+    /// Applies an edit, and returns the calls with the new arguments. An
     /// edit that changes nothing keeps the revision and its votes.
     pub(super) fn edit(
         &mut self,
         position: usize,
         edited: &Json,
         person: &Person,
-    ) -> Result<Masker, Refusal> {
+    ) -> Result<RawCalls, Refusal> {
         let old = self.raw_calls()?;
         let call = &self.request.calls[position];
         let raw = &old.calls[position].arguments;
@@ -34,7 +33,7 @@ impl Draft<'_> {
         let arguments = restore(edited, &call.arguments.parse(), source, &old.masker)
             .map_err(|fault| Refusal::Invalid(old.masker.text(&fault).as_str().to_owned()))?;
         if arguments.sorted() == raw.sorted() {
-            return Ok(old.masker);
+            return Ok(old);
         }
         if call.editing == Editing::UnlessEmptied && arguments.members().is_empty() {
             let words = "The agent's framework would run the original arguments in place of none.";
@@ -46,10 +45,12 @@ impl Draft<'_> {
             return Err(Refusal::Invalid(words));
         }
         let digest = self.replace_raw(position, &arguments)?;
-        let RawCalls { calls, masker } = self.raw_calls()?;
+        self.counting.forget(position);
+        let new = self.raw_calls()?;
+        let RawCalls { calls, masker, .. } = &new;
         self.check_schemas(position, &arguments)
             .map_err(|fault| Refusal::Invalid(excerpt(masker.text(&fault).as_str(), 600)))?;
-        let judgement = self.policy.judge_again(self.subject(position, &calls[position]), &masker);
+        let judgement = self.judge_waiting(position, &new);
         if judgement.verdict == Verdict::Deny {
             let notes = judgement.notes.iter().map(|note| note.as_str().to_owned());
             let rules = judgement.rules.iter().map(|rule| format!("({rule})"));
@@ -85,7 +86,7 @@ impl Draft<'_> {
         };
         let entry = self.entry(Some(position), &detail);
         self.audit.push(entry.by(Some(&person.actor), Via::Person));
-        Ok(masker)
+        Ok(new)
     }
 
     /// Replaces the call's arguments in the payload, and returns their new digest.
@@ -108,8 +109,11 @@ impl Draft<'_> {
     /// Validates the arguments against both the operator's schema and the agent's.
     fn check_schemas(&self, position: usize, arguments: &Json) -> Result<(), String> {
         let sent = self.payload().ok().and_then(|raw| raw.calls[position].schema.as_ref());
-        let sent =
-            sent.map(|raw| Schema::compile(&raw.parse().map_err(|fault| fault.to_string())?));
+        let sent = sent.map(|raw| {
+            let schema = raw.parse().map_err(|fault| fault.to_string())?;
+            schema_cost::check(&schema, arguments)?;
+            Schema::compile(&schema)
+        });
         let sent = sent.transpose().map_err(|fault| {
             format!("This call cannot be edited, because the agent's schema is {fault}.")
         })?;

@@ -1,6 +1,6 @@
 //! Approvals that the agent has not received yet, and which can therefore still be withdrawn.
 
-use super::{Draft, RawCalls};
+use super::Draft;
 use crate::model::domain::{
     call::{Judgement, Verdict, Via, Withdrawal},
     refusal::Refusal,
@@ -31,14 +31,14 @@ impl Draft<'_> {
 
     /// Records that the agent is about to read the request, so its approvals count as received.
     pub fn mark_read(&mut self) {
-        if self.request.delivery.is_unread {
+        if self.request.delivery.is_unread && self.request.held_by(self.now).is_none() {
             self.request.delivery.is_unread = false;
             self.changed = true;
         }
     }
 
     /// Checks that approvals may be sent again. They may have arrived, so they cannot be withdrawn.
-    pub(super) fn may_send_again(&self) -> Result<(), Refusal> {
+    pub(super) fn may_send_again(&mut self) -> Result<(), Refusal> {
         if self.withdrawable().is_empty() {
             return Ok(());
         }
@@ -57,17 +57,14 @@ impl Draft<'_> {
         Err(Refusal::NotApproved(format!("{cause}, so the approval is not sent again.")))
     }
 
-    fn denied_approvals(&self) -> Vec<(usize, Judgement)> {
+    fn denied_approvals(&mut self) -> Vec<(usize, Judgement)> {
         let approved = self.withdrawable();
         if approved.is_empty() {
             return Vec::new();
         }
         // A payload is erased only after `valid_until`, when no approval can be delivered anyway.
-        let Ok(RawCalls { calls, masker }) = self.raw_calls() else { return Vec::new() };
-        let judge = |position: usize| {
-            (position, self.policy.judge(self.subject(position, &calls[position]), &masker))
-        };
-        let judged = approved.into_iter().map(judge);
+        let Ok(raw) = self.raw_calls() else { return Vec::new() };
+        let judged = approved.into_iter().map(|position| (position, self.judge(position, &raw)));
         judged.filter(|(_, judgement)| judgement.verdict == Verdict::Deny).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Re-evaluating a pending request against the current policy.
+//! Judging a call, and judging a pending request again under the current policy.
 
 use super::{Draft, RawCalls};
 use crate::model::domain::{
@@ -7,6 +7,19 @@ use crate::model::domain::{
 };
 
 impl Draft<'_> {
+    pub(super) fn judge(&mut self, position: usize, raw: &RawCalls) -> Judgement {
+        let totals = self.totals_of(position, raw);
+        let subject = self.subject(position, &raw.calls[position], &totals, &raw.budget);
+        self.policy.judge(subject, &raw.masker)
+    }
+
+    /// Judges a call that people were asked about, which a new `allow` does not approve.
+    pub(super) fn judge_waiting(&mut self, position: usize, raw: &RawCalls) -> Judgement {
+        let totals = self.totals_of(position, raw);
+        let subject = self.subject(position, &raw.calls[position], &totals, &raw.budget);
+        self.policy.judge_again(subject, &raw.masker)
+    }
+
     /// Evaluates policy again for the pending calls, and rejects those that it now denies.
     /// Returns whether anything changed.
     pub fn judge_again(&mut self, agent_terms: Option<AgentTerms>) -> bool {
@@ -14,13 +27,11 @@ impl Draft<'_> {
             self.apply_agent_terms(terms);
         }
         let pending = self.request.pending();
-        let Some(Ok(RawCalls { calls, masker })) = (!pending.is_empty()).then(|| self.raw_calls())
-        else {
+        let Some(Ok(raw)) = (!pending.is_empty()).then(|| self.raw_calls()) else {
             return self.changed;
         };
         for position in pending {
-            let judgement =
-                self.policy.judge_again(self.subject(position, &calls[position]), &masker);
+            let judgement = self.judge_waiting(position, &raw);
             if judgement != self.request.calls[position].judgement {
                 let is_denied = judgement.verdict == Verdict::Deny;
                 self.set_judgement(position, judgement);
@@ -36,13 +47,13 @@ impl Draft<'_> {
     }
 
     /// Judges again the pending calls for which policy now asks other people, so that these find
-    /// them. A denial waits until someone acts, so a short freeze does not reject all that waits.
+    /// them. A denial waits until someone acts, so a short-lived rule does not reject all that waits.
     pub fn update_deciders(&mut self) {
-        let Ok(RawCalls { calls, masker }) = self.raw_calls() else { return };
+        let Ok(raw) = self.raw_calls() else { return };
         let mut has_changed = false;
         for position in self.request.pending() {
-            let judgement =
-                self.policy.judge_again(self.subject(position, &calls[position]), &masker);
+            self.keep_asking_rules(position);
+            let judgement = self.judge_waiting(position, &raw);
             let stored = self.request.calls[position].judgement.requirement.as_ref();
             let both = judgement.requirement.as_ref().zip(stored);
             if both.is_some_and(|(today, stored)| !today.asks_the_same_people(stored)) {
@@ -57,7 +68,11 @@ impl Draft<'_> {
 
     /// Stores a new judgement. It can move the deadline earlier, but never into the past.
     pub(super) fn set_judgement(&mut self, position: usize, judgement: Judgement) {
+        self.keep_asking_rules(position);
         let call = &mut self.request.calls[position];
+        if judgement.verdict == Verdict::Deny {
+            call.counted_under = Some(self.policy.rules_that_gave(&judgement));
+        }
         call.narrow_to(&self.policy.audience(judgement.matched_rules()));
         let mut earlier_rules = call.matched_rules();
         earlier_rules.retain(|name| !judgement.matched_rules().any(|current| current == name));
@@ -68,5 +83,14 @@ impl Draft<'_> {
         }
         call.judgement = judgement;
         self.queue_card_updates();
+    }
+
+    /// A waiting call stays with the rules that asked, whatever an edit makes of it.
+    fn keep_asking_rules(&mut self, position: usize) {
+        let call = &mut self.request.calls[position];
+        if call.counted_under.is_none() {
+            call.counted_under = Some(self.policy.rules_that_gave(&call.judgement));
+            self.changed = true;
+        }
     }
 }

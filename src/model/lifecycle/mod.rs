@@ -21,8 +21,12 @@ mod remask;
 mod restore;
 mod stop;
 mod submission;
+mod totals;
 mod vote;
 
+use std::sync::Arc;
+
+use self::totals::{CallTotals, Counting};
 pub use self::{
     ballot::{
         Ballot, BallotError, CallRef, Choice, DecisionKind, MAX_COMMENT_CHARS, Rest, SeenOn, Voters,
@@ -30,7 +34,7 @@ pub use self::{
     callback::{Attempt, DirectTry},
     cancel::Canceller,
     details::Details,
-    open::Opening,
+    open::{OpenedCalls, Opening},
     submission::CheckedSubmission,
 };
 use super::{
@@ -41,22 +45,28 @@ use super::{
         grant::Grant,
         job::{Job, Priority, Task},
         json::Json,
-        mask::{MaskedText, Masker},
+        mask::{MaskedJson, MaskedText, Masker},
         notice::Destination,
         refusal::Refusal,
         request::{Payload, Request},
         tally::Tally,
         time::Timestamp,
     },
-    policy::{Policy, Subject},
+    policy::{Policy, Subject, condition::Budget, state::PolicyState},
 };
 use crate::model::domain::id::GrantId;
+
+/// With loops in the policy, a call of this many bytes can take long to judge. Without, it takes this
+/// many times more.
+const COSTLY_BYTES: usize = 256;
+const COSTLY_WITHOUT_LOOPS: usize = 128;
 
 /// A request being changed at one instant, under one policy. Dropping it changes nothing.
 #[derive(Clone)]
 pub struct Draft<'a> {
     request: Request,
     policy: &'a Policy,
+    state: Arc<PolicyState>,
     now: Timestamp,
     /// The channel from which a person acts. They can act only on the calls that it shows.
     conversation: Option<Destination>,
@@ -68,6 +78,7 @@ pub struct Draft<'a> {
     relies_on: Vec<GrantId>,
     /// What the request has contributed to the stats so far.
     counted: Tally,
+    counting: Counting,
     changed: bool,
     /// Whether the cards are out of date.
     redraw: bool,
@@ -75,12 +86,22 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(request: Request, policy: &'a Policy, now: Timestamp) -> Self {
+    pub fn new(
+        mut request: Request,
+        policy: &'a Policy,
+        state: Arc<PolicyState>,
+        now: Timestamp,
+    ) -> Self {
+        for call in &mut request.calls {
+            call.freeze = state.freeze_on(&request.agent, &call.tool, now);
+        }
         let precondition = Precondition::Unchanged { was_pending: request.is_pending() };
         let counted = Tally::of(&request);
         Self {
+            counting: Counting::of(&request),
             request,
             policy,
+            state,
             now,
             conversation: None,
             precondition,
@@ -101,6 +122,14 @@ impl<'a> Draft<'a> {
 
     pub fn into_request(self) -> Request {
         self.request
+    }
+
+    /// Whether judging its calls could hold up a thread.
+    pub fn is_costly(&self) -> bool {
+        let calls = self.payload().into_iter().flat_map(|payload| &payload.calls);
+        let values = calls.flat_map(|call| [&call.arguments].into_iter().chain(&call.annotations));
+        let bytes: usize = values.map(|raw| raw.text().len()).sum();
+        bytes > COSTLY_BYTES * if self.policy.has_loop { 1 } else { COSTLY_WITHOUT_LOOPS }
     }
 
     /// Applies any due expiry, stop, cancellation, reminder or escalation. Returns whether one was
@@ -126,6 +155,7 @@ impl<'a> Draft<'a> {
 
     /// Completes the transition. Returns `None` when there is nothing to store.
     pub fn change(&mut self) -> Option<Change<'_>> {
+        assert!(self.unread_sums().is_empty(), "a verdict must not rest on a sum that is unread");
         if !self.changed && self.audit.is_empty() {
             return None;
         }
@@ -149,6 +179,8 @@ impl<'a> Draft<'a> {
         let precondition = self.precondition;
         let before = std::mem::replace(&mut self.counted, Tally::of(&self.request));
         Some(Change {
+            totals: self.totals_change(),
+            state_version: self.changed.then_some(self.state.version),
             stats: before.steps_to(&self.counted),
             request: self.changed.then_some(RequestWrite {
                 request: &self.request,
@@ -253,7 +285,14 @@ impl<'a> Draft<'a> {
         RawCalls::of(&self.request, self.policy)
     }
 
-    fn subject<'s>(&'s self, position: usize, parsed: &'s ParsedCall) -> Subject<'s> {
+    /// A settled call is judged as of its settlement.
+    fn subject<'s>(
+        &'s self,
+        position: usize,
+        parsed: &'s ParsedCall,
+        totals: &'s CallTotals,
+        budget: &'s Budget,
+    ) -> Subject<'s> {
         let call = &self.request.calls[position];
         Subject {
             agent: &self.request.agent,
@@ -262,6 +301,10 @@ impl<'a> Draft<'a> {
             hints: call.hints,
             arguments: &parsed.arguments,
             annotations: parsed.annotations.as_ref(),
+            now: call.state.settlement().map_or(self.now, |settlement| settlement.at),
+            totals: &totals.values,
+            totals_with_waiting: totals.with_waiting.as_ref(),
+            budget,
         }
     }
 }
@@ -272,24 +315,41 @@ struct ParsedCall {
     replaced: Vec<Json>,
 }
 
+impl ParsedCall {
+    /// The raw call, or the masked one once the payload is erased.
+    #[expect(clippy::disallowed_methods, reason = "the lifecycle judges and masks the raw calls")]
+    fn of(request: &Request, position: usize) -> Self {
+        let Some(payload) = &request.payload else {
+            let call = &request.calls[position];
+            return Self {
+                arguments: call.arguments.parse(),
+                annotations: call.annotations.as_ref().map(MaskedJson::parse),
+                replaced: call.edit.iter().map(|edit| edit.original.parse()).collect(),
+            };
+        };
+        let raw = &payload.expose().calls[position];
+        let checked = "it was parsed before it was stored";
+        Self {
+            arguments: raw.arguments.parse().expect(checked),
+            annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
+            replaced: raw.replaced.iter().map(|raw| raw.parse().expect(checked)).collect(),
+        }
+    }
+}
+
 /// A request's raw calls, with the masker that knows the secrets of them all.
 struct RawCalls {
     calls: Vec<ParsedCall>,
     masker: Masker,
+    /// The steps that judging them all may take.
+    budget: Budget,
 }
 
 impl RawCalls {
     #[expect(clippy::disallowed_methods, reason = "the lifecycle judges and masks the raw calls")]
     fn of(request: &Request, policy: &Policy) -> Result<Self, Refusal> {
         let payload = request.payload.as_ref().ok_or(Refusal::Erased)?.expose();
-        let checked = "it was parsed before it was stored";
-        let calls = (payload.calls.iter())
-            .map(|raw| ParsedCall {
-                arguments: raw.arguments.parse().expect(checked),
-                annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
-                replaced: raw.replaced.iter().map(|raw| raw.parse().expect(checked)).collect(),
-            })
-            .collect();
+        let calls = (0..request.calls.len()).map(|at| ParsedCall::of(request, at)).collect();
         let tools = request.calls.iter().map(|call| call.tool.as_str());
         let prose = payload.calls.iter().flat_map(|raw| &raw.reason).chain(&payload.summary);
         Ok(Self::new(calls, tools, prose, policy))
@@ -306,6 +366,6 @@ impl RawCalls {
             values.chain(&call.replaced).map(move |json| policy.source(tool, json))
         });
         let redact = tools.filter_map(|tool| policy.tool(tool)).flat_map(|tool| &tool.redact);
-        Self { masker: Masker::new(sources, prose, redact), calls }
+        Self { masker: Masker::new(sources, prose, redact), calls, budget: Budget::default() }
     }
 }

@@ -1,22 +1,24 @@
 //! Turning a submission into a request, and settling the calls that policy allows or denies.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use super::{CheckedSubmission, Draft, RawCalls};
+use super::{CheckedSubmission, Draft, RawCalls, pause::wait_within};
 use crate::model::{
     domain::{
         audit::sha256_hex,
-        call::{Call, CallState, Editing, Resolution, Verdict, Via},
+        call::{Call, CallState, Editing, Judgement, Resolution, Verdict, Via},
         change::Precondition,
         delivery::Delivery,
         id::RequestId,
         json::RawJson,
         mask::MASKING_VERSION,
+        person::Viewers,
         raw::Raw,
         request::{AgentTerms, Framework, Payload, Request},
+        requirement::Requirement,
         time::Timestamp,
     },
-    policy::{Policy, Subject},
+    policy::{Policy, condition::Budget, state::PolicyState},
 };
 
 /// What a new request needs beyond the submission.
@@ -32,18 +34,23 @@ pub struct Opening<'a> {
     pub pending_limit: i64,
 }
 
+/// The parsed calls of a new request, kept for as long as it may have to be judged again.
+pub struct OpenedCalls(RawCalls);
+
 pub(super) fn salted_digest(salt: &str, arguments: &RawJson) -> String {
     sha256_hex([salt, arguments.text()].concat())
 }
 
 impl<'a> Draft<'a> {
-    /// Creates the request. Nobody is notified until [`Draft::route`] is called.
+    /// Creates the request, with its calls masked. [`Draft::apply_verdicts`] judges them, and
+    /// [`Draft::route`] has people asked.
     pub fn open(
         checked: CheckedSubmission,
         opening: Opening,
         policy: &'a Policy,
+        state: Arc<PolicyState>,
         now: Timestamp,
-    ) -> Self {
+    ) -> (Self, OpenedCalls) {
         let framework = checked.paused.as_ref().map(|paused| Framework {
             format: paused.format.to_owned(),
             can_stop: paused.can_stop,
@@ -58,40 +65,35 @@ impl<'a> Draft<'a> {
             parsed,
             summary,
             expires_in,
-            state,
+            state: agents_state,
             paused,
             ..
         } = checked;
         let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
         let tools = submitted.iter().map(|call| call.tool.as_str());
         let prose = submitted.iter().flat_map(|call| &call.raw.reason).chain(&summary);
-        let RawCalls { calls: parsed, masker } = RawCalls::new(parsed, tools, prose, policy);
-        let (calls, raw_calls): (Vec<Call>, _) = (submitted.into_iter().zip(&parsed))
+        let raw = RawCalls::new(parsed, tools, prose, policy);
+        let masker = &raw.masker;
+        let (calls, raw_calls): (Vec<Call>, _) = (submitted.into_iter().zip(&raw.calls))
             .map(|(call, parsed)| {
-                let subject = Subject {
-                    agent: opening.agent,
-                    context: &context,
-                    tool: &call.tool,
-                    hints: call.hints,
-                    arguments: &parsed.arguments,
-                    annotations: parsed.annotations.as_ref(),
-                };
-                let judgement = policy.judge(subject, &masker);
                 let mask = |json| masker.json(policy.source(&call.tool, json));
                 let annotations = parsed.annotations.as_ref().map(mask);
                 let arguments = mask(&parsed.arguments);
-                let audience = match &judgement.requirement {
-                    Some(terms) => terms.audience(),
-                    None => policy.audience(judgement.matched_rules()),
-                };
                 let masked = Call {
-                    viewers: audience.viewers.clone(),
-                    is_private: audience.is_private,
+                    viewers: Viewers::default(),
+                    is_private: false,
                     earlier_rules: BTreeSet::new(),
-                    audience_today: Some(audience),
+                    audience_today: None,
                     formats: policy.formats(&call.tool),
                     destinations: Vec::new(),
-                    judgement,
+                    judgement: Judgement::denial(Vec::new()),
+                    counted_under: None,
+                    observations: Vec::new(),
+                    totals: None,
+                    total_lines: Vec::new(),
+                    freeze: None,
+                    withdrawn_at: None,
+                    was_received: false,
                     edit: None,
                     earlier_rejection: None,
                     earlier_question: None,
@@ -112,15 +114,7 @@ impl<'a> Draft<'a> {
             })
             .unzip();
 
-        let asked = || calls.iter().filter_map(|call| call.judgement.requirement.as_ref());
-        let expires = asked().map(|terms| terms.expires).min().unwrap_or(policy.defaults.expires);
-        let limits =
-            [expires_in.map(Duration::from_secs), paused.as_ref().and_then(|it| it.expires)];
-        let expires = limits.into_iter().flatten().fold(expires, Duration::min);
-        let valid_for =
-            asked().map(|terms| terms.valid_for).min().unwrap_or(policy.defaults.valid_for);
-
-        let masked = masked_context.as_deref().unwrap_or(&context).masked(&masker);
+        let masked = masked_context.as_deref().unwrap_or(&context).masked(masker);
         let masked_context = (masked != context).then(|| Box::new(masked));
         let request = Request {
             id: opening.id,
@@ -134,9 +128,9 @@ impl<'a> Draft<'a> {
             expires_in,
             callback,
             created_at: now,
-            expires_at: now + expires,
+            expires_at: now,
             decided_at: None,
-            valid_for,
+            valid_for: Duration::ZERO,
             stop: false,
             stopped_by: None,
             incoming_stop: None,
@@ -156,30 +150,108 @@ impl<'a> Draft<'a> {
             payload: Some(Raw::new(Payload {
                 salt: opening.salt,
                 summary,
-                state,
+                state: agents_state,
                 pause: paused.map(|paused| paused.raw),
                 calls: raw_calls,
                 callback_body: None,
             })),
             notices: Vec::new(),
         };
-        let mut draft = Self::new(request, policy, now);
+        let mut draft = Self::new(request, policy, state, now);
         draft.precondition = Precondition::New { pending_limit: opening.pending_limit };
         draft.counted.counts.clear();
         draft.changed = true;
-        draft.apply_verdicts();
+        (draft, OpenedCalls(raw))
+    }
+
+    /// Takes a new request that the store refused back to where [`Draft::open`] left it.
+    pub fn unsettled(self, state: Arc<PolicyState>) -> Self {
+        let mut request = self.request;
+        request.version = 0;
+        request.decided_at = None;
+        request.delivery = Delivery { wanted: request.delivery.wanted, ..Delivery::default() };
+        request.destinations.clear();
+        for call in &mut request.calls {
+            call.state = CallState::Pending;
+            call.destinations.clear();
+        }
+        let mut draft = Self::new(request, self.policy, state, self.now);
+        draft.precondition = self.precondition;
+        draft.counted.counts.clear();
+        draft.changed = true;
         draft
     }
 
-    fn apply_verdicts(&mut self) {
+    /// Finds the sums that [`Draft::apply_verdicts`] will need.
+    pub fn look_for_sums(&mut self, OpenedCalls(raw): &OpenedCalls) {
         for position in 0..self.request.calls.len() {
+            self.totals_of(position, raw);
+        }
+    }
+
+    /// Judges each call in turn, and settles those that nobody need be asked about.
+    pub fn apply_verdicts(&mut self, OpenedCalls(raw): &mut OpenedCalls) {
+        raw.budget = Budget::default();
+        let budget_of_observing = Budget::default();
+        for position in 0..self.request.calls.len() {
+            self.judge_new(position, raw, &budget_of_observing);
             self.audit.push(self.requested_entry(position));
-            let resolution = match self.request.calls[position].judgement.verdict {
-                Verdict::Allow => Resolution::Approved,
-                Verdict::Deny => Resolution::Rejected,
+            let judgement = &self.request.calls[position].judgement;
+            let is_observed = self.policy.passes_observed(&self.request.agent, judgement, self.now);
+            let (resolution, via) = match judgement.verdict {
+                Verdict::Allow => (Resolution::Approved, Via::Policy),
+                Verdict::Deny => (Resolution::Rejected, Via::Policy),
+                Verdict::Ask if is_observed => (Resolution::Approved, Via::Observe),
                 Verdict::Ask => continue,
             };
-            self.settle(position, resolution, Via::Policy, Vec::new(), None);
+            let recorded = self.request.calls[position].totals.iter_mut();
+            recorded.flat_map(|it| it.values.values_mut()).for_each(|it| it.contributors.clear());
+            self.settle(position, resolution, via, Vec::new(), None);
         }
+        self.set_deadlines();
+    }
+
+    fn judge_new(&mut self, position: usize, raw: &RawCalls, budget_of_observing: &Budget) {
+        let totals = self.totals_of(position, raw);
+        let subject = self.subject(position, &raw.calls[position], &totals, &raw.budget);
+        let mut judgement = self.policy.judge(subject, &raw.masker);
+        let mut audience = self.policy.audience(judgement.matched_rules());
+        if let Some(terms) = &judgement.requirement {
+            audience = audience.and(&terms.audience());
+        }
+        let mut observations = Vec::new();
+        if let Some(freeze) = &self.request.calls[position].freeze {
+            judgement = Judgement {
+                effect: judgement.effect,
+                risk: judgement.risk,
+                is_frozen: true,
+                overruled: judgement.matched_rules().cloned().collect(),
+                ..Judgement::denial(vec![raw.masker.text(&freeze.explanation())])
+            };
+        } else {
+            observations = self.policy.observe(subject, judgement.verdict, budget_of_observing);
+        }
+        let rules = self.policy.rules_that_gave(&judgement);
+        let call = &mut self.request.calls[position];
+        call.counted_under =
+            (judgement.verdict == Verdict::Ask || rules != judgement.rules).then_some(rules);
+        call.viewers = audience.viewers.clone();
+        call.is_private = audience.is_private;
+        call.audience_today = Some(audience);
+        call.observations = observations;
+        call.judgement = judgement;
+    }
+
+    fn set_deadlines(&mut self) {
+        let request = &mut self.request;
+        let asked = Vec::from_iter(request.calls.iter().flat_map(|it| &it.judgement.requirement));
+        let shortest = |span: fn(&Requirement) -> Duration| {
+            asked.iter().map(|terms| span(terms)).min().unwrap_or(span(&self.policy.defaults))
+        };
+        let of_pause = request.framework.as_ref().and_then(|it| it.forgotten_at);
+        let of_pause = of_pause.map(|forgotten_at| wait_within(forgotten_at.since(self.now)));
+        let limits = request.expires_in.map(Duration::from_secs).into_iter().chain(of_pause);
+        request.expires_at = self.now + limits.fold(shortest(|it| it.expires), Duration::min);
+        request.valid_for = shortest(|terms| terms.valid_for);
     }
 }

@@ -46,11 +46,7 @@ impl Request {
 
     /// A secret that the older rules missed is in the stored text too.
     fn masker_without_payload(&self, policy: &Policy) -> Masker {
-        let calls = self.calls.iter().map(|call| ParsedCall {
-            arguments: call.arguments.parse(),
-            annotations: call.annotations.as_ref().map(MaskedJson::parse),
-            replaced: call.edit.iter().map(|edit| edit.original.parse()).collect(),
-        });
+        let calls = (0..self.calls.len()).map(|position| ParsedCall::of(self, position));
         let tools = self.calls.iter().map(|call| call.tool.as_str());
         let prose = self.calls.iter().flat_map(|call| &call.reason).chain(&self.summary);
         let prose = Vec::from_iter(prose.map(|text| text.as_str().to_owned()));

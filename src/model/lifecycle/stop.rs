@@ -1,14 +1,16 @@
 //! Stopping a run, and what that does to the run's other requests.
 
+use std::sync::Arc;
+
 use super::Draft;
 use crate::model::domain::{
     audience::Audience,
-    call::{CallState, Resolution, Via, Withdrawal},
-    delivery::Delivery,
+    call::{Resolution, Via, Withdrawal},
     mask::MaskedText,
     person::Person,
     stop::{STOP_LIFETIME, Stop},
 };
+use crate::model::policy::state::PolicyState;
 
 impl Draft<'_> {
     /// The stop is stored in the same commit as this request. `readers` is the audience of the call
@@ -53,18 +55,8 @@ impl Draft<'_> {
     }
 
     /// Rebuilds a new request that the store refused because of a stop, with every call rejected.
-    pub fn into_stopped(self, stop: &Stop) -> Self {
-        let mut request = self.request;
-        request.version = 0;
-        request.decided_at = None;
-        request.delivery = Delivery { wanted: request.delivery.wanted, ..Delivery::default() };
-        request.destinations.clear();
-        for call in &mut request.calls {
-            call.state = CallState::Pending;
-        }
-        let mut draft = Self::new(request, self.policy, self.now);
-        draft.precondition = self.precondition;
-        draft.counted.counts.clear();
+    pub fn into_stopped(self, stop: &Stop, state: Arc<PolicyState>) -> Self {
+        let mut draft = self.unsettled(state);
         for position in 0..draft.request.calls.len() {
             draft.audit.push(draft.requested_entry(position));
         }

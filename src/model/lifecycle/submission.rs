@@ -18,6 +18,7 @@ use crate::model::{
         text::excerpt,
     },
     frameworks::Profile,
+    policy::schema_cost,
     wire::{Submission, SubmittedCall},
 };
 
@@ -136,7 +137,9 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(CheckedCall, Pars
     if annotations.as_ref().is_some_and(|parsed| !matches!(parsed, Json::Object(_))) {
         return Err("annotations: expected a JSON object".to_owned());
     }
-    parse("schema", call.schema.as_ref())?;
+    if let Some(schema) = parse("schema", call.schema.as_ref())? {
+        schema_cost::check(&schema, &arguments).map_err(|fault| format!("schema: {fault}"))?;
+    }
     let raw = RawCall {
         arguments: raw_arguments,
         replaced: Vec::new(),

@@ -35,6 +35,7 @@ impl Draft<'_> {
                 person: person.clone(),
                 comment: comment.clone(),
                 at: self.now,
+                is_in_burst: voters_now.is_in_burst,
             });
         }
         let voters: Vec<&Person> = call.votes.iter().map(|vote| &vote.person).collect();

@@ -13,10 +13,11 @@ mod patterns;
 mod reads;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod tree;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::{Arc, LazyLock},
     thread,
 };
@@ -31,14 +32,17 @@ use cel::{
     extensions,
 };
 
+pub use self::{cost::Budget, totals::Thresholds};
 use self::{
     patterns::Patterns,
-    reads::{MAX_VALUES, Reads, count_values},
+    reads::{MAX_VALUES, Reads},
+    totals::TOTALS,
 };
 use crate::model::domain::{
+    amount::Amount,
     call::{Effect, Risk},
     json::Json,
-    text::excerpt,
+    text::{excerpt, folded},
     time::Timestamp,
 };
 
@@ -57,6 +61,8 @@ const VARIABLES: &[&str] = &[
     "requested_by",
     "effect",
     "risk",
+    "now",
+    TOTALS,
     "LOW",
     "MEDIUM",
     "HIGH",
@@ -78,9 +84,15 @@ pub struct Condition {
     metered: IdedExpr,
     patterns: Patterns,
     reads: Reads,
+    pub totals: Thresholds,
+    pub has_loop: bool,
 }
 
+/// The value of each total for one call, or why it has none.
+pub type Totals = BTreeMap<String, Result<Amount, String>>;
+
 /// What a condition can read.
+#[derive(Clone, Copy)]
 pub struct Facts<'a> {
     pub args: &'a Json,
     pub annotations: Option<&'a Json>,
@@ -90,18 +102,23 @@ pub struct Facts<'a> {
     pub requested_by: Option<&'a str>,
     pub effect: Effect,
     pub risk: Risk,
+    pub now: Timestamp,
+    pub totals: &'a Totals,
+    pub budget: &'a Budget,
 }
 
 /// The facts that one condition reads, converted to CEL values.
 pub struct Scope<'a> {
     context: Context<'static, 'static>,
     reads: &'a Reads,
-    is_too_large: bool,
+    budget: &'a Budget,
+    /// Why the condition fails without being evaluated.
+    fault: Option<String>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(condition: &'a Condition, facts: &Facts) -> Self {
-        let mut scope = Self::of_risk_levels(condition);
+    pub fn new(condition: &'a Condition, facts: &Facts<'a>) -> Self {
+        let mut scope = Self::of_risk_levels(condition, facts.budget);
         scope.set_json("args", facts.args);
         scope.set_json("annotations", facts.annotations.unwrap_or(&Json::Object(Vec::new())));
         scope.set_text("tool", facts.tool);
@@ -110,13 +127,27 @@ impl<'a> Scope<'a> {
         scope.set_text("requested_by", facts.requested_by.unwrap_or_default());
         scope.set_text("effect", facts.effect.as_str());
         scope.set_number("risk", facts.risk as i64);
+        scope.set_time("now", facts.now);
+        scope.set_totals(&condition.totals, facts.totals);
         scope
     }
 
+    fn set_totals(&mut self, read: &Thresholds, totals: &Totals) {
+        let mut members = Vec::new();
+        for name in read.keys() {
+            match totals.get(name) {
+                Some(Ok(amount)) => members.push((name.clone(), Json::Number(amount.to_string()))),
+                Some(Err(cause)) => self.fault = Some(format!("{TOTALS}.{name} {cause}")),
+                None => self.fault = Some(format!("{TOTALS}.{name} is not known")),
+            }
+        }
+        self.set_json(TOTALS, &Json::Object(members));
+    }
+
     /// Holds only `LOW` to `CRITICAL`.
-    pub fn of_risk_levels(Condition { reads, .. }: &'a Condition) -> Self {
+    pub fn of_risk_levels(Condition { reads, .. }: &'a Condition, budget: &'a Budget) -> Self {
         let mut scope =
-            Self { context: Context::with_env(ENV.clone()), reads, is_too_large: false };
+            Self { context: Context::with_env(ENV.clone()), reads, budget, fault: None };
         for (name, &risk) in ["LOW", "MEDIUM", "HIGH", "CRITICAL"].into_iter().zip(Risk::ALL) {
             scope.set_number(name, risk as i64);
         }
@@ -125,9 +156,13 @@ impl<'a> Scope<'a> {
 
     pub fn set_json(&mut self, name: &str, object: &Json) {
         let Some(read) = self.reads.members(name, object) else { return };
-        if read.iter().map(|(_, value)| count_values(value)).sum::<usize>() > MAX_VALUES {
-            self.is_too_large = true;
+        let values: usize = read.iter().map(|(_, value)| value.count_values()).sum();
+        if values > MAX_VALUES {
+            self.fault = Some(format!("it reads over {MAX_VALUES} values"));
+        } else if values as u64 > self.budget.allowance() {
+            self.fault = Some(Budget::used_up());
         } else {
+            self.budget.pay(values as u64);
             self.context.add_variable_as_val(name, to_map(read));
         }
     }
@@ -156,6 +191,12 @@ impl Condition {
         Self::compile_over(source, VARIABLES)
     }
 
+    /// For the parts of a total, which cannot read a total.
+    pub fn compile_without_totals(source: &str) -> Result<Self, String> {
+        let variables = VARIABLES.iter().copied().filter(|name| *name != TOTALS);
+        Self::compile_over(source, &Vec::from_iter(variables))
+    }
+
     /// Refuses a condition that reads anything but `variables`.
     pub fn compile_over(source: &str, variables: &[&str]) -> Result<Self, String> {
         if source.len() > MAX_BYTES {
@@ -170,21 +211,54 @@ impl Condition {
         names::check(&mut tree, variables)?;
         let mut reads = Reads::default();
         reads.add(&mut tree);
+        let mut totals = Thresholds::new();
+        totals::find(&mut tree, &mut totals)?;
+        let has_loop = tree::has_loop(&mut tree);
         cost::meter(&mut tree)?;
         let patterns = Patterns::take_from(&mut tree);
         operators::rewrite(&mut tree);
-        Ok(Self { source: source.to_owned(), metered: tree, patterns, reads })
+        Ok(Self { source: source.to_owned(), metered: tree, patterns, reads, totals, has_loop })
     }
 
     /// The error is a phrase that quotes no argument value.
     pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
-        if scope.is_too_large {
-            return Err(format!("it reads over {MAX_VALUES} values"));
+        match self.value(scope)? {
+            Value::Bool(holds) => Ok(holds),
+            _ => Err("it gave neither true nor false".to_owned()),
         }
-        let result = self.evaluate(|| Value::resolve(&self.metered, &scope.context));
-        match result.ok_or_else(|| format!("it takes over {} steps", cost::MAX_STEPS))? {
-            Ok(Value::Bool(holds)) => Ok(holds),
-            Ok(_) => Err("it gave neither true nor false".to_owned()),
+    }
+
+    /// Evaluates a total's `sum`.
+    pub fn amount(&self, scope: &Scope) -> Result<Amount, String> {
+        let amount = digits(&self.value(scope)?).and_then(|digits| digits.parse::<Amount>().ok());
+        match amount {
+            Some(amount) if amount.is_negative() => Err("it is negative".to_owned()),
+            Some(amount) => Ok(amount),
+            None => Err("it is not a number".to_owned()),
+        }
+    }
+
+    /// Evaluates a total's `per`, to texts that are equal for every spelling of the same value.
+    pub fn key(&self, scope: &Scope) -> Result<Vec<String>, String> {
+        let text = |value: &Value| match value {
+            Value::String(text) => Ok(folded(text.trim())),
+            Value::Bool(truth) => Ok(truth.to_string()),
+            // Its last digits are lost, so two customers could pass for one.
+            Value::Float(number) if number.abs() >= 1e15 => Err("a number is too large".to_owned()),
+            _ => digits(value).ok_or_else(|| "it is neither a text nor a number".to_owned()),
+        };
+        match self.value(scope)? {
+            Value::List(parts) => parts.iter().map(text).collect(),
+            value => Ok(vec![text(&value)?]),
+        }
+    }
+
+    fn value(&self, scope: &Scope) -> Result<Value, String> {
+        if let Some(fault) = &scope.fault {
+            return Err(fault.clone());
+        }
+        match self.evaluate(scope, || Value::resolve(&self.metered, &scope.context))? {
+            Ok(value) => Ok(value),
             // In `limits[args.pin]`, the missing key is an argument's value.
             Err(ExecutionError::NoSuchKey(key)) if !self.source.contains(key.as_str()) => {
                 Err("a key that it looks up is missing".to_owned())
@@ -207,13 +281,23 @@ impl Condition {
 
     /// Whether the condition fails, and only because the scope lacks something that it reads.
     pub fn only_lacks_values(&self, scope: &Scope) -> bool {
-        !scope.is_too_large
-            && self.evaluate(|| only_lacks_values(&self.metered, scope)) == Some(Some(true))
+        scope.fault.is_none()
+            && self.evaluate(scope, || only_lacks_values(&self.metered, scope)) == Ok(Some(true))
     }
 
-    /// Returns `None` if the evaluation ran out of steps.
-    fn evaluate<T>(&self, steps: impl FnOnce() -> T) -> Option<T> {
-        self.patterns.with_compiled(|| cost::within_budget(steps))
+    /// Fails if the evaluation ran out of steps.
+    fn evaluate<T>(&self, scope: &Scope, steps: impl FnOnce() -> T) -> Result<T, String> {
+        self.patterns.with_compiled(|| scope.budget.run(steps))
+    }
+}
+
+fn digits(value: &Value) -> Option<String> {
+    match value {
+        Value::Int(int) => Some(int.to_string()),
+        Value::UInt(uint) => Some(uint.to_string()),
+        // A double prints as the shortest digits that read back as it, which are those that were sent.
+        Value::Float(double) => Some(double.to_string()),
+        _ => None,
     }
 }
 

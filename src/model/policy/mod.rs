@@ -2,11 +2,19 @@
 
 mod audience;
 pub mod condition;
+mod memory;
+mod observing;
 pub mod pattern;
 pub mod row_condition;
 pub mod schema;
+pub mod schema_cost;
+pub mod state;
+pub mod suggest;
 #[cfg(test)]
 mod tests;
+pub mod total;
+mod total_words;
+pub mod trial;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,9 +22,10 @@ use std::{
 };
 
 use self::{
-    condition::{Condition, Facts, Scope},
+    condition::{Budget, Condition, Facts, Scope, Totals},
     pattern::Pattern,
     schema::Schema,
+    total::Total,
 };
 use super::domain::{
     audience::Audience,
@@ -28,6 +37,7 @@ use super::domain::{
     request::Context,
     requirement::Requirement,
     text::shorten,
+    time::Timestamp,
 };
 
 #[derive(Debug)]
@@ -36,6 +46,13 @@ pub struct Policy {
     pub rules: Vec<Rule>,
     /// By lower-cased name.
     pub tools: BTreeMap<String, Tool>,
+    pub totals: BTreeMap<String, Total>,
+    /// The positions of the rules that read a total.
+    pub readers_of_totals: Vec<usize>,
+    /// Some condition has a loop, so that a small call can take long to judge.
+    pub has_loop: bool,
+    /// Until when each agent's calls are approved in place of being asked about.
+    pub observed_agents: BTreeMap<String, Timestamp>,
     pub default_verdict: Verdict,
     pub default_reason: Option<String>,
     pub defaults: Requirement,
@@ -58,6 +75,8 @@ pub struct Rule {
     pub requirement: Requirement,
     /// `None` for an allow or deny rule that says nothing of who sees its calls.
     pub audience: Option<Audience>,
+    /// It only records what it would have done.
+    pub is_observing: bool,
 }
 
 #[derive(Debug, Default)]
@@ -79,6 +98,11 @@ pub struct Subject<'a> {
     pub hints: Hints,
     pub arguments: &'a Json,
     pub annotations: Option<&'a Json>,
+    pub now: Timestamp,
+    pub totals: &'a Totals,
+    /// The totals if the calls that wait before this one in its batch were approved.
+    pub totals_with_waiting: Option<&'a Totals>,
+    pub budget: &'a Budget,
 }
 
 /// A rule that applies, perhaps only because its condition failed.
@@ -124,6 +148,10 @@ impl Policy {
     }
 
     pub fn judge(&self, subject: Subject, masker: &Masker) -> Judgement {
+        self.allow_for_waiting(self.judge_on_totals(subject, masker), subject, masker)
+    }
+
+    fn judge_on_totals(&self, subject: Subject, masker: &Masker) -> Judgement {
         let tool = self.tool(subject.tool);
         let facts = self.facts(subject);
         let schema = tool.and_then(|tool| tool.schema.as_ref());
@@ -144,7 +172,12 @@ impl Policy {
             let audience = terms.audience().and(&self.audience(matched()));
             terms.viewers = audience.viewers;
             terms.private = audience.is_private;
+            // A grant would pass every later call, however far beyond the total.
+            if !self.totals_behind(&rules, subject.agent, subject.tool).is_empty() {
+                terms.grants.clear();
+            }
         }
+        let requirement = requirement.map(|terms| terms.for_tenant(facts.tenant));
         // A note is masked before it is shortened, or the cut could leave part of a secret
         // unrecognised.
         let note = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 600));
@@ -152,18 +185,39 @@ impl Policy {
         let mut deciding = self.rules.iter().filter(|rule| rules.contains(&rule.name));
         let is_blanket = verdict == Verdict::Allow && deciding.all(Rule::is_blanket);
         let Facts { effect, risk, .. } = facts;
-        Judgement { verdict, effect, risk, rules, overruled, is_blanket, notes, requirement }
+        Judgement {
+            verdict,
+            effect,
+            risk,
+            rules,
+            overruled,
+            is_blanket,
+            is_frozen: false,
+            notes,
+            requirement,
+        }
     }
 
     /// Judges a call that people were already asked about. A new `allow` does not approve it.
     pub fn judge_again(&self, subject: Subject, masker: &Masker) -> Judgement {
-        let mut judgement = self.judge(subject, masker);
+        self.ask_instead_of_allowing(self.judge(subject, masker), subject)
+    }
+
+    fn ask_instead_of_allowing(&self, mut judgement: Judgement, subject: Subject) -> Judgement {
         if judgement.verdict == Verdict::Allow {
             judgement.verdict = Verdict::Ask;
             judgement.is_blanket = false;
-            judgement.requirement = Some(self.defaults.clone());
+            judgement.requirement =
+                Some(self.defaults.clone().for_tenant(subject.context.tenant.as_deref()));
         }
         judgement
+    }
+
+    /// The rules of a judgement whose own verdict it is. For none, the defaults gave it.
+    pub fn rules_that_gave(&self, judgement: &Judgement) -> Vec<String> {
+        let agrees =
+            |name: &&String| self.rule(name).is_none_or(|it| it.verdict == judgement.verdict);
+        judgement.rules.iter().filter(agrees).cloned().collect()
     }
 
     /// Where a call is shown: its rules' channels, or else its agent's, or else the default.
@@ -183,6 +237,10 @@ impl Policy {
 
     /// Every rule, and whether it applies.
     pub fn trace(&self, subject: Subject) -> Vec<(&Rule, Fit)> {
+        self.trace_among(subject, |_| true)
+    }
+
+    fn trace_among(&self, subject: Subject, is_tried: fn(&Rule) -> bool) -> Vec<(&Rule, Fit)> {
         let facts = self.facts(subject);
         let covers_tool = Pattern::coverage(facts.tool);
         let covers_agent = Pattern::coverage(facts.agent);
@@ -196,10 +254,10 @@ impl Policy {
                 Err(failure) => Fit::Failed(failure),
             },
         };
-        self.rules.iter().map(|rule| (rule, fit(rule))).collect()
+        self.rules.iter().filter(|rule| is_tried(rule)).map(|rule| (rule, fit(rule))).collect()
     }
 
-    fn facts<'a>(&self, subject: Subject<'a>) -> Facts<'a> {
+    pub fn facts<'a>(&self, subject: Subject<'a>) -> Facts<'a> {
         let tool = self.tool(subject.tool);
         Facts {
             args: subject.arguments,
@@ -213,15 +271,23 @@ impl Policy {
                 .or(subject.hints.effect)
                 .unwrap_or(Effect::Write),
             risk: tool.and_then(|tool| tool.risk).or(subject.hints.risk).unwrap_or(Risk::High),
+            now: subject.now,
+            totals: subject.totals,
+            budget: subject.budget,
         }
     }
 
     fn matches(&self, subject: Subject) -> Vec<Match<'_>> {
-        let found = self.trace(subject).into_iter().filter_map(|(rule, fit)| match fit {
-            Fit::Holds => Some(Match { rule, failure: None }),
-            Fit::Failed(failure) => Some(Match { rule, failure: Some(failure) }),
-            Fit::OtherTool | Fit::OtherAgent | Fit::False => None,
-        });
+        self.matches_among(subject, |rule| !rule.is_observing)
+    }
+
+    fn matches_among(&self, subject: Subject, is_tried: fn(&Rule) -> bool) -> Vec<Match<'_>> {
+        let found =
+            self.trace_among(subject, is_tried).into_iter().filter_map(|(rule, fit)| match fit {
+                Fit::Holds => Some(Match { rule, failure: None }),
+                Fit::Failed(failure) => Some(Match { rule, failure: Some(failure) }),
+                Fit::OtherTool | Fit::OtherAgent | Fit::False => None,
+            });
         found.collect()
     }
 
@@ -268,6 +334,10 @@ impl Policy {
 }
 
 impl Rule {
+    pub fn covers(&self, agent: &str, tool: &str) -> bool {
+        Pattern::coverage(tool)(&self.tools) && Pattern::coverage(agent)(&self.agents)
+    }
+
     /// Whether it allows every tool with no condition.
     pub fn is_blanket(&self) -> bool {
         let every_tool =

@@ -41,6 +41,17 @@ impl Pattern {
         move |list| list.as_ref().is_none_or(|any| any.iter().any(|one| one.matches_lowered(&name)))
     }
 
+    /// False only if no name is covered by both lists.
+    pub fn may_overlap(one: &Option<Vec<Self>>, other: &Option<Vec<Self>>) -> bool {
+        let (Some(one), Some(other)) = (one, other) else { return true };
+        let overlaps = |one: &Self, other: &Self| match (one.is_literal(), other.is_literal()) {
+            (true, _) => other.matches(&one.to_string()),
+            (_, true) => one.matches(&other.to_string()),
+            _ => one.start.starts_with(&other.start) || other.start.starts_with(&one.start),
+        };
+        one.iter().any(|one| other.iter().any(|other| overlaps(one, other)))
+    }
+
     fn matches_lowered(&self, name: &str) -> bool {
         name.starts_with(&self.start) && self.matcher.is_match(name)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::condition::{Condition, Scope};
+use super::condition::{Budget, Condition, Scope};
 use crate::model::domain::{
     audit::AuditRow,
     call::Risk,
@@ -23,7 +23,8 @@ impl RowCondition {
     /// False for a row that lacks what the condition reads. An error means that the row cannot be
     /// judged, as when an amount is text. Such a row must be shown, or an agent could hide a call.
     pub fn holds(&self, row: &AuditRow) -> Result<bool, String> {
-        let scope = scope(&self.0, row).ok_or("the row's detail cannot be read")?;
+        let budget = Budget::default();
+        let scope = scope(&self.0, row, &budget).ok_or("the row's detail cannot be read")?;
         match self.0.holds(&scope) {
             Err(_) if self.0.only_lacks_values(&scope) => Ok(false),
             result => result,
@@ -31,8 +32,8 @@ impl RowCondition {
     }
 }
 
-fn scope<'a>(condition: &'a Condition, row: &AuditRow) -> Option<Scope<'a>> {
-    let mut scope = Scope::of_risk_levels(condition);
+fn scope<'a>(condition: &'a Condition, row: &AuditRow, budget: &'a Budget) -> Option<Scope<'a>> {
+    let mut scope = Scope::of_risk_levels(condition, budget);
     scope.set_number("seq", row.seq);
     scope.set_time("at", row.at);
     scope.set_text("event", &row.event);

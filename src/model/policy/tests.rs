@@ -2,7 +2,10 @@ mod properties;
 
 use std::{path::Path, time::Duration};
 
-use super::{Policy, Subject};
+use super::{
+    Policy, Subject,
+    condition::{Budget, Totals},
+};
 use crate::{
     model::{
         domain::{
@@ -13,6 +16,7 @@ use crate::{
             json::json,
             mask::Masker,
             request::Context,
+            time::Timestamp,
         },
         signing::webhook::WebhookSecret,
     },
@@ -35,7 +39,18 @@ fn policy(settings: &str, rules: &[&str]) -> Policy {
 fn judge(policy: &Policy, tool: &str, arguments: &str, hints: Hints) -> Judgement {
     let context = &Context::default();
     let arguments = &json(arguments);
-    let subject = Subject { agent: "Support", context, tool, hints, arguments, annotations: None };
+    let subject = Subject {
+        agent: "Support",
+        context,
+        tool,
+        hints,
+        arguments,
+        annotations: None,
+        now: Timestamp::EPOCH,
+        totals: &Totals::new(),
+        totals_with_waiting: None,
+        budget: &Budget::default(),
+    };
     policy.judge(subject, &Masker::new([arguments], [], []))
 }
 

@@ -4,6 +4,7 @@ mod admin;
 pub mod agents;
 pub mod claim;
 mod context;
+mod freeze;
 mod grant;
 mod request;
 pub mod stats;
@@ -14,7 +15,7 @@ use utoipa::ToSchema;
 
 use crate::model::domain::id::{CallId, RequestId};
 
-pub use self::{admin::*, context::*, grant::*, request::*, submission::*};
+pub use self::{admin::*, context::*, freeze::*, grant::*, request::*, submission::*};
 
 /// An error, sent as `application/problem+json`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -50,4 +51,11 @@ pub struct Cancelled {
     /// Request ids.
     #[schema(value_type = Vec<String>)]
     pub cancelled: Vec<RequestId>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Reloaded {
+    /// As the audit log names it.
+    pub policy_digest: String,
+    pub warnings: Vec<String>,
 }

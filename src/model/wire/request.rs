@@ -54,6 +54,9 @@ pub struct Request {
     /// For the agent, once a request that came as a `pause` is decided: what to hand its framework.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resume: Option<RawJson>,
+    /// For the agent: why a freeze holds back an approval. The request is `pending` meanwhile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frozen: Option<String>,
     pub delivery: DeliveryState,
     pub notice: NoticeState,
 }
@@ -107,6 +110,9 @@ pub struct Review {
     pub formats: Formats,
     /// Why policy asks.
     pub notes: Vec<String>,
+    /// The totals that are a reason to ask, in words.
+    #[serde(default)]
+    pub totals: Vec<String>,
     /// A mask covers part of an ordinary argument. Read the call's details before approving.
     pub conceals: bool,
     /// Who has approved this revision so far.
@@ -205,6 +211,28 @@ impl Request {
         reply
     }
 
+    /// What the agent is answered. An approval that a freeze covers looks as if it were still to come.
+    #[expect(clippy::disallowed_methods, reason = "this is the agent's own reply")]
+    pub fn reply_to_agent(request: &request::Request, now: Timestamp) -> Self {
+        let mut reply = Self::for_agent(request);
+        let Some(freeze) = request.held_by(now) else { return reply };
+        for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
+            if request.freeze_holding(call, now).is_some() {
+                shown.status = CallStatus::Pending;
+                (shown.via, shown.comment, shown.message) = (None, None, None);
+                shown.by.clear();
+            }
+        }
+        Self {
+            status: RequestStatus::Pending,
+            decided_at: None,
+            valid_until: None,
+            resume: None,
+            frozen: Some(freeze.explanation()),
+            ..reply
+        }
+    }
+
     /// An operator's view: masked, with the effect and risk that policy used.
     pub fn for_operator(request: &Part) -> Self {
         let mut reply = Self::masked(request);
@@ -218,6 +246,11 @@ impl Request {
                 needs: request.who_decides(call).unwrap_or_default(),
                 formats: Formats::clone(&call.formats),
                 notes: judgement.notes.iter().map(|note| note.as_str().to_owned()).collect(),
+                totals: call
+                    .total_lines
+                    .iter()
+                    .map(|it| format!("{}: {}", it.name, it.words()))
+                    .collect(),
                 conceals: call.arguments.conceals(),
                 votes: call.approvals().map(|vote| vote.person.actor.clone()).collect(),
                 require_comment: requirement.require_comment,
@@ -265,6 +298,7 @@ impl Request {
             callback: request.callback,
             state: None,
             resume: None,
+            frozen: None,
             delivery: DeliveryState {
                 status: request.delivery.status,
                 error: request.delivery.error.clone(),

@@ -38,7 +38,11 @@ pub struct Stats {
     pub tools: Vec<NamedOutcomes>,
     pub rules: Vec<NamedOutcomes>,
     pub reviewers: Vec<ReviewerStats>,
-    /// Which of `tools`, `rules` and `reviewers` left out their least busy rows.
+    /// What the rules with `observe` would have done.
+    pub observing_rules: Vec<ObservingRule>,
+    /// What was approved unseen for the agents with `observe_until`.
+    pub observed_agents: Vec<ObservedAgent>,
+    /// Which of these tables left out their least busy rows.
     pub truncated: Vec<&'static str>,
 }
 
@@ -58,6 +62,8 @@ pub struct OutcomeCounts {
     pub denied: u64,
     /// By a standing grant.
     pub granted: u64,
+    /// Approved without review, since the agent was observed.
+    pub observed: u64,
     /// By people.
     pub approved: u64,
     /// By a person, without a question.
@@ -84,6 +90,7 @@ pub struct Passed {
     pub total: u64,
     pub by_people: u64,
     pub by_grants: u64,
+    pub by_observing: u64,
     /// Blanket rules apart.
     pub by_rules: u64,
     pub by_blanket_rules: u64,
@@ -114,9 +121,31 @@ pub struct StatsSlot {
 pub struct NamedOutcomes {
     /// Null for the calls that no rule decided.
     pub name: Option<String>,
+    /// `allowed`, `denied` and `asked` add up to this, as do `pending` and `settled`.
+    pub calls: u64,
+    /// The calls with the verdict `ask`, whatever became of them.
+    pub asked: u64,
+    pub pending: u64,
     pub settled: u64,
     #[serde(flatten)]
     pub outcomes: OutcomeCounts,
+}
+
+/// The calls that the rule matched, by the verdict that they would have got in place of their own.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ObservingRule {
+    pub name: String,
+    pub matched: u64,
+    pub would_allow: u64,
+    pub would_ask: u64,
+    pub would_deny: u64,
+    pub unchanged: u64,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ObservedAgent {
+    pub name: String,
+    pub would_ask: u64,
 }
 
 /// Counts requests, not calls.
@@ -127,6 +156,8 @@ pub struct ReviewerStats {
     pub approved: u64,
     /// Those of `approved` that came within 5 seconds of the submission.
     pub fast: u64,
+    /// Other approvals that came within 2 seconds of the person's approval of another request.
+    pub in_bursts: u64,
     pub edited: u64,
     pub rejected: u64,
     pub asked_back: u64,

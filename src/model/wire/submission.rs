@@ -1,5 +1,7 @@
 //! What an agent sends.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -19,6 +21,12 @@ pub struct Submission {
     /// In place of `calls`, for an agent with a `format`: its framework's own JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pause: Option<RawJson>,
+    /// Beside a `pause`: the annotations of each of its calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<RawJson>,
+    /// Beside a `pause`: by the id of a call, its own annotations in place of those.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub call_annotations: BTreeMap<String, RawJson>,
     pub summary: Option<String>,
     /// The agent's conversation. Its requests share a chat thread.
     pub thread: Option<String>,

@@ -98,7 +98,7 @@ pub(super) fn check_one(
             .and_then(|channel| place.at("channel").check(channel_name(file, channel))),
         audience: Audience {
             viewers: Viewers::only((agent.viewers.as_ref()).map(|names| {
-                place.at("viewers").check_each(names, |name| people.group_or_person(name))
+                people.check_names(names, People::group_or_person, &place.at("viewers"))
             })),
             is_private: agent.private.unwrap_or(agent.viewers.is_some()),
         },

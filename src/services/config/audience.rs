@@ -5,7 +5,13 @@ use std::collections::BTreeSet;
 use super::{Config, Source};
 use crate::model::{
     domain::{
-        audience::Audience, grant::Grant, person::Person, queue::AudienceKey, request::Request,
+        audience::Audience,
+        call::Call,
+        grant::Grant,
+        person::Person,
+        queue::AudienceKey,
+        request::Request,
+        total::{Contributor, TotalLine},
     },
     policy::pattern::Pattern,
 };
@@ -32,18 +38,47 @@ impl Config {
                 call.earlier_question = None;
             }
         }
+        for position in request.pending() {
+            request.calls[position].total_lines =
+                self.total_lines(request, &request.calls[position]);
+        }
+    }
+
+    /// A figure is given only if all who may see the call may see every call in the total.
+    fn total_lines(&self, request: &Request, call: &Call) -> Vec<TotalLine> {
+        let Some(read) = &call.totals else { return Vec::new() };
+        let readers = request.audience(call);
+        let is_seen = |contributor: &Contributor| {
+            contributor.read().is_some_and(|(key, is_private)| {
+                readers.is_within(&self.audience_of(&key)) && (readers.is_private || !is_private)
+            })
+        };
+        let names = self.policy.totals_behind(&call.judgement.rules, &request.agent, &call.tool);
+        let lines = names.into_iter().filter_map(|name| {
+            let total = &self.policy.totals[name];
+            let value = read.values.get(&total.digest)?;
+            let figure =
+                value.contributors.iter().all(is_seen).then(|| total.describe(value, call));
+            Some(TotalLine { name: name.clone(), figure, at: read.at })
+        });
+        lines.collect()
     }
 
     /// Whether the person may see the calls that have this key.
     pub fn shows(&self, key: &AudienceKey, person: &Person) -> bool {
-        key.viewers.and(&self.audience_today(key).viewers).check_member(person).is_ok()
+        self.audience_of(key).viewers.check_member(person).is_ok()
+    }
+
+    fn audience_of(&self, key: &AudienceKey) -> Audience {
+        let stored = Audience { viewers: key.viewers.clone(), is_private: false };
+        stored.and(&self.audience_today(key)).for_tenant(key.tenant.as_deref())
     }
 
     pub fn prepare_grant(&self, grant: &mut Grant) {
         grant.mask_again(&self.policy);
         let rules = grant.rules.iter().chain(&grant.other_rules).cloned().collect();
         let today = self.audience(grant.epoch, &grant.agent, &grant.tool, rules);
-        grant.viewers = grant.viewers.and(&today.viewers);
+        grant.viewers = grant.viewers.and(&today.viewers.for_tenant(grant.tenant.as_deref()));
         grant.is_private |= today.is_private;
     }
 

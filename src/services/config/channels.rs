@@ -5,15 +5,12 @@ use std::collections::BTreeMap;
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::{
-    connections::slack_id,
-    file::File,
-    place::{Place, unknown},
-    resume::parse_url,
-    teams,
-};
+use super::{connections::slack_id, file::File, place::Place, resume::parse_url, teams};
 use crate::model::{
-    domain::notice::{Destination, Platform},
+    domain::{
+        notice::{Destination, Platform},
+        text::unknown,
+    },
     signing::webhook::WebhookSecret,
 };
 

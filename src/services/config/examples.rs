@@ -2,12 +2,13 @@
 
 mod offline;
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use serde::Deserialize;
 
-pub use self::offline::{OfflinePolicy, TrialCall};
-use super::place::{Document, Place, read_text, unknown};
+pub use self::offline::OfflinePolicy;
+use super::file::Moment;
+use super::place::{Document, Place, read_text};
 use crate::model::domain::{
     call::{Effect, Hints, Judgement, Risk, Verdict},
     json::{Json, JsonError, RawJson},
@@ -15,7 +16,10 @@ use crate::model::domain::{
     quota::Quota,
     request::Context,
     requirement::Requirement,
+    text::unknown,
+    time::Timestamp,
 };
+use crate::model::policy::trial::TrialCall;
 
 /// The keys that apply only to an `ask` verdict.
 const ASK_KEYS: &[&str] = &["tier", "quorum", "can_approve", "cannot_approve"];
@@ -39,6 +43,9 @@ struct Example {
     requested_by: Option<String>,
     effect: Option<Effect>,
     risk: Option<Risk>,
+    now: Option<Moment>,
+    #[serde(default)]
+    totals: BTreeMap<String, toml::Value>,
     verdict: Verdict,
     rules: Option<Vec<String>>,
     tier: Option<String>,
@@ -58,7 +65,7 @@ pub struct TestReport {
 
 /// Runs the examples. A fault in the file is an error, and an example that the policy does not
 /// satisfy is a miss.
-pub fn run(path: &Path, offline: &OfflinePolicy) -> anyhow::Result<TestReport> {
+pub fn run(path: &Path, offline: &OfflinePolicy, now: Timestamp) -> anyhow::Result<TestReport> {
     let text = read_text(path).map_err(anyhow::Error::msg)?;
     let (document, file) = Document::parse::<File>(&text, path)?;
     let list = document.root().at("examples");
@@ -73,7 +80,7 @@ pub fn run(path: &Path, offline: &OfflinePolicy) -> anyhow::Result<TestReport> {
                 place.at(key).fail("goes only with verdict = \"ask\"");
             }
         }
-        let Some(trial) = example.trial(offline, &place) else { continue };
+        let Some(trial) = example.trial(offline, now, &place) else { continue };
         let misses = example.misses(&trial, offline, &place);
         passed += usize::from(misses.is_empty());
         for (key, miss) in misses {
@@ -85,7 +92,7 @@ pub fn run(path: &Path, offline: &OfflinePolicy) -> anyhow::Result<TestReport> {
 }
 
 impl Example {
-    fn trial(&self, offline: &OfflinePolicy, place: &Place) -> Option<TrialCall> {
+    fn trial(&self, offline: &OfflinePolicy, now: Timestamp, place: &Place) -> Option<TrialCall> {
         let object = |key, value: &Option<toml::Value>| {
             place.at(key).check(value.as_ref().map(to_object).transpose())
         };
@@ -94,7 +101,12 @@ impl Example {
         let agent = place.at("agent").check(offline.agent(self.agent.as_deref()));
         let requester = self.requested_by.as_deref().map(address).transpose();
         let requested_by = place.at("requested_by").check(requester)?;
+        let totals = self.totals.iter().map(|(name, value)| {
+            place.at("totals").at(name).check(offline.policy.read_total(name, &value.to_string()))
+        });
         Some(TrialCall {
+            now: self.now.map_or(now, |moment| moment.0),
+            totals: totals.collect::<Option<_>>()?,
             agent: agent?,
             context: Context { tenant: self.tenant.clone(), requested_by, ..Context::default() },
             tool: self.tool.clone(),
@@ -111,7 +123,8 @@ impl Example {
         offline: &OfflinePolicy,
         place: &Place,
     ) -> Vec<(&'static str, String)> {
-        let Judgement { verdict, rules, notes, requirement, .. } = offline.judge(trial);
+        let Judgement { verdict, rules, notes, requirement, .. } =
+            offline.policy.try_call(trial).judgement;
         let mut misses = Vec::new();
         if verdict != self.verdict {
             let mut miss =

@@ -15,7 +15,7 @@ use crate::model::domain::{
     grant::{GrantScope, Term},
     person::Surface,
     presentation::{FieldFormat, Template},
-    time::{format_duration, parse_duration},
+    time::{Timestamp, format_duration, parse_duration},
 };
 
 #[derive(Deserialize, Serialize)]
@@ -42,6 +42,8 @@ pub struct File {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
     pub tiers: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub freeze_tier: Option<String>,
     #[serde(default)]
     pub defaults: Rule,
     #[serde(default)]
@@ -56,6 +58,8 @@ pub struct File {
     pub tokens: BTreeMap<String, Token>,
     #[serde(default)]
     pub tools: BTreeMap<String, Tool>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub totals: BTreeMap<String, Total>,
     #[serde(default)]
     pub rules: Vec<Rule>,
 }
@@ -136,6 +140,8 @@ pub struct Agent {
     pub viewers: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub private: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observe_until: Option<Moment>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -188,6 +194,17 @@ pub struct Tool {
     pub fields: BTreeMap<String, FieldFormat>,
 }
 
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Total {
+    pub tools: Option<Vec<String>>,
+    pub agents: Option<Vec<String>>,
+    pub when: Option<String>,
+    pub sum: Option<String>,
+    pub per: Option<String>,
+    pub window: Span,
+}
+
 /// A rule, or `[defaults]`.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -215,6 +232,8 @@ pub struct Rule {
     pub grant_scope: Option<GrantScope>,
     pub remind_after: Option<Span>,
     pub escalate: Option<Escalate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observe: Option<bool>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -224,6 +243,20 @@ pub struct Escalate {
     pub channel: Option<String>,
     #[serde(default)]
     pub groups: Vec<String>,
+}
+
+/// A date or a time, in quotes or as TOML writes one.
+#[derive(Debug, Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Moment(pub Timestamp);
+
+impl TryFrom<toml::Value> for Moment {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        Timestamp::written(&text).map(Self).ok_or(Timestamp::EXPECTED)
+    }
 }
 
 /// A duration such as `15m`.

@@ -31,6 +31,7 @@ use url::Url;
 pub use self::{
     agents::Agent,
     connections::{Database, SlackSettings},
+    names::glob,
     oidc::OidcSettings,
     people::{Listed, People},
     place::read_text,

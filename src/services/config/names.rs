@@ -30,7 +30,7 @@ pub(super) fn single(name: &str) -> Result<String, String> {
 }
 
 /// One glob, without the spaces around it or around the choices in its braces.
-pub(super) fn glob(text: &str) -> Result<String, String> {
+pub fn glob(text: &str) -> Result<String, String> {
     // Between braces a comma separates choices, and elsewhere it is a mistake.
     let outside = CHOICES.replace_all(text, "{…}");
     single(&outside)?;

@@ -6,13 +6,15 @@ use super::{
     connections::slack_id,
     file::{self, File},
     names::{self, normalise},
-    place::{Place, unknown},
+    place::Place,
     teams::guid,
 };
 use crate::model::domain::{
     person::{Identity, Person, Surface, Tier, email},
     refusal::Refusal,
     requirement::Requirement,
+    tenant,
+    text::unknown,
 };
 
 /// Names of tiers and groups are lower-cased, like addresses.
@@ -21,6 +23,10 @@ pub struct People {
     pub by_email: BTreeMap<String, Listed>,
     /// The groups in `[groups]`, and those that are only named under `[[people]]`.
     pub groups: BTreeMap<String, Group>,
+    /// The lowest tier that may freeze, and lift a freeze.
+    pub freeze_tier: Tier,
+    /// The address that each Slack or Teams id belongs to.
+    by_platform_id: BTreeMap<(Surface, String), String>,
 }
 
 #[derive(Default)]
@@ -65,7 +71,20 @@ impl People {
     }
 
     pub fn by_id(&self, surface: Surface, id: &str) -> Option<&Listed> {
-        self.by_email.values().find(|listed| listed.id_on(surface) == Some(id))
+        match surface {
+            Surface::Slack | Surface::Teams => {
+                self.by_email.get(self.by_platform_id.get(&(surface, id.to_owned()))?)
+            }
+            Surface::Api | Surface::Console | Surface::Sso => self.by_email.get(id),
+        }
+    }
+
+    pub fn may_freeze(&self, person: &Person) -> Result<(), Refusal> {
+        let held = person.tier.as_ref().ok_or(Refusal::NoRole)?;
+        if held.rank < self.freeze_tier.rank {
+            return Err(Refusal::MayNotFreeze(self.freeze_tier.name.clone()));
+        }
+        Ok(())
     }
 
     pub fn tier(&self, name: &str) -> Result<Tier, String> {
@@ -116,6 +135,31 @@ impl People {
     pub fn group_or_person(&self, name: &str) -> Result<String, String> {
         if name.contains('@') { self.person(name) } else { self.group(name) }
     }
+
+    /// Checks a list of names with `find`, apart from those that hold `{tenant}`.
+    pub(super) fn check_names(
+        &self,
+        names: &[String],
+        find: fn(&Self, &str) -> Result<String, String>,
+        place: &Place,
+    ) -> BTreeSet<String> {
+        place.check_each(names, |name| {
+            let pattern = normalise(name);
+            if !pattern.contains(tenant::PLACEHOLDER) {
+                return find(self, name);
+            }
+            let known = if name.contains('@') {
+                Vec::from_iter(self.by_email.keys())
+            } else {
+                Vec::from_iter(self.groups.keys())
+            };
+            match known.into_iter().find(|known| tenant::could_name(&pattern, known)) {
+                Some(example) => drop(find(self, example)?),
+                None => place.warn(format!("no name fits \"{pattern}\", so it lets nobody in")),
+            }
+            Ok(pattern)
+        })
+    }
 }
 
 pub(super) fn check(file: &File, root: &Place) -> People {
@@ -126,7 +170,18 @@ pub(super) fn check(file: &File, root: &Place) -> People {
     if tiers.is_empty() || BTreeSet::from_iter(&tiers).len() < tiers.len() {
         root.at("tiers").fail("list at least one tier, and each only once");
     }
-    let mut people = People { tiers, by_email: BTreeMap::new(), groups: BTreeMap::new() };
+    let highest = tiers.last().cloned().unwrap_or_default();
+    let mut people = People {
+        freeze_tier: Tier { rank: tiers.len().saturating_sub(1), name: highest },
+        tiers,
+        by_email: BTreeMap::new(),
+        groups: BTreeMap::new(),
+        by_platform_id: BTreeMap::new(),
+    };
+    let freeze_tier = file.freeze_tier.as_ref().map(|name| people.tier(name));
+    if let Some(tier) = freeze_tier.and_then(|found| root.at("freeze_tier").check(found)) {
+        people.freeze_tier = tier;
+    }
     for (name, group) in &file.groups {
         let place = root.at("groups").at(name);
         let group = check_group(group, file, &people, &place);
@@ -140,6 +195,10 @@ pub(super) fn check(file: &File, root: &Place) -> People {
             for name in &listed.groups {
                 people.groups.entry(name.clone()).or_default();
             }
+            for surface in [Surface::Slack, Surface::Teams] {
+                let id = listed.id_on(surface).map(|id| (surface, id.to_owned()));
+                people.by_platform_id.extend(id.map(|id| (id, listed.email.clone())));
+            }
             people.by_email.insert(listed.email.clone(), listed);
         }
     }
@@ -147,7 +206,11 @@ pub(super) fn check(file: &File, root: &Place) -> People {
 }
 
 fn check_name(name: &str) -> Result<String, String> {
-    Ok(normalise(&names::single(name)?))
+    let name = normalise(&names::single(name)?);
+    if name.contains(tenant::PLACEHOLDER) {
+        return Err(format!("\"{name}\" is for a rule to write; here, name the tenant itself"));
+    }
+    Ok(name)
 }
 
 fn check_group(group: &file::Group, file: &File, people: &People, place: &Place) -> Group {

@@ -4,6 +4,7 @@
 use std::{
     cell::RefCell,
     fmt::Display,
+    ops::Range,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -43,7 +44,8 @@ impl<'a> Document<'a> {
         let describe = |key: &str, error: &toml::de::Error| {
             let message = QUOTED_VALUE.replace(error.message(), "$1, expected");
             let message = format!("{key}{}", message.replace("unknown field", "unknown key"));
-            anyhow!(located(path, text, error.span().map_or(0, |span| span.start), &message))
+            let before = 0..error.span().map_or(0, |span| span.start);
+            anyhow!(located(path, 1 + line_breaks(text, before), &message))
         };
         let table = DeTable::parse(text).map_err(|error| describe("", &error))?;
         let content = serde_path_to_error::deserialize(toml::Deserializer::from(table.clone()))
@@ -71,10 +73,13 @@ impl<'a> Document<'a> {
             let mut found = found.take();
             found.sort();
             found.dedup();
-            found
-                .iter()
-                .map(|(offset, message)| located(self.path, self.text, *offset, message))
-                .collect()
+            let (mut line, mut counted) = (1, 0);
+            let in_place = found.iter().map(|(offset, message)| {
+                line += line_breaks(self.text, counted..*offset);
+                counted = *offset;
+                located(self.path, line, message)
+            });
+            in_place.collect()
         };
         match in_order(&self.errors) {
             errors if errors.is_empty() => Ok(in_order(&self.warnings)),
@@ -87,11 +92,15 @@ fn is_remote(path: &Path) -> bool {
     path.as_os_str().is_empty()
 }
 
-fn located(path: &Path, text: &str, offset: usize, message: &str) -> String {
+fn line_breaks(text: &str, range: Range<usize>) -> usize {
+    let bytes = text.as_bytes().get(range).unwrap_or_default();
+    bytes.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+fn located(path: &Path, line: usize, message: &str) -> String {
     if is_remote(path) {
         return visible(message).to_string();
     }
-    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
     format!("{}, line {line}: {}", path.display(), visible(message))
 }
 
@@ -175,13 +184,5 @@ pub fn read_text(path: &Path) -> Result<String, String> {
         // UTF-16 with no byte order mark passes for UTF-8 that is full of zeros.
         Ok(text) if !text.contains('\0') => Ok(text),
         _ => Err(format!("{} is in another encoding; save it as UTF-8", path.display())),
-    }
-}
-
-/// The message for a name that refers to nothing.
-pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a String>) -> String {
-    match Vec::from_iter(known.into_iter().map(String::as_str)).join(", ") {
-        none if none.is_empty() => format!("there is no {kind} \"{name}\"; none is defined"),
-        known => format!("there is no {kind} \"{name}\"; the choices are {known}"),
     }
 }

@@ -1,26 +1,32 @@
-//! `[defaults]`, `[[rules]]`, `[tools]` and `[channels]`.
+//! `[defaults]`, `[[rules]]`, `[tools]`, `[totals]` and `[channels]`.
 
+mod selectors;
 mod terms;
+mod totals;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use self::terms::complete;
 use super::{
-    People, channels, feasibility,
+    People, channels,
+    feasibility::Feasibility,
     file::{self, File},
     names,
-    place::{Place, unknown},
+    place::Place,
 };
 use crate::model::{
     domain::{
         audit::sha256_hex, call::Verdict, json::RawJson, mask, person::Tier, presentation::Formats,
-        requirement::Requirement,
+        requirement::Requirement, text::unknown, time::Timestamp,
     },
-    policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
+    policy::{Policy, Rule, Tool, condition::Condition, schema::Schema},
 };
 
-/// Keys that choose calls. `[defaults]` takes none of them.
-const SELECTORS: &[&str] = &["name", "tools", "agents", "when"];
+/// Keys that choose calls, or put the rule on trial. `[defaults]` takes none of them.
+const SELECTORS: &[&str] = &["name", "tools", "agents", "when", "observe"];
 
 /// The other keys that a rule of any verdict takes.
 const COMMON_KEYS: &[&str] = &["verdict", "reason", "viewers", "private"];
@@ -43,8 +49,9 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
     });
     let built_in = Requirement::built_in(tier);
     let mut defaults = complete(&file.defaults, &built_in, file, people, &place);
+    let feasibility = Feasibility::of(people);
     if default_verdict == Verdict::Ask {
-        feasibility::check(&defaults, people, &place);
+        feasibility.check(&defaults, &place);
     }
     // An agent's channel overrides the default one, so rules must not inherit the default as their
     // own.
@@ -58,16 +65,27 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
     }
 
     let mut rules: Vec<Rule> = Vec::new();
+    let mut names = BTreeSet::new();
     for (index, rule) in file.rules.iter().enumerate() {
         let place = root.at("rules").item(index);
         let Some(rule) = check_rule(rule, &defaults, file, people, &place) else { continue };
-        if rules.iter().any(|earlier| earlier.name == rule.name) {
+        if rule.verdict == Verdict::Ask {
+            feasibility.check(&rule.requirement, &place);
+        }
+        if !names.insert(rule.name.clone()) {
             place.at("name").fail(format!("two rules are named \"{}\"", rule.name));
         }
         rules.push(rule);
     }
     rules.sort_by(|a, b| a.name.cmp(&b.name));
+    let totals = totals::check(file, &rules, &root.at("totals"));
+    let reads_totals = |rule: &Rule| rule.when.as_ref().is_some_and(|it| !it.totals.is_empty());
     Policy {
+        readers_of_totals: (0..rules.len()).filter(|&index| reads_totals(&rules[index])).collect(),
+        has_loop: rules.iter().flat_map(|rule| &rule.when).any(|when| when.has_loop)
+            || totals.values().any(|total| total.has_loop()),
+        observed_agents: observed_agents(file, &root.at("agents")),
+        totals,
         rules,
         tools,
         default_verdict,
@@ -79,6 +97,18 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
     }
 }
 
+fn observed_agents(file: &File, place: &Place) -> BTreeMap<String, Timestamp> {
+    let observed = file.agents.iter().filter_map(|(name, agent)| {
+        let until = agent.observe_until?.0;
+        place.at(name).at("observe_until").warn(format!(
+            "until {}, sayso only observes \"{name}\": it approves what it would have asked about",
+            until.to_minute()
+        ));
+        Some((name.clone(), until))
+    });
+    observed.collect()
+}
+
 fn check_rule(
     rule: &file::Rule,
     defaults: &Requirement,
@@ -86,35 +116,15 @@ fn check_rule(
     people: &People,
     place: &Place,
 ) -> Option<Rule> {
-    let patterns =
-        |key, globs: &Option<Vec<String>>, check: &dyn Fn(&str) -> Result<Pattern, String>| {
-            let (globs, place) = (globs.as_ref()?, place.at(key));
-            if globs.is_empty() {
-                place.fail("an empty list matches nothing; leave the key out to match all");
-            }
-            Some(place.check_each::<_, Vec<Pattern>>(globs, check))
-        };
-    let tools = patterns("tools", &rule.tools, &|glob| {
-        let glob = names::glob(glob)?;
-        if glob.replace("\\ ", "").contains(' ') {
-            place.at("tools").warn(format!(
-                "\"{glob}\" is one name with a space in it; if so, put a backslash before the space"
-            ));
-        }
-        Pattern::new(&glob)
-    });
-    let agents =
-        patterns("agents", &rule.agents, &|glob| match Pattern::new(&names::glob(glob)?)? {
-            name if name.is_literal() && !file.agents.keys().any(|agent| name.matches(agent)) => {
-                Err(unknown("agent", glob, file.agents.keys()))
-            }
-            pattern => Ok(pattern),
-        });
+    let tools = selectors::tools(rule.tools.as_deref(), place);
+    let agents = selectors::agents(rule.agents.as_deref(), file, place);
     let when =
         rule.when.as_ref().and_then(|source| place.at("when").check(Condition::compile(source)));
     let requirement = complete(rule, defaults, file, people, place);
-    if rule.verdict == Some(Verdict::Ask) {
-        feasibility::check(&requirement, people, place);
+    for name in when.iter().flat_map(|when| when.totals.keys()) {
+        if !file.totals.contains_key(name) {
+            place.at("when").fail(unknown("total", name, file.totals.keys()));
+        }
     }
     let name = place.check(rule.name.clone().ok_or("a rule needs a `name`"));
     let verdict =
@@ -130,10 +140,17 @@ fn check_rule(
         }
     }
     let has_a_say = verdict == Verdict::Ask || rule.viewers.is_some() || rule.private.is_some();
-    let audience = has_a_say.then(|| requirement.audience());
+    let is_observing = rule.observe == Some(true);
+    let audience = (has_a_say && !is_observing).then(|| requirement.audience());
     let reason = rule.reason.clone();
-    let rule = Rule { name, tools, agents, when, verdict, reason, requirement, audience };
-    if rule.is_blanket() {
+    let rule =
+        Rule { name, tools, agents, when, verdict, reason, requirement, audience, is_observing };
+    if is_observing {
+        place.at("observe").warn(format!(
+            "\"{}\" only observes: it records what it would do, and does not {verdict}",
+            rule.name
+        ));
+    } else if rule.is_blanket() {
         place.warn(format!(
             "\"{}\" allows every tool with no condition, so a new tool runs unseen",
             rule.name

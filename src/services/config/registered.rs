@@ -123,6 +123,9 @@ impl Config {
         let text = format!("secret = {}\n{settings}", toml::Value::from(secrets));
         let (document, agent) =
             Document::parse_remote::<file::Agent>(&text).map_err(|error| error.to_string())?;
+        if agent.observe_until.is_some() {
+            return Err("observe_until: only sayso.toml can have an agent observed".into());
+        }
         let agent = agents::check_one(name, &agent, &self.file, &self.people, &document.root());
         document.finish().map_err(|error| error.to_string().replace('\n', "; "))?;
         Ok(Agent { overlap_ends, ..agent })

@@ -11,9 +11,9 @@ use super::{
     agents::check_name,
     file::{self, File},
     names,
-    place::{Place, unknown},
+    place::Place,
 };
-use crate::model::domain::named::named_enum;
+use crate::model::domain::{named::named_enum, text::unknown};
 
 named_enum! { Scope { Read = "read", Decide = "decide", Manage = "manage" } }
 

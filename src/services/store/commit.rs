@@ -24,6 +24,8 @@ impl Store {
         }
         write.audit = change.audit;
         write.relies_on = change.relies_on;
+        write.state_version = change.state_version;
+        write.totals = change.totals;
         change.grants.iter().for_each(|grant| grants::add(&mut write, grant));
         jobs::add(&mut write, change.jobs);
         write.rows.extend(change.threads.iter().map(threads::row));

@@ -15,10 +15,11 @@ use crate::model::domain::id::RequestId;
 
 pub(super) const CHANNEL: &str = "sayso";
 
-/// The topics for "there are new jobs" and "a registered agent has changed". Every other topic is
-/// the id of a decided request.
+/// The topics for "there are new jobs", "a registered agent has changed" and "a freeze or a ledger
+/// has changed". Every other topic is the id of a decided request.
 pub(super) const JOBS: &str = "jobs";
 pub(super) const AGENTS: &str = "agents";
+pub(super) const POLICY_STATE: &str = "policy_state";
 
 #[derive(Default)]
 pub struct Feed {

@@ -22,6 +22,7 @@ pub use self::{
         installs::Install,
         jobs::QueuedJob,
         leases::{Lease, Retry},
+        ledgers::Filling,
         mail::{MailResult, QueuedMail},
         queues::{CountedQueue, WaitingQuery},
         search::CallQuery,
@@ -52,6 +53,8 @@ pub enum Committed {
     Yes,
     Conflict,
     TooManyPending,
+    /// A freeze or a total has changed in a way that could change a verdict.
+    Outdated,
 }
 
 /// A page of a list in keyset order.

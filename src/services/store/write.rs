@@ -9,7 +9,9 @@ use super::{
     db::sql::{Param, Sql, Table},
     tables::{calls, stats, stops::NotStopped},
 };
-use crate::model::domain::{audit::AuditEntry, id::GrantId, job::Job, request::Request};
+use crate::model::domain::{
+    audit::AuditEntry, id::GrantId, job::Job, request::Request, total::TotalsChange,
+};
 
 #[derive(Default)]
 pub struct Write {
@@ -18,6 +20,12 @@ pub struct Write {
     pub relies_on: Vec<GrantId>,
     /// The write also conflicts if a stop covers this new request.
     pub not_stopped: Option<NotStopped>,
+    /// The write is outdated unless this is still the version of the freezes and ledgers.
+    pub state_version: Option<i64>,
+    /// It is also outdated unless these bounds hold.
+    pub totals: Option<TotalsChange>,
+    /// It gets a transaction to itself, and so sees all writes before it and is seen by all after.
+    pub is_alone: bool,
     /// A request that stops its run. The writer stores that stop.
     pub stopping: Option<Box<Request>>,
     pub statements: Vec<Sql>,

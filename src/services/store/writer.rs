@@ -16,7 +16,7 @@ use super::{
         sql::{Param, Sql, Table, params},
     },
     feed::{self, Feed},
-    tables::{audit, calls, grants, jobs, requests, stats, stops},
+    tables::{accounts::Accounts, audit, calls, grants, jobs, requests, stats, stops},
     write::{Guard, QueuedWrite, Write},
 };
 use crate::services::metrics::METRICS;
@@ -82,6 +82,8 @@ async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, Stri
         // A stop ends its transaction, so that the guards of the writes behind it see it.
         let first_stop = rest.iter().position(|write| write.stopping.is_some());
         let size = first_stop.map_or(rest.len(), |position| position + 1).min(max_size);
+        let first_alone = rest.iter().position(|write| write.is_alone);
+        let size = first_alone.map_or(size, |position| size.min(position.max(1)));
         match commit(transaction, &rest[..size]).await {
             Ok(outcomes) => results.extend(outcomes.into_iter().map(Ok)),
             // The connection failed. The batch may have been committed, so it is not retried.
@@ -99,13 +101,15 @@ async fn commit(
     mut transaction: Transaction,
     writes: &[Write],
 ) -> Result<Vec<Committed>, StoreError> {
-    let mut head = audit::lock_head(&mut transaction).await?;
-    let outcomes = check_guards(&mut transaction, writes).await?;
+    let (mut head, state_version) = audit::lock_head(&mut transaction).await?;
+    let changes = Vec::from_iter(writes.iter().filter_map(|write| write.totals.as_ref()));
+    let mut accounts = Accounts::load(&mut transaction, &changes).await?;
+    let outcomes = check_guards(&mut transaction, writes, state_version, &mut accounts).await?;
     let passed = writes.iter().zip(&outcomes).filter(|(_, outcome)| **outcome == Committed::Yes);
     let passed = passed.map(|(write, _)| write);
 
     let first_seq = head.seq;
-    let mut derived = Vec::new();
+    let mut derived = accounts.into_rows();
     let mut pending: BTreeMap<&str, i64> = BTreeMap::new();
     let mut topics = BTreeSet::new();
     for write in passed.clone() {
@@ -151,6 +155,8 @@ async fn commit(
 async fn check_guards(
     transaction: &mut Transaction,
     writes: &[Write],
+    state_version: i64,
+    accounts: &mut Accounts,
 ) -> Result<Vec<Committed>, StoreError> {
     let mut outcomes = Vec::with_capacity(writes.len());
     let mut new_requests = Vec::new();
@@ -163,7 +169,13 @@ async fn check_guards(
             outcomes.push(Committed::Conflict);
             continue;
         }
-        outcomes.push(match &write.guard {
+        if write.state_version.is_some_and(|version| version != state_version)
+            || write.totals.as_ref().is_some_and(|change| !accounts.are_within_bounds(change))
+        {
+            outcomes.push(Committed::Outdated);
+            continue;
+        }
+        let outcome = match &write.guard {
             Guard::None => Committed::Yes,
             Guard::Statement(sql) => match transaction.run(sql).await? {
                 0 => Committed::Conflict,
@@ -183,12 +195,23 @@ async fn check_guards(
                 new_requests.push((outcomes.len(), row.as_slice()));
                 Committed::Yes
             }
-        });
+        };
+        if let (Committed::Yes, Some(change)) = (outcome, &write.totals) {
+            accounts.apply(transaction, change).await?;
+        }
+        outcomes.push(outcome);
     }
     let (positions, rows): (Vec<_>, Vec<_>) = new_requests.into_iter().unzip();
     let inserted = transaction.insert_new(&requests::TABLE, &rows).await?;
     for (position, _) in positions.into_iter().zip(inserted).filter(|(_, is_new)| !is_new) {
         outcomes[position] = Committed::Conflict;
+        // A repeated submission has been counted by now, and the writes behind it saw that count.
+        if writes[position].totals.is_some() {
+            if writes.len() > 1 {
+                return Err(StoreError::Write("a repeat must be checked by itself".into()));
+            }
+            *accounts = Accounts::default();
+        }
     }
     Ok(outcomes)
 }

@@ -6,7 +6,9 @@ mod bearer;
 mod context;
 mod decisions;
 mod deliveries;
+mod freezes;
 mod grants;
+mod reload;
 mod requests;
 mod stats;
 
@@ -33,6 +35,9 @@ pub fn routes(app: Arc<App>) -> OpenApiRouter {
         .routes(routes!(deliveries::retry_delivery))
         .routes(routes!(grants::list_grants))
         .routes(routes!(grants::revoke_grant))
+        .routes(routes!(freezes::list_freezes, freezes::freeze))
+        .routes(routes!(freezes::unfreeze))
+        .routes(routes!(reload::reload))
         .routes(routes!(stats::show_stats))
         .merge(agents::routes())
         .with_state(app)

@@ -66,7 +66,7 @@ async fn submit(
         Submitted::Created(request) => (StatusCode::CREATED, request),
         Submitted::Repeated(request) => (StatusCode::OK, request),
     };
-    Ok((status, reply(&request)))
+    Ok((status, gateway.reply(&request)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -91,7 +91,7 @@ async fn get_request(
     let WaitQuery { wait } = parse_query(&query.unwrap_or_default())?;
     let max_wait = Duration::from_secs(wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS));
     let request = gateway.app.wait(signed.visibility(), &id, max_wait, &gateway.stopping).await?;
-    Ok(reply(&request))
+    Ok(gateway.reply(&request))
 }
 
 /// Cancel a request
@@ -106,7 +106,7 @@ async fn cancel_request(
 ) -> Result<Json<wire::Request>, Problem> {
     let id = signed.request_for("cancel")?;
     let request = gateway.app.cancel(signed.visibility(), &id, Canceller::Agent).await?;
-    Ok(reply(&request))
+    Ok(gateway.reply(&request))
 }
 
 /// Cancel a run with its sub-agents' runs, or a thread
@@ -136,7 +136,9 @@ async fn cancel_run_or_thread(
     Ok(Json(Cancelled { cancelled }))
 }
 
-#[expect(clippy::disallowed_methods, reason = "this is the agent's own reply")]
-fn reply(request: &Request) -> Json<wire::Request> {
-    Json(wire::Request::for_agent(request))
+impl AgentApi {
+    #[expect(clippy::disallowed_methods, reason = "this is the agent's own reply")]
+    fn reply(&self, request: &Request) -> Json<wire::Request> {
+        Json(wire::Request::reply_to_agent(request, self.app.clock.now()))
+    }
 }

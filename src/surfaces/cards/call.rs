@@ -1,8 +1,8 @@
 //! The parts of one call that cards and dialogs share.
 
 use super::{
-    Block, Button, EditForm, Span, Style, Target, Verb, button, changes::change_lines, line, plain,
-    quote, strong,
+    Block, Button, EditForm, Span, Style, Target, Verb, button, changes::change_lines,
+    freeze::FREEZE_ICON, line, plain, quote, strong,
 };
 use crate::model::domain::{
     call::{Call, CallStatus, Effect, Risk, Via},
@@ -15,6 +15,7 @@ use crate::model::domain::{
 };
 
 const TITLE_BYTES: usize = 300;
+const MAX_TOTALS: usize = 5;
 pub const QUESTION_ICON: &str = "❓";
 
 pub struct CallView<'a> {
@@ -167,7 +168,7 @@ impl<'a> CallView<'a> {
             self.button(&label, Style::Plain, verb(self.target(), offer))
         };
         let buttons: Vec<Button> = self.request.offers(self.call).iter().map(button).collect();
-        (!buttons.is_empty()).then_some(Block::Buttons(buttons))
+        (!buttons.is_empty() && self.call.freeze.is_none()).then_some(Block::Buttons(buttons))
     }
 
     pub fn reject_button(&self) -> Button {
@@ -203,6 +204,39 @@ impl<'a> CallView<'a> {
         }
         blocks.extend(self.approvers("Approved so far: ", max_bytes));
         blocks
+    }
+
+    /// The totals that are a reason to ask. Other calls move them, so each says when it was read.
+    pub fn totals(&self, max_bytes: usize) -> Vec<Block> {
+        let is_shown = self.call.is_pending() && !self.is_redacted;
+        let lines =
+            self.call.total_lines.iter().filter(|_| is_shown).take(MAX_TOTALS).map(|total| {
+                let lead = strong(format!("Total {}: ", excerpt(&total.name, 60)));
+                let mut spans = vec![lead, plain(excerpt(total.words(), max_bytes))];
+                if total.figure.is_some() {
+                    spans.extend([plain(", as of "), Span::Time(total.at)]);
+                }
+                Block::Line(spans)
+            });
+        lines.collect()
+    }
+
+    /// The freeze that keeps the call from being approved, or its approval from the agent.
+    pub fn freeze(&self, max_bytes: usize) -> Vec<Block> {
+        let Some(freeze) = &self.call.freeze else { return Vec::new() };
+        let is_unreceived = self.request.is_pending() || self.request.delivery.is_unreceived();
+        let effect = if self.call.is_pending() {
+            "This call cannot be approved"
+        } else if self.call.state.is_unused_approval() && is_unreceived {
+            "The agent does not get this approval"
+        } else {
+            return Vec::new();
+        };
+        let lead = strong(format!("{FREEZE_ICON} Frozen by {}: ", excerpt(&freeze.by, 260)));
+        let mut spans = vec![lead, plain(format!("{effect} until "))];
+        spans.push(freeze.ends_at.map_or_else(|| plain("the freeze is lifted"), Span::Time));
+        let reason = quote("Reason", freeze.reason.as_str(), max_bytes);
+        [Block::Line(spans)].into_iter().chain(reason).collect()
     }
 
     fn approvers(&self, lead: &str, max_bytes: usize) -> Option<Block> {
@@ -267,6 +301,9 @@ impl<'a> CallView<'a> {
         let reject = self.reject_button();
         if !self.call.is_pending() {
             return if is_whole { Vec::new() } else { vec![details(Style::Plain)] };
+        }
+        if self.call.freeze.is_some() {
+            return self.buttons_without_approve();
         }
         if !is_whole {
             return vec![details(Style::Primary), reject, self.question_button()];

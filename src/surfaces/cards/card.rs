@@ -123,7 +123,8 @@ impl Card {
             if is_batch {
                 blocks.extend([Block::Divider, view.numbered_heading(CARD_TOOL_BYTES)]);
             }
-            let approval_link = console.approval_link(request, view.call);
+            let approval_link =
+                console.approval_link(request, view.call).filter(|_| view.call.freeze.is_none());
             let arguments = &arguments[&view.position];
             let is_whole =
                 push_arguments(&mut blocks, view, arguments, limits, approval_link.is_some());
@@ -131,12 +132,14 @@ impl Card {
             blocks.extend(view.edits(limits.prose_bytes));
             blocks.extend(view.earlier_rejection(limits.prose_bytes));
             blocks.extend(view.reason(limits.prose_bytes));
+            blocks.extend(view.totals(limits.prose_bytes));
             let terms = view.terms(limits.prose_bytes);
             if view.call.is_pending() && terms != last_terms {
                 blocks.extend(terms.iter().cloned());
                 last_terms = terms;
             }
             blocks.extend(view.outcome(limits.prose_bytes));
+            blocks.extend(view.freeze(limits.prose_bytes));
             if !is_batch {
                 blocks.extend(context_lines(request, context, limits));
                 blocks.extend(closing_lines(request, mentions));
@@ -151,7 +154,8 @@ impl Card {
             if is_whole {
                 blocks.extend(view.grant_buttons(Verb::Grant));
             }
-            let is_routine = !view.is_destructive() && !view.needs_comment();
+            let is_routine =
+                !view.is_destructive() && !view.needs_comment() && view.call.freeze.is_none();
             all_at_once &= !view.call.is_pending() || (is_whole && is_routine);
         }
 

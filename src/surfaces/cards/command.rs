@@ -24,23 +24,32 @@ const NAME_BYTES: usize = 100;
 
 named_enum! {
     Command {
-        Pending = "pending", Grants = "grants", Login = "login", Whoami = "whoami", Help = "help"
+        Pending = "pending", Grants = "grants", Freeze = "freeze", Unfreeze = "unfreeze",
+        Login = "login", Whoami = "whoami", Help = "help"
     }
 }
 
 impl Command {
-    /// Anything but a command's name asks for help.
-    pub fn read(text: &str) -> Self {
-        text.trim().trim_start_matches('/').parse().unwrap_or(Self::Help)
+    /// Returns the command and the words after it. Anything but a command asks for help.
+    pub fn read(text: &str) -> (Self, &str) {
+        let text = text.trim().trim_start_matches('/');
+        let (name, words) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        match name.parse() {
+            Ok(command @ (Self::Freeze | Self::Unfreeze)) => (command, words.trim()),
+            Ok(command) if words.is_empty() => (command, ""),
+            Ok(_) | Err(_) => (Self::Help, ""),
+        }
     }
 
     fn purpose(self) -> &'static str {
         match self {
-            Self::Pending => "the requests that wait for you",
-            Self::Grants => "the standing approvals that you can revoke",
-            Self::Login => "a one-time link that signs you in to the console",
-            Self::Whoami => "who sayso takes you for, with your tier and groups",
-            Self::Help => "this list",
+            Self::Pending => "shows the requests that wait for you",
+            Self::Grants => "shows the standing approvals that you can revoke",
+            Self::Freeze => "shows what is frozen or, given a reason, freezes calls",
+            Self::Unfreeze => "lifts the freeze whose id you give",
+            Self::Login => "shows a one-time link that signs you in to the console",
+            Self::Whoami => "shows who sayso takes you for, with your tier and groups",
+            Self::Help => "shows this list",
         }
     }
 }
@@ -52,7 +61,7 @@ impl Card {
 
     pub fn help() -> Self {
         let entry = |command: &Command| {
-            let purpose = plain(format!(" shows {}.", command.purpose()));
+            let purpose = plain(format!(" {}.", command.purpose()));
             Block::Line(vec![Span::Code(command.to_string()), purpose])
         };
         Self::headed("What you can ask sayso", Command::ALL.iter().map(entry).collect())

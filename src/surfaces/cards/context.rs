@@ -91,6 +91,7 @@ fn result(call: &Call) -> &'static str {
         (CallStatus::Approved, _) if has_failed(call) => "failed",
         (CallStatus::Approved, Some(Via::Policy)) => "allowed",
         (CallStatus::Approved, Some(Via::Grant)) => "passed by a grant",
+        (CallStatus::Approved, Some(Via::Observe)) => "passed unreviewed",
         (CallStatus::Approved, _) if call.edit.is_some() => "edited",
         (CallStatus::Approved, _) => "approved",
         (CallStatus::Rejected, Some(Via::Policy)) => "denied",

@@ -114,6 +114,7 @@ fn content(view: &CallView, details: &Details) -> Vec<Block> {
         let annotations = Span::Code(excerpt(annotations.raw().text(), PROSE_BYTES));
         blocks.push(Block::Line(vec![strong("Annotations: "), annotations]));
     }
+    blocks.extend(view.totals(PROSE_BYTES));
     blocks.extend(view.terms(PROSE_BYTES));
     blocks.extend(view.outcome(PROSE_BYTES));
     blocks

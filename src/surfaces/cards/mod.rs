@@ -14,6 +14,7 @@ mod context;
 mod details;
 mod dialog;
 mod edit;
+mod freeze;
 mod notification;
 mod thread_reply;
 
@@ -27,6 +28,7 @@ pub use self::{
     details::PageSize,
     dialog::{COMMENT, CONFIRM, Dialog, Field, STOP},
     edit::{EditForm, Ends},
+    freeze::read_freeze,
 };
 pub use crate::model::domain::person::Mention;
 use crate::model::domain::{

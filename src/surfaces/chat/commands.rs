@@ -2,13 +2,18 @@
 
 use super::Messenger;
 use crate::{
-    app::{App, AppError, queries::InboxFilter},
+    app::{App, AppError, Freezer, Visibility, queries::InboxFilter},
     model::{
-        domain::person::{Identity, Person},
+        domain::{
+            freeze::FreezeEvent,
+            id::FreezeId,
+            person::{Identity, Person},
+            refusal::Refusal,
+        },
         wire::Order,
     },
     services::store::Window,
-    surfaces::cards::{Card, Command, Console},
+    surfaces::cards::{Card, Command, Console, read_freeze},
 };
 
 /// The most that one answer lists.
@@ -23,14 +28,18 @@ pub struct CommandContext<'a> {
 }
 
 impl CommandContext<'_> {
-    pub async fn answer(&self, command: Command) -> Card {
-        self.run(command).await.unwrap_or_else(|failure| {
+    pub async fn answer(&self, command: Command, words: &str) -> Card {
+        self.run(command, words).await.unwrap_or_else(|failure| {
             tracing::warn!("could not answer the command {command}: {failure}");
-            Card::saying("sayso could not look that up just now. Please try again.")
+            Card::saying(if words.is_empty() {
+                "sayso could not look that up just now. Please try again."
+            } else {
+                "sayso could not confirm that just now. Please try again."
+            })
         })
     }
 
-    async fn run(&self, command: Command) -> Result<Card, AppError> {
+    async fn run(&self, command: Command, words: &str) -> Result<Card, AppError> {
         if command == Command::Help {
             return Ok(Card::help());
         }
@@ -43,6 +52,13 @@ impl CommandContext<'_> {
                 self.fitting(&inbox.requests, inbox.next.is_some(), |requests, has_more| {
                     Card::inbox(requests, has_more, Console::of(&config))
                 })
+            }
+            Command::Freeze | Command::Unfreeze if person.tier.is_some() => {
+                match self.freeze(command, words, &person).await {
+                    Err(failure @ AppError::Store(_)) => return Err(failure),
+                    Err(refusal) => Card::freeze_refused(&refusal.to_string()),
+                    Ok(card) => card,
+                }
             }
             Command::Login => self.sign_in(&person).await?,
             Command::Grants if person.tier.is_some() => {
@@ -57,6 +73,31 @@ impl CommandContext<'_> {
             // For someone without a role, this answer also explains why there is nothing to list.
             _ => Card::whoami(&person),
         })
+    }
+
+    async fn freeze(
+        &self,
+        command: Command,
+        words: &str,
+        person: &Person,
+    ) -> Result<Card, AppError> {
+        let by = Freezer::Person(person);
+        if ["", "help", "list", "status"].contains(&words.to_lowercase().as_str()) {
+            return Ok(self.fitting(
+                &self.app.freezes(Visibility::All).await?,
+                false,
+                Card::freezes,
+            ));
+        }
+        if command == Command::Unfreeze {
+            let lifted = self.app.unfreeze(&FreezeId::new(words.to_lowercase()), by).await?;
+            return Ok(Card::freeze_event(
+                &lifted,
+                &FreezeEvent::Lifted { by: person.actor.clone() },
+            ));
+        }
+        let order = read_freeze(words).map_err(Refusal::Invalid)?;
+        Ok(Card::freeze_event(&self.app.freeze(&order, by).await?, &FreezeEvent::Began))
     }
 
     async fn sign_in(&self, person: &Person) -> Result<Card, AppError> {

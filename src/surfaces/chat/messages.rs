@@ -1,11 +1,16 @@
-//! The jobs that post something other than a card: the requester's result, and the checkpoint.
+//! The jobs that post something other than a card: the requester's result, a freeze, the checkpoint.
 
 use std::time::Duration;
 
 use super::{Chat, Placement};
 use crate::{
     app::Visibility,
-    model::domain::{checkpoint::Checkpoint, id::RequestId, notice::Destination},
+    model::domain::{
+        checkpoint::Checkpoint,
+        freeze::{Freeze, FreezeEvent},
+        id::RequestId,
+        notice::Destination,
+    },
     services::{
         apis::PlatformError,
         jobs::{JobResult, Next, backoff},
@@ -40,14 +45,40 @@ impl Chat {
                 "could not tell the requester the result: {error}"
             );
         }
-        let pause = messenger.pace().0;
-        Ok(match error {
-            Some(PlatformError::Throttled(wait)) => JobResult { next: Next::Again, pause: wait },
-            Some(PlatformError::Transient(_)) if failures < MAX_FAILURES => {
-                JobResult { next: Next::After(backoff(failures, LONGEST_BACKOFF)), pause }
+        Ok(conclude(error, failures, messenger.pace().0))
+    }
+
+    pub async fn announce_freeze(
+        &self,
+        freeze: &Freeze,
+        event: &FreezeEvent,
+        to: &Destination,
+        failures: u32,
+    ) -> JobResult {
+        let Some(messenger) = self.messenger(to) else { return JobResult::default() };
+        // A late retry must not say "frozen" below the message that says it is over.
+        if *event == FreezeEvent::Began && failures > 0 {
+            let state = self.app.policy_state();
+            if state.freezes_in_force(self.app.clock.now()).all(|it| it.id != freeze.id) {
+                return JobResult::default();
             }
-            _ => JobResult { next: Next::Done, pause },
-        })
+        }
+        let card = Card::freeze_event(freeze, event);
+        let error = messenger.post(to, Placement::Channel, &card).await.err();
+        if let Some(error) = &error {
+            tracing::warn!(freeze = freeze.id.as_str(), "could not announce it in {to}: {error}");
+        }
+        conclude(error, failures, messenger.pace().0)
+    }
+}
+
+fn conclude(error: Option<PlatformError>, failures: u32, pause: Duration) -> JobResult {
+    match error {
+        Some(PlatformError::Throttled(wait)) => JobResult { next: Next::Again, pause: wait },
+        Some(PlatformError::Transient(_)) if failures < MAX_FAILURES => {
+            JobResult { next: Next::After(backoff(failures, LONGEST_BACKOFF)), pause }
+        }
+        _ => JobResult { next: Next::Done, pause },
     }
 }
 

@@ -21,6 +21,7 @@ const STYLE: &str = concat!(
     include_str!("assets/audit.css"),
     include_str!("assets/insights.css"),
     include_str!("assets/decide.css"),
+    include_str!("assets/policy.css"),
 );
 
 const FILES: [(&str, &str, &str); 7] = [

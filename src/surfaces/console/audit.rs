@@ -144,7 +144,7 @@ impl Line {
             Ok(Event::Approved) if is_withdrawn => "plain",
             Ok(Event::Rejected) if is_question => "wait",
             Ok(Event::Approved) => "good",
-            Ok(Event::Rejected | Event::Refused | Event::DeliveryFailed) => "bad",
+            Ok(Event::Rejected | Event::Refused | Event::DeliveryFailed | Event::Frozen) => "bad",
             Ok(Event::Edited | Event::Granted | Event::Revealed | Event::Escalated) => "wait",
             Ok(
                 Event::Requested
@@ -161,7 +161,8 @@ impl Line {
                 | Event::Restored
                 | Event::Retried
                 | Event::SignedIn
-                | Event::Exported,
+                | Event::Exported
+                | Event::Unfrozen,
             )
             | Err(_) => "plain",
         };

@@ -5,10 +5,11 @@ use super::{
     markup::Markup,
     outcome::Outcome,
     page::name,
+    policy,
     visitor::Visitor,
 };
 use crate::model::domain::{
-    call::{Call, CallStatus, Effect, Risk},
+    call::{Call, CallStatus, Effect, Observation, Risk},
     id::RequestId,
     json::Json,
     layout::hidden_keys,
@@ -16,8 +17,9 @@ use crate::model::domain::{
     part::Part,
     presentation::Presentation,
     request::Request,
-    text::list,
+    text::{joined, list},
     time::Timestamp,
+    total::TotalLine,
 };
 use crate::surfaces::cards;
 
@@ -84,8 +86,11 @@ pub struct CallPanel {
     /// Who rejected this tool a short while ago, and their comment.
     pub asked_again: Option<(String, Option<Markup>)>,
     pub earlier_question: Option<EarlierQuestion>,
-    /// Labelled facts, such as the rule and who can decide.
+    /// Labelled facts, such as who can decide.
     pub facts: Vec<(&'static str, String)>,
+    /// The rules that gave the verdict, each with the address of its entry on the Policy page.
+    pub rules: Vec<(String, String)>,
+    pub totals: Vec<TotalLine>,
     pub votes: Vec<VoteLine>,
     pub controls: Option<Controls>,
 }
@@ -153,6 +158,13 @@ impl CallPanel {
                 question: quoted(Some(&it.text)),
             }),
             facts: facts(request, call),
+            rules: call
+                .judgement
+                .rules
+                .iter()
+                .map(|it| (it.clone(), policy::address(it)))
+                .collect(),
+            totals: call.total_lines.clone(),
             votes: votes.collect(),
             controls: Controls::of(request, position, call, visitor, focus),
         }
@@ -176,8 +188,8 @@ fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
     let notes: Vec<_> = judgement.notes.iter().map(|note| name(note.as_str())).collect();
     let facts = [
         ("Policy says", Some(notes.join(" "))),
-        ("Rule", Some(judgement.rules.join(", "))),
         ("Who can decide", request.who_decides(call)),
+        ("On trial", Some(joined(call.observations.iter().map(Observation::describe), " "))),
         ("Later policy", call.state.later_denial().map(|it| name(it.explanation().trim()))),
     ];
     let known = facts.into_iter().filter_map(|(label, words)| Some((label, words?)));

@@ -58,10 +58,17 @@ impl Controls {
         let terms = request.requirement(call)?;
         let may_approve = terms.may_approve(person, request.requested_by());
         let has_voted = call.votes.iter().any(|vote| vote.person.actor == person.actor);
-        let approval_refusal =
-            may_approve.clone().err().or(has_voted.then_some(Refusal::AlreadyVoted));
+        let next_vote = request.requirement_of_next_vote(call)?;
+        let freeze = call.freeze.as_ref().map(|freeze| Refusal::Frozen(freeze.explanation()));
+        let approval_refusal = (may_approve.clone().err())
+            .or(has_voted.then_some(Refusal::AlreadyVoted))
+            .or(next_vote.may_approve(person, request.requested_by()).err())
+            .or(freeze);
         let must_read = call.arguments.conceals() && focus.details.is_none();
-        let can_edit = may_approve.is_ok() && call.is_editable() && !call.arguments.conceals();
+        let can_edit = may_approve.is_ok()
+            && call.freeze.is_none()
+            && call.is_editable()
+            && !call.arguments.conceals();
         let mut edit_fields = if can_edit { EditField::all(call, &focus.typed) } else { vec![] };
         // Approve and Reject send these fields too, and must not fail because of their size.
         let posted_bytes: usize = edit_fields.iter().map(EditField::posted_bytes).sum();

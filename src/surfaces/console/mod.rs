@@ -1,5 +1,6 @@
 //! The web console: pages drawn on the server, for people who are signed in.
 
+mod alerts;
 mod assets;
 mod audit;
 mod bulk;
@@ -11,6 +12,7 @@ mod decide;
 mod deliveries;
 mod edit_fields;
 mod errors;
+mod freezes;
 mod grants;
 mod guard;
 mod inbox;
@@ -51,7 +53,8 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/audit", get(audit::show))
         .route("/audit/export/{format}", get(audit::download))
         .route("/insights", get(insights::show))
-        .route("/policy", get(policy::show))
+        .route("/policy", get(policy::show).post(policy::try_call))
+        .route("/freezes", get(freezes::show).post(freezes::change))
         .route("/login", get(sign_in::show))
         .route("/login/sso", get(sso::start).layer(pacing.clone()))
         .route("/login/sso/callback", get(sso::finish).layer(pacing))

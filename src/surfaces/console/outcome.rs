@@ -53,6 +53,8 @@ fn execution(request: &Request, call: &Call) -> Option<&'static str> {
         Some("Its run was stopped afterwards, so the agent cannot claim it.")
     } else if request.delivery.late_cancel.is_some() {
         Some("The request was cancelled afterwards, so the agent cannot claim it.")
+    } else if call.freeze.is_some() && (request.is_pending() || request.delivery.is_unreceived()) {
+        Some("A freeze covers it, so the agent does not get the approval until that ends.")
     } else {
         None
     }

@@ -27,6 +27,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("audit", "Audit log"),
     ("insights", "Insights"),
     ("policy", "Policy"),
+    ("freezes", "Freezes"),
 ];
 
 /// The data of `base.html`. Links are relative to `root`, so that `public_url` may have a path.
@@ -37,6 +38,8 @@ pub struct Frame {
     pub here: String,
     pub account: Option<Account>,
     pub notices: Vec<Notice>,
+    /// What is frozen or only observed. Every page says so for as long as it lasts.
+    pub alerts: Vec<Notice>,
 }
 
 pub struct Account {
@@ -78,6 +81,7 @@ impl Frame {
             here: String::new(),
             account: None,
             notices: Vec::new(),
+            alerts: Vec::new(),
         }
     }
 

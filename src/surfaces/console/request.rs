@@ -15,7 +15,7 @@ use super::{
     visitor::Visitor,
 };
 use crate::{
-    app::queries,
+    app::{Visibility, queries},
     model::domain::{
         delivery::DeliveryStatus,
         id::RequestId,
@@ -53,6 +53,10 @@ pub async fn show(
     Segments(id): Segments<RequestId>,
     headers: HeaderMap,
 ) -> PageResult {
+    // A page that only asks whether it has changed must not be what changes it.
+    if !headers.contains_key(IF_NONE_MATCH) {
+        visitor.app.refresh_totals(Visibility::All, &id).await?;
+    }
     let request = visitor.viewer().request(&visitor.app, &id).await?;
     if headers.get(IF_NONE_MATCH).is_some_and(|seen| *seen == format!("\"{}\"", request.version)) {
         return Ok(StatusCode::NOT_MODIFIED.into_response());

@@ -104,6 +104,9 @@ fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
         (Event::Revoked, Some(Via::Restore)) => format!("Standing approval revoked {RESTORED}"),
         (Event::Requested, _) => format!("Asked by {}", row.agent.as_deref().unwrap_or(who)),
         (Event::Approved, Some(Via::Policy)) => "Allowed by policy".to_owned(),
+        (Event::Approved, Some(Via::Observe)) => {
+            "Approved unseen, since the agent is observed".to_owned()
+        }
         (Event::Approved, Some(Via::Grant)) => format!("Passed by a standing approval from {who}"),
         (Event::Approved, _) if detail.voters.len() > 1 => {
             let voters = Vec::from_iter(detail.voters.iter().map(|voter| voter.person.clone()));
@@ -149,9 +152,15 @@ fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
         }
         (Event::Executed, _) => "The agent reported a failure".to_owned(),
         (Event::Retried, _) => format!("Sent again by {who}"),
-        (Event::Configured | Event::Restored | Event::SignedIn | Event::Exported, _) => {
-            row.event.clone()
-        }
+        (
+            Event::Configured
+            | Event::Restored
+            | Event::SignedIn
+            | Event::Exported
+            | Event::Frozen
+            | Event::Unfrozen,
+            _,
+        ) => row.event.clone(),
     }
 }
 

@@ -11,6 +11,7 @@ use http::{HeaderValue, StatusCode, request::Parts};
 use subtle::ConstantTimeEq;
 
 use super::{
+    alerts,
     cookies::{SESSION_COOKIE, read_cookie},
     errors, message,
     page::{self, Account, Frame, Notice, PageError},
@@ -110,6 +111,7 @@ impl Visitor {
             here: self.here.clone(),
             account: Some(account),
             notices: self.notices.clone(),
+            alerts: alerts::all(self),
             ..Frame::bare(&self.config, title)
         }
     }
@@ -154,6 +156,16 @@ impl Fields {
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.all(name).next()
+    }
+
+    /// What a field holds, to show it again.
+    pub fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default()
+    }
+
+    /// `None` for a field that was left blank.
+    pub fn filled(&self, name: &str) -> Option<&str> {
+        self.get(name).map(str::trim).filter(|text| !text.is_empty())
     }
 
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {

@@ -69,7 +69,7 @@ impl From<AppError> for Problem {
         let detail = failure.to_string();
         match failure {
             AppError::Store(error) => error.into(),
-            AppError::NotFound | AppError::NoSuchGrant => {
+            AppError::NotFound | AppError::NoSuchGrant | AppError::NoSuchFreeze => {
                 Self::new(StatusCode::NOT_FOUND, "not_found", detail)
             }
             AppError::KeyReused => Self::new(StatusCode::CONFLICT, "key_reused", detail),

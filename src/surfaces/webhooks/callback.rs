@@ -1,5 +1,7 @@
 //! Sends a decided request's callback to the agent.
 
+use std::time::Duration;
+
 use super::{AttemptResult, WebhookSender};
 use crate::{
     model::{
@@ -10,11 +12,17 @@ use crate::{
     services::{config::Agent, jobs::JobResult},
 };
 
+/// The end of a freeze queues the callbacks that it held. This wait is only a backstop.
+const WHILE_FROZEN: Duration = Duration::from_secs(300);
+
 impl WebhookSender {
     pub async fn deliver(&self, id: &RequestId, failures: u32) -> anyhow::Result<JobResult> {
         let request = self.app.request_to_deliver(id).await?;
         if request.delivery.status != DeliveryStatus::Pending {
             return Ok(JobResult::default());
+        }
+        if request.held_by(self.app.clock.now()).is_some() {
+            return Ok(JobResult::retry_after(WHILE_FROZEN));
         }
         let config = self.app.config();
         let tried = match config.agents.get(&request.agent) {

@@ -21,8 +21,8 @@ pub(super) async fn sums_for<'a>(
     let includes_person = |audience: &Audience| audience.viewers.check_member(person).is_ok();
     let mut cohorts = store.cohorts().await?;
     cohorts.retain(|(_, cohort)| {
-        cohort.viewers.check_member(person).is_ok()
-            && includes_person(&config.audience_of_rules(cohort.epoch, &cohort.rules))
+        let today = config.audience_of_rules(cohort.epoch, &cohort.rules).viewers;
+        cohort.viewers.and(&today).for_tenant(cohort.tenant.as_deref()).check_member(person).is_ok()
     });
     query.cohorts = Some(cohorts.into_iter().map(|(digest, _)| digest).collect());
     let mut excluding = Vec::from_iter(config.restrictions_after(0));
@@ -63,6 +63,10 @@ fn covers_name(restriction: &Restriction, facet: Facet, name: &str) -> bool {
     match facet {
         Facet::Rule => rule == name,
         Facet::Tool => !has_condition && agents.is_none() && Pattern::coverage(name)(tools),
-        Facet::All | Facet::Reviewer | Facet::Wait => false,
+        Facet::All
+        | Facet::Reviewer
+        | Facet::Wait
+        | Facet::ObservingRule
+        | Facet::ObservedAgent => false,
     }
 }

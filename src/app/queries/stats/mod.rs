@@ -1,7 +1,7 @@
 //! Review quality and volume, worked out from the hourly roll-ups.
 
 mod access;
-mod period;
+pub(super) mod period;
 
 use std::collections::BTreeMap;
 
@@ -15,8 +15,8 @@ use crate::{
             time::Timestamp,
         },
         wire::stats::{
-            Execution, NamedOutcomes, OutcomeCounts, Passed, ReviewerStats, Sign, Stats,
-            StatsFilter, StatsSlot, TimeToDecide, VerdictCounts,
+            Execution, NamedOutcomes, ObservedAgent, ObservingRule, OutcomeCounts, Passed,
+            ReviewerStats, Sign, Stats, StatsFilter, StatsSlot, TimeToDecide, VerdictCounts,
         },
     },
     services::store::{StatsQuery, StoreError},
@@ -63,18 +63,20 @@ pub async fn read(app: &App, viewer: &Viewer<'_>, filter: &StatsFilter) -> Resul
                     *sums.waits.entry(seconds).or_default() += sum.amount;
                 }
             }
-            facet @ (Facet::Tool | Facet::Rule | Facet::Reviewer) => {
-                match tables.entry(facet).or_default() {
-                    rows if rows.last().is_some_and(|(name, _)| *name == sum.name) => {
-                        let last = rows.len() - 1;
-                        rows[last].1.facts.insert(sum.fact, sum.amount);
-                    }
-                    rows => {
-                        let facts = [(sum.fact, sum.amount)].into();
-                        rows.push((sum.name, Sums { facts, ..Sums::default() }));
-                    }
+            facet @ (Facet::Tool
+            | Facet::Rule
+            | Facet::Reviewer
+            | Facet::ObservingRule
+            | Facet::ObservedAgent) => match tables.entry(facet).or_default() {
+                rows if rows.last().is_some_and(|(name, _)| *name == sum.name) => {
+                    let last = rows.len() - 1;
+                    rows[last].1.facts.insert(sum.fact, sum.amount);
                 }
-            }
+                rows => {
+                    let facts = [(sum.fact, sum.amount)].into();
+                    rows.push((sum.name, Sums { facts, ..Sums::default() }));
+                }
+            },
         }
     }
 
@@ -105,6 +107,8 @@ pub async fn read(app: &App, viewer: &Viewer<'_>, filter: &StatsFilter) -> Resul
         tools: table(Facet::Tool, "tools").map(named).collect(),
         rules: table(Facet::Rule, "rules").map(named).collect(),
         reviewers: table(Facet::Reviewer, "reviewers").map(reviewer).collect(),
+        observing_rules: table(Facet::ObservingRule, "observing_rules").map(observing).collect(),
+        observed_agents: table(Facet::ObservedAgent, "observed_agents").map(observed).collect(),
         truncated,
     })
 }
@@ -129,7 +133,8 @@ impl Sums {
     fn verdicts(&self) -> VerdictCounts {
         VerdictCounts {
             allow: self.of([Fact::Allowed, Fact::Blanket]),
-            ask: self.reviewed() + self.of([Fact::Pending, Fact::Granted, Fact::Cancelled]),
+            ask: self.reviewed()
+                + self.of([Fact::Pending, Fact::Granted, Fact::Observed, Fact::Cancelled]),
             deny: self.of([Fact::Denied]),
         }
     }
@@ -146,6 +151,7 @@ impl Sums {
             allowed: self.of([Fact::Allowed, Fact::Blanket]),
             denied: self.of([Fact::Denied]),
             granted: self.of([Fact::Granted]),
+            observed: self.of([Fact::Observed]),
             approved: self.of([Fact::Approved]),
             rejected,
             asked_back: self.of([Fact::AskedBack]),
@@ -171,13 +177,15 @@ impl Sums {
     }
 
     fn passed(&self) -> Passed {
-        let ways = [Fact::Approved, Fact::Granted, Fact::Allowed, Fact::Blanket];
-        let [by_people, by_grants, by_rules, by_blanket_rules] = ways.map(|way| self.of([way]));
+        let ways = [Fact::Approved, Fact::Granted, Fact::Observed, Fact::Allowed, Fact::Blanket];
+        let [by_people, by_grants, by_observing, by_rules, by_blanket_rules] =
+            ways.map(|way| self.of([way]));
         let total = self.of(ways);
         Passed {
             total,
             by_people,
             by_grants,
+            by_observing,
             by_rules,
             by_blanket_rules,
             grant_share: share(by_grants, total),
@@ -198,28 +206,49 @@ impl Sums {
 }
 
 fn named((name, sums): (String, Sums)) -> NamedOutcomes {
+    let (calls, pending) = (sums.facts.values().sum(), sums.of([Fact::Pending]));
     NamedOutcomes {
         name: Some(name).filter(|name| !name.is_empty()),
-        settled: sums.facts.values().sum(),
+        calls,
+        asked: sums.verdicts().ask,
+        pending,
+        settled: calls - pending,
         outcomes: sums.outcomes(),
     }
 }
 
+fn observing((name, sums): (String, Sums)) -> ObservingRule {
+    ObservingRule {
+        name,
+        matched: sums.facts.values().sum(),
+        would_allow: sums.of([Fact::WouldAllow]),
+        would_ask: sums.of([Fact::WouldAsk]),
+        would_deny: sums.of([Fact::WouldDeny]),
+        unchanged: sums.of([Fact::WouldNotChange]),
+    }
+}
+
+fn observed((name, sums): (String, Sums)) -> ObservedAgent {
+    ObservedAgent { name, would_ask: sums.of([Fact::WouldAsk]) }
+}
+
 fn reviewer((person, sums): (String, Sums)) -> ReviewerStats {
-    let [slow, fast, edited, rejected, asked_back] =
-        [Fact::Approved, Fact::Fast, Fact::Edited, Fact::Rejected, Fact::AskedBack]
+    let [slow, fast, in_bursts, edited, rejected, asked_back] =
+        [Fact::Approved, Fact::Fast, Fact::InBurst, Fact::Edited, Fact::Rejected, Fact::AskedBack]
             .map(|fact| sums.of([fact]));
-    let decisions = slow + fast + edited + rejected + asked_back;
+    let approved = slow + fast + in_bursts;
+    let decisions = approved + edited + rejected + asked_back;
     let signs = [
-        (fast * 2 >= decisions).then_some(Sign::FastApprovals),
+        ((fast + in_bursts) * 2 >= decisions).then_some(Sign::FastApprovals),
         (edited + rejected + asked_back == 0).then_some(Sign::NeverRejects),
     ];
     let signs = (decisions >= ENOUGH_DECISIONS).then(|| signs.into_iter().flatten().collect());
     ReviewerStats {
         person,
         decisions,
-        approved: slow + fast,
+        approved,
         fast,
+        in_bursts,
         edited,
         rejected,
         asked_back,

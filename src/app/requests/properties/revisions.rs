@@ -127,7 +127,10 @@ fn open(config: &Config, amount: u32) -> Draft<'_> {
         pending_limit: 1,
     };
     let checked = CheckedSubmission::check(serde_json::from_str(&body).unwrap(), None).unwrap();
-    Draft::open(checked, opening, &config.policy, Timestamp::EPOCH)
+    let (mut draft, mut calls) =
+        Draft::open(checked, opening, &config.policy, Default::default(), Timestamp::EPOCH);
+    draft.apply_verdicts(&mut calls);
+    draft
 }
 
 impl Run<'_> {
@@ -152,12 +155,17 @@ impl Run<'_> {
     fn choose(&mut self, role: Role, kind: DecisionKind, is_current: bool) {
         let call = &self.request.calls[0];
         let earlier = call.votes.iter().map(|vote| vote.person.clone()).collect();
-        let voters_now = Voters { person: person(self.config, role), earlier };
+        let voters_now = Voters { person: person(self.config, role), earlier, is_in_burst: false };
         let revision = Some(call.revision - u32::from(!is_current));
         let choice =
             Choice { call: CallRef::Position(0), revision, kind: kind.clone(), comment: None };
         let ballot = Ballot { choices: vec![choice], seen_on: SeenOn::Whole, ..Ballot::default() };
-        let mut draft = Draft::new(self.request.clone(), &self.config.policy, Timestamp::EPOCH);
+        let mut draft = Draft::new(
+            self.request.clone(),
+            &self.config.policy,
+            Default::default(),
+            Timestamp::EPOCH,
+        );
         if draft.cast(&ballot, &voters_now).is_err() {
             return;
         }

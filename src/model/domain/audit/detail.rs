@@ -9,8 +9,9 @@ use serde::{Serialize, Serializer};
 
 use super::Event;
 use crate::model::domain::{
-    call::{Call, Effect, OutcomeStatus, Risk, Verdict, Withdrawal},
+    call::{Call, Effect, Observation, OutcomeStatus, Risk, Verdict, Withdrawal},
     delivery::{Delivery, DeliveryStatus},
+    freeze::Freeze,
     grant::{Grant, GrantScope, Term},
     id::{GrantId, RequestId},
     json::RawJson,
@@ -32,6 +33,8 @@ pub enum Detail<'a> {
         notes: &'a [MaskedText],
         #[serde(flatten)]
         labels: Labels<'a>,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        observed: &'a [Observation],
     },
     Approved(Settled<'a>),
     Rejected(Settled<'a>),
@@ -115,6 +118,8 @@ pub enum Detail<'a> {
     Restored {
         noticed_by: &'static str,
     },
+    Frozen(&'a Freeze),
+    Unfrozen(&'a Freeze),
     SignedIn {
         method: SignInMethod,
     },
@@ -151,6 +156,8 @@ impl Detail<'_> {
             Self::Executed { .. } => Event::Executed,
             Self::PolicyConfigured { .. } | Self::AgentConfigured { .. } => Event::Configured,
             Self::Restored { .. } => Event::Restored,
+            Self::Frozen(_) => Event::Frozen,
+            Self::Unfrozen(_) => Event::Unfrozen,
             Self::SignedIn { .. } => Event::SignedIn,
             Self::Exported { .. } => Event::Exported,
         }

@@ -96,6 +96,27 @@ impl Formats {
         })
     }
 
+    /// Writes a sum of this argument as money, if that is its format. A currency that each call
+    /// names is used only if `is_shared` says that all calls in the sum have that argument alike.
+    pub fn money(
+        &self,
+        path: &str,
+        sum: &str,
+        arguments: &Json,
+        is_shared: impl Fn(&str) -> bool,
+    ) -> Option<String> {
+        let format = self.fields.get(path).filter(|it| it.format == Some(Format::Money))?;
+        let code = format.currency.as_ref()?.fill(|path| {
+            let (value, _) = find(arguments, path).filter(|_| is_shared(path))?;
+            Some(value.scalar_text()?.to_owned())
+        })?;
+        reading::money(sum, &code, format.minor_units)
+    }
+
+    pub fn label(&self, path: &str) -> Option<&str> {
+        self.fields.get(path)?.label()
+    }
+
     pub fn paths_in_minor_units(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().filter(|(_, format)| format.minor_units).map(|(path, _)| path.as_str())
     }

@@ -1,10 +1,14 @@
-//! Bounds the work of one evaluation, whatever arguments an agent sends.
+//! Bounds the work of one evaluation and of one request, whatever arguments an agent sends.
 //!
 //! The CEL crate cannot count its work, so each value that a condition reads or makes is passed
 //! through a function that counts steps for it. A loop is charged for all iterations before it
 //! starts.
 
-use std::{cell::Cell, mem};
+use std::{
+    cell::Cell,
+    mem,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use cel::{
     Env, ExecutionError, IdedExpr,
@@ -18,6 +22,10 @@ use cel::{
 use super::{names::is_operator, tree::operands};
 
 pub const MAX_STEPS: u64 = 1_000_000;
+pub const MAX_STEPS_PER_REQUEST: u64 = 5_000_000;
+/// An evaluation takes this many steps without drawing on its request's. So a plain condition never
+/// fails for the sake of a costly one, however many rules there are.
+const FREE_STEPS: u64 = 2_000;
 pub const BYTES_PER_STEP: u64 = 16;
 /// `matches` may have to compile its pattern.
 const STEPS_PER_PATTERN: u64 = 500;
@@ -29,23 +37,64 @@ thread_local! {
     /// This is thread-local because a CEL function cannot carry state, and an evaluation stays on
     /// one thread.
     static SPENT: Cell<u64> = const { Cell::new(0) };
+    static LIMIT: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The steps that the conditions of one request have left between them.
+#[derive(Debug)]
+pub struct Budget(AtomicU64);
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self(MAX_STEPS_PER_REQUEST.into())
+    }
+}
+
+impl Clone for Budget {
+    fn clone(&self) -> Self {
+        Self(self.0.load(Relaxed).into())
+    }
+}
+
+impl Budget {
+    /// How many steps the next piece of work may take.
+    pub fn allowance(&self) -> u64 {
+        FREE_STEPS + self.0.load(Relaxed)
+    }
+
+    pub fn pay(&self, steps: u64) {
+        let left = self.0.load(Relaxed).saturating_sub(steps.saturating_sub(FREE_STEPS));
+        self.0.store(left, Relaxed);
+    }
+
+    /// Fails if the steps ran out, even if `||` or `exists` then ignored the error.
+    pub fn run<T>(&self, evaluate: impl FnOnce() -> T) -> Result<T, String> {
+        let limit = self.allowance().min(MAX_STEPS);
+        SPENT.set(0);
+        LIMIT.set(limit);
+        let result = evaluate();
+        // A loop is refused before it starts, so steps beyond the limit were never taken.
+        self.pay(SPENT.get().min(limit));
+        match SPENT.get() {
+            spent if spent <= limit => Ok(result),
+            spent if spent > MAX_STEPS => Err(format!("it takes over {MAX_STEPS} steps")),
+            _ => Err(Self::used_up()),
+        }
+    }
+
+    pub fn used_up() -> String {
+        format!("the conditions of this request take over {MAX_STEPS_PER_REQUEST} steps together")
+    }
 }
 
 pub fn declare(env: &mut Env) {
     env.add_overload(PAY, PAY, vec![DYN_TYPE, INT_TYPE, INT_TYPE], pay).expect("a new name");
 }
 
-/// Returns `None` if the steps ran out, even if `||` or `exists` then ignored the error.
-pub fn within_budget<T>(evaluate: impl FnOnce() -> T) -> Option<T> {
-    SPENT.set(0);
-    let result = evaluate();
-    if SPENT.get() <= MAX_STEPS { Some(result) } else { None }
-}
-
 /// Pays for work that a function does beyond reading its operands.
 pub fn spend(steps: usize) -> Result<(), ExecutionError> {
     SPENT.set(SPENT.get() + steps as u64);
-    if SPENT.get() > MAX_STEPS {
+    if SPENT.get() > LIMIT.get() {
         return Err(ExecutionError::function_error(PAY, "out of steps"));
     }
     Ok(())
@@ -145,7 +194,7 @@ fn pay<'b, 'v>(mut args: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, Executio
     let times = number(1);
     let per_item = number(2);
     // Measuring a value is work too, so it is skipped once the steps have run out.
-    if SPENT.get() <= MAX_STEPS {
+    if SPENT.get() <= LIMIT.get() {
         let mut steps = if times > 0 { times * weight(value) } else { 0 };
         if per_item > 0
             && let Some(sized) = value.as_sizer()

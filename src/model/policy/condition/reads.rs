@@ -44,10 +44,3 @@ impl Reads {
         Some(object.members().iter().filter(is_read).collect())
     }
 }
-
-pub fn count_values(json: &Json) -> usize {
-    1 + match json {
-        Json::Array(items) => items.iter().map(count_values).sum(),
-        _ => json.members().iter().map(|(_, value)| count_values(value)).sum::<usize>(),
-    }
-}

@@ -12,6 +12,9 @@ fn holds(source: &str, args: &(impl ToString + ?Sized)) -> Result<bool, String> 
         requested_by: None,
         effect: Effect::Write,
         risk: Risk::High,
+        now: Timestamp::EPOCH,
+        totals: &Totals::new(),
+        budget: &Budget::default(),
     };
     let condition = Condition::compile(source).unwrap_or_else(|fault| panic!("{source}: {fault}"));
     condition.holds(&Scope::new(&condition, &facts))

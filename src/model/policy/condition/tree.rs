@@ -13,6 +13,10 @@ pub fn qualified_name(call: &CallExpr) -> Option<String> {
     Some(format!("{namespace}.{}", call.func_name)).filter(|name| is_among(FUNCTIONS, name))
 }
 
+pub fn has_loop(node: &mut IdedExpr) -> bool {
+    matches!(node.expr, Expr::Comprehension(_)) || operands(node).into_iter().any(has_loop)
+}
+
 /// The expressions directly inside this one.
 pub fn operands(node: &mut IdedExpr) -> Vec<&mut IdedExpr> {
     match &mut node.expr {

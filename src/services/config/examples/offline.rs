@@ -5,20 +5,12 @@ use std::path::Path;
 use anyhow::Context as _;
 
 use crate::{
-    model::{
-        domain::{
-            call::{Hints, Judgement},
-            json::Json,
-            mask::Masker,
-            request::Context,
-        },
-        policy::{Policy, Subject},
-    },
+    model::{domain::text::unknown, policy::Policy},
     services::config::{
         Database, People, connections,
         file::File,
         people,
-        place::{Document, Place, unknown},
+        place::{Document, Place},
         policy, read,
     },
 };
@@ -27,29 +19,6 @@ pub struct OfflinePolicy {
     pub people: People,
     pub policy: Policy,
     agents: Vec<String>,
-}
-
-/// A call to try the policy on.
-pub struct TrialCall {
-    pub agent: String,
-    pub context: Context,
-    pub tool: String,
-    pub hints: Hints,
-    pub arguments: Json,
-    pub annotations: Option<Json>,
-}
-
-impl TrialCall {
-    pub fn subject(&self) -> Subject<'_> {
-        Subject {
-            agent: &self.agent,
-            context: &self.context,
-            tool: &self.tool,
-            hints: self.hints,
-            arguments: &self.arguments,
-            annotations: self.annotations.as_ref(),
-        }
-    }
 }
 
 impl OfflinePolicy {
@@ -87,15 +56,5 @@ impl OfflinePolicy {
                 .or_else(|| patterns.any(|glob| glob.matches(name)).then(|| name.to_owned()))
                 .ok_or_else(|| unknown("agent", name, listed)),
         }
-    }
-
-    pub fn judge(&self, trial: &TrialCall) -> Judgement {
-        self.policy.judge(trial.subject(), &self.masker(trial))
-    }
-
-    pub fn masker(&self, trial: &TrialCall) -> Masker {
-        let redact = self.policy.tool(&trial.tool).into_iter().flat_map(|tool| &tool.redact);
-        let values = [&trial.arguments].into_iter().chain(&trial.annotations);
-        Masker::new(values.map(|json| self.policy.source(&trial.tool, json)), [], redact)
     }
 }

@@ -32,13 +32,13 @@ pub(super) fn complete(
         terms.channels = place.at("channel").check(channel_name(file, name)).into_iter().collect();
     }
     if let Some(names) = &rule.notify {
-        terms.notify = place.at("notify").check_each(names, |name| people.group_or_person(name));
+        terms.notify = people.check_names(names, People::group_or_person, &place.at("notify"));
     }
     if let Some(names) = &rule.viewers {
         if names.is_empty() {
             place.at("viewers").fail("an empty list admits nobody; leave the key out to admit all");
         }
-        let named = place.at("viewers").check_each(names, |name| people.group_or_person(name));
+        let named = people.check_names(names, People::group_or_person, &place.at("viewers"));
         terms.viewers = Viewers::only(Some(named));
     }
     if let Some(surfaces) = &rule.surfaces {
@@ -81,7 +81,7 @@ fn quota(
     quota.quorum = rule.quorum.map_or(quota.quorum, |quorum| quorum.get().into());
     quota.one_from_each = rule.one_from_each.unwrap_or(quota.one_from_each);
     if let Some(names) = &rule.groups {
-        quota.groups = place.at("groups").check_each(names, |name| people.group(name));
+        quota.groups = people.check_names(names, People::group, &place.at("groups"));
     }
     // A misspelt group has its own error, so it still counts as named here.
     let names_groups = !quota.groups.is_empty() || rule.groups.iter().flatten().next().is_some();
@@ -97,7 +97,7 @@ fn quota(
             after: after.0,
             channel: (channel.as_ref())
                 .and_then(|name| place.at("channel").check(channel_name(file, name))),
-            groups: place.at("groups").check_each(groups, |name| people.group(name)),
+            groups: people.check_names(groups, People::group, &place.at("groups")),
             is_in_force: false,
         });
     }

@@ -50,6 +50,7 @@ pub const SCRIPTS: &[Script] = scripts![
     "0015_job_priority",
     "0016_calls",
     "0017_decisions",
+    "0018_totals",
 ];
 
 const CREATE_TABLE: &str = "CREATE TABLE IF NOT EXISTS _sqlx_migrations (

@@ -30,7 +30,7 @@ const TABLE: Table = Table {
 };
 const ACTORS: Table = Table { head: "INSERT INTO audit_actors (person, audit_seq)", tail: "" };
 
-const HEAD: &str = "SELECT seq, at, hash FROM audit_head";
+const HEAD: &str = "SELECT seq, at, hash, state_version FROM audit_head";
 
 /// A filter whose times have been parsed. The caller applies `filter.when`, which SQL cannot.
 #[derive(Debug, Default, Clone)]
@@ -43,7 +43,8 @@ pub struct AuditQuery {
     pub last: Option<i64>,
 }
 
-pub async fn lock_head(transaction: &mut Transaction) -> Result<Head, StoreError> {
+/// Also returns the version of the freezes and ledgers.
+pub async fn lock_head(transaction: &mut Transaction) -> Result<(Head, i64), StoreError> {
     let mut sql = Sql::new(HEAD, Vec::new());
     if transaction.is_postgres() {
         sql.push(" FOR UPDATE");
@@ -102,7 +103,11 @@ pub fn chain(head: &mut Head, entry: &AuditEntry) -> Vec<(&'static Table, Vec<Pa
 
 impl Store {
     pub async fn audit_head(&self) -> Result<Head, StoreError> {
-        read_head(self.readers.row(Sql::new(HEAD, Vec::new())).await?)
+        Ok(read_head(self.readers.row(Sql::new(HEAD, Vec::new())).await?)?.0)
+    }
+
+    pub async fn state_version(&self) -> Result<i64, StoreError> {
+        Ok(read_head(self.readers.look_up(Sql::new(HEAD, Vec::new())).await?.pop())?.1)
     }
 
     /// The newest row that records the configuration file. Rows that name an agent are skipped,
@@ -183,9 +188,10 @@ impl Store {
     }
 }
 
-fn read_head(row: Option<Row>) -> Result<Head, StoreError> {
+fn read_head(row: Option<Row>) -> Result<(Head, i64), StoreError> {
     let row = row.ok_or_else(|| StoreError::Unreadable("audit_head is empty".into()))?;
-    Ok(Head { seq: row.get("seq")?, at: Timestamp(row.get("at")?), hash: row.get("hash")? })
+    let head = Head { seq: row.get("seq")?, at: Timestamp(row.get("at")?), hash: row.get("hash")? };
+    Ok((head, row.get("state_version")?))
 }
 
 fn read_row(row: &Row) -> Result<AuditRow, StoreError> {

@@ -1,23 +1,28 @@
 //! The queries, with one file for each subject.
 
+pub mod accounts;
 pub mod agents;
 pub mod audit;
 pub mod calls;
 pub mod checkpoints;
 mod context;
+mod freezes;
 pub mod gauges;
 pub mod grants;
 mod indexing;
 pub mod installs;
 pub mod jobs;
 pub mod leases;
+pub mod ledgers;
 pub mod lists;
 pub mod mail;
 pub mod payloads;
+mod policy_state;
 pub mod queues;
 pub mod requests;
 pub mod restores;
 pub mod restrictions;
+mod reviews;
 pub mod search;
 pub mod sessions;
 pub mod stats;

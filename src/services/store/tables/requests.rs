@@ -14,7 +14,10 @@ use crate::{
     },
     services::store::{
         Store, StoreError,
-        db::sql::{Sql, Table, params},
+        db::{
+            row::Row,
+            sql::{Sql, Table, params},
+        },
         write::{Guard, Write},
     },
 };
@@ -99,6 +102,14 @@ fn record(request: &Request) -> String {
     String::from_utf8(json).expect("JSON is UTF-8")
 }
 
+fn with_payload(row: &Row) -> Result<Request, StoreError> {
+    let mut request: Request = row.json("record")?;
+    if row.get::<Option<&str>>("content")?.is_some() {
+        request.payload = Some(row.json("content")?);
+    }
+    Ok(request)
+}
+
 impl Store {
     pub async fn request(&self, id: &RequestId) -> Result<Option<Request>, StoreError> {
         let mut sql = Sql::new(WHOLE, Vec::new());
@@ -126,6 +137,16 @@ impl Store {
         self.whole_request(sql).await
     }
 
+    /// With their payloads, and without their notices. One that cannot be read is an error in its place.
+    pub async fn requests_with_payloads(
+        &self,
+        ids: &[String],
+    ) -> Result<Vec<Result<Request, StoreError>>, StoreError> {
+        let mut sql = Sql::new(WHOLE, Vec::new());
+        sql.push(" WHERE id IN ").bind_set(ids);
+        Ok(self.readers.rows(sql).await?.iter().map(with_payload).collect())
+    }
+
     /// Returns the requests whose next timed change, such as an expiry, comes soonest.
     pub async fn next_due(&self, limit: usize) -> Result<Vec<(RequestId, Timestamp)>, StoreError> {
         let sql =
@@ -138,10 +159,7 @@ impl Store {
 
     async fn whole_request(&self, sql: Sql) -> Result<Option<Request>, StoreError> {
         let Some(row) = self.readers.look_up(sql).await?.pop() else { return Ok(None) };
-        let mut request: Request = row.json("record")?;
-        if row.get::<Option<&str>>("content")?.is_some() {
-            request.payload = Some(row.json("content")?);
-        }
+        let mut request = with_payload(&row)?;
         if row.get::<Option<&str>>("stop_record")?.is_some() {
             request.incoming_stop = Some(row.json("stop_record")?);
         }

@@ -24,7 +24,7 @@ const TABLE: Table = Table {
            DO UPDATE SET amount = stats.amount + excluded.amount",
 };
 const AUDIENCES: Table = Table {
-    head: "INSERT INTO stats_audiences (digest, viewers, rules, epoch)",
+    head: "INSERT INTO stats_audiences (digest, viewers, rules, epoch, tenant)",
     tail: "ON CONFLICT DO NOTHING",
 };
 
@@ -96,14 +96,16 @@ fn add_cohort(update: &mut Update, request: &Request, cohort: &Cohort, counts: C
         let viewers = to_json(&cohort.viewers);
         let rules = to_json(&cohort.rules);
         // Stored digests of cohorts without rules cover the viewers alone.
-        audience = if cohort.epoch > 0 {
+        audience = if let Some(tenant) = &cohort.tenant {
+            sha256_hex(format!("{viewers}{rules}{} {tenant}", cohort.epoch))
+        } else if cohort.epoch > 0 {
             sha256_hex(format!("{viewers}{rules}{}", cohort.epoch))
         } else if cohort.rules.is_empty() {
             sha256_hex(&viewers)
         } else {
             sha256_hex(format!("{viewers}{rules}"))
         };
-        update.audience_rows.push(params![&audience, viewers, rules, cohort.epoch]);
+        update.audience_rows.push(params![&audience, viewers, rules, cohort.epoch, &cohort.tenant]);
     }
     // Normalise the text now. Otherwise two counters could name one row, which PostgreSQL refuses.
     let own = request.tenant().map(storable);
@@ -211,6 +213,7 @@ impl Store {
                 viewers: row.json("viewers")?,
                 rules: row.json("rules")?,
                 epoch: row.get("epoch")?,
+                tenant: row.get("tenant")?,
             };
             known.push((row.get("digest")?, cohort));
         }

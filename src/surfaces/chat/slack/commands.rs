@@ -14,8 +14,11 @@ use crate::{
 impl SlackBot {
     /// Returns the body of the acknowledgement, which Slack shows to the person alone.
     pub(super) async fn command(&self, payload: &Value) -> Option<Value> {
-        let command = Command::read(payload["text"].as_str().unwrap_or_default());
-        let card = self.answer(payload["user_id"].as_str()?, command).await;
+        // Slack escapes these three characters in what a person types.
+        let text = payload["text"].as_str().unwrap_or_default();
+        let text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+        let (command, words) = Command::read(&text);
+        let card = self.answer(payload["user_id"].as_str()?, command, words).await;
         Some(json!({
             "response_type": "ephemeral",
             "unfurl_links": false,
@@ -37,8 +40,10 @@ impl SlackBot {
     }
 
     pub(super) async fn publish_home(self, user: String) {
-        let (pending, grants) =
-            tokio::join!(self.answer(&user, Command::Pending), self.answer(&user, Command::Grants));
+        let (pending, grants) = tokio::join!(
+            self.answer(&user, Command::Pending, ""),
+            self.answer(&user, Command::Grants, "")
+        );
         // For a stranger, or when the look-up fails, both answers are the same message.
         let mut answers = vec![pending.blocks, grants.blocks];
         answers.dedup();
@@ -50,9 +55,9 @@ impl SlackBot {
         }
     }
 
-    async fn answer(&self, user: &str, command: Command) -> Card {
+    async fn answer(&self, user: &str, command: Command, words: &str) -> Card {
         let messenger = &SlackMessenger(self.api.clone());
         let identity = Identity::new(Surface::Slack, user);
-        CommandContext { app: &self.app, messenger, identity }.answer(command).await
+        CommandContext { app: &self.app, messenger, identity }.answer(command, words).await
     }
 }

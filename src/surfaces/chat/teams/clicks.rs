@@ -77,7 +77,7 @@ impl TeamsBot {
     }
 
     async fn list(&self, identity: Identity, command: Command) -> Value {
-        showing(adaptive::card(&self.answer(identity, command).await, true))
+        showing(adaptive::card(&self.answer(identity, command, "").await, true))
     }
 
     async fn back(&self, id: &RequestId, identity: Identity, conversation: &Destination) -> Value {

@@ -1,4 +1,4 @@
-//! Messages to the bot. A command is answered in the person's own chat, wherever it was typed.
+//! Messages to the bot. A question is answered in the person's own chat, wherever it was typed.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,9 +23,9 @@ impl TeamsBot {
         }
     }
 
-    pub(super) async fn answer(&self, identity: Identity, command: Command) -> Card {
+    pub(super) async fn answer(&self, identity: Identity, command: Command, words: &str) -> Card {
         let messenger = self.messenger.as_ref();
-        CommandContext { app: &self.app, messenger, identity }.answer(command).await
+        CommandContext { app: &self.app, messenger, identity }.answer(command, words).await
     }
 
     async fn respond(&self, activity: &Activity) -> Result<(), PlatformError> {
@@ -34,20 +34,22 @@ impl TeamsBot {
         let say = async |conversation: &str, card: Card| {
             with_retries(|| self.messenger.reply(&service_url, conversation, &card)).await.map(drop)
         };
-        let command = Command::read(&activity.words());
+        let text = activity.words();
+        let (command, words) = Command::read(&text);
         if command == Command::Help {
             return say(here, introduction(activity)).await;
         }
         let Some(identity) = identity(activity) else {
             return say(here, introduction(activity)).await;
         };
-        if activity.is_personal() {
-            return say(here, self.answer(identity, command).await).await;
+        // A freeze must not depend on whether its answer can be given in private.
+        if activity.is_personal() || !words.is_empty() {
+            return say(here, self.answer(identity, command, words).await).await;
         }
         let told = async {
             let chat =
                 with_retries(|| self.messenger.open_chat(&service_url, &identity.id)).await?;
-            say(&chat, self.answer(identity.clone(), command).await).await
+            say(&chat, self.answer(identity.clone(), command, "").await).await
         };
         let words = match told.await {
             Ok(()) => "I have answered in our own chat.",

@@ -78,7 +78,7 @@ pub fn press(action: &Value) -> Option<Press> {
     let data = (action["verb"] == VERB).then_some(&action["data"])?;
     let decoded = |key: &str| Action::decode(data[key].as_str()?);
     (data[BACK_KEY].as_str().map(|request| Press::Back(RequestId::new(request))))
-        .or_else(|| data[COMMAND_KEY].as_str().map(Command::read).map(Press::Command))
+        .or_else(|| data[COMMAND_KEY].as_str().map(|it| Press::Command(Command::read(it).0)))
         .or_else(|| decoded(ACTION_KEY).map(Press::Action))
         .or_else(|| decoded(LISTED_KEY).map(Press::Listed))
 }

@@ -15,11 +15,20 @@ use super::{
 use crate::{
     app::{
         AppError,
-        queries::stats::{self, ENOUGH_DECISIONS, MAX_ROWS, share},
+        queries::{
+            self,
+            stats::{self, ENOUGH_DECISIONS, MAX_ROWS, share},
+        },
     },
     model::{
-        domain::{presentation::number, refusal::Refusal, tally::FAST, time::format_duration},
-        wire::stats::{Sign, Stats, StatsFilter},
+        domain::{
+            presentation::number,
+            refusal::Refusal,
+            tally::{BURST, FAST},
+            time::format_duration,
+        },
+        policy::suggest::{MIN_APPROVALS, Suggestion},
+        wire::stats::{NamedOutcomes, Sign, Stats, StatsFilter},
     },
 };
 
@@ -34,6 +43,9 @@ struct Insights {
     volume: Chart,
     waits: Chart,
     stats: Stats,
+    suggestions: Vec<Suggestion>,
+    /// Some rule or agent is on trial, whether or not that has come to anything yet.
+    is_observing: bool,
 }
 
 /// The form again, with what was typed and what is wrong with it.
@@ -70,14 +82,20 @@ impl Insights {
     }
 
     /// Each way to be approved, with its colour and count.
-    fn ways(&self) -> [(&'static str, &'static str, u64); 4] {
+    fn ways(&self) -> Vec<(&'static str, &'static str, u64)> {
         let passed = &self.stats.passed;
-        [
+        let mut ways = vec![
             ("People", "ask", passed.by_people),
             ("Standing grants", "ask", passed.by_grants),
             ("Specific rules", "allow", passed.by_rules),
             ("Blanket rules", "caution", passed.by_blanket_rules),
-        ]
+        ];
+        ways.extend((passed.by_observing > 0).then_some((
+            "Observing",
+            "caution",
+            passed.by_observing,
+        )));
+        ways
     }
 
     fn stages(&self) -> [(&'static str, &'static str, u64); 3] {
@@ -103,7 +121,11 @@ pub async fn show(visitor: Visitor) -> PageResult {
     };
     let volume = Chart::volume(&stats);
     let waits = Chart::waits(&stats);
-    page::draw(&Insights { frame, filter, volume, waits, stats })
+    let suggestions = queries::suggestions(&visitor.app, &visitor.viewer(), &filter).await?;
+    let policy = &visitor.config.policy;
+    let is_observing =
+        !policy.observed_agents.is_empty() || policy.rules.iter().any(|rule| rule.is_observing);
+    page::draw(&Insights { frame, filter, volume, waits, stats, suggestions, is_observing })
 }
 
 /// A share that is not exactly 0% or 100% is never rounded to either.
@@ -114,6 +136,20 @@ fn percent(rate: &Option<f64>) -> String {
         Some(percent) if percent > 99.0 && percent < 100.0 => ">99%".to_owned(),
         Some(percent) => format!("{percent:.0}%"),
     }
+}
+
+/// What became of the calls that were asked about. The counts add up to `asked`.
+fn endings(row: &NamedOutcomes) -> [(&'static str, u64); 7] {
+    let it = &row.outcomes;
+    [
+        ("Waiting", row.pending),
+        ("Approved", it.approved),
+        ("Passed unseen", it.granted + it.observed),
+        ("Asked back", it.asked_back),
+        ("Rejected", it.rejected),
+        ("Expired", it.expired),
+        ("Cancelled", it.cancelled),
+    ]
 }
 
 fn rate(part: &u64, whole: &u64) -> Option<f64> {
