@@ -28,6 +28,9 @@ pub struct Options {
     /// The numbers of stored requests to compare
     #[arg(long, default_value = "100000,1000000", value_parser = sizes, value_name = "FEW,MANY")]
     pub stored: [u64; 2],
+    /// The numbers of calls in the window of a total to compare
+    #[arg(long, default_value = "1000,1000000", value_parser = sizes, value_name = "FEW,MANY")]
+    pub counted: [u64; 2],
     /// Agents in long-poll
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
     pub waiters: u64,

@@ -5,6 +5,7 @@ mod expiry;
 mod export;
 mod hook;
 mod inbox;
+mod loading;
 mod long_poll;
 mod masking;
 mod postgres;
@@ -12,6 +13,7 @@ mod round_trip;
 mod start;
 mod stored;
 mod throughput;
+mod totals;
 
 use std::time::Instant;
 
@@ -32,6 +34,8 @@ pub enum Section {
     Start,
     LongPoll,
     Inbox,
+    Totals,
+    Loading,
     Stored,
     Export,
     Expiry,
@@ -58,6 +62,8 @@ pub async fn run(bench: &Bench) {
             Section::Start => start::run(bench).await,
             Section::LongPoll => long_poll::run(bench).await,
             Section::Inbox => inbox::run(bench).await,
+            Section::Totals => totals::run(bench).await,
+            Section::Loading => loading::run(bench).await,
             Section::Stored | Section::Export => {
                 at_two_sizes(bench, is_chosen(Section::Stored), is_chosen(Section::Export)).await
             }
