@@ -8,10 +8,16 @@ from itertools import combinations
 from pathlib import Path
 
 from seen import Seen
+from settings import CAP_CENTS
 
 VERIFY_EXPORT = Path(__file__).resolve().parents[2] / "examples/audit/verify_export.py"
 SETTLING = ("approved", "rejected", "expired", "cancelled")
-BY_POLICY = {"look_up": "approved", "drop_table": "rejected"}
+BY_POLICY = {
+    "look_up": ["approved"],
+    "drop_table": ["rejected"],
+    "pay": ["approved"],
+    "transfer": ["approved", "rejected"],
+}
 
 
 def grouped(items, *names):
@@ -94,7 +100,7 @@ def no_decision_invented(seen, log):
     clicks = grouped(possible, "request", "call", "person", "event")
     for row in log.rows:
         is_clicked = (row["request"], row["call"], row["actor"], row["event"]) in clicks
-        is_policy = row["via"] == "policy" and BY_POLICY.get(row["tool"]) == row["event"]
+        is_policy = row["via"] == "policy" and row["event"] in BY_POLICY.get(row["tool"], [])
         if row["event"] in ("approved", "rejected") and not (is_clicked or is_policy):
             yield f"row {row['seq']}: {row['request']} was {row['event']} by nobody's click"
 
@@ -142,6 +148,33 @@ def no_call_claimed_twice(seen, log):
             yield f"{id} call {call} was {history}: won by {sorted(winners)}, in {len(rows)} rows"
         if any(arguments != asked[id]["calls"][call] for arguments in winners.values()):
             yield f"{id} call {call} was claimed with other arguments"
+
+
+def no_cent_over_the_cap(seen, log):
+    paid = defaultdict(int)
+    for row in log.rows:
+        if row["tool"] == "pay" and row["event"] == "approved":
+            arguments = row["detail"]["arguments"]
+            paid[payee := arguments["payee"].lower()] += arguments["cents"]
+            if row["via"] != "person" and paid[payee] > CAP_CENTS:
+                yield f"row {row['seq']} takes {payee} to {paid[payee]} cents unasked"
+
+
+def while_frozen(seen):
+    """What was both begun and answered within a freeze."""
+    for freeze in seen.freezes:
+        start, end = freeze["acknowledged"], freeze["lifting"]
+        yield from (it for it in seen.handovers if start < it["sent"] and it["answered"] < end)
+
+
+def nothing_passed_a_freeze(seen, log):
+    for handover in while_frozen(seen):
+        if handover["is_approved"]:
+            yield f"a {handover['kind']} of {handover['request']} was approved during a freeze"
+    for freeze in seen.freezes:
+        for callback in seen.callbacks:
+            if callback["request"] in freeze["callbacks"] and callback["at"] < freeze["lifting"]:
+                yield f"{callback['request']} was called back during a freeze"
 
 
 def each_card_ends_true(seen, log):
@@ -199,6 +232,8 @@ def exercise(seen, log):
             bool(it) and it["has_card"] and it["notice"] == "posted" for it in seen.endings.values()
         ),
         "Slack faults": sum(n for fault, n in faults.items() if fault.startswith("Slack")),
+        "payments over the cap": sum(it["tool"] == "pay" for it in events["expired",]),
+        "tries during a freeze": len(list(while_frozen(seen))),
         "heads noted": len(seen.heads),
         **{f"{event} calls": len(events[event,]) for event in SETTLING},
     }
@@ -218,6 +253,8 @@ CHECKS = [
     each_callback_delivered,
     one_id_and_one_body,
     no_call_claimed_twice,
+    no_cent_over_the_cap,
+    nothing_passed_a_freeze,
     each_card_ends_true,
     chain_whole,
     no_surprises,

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import itertools
 import json
 import shutil
 import sys
@@ -16,6 +17,7 @@ import uvloop
 from actors import Clients, Surprise
 from checker import judge, shows
 from cluster import cluster
+from limits import Freeze, Spree
 from seen import Seen, statuses
 from settings import OPERATOR, TOKENS, config
 from stand_ins import Agent, Slack, deal, serving
@@ -24,6 +26,7 @@ from story import Story
 # Slack takes an update every 1.2 s, and some are thrown away.
 SECONDS_PER_CARD = 3
 KILLS_PER_RESTART = 20
+STORIES_PER_SPREE = 20
 # Long enough for several leases to lapse, on a busy machine.
 WAIT_LIMIT = 150
 
@@ -34,18 +37,28 @@ class Run:
         self.seen, self.slack = clients.seen, clients.slack
         self.begun, self.carded = 0, set()
 
+    async def play(self, story):
+        try:
+            async with asyncio.timeout(WAIT_LIMIT):
+                await story.play()
+        except* (Surprise, TimeoutError) as errors:
+            self.seen.surprises.append(f"{story.key} ({story.plot}): {errors.exceptions[0]!r}")
+
+    async def play_freezes(self):
+        for number in itertools.count():
+            if self.begun == self.options.requests:
+                return
+            await self.play(Freeze(self.clients, number))
+            # Time for the held callback to go out before the next freeze holds it again.
+            await asyncio.sleep(1)
+
     async def play_stories(self):
         # A slow machine gets fewer requests a second, not an ever longer queue.
         options, room = self.options, asyncio.Semaphore(self.options.rate)
 
         async def play(story):
-            try:
-                async with asyncio.timeout(WAIT_LIMIT):
-                    await story.play()
-            except* (Surprise, TimeoutError) as errors:
-                self.seen.surprises.append(f"{story.key} ({story.plot}): {errors.exceptions[0]!r}")
-            finally:
-                room.release()
+            await self.play(story)
+            room.release()
 
         start = time.monotonic()
         async with asyncio.TaskGroup() as group:
@@ -57,6 +70,8 @@ class Run:
                 if has_card:
                     self.carded.add(story.key)
                 group.create_task(play(story))
+                if number % STORIES_PER_SPREE == 0:
+                    group.create_task(self.play(Spree(self.clients, options.seed, number)))
                 self.begun += 1
 
     async def break_things(self):
@@ -141,6 +156,7 @@ async def record(options, folder):
         run = Run(options, clients, postgres)
         async with asyncio.TaskGroup() as group:
             group.create_task(run.play_stories())
+            group.create_task(run.play_freezes())
             group.create_task(run.break_things())
         print(f"the requests took {time.monotonic() - start:.0f} s", flush=True)
         await run.let_jobs_finish()

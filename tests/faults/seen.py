@@ -16,8 +16,13 @@ class Seen:
     claims: list = field(default_factory=list)
     # Each answered cancel: request, by (agent or admin).
     cancels: list = field(default_factory=list)
-    # Each try at a callback: request, id, digest, statuses, is_signed, accepted.
+    # Each try at a callback: request, id, digest, statuses, is_signed, accepted, and when it came.
     callbacks: list = field(default_factory=list)
+    # Each freeze of the tool `transfer`: when it was acknowledged, when its lift was first sent,
+    # and the requests whose callbacks could begin only after it was acknowledged.
+    freezes: list = field(default_factory=list)
+    # Each submission, read or claim of a transfer: request, kind, sent, answered, is_approved.
+    handovers: list = field(default_factory=list)
     # By request, each copy of its card as it ended, oldest first: text, buttons.
     cards: dict = field(default_factory=dict)
     # By request, as its agent read it last: statuses, notice, has_card. None if it was not found.

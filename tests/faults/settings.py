@@ -10,6 +10,8 @@ CHANNEL = "C0APPROVALS"
 PEOPLE = {f"{name}@example.com": f"U0{name.upper()}" for name in ("ada", "mia", "otto", "vic")}
 TOKENS = {email: secrets.token_hex(32) for email in PEOPLE}
 OPERATOR = next(iter(PEOPLE))
+# What one payee may get unasked.
+CAP_CENTS = 10_000
 
 
 def config(stand_ins):
@@ -58,6 +60,23 @@ def config(stand_ins):
         name = "lookups"
         tools = ["look_up"]
         verdict = "allow"
+
+        [totals.paid]
+        tools = ["pay"]
+        sum = "args.cents"
+        per = "args.payee"
+        window = "24h"
+
+        [[rules]]
+        name = "payments"
+        tools = ["pay", "transfer"]
+        verdict = "allow"
+
+        [[rules]]
+        name = "cap"
+        tools = ["pay"]
+        when = "totals.paid > {CAP_CENTS}"
+        verdict = "ask"
 
         [[rules]]
         name = "drops"

@@ -124,6 +124,7 @@ class Agent:
                 "statuses": statuses(data),
                 "is_signed": is_signed,
                 "accepted": fault is None,
+                "at": time.monotonic(),
             }
         )
         if fault is None:

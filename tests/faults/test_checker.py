@@ -7,6 +7,7 @@ import burst
 import checker
 import pytest
 from seen import Seen
+from settings import CAP_CENTS
 
 ADA, MIA = "ada@example.com", "mia@example.com"
 ARGUMENTS = {"order": 1}
@@ -61,7 +62,17 @@ def claim(request, claimant, won):
 
 def callback(accepted, request="yes", id="dlv_1", status="approved"):
     names = {"request": request, "id": id, "digest": id, "is_signed": True}
-    return {**names, "statuses": {"0": status}, "accepted": accepted}
+    return {**names, "statuses": {"0": status}, "accepted": accepted, "at": 5}
+
+
+def payment(event, via, cents, payee="acme"):
+    detail = {"arguments": {"payee": payee, "cents": cents}, "run": "late"}
+    return row(event, "late", via=via) | {"tool": "pay", "detail": detail}
+
+
+def handover(sent, answered, is_approved):
+    names = {"request": "yes", "kind": "claim"}
+    return {**names, "sent": sent, "answered": answered, "is_approved": is_approved}
 
 
 class Sample:
@@ -70,6 +81,7 @@ class Sample:
     def __init__(self):
         self.rows = [row("requested", id) for id in ENDINGS]
         self.rows += [row(event, id, ADA, "person") for id, event in ENDINGS.items()]
+        self.rows[6]["tool"] = "pay"
         self.rows.append(row("claimed", "yes"))
         self.tamper = lambda lines: None
         self.seen = Seen(
@@ -85,6 +97,8 @@ class Sample:
             ],
             claims=[claim("yes", "one", True), claim("yes", "two", False)],
             callbacks=[callback(False), callback(True)],
+            freezes=[{"acknowledged": 1, "lifting": 4, "callbacks": ["yes"]}],
+            handovers=[handover(0, 2, True), handover(2, 3, False), handover(3, 5, True)],
             cards={"yes": [{"text": "✅ Approved: deploy", "buttons": []}]},
             endings={
                 id: {"statuses": {"0": status}, "notice": "posted", "has_card": id == "yes"}
@@ -153,6 +167,16 @@ VIOLATIONS = {
         "a withdrawn call": lambda run: run.rows.append(row("withdrawn", "yes")),
         "other arguments": lambda run: run.seen.claims[0].update(arguments={}),
     },
+    checker.no_cent_over_the_cap: {
+        "one cent": lambda run: run.rows.append(payment("approved", "policy", CAP_CENTS + 1)),
+        "another letter case": lambda run: run.rows.extend(
+            [payment("approved", "person", CAP_CENTS), payment("approved", "policy", 1, "ACME")]
+        ),
+    },
+    checker.nothing_passed_a_freeze: {
+        "a claim": lambda run: run.seen.handovers.append(handover(2, 3, True)),
+        "a callback": lambda run: run.seen.callbacks[1].update(at=3),
+    },
     checker.each_card_ends_true: {
         "wrong words": lambda run: run.seen.cards["yes"][0].update(text="⛔ Rejected: deploy"),
         "live buttons": lambda run: run.seen.cards["yes"][0].update(buttons=[["Approve", ""]]),
@@ -170,6 +194,7 @@ VIOLATIONS = {
     checker.run_exercised_everything: {
         "no kills": lambda run: run.seen.faults.pop("kill"),
         "no races": lambda run: run.seen.clicks[1].update(sent=3, answered=4),
+        "no freeze": lambda run: run.seen.freezes.clear(),
         "no contested claims": lambda run: run.seen.claims.pop(),
     },
 }
