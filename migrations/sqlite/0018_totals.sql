@@ -44,5 +44,4 @@ CREATE INDEX account_entries_end ON account_entries (ends_at);
 ALTER TABLE stats_audiences ADD COLUMN tenant TEXT;
 
 -- What people have decided, for suggesting rules.
-CREATE INDEX audit_reviews ON audit (seq)
-WHERE via = 'person' AND event IN ('approved', 'rejected', 'edited');
+CREATE INDEX audit_reviews ON audit (seq) WHERE via = 'person';

@@ -277,3 +277,48 @@ async fn a_deadline_holds_to_the_instant() {
     app.api(MIA).tries_to_approve(&request).await.problem(409);
     assert_eq!(app.resume.hears().await.statuses(), ["expired"]);
 }
+
+#[tokio::test]
+async fn the_conditions_of_one_request_share_a_budget_that_spares_plain_ones() {
+    let app = Sayso::start_with(
+        r#"rules = [
+          { name = "pairs", tools = ["sort"], when = "args.ids.all(a, args.ids.all(b, a + b >= 0))", verdict = "allow" },
+          { name = "plain", tools = ["ping"], when = "args.n < 5", verdict = "allow" },
+        ]"#,
+    )
+    .await;
+    let mut calls =
+        vec![json!({"tool": "sort", "arguments": {"ids": Vec::from_iter(0..1000)}}); 49];
+    calls.push(json!({"tool": "ping", "arguments": {"n": 1}}));
+
+    let request = app.agent().asks(json!({"calls": calls})).await;
+
+    assert_eq!(request.statuses()[48..], ["pending", "approved"]);
+    let shown = app.api(MIA).gets(&format!("/requests/{}", request.id())).await.json(200);
+    shown["calls"][48]["review"]["notes"].to_string().assert_contains("5000000 steps together");
+}
+
+#[tokio::test]
+async fn a_schema_that_multiplies_its_checks_is_refused_at_intake_and_at_an_edit() {
+    let app = Sayso::start().await;
+    let level = |at: usize| {
+        let next = json!({"$ref": format!("#/$defs/d{}", at + 1)});
+        (format!("d{at}"), if at < 20 { json!({"anyOf": [next, next]}) } else { json!(false) })
+    };
+    let schema = json!({
+        "$defs": Value::Object((0..=20).map(level).collect()),
+        "properties": {"note": {"$ref": "#/$defs/d0"}},
+    });
+    let asking =
+        |arguments| json!({"calls": [{"tool": "x", "arguments": arguments, "schema": schema}]});
+
+    let refused = app.agent().submits(asking(json!({"note": 1}))).await.problem(422);
+    refused["detail"].text().assert_contains("calls[0].schema: too costly");
+
+    let request = app.agent().asks(asking(json!({"n": 1}))).await;
+    let edit = json!({"decisions": {"0": {"action": "edit", "arguments": {"note": 1}}}});
+    app.api(MIA).decides(&request, edit).await.problem(422)["detail"]
+        .text()
+        .assert_contains("too costly");
+    assert_eq!(app.api(MIA).edits(&request, r#"{"n":2}"#).await.statuses(), ["approved"]);
+}

@@ -18,7 +18,8 @@ fn with_config(rest: &str) -> Cli {
 #[tokio::test]
 async fn each_example_policy_is_valid_and_passes_its_tests_without_secrets() {
     for (name, variable, count) in [
-        ("refunds", "SUPPORT_SECRET", 9),
+        ("refunds", "SUPPORT_SECRET", 10),
+        ("airline", "AIRLINE_SECRET", 10),
         ("production", "OPS_SECRET", 8),
         ("coding-agent", "CODER_SECRET", 7),
     ] {
@@ -41,6 +42,7 @@ async fn explain_gives_the_verdict_each_rule_and_who_could_approve() {
     explained.assert_has(json!({
         "verdict": "ask",
         "rules": [
+            {"name": "daily-cap", "matches": false},
             {"name": "erasure", "matches": false, "why": "it is for other tools"},
             {"name": "large-refunds", "matches": true, "decides": true},
             {"name": "lookups", "matches": false},

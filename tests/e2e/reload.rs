@@ -107,3 +107,28 @@ async fn reloading_does_not_refill_an_allowance() {
     let agent = app.agent();
     join_all((0..10).map(|_| agent.asks(lookup()))).await;
 }
+
+#[tokio::test]
+async fn whoever_reloads_learns_whether_it_took() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+    let file = cli.read("sayso.toml");
+    let denying = file.replace("\"allow\"", "\"deny\"");
+    cli.write("sayso.toml", &denying.replace("127.0.0.1:0", "127.0.0.1:1"));
+    cli.run(&["check"]).await.success();
+
+    cli.run(&["reload"])
+        .await
+        .failure()
+        .assert_contains("listen has changed, which needs a restart");
+
+    assert_eq!(app.agent().asks(lookup()).await.statuses(), ["approved"]);
+    app.get_without_credentials("/metrics").await.text.assert_contains("reload_refused 1");
+    app.console(ADA).await.reads("/policy").await.assert_contains("last reload was refused");
+    app.api("auditor").posts("/reload", json!({})).await.problem(403);
+
+    cli.write("sayso.toml", &denying);
+    cli.run(&["reload"]).await.success().assert_contains("in force");
+    assert_eq!(app.agent().asks(lookup()).await.statuses(), ["rejected"]);
+    app.get_without_credentials("/metrics").await.text.assert_contains("reload_refused 0");
+}

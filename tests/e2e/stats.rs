@@ -163,7 +163,8 @@ async fn a_person_learns_nothing_of_requests_that_they_may_not_see() {
     app.api(ADA).approves(&app.agent().asks(batch(&["pay_salary", "get_order"])).await).await;
     let later_hidden = app.agent().asks(batch(&["issue_refund", "send_email", "send_fax"])).await;
     app.api(ADA).approves_call(&later_hidden, "1").await;
-    stats(&app, MIA, "").await.assert_has(json!({"calls": 4, "tools": [{"name": "send_email"}]}));
+    let tools = ["issue_refund", "send_email", "send_fax"].map(|name| json!({"name": name}));
+    stats(&app, MIA, "").await.assert_has(json!({"calls": 4, "tools": tools}));
 
     app.reload_with("agents.support.viewers = ['ada@example.com']").await;
     app.api(ADA).approves_call(&later_hidden, "2").await;
@@ -234,4 +235,45 @@ async fn the_page_draws_what_its_visitor_may_see_and_keeps_a_tools_name_as_text(
     }
     page.assert_lacks("<img src=x>");
     assert_eq!(ada.gets("/insights?since=soon").await.status, 422);
+}
+
+#[tokio::test]
+async fn a_call_counts_under_the_rule_that_asked_from_the_moment_it_does() {
+    let app = Sayso::start_with("tools.get_and_purge.effect = 'destructive'").await;
+    for _ in 0..3 {
+        app.agent().asks(refund()).await;
+    }
+    let edited = app.agent().asks(refund()).await;
+    app.api(MIA).edits(&edited, r#"{"order":4192,"amount":8000}"#).await;
+    app.api(MIA).approves(&app.agent().asks(batch(&["get_and_purge"])).await).await;
+
+    stats(&app, "auditor", "").await.assert_has(json!({"rules": [
+        {"name": "refunds", "calls": 4, "asked": 4, "pending": 3, "settled": 1, "approved": 1},
+        {"name": null, "calls": 1, "asked": 1, "approved": 1},
+    ]}));
+    app.console(MIA)
+        .await
+        .reads_cells("/insights")
+        .await
+        .assert_contains("refunds 4 0 0 4 3 1 0 0 0 0 0");
+}
+
+#[tokio::test]
+async fn approving_many_requests_at_once_is_a_sign_however_long_they_waited() {
+    let app = Sayso::start_with(RULES).await;
+    let agent = app.agent();
+    let requests = join_all((0..48).map(|_| agent.asks(refund()))).await;
+    app.advance(minutes(1)).await;
+
+    let mia = app.api(MIA);
+    join_all(requests[..24].iter().map(|request| mia.approves(request))).await;
+    for request in &requests[24..] {
+        app.api(ADA).approves(request).await;
+        app.advance(seconds(3)).await;
+    }
+
+    stats(&app, "auditor", "").await.assert_has(json!({"reviewers": [
+        {"person": ADA, "approved": 24, "fast": 0, "in_bursts": 0, "signs": ["never_rejects"]},
+        {"person": MIA, "approved": 24, "fast": 0, "signs": ["fast_approvals", "never_rejects"]},
+    ]}));
 }

@@ -33,7 +33,13 @@ export interface Context {
 }
 
 /** `pause` is a framework's own JSON, for an agent that has a `format`. */
-export type Submission = Context & { callback?: boolean } & (
+export type Submission = Context & {
+  callback?: boolean;
+  /** For each call that has none of its own, such as those of a `pause`. */
+  annotations?: object;
+  /** By the id of such a call, the annotations to give it in place of those. */
+  call_annotations?: Record<string, object>;
+} & (
     { calls: SubmittedCall[]; pause?: never } | { pause: unknown; calls?: never }
   );
 
@@ -44,7 +50,7 @@ export interface Call extends SubmittedCall {
   status: "pending" | "approved" | "rejected" | "expired" | "cancelled" | "withdrawn";
   revision: number;
   edited: boolean;
-  via: "person" | "policy" | "grant" | "expiry" | "agent" | "admin" | "restore" | "stop" | null;
+  via: "person" | "policy" | "grant" | "observe" | "expiry" | "agent" | "admin" | "restore" | "stop" | null;
   by: string[];
   rules: string[];
   comment: string | null;
@@ -67,6 +73,8 @@ export interface ApprovalRequest<R = unknown> extends Context {
   calls: Call[];
   /** What to hand back to the framework, once a `pause` is decided. */
   resume?: R;
+  /** Why a freeze holds back an approval. The request is `pending` meanwhile. */
+  frozen?: string;
   delivery: { status: "none" | "pending" | "delivered" | "failed" | "unknown"; error?: string };
   notice: { status: "none" | "pending" | "posted" | "failed"; error?: string };
 }

@@ -69,7 +69,7 @@ impl Approval {
         Ok(Self {
             request: request.id,
             call: call.id,
-            is_by_policy: call.via == Some(Via::Policy),
+            is_by_policy: matches!(call.via, Some(Via::Policy | Via::Observe)),
             edit: call.edited.then_some(call.arguments),
             message,
         })

@@ -6,7 +6,6 @@ use crate::model::{
     domain::{
         call::Editing,
         json::{Json, RawJson},
-        text::excerpt,
     },
     frameworks::Profile,
     wire::{Submission, SubmittedCall},
@@ -14,9 +13,6 @@ use crate::model::{
 
 /// A request expires up to this long before its pause does, so that the rejection arrives in time.
 const DELIVERY_MARGIN: Duration = Duration::from_secs(60);
-
-/// Each call of a pause gets its own copy of the shared annotations.
-const MAX_SHARED_BYTES: usize = 16 << 10;
 
 /// The data of a pause other than its calls.
 pub(super) struct Paused {
@@ -42,9 +38,6 @@ pub(super) fn unpack(
     let declines_callback = submission.callback == Some(false);
     let endpoint = if declines_callback { None } else { profile.and_then(Profile::endpoint) };
     let Some(raw) = submission.pause.take() else {
-        if submission.annotations.is_some() || !submission.call_annotations.is_empty() {
-            return Err("annotations: without a pause, give each call its own".into());
-        }
         return match endpoint {
             Some(_) => Err("pause: this agent is resumed directly, which needs its pause".into()),
             None => Ok(None),
@@ -62,28 +55,17 @@ pub(super) fn unpack(
         endpoint.takes(&json).map_err(|fault| format!("pause: {fault}"))?;
     }
     submission.thread = submission.thread.take().filter(|it| !it.is_empty()).or(pause.thread);
-    let shared = submission.annotations.take();
-    if shared.as_ref().is_some_and(|raw| raw.text().len() > MAX_SHARED_BYTES) {
-        return Err(format!(
-            "annotations: over {MAX_SHARED_BYTES} bytes; give large ones in call_annotations"
-        ));
-    }
     let mut editing = Vec::new();
     for call in pause.calls {
-        let annotations = submission.call_annotations.remove(&call.id).or_else(|| shared.clone());
         editing.push(if profile.edit { call.editing } else { Editing::Impossible });
         submission.calls.push(SubmittedCall {
             id: Some(call.id),
             tool: call.tool,
             arguments: call.arguments.as_ref().map(Json::to_raw),
             reason: call.reason,
-            annotations,
             schema: call.schema.as_ref().map(Json::to_raw),
             ..SubmittedCall::default()
         });
-    }
-    if let Some(id) = submission.call_annotations.keys().next() {
-        return Err(format!("call_annotations: the pause has no call \"{}\"", excerpt(id, 80)));
     }
     let lifetime = profile.pause_ttl.or(pause.lifetime);
     Ok(Some(Paused {

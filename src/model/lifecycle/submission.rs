@@ -1,6 +1,6 @@
 //! Checks a submission. Each error names the field.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{
     ParsedCall,
@@ -24,6 +24,9 @@ use crate::model::{
 
 /// The limit for ids and names, which end up in indexes, URLs and headers.
 const MAX_NAME_BYTES: usize = 256;
+
+/// Each call gets its own copy of the annotations that all share.
+const MAX_SHARED_BYTES: usize = 16 << 10;
 
 /// A submission that has passed validation.
 pub struct CheckedSubmission {
@@ -53,13 +56,14 @@ pub(super) struct CheckedCall {
 impl CheckedSubmission {
     pub fn check(mut submission: Submission, profile: Option<&Profile>) -> Result<Self, String> {
         let paused = pause::unpack(&mut submission, profile)?;
-        let Submission { calls, summary, expires_in, callback, state, .. } = submission;
+        let Submission { mut calls, summary, expires_in, callback, state, .. } = submission;
         if !(1..=MAX_CALLS).contains(&calls.len()) {
             return Err(format!(
                 "calls: a request holds 1 to {MAX_CALLS} calls, not {}",
                 calls.len()
             ));
         }
+        annotate(&mut calls, submission.annotations, submission.call_annotations)?;
         if expires_in == Some(0) {
             return Err("expires_in: must be at least 1 second".to_owned());
         }
@@ -120,6 +124,28 @@ impl CheckedSubmission {
 
     pub fn first_call_id(&self) -> &CallId {
         &self.calls[0].id
+    }
+}
+
+/// Gives annotations to the calls that have none, as those of a pause never do.
+fn annotate(
+    calls: &mut [SubmittedCall],
+    shared: Option<RawJson>,
+    mut by_id: BTreeMap<String, RawJson>,
+) -> Result<(), String> {
+    if shared.as_ref().is_some_and(|raw| raw.text().len() > MAX_SHARED_BYTES) {
+        return Err(format!("annotations: over {MAX_SHARED_BYTES} bytes; use call_annotations"));
+    }
+    for (position, call) in calls.iter_mut().enumerate().filter(|(_, it)| it.annotations.is_none())
+    {
+        let own = by_id.remove(&call.id.clone().unwrap_or_else(|| position.to_string()));
+        call.annotations = own.or_else(|| shared.clone());
+    }
+    match by_id.keys().next() {
+        Some(id) => {
+            Err(format!("call_annotations: no call \"{}\" lacks annotations", excerpt(id, 80)))
+        }
+        None => Ok(()),
     }
 }
 

@@ -21,10 +21,10 @@ pub struct Submission {
     /// In place of `calls`, for an agent with a `format`: its framework's own JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pause: Option<RawJson>,
-    /// Beside a `pause`: the annotations of each of its calls.
+    /// For each call that has none of its own, such as those of a `pause`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<RawJson>,
-    /// Beside a `pause`: by the id of a call, its own annotations in place of those.
+    /// By the id of such a call, the annotations to give it in place of those.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub call_annotations: BTreeMap<String, RawJson>,
     pub summary: Option<String>,

@@ -8,6 +8,7 @@ mod grants;
 mod inbox;
 mod messages;
 mod pages;
+mod policy;
 mod queue;
 mod reading;
 mod sessions;

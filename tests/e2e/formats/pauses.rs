@@ -242,3 +242,21 @@ async fn a_repeated_call_that_has_no_id_does_not_inherit_an_approval() {
 
     assert_eq!(pauses_with(&app, "boxlang", &suspension).await.statuses(), ["pending"]);
 }
+
+#[tokio::test]
+async fn annotations_beside_a_pause_reach_policy_for_all_calls_or_for_one() {
+    let rule = "{ name = 'gold', when = 'annotations.plan == \"gold\"', verdict = 'allow' }";
+    let app =
+        Sayso::start_with(&format!("agents.laravel.format = 'laravel'\nrules = [{rule}]")).await;
+    let approval = |id| json!({"id": id, "tool": "refund", "arguments": {}});
+    let submission = json!({
+        "pause": {"approvals": [approval("a"), approval("b")]},
+        "annotations": {"plan": "gold"},
+    });
+    let agent = app.agent_named("laravel");
+
+    let one_apart = submission.clone().with(json!({"call_annotations": {"b": {"plan": "free"}}}));
+    assert_eq!(agent.asks(one_apart).await.statuses(), ["approved", "pending"]);
+    let mistyped = agent.submits(submission.with(json!({"call_annotations": {"c": {}}}))).await;
+    mistyped.problem(422)["detail"].text().assert_contains("no call \"c\"");
+}

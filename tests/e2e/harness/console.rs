@@ -81,6 +81,13 @@ impl Browser {
         html.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)).collect()
     }
 
+    /// A page on one line, with a space between its cells.
+    pub async fn reads_cells(&self, path: &str) -> String {
+        let html = self.reads(path).await;
+        let texts = html.split('<').filter_map(|piece| Some(piece.split_once('>')?.1));
+        texts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    }
+
     pub async fn posts(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         let fields = [&[("token", self.token.as_str())], fields].concat();
         self.sends(self.request(Method::POST, path).form(&fields)).await

@@ -8,6 +8,7 @@ mod privacy;
 mod questions;
 mod quorum;
 mod reminders;
+mod tenants;
 mod terminal;
 mod votes;
 

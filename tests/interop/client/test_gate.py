@@ -213,3 +213,18 @@ def test_edited_values_keep_their_digits_and_types(sayso, server, thread, backgr
     lines += ({"net": Decimal("2.50")},)
     expected = Decimal(PRECISE), lines, date(2027, 2, 1), Path("/b"), 0.25, Decimal("0.10")
     assert repr(result.result()) == repr(expected)
+
+
+def test_annotations_can_differ_for_each_call(sayso):
+    @sayso.gate(
+        annotations=lambda arguments: {"is_large": arguments["order"] > 100},
+        context=lambda: {"annotations": {"plan": "gold"}},
+    )
+    def drop_order(order: int):
+        pytest.fail("a denied call ran")
+
+    for order, is_large in [(7, False), (700, True)]:
+        with pytest.raises(NotApproved) as denied:
+            drop_order(order)
+        [call] = denied.value.request.raw["calls"]
+        assert call["annotations"] == {"is_large": is_large, "plan": "gold"}

@@ -13,7 +13,7 @@ from ._json import decode_decimals
 from ._outcome import Reporter, relaying, running_loop
 from ._steps import Runner, Steps
 from .errors import NotApproved
-from .models import Context, Hints
+from .models import Context, GateHints
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Gate:
     skip: Collection[str]
     timeout: float | None
     context: Callable[[], Context] | None
-    hints: Hints
+    hints: GateHints
 
     def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
         tool = self.tool or name_of(function)
@@ -92,8 +92,14 @@ class Gate:
         self, tool: str, arguments: Arguments
     ) -> Steps[tuple[inspect.BoundArguments, Reporter]]:
         asked = {"tool": tool, "arguments": arguments.shown, "schema": arguments.schema()}
-        context = self.context() if self.context else {}
-        request = yield from self.gateway.ask([asked | dict(self.hints)], context, self.timeout)
+        asked |= self.hints
+        context = Context(**self.context()) if self.context else Context()
+        given = self.hints.get("annotations", {})
+        own = given(dict(arguments.shown)) if callable(given) else given
+        annotations = {**own, **context.pop("annotations", {})}
+        if annotations or callable(given):
+            asked["annotations"] = annotations
+        request = yield from self.gateway.ask([asked], context, self.timeout)
         call = request.calls[0]
         if not call.approved:
             raise NotApproved(call.message or f"The tool {tool} was not run.", request)

@@ -8,7 +8,7 @@ from ._callbacks import Callbacks
 from ._gate import Gate
 from ._gateway import Gateway
 from ._steps import Runner
-from .models import Claim, Context, Hints, NewCall, Outcome, Request, Submission
+from .models import Claim, Context, GateHints, NewCall, Outcome, Request, Submission
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -40,7 +40,7 @@ class BaseClient:
         skip: Collection[str] = (),
         timeout: float | None = None,
         context: Callable[[], Context] | None = None,
-        **hints: Unpack[Hints],
+        **hints: Unpack[GateHints],
     ) -> Callable[[Callable[P, R]], Callable[P, R]]:
         """Makes any callable, sync or async, run only when approved, with the approved arguments.
 

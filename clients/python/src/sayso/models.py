@@ -1,7 +1,7 @@
 """What the gateway takes and returns."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Required, Self, TypedDict
@@ -9,12 +9,20 @@ from typing import Any, Literal, Required, Self, TypedDict
 Outcome = Literal["succeeded", "failed"]
 
 
-class Hints(TypedDict, total=False):
+class _SharedHints(TypedDict, total=False):
     reason: str
     effect: Literal["read", "write", "destructive"]
     risk: Literal["low", "medium", "high", "critical"]
-    annotations: Mapping[str, Any]
     schema: Mapping[str, Any]
+
+
+class Hints(_SharedHints, total=False):
+    annotations: Mapping[str, Any]
+
+
+class GateHints(_SharedHints, total=False):
+    annotations: Mapping[str, Any] | Callable[[dict[str, Any]], Mapping[str, Any]]
+    """Or a function of the call's arguments that gives them."""
 
 
 class NewCall(Hints, total=False):
@@ -32,11 +40,15 @@ class Context(TypedDict, total=False):
     tenant: str
     requested_by: str
     expires_in: int
+    annotations: Mapping[str, Any]
+    """For each call that has none of its own."""
 
 
 class Submission(Context, total=False):
     pause: Any
     """A framework's own pause, in place of calls."""
+    call_annotations: Mapping[str, Mapping[str, Any]]
+    """By the id of a call of the pause, its annotations."""
     callback: bool
     state: Any
     key: str

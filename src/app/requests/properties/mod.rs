@@ -9,6 +9,7 @@ mod database;
 mod model;
 mod revisions;
 mod steps;
+mod totals;
 mod world;
 
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};

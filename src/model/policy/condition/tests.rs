@@ -56,7 +56,8 @@ fn the_caller_chooses_the_variables() {
 fn every_name_on_offer_exists() {
     let functions = FUNCTIONS.split(' ').map(|name| format!("{name}('a')"));
     let methods = METHODS.split(' ').map(|name| format!("tool.{name}()"));
-    let names = TYPES.split(' ').chain(VARIABLES.iter().copied()).map(str::to_owned);
+    let names = TYPES.split(' ').chain(VARIABLES.iter().copied());
+    let names = names.filter(|name| *name != TOTALS).map(str::to_owned);
     for source in functions.chain(methods).chain(names) {
         let failure = holds(&source, &json!({})).unwrap_err();
         assert!(!failure.contains("not defined"), "{source}: {failure}");

@@ -7,9 +7,7 @@ use crate::{
     services::store::{Store, StoreError, db::sql::Sql},
 };
 
-/// The conditions are those of the index `audit_reviews`, letter for letter.
-const REVIEWS: &str = "SELECT request, agent, tool FROM audit
-    WHERE via = 'person' AND event IN ('approved', 'rejected', 'edited') AND seq > 0";
+const REVIEWS: &str = "SELECT request, agent, tool FROM audit WHERE via = 'person' AND seq > 0";
 
 pub struct Review {
     pub request: RequestId,
@@ -24,7 +22,7 @@ fn reviews(period: Option<Range<Timestamp>>, limit: usize) -> Sql {
             .push(" AND unindexed(event) = 'approved'")
             .bind(" AND unindexed(at) >= ?", start)
             .bind(" AND unindexed(at) < ?", end),
-        None => sql.push(" AND event <> 'approved'"),
+        None => sql.push(" AND unindexed(event) IN ('rejected', 'edited')"),
     };
     sql.bind(" ORDER BY seq DESC LIMIT ?", limit as i64);
     sql
