@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{App, AppError, DOUBLE_CLICK, Visibility};
+use super::{
+    App, AppError, DOUBLE_CLICK, Visibility,
+    queries::{self, Viewer},
+};
 use crate::{
     model::{
         domain::{
@@ -17,7 +20,7 @@ use crate::{
             notice::Destination,
             person::Person,
             refusal::Refusal,
-            text::unknown,
+            text::{excerpt, list, unknown},
             time::parse_duration,
         },
         policy::{pattern::Pattern, state::CompiledFreeze},
@@ -129,6 +132,26 @@ impl App {
         tracing::warn!(freeze = freeze.id.as_str(), by = actor, "a freeze is in force");
         self.notice_own_change().await;
         Ok(freeze)
+    }
+
+    /// Names the freeze's tools that have never been called. They are frozen all the same, since
+    /// sayso has no list of tools.
+    pub async fn freeze_warning(&self, freeze: &Freeze, by: Freezer<'_>) -> Option<String> {
+        let (visibility, person) = match by {
+            Freezer::Person(person) => (Visibility::All, Some(person.clone())),
+            Freezer::Admin(_, visibility) => (visibility, None),
+        };
+        let viewer = Viewer { visibility, person, config: self.config() };
+        let is_literal = |name: &&String| Pattern::new(name).is_ok_and(|it| it.is_literal());
+        let mut unseen = Vec::new();
+        for tool in freeze.tools.iter().flatten().filter(is_literal) {
+            if !queries::has_call_of(self, &viewer, tool).await.ok()? {
+                unseen.push(tool);
+            }
+        }
+        let names = excerpt(&list(&unseen, "or"), MAX_NAME_BYTES);
+        (!unseen.is_empty())
+            .then(|| format!("No call of {names} is on record. Check the spelling."))
     }
 
     pub async fn unfreeze(&self, id: &FreezeId, by: Freezer<'_>) -> Result<Arc<Freeze>, AppError> {

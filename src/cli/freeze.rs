@@ -54,11 +54,15 @@ impl Freeze {
     pub async fn run(self) -> Exit {
         let client = self.remote.as_operator()?;
         let Self { words, reason, agents, tools, lasts, json, .. } = self;
-        let Some(reason) = reason.or_else(|| (!words.is_empty()).then(|| words.join(" "))) else {
+        let words = Some(words.join(" ")).filter(|words| !NewFreeze::is_question(words));
+        let Some(reason) = reason.or(words) else {
             return list(&in_force(&client).await?, json);
         };
         let order = NewFreeze { reason, agents, tools, lasts };
         let freeze: wire::Freeze = client.post(&["freezes"], &order).await?;
+        if let Some(warning) = &freeze.warning {
+            eprintln!("warning: {}", visible(warning));
+        }
         if json {
             output::json(&freeze)?;
         } else {

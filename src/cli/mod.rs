@@ -53,6 +53,7 @@ enum Command {
     /// Run the server
     Serve(options::ConfigFile),
     /// Have the running server read its file again; exits 1 if it refuses
+    #[command(after_help = "Needs SAYSO_TOKEN.")]
     Reload(options::Remote),
     /// Deny new calls and hold approved ones, for all agents and tools or for some
     Freeze(freeze::Freeze),

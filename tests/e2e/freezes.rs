@@ -210,3 +210,20 @@ async fn a_freeze_from_chat_is_announced_and_shown_on_cards_while_it_lasts(chat:
     chat.next_message().await.page.text.assert_contains("lifted");
     card.once("the lift", |page| page.offers("Approve")).await.text.assert_lacks("Frozen");
 }
+
+#[tokio::test]
+async fn asking_for_the_list_freezes_nothing_and_a_mistyped_tool_is_pointed_out() {
+    let app = Sayso::start().await;
+    let (ops, waiting) = (app.cli("ops"), app.agent().asks(refund()).await);
+
+    ops.run(&["freeze", "List"]).await.success().assert_contains("Nothing is frozen");
+    let tools = ["--tool", "isue_refund", "--tool", "Issue_Refund", "--json"];
+    let freeze = ops.run(&[&["freeze", "an incident"], &tools[..]].concat()).await.json();
+
+    assert_eq!(freeze["warning"], "No call of isue_refund is on record. Check the spelling.");
+    let shown = ops.run(&["requests", "show", waiting.id()]).await.json();
+    shown["frozen"].text().assert_contains("an incident");
+    app.agent().asks(refund()).await;
+    let denials = app.api("auditor").lists("/audit?event=rejected").await;
+    assert_eq!(denials[0]["detail"]["freeze"], freeze["id"]);
+}

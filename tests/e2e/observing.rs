@@ -35,7 +35,7 @@ async fn an_observing_rule_changes_nothing_and_reports_what_it_would_have_done()
         {"name": "restarts", "would_allow": 1},
     ]}));
     let report = app.cli("ops").run(&["policy", "observed"]).await.success();
-    report.assert_contains("For rule no-salaries, sayso would have denied 1.");
+    report.assert_contains("For rule no-salaries, sayso would have denied 1 call.");
     let words = app.console(OTTO).await.reads_words_of(&request).await;
     words.assert_contains("The observing rule exports would have asked about this call.");
 }

@@ -18,7 +18,7 @@ pub use self::{
     export::export,
     failing::{FailingDeliveries, failing_deliveries},
     inbox::InboxFilter,
-    requests::{count_requests, requests},
+    requests::{count_requests, has_call_of, requests},
     suggestions::suggestions,
     verify::{audit_length, checkpoints, verify},
     viewer::Viewer,

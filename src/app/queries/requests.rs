@@ -53,6 +53,12 @@ pub async fn count_requests(
     Ok(Count { total: found.min(MAX_COUNT), is_exact: found <= MAX_COUNT })
 }
 
+pub async fn has_call_of(app: &App, viewer: &Viewer<'_>, tool: &str) -> Result<bool, AppError> {
+    let filter = RequestFilter { tool: Some(tool.to_owned()), ..RequestFilter::default() };
+    let calls = call_query(app, viewer, &filter).await?;
+    Ok(app.store.count_requests(&viewer.visibility.bounds(), &filter, &calls, 1).await? > 0)
+}
+
 async fn call_query(
     app: &App,
     viewer: &Viewer<'_>,

@@ -16,7 +16,7 @@ use crate::{
         call::{Verdict, Via},
         id::{CallId, RequestId},
         request::Request,
-        text::{list, visible},
+        text::{counted, list, visible},
         time::Timestamp,
     },
 };
@@ -103,10 +103,10 @@ impl Report {
             say!("These are the newest {}. Raise --limit to see others.", self.calls.len())?;
         }
         for (source, counts) in &self.totals {
-            let counts = counts.iter().map(|(verdict, count)| match verdict {
-                Verdict::Allow => format!("allowed {count}"),
-                Verdict::Ask => format!("asked about {count}"),
-                Verdict::Deny => format!("denied {count}"),
+            let counts = counts.iter().map(|(verdict, &count)| match verdict {
+                Verdict::Allow => format!("allowed {}", counted(count, "call")),
+                Verdict::Ask => format!("asked about {}", counted(count, "call")),
+                Verdict::Deny => format!("denied {}", counted(count, "call")),
             });
             say!(
                 "For {}, sayso would have {}.",

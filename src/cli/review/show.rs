@@ -41,6 +41,7 @@ pub fn show_call(request: &Request, call: &Call, context: &CallContext) -> anyho
         text("Approved", Some(review.votes.join(", ")))?;
         text("Earlier", review.earlier_rejection.as_ref())?;
     }
+    text("Frozen", request.frozen.as_ref())?;
     text("Expires", Some(request.expires_at.to_minute()))?;
     fact("Before", context.earlier_calls.iter().take(PAST_CALLS).map(past_call))?;
     fact("Decided", context.decisions.iter().take(PAST_CALLS).map(past_call))?;

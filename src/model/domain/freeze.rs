@@ -38,7 +38,11 @@ impl Freeze {
     pub fn explanation(&self) -> String {
         let until = self.ends_at.map(|end| format!(" until {}", end.to_minute()));
         let reason = self.reason.as_str();
-        format!("A freeze covers this call{}. Its reason: \"{reason}\"", until.unwrap_or_default())
+        let stop = if reason.ends_with(['.', '!', '?']) { "" } else { "." };
+        format!(
+            "A freeze covers this call{}. Its reason: \"{reason}\"{stop}",
+            until.unwrap_or_default()
+        )
     }
 }
 

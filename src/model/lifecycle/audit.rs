@@ -30,6 +30,7 @@ impl Draft<'_> {
             Some(stop) if settlement.via == Via::Stop => Some(&stop.request),
             _ => None,
         };
+        let call = &self.request.calls[position];
         let settled = Settled {
             call: self.call_facts(position),
             comment: settlement.comment.as_ref(),
@@ -39,6 +40,7 @@ impl Draft<'_> {
             requested_at: self.request.created_at,
             stop: self.request.stop,
             stopped_on,
+            freeze: call.freeze.as_ref().filter(|_| call.judgement.is_frozen).map(|it| &it.id),
         };
         let detail = match resolution {
             Resolution::Approved => Detail::Approved(settled),

@@ -35,7 +35,16 @@ impl Total {
             let (figure, _) = self.figure(amount, call);
             words += &format!("; {figure} with those that wait before it in its batch");
         }
+        if is_money && !self.has_one_currency(call) {
+            words += ", if all are in this currency";
+        }
         words
+    }
+
+    fn has_one_currency(&self, call: &Call) -> bool {
+        let is_alike = |path: &str| self.per_parts().any(|part| argument(part) == Some(path));
+        let summed = self.sum.as_ref().and_then(|sum| argument(&sum.source));
+        summed.is_some_and(|path| call.formats.has_one_currency(path, is_alike))
     }
 
     /// Also returns whether it is money.
@@ -44,9 +53,8 @@ impl Total {
         let Some(sum) = &self.sum else {
             return (counted(digits.parse().unwrap_or(usize::MAX), "call"), false);
         };
-        let is_shared = |path: &str| self.per_parts().any(|part| argument(part) == Some(path));
         let money = argument(&sum.source)
-            .and_then(|path| call.formats.money(path, &digits, &call.arguments.parse(), is_shared));
+            .and_then(|path| call.formats.money(path, &digits, &call.arguments.parse()));
         match (money, digits.split_once('.')) {
             (Some(money), _) => (money, true),
             (None, Some((whole, fraction))) => (format!("{}.{fraction}", grouped(whole)), false),

@@ -19,6 +19,13 @@ pub struct NewFreeze {
     pub lasts: Option<String>,
 }
 
+impl NewFreeze {
+    /// Whether words typed after `freeze` ask what is frozen, and are not a reason.
+    pub fn is_question(words: &str) -> bool {
+        ["", "help", "list", "ls", "show", "status"].contains(&words.trim().to_lowercase().as_str())
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Freeze {
     #[schema(value_type = String)]
@@ -30,11 +37,15 @@ pub struct Freeze {
     pub by: String,
     pub created_at: Timestamp,
     pub ends_at: Option<Timestamp>,
+    /// In the answer to a new freeze: a tool that it names may be mistyped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 impl Freeze {
     pub fn of(freeze: &freeze::Freeze) -> Self {
         let freeze::Freeze { id, reason, agents, tools, by, created_at, ends_at } = freeze.clone();
-        Self { id, reason: reason.as_str().to_owned(), agents, tools, by, created_at, ends_at }
+        let reason = reason.as_str().to_owned();
+        Self { id, reason, agents, tools, by, created_at, ends_at, warning: None }
     }
 }

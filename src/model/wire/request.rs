@@ -54,7 +54,7 @@ pub struct Request {
     /// For the agent, once a request that came as a `pause` is decided: what to hand its framework.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resume: Option<RawJson>,
-    /// For the agent: why a freeze holds back an approval. The request is `pending` meanwhile.
+    /// Why a freeze holds back an approval. The agent reads the request as `pending` meanwhile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frozen: Option<String>,
     pub delivery: DeliveryState,
@@ -236,6 +236,9 @@ impl Request {
     /// An operator's view: masked, with the effect and risk that policy used.
     pub fn for_operator(request: &Part) -> Self {
         let mut reply = Self::masked(request);
+        let mut open =
+            request.calls.iter().filter(|it| it.is_pending() || it.state.is_unused_approval());
+        reply.frozen = open.find_map(|call| Some(call.freeze.as_ref()?.explanation()));
         for (shown, call) in reply.calls.iter_mut().zip(&request.calls) {
             let judgement = &call.judgement;
             shown.effect = Some(judgement.effect);

@@ -24,6 +24,7 @@ use crate::model::{
     },
     policy::{Policy, Rule, Tool, condition::Condition, schema::Schema},
 };
+use crate::services::clock::Clock;
 
 /// Keys that choose calls, or put the rule on trial. `[defaults]` takes none of them.
 const SELECTORS: &[&str] = &["name", "tools", "agents", "when", "observe"];
@@ -100,10 +101,12 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
 fn observed_agents(file: &File, place: &Place) -> BTreeMap<String, Timestamp> {
     let observed = file.agents.iter().filter_map(|(name, agent)| {
         let until = agent.observe_until?.0;
-        place.at(name).at("observe_until").warn(format!(
-            "until {}, sayso only observes \"{name}\": it approves what it would have asked about",
-            until.to_minute()
-        ));
+        let end = until.to_minute();
+        place.at(name).at("observe_until").warn(if Clock::system().now() < until {
+            format!("until {end}, sayso only observes \"{name}\": it approves what it would have asked about")
+        } else {
+            format!("observing \"{name}\" ended at {end}, so this line can go")
+        });
         Some((name.clone(), until))
     });
     observed.collect()

@@ -34,7 +34,9 @@ pub async fn list_freezes(
 pub async fn freeze(manager: Manager, body: Body) -> Result<(StatusCode, Json<Freeze>), Problem> {
     let order = manager.json(body).await?;
     let by = Freezer::Admin(&manager.name(), manager.visibility());
-    Ok((StatusCode::CREATED, Json(Freeze::of(&manager.app.freeze(&order, by).await?))))
+    let freeze = manager.app.freeze(&order, by).await?;
+    let warning = manager.app.freeze_warning(&freeze, by).await;
+    Ok((StatusCode::CREATED, Json(Freeze { warning, ..Freeze::of(&freeze) })))
 }
 
 /// Lift a freeze (scope: manage)

@@ -10,7 +10,7 @@ use crate::{
             person::{Identity, Person},
             refusal::Refusal,
         },
-        wire::Order,
+        wire::{NewFreeze, Order},
     },
     services::store::Window,
     surfaces::cards::{Card, Command, Console, read_freeze},
@@ -82,7 +82,7 @@ impl CommandContext<'_> {
         person: &Person,
     ) -> Result<Card, AppError> {
         let by = Freezer::Person(person);
-        if ["", "help", "list", "status"].contains(&words.to_lowercase().as_str()) {
+        if NewFreeze::is_question(words) {
             return Ok(self.fitting(
                 &self.app.freezes(Visibility::All).await?,
                 false,
@@ -97,7 +97,11 @@ impl CommandContext<'_> {
             ));
         }
         let order = read_freeze(words).map_err(Refusal::Invalid)?;
-        Ok(Card::freeze_event(&self.app.freeze(&order, by).await?, &FreezeEvent::Began))
+        let freeze = self.app.freeze(&order, by).await?;
+        let mut card = Card::freeze_event(&freeze, &FreezeEvent::Began);
+        let warning = self.app.freeze_warning(&freeze, by).await;
+        card.blocks.extend(warning.iter().flat_map(|words| Card::saying(words).blocks));
+        Ok(card)
     }
 
     async fn sign_in(&self, person: &Person) -> Result<Card, AppError> {

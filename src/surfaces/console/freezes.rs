@@ -66,7 +66,9 @@ async fn apply(visitor: &Visitor, fields: &Fields) -> Result<String, AppError> {
         tools: fields.filled("tools").map(names),
         lasts: fields.filled("for").map(str::to_owned),
     };
-    Ok(format!("Frozen: {}.", visitor.app.freeze(&order, by).await?.scope()))
+    let freeze = visitor.app.freeze(&order, by).await?;
+    let warning = visitor.app.freeze_warning(&freeze, by).await.map(|words| format!(" {words}"));
+    Ok(format!("Frozen: {}.{}", freeze.scope(), warning.unwrap_or_default()))
 }
 
 async fn draw(visitor: &Visitor, frame: Frame, typed: &Fields, status: StatusCode) -> PageResult {

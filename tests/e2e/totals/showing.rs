@@ -54,3 +54,23 @@ async fn a_figure_is_withheld_from_those_who_may_not_see_all_that_it_counts() {
     let hidden = app.agent().asks(to_ana(&[60_000]).with(json!({"tenant": "vip"}))).await;
     app.console(ADA).await.reads_words_of(&hidden).await.assert_contains("613.37 EUR");
 }
+
+#[tokio::test]
+async fn a_total_over_calls_that_name_their_currency_says_what_it_assumes() {
+    let policy = capped("").replace(r#"currency = "EUR""#, r#"currency = "{currency}""#);
+    let by_currency = policy.replace(r#""args.customer""#, r#""[args.customer, args.currency]""#);
+    let refund = json!({"customer": "ana", "amount": 60_000, "currency": "USD"});
+    for (policy, ending) in [
+        (policy, "in 24 hours, with this one, if all are in this currency"),
+        (by_currency, "and currency in 24 hours, with this one"),
+    ] {
+        let app = Sayso::start_with(&policy).await;
+        let request = app.agent().asks(call("issue_refund", refund.clone())).await;
+
+        let shown = app.api("auditor").gets(&format!("/requests/{}", request.id())).await.json(200);
+
+        let words = shown["calls"][0]["review"]["totals"][0].text();
+        words.assert_contains(&format!("600.00 USD to this customer {ending}"));
+        assert_eq!(words.contains("if all"), ending.contains("if all"));
+    }
+}

@@ -13,7 +13,7 @@ use crate::model::domain::{
     delivery::{Delivery, DeliveryStatus},
     freeze::Freeze,
     grant::{Grant, GrantScope, Term},
-    id::{GrantId, RequestId},
+    id::{FreezeId, GrantId, RequestId},
     json::RawJson,
     mask::{MaskedJson, MaskedText},
     person::{Person, Surface},
@@ -258,6 +258,9 @@ pub struct Settled<'a> {
     /// The request on which the run was stopped, if that is what settled this call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped_on: Option<&'a RequestId>,
+    /// The freeze that denied it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub freeze: Option<&'a FreezeId>,
 }
 
 /// The policy that denied a call after its approval.

@@ -96,21 +96,17 @@ impl Formats {
         })
     }
 
-    /// Writes a sum of this argument as money, if that is its format. A currency that each call
-    /// names is used only if `is_shared` says that all calls in the sum have that argument alike.
-    pub fn money(
-        &self,
-        path: &str,
-        sum: &str,
-        arguments: &Json,
-        is_shared: impl Fn(&str) -> bool,
-    ) -> Option<String> {
+    /// Writes a sum of this argument as money in this call's currency, if that is its format.
+    pub fn money(&self, path: &str, sum: &str, arguments: &Json) -> Option<String> {
         let format = self.fields.get(path).filter(|it| it.format == Some(Format::Money))?;
-        let code = format.currency.as_ref()?.fill(|path| {
-            let (value, _) = find(arguments, path).filter(|_| is_shared(path))?;
-            Some(value.scalar_text()?.to_owned())
-        })?;
-        reading::money(sum, &code, format.minor_units)
+        let text_at = |path: &str| Some(find(arguments, path)?.0.scalar_text()?.to_owned());
+        reading::money(sum, &format.currency.as_ref()?.fill(text_at)?, format.minor_units)
+    }
+
+    /// Whether calls have one currency for this argument, if they agree where `is_alike` says.
+    pub fn has_one_currency(&self, path: &str, is_alike: impl Fn(&str) -> bool) -> bool {
+        let currency = self.fields.get(path).and_then(|format| format.currency.as_ref());
+        currency.is_some_and(|it| it.fill(|path| is_alike(path).then(String::new)).is_some())
     }
 
     pub fn label(&self, path: &str) -> Option<&str> {
