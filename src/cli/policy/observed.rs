@@ -15,8 +15,9 @@ use crate::{
     model::domain::{
         call::{Verdict, Via},
         id::{CallId, RequestId},
+        presentation::counted,
         request::Request,
-        text::{counted, list, visible},
+        text::{list, visible},
         time::Timestamp,
     },
 };
