@@ -1,4 +1,4 @@
-//! What chat surfaces need remembered: cards, their threads, and where the Teams app is installed.
+//! What chat surfaces need remembered: cards, their threads and queues, and where the Teams app is installed.
 
 use std::collections::HashSet;
 
@@ -6,16 +6,15 @@ use super::App;
 use crate::{
     model::domain::{
         change::{Change, Thread},
-        job::{Job, Task, posting_lane},
-        notice::{Destination, Message, Notice},
+        job::{Job, Task},
+        notice::{Destination, Message, Notice, Platform},
+        part::Part,
         request::Request,
         time::Timestamp,
     },
     services::store::{Install, StoreError},
 };
 
-/// The thread key under which a channel's last backlog announcement is stored.
-const BACKLOG_KEY: &str = "backlog";
 /// Also ends a loop of runs that name each other as parent.
 const MAX_ANCESTORS: usize = 16;
 
@@ -33,9 +32,22 @@ pub struct ChatThread {
 }
 
 impl App {
-    /// How many posts wait for the channel, counted up to `limit`.
-    pub async fn posts_waiting(&self, to: &Destination, limit: i64) -> Result<i64, StoreError> {
-        self.store.backlog(&posting_lane(to), self.clock.now(), limit).await
+    /// This job, and those that do the same for its agent's other requests.
+    pub async fn jobs_like(&self, job: &Job, limit: usize) -> Result<Vec<Job>, StoreError> {
+        let mut jobs = self.store.jobs_like(job, limit).await?;
+        if jobs.iter().all(|it| it.id != job.id) {
+            jobs.push(job.clone());
+        }
+        Ok(jobs)
+    }
+
+    pub async fn drop_jobs(&self, jobs: &[Job]) -> Result<(), StoreError> {
+        self.store.drop_jobs(jobs).await
+    }
+
+    /// Lets the other agents in the job's lane go next.
+    pub async fn end_turn(&self, job: &Job) -> Result<(), StoreError> {
+        self.store.end_turn(job, self.clock.now()).await
     }
 
     pub async fn conversation(
@@ -43,7 +55,9 @@ impl App {
         request: &Request,
         to: &Destination,
     ) -> Result<Conversation, StoreError> {
-        let keys = self.thread_keys(request).await?;
+        // A thread would hide a card in a person's own chat.
+        let keys =
+            if to.person().is_some() { Vec::new() } else { self.thread_keys(request).await? };
         let thread = self.store.thread(to, &keys).await?;
         let thread = thread.map(|it| ChatThread { root: it.root, last_post_at: it.last_post_at });
         Ok(Conversation { keys, thread })
@@ -56,6 +70,7 @@ impl App {
         notice: Notice,
         conversation: Conversation,
         at: Timestamp,
+        later: Option<Task>,
     ) -> Result<(), StoreError> {
         let to = &notice.destination;
         let mut threads = Vec::new();
@@ -66,40 +81,31 @@ impl App {
             }
         }
         // The request may have changed during the post. If it has not, this update does nothing.
-        let jobs = vec![Job::new(request, Task::UpdateCard(to.clone()), at)];
+        let tasks = [Task::UpdateCard(to.clone())].into_iter().chain(later);
+        let jobs = tasks.map(|task| Job::new(request, task, at)).collect();
         let notice = Some((&request.id, notice));
         self.store.commit(Change { notice, threads, jobs, ..Change::default() }).await.map(drop)
     }
 
-    /// Queues an update of a message that shows the request but is not its recorded card.
-    pub async fn redraw_copy(
-        &self,
-        request: &Request,
-        channel: &Destination,
-        copy: &Message,
-    ) -> Result<(), StoreError> {
-        let task = Task::UpdateCopy(channel.clone(), copy.clone());
-        let jobs = vec![Job::new(request, task, self.clock.now())];
-        self.store.commit(Change { jobs, ..Change::default() }).await.map(drop)
+    pub async fn queue(&self, job: Job) -> Result<(), StoreError> {
+        self.store.commit(Change { jobs: vec![job], ..Change::default() }).await.map(drop)
     }
 
-    pub async fn backlog_announced_at(
+    /// The card of one of the part's calls that this person is best led to.
+    pub async fn card_for(
         &self,
-        to: &Destination,
-    ) -> Result<Option<Timestamp>, StoreError> {
-        let last = self.store.thread(to, &[BACKLOG_KEY.to_owned()]).await?;
-        Ok(last.map(|last| last.last_post_at))
+        part: &Part,
+        platform: Platform,
+        email: &str,
+    ) -> Result<Option<Message>, StoreError> {
+        let mut request = [Request::clone(part)];
+        self.store.attach_notices(&mut request).await?;
+        Ok(request[0].card_for(platform, email).cloned())
     }
 
-    pub async fn record_backlog_announcement(
-        &self,
-        to: &Destination,
-        root: Message,
-        at: Timestamp,
-    ) -> Result<(), StoreError> {
-        let key = BACKLOG_KEY.to_owned();
-        let threads = vec![Thread { destination: to.clone(), key, root, last_post_at: at }];
-        self.store.commit(Change { threads, ..Change::default() }).await.map(drop)
+    /// Their notices are not loaded, and nobody may see their calls.
+    pub async fn requests_of(&self, jobs: &[Job]) -> Result<Vec<Request>, StoreError> {
+        self.store.requests_by_id(&jobs.iter().map(|job| &job.request).collect()).await
     }
 
     pub async fn teams_install(&self, channel: &str) -> Result<Option<Install>, StoreError> {

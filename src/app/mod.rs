@@ -4,17 +4,21 @@
 mod agents;
 mod chat;
 mod context;
+mod floods;
 mod freezes;
 mod grants;
 mod mail;
 mod people;
 mod policy_state;
 pub mod queries;
+mod recipients;
 mod reload;
+mod repeats;
 mod requests;
 mod restore;
 mod revocation;
 mod sessions;
+mod test_cards;
 mod totals;
 mod upkeep;
 
@@ -25,11 +29,15 @@ pub use self::{
     context::ContextReader,
     freezes::{Freezer, MAX_FREEZE_REASON_CHARS},
     grants::Revoker,
+    people::Mentions,
     reload::RefusedReload,
     requests::{decide::Actor, submit::Submitted, visibility::Visibility},
     revocation::Revocation,
 };
-use self::{policy_state::CurrentState, reload::CurrentConfig, requests::bursts::LastApprovals};
+use self::{
+    policy_state::CurrentState, reload::CurrentConfig, repeats::Repeats,
+    requests::bursts::LastApprovals,
+};
 use crate::{
     model::{
         domain::{
@@ -58,6 +66,7 @@ pub struct App {
     config: CurrentConfig,
     state: CurrentState,
     last_approvals: LastApprovals,
+    repeats: Repeats,
     /// Private, so that nothing outside this layer can commit.
     store: Store,
     pub clock: Clock,
@@ -95,6 +104,7 @@ impl App {
             config: CurrentConfig::new(config),
             state: CurrentState::default(),
             last_approvals: LastApprovals::default(),
+            repeats: Repeats::default(),
             store,
             clock,
             directory,

@@ -1,15 +1,18 @@
 //! `sayso ask`.
 
+use std::{convert::Infallible, time::Duration};
+
 use anyhow::Context;
 use clap::Args;
 
 use super::{Exit, exit, interrupted, options::AgentOptions, output};
 use crate::{
-    agent::client::Approval,
+    agent::client::{AgentClient, Approval},
     model::{
         domain::{
             call::{Effect, Risk},
             json::RawJson,
+            notice::NoticeStatus,
             request::RequestStatus,
             text::excerpt,
         },
@@ -69,6 +72,7 @@ impl Ask {
             );
             (request, was_interrupted) = tokio::select! {
                 decided = caller.client.wait(&request) => (decided?, false),
+                never = warn_of_missing_card(&caller.client, &request) => match never {},
                 // Nobody should be asked about a call that will never run.
                 () = interrupted => (caller.client.cancel(&request.id).await?, true),
             };
@@ -77,6 +81,23 @@ impl Ask {
         print_question(&request);
         exit(!was_interrupted && Approval::of(request).is_ok())
     }
+}
+
+/// A long-poll returns only with the decision, so this reads the request until its card is posted.
+async fn warn_of_missing_card(client: &AgentClient, request: &Request) -> Infallible {
+    let (mut status, mut said) = (request.notice.status, None);
+    let mut wait = Duration::from_millis(500);
+    while matches!(status, NoticeStatus::Pending | NoticeStatus::Failed) {
+        tokio::time::sleep(wait).await;
+        wait = (wait * 2).min(Duration::from_secs(15));
+        let Ok(Request { notice, .. }) = client.get(&request.id, 0).await else { continue };
+        let trouble = notice.trouble();
+        if let Some(words) = trouble.as_ref().filter(|_| trouble != said) {
+            eprintln!("warning: {words}");
+        }
+        (status, said) = (notice.status, trouble);
+    }
+    std::future::pending().await
 }
 
 /// The next call carries the question only in the same thread, which this command may have made up.

@@ -1,6 +1,7 @@
 //! `sayso manifest`. It reads no secret, since the app that it defines is where they come from.
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::{Cursor, Write},
     path::{Path, PathBuf},
@@ -19,6 +20,9 @@ use super::{
 };
 use crate::services::config::Identifiers;
 
+/// The limit of the manifest's schema.
+const MAX_VALID_DOMAINS: usize = 100;
+
 #[derive(Args)]
 pub struct Manifest {
     #[command(subcommand)]
@@ -29,7 +33,7 @@ pub struct Manifest {
 
 #[derive(Subcommand)]
 enum Platform {
-    /// Print JSON to paste at api.slack.com/apps, under Create New App > From a manifest
+    /// Print the app's manifest, and a link that creates the app from it
     Slack {
         /// For Socket Mode, which needs no public address [default: when slack.app_token is set]
         #[arg(long)]
@@ -79,16 +83,24 @@ fn print_slack(base: Option<Url>) -> anyhow::Result<()> {
         manifest["settings"]["event_subscriptions"]["request_url"] = url("events");
         manifest["features"]["slash_commands"][0]["url"] = url("commands");
     }
-    output::json(&manifest)
+    output::json(&manifest)?;
+    let query = [("new_app", "1".to_owned()), ("manifest_json", manifest.to_string())];
+    let link = Url::parse_with_params("https://api.slack.com/apps", query)?;
+    // A form writes a space as `+`, which not every reader of a query turns back.
+    eprintln!(
+        "\nTo create the app from this manifest, open:\n{}",
+        link.as_str().replace('+', "%20")
+    );
+    Ok(())
 }
 
 fn write_teams(config: &Path, output: &Path) -> anyhow::Result<()> {
     let identifiers = Identifiers::load(config)?;
     let config = config.display();
     let package = output.display();
-    let app_id = identifiers.teams_app_id.with_context(|| {
-        format!("set app_id under [teams] in {config} to the Microsoft App ID of your Azure Bot")
-    })?;
+    let app_id = identifiers
+        .teams_app_id
+        .with_context(|| format!("set app_id under [teams] in {config} to your bot's app id"))?;
     let url = identifiers.public_url.filter(|url| url.scheme() == "https").with_context(|| {
         format!("set public_url in {config} to the https:// address at which Teams reaches sayso")
     })?;
@@ -99,27 +111,34 @@ fn write_teams(config: &Path, output: &Path) -> anyhow::Result<()> {
         "--output must end in .zip, and {package} does not"
     );
 
-    fs::write(output, teams_package(&app_id, &url)?)
+    fs::write(output, teams_package(&app_id, &url, identifiers.link_hosts)?)
         .with_context(|| format!("cannot write {package}"))?;
     Ok(say!(
         "Wrote {package}. Next:
 
-  1. In the Azure Bot, under Configuration, set the messaging endpoint to
+  1. Set the bot's messaging endpoint to
      {}
-     and under Channels, add Microsoft Teams.
+     For an Azure Bot, also add Microsoft Teams under Channels.
   2. Start `sayso serve`.
   3. In Teams, choose Apps > Manage your apps > Upload an app, and add it to a team.
   4. Mention @sayso in the channel for approvals. It answers with the id to put in {config}.
-  5. Run `sayso doctor`, and restart the server.",
+  5. Run `sayso reload`, and then `sayso doctor --live`.",
         url.join("teams/messages")?
     )?)
 }
 
-fn teams_package(app_id: &str, public_url: &Url) -> anyhow::Result<Vec<u8>> {
+fn teams_package(
+    app_id: &str,
+    public_url: &Url,
+    mut hosts: BTreeSet<String>,
+) -> anyhow::Result<Vec<u8>> {
     let mut manifest: Value =
         serde_json::from_str(include_str!("../../manifests/teams/manifest.json"))?;
     manifest["id"] = app_id.into();
     manifest["bots"][0]["botId"] = app_id.into();
+    // Teams warns of a link to any other host.
+    hosts.extend(public_url.host_str().map(str::to_owned));
+    manifest["validDomains"] = hosts.into_iter().take(MAX_VALID_DOMAINS).collect();
     // Teams requires all three links. They point to this server, since its operator is responsible
     // for the app.
     for link in ["websiteUrl", "privacyUrl", "termsOfUseUrl"] {

@@ -44,8 +44,8 @@ enum Command {
     Init(options::ConfigFile),
     /// Check the configuration, offline
     Check(options::ConfigFile),
-    /// Try the database, each token, each channel and each group
-    Doctor(options::ConfigFile),
+    /// Try the database, each token, channel, group and person; with --live, a click too
+    Doctor(doctor::Doctor),
     /// Explain, test, replay or improve the policy
     Policy(policy::Policy),
     /// Print the app definition for a chat platform
@@ -110,7 +110,7 @@ async fn run(parsed: clap::error::Result<Command>) -> ExitCode {
         Command::Demo => demo::run().await,
         Command::Init(file) => init::run(&file),
         Command::Check(file) => check::run(&file),
-        Command::Doctor(file) => doctor::run(&file).await,
+        Command::Doctor(command) => command.run().await,
         Command::Manifest(command) => command.run(),
         Command::Serve(file) => serve::run(&file).await,
         Command::Reload(remote) => reload::run(&remote).await,

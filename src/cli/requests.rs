@@ -1,13 +1,18 @@
 //! `sayso requests`.
 
+use std::collections::BTreeMap;
+
 use clap::{Args, Subcommand};
 
 use super::{
     Exit, exit,
     options::{ListOptions, Remote},
-    output,
+    output::{self, say},
 };
-use crate::model::wire::{Order, Request, RequestFilter};
+use crate::model::{
+    domain::{presentation::counted, request::RequestStatus},
+    wire::{Cancelled, Order, Request, RequestFilter},
+};
 
 #[derive(Args)]
 #[command(after_help = "Needs SAYSO_TOKEN.")]
@@ -26,8 +31,13 @@ pub struct Requests {
 enum One {
     /// Print a request as JSON, masked
     Show { id: String },
-    /// Cancel a request, and call its agent back
-    Cancel { id: String },
+    /// Cancel a request, or all open ones that match the filters, and call their agents back
+    Cancel {
+        #[arg(conflicts_with = "RequestFilter", required_unless_present = "RequestFilter")]
+        id: Option<String>,
+        #[command(flatten)]
+        filter: Box<RequestFilter>,
+    },
 }
 
 impl Requests {
@@ -35,11 +45,21 @@ impl Requests {
         let client = self.remote.as_operator()?;
         let request: Request = match &self.one {
             Some(One::Show { id }) => client.get(&["requests", id]).await?,
-            Some(One::Cancel { id }) => client.post(&["requests", id, "cancel"], &()).await?,
+            Some(One::Cancel { id: Some(id), .. }) => {
+                client.post(&["requests", id, "cancel"], &()).await?
+            }
+            Some(One::Cancel { id: None, filter }) => {
+                let is_unfiltered = self.filter == RequestFilter::default();
+                anyhow::ensure!(is_unfiltered, "give every filter after `cancel`");
+                let Cancelled { cancelled } = client.post(&["requests", "cancel"], filter).await?;
+                say!("Cancelled {}.", counted(cancelled.len(), "request"))?;
+                return exit(true);
+            }
             None => {
                 let listed = client
                     .list("requests", &self.filter, Order::Descending, self.options.limit())
                     .await?;
+                warn_of_missing_cards(&listed.0);
                 return output::list(
                     &self.options,
                     listed,
@@ -50,6 +70,22 @@ impl Requests {
         };
         output::json(&request)?;
         exit(true)
+    }
+}
+
+fn warn_of_missing_cards(requests: &[Request]) {
+    let mut troubles = BTreeMap::<_, Vec<_>>::new();
+    for request in requests.iter().filter(|request| request.status == RequestStatus::Pending) {
+        if let Some(trouble) = request.notice.trouble() {
+            troubles.entry(trouble).or_default().push(&request.id);
+        }
+    }
+    for (trouble, ids) in troubles {
+        let which = match ids[..] {
+            [id] => id.to_string(),
+            _ => counted(ids.len(), "waiting request"),
+        };
+        eprintln!("warning: for {which}, {trouble}");
     }
 }
 

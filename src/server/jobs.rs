@@ -22,7 +22,13 @@ pub fn handler(chat: Chat, webhooks: WebhookSender, mailer: Mailer) -> Handler {
                 Task::Observe(to) => webhooks.observe(&job.request, to, attempts).await,
                 Task::Mail => mailer.address(&job.request).await,
                 Task::MailTo(person) => mailer.write_to(person, attempts).await,
-                Task::Tell(near) => chat.tell_requester(&job.request, near, attempts).await,
+                Task::Tell(near) => chat.tell_requester(&job, near, attempts).await,
+                Task::UpdateFlood(to) => chat.update_flood(&job, to, attempts).await,
+                Task::FindRecipients => chat
+                    .app
+                    .find_recipients(&job.request, attempts)
+                    .await
+                    .map(|()| JobResult::default()),
                 Task::PostCheckpoint(to, checkpoint) => {
                     Ok(chat.post_checkpoint(checkpoint, to, attempts).await)
                 }

@@ -72,23 +72,26 @@ impl Server {
 
         let mut tasks = JoinSet::new();
         let stopping = CancellationToken::new();
-        let mut messengers = Vec::new();
+        let chat = Chat::new(app.clone(), &platforms);
+        if let (Some(teams), Some(url)) = (&platforms.teams, app.latest_teams_service_url().await?)
+        {
+            teams.note_region(&url);
+        }
         let mut chat_routes = axum::Router::new();
         let links = [
             platforms.slack.map(|api| slack::link(app.clone(), api, stopping.clone())),
             platforms.teams.map(|api| teams::link(app.clone(), api)),
         ];
-        for Link { platform, messenger, routes, listener } in links.into_iter().flatten() {
-            messengers.push((platform, messenger));
+        for Link { routes, listener } in links.into_iter().flatten() {
             chat_routes = chat_routes.merge(routes);
             if let Some(listener) = listener {
                 tasks.spawn(listener);
             }
         }
         let handler = jobs::handler(
-            Chat { app: app.clone(), messengers },
-            WebhookSender { app: app.clone(), http },
-            Mailer::new(app.clone()),
+            chat,
+            WebhookSender { app: app.clone(), http: http.clone() },
+            Mailer::new(app.clone(), http),
         );
 
         let router = routes::all(app.clone(), chat_routes, stopping.clone());

@@ -16,6 +16,11 @@ pub fn client_for(url: &url::Url) -> reqwest::Result<reqwest::Client> {
     if url.scheme() == "http" { builder().tls_certs_only([]).build() } else { client() }
 }
 
+/// A client for a service of this host, which a proxy can neither reach nor be trusted with.
+pub fn local_client() -> reqwest::Result<reqwest::Client> {
+    builder().no_proxy().build()
+}
+
 /// Never follows a redirect, which could carry a token or a callback to another host.
 fn builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()

@@ -45,6 +45,7 @@ async fn teams_faults_come_with_their_fixes() {
         (Operation::Roster, 403, "BotNotInConversationRoster", "add the sayso app to the team"),
         (Operation::Roster, 404, "ConversationNotFound", "mention it in the channel"),
         (Operation::GroupMembers, 403, "Authorization_RequestDenied", "GroupMember.Read.All"),
+        (Operation::CheckGroups, 403, "Authorization_RequestDenied", "User.ReadBasic.All"),
         (Operation::GroupMembers, 404, "Request_ResourceNotFound", "set groups.sre.entra"),
     ] {
         teams.fails_next(operation, teams::Fault::Error(status, code));
@@ -56,6 +57,46 @@ async fn teams_faults_come_with_their_fixes() {
     let printed = doctor().await.failure();
     printed.assert_contains("set teams.client_secret");
     printed.assert_lacks("outdated");
+}
+
+#[tokio::test]
+async fn what_would_fail_or_leak_later_does_not_pass() {
+    let (slack, teams) = (Slack::start().await, Teams::start().await.without_ids());
+    slack.share_outside("approvals");
+    teams.set_profile(MIA, json!({"userRole": "guest"}));
+    teams.set_profile(ADA, json!({"tenantId": teams::OTHER_TENANT}));
+    let app = Sayso::in_chats(&[slack.chat(), teams.chat()], "").await;
+    let cli = app.cli("ops");
+    let file = cli.read("sayso.toml");
+
+    let printed = cli.run(&["doctor"]).await.failure();
+    printed.assert_contains("#approvals is shared outside");
+    printed.assert_contains("Teams channel approvals: it is shared outside");
+    printed.assert_contains(&format!("FAILED  Teams member {MIA}: the account is a guest"));
+
+    cli.write("sayso.toml", &file.replace("slack = \"C0APPROVALS\"", ""));
+    cli.run(&["doctor"]).await.failure().assert_contains("[slack]: no card would go there");
+
+    let address = app.url().trim_start_matches("http://");
+    for (path, words) in [("", "ok      http://"), ("/wrong", "check public_url")] {
+        let file = file.replace("127.0.0.1:0", address);
+        cli.write("sayso.toml", &format!("public_url = '{}{path}'\n{file}", app.url()));
+        let printed = cli.run(&["doctor"]).await.failure();
+        assert_eq!(printed.matches(words).count(), 2, "{printed}");
+    }
+}
+
+#[tokio::test]
+async fn check_says_that_google_cannot_give_a_fresh_sign_in() {
+    let cli = Cli::in_new_folder();
+    let oidc =
+        "oidc = { issuer = 'https://accounts.google.com', client_id = 'c', client_secret = 's' }";
+    cli.write(
+        "sayso.toml",
+        &format!("{oidc}\ndefaults.surfaces = ['sso']\nagents.a.secret = '{}'", secret_of("a")),
+    );
+
+    cli.run(&["check"]).await.success().assert_contains("Google cannot be made to ask");
 }
 
 #[tokio::test]

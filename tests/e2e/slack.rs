@@ -285,3 +285,62 @@ async fn a_grant_button_in_details_keeps_the_typed_comment() {
     let shown = async || chat.platform().open_form(MIA).filter(is_confirmation);
     assert_eq!(eventually("the confirmation", shown).await.values["Comment"], "Checked");
 }
+
+#[tokio::test]
+async fn a_locked_or_cold_thread_is_left_for_the_channel() {
+    let slack = Slack::start().await;
+    let chat = slack.chat();
+    let app = Sayso::in_chat(&chat, "").await;
+    let is_top_level = async || {
+        let request = app.agent().asks(refund().with(json!({"thread": "conv-1"}))).await;
+        app.agent().awaits(&request, "notice", "posted").await;
+        let card = chat.next_message().await;
+        card.thread == card.id
+    };
+    assert!(is_top_level().await && !is_top_level().await);
+
+    slack.fails_next("chat.postMessage", Fault::Error("restricted_action_thread_locked"));
+    assert!(is_top_level().await && !is_top_level().await);
+    app.advance(minutes(11)).await;
+    assert!(is_top_level().await && !is_top_level().await);
+}
+
+#[tokio::test]
+async fn a_card_that_slack_finds_fault_with_is_not_shrunk_in_silence() {
+    let (slack, words) =
+        (Slack::start().await, "[ERROR] unsupported type [json-pointer:/blocks/1]");
+    slack.fails_next("chat.postMessage", Fault::Explained("invalid_blocks", words));
+    let app = Sayso::in_chat(&slack.chat(), "").await;
+
+    let request = app.agent().asks(refund()).await;
+
+    app.agent().awaits(&request, "notice", "posted").await;
+    app.agent().reads(&request).await["notice"]["error"].text().assert_contains(words);
+    app.log().assert_contains(words);
+}
+
+#[tokio::test]
+async fn ask_says_when_no_card_could_be_posted() {
+    let slack = Slack::start().await;
+    slack.set_bot_in_channel("approvals", false);
+    let app = Sayso::in_chat(&slack.chat(), "").await;
+
+    let printed = app.cli("ops").run(&["ask", "deploy", "--expires-in", "4s"]).await.failure();
+
+    printed.assert_contains("warning: no card could be posted: not_in_channel: invite the app");
+}
+
+#[tokio::test]
+async fn the_home_tab_follows_what_waits_and_links_to_the_card() {
+    let slack = Slack::start().await;
+    let app = Sayso::in_chat(&slack.chat(), "").await;
+    slack.opens_tab(MIA, "home").await;
+    slack.home_saying(MIA, "Nothing waits").await;
+
+    let request = app.agent().asks(refund()).await;
+    let home = slack.home_saying(MIA, "Open the card").await;
+    app.api(ADA).approves(&request).await;
+
+    home.links[0].assert_contains("https://example.slack.com/archives/C0APPROVALS/p1700000000");
+    slack.home_saying(MIA, "Nothing waits").await;
+}

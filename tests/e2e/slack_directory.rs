@@ -4,8 +4,7 @@ use crate::harness::*;
 use crate::stand_in::slack::{Account, Fault, Slack};
 
 const SRE: &str = "groups.sre = { tier = 'manager', slack = 'S0SRE' }";
-const LOOK_UPS: [&str; 4] =
-    ["auth.test", "users.info", "users.lookupByEmail", "usergroups.users.list"];
+const LOOK_UPS: [&str; 4] = ["auth.test", "users.info", "users.lookupByEmail", "usergroups.list"];
 const NOT_FULL_MEMBERS: [(&str, Account); 5] = [
     ("guest@example.com", Account::Guest),
     ("single@example.com", Account::SingleChannelGuest),
@@ -152,7 +151,7 @@ async fn notify_mentions_a_user_group() {
 /// The stand-in fails any click that is not acknowledged within three seconds.
 #[tokio::test]
 async fn a_look_up_that_fails_or_hangs_refuses_in_time() {
-    for method in ["users.info", "usergroups.users.list"] {
+    for method in ["users.info", "usergroups.list"] {
         for fault in [Fault::Status(503), Fault::Error("missing_scope"), Fault::Hang] {
             let slack = Slack::start().await;
             slack.set_user_group("S0SRE", &[STRANGER]);
@@ -180,4 +179,67 @@ async fn nobody_is_looked_up_when_the_configuration_says_it_all() {
     for method in LOOK_UPS {
         assert!(slack.calls(method).is_empty(), "{method}");
     }
+}
+
+#[tokio::test]
+async fn whatever_costs_someone_their_role_is_named_to_them_and_in_the_log() {
+    let slack = Slack::start().await;
+    slack.leave_out_id_of(MIA);
+    slack.set_account(MIA, Account::Unconfirmed);
+    let refund = Waiting::on(&slack, "").await;
+
+    refund.refuses(MIA).await;
+
+    let whoami = refund.chat.person(MIA).asks("whoami").await.text;
+    let doctor = refund.app.cli("ops").run(&["doctor"]).await.failure();
+    for told in [whoami, refund.app.log(), doctor] {
+        told.assert_contains("is_email_confirmed");
+        told.assert_contains("[[people]]");
+    }
+}
+
+#[tokio::test]
+async fn a_group_that_cannot_be_read_costs_only_its_own_roles() {
+    let groups = format!("{SRE}\ngroups.gone = {{ tier = 'admin', slack = 'S0GONE' }}");
+    let slack = Slack::start().await;
+    slack.set_user_group("S0SRE", &[STRANGER]);
+    let refund = Waiting::on(&slack, &groups).await;
+    refund.yields_to(STRANGER).await;
+    refund.app.log().assert_contains("groups.gone");
+    assert_eq!(slack.calls("usergroups.list").len(), 1);
+
+    let slack = Slack::start().await;
+    slack.fails_next("usergroups.list", Fault::Error("plan_upgrade_required"));
+    let refund = Waiting::on(&slack, &groups).await;
+    refund.yields_to(MIA).await;
+    refund.app.log().assert_contains("plan_upgrade_required");
+}
+
+#[tokio::test]
+async fn a_mention_outlasts_a_slow_look_up_and_follows_a_failed_one() {
+    let notify = format!("defaults.notify = ['{MIA}']");
+    assert_eq!(Waiting::on(&Slack::start_cold().await, &notify).await.card.mentions, [MIA]);
+
+    let slack = Slack::start().await;
+    slack.leave_out_id_of(MIA);
+    slack.fails_next("users.lookupByEmail", Fault::Status(503));
+    let refund = Waiting::on(&slack, &notify).await;
+
+    refund.card.text.assert_lacks("Notified:");
+    assert_eq!(refund.chat.next_message().await.page.mentions, [MIA]);
+}
+
+#[tokio::test]
+async fn a_command_and_a_form_are_answered_even_if_slack_must_be_acknowledged_first() {
+    let slack = Slack::start().await;
+    slack.leave_out_id_of(MIA);
+    let refund = Waiting::on(&slack, "").await;
+    slack.fails_next("users.info", Fault::Hang);
+    let (mia, reject) = (refund.chat.person(MIA), refund.card.button("Reject"));
+
+    let (answer, refusal) = tokio::join!(mia.asks("pending"), mia.is_refused(&reject));
+
+    answer.text.assert_says("try again");
+    refusal.assert_says("try again");
+    slack.calls("views.open")[0].arguments.to_string().assert_contains("One moment");
 }

@@ -81,12 +81,12 @@ async fn the_old_socket_serves_while_the_next_cannot_be_opened() {
 #[tokio::test]
 async fn a_click_in_hand_is_answered_before_the_server_stops() {
     let slack = Slack::start_with_socket().await;
-    slack.fails_next("usergroups.users.list", Fault::Hang);
+    slack.fails_next("usergroups.list", Fault::Hang);
     let (chat, mut app) =
         start_on(&slack, "groups.sre = { tier = 'admin', slack = 'S0SRE' }").await;
     let (_, click) = approval(&slack, &chat, &app).await;
     let ack = slack.socket(0).await.deliver("interactive", &click);
-    eventually("the look-up", async || slack.calls("usergroups.users.list").pop()).await;
+    eventually("the look-up", async || slack.calls("usergroups.list").pop()).await;
 
     let (_, exit) = tokio::join!(ack, app.terminate());
 

@@ -129,11 +129,13 @@ test("an address that only lower-cases to a listed one is another address", asyn
   await assertRefused(await signIn(t, "kelvin"), /has no access/);
 });
 
+const CLIENT = "sayso";
 const SILENT = { email_verified: undefined };
 
 for (const [name, quirks] of Object.entries({
   "the ID token": { userinfo: SILENT, idToken: { email: ADA, email_verified: true } },
   "Entra's claim": { userinfo: SILENT, idToken: { email: ADA, xms_edov: true } },
+  "a token with a further audience": { idToken: { aud: [CLIENT, "a-project"], azp: CLIENT } },
   "userinfo, as a string": { userinfo: { email_verified: "true" } },
 })) {
   test(`an address is verified by ${name}`, async (t) => {
@@ -158,6 +160,8 @@ for (const [name, quirks] of Object.entries({
 for (const [name, quirks, cause] of [
   ["for another attempt", { idToken: { nonce: "other" } }, /nonce/i],
   ["for another client", { idToken: { aud: "other" } }, /audience/i],
+  ["shared with another client", { idToken: { aud: [CLIENT, "other"] } }, /azp/],
+  ["issued to another client", { idToken: { aud: [CLIENT, "other"], azp: "other" } }, /azp/],
   ["from another issuer", { idToken: { iss: "https://other.example" } }, /issuer/i],
   ["that has expired", { idToken: { exp: secondsFromNow(-60) } }, /expired/i],
   ["signed with another key", { key: newKey() }, /signature/i],

@@ -73,7 +73,9 @@ describe("Microsoft's renderer", () => {
       assert.deepEqual([...drawn.events, ...cutOff], [], brief(card));
       const targets = drawn.activeElements.map((html) => html.match(/^<a .*?href="(.*?)"/)?.[1]);
       assert.deepEqual(targets, consoleLinks(card), brief(card));
-      const titles = shown("Action.Execute", card).map((action) => action.title);
+      const titles = ["Action.Execute", "Action.Submit"]
+        .flatMap((type) => shown(type, card))
+        .map((action) => action.title);
       const lost = [
         ...titles.filter((title) => !drawn.buttons.includes(title)),
         ...literalTexts(card).filter((text) => !drawn.text.includes(text)),

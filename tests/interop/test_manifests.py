@@ -4,6 +4,7 @@ import json
 import struct
 import subprocess
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 from zipfile import ZipFile
 
 import jsonschema
@@ -67,8 +68,18 @@ def test_the_slack_app(manifest, config, flags, request_url):
     assert_passes(app, "slack/schemas/manifest.schema.1.0.0.json")
 
 
+def test_the_link_creates_the_same_slack_app(binary):
+    command = [binary, "manifest", "slack", "--socket"]
+    done = subprocess.run(command, env={}, capture_output=True, text=True, check=True)
+
+    link = urlsplit(done.stderr.split()[-1])
+    [manifest] = parse_qs(link.query)["manifest_json"]
+    assert (link.netloc, json.loads(manifest)) == ("api.slack.com", json.loads(done.stdout))
+
+
 def test_the_teams_package(manifest, tmp_path):
-    advice = manifest(PUBLIC_URL + TEAMS, "teams")
+    link = 'tools.refund.fields.order.link = "https://shop.example.org/orders/{order}"\n'
+    advice = manifest(PUBLIC_URL + link + TEAMS, "teams")
 
     assert "https://example.com/sayso/teams/messages" in advice
     with ZipFile(tmp_path / "sayso-teams.zip") as package:
@@ -77,9 +88,11 @@ def test_the_teams_package(manifest, tmp_path):
         for icon, side in [("color", 192), ("outline", 32)]:
             header = struct.unpack_from(">x3s12xII", package.read(app["icons"][icon]))
             assert header == (b"PNG", side, side)
+    assert app["validDomains"] == ["example.com", "shop.example.org"]
+    assert app["supportsChannelFeatures"] == "tier1"
     [bot] = app["bots"]
     assert (app["id"], bot["botId"], bot["scopes"]) == (APP_ID, APP_ID, ["team", "personal"])
-    assert_passes(app, "teams/teams-manifest-1.24.schema.json")
+    assert_passes(app, "teams/teams-manifest-1.29.schema.json")
 
 
 def test_the_teams_package_goes_where_it_is_told_and_is_the_same_each_time(manifest, tmp_path):

@@ -25,6 +25,9 @@ use crate::{
     services::{config::Config, store::Committed},
 };
 
+/// After this many of the same refusal, only the hundredth, the thousandth and so on get a row.
+const RECORDED_REPEATS: u64 = 10;
+
 /// Who is acting, and from where.
 pub struct Actor<'a> {
     pub identity: Identity,
@@ -220,9 +223,20 @@ impl App {
                         call.is_pending() && request.may_see_call(call, &person).is_ok()
                     });
                     let pending = pending.map(|call| call.id.clone()).collect();
-                    let mut untouched = Draft::new(request, &config.policy, state, now);
-                    untouched.record_refusal(&person, attempt, &refused);
-                    let _ = self.commit(&mut untouched).await?;
+                    let code = refused.refusal.classify().1;
+                    let tries =
+                        self.repeats.count(format!("{} {id} {attempt} {code}", person.actor)).await;
+                    let is_folded = tries > RECORDED_REPEATS;
+                    if !is_folded || tries == 10_u64.pow(tries.ilog10()) {
+                        let mut untouched = Draft::new(request, &config.policy, state, now);
+                        untouched.record_refusal(
+                            &person,
+                            attempt,
+                            &refused,
+                            is_folded.then_some(tries),
+                        );
+                        let _ = self.commit(&mut untouched).await?;
+                    }
                     return Err(AppError::Refused(refused.refusal, pending));
                 }
             }

@@ -26,6 +26,10 @@ pub enum Task {
     UpdateCopy(Destination, Message),
     /// Replies in the card's thread.
     Say(Destination, ThreadReply),
+    /// Redraws the message of the flood that has the job's request id.
+    UpdateFlood(Destination),
+    /// Works out whose own chats get the card.
+    FindRecipients,
     /// Sends the request's current state to a channel's webhook.
     Observe(Destination),
     /// Tells the requester the result, on the platform of this channel.
@@ -51,6 +55,7 @@ impl Task {
             Platform::Slack | Platform::Teams => Self::UpdateCard(to),
             Platform::Webhook => Self::Observe(to),
             Platform::Email => Self::Mail,
+            Platform::Direct => Self::FindRecipients,
         }
     }
 }
@@ -73,6 +78,8 @@ pub enum ThreadReply {
     },
     Reminder,
     Escalated,
+    /// Notifies those who could not be looked up before the card was posted.
+    Mentions,
     /// The agent has reported on the call at this position.
     Outcome {
         position: usize,
@@ -86,6 +93,8 @@ pub enum Priority {
     /// The job is due at once, and runs before any backlog. Its `due_at` only orders it among
     /// other such jobs.
     High = 1,
+    /// Like `High`, and before it: someone has just clicked this card. Only chat jobs have it.
+    Click = 2,
 }
 
 #[derive(Debug, Clone)]
@@ -99,6 +108,8 @@ pub struct Job {
     pub lane: String,
     /// The remote service that the job calls. Each gets a bounded share of a replica's workers.
     pub party: String,
+    /// The agent that the job is for, or empty. Agents take turns in a chat lane.
+    pub agent: String,
     pub due_at: Timestamp,
     pub priority: Priority,
 }
@@ -111,6 +122,7 @@ impl Job {
             task: Task::PostCheckpoint(to.clone(), checkpoint.clone()),
             lane: posting_lane(to),
             party: CHAT.to_owned(),
+            agent: String::new(),
             due_at: checkpoint.at,
             priority: Priority::Normal,
         }
@@ -134,7 +146,21 @@ impl Job {
             None => (id, Task::FollowFreeze(freeze, event), FREEZES.to_owned(), FREEZES),
         };
         let (request, party) = (RequestId::new(""), party.to_owned());
-        Self { id, request, task, lane, party, due_at, priority: Priority::High }
+        let agent = String::new();
+        Self { id, request, task, lane, party, agent, due_at, priority: Priority::High }
+    }
+
+    pub fn of_flood(id: &RequestId, agent: &str, to: &Destination, due_at: Timestamp) -> Self {
+        Self {
+            id: format!("{id}:flood:{to}"),
+            request: id.clone(),
+            task: Task::UpdateFlood(to.clone()),
+            lane: updating_lane(to),
+            party: CHAT.to_owned(),
+            agent: agent.to_owned(),
+            due_at,
+            priority: Priority::Normal,
+        }
     }
 
     pub fn new(request: &Request, task: Task, due_at: Timestamp) -> Self {
@@ -142,10 +168,17 @@ impl Job {
             Task::PostCard(to) => (format!("post:{to}"), posting_lane(to)),
             Task::UpdateCard(to) => (format!("update:{to}"), updating_lane(to)),
             Task::UpdateCopy(to, copy) => (format!("update:{to}:{}", copy.id), updating_lane(to)),
+            Task::UpdateFlood(to) => {
+                return Self::of_flood(&request.id, &request.agent, to, due_at);
+            }
+            Task::FindRecipients => ("recipients".to_owned(), format!("recipients:{}", request.id)),
+            Task::Say(to, ThreadReply::Mentions) => (format!("mention:{to}"), posting_lane(to)),
             Task::Say(to, _) => (format!("say:{to}:{}", request.version), posting_lane(to)),
             Task::Observe(to) => (format!("observe:{to}"), format!("{to}:{}", request.id)),
             Task::Tell(near) => {
-                (format!("tell:{}", near.platform), format!("tell:{}", near.platform))
+                let name = format!("tell:{}", near.platform);
+                let lane = format!("{name}:{}", request.requested_by().unwrap_or_default());
+                (name, lane)
             }
             Task::Mail => ("mail".to_owned(), format!("mail:{}", request.id)),
             Task::MailTo(person) => (format!("mail:{person}"), format!("mail:{person}")),
@@ -161,12 +194,14 @@ impl Job {
         let party = match &task {
             Task::Deliver => format!("agent:{}", request.agent),
             Task::Observe(to) => to.to_string(),
+            Task::FindRecipients => format!("recipients:{}", request.agent),
             Task::Mail => "mail".to_owned(),
             Task::MailTo(_) => "smtp".to_owned(),
             Task::FollowFreeze(..) => FREEZES.to_owned(),
             Task::PostCard(_)
             | Task::UpdateCard(_)
             | Task::UpdateCopy(..)
+            | Task::UpdateFlood(_)
             | Task::Say(..)
             | Task::Tell(_)
             | Task::AnnounceFreeze(..)
@@ -181,6 +216,7 @@ impl Job {
             task,
             lane,
             party,
+            agent: request.agent.clone(),
             due_at,
             priority: Priority::Normal,
         }
@@ -194,6 +230,7 @@ impl Job {
             task: Task::Deliver,
             lane: format!("deliver:{request}"),
             party: "agent:billing".to_owned(),
+            agent: "billing".to_owned(),
             due_at: Timestamp::EPOCH,
             priority: Priority::Normal,
         }
@@ -214,7 +251,7 @@ fn delivery_lane(request: &Request) -> String {
     }
 }
 
-pub fn posting_lane(destination: &Destination) -> String {
+fn posting_lane(destination: &Destination) -> String {
     format!("post:{destination}")
 }
 
@@ -223,6 +260,8 @@ fn updating_lane(destination: &Destination) -> String {
         // Slack rate-limits updates for the whole workspace, separately from posts.
         Platform::Slack => "update:slack".to_owned(),
         // Teams limits posts and updates together, and refuses concurrent writes to a conversation.
-        Platform::Teams | Platform::Webhook | Platform::Email => posting_lane(destination),
+        Platform::Teams | Platform::Webhook | Platform::Email | Platform::Direct => {
+            posting_lane(destination)
+        }
     }
 }

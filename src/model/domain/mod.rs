@@ -9,6 +9,7 @@ pub mod checkpoint;
 pub mod context;
 pub mod delivery;
 pub mod edit;
+pub mod flood;
 pub mod freeze;
 pub mod grant;
 pub mod id;

@@ -4,14 +4,45 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{named::named_enum, request::Request};
+use super::{
+    id::RequestId,
+    named::named_enum,
+    person::{Mention, Surface},
+    request::Request,
+};
 
-named_enum! { Platform { Slack = "slack", Teams = "teams", Webhook = "webhook", Email = "email" } }
+/// Begins the address of a person's own chat. No channel's id does.
+const OWN_CHAT: char = '@';
+
+named_enum! {
+    /// `dm` stands for people who are yet to be found. Each then gets a destination of their own.
+    Platform {
+        Slack = "slack", Teams = "teams", Webhook = "webhook", Email = "email", Direct = "dm"
+    }
+}
+
+named_enum! {
+    /// Who gets a card in their own chat.
+    Recipients { Requester = "requester", Approvers = "approvers" }
+}
 
 impl Platform {
     /// Whether the platform shows cards and has threads.
     pub fn is_chat(self) -> bool {
-        matches!(self, Self::Slack | Self::Teams)
+        self.surface().is_some()
+    }
+
+    /// Where those who click on this platform act.
+    pub fn surface(self) -> Option<Surface> {
+        match self {
+            Self::Slack => Some(Surface::Slack),
+            Self::Teams => Some(Surface::Teams),
+            Self::Webhook | Self::Email | Self::Direct => None,
+        }
+    }
+
+    pub fn of(surface: Surface) -> Option<Self> {
+        Self::ALL.iter().copied().find(|platform| platform.surface() == Some(surface))
     }
 }
 
@@ -30,6 +61,19 @@ impl Destination {
     /// All channels share this email destination, so a request in two channels is mailed once.
     pub fn email() -> Self {
         Self { platform: Platform::Email, address: "deciders".to_owned() }
+    }
+
+    pub fn direct(recipients: Recipients) -> Self {
+        Self { platform: Platform::Direct, address: recipients.to_string() }
+    }
+
+    pub fn own_chat(platform: Platform, email: &str) -> Self {
+        Self { platform, address: format!("{OWN_CHAT}{email}") }
+    }
+
+    /// The address of the person whose own chat this is.
+    pub fn person(&self) -> Option<&str> {
+        self.address.strip_prefix(OWN_CHAT).filter(|_| self.platform.is_chat())
     }
 }
 
@@ -60,19 +104,47 @@ pub struct Notice {
     /// How many times the platform refused the card as too large. Each refusal selects a smaller
     /// size.
     pub shrunk: u32,
+    /// The platform's words for why it refused a larger card, if that was not for its size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shrunk_because: Option<String>,
+    /// Who was named when the card was posted. A later edit of a card notifies nobody.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<Mention>,
+    /// The flood whose message stands in for the card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flood: Option<RequestId>,
 }
 
-impl Request {
-    /// Returns the stored notice, or a new pending one.
-    pub fn notice_or_new(&self, destination: &Destination) -> Notice {
-        self.notice(destination).cloned().unwrap_or_else(|| Notice {
+impl Notice {
+    pub fn pending(destination: &Destination) -> Self {
+        Self {
             destination: destination.clone(),
             status: NoticeStatus::Pending,
             message: None,
             drawn: None,
             error: None,
             shrunk: 0,
-        })
+            shrunk_because: None,
+            mentions: Vec::new(),
+            flood: None,
+        }
+    }
+}
+
+impl Request {
+    /// Returns the stored notice, or a new pending one.
+    pub fn notice_or_new(&self, destination: &Destination) -> Notice {
+        self.notice(destination).cloned().unwrap_or_else(|| Notice::pending(destination))
+    }
+
+    /// The card that this person is best led to: the one in their own chat, or else a channel's.
+    pub fn card_for(&self, platform: Platform, email: &str) -> Option<&Message> {
+        let own = Destination::own_chat(platform, email);
+        let channels = self.destinations.iter().filter(|to| to.person().is_none());
+        let places = [&own].into_iter().chain(channels).filter(|to| to.platform == platform);
+        let mut places =
+            places.filter(|to| self.calls.iter().any(|it| self.destinations_of(it).contains(to)));
+        places.find_map(|to| self.notice(to)?.message.as_ref())
     }
 
     /// Returns the best status among the destinations, and the first error of any notice.
@@ -80,7 +152,8 @@ impl Request {
         let statuses: Vec<NoticeStatus> = (self.destinations.iter())
             .map(|place| self.notice(place).map_or(NoticeStatus::Pending, |notice| notice.status))
             .collect();
-        (best(&statuses), self.notices.iter().find_map(|notice| notice.error.as_deref()))
+        let errors = self.notices.iter().flat_map(|it| it.error.iter().chain(&it.shrunk_because));
+        (best(&statuses), errors.map(String::as_str).next())
     }
 
     /// Increases with each reminder, escalation and edit. A person is emailed once for each value.

@@ -34,11 +34,15 @@ pub struct Identity {
     pub member: Option<Member>,
 }
 
-/// The ids for looking up an email address in Teams, which finds people only within a conversation.
+/// Where a person acted, for a platform that finds people only within a conversation.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Member {
     pub conversation: String,
+    /// The id by which the bot knows them.
     pub id: String,
+    /// The platform's server for that conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
 }
 
 impl Identity {
@@ -47,13 +51,12 @@ impl Identity {
     }
 }
 
-/// A person or group to notify, with their id on each platform that knows them.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// A person or group to notify in one channel.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mention {
     pub name: String,
-    pub slack: Option<String>,
-    /// An Entra object id or a sign-in name.
-    pub teams: Option<String>,
+    /// Their id on the channel's platform. Without it they can be named, but not notified.
+    pub id: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
-    call::{Call, CallStatus},
+    call::{Call, CallStatus, Via},
     delivery::{Delivery, DeliveryStatus},
     freeze::Freeze,
     id::{CallId, RequestId},
@@ -241,6 +241,13 @@ impl Request {
 
     pub fn is_pending(&self) -> bool {
         self.decided_at.is_none()
+    }
+
+    /// Whether a person settled any of its calls.
+    pub fn is_decided_by_a_person(&self) -> bool {
+        self.calls
+            .iter()
+            .any(|call| call.state.settlement().is_some_and(|it| it.via == Via::Person))
     }
 
     pub fn can_stop(&self) -> bool {

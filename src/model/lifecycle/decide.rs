@@ -191,9 +191,11 @@ impl Draft<'_> {
         person: &Person,
         attempt: &'static str,
         refused: &BallotError,
+        tries: Option<u64>,
     ) {
         let detail = Detail::Refused {
             attempt,
+            tries,
             by: PersonSnapshot::of(person, self.now, None),
             code: refused.refusal.classify().1,
             reason: &Masker::default().text(&refused.refusal.to_string()),

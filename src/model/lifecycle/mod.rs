@@ -43,7 +43,7 @@ use super::{
         call::{Resolution, Settlement, Via, Withdrawal},
         change::{Change, Precondition, RequestWrite},
         grant::Grant,
-        job::{Job, Priority, Task},
+        job::{Job, Task},
         json::Json,
         mask::{MaskedJson, MaskedText, Masker},
         notice::Destination,
@@ -165,14 +165,7 @@ impl<'a> Draft<'a> {
             self.tell_requester();
         }
         if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
-            // Someone may be watching this card, so its update goes first. An expiry is less
-            // urgent.
-            let is_expired = self.now >= self.request.expires_at;
-            let priority = if is_expired { Priority::Normal } else { Priority::High };
-            for to in &self.request.destinations {
-                let job = Job::new(&self.request, Task::later_notice(to.clone()), self.now);
-                self.jobs.push(Job { priority, ..job });
-            }
+            self.queue_later_notices();
         }
         self.request.version += i64::from(self.changed);
         let due_at = self.due_at();

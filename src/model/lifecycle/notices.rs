@@ -5,9 +5,9 @@ use std::{collections::BTreeSet, time::Duration};
 use super::Draft;
 use crate::model::domain::{
     audit::Detail,
-    call::{Call, Via},
-    job::{Task, ThreadReply},
-    notice::Destination,
+    call::{Call, Settlement, Via},
+    job::{Job, Priority, Task, ThreadReply},
+    notice::{Destination, Platform},
     requirement::Requirement,
 };
 
@@ -30,11 +30,54 @@ impl Draft<'_> {
             }
             self.send_call(position, wanted);
         }
+        self.queue_first_notices(asked);
+    }
+
+    /// Sends calls, by position, to the places that their direct messages turned out to need.
+    pub fn send_on(&mut self, places: &[(usize, Destination)]) {
+        let mut asked = BTreeSet::new();
+        for (position, to) in places {
+            let call = &self.request.calls[*position];
+            if call.is_pending() {
+                asked.insert(to.clone());
+            }
+            // Only those who may see a call get it in their own chat. A channel has other readers.
+            if to.person().is_none() && !self.request.destinations_of(call).contains(to) {
+                self.hide_from_new_channel(*position);
+            }
+            self.add_destination(*position, to.clone());
+        }
+        self.queue_first_notices(asked);
+    }
+
+    fn queue_first_notices(&mut self, asked: BTreeSet<Destination>) {
         for destination in asked {
             if !self.request.destinations.contains(&destination) {
                 self.request.destinations.push(destination.clone());
                 self.queue(Task::first_notice(destination), self.now);
+                self.changed = true;
             }
+        }
+    }
+
+    pub(super) fn queue_later_notices(&mut self) {
+        let is_expired = self.now >= self.request.expires_at;
+        for to in &self.request.destinations {
+            if to.platform == Platform::Direct && !self.request.is_pending() {
+                continue;
+            }
+            if let Some(flood) = self.request.notice(to).and_then(|it| it.flood.as_ref()) {
+                self.jobs.push(Job::of_flood(flood, &self.request.agent, to, self.now));
+                continue;
+            }
+            // Whoever clicked is watching that card. Nobody is likely to be watching an expiry.
+            let priority = match &self.conversation {
+                Some(here) if here == to => Priority::Click,
+                _ if is_expired || to.platform == Platform::Direct => Priority::Normal,
+                _ => Priority::High,
+            };
+            let job = Job::new(&self.request, Task::later_notice(to.clone()), self.now);
+            self.jobs.push(Job { priority, ..job });
         }
     }
 
@@ -56,20 +99,29 @@ impl Draft<'_> {
     }
 
     fn send_call(&mut self, position: usize, wanted: BTreeSet<Destination>) {
-        let call = &self.request.calls[position];
-        let audience = self.request.audience(call);
-        let has_moved = self.request.destinations_of(call).iter().any(|it| !wanted.contains(it));
-        // `private = false` applied to the old channel, and must not expose the call in a new one.
-        if has_moved && !audience.is_private && !audience.viewers.is_everyone() {
+        let sent = self.request.destinations_of(&self.request.calls[position]);
+        if sent.iter().any(|it| it.person().is_none() && !wanted.contains(it)) {
+            self.hide_from_new_channel(position);
+        }
+        for destination in wanted {
+            self.add_destination(position, destination);
+        }
+    }
+
+    /// `private = false` applied to the old channel, and must not expose the call in a new one.
+    fn hide_from_new_channel(&mut self, position: usize) {
+        let audience = self.request.audience(&self.request.calls[position]);
+        if !audience.is_private && !audience.viewers.is_everyone() {
             self.request.calls[position].is_private = true;
             self.queue_card_updates();
         }
-        for destination in wanted {
-            let destinations = &mut self.request.calls[position].destinations;
-            if self.request.has_call_audiences && !destinations.contains(&destination) {
-                destinations.push(destination);
-                self.queue_card_updates();
-            }
+    }
+
+    fn add_destination(&mut self, position: usize, destination: Destination) {
+        let destinations = &mut self.request.calls[position].destinations;
+        if self.request.has_call_audiences && !destinations.contains(&destination) {
+            destinations.push(destination);
+            self.queue_card_updates();
         }
     }
 
@@ -84,16 +136,25 @@ impl Draft<'_> {
                 .jobs
                 .iter()
                 .any(|job| matches!(&job.task, Task::Say(to, _) if *to == destination));
-            if destination.platform.is_chat() && positions.iter().any(shows) && !has_reply {
+            let has_thread = destination.platform.is_chat()
+                && self.request.notice(&destination).is_none_or(|it| it.flood.is_none());
+            if has_thread && positions.iter().any(shows) && !has_reply {
                 self.queue(Task::Say(destination, reply.clone()), self.now);
             }
         }
     }
 
     /// Queues the result for the requester, once on each chat platform where people were asked. A
-    /// request that policy settled alone has no destinations, so nothing is sent.
+    /// request that policy settled alone has no destinations, so nothing is sent. Nor is anyone told
+    /// what they decided themselves.
     pub(super) fn tell_requester(&mut self) {
-        if self.request.context.requested_by.is_none() {
+        let Some(requester) = self.request.requested_by() else { return };
+        let is_news = |call: &Call| {
+            let settlement = call.state.settlement().filter(|it| it.via != Via::Policy);
+            let is_theirs = |it: &Settlement| it.via == Via::Person && it.by == [requester];
+            call.state.withdrawal().is_some() || settlement.is_some_and(|it| !is_theirs(it))
+        };
+        if self.request.is_decided_by_a_person() && !self.request.calls.iter().any(is_news) {
             return;
         }
         let mut platforms = BTreeSet::new();

@@ -14,6 +14,7 @@ use crate::model::{
         part::Part,
         presentation::Formats,
         request::{self, RequestStatus},
+        text::excerpt,
         time::Timestamp,
     },
     frameworks::Decided,
@@ -155,6 +156,20 @@ pub struct NoticeState {
     pub status: NoticeStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+impl NoticeState {
+    /// What went wrong with the request's cards, for a terminal.
+    pub fn trouble(&self) -> Option<String> {
+        let error = excerpt(self.error.as_ref()?, 800);
+        Some(match self.status {
+            NoticeStatus::Posted => format!("a card or mail has a fault: {error}"),
+            NoticeStatus::Pending => format!("no card could be posted yet: {error}"),
+            NoticeStatus::Failed | NoticeStatus::None => {
+                format!("no card could be posted: {error}")
+            }
+        })
+    }
 }
 
 /// The body of a callback.

@@ -1,15 +1,18 @@
 //! Clients of the chat platforms' APIs, and of the identity provider's.
 
+pub mod entra;
 pub mod oidc;
 pub mod slack;
 pub mod teams;
 pub mod teams_keys;
-mod teams_tokens;
 
 use std::{sync::Arc, time::Duration};
 
 use self::{slack::SlackApi, teams::TeamsApi};
 use super::{clock::Clock, config::Config};
+use crate::model::domain::text::{excerpt, opening_words};
+
+const VENDOR_WORDS_BYTES: usize = 300;
 
 /// A client for each platform that is configured.
 pub struct Platforms {
@@ -32,7 +35,10 @@ pub enum PlatformError {
     Throttled(Duration),
     #[error("{0}")]
     TooLarge(String),
-    /// The message or thread no longer exists.
+    /// The platform finds fault with the card itself. A plainer one may pass.
+    #[error("{0}")]
+    Malformed(String),
+    /// The message or thread no longer exists, or takes no more replies.
     #[error("{0}")]
     Gone(String),
     #[error("{0}")]
@@ -40,4 +46,22 @@ pub enum PlatformError {
     /// Nothing will change until someone acts. The text says what to do, where that is known.
     #[error("{0}")]
     NeedsOperator(String),
+}
+
+impl PlatformError {
+    /// Whether the platform's own code for it is this one.
+    pub fn is(&self, code: &str) -> bool {
+        self.to_string().split([':', ' ']).next() == Some(code)
+    }
+
+    /// Whether trying again could help, with nobody acting.
+    pub fn is_temporary(&self) -> bool {
+        matches!(self, Self::Throttled(_) | Self::Transient(_))
+    }
+}
+
+/// A vendor's error code, followed by its explanation if that says more.
+fn with_words(code: &str, words: &str) -> String {
+    let (code, words) = (excerpt(code, 80), opening_words(words.trim(), VENDOR_WORDS_BYTES));
+    if words.is_empty() || words == code { code } else { format!("{code} ({words})") }
 }

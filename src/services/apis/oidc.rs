@@ -58,8 +58,10 @@ pub struct Challenge {
     pub verifier: String,
 }
 
-pub struct VerifiedIdentity {
-    pub verified_email: Option<String>,
+pub struct SignedIn {
+    pub email: Option<String>,
+    /// The provider vouches for the address.
+    pub is_verified: bool,
     pub auth_time: Option<Timestamp>,
 }
 
@@ -135,7 +137,7 @@ impl Provider {
         callback: Url,
         challenge: Challenge,
         code: String,
-    ) -> Result<VerifiedIdentity, String> {
+    ) -> Result<SignedIn, String> {
         let client = self.client(settings, callback);
         let send = |request| self.transport.clone().send(request);
         let request = client.exchange_code(AuthorizationCode::new(code)).map_err(causes)?;
@@ -143,16 +145,22 @@ impl Provider {
         let tokens = request.request_async(&send).await.map_err(causes)?;
         let token = tokens.id_token().ok_or("the provider sent no ID token")?;
         let token: Token = token.to_string().parse().map_err(causes)?;
-        let claims = token
-            .into_claims(&client.id_token_verifier(), &Nonce::new(challenge.nonce))
-            .map_err(causes)?;
+        // Zitadel adds its project as an audience. The token is ours if it was issued to us.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let claims = token.into_claims(&verifier, &Nonce::new(challenge.nonce)).map_err(causes)?;
+        let is_ours = claims.authorized_party().map(|party| **party == settings.client_id);
+        if !is_ours.unwrap_or(claims.audiences().len() == 1) {
+            return Err("the ID token is for another client too, or its azp is not ours".to_owned());
+        }
 
         let owns_domain = claims.additional_claims().xms_edov.as_ref();
         let owns_domain = owns_domain.map(|it| it == true || it == "true" || it == "1");
         // The address and its verified flag are always taken from the same document.
         let (email, is_verified) = match (claims.email(), claims.email_verified().or(owns_domain)) {
             (Some(email), Some(is_verified)) => (Some(email.to_string()), is_verified),
-            _ if client.user_info_url().is_none() => (None, false),
+            (email, _) if client.user_info_url().is_none() => {
+                (email.map(|it| it.to_string()), false)
+            }
             _ => {
                 let (access, subject) = (tokens.access_token().clone(), claims.subject().clone());
                 let request = client.user_info(access, Some(subject)).map_err(causes)?;
@@ -161,8 +169,9 @@ impl Provider {
                 (info.email().map(|email| email.to_string()), info.email_verified() == Some(true))
             }
         };
-        Ok(VerifiedIdentity {
-            verified_email: email.filter(|_| is_verified),
+        Ok(SignedIn {
+            email,
+            is_verified,
             auth_time: claims.auth_time().map(|at| Timestamp(at.timestamp_micros())),
         })
     }

@@ -7,12 +7,16 @@ use std::{collections::HashMap, sync::Mutex, time::Duration};
 use http::StatusCode;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use url::Url;
 
 pub use self::socket::Socket;
-use super::PlatformError;
+use super::{PlatformError, with_words};
 use crate::{
-    model::domain::{text::excerpt, time::Timestamp},
+    model::domain::{
+        text::{excerpt, joined},
+        time::Timestamp,
+    },
     services::{clock::Clock, config::SlackSettings, outbound},
 };
 
@@ -25,11 +29,23 @@ pub struct SlackApi {
     /// Slack's `Retry-After` applies to a method in the whole workspace, and not only in one
     /// channel.
     throttled_until: Mutex<HashMap<&'static str, Timestamp>>,
+    workspace: OnceCell<Value>,
 }
 
 impl SlackApi {
     pub fn new(settings: SlackSettings, http: reqwest::Client, clock: Clock) -> Self {
-        Self { settings, http, clock, throttled_until: Mutex::default() }
+        Self {
+            settings,
+            http,
+            clock,
+            throttled_until: Mutex::default(),
+            workspace: OnceCell::new(),
+        }
+    }
+
+    /// What `auth.test` says of the workspace, which stays the same for a token.
+    pub async fn workspace(&self) -> Result<&Value, PlatformError> {
+        self.workspace.get_or_try_init(|| self.call("auth.test", &[])).await
     }
 
     /// Posts a form, the one encoding that every method reads.
@@ -103,16 +119,23 @@ fn is_slack_host(url: &Url) -> bool {
 }
 
 fn classify(method: &str, reply: &Value) -> PlatformError {
-    let code = excerpt(reply["error"].as_str().unwrap_or("unknown_error"), 80);
-    let fix = match code.as_str() {
-        "msg_blocks_too_long" | "msg_too_long" | "view_too_large" | "invalid_blocks" => {
+    let name = reply["error"].as_str().unwrap_or("unknown_error");
+    let said = [&reply["response_metadata"]["messages"], &reply["errors"]];
+    let said = said.into_iter().find_map(Value::as_array).into_iter().flatten();
+    let code = with_words(name, &joined(said.filter_map(Value::as_str), "; "));
+    let fix = match name {
+        "msg_blocks_too_long" | "msg_too_long" | "view_too_large" => {
             return PlatformError::TooLarge(code);
         }
+        "invalid_blocks" | "invalid_blocks_format" => return PlatformError::Malformed(code),
         "message_not_found"
         | "cant_update_message"
         | "edit_window_closed"
         | "thread_not_found"
-        | "cannot_reply_to_message" => {
+        | "cannot_reply_to_message"
+        | "thread_locked"
+        | "restricted_action_thread_locked"
+        | "restricted_action_non_threadable_channel" => {
             return PlatformError::Gone(code);
         }
         "ratelimited" | "rate_limited" => return PlatformError::Throttled(Duration::from_secs(5)),
@@ -131,6 +154,12 @@ fn classify(method: &str, reply: &Value) -> PlatformError {
         }
         "not_enabled" | "messages_tab_disabled" => {
             "switch on the Home and Messages tabs, under App Home in the app's settings".to_owned()
+        }
+        "restricted_action" | "restricted_action_read_only_channel" => {
+            "let the app post, under the channel's Settings > Posting permissions".to_owned()
+        }
+        "plan_upgrade_required" | "paid_teams_only" => {
+            "user groups need a paid plan, so list these people in [[people]]".to_owned()
         }
         "is_archived" => "unarchive the channel, or choose another".to_owned(),
         "invalid_auth"

@@ -1,17 +1,21 @@
 //! The Bot Connector and Microsoft Graph.
 
-use std::time::Duration;
+use std::{num::NonZeroU32, sync::Mutex, time::Duration};
 
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use http::{Method, StatusCode};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use url::Url;
 
-use super::{PlatformError, teams_tokens::AccessToken};
+use super::{PlatformError, entra::AccessToken, with_words};
 use crate::{
     model::domain::text::excerpt,
     services::{clock::Clock, config::TeamsSettings, outbound},
 };
+
+/// Teams takes 50 calls a second from an app in one tenant. A burst of as many comes on top.
+const CALLS_PER_SECOND: NonZeroU32 = NonZeroU32::new(25).expect("not zero");
 
 pub struct TeamsApi {
     pub settings: TeamsSettings,
@@ -19,13 +23,29 @@ pub struct TeamsApi {
     clock: Clock,
     connector_token: AccessToken,
     graph_token: AccessToken,
+    connector_calls: DefaultDirectRateLimiter,
+    /// The service URL that Teams last named, or until then the cloud's own.
+    region: Mutex<Url>,
 }
 
 impl TeamsApi {
     pub fn new(settings: TeamsSettings, http: reqwest::Client, clock: Clock) -> Self {
-        let connector_token = AccessToken::new(settings.issuer);
-        let graph_token = AccessToken::new(settings.graph_resource);
-        Self { settings, http, clock, connector_token, graph_token }
+        let connector_token = AccessToken::new(&settings.app, settings.issuer);
+        let graph_token = AccessToken::new(&settings.app, settings.graph_resource);
+        let connector_calls = RateLimiter::direct(Quota::per_second(CALLS_PER_SECOND));
+        let region = Mutex::new(settings.service_url.clone());
+        Self { settings, http, clock, connector_token, graph_token, connector_calls, region }
+    }
+
+    /// The service URL for a call that no activity led to. One region serves a whole tenant.
+    pub fn region(&self) -> Url {
+        self.region.lock().expect("never poisoned").clone()
+    }
+
+    pub fn note_region(&self, service_url: &str) {
+        if let Some(url) = self.trusted(service_url) {
+            *self.region.lock().expect("never poisoned") = url;
+        }
     }
 
     /// The address, if our token may be sent there.
@@ -48,6 +68,7 @@ impl TeamsApi {
             )));
         }
         let url = outbound::endpoint(service_url, segments);
+        self.connector_calls.until_ready().await;
         self.send(&self.connector_token, method, url, body).await
     }
 
@@ -63,7 +84,7 @@ impl TeamsApi {
     }
 
     pub async fn sign_in(&self) -> Result<(), PlatformError> {
-        self.connector_token.get(&self.settings, &self.http, self.clock.now()).await.map(drop)
+        self.connector_token.get(&self.http, self.clock.now()).await.map(drop)
     }
 
     async fn send(
@@ -77,7 +98,7 @@ impl TeamsApi {
             PlatformError::Transient(format!("Teams did not answer: {}", outbound::describe(error)))
         };
         let try_once = async || {
-            let bearer = token.get(&self.settings, &self.http, self.clock.now()).await?;
+            let bearer = token.get(&self.http, self.clock.now()).await?;
             let call = self.http.request(method.clone(), url.clone());
             let call = body.into_iter().fold(call, reqwest::RequestBuilder::json);
             call.bearer_auth(bearer.expose_secret()).send().await.map_err(unreachable)
@@ -103,8 +124,10 @@ fn is_trusted(url: &Url, configured: &Url) -> bool {
 }
 
 fn classify(status: StatusCode, body: &Value, wait: Option<Duration>) -> PlatformError {
-    let code = body["error"]["code"].as_str().map_or(status.to_string(), |code| excerpt(code, 80));
-    let fix = match (status.as_u16(), code.as_str()) {
+    let name = body["error"]["code"].as_str().map_or(status.to_string(), str::to_owned);
+    let words = body["error"]["message"].as_str().or(body["message"].as_str()).unwrap_or_default();
+    let code = with_words(&name, words);
+    let fix = match (status.as_u16(), name.as_str()) {
         (429, _) => {
             let wait = wait.unwrap_or(Duration::from_secs(2));
             let longest = Duration::from_secs(3600);
@@ -121,7 +144,12 @@ fn classify(status: StatusCode, body: &Value, wait: Option<Duration>) -> Platfor
              GroupMember.Read.All, with admin consent"
         }
         (403, "ForbiddenOperationException") => "the person must add the sayso app for themselves",
-        (403, _) => "add the sayso app to the team",
+        (403, _)
+            if name == "ConversationBlockedByUser" || words.contains("MessageWritesBlocked") =>
+        {
+            "the person has blocked or removed the sayso app"
+        }
+        (403, _) => "add the sayso app to the team, and to the channel if it is private or shared",
         _ => return PlatformError::NeedsOperator(code),
     };
     PlatformError::NeedsOperator(format!("{code}: {fix}"))

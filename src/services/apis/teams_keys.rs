@@ -29,6 +29,8 @@ const COOLDOWN_AFTER_UNKNOWN_KEY: Duration = Duration::from_secs(60);
 const COOLDOWN_AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// This is short enough to leave a click time for its role look-up.
 const LONGEST_WAIT: Duration = Duration::from_millis(900);
+/// The first fetch is two calls, and no click can pass without it.
+const LONGEST_FIRST_WAIT: Duration = Duration::from_secs(4);
 
 pub struct TeamsKeys {
     current: watch::Receiver<KeySet>,
@@ -56,7 +58,8 @@ impl TeamsKeys {
         let mut current = self.current.clone();
         if !current.borrow_and_update().contains_key(id) {
             self.wanted.notify_one();
-            let _ = timeout(LONGEST_WAIT, current.changed()).await;
+            let wait = if current.borrow().is_empty() { LONGEST_FIRST_WAIT } else { LONGEST_WAIT };
+            let _ = timeout(wait, current.changed()).await;
         }
         let keys = current.borrow();
         let missing = if keys.is_empty() { NoKey::Unavailable } else { NoKey::Unknown };

@@ -45,7 +45,11 @@ pub(super) fn destinations(file: &File, place: &Place) -> BTreeMap<String, Vec<D
             place.at("email").fail("needs an [smtp] section");
         }
         let email = channel.email.then(Destination::email);
-        (name.clone(), destinations.chain(observer).chain(email).collect())
+        if channel.dm.is_some() && file.slack.is_none() && file.teams.is_none() {
+            place.at("dm").fail("needs a [slack] or [teams] section");
+        }
+        let direct = channel.dm.map(Destination::direct);
+        (name.clone(), destinations.chain(observer).chain(email).chain(direct).collect())
     });
     checked.collect()
 }

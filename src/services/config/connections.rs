@@ -46,9 +46,9 @@ impl Config {
         let slack = self.slack.iter().flat_map(|slack| {
             [&slack.bot_token].into_iter().chain(&slack.signing_secret).chain(&slack.app_token)
         });
-        let teams = self.teams.iter().filter_map(|teams| match &teams.credential {
+        let teams = self.teams.iter().filter_map(|teams| match &teams.app.credential {
             Credential::Secret(secret) => Some(secret),
-            Credential::FederatedTokenFile(_) => None,
+            Credential::FederatedTokenFile(_) | Credential::ManagedIdentity(_) => None,
         });
         let expose = ExposeSecret::expose_secret;
         [

@@ -29,8 +29,7 @@ impl<'a> Feasibility<'a> {
     pub fn of(people: &'a People) -> Self {
         let in_directory = BTreeSet::from_iter(people.directory_groups().map(|(name, _)| name));
         let groups = Vec::from_iter(in_directory.iter().copied().cloned());
-        let unlisted =
-            Listed { email: String::new(), tier: None, groups, slack: None, teams: None };
+        let unlisted = Listed { email: String::new(), tier: None, groups, ids: BTreeMap::new() };
         let unlisted = Person { groups: Vec::new(), ..people.as_person(&unlisted, Surface::Api) };
         let mut everyone = Vec::from_iter(people.by_email.values().map(|listed| {
             let person = people.as_person(listed, Surface::Api);

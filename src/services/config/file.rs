@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Limits, Scope,
+    entra::Cloud,
     secret::{Secret, Secrets},
-    teams::Cloud,
 };
 use crate::model::domain::{
     call::{Effect, Risk, Verdict},
     grant::{GrantScope, Term},
+    notice::Recipients,
     person::Surface,
     presentation::{FieldFormat, Template},
     time::{Timestamp, format_duration, parse_duration},
@@ -80,6 +81,8 @@ pub struct Teams {
     pub tenant_id: String,
     pub client_secret: Option<Secret>,
     pub federated_token_file: Option<String>,
+    #[serde(default)]
+    pub managed_identity: bool,
     pub cloud: Option<Cloud>,
     pub service_url: Option<String>,
     pub login_url: Option<String>,
@@ -92,6 +95,21 @@ pub struct Teams {
 pub struct Smtp {
     pub url: Secret,
     pub from: String,
+    pub oauth: Option<EntraApp>,
+}
+
+/// An app that signs in to Microsoft. `[teams]` has the same keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EntraApp {
+    pub app_id: String,
+    pub tenant_id: String,
+    pub client_secret: Option<Secret>,
+    pub federated_token_file: Option<String>,
+    #[serde(default)]
+    pub managed_identity: bool,
+    pub cloud: Option<Cloud>,
+    pub login_url: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -108,6 +126,8 @@ pub struct Channel {
     pub teams: Option<String>,
     #[serde(default)]
     pub email: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dm: Option<Recipients>,
     #[serde(skip_serializing)]
     pub webhook: Option<Webhook>,
 }

@@ -5,6 +5,7 @@ mod audience;
 mod audit;
 mod channels;
 mod connections;
+mod entra;
 pub mod examples;
 mod feasibility;
 mod file;
@@ -22,7 +23,13 @@ mod smtp;
 mod teams;
 mod tokens;
 
-use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::SocketAddr,
+    num::NonZeroU32,
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::bail;
 use serde::{Deserialize, Serialize};
@@ -31,19 +38,24 @@ use url::Url;
 pub use self::{
     agents::Agent,
     connections::{Database, SlackSettings},
+    entra::{Credential, EntraApp, IdentityEndpoint},
     names::glob,
     oidc::OidcSettings,
     people::{Listed, People},
     place::read_text,
     registered::{Registration, Seed, Settings},
     restrictions::{Recorded, Restriction, Source},
-    smtp::SmtpSettings,
-    teams::{Credential, TeamsSettings},
+    smtp::{SmtpOAuth, SmtpSettings},
+    teams::TeamsSettings,
     tokens::{Bounds, Scope, Token},
 };
 use self::{file::File, place::Document};
 use crate::model::{
-    domain::{audit::sha256_hex, json::RawJson},
+    domain::{
+        audit::sha256_hex,
+        json::RawJson,
+        notice::{Destination, Platform},
+    },
     policy::Policy,
     signing::key::SigningKey,
 };
@@ -120,6 +132,13 @@ impl Config {
         crate::services::outbound::endpoint(&base, segments)
     }
 
+    /// The channels of the file that are on this platform, each with its name.
+    pub fn channels_on(&self, platform: Platform) -> impl Iterator<Item = (&String, &Destination)> {
+        self.policy.channels.iter().flat_map(move |(name, destinations)| {
+            destinations.iter().filter(move |to| to.platform == platform).map(move |to| (name, to))
+        })
+    }
+
     /// Reports every problem found, each with its line.
     pub fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
         let (document, mut file) = Document::parse::<File>(text, path)?;
@@ -176,15 +195,20 @@ pub struct Identifiers {
     pub public_url: Option<Url>,
     pub teams_app_id: Option<String>,
     pub is_socket_mode: bool,
+    /// The sites that cards link to, apart from sayso's own.
+    pub link_hosts: BTreeSet<String>,
 }
 
 impl Identifiers {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         let text = read(path)?;
         let (document, file) = Document::parse::<File>(&text, path)?;
+        let fields = file.tools.values().flat_map(|tool| tool.fields.values());
         let identifiers = Self {
+            link_hosts: fields.filter_map(|field| field.link_host()).collect(),
             public_url: connections::public_url(&file, &document.root()),
-            teams_app_id: teams::app_id(&file, &document.root()),
+            teams_app_id: (file.teams.as_ref())
+                .and_then(|it| entra::app_id(&it.app_id, &document.root().at("teams"))),
             is_socket_mode: file.slack.is_some_and(|slack| slack.app_token.is_some()),
         };
         document.finish().map(|_| identifiers)

@@ -13,6 +13,17 @@ pub struct Oidc {
     client_secret: Secret,
 }
 
+impl Oidc {
+    /// Google has no way to make someone who is signed in prove it again.
+    pub(super) fn can_ask_again(&self) -> bool {
+        !self
+            .issuer
+            .trim()
+            .trim_end_matches('/')
+            .eq_ignore_ascii_case("https://accounts.google.com")
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct OidcSettings {
     /// The issuer exactly as written, since tokens must match it to the letter, including a final

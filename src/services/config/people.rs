@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     connections::slack_id,
+    entra::guid,
     file::{self, File},
     names::{self, normalise},
     place::Place,
-    teams::guid,
 };
 use crate::model::domain::{
+    notice::Platform,
     person::{Identity, Person, Surface, Tier, email},
     refusal::Refusal,
     requirement::Requirement,
     tenant,
-    text::unknown,
+    text::{list, unknown},
 };
 
 /// Names of tiers and groups are lower-cased, like addresses.
@@ -25,38 +26,34 @@ pub struct People {
     pub groups: BTreeMap<String, Group>,
     /// The lowest tier that may freeze, and lift a freeze.
     pub freeze_tier: Tier,
-    /// The address that each Slack or Teams id belongs to.
-    by_platform_id: BTreeMap<(Surface, String), String>,
+    /// The address that each id on a chat platform belongs to.
+    by_platform_id: BTreeMap<(Platform, String), String>,
 }
 
 #[derive(Default)]
 pub struct Group {
     pub tier: Option<Tier>,
-    pub slack: Option<String>,
-    pub entra: Option<String>,
+    /// Its id in each directory that holds it.
+    pub ids: BTreeMap<Platform, String>,
 }
 
 pub struct Listed {
     pub email: String,
     pub tier: Option<Tier>,
     pub groups: Vec<String>,
-    pub slack: Option<String>,
-    pub teams: Option<String>,
+    pub ids: BTreeMap<Platform, String>,
 }
 
 impl Group {
     pub fn is_in_directory(&self) -> bool {
-        self.slack.is_some() || self.entra.is_some()
+        !self.ids.is_empty()
     }
-}
 
-impl Listed {
-    pub fn id_on(&self, surface: Surface) -> Option<&str> {
-        match surface {
-            Surface::Slack => self.slack.as_deref(),
-            Surface::Teams => self.teams.as_deref(),
-            Surface::Api | Surface::Console | Surface::Sso => Some(&self.email),
-        }
+    /// The directories that hold it, in words.
+    pub fn directories(&self) -> String {
+        let name =
+            |platform: &Platform| if *platform == Platform::Teams { "Entra" } else { "Slack" };
+        list(&Vec::from_iter(self.ids.keys().map(name)), "or")
     }
 }
 
@@ -71,12 +68,8 @@ impl People {
     }
 
     pub fn by_id(&self, surface: Surface, id: &str) -> Option<&Listed> {
-        match surface {
-            Surface::Slack | Surface::Teams => {
-                self.by_email.get(self.by_platform_id.get(&(surface, id.to_owned()))?)
-            }
-            Surface::Api | Surface::Console | Surface::Sso => self.by_email.get(id),
-        }
+        let Some(platform) = Platform::of(surface) else { return self.by_email.get(id) };
+        self.by_email.get(self.by_platform_id.get(&(platform, id.to_owned()))?)
     }
 
     pub fn may_freeze(&self, person: &Person) -> Result<(), Refusal> {
@@ -195,10 +188,8 @@ pub(super) fn check(file: &File, root: &Place) -> People {
             for name in &listed.groups {
                 people.groups.entry(name.clone()).or_default();
             }
-            for surface in [Surface::Slack, Surface::Teams] {
-                let id = listed.id_on(surface).map(|id| (surface, id.to_owned()));
-                people.by_platform_id.extend(id.map(|id| (id, listed.email.clone())));
-            }
+            let ids = listed.ids.clone().into_iter();
+            people.by_platform_id.extend(ids.map(|id| (id, listed.email.clone())));
             people.by_email.insert(listed.email.clone(), listed);
         }
     }
@@ -224,32 +215,35 @@ fn check_group(group: &file::Group, file: &File, people: &People, place: &Place)
     });
     Group {
         tier: group.tier.as_ref().and_then(|name| place.at("tier").check(people.tier(name))),
-        slack: slack.and_then(|id| place.at("slack").check(id)),
-        entra: entra.and_then(|id| place.at("entra").check(id)),
+        ids: ids([(Platform::Slack, "slack", slack), (Platform::Teams, "entra", entra)], place),
     }
 }
 
+/// Each entry is a platform, its key in the file, and the id that was read there.
+fn ids(
+    given: impl IntoIterator<Item = (Platform, &'static str, Option<Result<String, String>>)>,
+    place: &Place,
+) -> BTreeMap<Platform, String> {
+    let given = given.into_iter();
+    given.filter_map(|(platform, key, id)| Some((platform, place.at(key).check(id?)?))).collect()
+}
+
 fn check_person(person: &file::Person, so_far: &People, place: &Place) -> Option<Listed> {
+    let slack = person.slack.as_ref();
+    let slack = slack.map(|id| slack_id(id, &['U', 'W'], "a Slack member id such as U012ABCDE"));
+    let teams = person.teams.as_ref().map(|id| guid(id, "the person's Entra object id"));
     let listed = Listed {
         tier: person.tier.as_ref().and_then(|name| place.at("tier").check(so_far.tier(name))),
         groups: place.at("groups").check_each(&person.groups, check_name),
-        slack: (person.slack.as_ref()).and_then(|id| {
-            place.at("slack").check(slack_id(
-                id,
-                &['U', 'W'],
-                "a Slack member id such as U012ABCDE",
-            ))
-        }),
-        teams: (person.teams.as_ref())
-            .and_then(|id| place.at("teams").check(guid(id, "the person's Entra object id"))),
+        ids: ids([(Platform::Slack, "slack", slack), (Platform::Teams, "teams", teams)], place),
         email: place.at("email").check(email(&person.email).ok_or("expected an email address"))?,
     };
     if so_far.by_email.contains_key(&listed.email) {
         place.at("email").fail(format!("{} is listed twice", listed.email));
     }
-    for surface in [Surface::Slack, Surface::Teams] {
-        if let Some(other) = listed.id_on(surface).and_then(|id| so_far.by_id(surface, id)) {
-            place.at(surface.as_str()).fail(format!("this id already belongs to {}", other.email));
+    for id in listed.ids.clone() {
+        if let Some(other) = so_far.by_platform_id.get(&id) {
+            place.at(id.0.as_str()).fail(format!("this id already belongs to {other}"));
         }
     }
     Some(listed)

@@ -1,18 +1,29 @@
 //! `[smtp]`.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
 use lettre::message::Mailbox;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::{file::File, place::Place};
+use super::{
+    entra::{self, Cloud, EntraApp, Keys},
+    file::{self, File},
+    place::Place,
+};
 
 #[derive(Clone)]
 pub struct SmtpSettings {
     /// May hold a password.
     pub url: SecretString,
     pub from: Mailbox,
+    pub oauth: Option<Arc<SmtpOAuth>>,
+}
+
+/// Signs in to Microsoft 365 with a token, in place of a password.
+pub struct SmtpOAuth {
+    pub app: EntraApp,
+    pub resource: &'static str,
 }
 
 pub(super) fn check(file: &File, root: &Place) -> Option<SmtpSettings> {
@@ -22,13 +33,31 @@ pub(super) fn check(file: &File, root: &Place) -> Option<SmtpSettings> {
     }
     let expected = "expected an address such as \"sayso <sayso@example.com>\"";
     let from = place.at("from").check(smtp.from.trim().parse().map_err(|_| expected));
+    let oauth = smtp.oauth.as_ref().and_then(|app| check_oauth(app, &place.at("oauth")));
     let url = smtp.url.resolve(&place.at("url"))?;
-    place.at("url").check(check_url(url.expose_secret()))?;
-    Some(SmtpSettings { url, from: from? })
+    place.at("url").check(check_url(url.expose_secret(), smtp.oauth.is_some()))?;
+    Some(SmtpSettings { url, from: from?, oauth: oauth.map(Arc::new) })
+}
+
+fn check_oauth(app: &file::EntraApp, place: &Place) -> Option<SmtpOAuth> {
+    let keys = Keys {
+        app_id: &app.app_id,
+        tenant_id: &app.tenant_id,
+        client_secret: app.client_secret.as_ref(),
+        federated_token_file: app.federated_token_file.as_deref(),
+        managed_identity: app.managed_identity,
+        login_url: app.login_url.as_deref(),
+        cloud: app.cloud.unwrap_or(Cloud::Public),
+    };
+    let resource = match keys.cloud.is_separate() {
+        true => "https://outlook.office365.us",
+        false => "https://outlook.office365.com",
+    };
+    Some(SmtpOAuth { app: entra::check("smtp.oauth", &keys, place)?, resource })
 }
 
 /// No error quotes the text.
-fn check_url(text: &str) -> Result<(), &'static str> {
+fn check_url(text: &str, has_oauth: bool) -> Result<(), &'static str> {
     let expected = "expected smtps://user:password@host or smtp://user:password@host?tls=required, \
                     with the user and password percent-encoded";
     let url = Url::parse(text).map_err(|_| expected)?;
@@ -44,6 +73,12 @@ fn check_url(text: &str) -> Result<(), &'static str> {
     };
     let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     match url.password() {
+        _ if has_oauth && url.authority().contains('@') => {
+            Err("takes no user or password with [smtp.oauth], which signs in as `from`")
+        }
+        _ if has_oauth && !is_encrypted && !is_loopback => {
+            Err("would send its token unencrypted: use smtps://, or add ?tls=required")
+        }
         None if !url.username().is_empty() => Err("has a user but no password"),
         Some(_) if !is_encrypted && !is_loopback => {
             Err("would send its password unencrypted: use smtps://, or add ?tls=required")
@@ -64,7 +99,7 @@ mod tests {
             "smtp://a:b@127.0.0.1:2525",
             "smtp://relay.example/sayso.example.com",
         ] {
-            assert_eq!(check_url(url), Ok(()), "{url}");
+            assert_eq!(check_url(url, false), Ok(()), "{url}");
         }
         for (url, cause) in [
             ("smtp://a:b@mail.example", "unencrypted"),
@@ -76,7 +111,9 @@ mod tests {
             ("https://mail.example", "expected"),
             ("mail.example:25", "expected"),
         ] {
-            assert!(check_url(url).is_err_and(|error| error.contains(cause)), "{url}");
+            assert!(check_url(url, false).is_err_and(|error| error.contains(cause)), "{url}");
         }
+        assert_eq!(check_url("smtp://mail.example?tls=required", true), Ok(()));
+        assert!(check_url("smtp://mail.example", true).is_err_and(|it| it.contains("token")));
     }
 }

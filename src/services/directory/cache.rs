@@ -2,8 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::anyhow;
-
 use crate::services::apis::PlatformError;
 
 /// With this lifetime, a change in the directory takes effect within a minute.
@@ -23,12 +21,13 @@ impl<Answer: Clone + Send + Sync + 'static> Cache<Answer> {
         &self,
         key: &str,
         look_up: impl Future<Output = Result<Answer, PlatformError>> + Send + 'static,
-    ) -> anyhow::Result<Answer> {
+    ) -> Result<Answer, PlatformError> {
         if let Some(answer) = self.0.get(key).await {
             return Ok(answer);
         }
         let (cache, key) = (self.0.clone(), key.to_owned());
-        let answer = tokio::spawn(async move { cache.try_get_with(key, look_up).await }).await?;
-        answer.map_err(|error: Arc<PlatformError>| anyhow!(error))
+        let answer = tokio::spawn(async move { cache.try_get_with(key, look_up).await }).await;
+        let answer = answer.map_err(|error| PlatformError::Transient(error.to_string()))?;
+        answer.map_err(Arc::unwrap_or_clone)
     }
 }

@@ -2,104 +2,147 @@
 
 mod cache;
 mod slack;
+mod source;
 mod teams;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 
-use self::{slack::SlackDirectory, teams::TeamsDirectory};
+pub use self::source::Found;
+use self::{
+    slack::SlackDirectory,
+    source::{Sought, Source},
+    teams::TeamsDirectory,
+};
 use super::{
-    apis::Platforms,
-    config::{Listed, People},
+    apis::{PlatformError, Platforms},
+    config::{Config, Listed, People},
 };
 use crate::model::domain::{
     notice::{Destination, Platform},
-    person::{Identity, Mention, Person, Surface},
+    person::{Identity, Person},
 };
-
-const MAX_MENTIONS: usize = 15;
-/// A card is not held up for longer than this to find whom it mentions.
-const MENTION_TIMEOUT: Duration = Duration::from_millis(700);
 
 #[derive(Default)]
 pub struct Directory {
-    slack: Option<SlackDirectory>,
-    teams: Option<TeamsDirectory>,
+    sources: BTreeMap<Platform, Box<dyn Source>>,
+}
+
+pub struct Role {
+    pub person: Person,
+    /// A sentence for each thing that may have cost the person a role, with its fix.
+    pub obstacles: Vec<String>,
+}
+
+/// The groups of one platform that hold a person.
+#[derive(Default)]
+struct Held {
+    names: Vec<String>,
+    obstacles: Vec<String>,
 }
 
 impl Directory {
     pub fn new(platforms: &Platforms) -> Self {
-        Self {
-            slack: platforms.slack.clone().map(SlackDirectory::new),
-            teams: platforms.teams.clone().map(TeamsDirectory::new),
+        let mut sources = BTreeMap::<_, Box<dyn Source>>::new();
+        if let Some(api) = &platforms.slack {
+            sources.insert(Platform::Slack, Box::new(SlackDirectory::new(api.clone())));
         }
+        if let Some(api) = &platforms.teams {
+            sources.insert(Platform::Teams, Box::new(TeamsDirectory::new(api.clone())));
+        }
+        Self { sources }
     }
 
-    pub async fn person(&self, people: &People, identity: &Identity) -> anyhow::Result<Person> {
-        let stranger = || Ok(Person::stranger(identity.clone()));
-        let Some(address) = self.address(people, identity).await? else { return stranger() };
-        let listed = people.by_email.get(&address);
-        let (in_slack, in_entra) = tokio::try_join!(
-            self.slack_groups(people, identity, listed),
-            self.entra_groups(people, identity, listed)
-        )?;
-        let own = listed.iter().flat_map(|listed| &listed.groups).cloned();
-        let groups = Vec::from_iter(own.chain(in_slack).chain(in_entra).collect::<BTreeSet<_>>());
-        if listed.is_none() && groups.is_empty() {
-            return stranger();
-        }
-        let tier = people.highest_tier(listed.and_then(|listed| listed.tier.as_ref()), &groups);
-        Ok(Person {
-            actor: address,
-            identity: identity.clone(),
-            tier,
-            groups,
-            is_listed: listed.is_some(),
-        })
+    pub fn platforms(&self) -> impl Iterator<Item = Platform> {
+        self.sources.keys().copied()
     }
 
-    /// `names` are groups and addresses. Someone who cannot be looked up is named without a ping.
-    pub async fn mentions(&self, people: &People, names: &BTreeSet<String>) -> Vec<Mention> {
-        let groups = names.iter().filter_map(|name| {
-            let group = people.groups.get(name)?;
-            let mention = Mention { name: name.clone(), slack: group.slack.clone(), teams: None };
-            group.is_in_directory().then_some(mention)
-        });
-        let is_named = |listed: &&Listed| {
-            names.contains(&listed.email) || listed.groups.iter().any(|group| names.contains(group))
+    /// Groups only ever add to a role. So a directory that refuses to tell of them costs those
+    /// roles alone, and fails the look-up only for someone who has no other.
+    pub async fn role(&self, config: &Config, identity: &Identity) -> Result<Role, PlatformError> {
+        let people = &config.people;
+        let stranger =
+            |obstacles| Ok(Role { person: Person::stranger(identity.clone()), obstacles });
+        let address = match self.address(people, identity).await? {
+            Found::Member(address) => address,
+            Found::Barred(why) => return stranger(vec![barred(identity, why)]),
+            Found::Nobody => return stranger(Vec::new()),
         };
-        let each =
-            people.by_email.values().filter(is_named).take(MAX_MENTIONS).map(async |listed| {
-                let slack = tokio::time::timeout(MENTION_TIMEOUT, self.slack_id(listed)).await;
-                Mention {
-                    name: listed.email.clone(),
-                    slack: slack.ok().and_then(Result::ok).flatten(),
-                    teams: Some(listed.teams.as_ref().unwrap_or(&listed.email).clone()),
+        let listed = people.by_email.get(&address);
+        let mut groups = BTreeSet::from_iter(listed.iter().flat_map(|it| it.groups.clone()));
+        let (mut obstacles, mut refusal) = (Vec::new(), None);
+        let each = self.platforms().map(|platform| self.groups(config, platform, identity, listed));
+        for held in join_all(Vec::from_iter(each)).await {
+            match held {
+                Ok(held) => {
+                    groups.extend(held.names);
+                    obstacles.extend(held.obstacles);
                 }
-            });
-        let each: Vec<_> = each.collect();
-        join_all(each).await.into_iter().chain(groups).collect()
+                Err(error) if error.is_temporary() => return Err(error),
+                Err(error) => {
+                    obstacles.push(format!("Groups could not be read: {error}."));
+                    refusal = Some(error);
+                }
+            }
+        }
+        let groups = Vec::from_iter(groups);
+        let tier = people.highest_tier(listed.and_then(|listed| listed.tier.as_ref()), &groups);
+        if let (Some(error), None) = (refusal, &tier) {
+            return Err(error);
+        }
+        if listed.is_none() && groups.is_empty() {
+            obstacles.push(format!("{address} is not in [[people]], nor in any of [groups]."));
+            return stranger(obstacles);
+        }
+        let (identity, is_listed) = (identity.clone(), listed.is_some());
+        Ok(Role { person: Person { actor: address, identity, tier, groups, is_listed }, obstacles })
     }
 
-    /// Returns the id listed in the configuration, or else the id of the full member with this
-    /// address.
+    /// The account of the person with this address. `near` are the channels to look in.
     pub async fn account(
         &self,
         people: &People,
+        platform: Platform,
         email: &str,
-        near: &Destination,
-    ) -> anyhow::Result<Option<String>> {
-        let listed = people.by_email.get(email).and_then(|listed| match near.platform {
-            Platform::Slack => listed.slack.clone(),
-            Platform::Teams => listed.teams.clone(),
-            Platform::Webhook | Platform::Email => None,
-        });
-        match (listed, near.platform, &self.slack, &self.teams) {
-            (None, Platform::Slack, Some(slack), _) => slack.id_of(email).await,
-            (None, Platform::Teams, _, Some(teams)) => teams.id_of(email, &near.address).await,
-            (listed, ..) => Ok(listed),
+        near: &[String],
+    ) -> Result<Found<Identity>, PlatformError> {
+        let Some(source) = self.sources.get(&platform) else { return Ok(Found::Nobody) };
+        source.account_of(sought(people, platform, email, near)).await
+    }
+
+    /// What the platform itself says of an account's address, whatever the configuration lists.
+    pub async fn address_of(&self, identity: &Identity) -> Result<Found<String>, PlatformError> {
+        let source = Platform::of(identity.surface).and_then(|it| self.sources.get(&it));
+        let Some(source) = source else { return Ok(Found::Nobody) };
+        source.address_of(identity).await
+    }
+
+    /// The id that notifies a person or a group in the channel, if there is one.
+    pub async fn mention(
+        &self,
+        people: &People,
+        name: &str,
+        to: &Destination,
+    ) -> Result<Option<String>, PlatformError> {
+        let Some(source) = self.sources.get(&to.platform) else { return Ok(None) };
+        if let Some(group) = people.groups.get(name) {
+            return Ok(group.ids.get(&to.platform).filter(|_| source.can_notify_groups()).cloned());
         }
+        source
+            .mention_of(sought(people, to.platform, name, std::slice::from_ref(&to.address)))
+            .await
+    }
+
+    /// The addresses of the first members of the group with this id.
+    pub async fn members(
+        &self,
+        platform: Platform,
+        id: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, PlatformError> {
+        let Some(source) = self.sources.get(&platform) else { return Ok(Vec::new()) };
+        source.members_of(id, limit).await
     }
 
     /// Asks the platform only when its answer could give the person a role.
@@ -107,85 +150,70 @@ impl Directory {
         &self,
         people: &People,
         identity: &Identity,
-    ) -> anyhow::Result<Option<String>> {
-        let surface = identity.surface;
-        if let Some(listed) = people.by_id(surface, &identity.id) {
-            return Ok(Some(listed.email.clone()));
+    ) -> Result<Found<String>, PlatformError> {
+        if let Some(listed) = people.by_id(identity.surface, &identity.id) {
+            return Ok(Found::Member(listed.email.clone()));
         }
-        let lacks_id = |listed: &Listed| listed.id_on(surface).is_none();
-        let any_by_email = people.by_email.values().any(lacks_id);
-        let mut groups = people.groups.values();
-        let address = match (surface, &self.slack, &self.teams) {
-            (Surface::Slack, Some(slack), _)
-                if any_by_email || groups.any(|group| group.slack.is_some()) =>
-            {
-                slack.email_of(&identity.id).await?
-            }
-            (Surface::Teams, _, Some(teams))
-                if any_by_email || groups.any(|group| group.entra.is_some()) =>
-            {
-                teams.email_of(identity).await?
-            }
-            _ => None,
-        };
-        // If a person's id is listed, another account with the same address is not that person.
-        Ok(address.filter(|address| people.by_email.get(address).is_none_or(lacks_id)))
-    }
-
-    async fn slack_id(&self, listed: &Listed) -> anyhow::Result<Option<String>> {
-        match (&listed.slack, &self.slack) {
-            (None, Some(slack)) => slack.id_of(&listed.email).await,
-            (id, _) => Ok(id.clone()),
+        let Some(platform) = &Platform::of(identity.surface) else { return Ok(Found::Nobody) };
+        let has_id = |listed: &Listed| listed.ids.contains_key(platform);
+        let has_groups = people.groups.values().any(|group| group.ids.contains_key(platform));
+        if people.by_email.values().all(has_id) && !has_groups {
+            return Ok(Found::Nobody);
         }
+        Ok(match self.address_of(identity).await? {
+            Found::Member(address) if people.by_email.get(&address).is_some_and(has_id) => {
+                Found::Barred("has the address of someone who is listed with another id")
+            }
+            found => found,
+        })
     }
 
     /// A listed person has their groups on every surface. Anyone else has a group only on that
     /// group's platform.
-    async fn slack_groups(
+    async fn groups(
         &self,
-        people: &People,
+        config: &Config,
+        platform: Platform,
         identity: &Identity,
         listed: Option<&Listed>,
-    ) -> anyhow::Result<Vec<String>> {
-        let groups: Vec<(&String, &String)> = people
-            .groups
-            .iter()
-            .filter_map(|(name, group)| Some((name, group.slack.as_ref()?)))
-            .collect();
-        let Some(slack) = self.slack.as_ref().filter(|_| !groups.is_empty()) else {
-            return Ok(Vec::new());
-        };
-        let user = match listed {
-            _ if identity.surface == Surface::Slack => Some(identity.id.clone()),
-            Some(listed) => self.slack_id(listed).await?,
-            None => None,
-        };
-        let Some(user) = user else { return Ok(Vec::new()) };
-        let lookups: Vec<_> = groups.iter().map(|(_, id)| slack.members_of(id)).collect();
-        let members = try_join_all(lookups).await?;
-        let held = groups.into_iter().zip(members).filter(|(_, members)| members.contains(&user));
-        Ok(held.map(|((name, _), _)| name.clone()).collect())
-    }
-
-    async fn entra_groups(
-        &self,
-        people: &People,
-        identity: &Identity,
-        listed: Option<&Listed>,
-    ) -> anyhow::Result<Vec<String>> {
-        let ids: Vec<String> =
-            people.groups.values().filter_map(|group| group.entra.clone()).collect();
-        let user = match identity.surface {
-            Surface::Teams => Some(&identity.id),
-            _ => listed.map(|listed| listed.teams.as_ref().unwrap_or(&listed.email)),
-        };
-        let (Some(teams), Some(user), false) = (&self.teams, user, ids.is_empty()) else {
-            return Ok(Vec::new());
-        };
-        let held = teams.groups_of(user, ids).await?;
+    ) -> Result<Held, PlatformError> {
+        let (source, people) = (&self.sources[&platform], &config.people);
         let groups = people.groups.iter();
         let groups =
-            groups.filter(|(_, group)| group.entra.as_ref().is_some_and(|id| held.contains(id)));
-        Ok(groups.map(|(name, _)| name.clone()).collect())
+            Vec::from_iter(groups.filter_map(|(name, it)| Some((name, it.ids.get(&platform)?))));
+        let near = Vec::from_iter(config.channels_on(platform).map(|(_, to)| to.address.clone()));
+        let user = match listed {
+            _ if groups.is_empty() => None,
+            _ if Platform::of(identity.surface) == Some(platform) => Some(identity.id.clone()),
+            Some(it) => source.name_in_groups(sought(people, platform, &it.email, &near)).await?,
+            None => None,
+        };
+        let Some(user) = user else { return Ok(Held::default()) };
+        let ids = Vec::from_iter(groups.iter().map(|(_, id)| (*id).clone()));
+        let membership = source.membership(&user, &ids).await?;
+        let mut held = Held::default();
+        for (name, id) in groups {
+            if membership.held.contains(id) {
+                held.names.push(name.clone());
+            } else if membership.missing.contains(id) {
+                held.obstacles
+                    .push(format!("The group {id} does not exist. Correct groups.{name}."));
+            }
+        }
+        Ok(held)
     }
+}
+
+fn sought<'a>(
+    people: &'a People,
+    platform: Platform,
+    email: &'a str,
+    near: &'a [String],
+) -> Sought<'a> {
+    let id = people.by_email.get(email).and_then(|listed| listed.ids.get(&platform));
+    Sought { email, id: id.map(String::as_str), near }
+}
+
+fn barred(Identity { surface, id, .. }: &Identity, why: &str) -> String {
+    format!("The account {why}. To give it a role, set {surface} = \"{id}\" in [[people]].")
 }

@@ -2,17 +2,10 @@
 
 use super::{
     Committed, Store, StoreError,
-    db::sql::{Table, params, to_json},
-    tables::{grants, jobs, requests, stats, threads},
+    tables::{grants, jobs, notices, requests, stats, threads},
     write::Write,
 };
 use crate::model::domain::change::Change;
-
-const NOTICES: Table = Table {
-    head: "INSERT INTO notices (request, destination, has_error, record)",
-    tail: "ON CONFLICT (request, destination) DO UPDATE SET has_error = excluded.has_error, \
-           record = excluded.record",
-};
 
 impl Store {
     /// Returns once the change is durable, or once its precondition has failed.
@@ -29,11 +22,7 @@ impl Store {
         change.grants.iter().for_each(|grant| grants::add(&mut write, grant));
         jobs::add(&mut write, change.jobs);
         write.rows.extend(change.threads.iter().map(threads::row));
-        if let Some((request, notice)) = change.notice {
-            let has_error = i64::from(notice.error.is_some());
-            let row = params![request, notice.destination.to_string(), has_error, to_json(&notice)];
-            write.rows.push((&NOTICES, row));
-        }
+        write.rows.extend(change.notice.map(|(request, notice)| notices::row(request, &notice)));
         self.write(write).await
     }
 }

@@ -27,7 +27,7 @@ pub enum Verb {
     ApproveAll(Vec<Target>),
     /// This button is on the last page of Details, so the person has read the whole call.
     ApproveRead(Target),
-    /// Opens the form for a comment.
+    /// Opens the confirmation, which takes a comment.
     AskApprove(Target),
     /// Opens the confirmation of a grant.
     Grant(Target, Offer),
@@ -53,6 +53,40 @@ pub enum Verb {
     List(usize),
     /// Revokes the grant with this id, which was given on this request.
     Revoke(GrantId),
+    /// Opens the form that rejects the flood which began with this request.
+    AskRejectFlood,
+    RejectFlood,
+    /// On a card of `sayso doctor --live`, whose id stands in for a request's.
+    Test,
+}
+
+impl Verb {
+    /// Whether a click on a message's button is answered with a dialog, unless it is refused.
+    pub fn opens_dialog(&self) -> bool {
+        match self {
+            Self::AskApprove(_)
+            | Self::Grant(..)
+            | Self::AskEdit(_)
+            | Self::AskReject(_)
+            | Self::AskQuestion(_)
+            | Self::Details(..)
+            | Self::Reveal(..)
+            | Self::List(_)
+            | Self::Revoke(_)
+            | Self::AskRejectFlood => true,
+            Self::Approve(_)
+            | Self::ApproveAll(_)
+            | Self::ApproveRead(_)
+            | Self::GrantRead(..)
+            | Self::Confirm(..)
+            | Self::ConfirmRead(..)
+            | Self::Edit(_)
+            | Self::Reject(_)
+            | Self::Question(_)
+            | Self::RejectFlood
+            | Self::Test => false,
+        }
+    }
 }
 
 impl Action {

@@ -308,7 +308,8 @@ impl<'a> CallView<'a> {
         if !is_whole {
             return vec![details(Style::Primary), reject, self.question_button()];
         }
-        let verb = if self.needs_comment() { Verb::AskApprove } else { Verb::Approve };
+        let is_confirmed = self.needs_comment() || self.is_destructive();
+        let verb = if is_confirmed { Verb::AskApprove } else { Verb::Approve };
         let first =
             [self.button("Approve", Style::Primary, verb(target)), reject, self.question_button()];
         first.into_iter().chain(self.edit_button()).chain([details(Style::Plain)]).collect()

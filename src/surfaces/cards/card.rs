@@ -10,9 +10,9 @@ use super::{
     button,
     call::{CallView, QUESTION_ICON, icon, public_asker},
     context::{decisions_line, run_line},
-    line, mention_line,
+    line,
     notification::notification,
-    plain, quote, strong,
+    notified_lines, plain, quote, strong,
 };
 use crate::model::domain::{
     call::CallStatus,
@@ -264,7 +264,7 @@ fn closing_lines(request: &Part, mentions: &[Mention]) -> Vec<Block> {
     }
     if !request.pending().is_empty() {
         lines.push(Block::Line(vec![strong("Expires: "), Span::Time(request.expires_at)]));
-        lines.extend(mention_line("Notified:", mentions));
+        lines.extend(notified_lines(mentions));
     }
     lines
 }

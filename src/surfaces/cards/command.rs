@@ -1,12 +1,14 @@
 //! The chat commands and their answers. Answers stay in the chat's history, so they hide private
 //! calls as cards do.
 
+use url::Url;
+
 use super::{
     Block, Card, Console, Span, Style, Verb,
     arguments::preview,
     button,
     call::{CallView, identifier, public_asker},
-    line, plain, strong,
+    card_link, line, plain, strong,
 };
 use crate::model::{
     domain::{
@@ -67,9 +69,11 @@ impl Card {
         Self::headed("What you can ask sayso", Command::ALL.iter().map(entry).collect())
     }
 
-    pub fn whoami(person: &Person) -> Self {
+    /// `obstacles` are sentences on what may have cost the person a role.
+    pub fn whoami(person: &Person, obstacles: &[String]) -> Self {
         let fact = |name, value: &str| Block::Line(vec![strong(name), plain(excerpt(value, 1000))]);
         let mut blocks = vec![fact("Known as: ", &person.actor)];
+        blocks.extend(obstacles.iter().map(|words| line(excerpt(words, 1000))));
         let Some(tier) = &person.tier else {
             blocks.push(line("An administrator can add you."));
             return Self::headed("You have no role in sayso", blocks);
@@ -80,12 +84,15 @@ impl Card {
         Self::headed("Your role in sayso", blocks)
     }
 
-    pub fn inbox(requests: &[Part], has_more: bool, console: Console) -> Self {
+    /// Each request comes with the link to its card.
+    pub fn inbox(requests: &[(Part, Option<Url>)], has_more: bool, console: Console) -> Self {
         if requests.is_empty() && !has_more {
             return Self::headed("Nothing waits for you", Vec::new());
         }
-        let mut blocks: Vec<Block> =
-            requests.iter().flat_map(|request| waiting(request, console)).collect();
+        let mut blocks: Vec<Block> = requests
+            .iter()
+            .flat_map(|(request, card)| waiting(request, card.as_ref(), console))
+            .collect();
         blocks.extend(console.inbox().into_iter().flat_map(|link| [Block::Divider, link]));
         let more = "More may be waiting. Decide these and ask again, or use sayso review.";
         blocks.extend(has_more.then(|| Block::Footer(more.to_owned())));
@@ -105,7 +112,7 @@ impl Card {
 }
 
 /// This shows only a preview, so it offers Details and no Approve button.
-fn waiting(request: &Part, console: Console) -> Vec<Block> {
+pub(super) fn waiting(request: &Part, card: Option<&Url>, console: Console) -> Vec<Block> {
     let view = CallView::public(request).next().expect("a part has a call");
     let (name, buttons) = match request.calls.len() {
         1 => (view.heading(NAME_BYTES), view.listed_buttons()),
@@ -122,6 +129,7 @@ fn waiting(request: &Part, console: Console) -> Vec<Block> {
     let approval_link =
         if request.calls.len() == 1 { console.approval_link(request, view.call) } else { None };
     blocks.extend(approval_link.or_else(|| console.request(request)));
+    blocks.extend(card_link(card));
     blocks.push(Block::Buttons(buttons));
     blocks
 }

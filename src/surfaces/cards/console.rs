@@ -24,6 +24,12 @@ impl<'a> Console<'a> {
         Some(Block::Line(vec![link("Open your inbox in the console", &self.0?.console_url(&[]))]))
     }
 
+    pub(super) fn inbox_of(self, agent: &str) -> Option<Block> {
+        let mut url = self.0?.console_url(&[]);
+        url.query_pairs_mut().append_pair("agent", agent);
+        Some(Block::Line(vec![link("Review them in the console", &url)]))
+    }
+
     pub(super) fn request(self, request: &Request) -> Option<Block> {
         Some(Block::Line(vec![self.page(request, "Open in the console")?]))
     }

@@ -20,7 +20,7 @@ pub const STOP: &str = "stop";
 pub const CONFIRM: &str = "confirm";
 
 pub(super) const HEADING_BYTES: usize = 256;
-/// A confirmation repeats the call, since in Teams it takes the card's place.
+/// A confirmation repeats the call, since it covers the card.
 const CONFIRMED_ARGUMENT_BYTES: usize = 720;
 const CALLS_PER_PAGE: usize = 8;
 

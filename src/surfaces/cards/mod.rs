@@ -14,11 +14,15 @@ mod context;
 mod details;
 mod dialog;
 mod edit;
+mod flood;
 mod freeze;
 mod notification;
+mod requester;
+mod test_card;
 mod thread_reply;
 
 use serde::Serialize;
+use url::Url;
 
 pub use self::{
     action::{Action, Target, Verb},
@@ -70,7 +74,7 @@ pub enum Span {
     /// Shown in the reader's time zone where the platform can.
     Time(Timestamp),
     Mention(Mention),
-    /// A link to the console or to the operator's own site, never to one that an agent chose.
+    /// A link to a card, the console or the operator's own site, never to one that an agent chose.
     Link {
         label: String,
         url: String,
@@ -149,6 +153,17 @@ fn line(text: impl AsRef<str>) -> Block {
 fn mention_line(lead: &str, mentions: &[Mention]) -> Option<Block> {
     let each = mentions.iter().flat_map(|mention| [plain(" "), Span::Mention(mention.clone())]);
     (!mentions.is_empty()).then(|| Block::Line([strong(lead)].into_iter().chain(each).collect()))
+}
+
+fn notified_lines(mentions: &[Mention]) -> Vec<Block> {
+    let (notified, missed): (Vec<_>, Vec<_>) =
+        mentions.iter().cloned().partition(|it| it.id.is_some());
+    let missed = mention_line("Could not be notified here:", &missed);
+    mention_line("Notified:", &notified).into_iter().chain(missed).collect()
+}
+
+fn card_link(url: Option<&Url>) -> Option<Block> {
+    Some(Block::Line(vec![Span::Link { label: "Open the card".to_owned(), url: url?.to_string() }]))
 }
 
 fn button(request: &RequestId, label: &str, style: Style, verb: Verb) -> Button {

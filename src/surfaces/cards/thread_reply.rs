@@ -1,8 +1,9 @@
-//! Short messages: replies in a card's thread, and the result that the requester is told.
+//! Short messages: replies in a card's thread, and checkpoints.
+
+use url::Url;
 
 use super::{
-    Block, Card, Console, Mention, Span, call::CallView, card::state_with_icon, line, mention_line,
-    plain, quote, strong,
+    Block, Card, Mention, Span, call::CallView, card_link, line, mention_line, plain, quote, strong,
 };
 use crate::model::domain::{
     call::OutcomeStatus, checkpoint::Checkpoint, job::ThreadReply, part::Part, request::Request,
@@ -18,6 +19,10 @@ impl Card {
             ThreadReply::Escalated => {
                 Self::reminder("⏫ This request has been escalated", request, deciders)
             }
+            ThreadReply::Mentions => Self::headed(
+                "This request is waiting",
+                Vec::from_iter(mention_line("Notified:", deciders)),
+            ),
             &ThreadReply::Outcome { position } => Self::outcome(request, position),
             ThreadReply::DeliveryFailed { delivery, error } => Self::headed(
                 "⚠ The decision could not be delivered to the agent",
@@ -56,20 +61,11 @@ impl Card {
         }
     }
 
-    /// Warns a channel that its queue of cards will take minutes to post.
-    pub fn backlog(waiting: i64, console: Console) -> Self {
-        let mut card = Self::headed(
-            // This says "at least" because it is posted once, and more requests may still come.
-            &format!("At least {waiting} requests are waiting for approval"),
-            vec![Block::Line(vec![
-                plain(
-                    "Their cards follow as fast as this channel takes them. All can be decided now with ",
-                ),
-                Span::Code("sayso review".to_owned()),
-            ])],
-        );
-        card.blocks.extend(console.inbox());
-        card
+    /// For a reply that cannot go in its card's thread.
+    pub fn apart_from_thread(mut self, request: &Request, card: Option<&Url>) -> Self {
+        self.blocks.extend(card_link(card));
+        self.blocks.push(Block::Footer(request.id.to_string()));
+        self
     }
 
     pub fn checkpoint(checkpoint: &Checkpoint) -> Self {
@@ -112,30 +108,5 @@ impl Card {
     pub(super) fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {
         blocks.insert(0, Block::Line(vec![strong(headline)]));
         Self { headline: headline.to_owned(), blocks }
-    }
-}
-
-const MAX_CALLS: usize = 5;
-const COMMENT_BYTES: usize = 500;
-
-impl Card {
-    /// The requester's address comes from the agent and is not verified. So this message has no
-    /// arguments, and leaves out restricted calls.
-    pub fn result(request: &Request) -> Self {
-        let mut blocks = Vec::new();
-        if let Some(part) = Part::whole(request.clone()).open_to_all() {
-            for view in CallView::all(&part).take(MAX_CALLS) {
-                blocks.push(Block::Line(view.name(100)));
-                blocks.extend(view.outcome(COMMENT_BYTES));
-                blocks.extend(view.call.edit.as_ref().map(|_| line("A reviewer edited it.")));
-            }
-            let left_out = request.calls.len() - part.calls.len().min(MAX_CALLS);
-            blocks.extend((left_out > 0).then(|| line(format!("And {left_out} more."))));
-        }
-        blocks.extend(request.stop.then(|| line("The run was stopped.")));
-        blocks.push(Block::Footer(request.id.to_string()));
-        let headline =
-            format!("{}: what {} asked for you", state_with_icon(request), request.agent);
-        Self::headed(&headline, blocks)
     }
 }

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use super::{Chat, Messenger, Placement};
 use crate::{
-    app::{App, ContextReader, Visibility},
+    app::{App, ContextReader, Mentions, Visibility},
     model::domain::{
         audit::sha256_hex,
         context::CallContext,
+        flood::FLOOD_CARDS,
         job::{Job, Task, ThreadReply},
         json::RawJson,
         notice::{Destination, Message, Notice, NoticeStatus},
         part::Part,
+        person::Mention,
         request::Request,
     },
     services::{
@@ -22,13 +24,13 @@ use crate::{
     surfaces::cards::{Card, Console},
 };
 
-/// A queue this long takes half a minute to post.
-const BACKLOG: i64 = 30;
 /// After this long without a post, a thread has probably scrolled out of view.
 const THREAD_STALE_AFTER: Duration = Duration::from_secs(600);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// An update or reply that keeps failing is dropped after about a day.
 const MAX_FAILURES: u32 = 1500;
+/// After this many tries, a person counts as out of reach, so that others are asked.
+const MAX_FAILURES_IN_OWN_CHAT: u32 = 3;
 const MAX_SHRINKS: u32 = 8;
 
 /// One run of a job about one request in one channel.
@@ -46,17 +48,16 @@ pub async fn fitting_card(
     app: &App,
     messenger: &dyn Messenger,
     request: &Request,
-    channel: &Destination,
-    shrunk: u32,
+    notice: &Notice,
 ) -> Card {
+    let channel = &notice.destination;
     let Some(part) = Part::whole(request.clone()).sent_to(channel) else {
         return Card::saying("No call of this request was sent to this conversation.");
     };
-    let mentions = app.mentions(&part).await;
     let context = channel_context(app, &part, channel).await;
     let config = app.config();
     let fits = |card: &Card| messenger.fits(card);
-    Card::fitting(&part, &mentions, &context, Console::of(&config), fits, shrunk)
+    Card::fitting(&part, &notice.mentions, &context, Console::of(&config), fits, notice.shrunk)
 }
 
 /// What the channel may know around the first waiting call that it is shown. A card is complete
@@ -87,69 +88,92 @@ impl Chat {
             return Ok(JobResult::default());
         };
         let card = CardJob { chat: self, messenger, request, notice, failures };
-        match &job.task {
-            Task::PostCard(_) => card.post().await,
+        let result = match &job.task {
+            Task::PostCard(_) => card.post(job).await,
+            Task::Say(_, ThreadReply::Mentions) => card.mention().await,
             Task::UpdateCopy(_, copy) => card.update_copy(copy).await,
             Task::Say(_, thread_reply) => card.say(thread_reply).await,
             _ => card.update().await,
-        }
+        }?;
+        self.app.end_turn(job).await?;
+        Ok(result)
     }
 }
 
 impl CardJob<'_> {
-    async fn post(mut self) -> anyhow::Result<JobResult> {
-        if self.notice.message.is_some() {
+    async fn post(mut self, job: &Job) -> anyhow::Result<JobResult> {
+        if self.notice.message.is_some() || self.notice.flood.is_some() {
             return Ok(JobResult::default());
         }
-        let app = &self.chat.app;
-        let now = app.clock.now();
-        let to = self.notice.destination.clone();
-        let pause = self.messenger.pace().0;
-        let is_backlogged = app.posts_waiting(&to, BACKLOG).await? == BACKLOG;
-        if !self.request.is_pending()
-            && (is_backlogged || self.notice.status == NoticeStatus::Failed)
-        {
-            // Skip the card: posts are rate-limited, and this request is already decided.
+        let (app, to) = (&self.chat.app, self.notice.destination.clone());
+        let flood = app.running_flood(&self.request, &to).await?;
+        let is_flooded =
+            flood.is_some() || app.jobs_like(job, FLOOD_CARDS).await?.len() >= FLOOD_CARDS;
+        // A late card is worth its turn only as the channel's record of what a person decided.
+        let is_record = self.request.is_decided_by_a_person()
+            && !is_flooded
+            && self.notice.status != NoticeStatus::Failed
+            && to.person().is_none();
+        if !self.request.is_pending() && !is_record {
             if self.notice.status == NoticeStatus::Pending {
                 self.notice.status = NoticeStatus::None;
             }
             self.save().await?;
             return Ok(JobResult::default());
         }
-        if is_backlogged && self.announce_backlog().await? {
-            return Ok(JobResult { next: Next::Again, pause });
+        let pause = self.messenger.pace().0;
+        let posted = match is_flooded {
+            true => self.chat.fold(self.messenger, job, &self.request, &to, flood).await?,
+            false => self.post_card().await?,
+        };
+        match posted {
+            Ok(()) => Ok(JobResult { next: Next::Done, pause }),
+            Err(error) => self.fail(error, pause).await,
         }
+    }
 
+    async fn post_card(&mut self) -> anyhow::Result<Result<(), PlatformError>> {
+        let (app, to) = (&self.chat.app, self.notice.destination.clone());
+        let mentions = match self.part() {
+            Some(part) => app.mentions(&part, &to).await,
+            None => Mentions::default(),
+        };
+        let now = app.clock.now();
         let conversation = app.conversation(&self.request, &to).await?;
-        let thread = conversation.thread.as_ref();
-        let placement = thread.map_or(Placement::Channel, |thread| Placement::Thread {
-            root: &thread.root,
-            is_cold: self.request.is_pending()
-                && now.since(thread.last_post_at) > THREAD_STALE_AFTER,
-        });
+        let placement =
+            conversation.thread.as_ref().map_or(Placement::Channel, |thread| Placement::Thread {
+                root: &thread.root,
+                is_cold: self.request.is_pending()
+                    && now.since(thread.last_post_at) > THREAD_STALE_AFTER,
+            });
+        self.notice.mentions = mentions.all;
         let (card, digest) = self.draw().await;
-        let posted = match self.messenger.post(&to, placement, &card).await {
-            Err(PlatformError::Gone(_)) if thread.is_some() => {
+        let posted = match self.chat.send(self.messenger, &to, placement, &card).await {
+            Err(PlatformError::Gone(_)) if conversation.thread.is_some() => {
                 self.messenger.post(&to, Placement::Channel, &card).await
             }
             other => other,
         };
-        let message = match posted {
-            Ok(message) => message,
-            Err(error) => return self.fail(error, pause).await,
+        let notice = match posted {
+            Ok(message) => Notice {
+                status: NoticeStatus::Posted,
+                message: Some(message),
+                drawn: Some(digest),
+                error: None,
+                ..self.notice.clone()
+            },
+            Err(error) => return Ok(Err(error)),
         };
-        self.notice = Notice {
-            status: NoticeStatus::Posted,
-            message: Some(message),
-            drawn: Some(digest),
-            error: None,
-            ..self.notice
-        };
-        app.record_posted_card(&self.request, self.notice, conversation, now).await?;
-        Ok(JobResult { next: Next::Done, pause })
+        let later = mentions.is_incomplete.then_some(Task::Say(to, ThreadReply::Mentions));
+        app.record_posted_card(&self.request, notice, conversation, now, later).await?;
+        Ok(Ok(()))
     }
 
     async fn update(mut self) -> anyhow::Result<JobResult> {
+        if let Some(flood) = &self.notice.flood {
+            let (app, to) = (&self.chat.app, &self.notice.destination);
+            app.queue(Job::of_flood(flood, &self.request.agent, to, app.clock.now())).await?;
+        }
         // If the card is not posted yet, the post will show the current state.
         let Some(message) = self.notice.message.clone() else { return Ok(JobResult::default()) };
         let (card, digest) = self.draw().await;
@@ -174,76 +198,123 @@ impl CardJob<'_> {
     }
 
     async fn say(self, thread_reply: &ThreadReply) -> anyhow::Result<JobResult> {
-        let is_nudge = matches!(thread_reply, ThreadReply::Reminder | ThreadReply::Escalated);
-        let Some(part) = Part::whole(self.request.clone()).sent_to(&self.notice.destination) else {
+        let Some(part) = self.part().filter(|part| self.is_wanted(part, thread_reply)) else {
             return Ok(JobResult::default());
         };
-        if is_nudge && part.pending().is_empty() {
-            return Ok(JobResult::default());
+        if self.notice.message.is_none() && self.notice.status == NoticeStatus::Pending {
+            return Ok(self.back_off(Duration::ZERO));
         }
-        let deciders = if is_nudge { self.chat.app.deciders(&part).await } else { Vec::new() };
-        let placement = match &self.notice.message {
-            Some(root) => Placement::Thread { root, is_cold: false },
-            None if self.notice.status == NoticeStatus::Pending => {
-                return Ok(self.back_off(Duration::ZERO));
+        let deciders = match thread_reply {
+            ThreadReply::Reminder | ThreadReply::Escalated => {
+                self.chat.app.deciders(&part, &self.notice.destination).await
             }
-            None => Placement::Channel,
+            _ => Vec::new(),
         };
-        let result = self
-            .messenger
-            .post(
-                &self.notice.destination,
-                placement,
-                &Card::thread_reply(&part, thread_reply, &deciders),
-            )
-            .await;
-        Ok(self.conclude(result.map(drop), self.messenger.pace().0))
+        let result = self.reply(Card::thread_reply(&part, thread_reply, &deciders)).await;
+        Ok(self.conclude(result, self.messenger.pace().0))
+    }
+
+    /// A person's own chat hears of a waiting call, and of what came of their own approval.
+    fn is_wanted(&self, part: &Part, thread_reply: &ThreadReply) -> bool {
+        let owner = self.notice.destination.person();
+        if self.notice.flood.is_some() || (owner.is_some() && self.notice.message.is_none()) {
+            return false;
+        }
+        if matches!(thread_reply, ThreadReply::Reminder | ThreadReply::Escalated) {
+            return !part.pending().is_empty();
+        }
+        let mut settlements = part.calls.iter().filter_map(|call| call.state.settlement());
+        owner.is_none_or(|owner| settlements.any(|it| it.by.iter().any(|by| by == owner)))
+    }
+
+    /// Notifies those whom the card could not, since an edit of the card would not.
+    async fn mention(mut self) -> anyhow::Result<JobResult> {
+        let Some(part) = self.part().filter(|part| !part.pending().is_empty()) else {
+            return Ok(JobResult::default());
+        };
+        let (app, to) = (&self.chat.app, self.notice.destination.clone());
+        let (mentions, pause) = (app.mentions(&part, &to).await, self.messenger.pace().0);
+        let is_new = |it: &&Mention| it.id.is_some() && !self.notice.mentions.contains(it);
+        let new = Vec::from_iter(mentions.all.iter().filter(is_new).cloned());
+        if !new.is_empty() {
+            let result = self.reply(Card::thread_reply(&part, &ThreadReply::Mentions, &new)).await;
+            if result.is_err() {
+                return Ok(self.conclude(result, pause));
+            }
+            self.notice.mentions.retain(|old| new.iter().all(|it| it.name != old.name));
+            self.notice.mentions.extend(new);
+            self.notice.drawn = None;
+            self.save().await?;
+            app.queue(Job::new(&self.request, Task::UpdateCard(to), app.clock.now())).await?;
+        }
+        Ok(if mentions.is_incomplete {
+            self.back_off(pause)
+        } else {
+            JobResult { next: Next::Done, pause }
+        })
+    }
+
+    /// Goes beside the card's thread if there is none, or if it takes no replies.
+    async fn reply(&self, card: Card) -> Result<(), PlatformError> {
+        let (to, mut link) = (&self.notice.destination, None);
+        if let Some(root) = &self.notice.message {
+            if to.person().is_none() {
+                let placement = Placement::Thread { root, is_cold: false };
+                match self.messenger.post(to, placement, &card).await {
+                    Err(PlatformError::Gone(_)) => {}
+                    other => return other.map(drop),
+                }
+            }
+            link = self.messenger.link(root).await;
+        }
+        let card = card.apart_from_thread(&self.request, link.as_ref());
+        self.chat.send(self.messenger, to, Placement::Channel, &card).await.map(drop)
+    }
+
+    fn part(&self) -> Option<Part> {
+        Part::whole(self.request.clone()).sent_to(&self.notice.destination)
     }
 
     async fn draw(&self) -> (Card, String) {
-        let Notice { destination, shrunk, .. } = &self.notice;
-        let card =
-            fitting_card(&self.chat.app, self.messenger, &self.request, destination, *shrunk).await;
+        let card = fitting_card(&self.chat.app, self.messenger, &self.request, &self.notice).await;
         let digest = sha256_hex(RawJson::of(&card).text());
         (card, digest)
-    }
-
-    /// Returns whether it posted. A long queue is announced once, not with every card.
-    async fn announce_backlog(&self) -> anyhow::Result<bool> {
-        let app = &self.chat.app;
-        let now = app.clock.now();
-        let to = &self.notice.destination;
-        let announced_at = app.backlog_announced_at(to).await?;
-        if announced_at.is_some_and(|at| now.since(at) < THREAD_STALE_AFTER) {
-            return Ok(false);
-        }
-        let waiting = app.posts_waiting(to, i64::MAX).await?;
-        let summary = Card::backlog(waiting, Console::of(&self.chat.app.config()));
-        let Ok(root) = self.messenger.post(to, Placement::Channel, &summary).await else {
-            return Ok(false);
-        };
-        app.record_backlog_announcement(to, root, now).await?;
-        Ok(true)
     }
 
     /// Records why the card could not be drawn, where the agent and operators can see it.
     async fn fail(mut self, error: PlatformError, pause: Duration) -> anyhow::Result<JobResult> {
         self.notice.error = Some(error.to_string());
+        let was_failed = self.notice.status == NoticeStatus::Failed;
+        let is_own_chat = self.notice.destination.person().is_some();
         let outcome = match error {
-            PlatformError::TooLarge(_) if self.notice.shrunk < MAX_SHRINKS => {
+            PlatformError::TooLarge(_) | PlatformError::Malformed(_)
+                if self.notice.shrunk < MAX_SHRINKS =>
+            {
+                tracing::warn!(
+                    "{} refused a card, so a smaller one follows: {error}",
+                    self.notice.destination
+                );
+                if let PlatformError::Malformed(words) = error {
+                    self.notice.shrunk_because = Some(format!(
+                        "{words}: the card shows less than it should; please report this"
+                    ));
+                }
                 self.notice.shrunk += 1;
                 JobResult { next: Next::Again, pause }
             }
             error => {
-                let is_temporary =
-                    matches!(error, PlatformError::Throttled(_) | PlatformError::Transient(_));
-                if self.notice.message.is_none() && !is_temporary {
+                let is_given_up = is_own_chat && self.failures >= MAX_FAILURES_IN_OWN_CHAT;
+                if self.notice.message.is_none() && (is_given_up || !error.is_temporary()) {
                     self.notice.status = NoticeStatus::Failed;
                 }
                 self.conclude(Err(error), pause)
             }
         };
         self.save().await?;
+        if is_own_chat && !was_failed && self.notice.status == NoticeStatus::Failed {
+            let app = &self.chat.app;
+            app.queue(Job::new(&self.request, Task::FindRecipients, app.clock.now())).await?;
+        }
         Ok(outcome)
     }
 
@@ -256,7 +327,7 @@ impl CardJob<'_> {
         );
         match error {
             PlatformError::Throttled(wait) => JobResult { next: Next::Again, pause: wait },
-            PlatformError::Gone(_) | PlatformError::TooLarge(_) => {
+            PlatformError::Gone(_) | PlatformError::TooLarge(_) | PlatformError::Malformed(_) => {
                 JobResult { next: Next::Done, pause }
             }
             // Keep trying, so that the card appears as soon as someone invites the app to the

@@ -9,10 +9,12 @@ use crate::{
             call::Effect,
             context::CallContext,
             grant::Offer,
+            job::{Job, Task},
             json::Json,
             notice::{Destination, Message},
             part::Part,
             person::Identity,
+            presentation::counted,
             refusal::Refusal,
             request::Request,
         },
@@ -27,6 +29,7 @@ pub struct Click {
     pub identity: Identity,
     /// `None` for a button that came from a command's answer, which belongs to no channel.
     pub conversation: Option<Destination>,
+    pub is_in_own_chat: bool,
     /// The card that was clicked, when the platform says so reliably.
     pub card: Option<Message>,
     pub action: Action,
@@ -40,25 +43,43 @@ pub struct Click {
 pub enum Reply {
     /// The click succeeded, and this is the request after it.
     Done(Box<Request>),
-    Refusal(String),
+    /// Usually a refusal.
+    Note(String),
     Dialog(Dialog),
 }
 
 impl Click {
-    pub async fn handle(&self, app: &App) -> Reply {
-        let result = self.dispatch(app).await;
+    pub async fn handle(&mut self, app: &App) -> Reply {
+        let result = match self.name_own_chat(app).await {
+            Ok(()) => self.dispatch(app).await,
+            Err(failure) => Err(failure),
+        };
         if let Err(error) = self.correct_copy(app, result.as_ref().ok()).await {
             tracing::debug!(%error, "could not check for a duplicate card");
         }
         result.unwrap_or_else(|failure| match failure {
             AppError::Store(error) => {
                 tracing::error!(%error, "a click could not be stored");
-                Reply::Refusal(
+                Reply::Note(
                     "sayso could not save that just now. Check the card, and try again.".to_owned(),
                 )
             }
-            refused => Reply::Refusal(refused.to_string()),
+            refused => Reply::Note(refused.to_string()),
         })
+    }
+
+    /// Only its owner can click in a person's own chat, so who they are says which chat it is.
+    async fn name_own_chat(&mut self, app: &App) -> Result<(), AppError> {
+        if let Some(here) = self.conversation.as_mut().filter(|_| self.is_in_own_chat) {
+            let person = app.resolve(&self.identity).await?;
+            // Someone who has lost their role is better told that than that the chat is wrong.
+            if person.tier.is_none() {
+                self.conversation = None;
+                return Ok(());
+            }
+            *here = Destination::own_chat(here.platform, &person.actor);
+        }
+        Ok(())
     }
 
     async fn dispatch(&self, app: &App) -> Result<Reply, AppError> {
@@ -102,7 +123,25 @@ impl Click {
             Verb::Revoke(grant) => {
                 let person = app.resolve(&self.identity).await?;
                 app.revoke(|_| true, grant, Revoker::Person(&person)).await?;
-                return Ok(Reply::Dialog(Dialog::saying("The grant is revoked.")));
+                let dialog = Dialog { title: "Grant", ..Dialog::saying("The grant is revoked.") };
+                return Ok(Reply::Dialog(dialog));
+            }
+            Verb::AskRejectFlood => {
+                let (_, waiting) = app.waiting_in_flood(id, &actor).await?;
+                return Ok(Reply::Dialog(Dialog::reject_flood(id, waiting.len())));
+            }
+            Verb::RejectFlood => {
+                let rejection = Ballot { stop: false, ..self.rejection(None) };
+                let rejected = counted(app.reject_flood(id, &actor, &rejection).await?, "request");
+                return Ok(Reply::Dialog(Dialog::saying(&format!(
+                    "You have rejected {rejected}."
+                ))));
+            }
+            Verb::Test => {
+                let click = app.click_test_card(id, &self.identity).await?;
+                return Ok(Reply::Note(
+                    click.map_or("This test is over.".to_owned(), |it| it.words),
+                ));
             }
             Verb::List(page) => {
                 return Ok(Reply::Dialog(Dialog::list(&app.view(id, &actor).await?, *page)));
@@ -263,11 +302,13 @@ impl Click {
             Some(Reply::Done(request)) => request,
             _ => &app.request(Visibility::All, &self.action.request).await?,
         };
-        let recorded = request.notice(conversation).and_then(|notice| notice.message.as_ref());
-        if request.destinations.contains(conversation)
-            && recorded.is_none_or(|message| message.id != clicked.id)
-        {
-            app.redraw_copy(request, conversation, clicked).await?;
+        let is_recorded = request.notice(conversation).is_some_and(|notice| {
+            notice.flood.is_some() || notice.message.as_ref().is_some_and(|it| it.id == clicked.id)
+        });
+        let is_of_flood = matches!(self.action.verb, Verb::AskRejectFlood | Verb::RejectFlood);
+        if request.destinations.contains(conversation) && !is_recorded && !is_of_flood {
+            let task = Task::UpdateCopy(conversation.clone(), clicked.clone());
+            app.queue(Job::new(request, task, app.clock.now())).await?;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! What a person can ask sayso in chat. Every answer is for that person alone.
 
+use url::Url;
+
 use super::Messenger;
 use crate::{
     app::{App, AppError, Freezer, Visibility, queries::InboxFilter},
@@ -7,12 +9,14 @@ use crate::{
         domain::{
             freeze::FreezeEvent,
             id::FreezeId,
+            notice::Platform,
+            part::Part,
             person::{Identity, Person},
             refusal::Refusal,
         },
         wire::{NewFreeze, Order},
     },
-    services::store::Window,
+    services::{directory::Role, store::Window},
     surfaces::cards::{Card, Command, Console, read_freeze},
 };
 
@@ -43,13 +47,25 @@ impl CommandContext<'_> {
         if command == Command::Help {
             return Ok(Card::help());
         }
-        let person = self.app.resolve(&self.identity).await?;
+        let Role { person, obstacles } =
+            match self.app.role(&self.app.config(), &self.identity).await {
+                Err(error) if !error.is_temporary() => {
+                    return Ok(Card::saying(&format!("sayso cannot look you up: {error}")));
+                }
+                role => role.map_err(|_| Refusal::LookupFailed)?,
+            };
         Ok(match command {
             Command::Pending if person.tier.is_some() => {
                 let inbox =
                     self.app.inbox(&person, &InboxFilter::default(), None, MAX_CALLS).await?;
+                let has_more = inbox.next.is_some() || inbox.requests.len() > MAX_ITEMS;
+                let mut linked = Vec::new();
+                for request in inbox.requests.into_iter().take(MAX_ITEMS) {
+                    let link = self.link_to_card(&request, &person).await?;
+                    linked.push((request, link));
+                }
                 let config = self.app.config();
-                self.fitting(&inbox.requests, inbox.next.is_some(), |requests, has_more| {
+                self.fitting(&linked, has_more, |requests, has_more| {
                     Card::inbox(requests, has_more, Console::of(&config))
                 })
             }
@@ -71,8 +87,16 @@ impl CommandContext<'_> {
                 })
             }
             // For someone without a role, this answer also explains why there is nothing to list.
-            _ => Card::whoami(&person),
+            _ => Card::whoami(&person, &obstacles),
         })
+    }
+
+    async fn link_to_card(&self, request: &Part, person: &Person) -> Result<Option<Url>, AppError> {
+        let Some(platform) = Platform::of(self.identity.surface) else { return Ok(None) };
+        let Some(card) = self.app.card_for(request, platform, &person.actor).await? else {
+            return Ok(None);
+        };
+        Ok(self.messenger.link(&card).await)
     }
 
     async fn freeze(

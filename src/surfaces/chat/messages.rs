@@ -1,14 +1,12 @@
-//! The jobs that post something other than a card: the requester's result, a freeze, the checkpoint.
+//! The jobs that post a freeze or a checkpoint.
 
 use std::time::Duration;
 
 use super::{Chat, Placement};
 use crate::{
-    app::Visibility,
     model::domain::{
         checkpoint::Checkpoint,
         freeze::{Freeze, FreezeEvent},
-        id::RequestId,
         notice::Destination,
     },
     services::{
@@ -23,31 +21,6 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const MAX_FAILURES: u32 = 60;
 
 impl Chat {
-    /// `near` is a channel that showed the request. The message is sent on the same platform.
-    pub async fn tell_requester(
-        &self,
-        id: &RequestId,
-        near: &Destination,
-        failures: u32,
-    ) -> anyhow::Result<JobResult> {
-        let request = self.app.request(Visibility::All, id).await?;
-        let Some(messenger) = self.messenger(near) else { return Ok(JobResult::default()) };
-        let Some(requester) = request.requested_by() else { return Ok(JobResult::default()) };
-        let error = match self.app.account(requester, near).await {
-            // The requester has no account on this platform, as with a customer.
-            Ok(None) => return Ok(JobResult::default()),
-            Ok(Some(account)) => messenger.tell(&account, &Card::result(&request)).await.err(),
-            Err(error) => Some(PlatformError::Transient(format!("{error:#}"))),
-        };
-        if let Some(error) = &error {
-            tracing::warn!(
-                request = id.as_str(),
-                "could not tell the requester the result: {error}"
-            );
-        }
-        Ok(conclude(error, failures, messenger.pace().0))
-    }
-
     pub async fn announce_freeze(
         &self,
         freeze: &Freeze,
@@ -72,7 +45,7 @@ impl Chat {
     }
 }
 
-fn conclude(error: Option<PlatformError>, failures: u32, pause: Duration) -> JobResult {
+pub(super) fn conclude(error: Option<PlatformError>, failures: u32, pause: Duration) -> JobResult {
     match error {
         Some(PlatformError::Throttled(wait)) => JobResult { next: Next::Again, pause: wait },
         Some(PlatformError::Transient(_)) if failures < MAX_FAILURES => {

@@ -4,7 +4,9 @@
 mod cards;
 mod clicks;
 mod commands;
+mod floods;
 mod messages;
+mod requester;
 pub mod slack;
 pub mod teams;
 #[cfg(test)]
@@ -13,31 +15,62 @@ mod tests;
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
+use url::Url;
 
 use super::cards::Card;
 use crate::{
     app::App,
-    model::domain::notice::{Destination, Message, Platform},
-    services::apis::PlatformError,
+    model::domain::{
+        notice::{Destination, Message, Platform},
+        person::Identity,
+    },
+    services::{
+        apis::{PlatformError, Platforms},
+        directory::Found,
+    },
 };
 
 pub struct Chat {
     pub app: Arc<App>,
-    pub messengers: Vec<(Platform, Arc<dyn Messenger>)>,
+    messengers: Vec<(Platform, Arc<dyn Messenger>)>,
 }
 
 impl Chat {
+    pub fn new(app: Arc<App>, platforms: &Platforms) -> Self {
+        let slack = platforms.slack.clone().map(slack::messenger);
+        let teams = platforms.teams.clone().map(|api| teams::messenger(app.clone(), api));
+        Self { app, messengers: slack.into_iter().chain(teams).collect() }
+    }
+
+    /// Posts in a channel, or in a person's own chat, which has no threads.
+    pub async fn send(
+        &self,
+        messenger: &dyn Messenger,
+        to: &Destination,
+        placement: Placement<'_>,
+        card: &Card,
+    ) -> Result<Message, PlatformError> {
+        let Some(email) = to.person() else { return messenger.post(to, placement, card).await };
+        let cause = match self.app.account(to.platform, email).await? {
+            Found::Member(identity) => return messenger.tell(&identity, card).await,
+            Found::Barred(why) => why,
+            Found::Nobody => "was not found",
+        };
+        Err(PlatformError::NeedsOperator(format!(
+            "the person's account {cause}: set their {} id in [[people]]",
+            to.platform
+        )))
+    }
+
     /// `None` when the platform has been removed from the configuration.
-    fn messenger(&self, to: &Destination) -> Option<&dyn Messenger> {
+    pub fn messenger(&self, to: &Destination) -> Option<&dyn Messenger> {
         let found = self.messengers.iter().find(|(platform, _)| *platform == to.platform);
         found.map(|(_, messenger)| messenger.as_ref())
     }
 }
 
-/// One platform, ready to be run by the server.
+/// How one platform reaches the server.
 pub struct Link {
-    pub platform: Platform,
-    pub messenger: Arc<dyn Messenger>,
     pub routes: axum::Router,
     /// Runs until the server stops.
     pub listener: Option<BoxFuture<'static, ()>>,
@@ -68,12 +101,15 @@ pub trait Messenger: Send + Sync {
         card: &'a Card,
     ) -> BoxFuture<'a, Result<Message, PlatformError>>;
 
-    /// Writes to one person, by their id on the platform.
+    /// Posts in the person's own chat.
     fn tell<'a>(
         &'a self,
-        user: &'a str,
+        person: &'a Identity,
         card: &'a Card,
-    ) -> BoxFuture<'a, Result<(), PlatformError>>;
+    ) -> BoxFuture<'a, Result<Message, PlatformError>>;
+
+    /// A link that opens the message, or else the chat that holds it.
+    fn link<'a>(&'a self, message: &'a Message) -> BoxFuture<'a, Option<Url>>;
 
     fn update<'a>(
         &'a self,

@@ -143,8 +143,18 @@ async fn complete_sign_in(
                      again, the server's log has the cause.";
         PageError::new(StatusCode::BAD_GATEWAY, words)
     })?;
-    let email = verified.verified_email.ok_or_else(|| {
-        refused("The identity provider gave no verified email address for your account.")
+    let cause = match &verified.email {
+        Some(_) => {
+            "It must send email_verified as true, which Keycloak and authentik do not by \
+                    default. Entra ID must send xms_edov."
+        }
+        None => "It must send the email claim.",
+    };
+    let email = verified.email.filter(|_| verified.is_verified).ok_or_else(|| {
+        tracing::warn!("the identity provider gave no verified email address. {cause}");
+        refused(format!(
+            "The identity provider gave no verified email address for your account. {cause}"
+        ))
     })?;
     // Lower-casing turns some non-ASCII letters into ASCII ones, which could match another person's
     // address.

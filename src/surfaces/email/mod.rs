@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::Semaphore;
 
-pub use self::smtp::probe;
+pub use self::smtp::Sender;
 use self::{content::Digest, smtp::MailError};
 use crate::{
     app::{App, AppError, Visibility},
@@ -36,12 +36,14 @@ const REQUESTS_PER_READ: usize = 100;
 
 pub struct Mailer {
     app: Arc<App>,
+    sender: Sender,
     connections: Semaphore,
 }
 
 impl Mailer {
-    pub fn new(app: Arc<App>) -> Self {
-        Self { app, connections: Semaphore::new(CONNECTIONS) }
+    pub fn new(app: Arc<App>, http: reqwest::Client) -> Self {
+        let sender = Sender::new(http, app.clock.clone());
+        Self { app, sender, connections: Semaphore::new(CONNECTIONS) }
     }
 
     /// Runs whenever the request changes, since that can change who may decide.
@@ -86,7 +88,7 @@ impl Mailer {
         let (digest, ids) = self.gather(&owed, &person, &config).await?;
         let Some(content) = digest.content(&config) else { return Ok(JobResult::default()) };
         let sent = match &config.smtp {
-            Some(settings) => smtp::send(settings, email, content).await,
+            Some(settings) => self.sender.send(settings, email, content).await,
             None => Err(MailError::NotConfigured),
         };
         if let Err(error) = sent {
@@ -133,7 +135,7 @@ impl Mailer {
         error: MailError,
         failures: u32,
     ) -> anyhow::Result<JobResult> {
-        tracing::warn!("could not mail {email}: {}", excerpt(&error.to_string(), 300));
+        tracing::warn!("could not mail {email}: {}", excerpt(&error.with_fix(), 600));
         let result = MailResult {
             status: if error.is_temporary() { NoticeStatus::Pending } else { NoticeStatus::Failed },
             error: Some(error.summary()),

@@ -2,10 +2,20 @@
 
 use crate::harness::*;
 
-on_every_platform![
+with_any_directory![
     each_call_is_decided_on_its_own,
     approve_all_takes_the_calls_that_wait,
     approve_all_is_refused_whole_when_one_call_is_above_the_tier,
+    a_stale_approve_all_does_not_undo_a_rejection,
+    approve_all_is_not_offered_over_a_destructive_or_cut_call,
+    reject_all_gives_each_call_the_comment,
+    stopping_the_run_ends_the_whole_batch,
+    each_of_fifty_calls_can_be_reached,
+];
+
+in_own_chats![
+    each_call_is_decided_on_its_own,
+    approve_all_takes_the_calls_that_wait,
     a_stale_approve_all_does_not_undo_a_rejection,
     approve_all_is_not_offered_over_a_destructive_or_cut_call,
     reject_all_gives_each_call_the_comment,

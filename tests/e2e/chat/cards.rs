@@ -3,7 +3,7 @@
 
 use crate::harness::*;
 
-on_every_platform![
+with_any_directory![
     a_card_gives_the_facts_of_the_decision,
     a_card_says_when_policy_did_not_know_the_call,
     numbers_keep_every_digit,
@@ -17,6 +17,21 @@ on_every_platform![
     invisible_characters_are_shown_and_still_delivered,
     secrets_stay_out_of_the_chat,
     a_payload_behind_a_mask_is_approved_only_from_details,
+];
+
+in_own_chats![
+    a_card_gives_the_facts_of_the_decision,
+    a_card_says_when_policy_did_not_know_the_call,
+    numbers_keep_every_digit,
+    calls_of_any_size_are_posted_and_updated,
+    a_request_with_every_field_large_is_posted_and_updated,
+    calls_that_a_card_has_no_room_for_are_listed_and_rejected_together,
+    a_cut_call_is_approved_only_from_details,
+    a_very_long_call_is_approved_only_on_its_last_page,
+    markup_in_any_field_stays_inert,
+    commands_and_addresses_are_shown_to_the_letter,
+    invisible_characters_are_shown_and_still_delivered,
+    secrets_stay_out_of_the_chat,
 ];
 
 /// All that anyone in the channel has been shown.

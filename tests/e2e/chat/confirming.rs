@@ -2,7 +2,13 @@
 
 use crate::{harness::*, stand_in::teams::Teams};
 
-on_every_platform![
+with_any_directory![
+    a_destructive_call_is_confirmed_on_every_way_to_approve_it,
+    a_grant_is_given_only_once_it_is_confirmed,
+    a_confirmation_does_not_approve_a_later_edit,
+];
+
+in_own_chats![
     a_destructive_call_is_confirmed_on_every_way_to_approve_it,
     a_grant_is_given_only_once_it_is_confirmed,
     a_confirmation_does_not_approve_a_later_edit,

@@ -2,12 +2,14 @@
 
 use crate::harness::*;
 
-on_every_platform![
+with_any_directory![
     a_question_returns_beside_the_new_reason,
     a_private_question_stays_off_the_card,
     a_card_gives_the_context_that_its_channel_may_see,
     an_approval_stays_on_the_card_after_a_rejection,
 ];
+
+in_own_chats![an_approval_stays_on_the_card_after_a_rejection,];
 
 const QUESTION: &str = "Why the full amount?";
 const PRIVATE: &str = r#"

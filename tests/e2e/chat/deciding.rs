@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 
 use crate::harness::*;
 
-on_every_platform![
+with_any_directory![
     one_click_approves_and_resumes_the_agent,
     a_rejection_carries_its_comment,
     details_approves_with_a_comment,
@@ -12,6 +12,19 @@ on_every_platform![
     with_nobody_configured_every_button_and_form_is_refused,
     a_tier_lost_while_a_form_is_open_is_refused,
     the_requester_can_reject_but_never_approve,
+    a_late_click_or_form_is_told_who_decided,
+    a_click_after_the_deadline_is_told_that_it_expired,
+    a_cancelled_request_loses_its_buttons,
+    a_withdrawal_shows_on_the_card,
+    simultaneous_clicks_decide_once_without_waiting_for_the_agent,
+    a_submission_repeated_at_once_makes_one_card_and_one_callback,
+];
+
+in_own_chats![
+    one_click_approves_and_resumes_the_agent,
+    a_rejection_carries_its_comment,
+    details_approves_with_a_comment,
+    a_tier_lost_while_a_form_is_open_is_refused,
     a_late_click_or_form_is_told_who_decided,
     a_click_after_the_deadline_is_told_that_it_expired,
     a_cancelled_request_loses_its_buttons,

@@ -20,10 +20,31 @@ macro_rules! on_every_platform {
     };
 }
 
+/// The same, and also with a directory that starts cold and takes a second for each call.
+macro_rules! with_any_directory {
+    ($($scenario:ident),+ $(,)?) => {
+        on_every_platform!($($scenario),+);
+        on_every_platform!(slack_cold: slack::Slack::start_cold() => $($scenario),+);
+        on_every_platform!(teams_cold: teams::Teams::start_cold() => $($scenario),+);
+    };
+}
+
+/// Makes a test of each scenario in which the cards go to people's own chats. It cannot hold one in
+/// which someone who may not decide clicks, since they would have no card.
+macro_rules! in_own_chats {
+    ($($scenario:ident),+ $(,)?) => {
+        on_every_platform!(slack_direct: async { own_chats::OwnChats(slack::Slack::start().await) } => $($scenario),+);
+        on_every_platform!(teams_direct: async { own_chats::OwnChats(teams::Teams::start().await) } => $($scenario),+);
+    };
+}
+
 mod batches;
 mod cards;
 mod confirming;
 mod context;
 mod deciding;
+mod direct;
+mod doctor;
+mod floods;
 mod reading;
 mod routing;

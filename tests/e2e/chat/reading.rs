@@ -2,7 +2,14 @@
 
 use crate::harness::*;
 
-on_every_platform![
+with_any_directory![
+    the_title_or_summary_reaches_the_phone_unless_private,
+    long_text_shows_both_ends_and_is_whole_in_details,
+    text_is_edited_in_a_box_and_the_change_is_shown_by_word,
+    a_name_cannot_pass_for_saysos_words,
+];
+
+in_own_chats![
     the_title_or_summary_reaches_the_phone_unless_private,
     long_text_shows_both_ends_and_is_whole_in_details,
     text_is_edited_in_a_box_and_the_change_is_shown_by_word,

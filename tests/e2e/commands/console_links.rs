@@ -38,6 +38,13 @@ async fn login_gives_a_link_only_to_a_listed_person(chat: Chat) {
     assert!(chat.messages().is_empty());
 }
 
+/// The links that do not lead to a card.
+fn console_links(page: Page) -> Vec<String> {
+    let is_card =
+        |link: &String| link.contains(".slack.com/") || link.contains("teams.microsoft.com/");
+    page.links.into_iter().filter(|link| !is_card(link)).collect()
+}
+
 async fn without_a_public_url_nothing_links(chat: Chat) {
     let app = Sayso::in_chat(&chat, "").await;
     app.agent().asks(refund()).await;
@@ -46,7 +53,7 @@ async fn without_a_public_url_nothing_links(chat: Chat) {
 
     login.text.assert_contains("public_url");
     for page in [login, chat.next_card().await.now(), chat.person(MIA).asks("pending").await] {
-        assert_eq!(page.links, [""; 0]);
+        assert_eq!(console_links(page), [""; 0]);
     }
 }
 
@@ -56,7 +63,7 @@ async fn cards_and_the_pending_list_link_to_the_request(chat: Chat) {
     let card = chat.next_card().await;
 
     assert_eq!(card.now().links, [page_of(&request)]);
-    let listed = chat.person(MIA).asks("pending").await.links;
+    let listed = console_links(chat.person(MIA).asks("pending").await);
     assert_eq!(listed.len(), 2);
     assert_eq!((&listed[0], listed[1].trim_end_matches('/')), (&page_of(&request), BASE));
 

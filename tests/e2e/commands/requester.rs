@@ -28,9 +28,15 @@ async fn the_requester_is_told_once_and_only_of_what_people_were_asked(chat: Cha
         told.text.assert_contains(words);
     }
     told.text.assert_lacks("amount");
+    let card = chat.messages()[0].id.replace('.', "");
+    told.links[0].assert_contains(&card);
+    app.agent().asks(refund()).await;
+    let card = chat.next_message().await.id.replace('.', "");
+    let has_link = async || chat.person(ADA).asks("pending").await.links.concat().contains(&card);
+    eventually("a link to the card", async || has_link().await.then_some(())).await;
     assert!(told.mentions.is_empty() && told.buttons.is_empty(), "{told:?}");
     a_quiet_moment().await;
-    assert_eq!((chat.platform().direct_messages(OTTO).len(), chat.messages().len()), (1, 1));
+    assert_eq!((chat.platform().direct_messages(OTTO).len(), chat.messages().len()), (1, 2));
 }
 
 async fn a_requester_outside_the_configuration_is_found_by_address(chat: Chat) {

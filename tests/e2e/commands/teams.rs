@@ -11,9 +11,12 @@ async fn a_command_in_a_channel_is_answered_only_in_the_persons_own_chat() {
     app.agent().asks(refund()).await;
     chat.next_card().await;
     let command =
-        || teams.mention(MIA, "approvals").with(json!({"text": "<at>sayso</at>&nbsp;pending\n"}));
+        || teams.mention(MIA, "approvals").with(json!({"text": "pending&nbsp;<at>sayso</at>\n"}));
 
-    teams.fails_next(Operation::OpenChat, Fault::Error(403, "ForbiddenOperationException"));
+    // Once for the person's id in the team, and once for their object id.
+    for _ in 0..2 {
+        teams.fails_next(Operation::OpenChat, Fault::Error(403, "ForbiddenOperationException"));
+    }
     for words in ["add the sayso app", "our own chat"] {
         teams.deliver(&command()).await;
         let reply = chat.next_message().await.page.text;

@@ -25,7 +25,14 @@ pub trait Platform: Send + Sync {
     /// Gives sayso a command in private, and returns the answer.
     fn command<'a>(&'a self, person: &'a str, text: &'a str) -> BoxFuture<'a, Page>;
     /// The person's own conversation with sayso, oldest first.
-    fn direct_messages(&self, person: &str) -> Vec<Page>;
+    fn own_chat(&self, person: &str) -> Vec<Message>;
+    fn direct_messages(&self, person: &str) -> Vec<Page> {
+        self.own_chat(person).into_iter().map(|message| message.page).collect()
+    }
+    /// The same button on a message in the person's own chat. A form's button stays as it is.
+    fn moved(&self, button: &Button, person: &str, message: &str) -> Button;
+    /// Makes the platform refuse every direct message to this person.
+    fn block_direct_messages(&self, person: &str);
     /// How the audit log names this person when the configuration does not know them.
     fn stranger_name(&self, person: &str) -> String;
     /// Each way in which sayso has broken the platform's rules.

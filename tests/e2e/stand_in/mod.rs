@@ -1,6 +1,7 @@
 //! Strict, stateful imitations of the services that sayso talks to.
 
 pub mod frameworks;
+pub mod own_chats;
 pub mod slack;
 pub mod smtp;
 pub mod teams;

@@ -1,7 +1,9 @@
-//! A mail server that accepts every message. `tests/interop` checks mail against a real one.
+//! A mail server that signs people in as Microsoft 365 does, and takes every other message.
+//! `tests/interop` checks mail against a real one.
 
 use std::sync::{Arc, Mutex};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use quoted_printable::ParseMode;
 use tokio::io::{self, AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -52,6 +54,16 @@ async fn receive(mut stream: TcpStream, inbox: Inbox) -> io::Result<()> {
     let mut lines = BufReader::new(reader).lines();
     writer.write_all(b"220 ready\r\n").await?;
     while let Some(command) = lines.next_line().await? {
+        let words = Vec::from_iter(command.split(' '));
+        let answer: &[u8] = match words[..] {
+            ["EHLO", name] if name.starts_with('[') => b"421 4.7.0 Try again later (EHLO)\r\n",
+            ["EHLO", _] => b"250-hello\r\n250 AUTH PLAIN XOAUTH2\r\n",
+            ["AUTH", "XOAUTH2", proof] if is_token(proof) => b"235 2.7.0 ok\r\n",
+            ["AUTH", ..] => {
+                b"550 5.7.30 Basic authentication is not supported for Client Submission\r\n"
+            }
+            _ => b"250 ok\r\n",
+        };
         if command == "DATA" {
             writer.write_all(b"354 go on\r\n").await?;
             let mut mail = String::new();
@@ -61,7 +73,12 @@ async fn receive(mut stream: TcpStream, inbox: Inbox) -> io::Result<()> {
             }
             inbox.lock().expect("no panic under the lock").push(mail);
         }
-        writer.write_all(b"250 ok\r\n").await?;
+        writer.write_all(answer).await?;
     }
     Ok(())
+}
+
+fn is_token(proof: &str) -> bool {
+    let start = b"user=sayso@example.com\x01auth=Bearer access-token-Mail-";
+    BASE64_STANDARD.decode(proof).is_ok_and(|text| text.starts_with(start))
 }

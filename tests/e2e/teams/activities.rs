@@ -1,8 +1,8 @@
 //! Activities that carry a good token, and what each may and may not do.
 
-use super::{notice_error, start};
+use super::{notice_error, start, start_on};
 use crate::harness::*;
-use crate::stand_in::teams::{OTHER_TENANT, Operation, channel_id, object_id};
+use crate::stand_in::teams::{OTHER_TENANT, Teams, channel_id, object_id};
 
 #[tokio::test]
 async fn a_click_that_no_member_of_the_tenant_made_decides_nothing() {
@@ -71,19 +71,47 @@ async fn a_repeated_click_decides_once_and_the_first_is_answered_with_the_outcom
 }
 
 #[tokio::test]
-async fn a_form_is_seen_by_one_person_and_back_closes_it() {
-    let (teams, chat, app) = start().await;
+async fn a_form_outlasts_an_update_of_its_card() {
+    let (_teams, chat, app) = start_on(Teams::start().await, "defaults.quorum = 2").await;
     let request = app.agent().asks(refund()).await;
     let card = chat.next_card().await;
+    let form = chat.person(MIA).opens(&card.button("Reject")).await.fill("Comment", "Too much");
 
-    for label in ["Details", "Reject"] {
-        chat.person(MIA).opens(&card.button(label)).await;
-        teams.goes_back(MIA).await;
-        assert_eq!(chat.platform().open_form(MIA), None);
-    }
+    chat.person(ADA).presses(&card.button("Approve")).await;
+    card.once("shows the vote", |page| page.text.contains(ADA)).await;
+    form.submit().await;
 
+    app.audited(&request, "rejected")
+        .await
+        .assert_has(json!([{"detail": {"comment": "Too much"}}]));
+}
+
+#[tokio::test]
+async fn a_button_from_before_dialogs_brings_the_current_card() {
+    let (teams, chat, app) = start().await;
+    let request = app.agent().asks(refund()).await;
+    let mut reject = chat.next_card().await.button("Reject");
+    reject.handle["action"]["type"] = "Action.Execute".into();
+
+    let answer = teams.deliver(&teams.click(MIA, &reject)).await.text;
+
+    answer.assert_contains("Press the button again");
+    answer.assert_contains("task/fetch");
     assert_eq!(app.statuses(&request).await, ["pending"]);
-    assert_eq!((card.now(), teams.answers(Operation::Update)), (card.clone(), vec![]));
+}
+
+#[tokio::test]
+async fn a_private_channel_has_an_installation_of_its_own() {
+    let (teams, chat, app) = start().await;
+    let mut install = teams.installation("approvals", "add");
+    install["channelData"]["channel"]["type"] = "private".into();
+    teams.deliver(&install).await;
+    teams.deliver(&teams.installation("general", "remove")).await;
+    app.agent().asks(refund()).await;
+
+    chat.person(MIA).presses(&chat.next_card().await.button("Approve")).await;
+
+    assert_eq!(app.resume.hears().await.statuses(), ["approved"]);
 }
 
 #[tokio::test]

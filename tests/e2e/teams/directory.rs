@@ -129,3 +129,23 @@ async fn an_email_where_an_object_id_belongs_is_a_configuration_error() {
 
     cli.run(&["check"]).await.failure().assert_says("object id");
 }
+
+#[tokio::test]
+async fn someone_whose_sign_in_name_differs_is_found_in_the_roster() {
+    let teams = Teams::start().await.without_ids();
+    teams.set_group(GROUP, &[VIC]);
+    teams.set_profile(VIC, json!({"userPrincipalName": "v1042@corp.example.com"}));
+    teams.set_profile(OTTO, json!({"hasLeft": true}));
+    let changes = format!(
+        "groups.finance = {{ tier = 'manager', entra = {GROUP:?} }}
+         defaults.notify = [{VIC:?}, {OTTO:?}]"
+    );
+    let (_teams, chat, app) = start_on(teams, &changes).await;
+    let request = app.agent().asks(refund()).await;
+
+    let card = chat.next_card().await;
+    app.api(VIC).approves(&request).await;
+
+    assert_eq!(card.mentions, [VIC]);
+    card.text.assert_contains(&format!("Could not be notified here: {OTTO}"));
+}

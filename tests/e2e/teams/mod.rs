@@ -4,6 +4,7 @@ mod activities;
 mod beside_slack;
 mod connector;
 mod directory;
+mod sign_in;
 mod tokens;
 
 use crate::harness::*;

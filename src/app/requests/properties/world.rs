@@ -137,7 +137,7 @@ impl World {
         let mut fullest = 0;
         for who in Who::LISTED {
             let identity = Identity::new(Surface::Api, who.email());
-            let person = app.directory.person(&config.people, &identity).await.unwrap();
+            let person = app.resolve(&identity).await.unwrap();
             let mut expected = Vec::new();
             for request in requests.iter().filter(|it| it.expires_at > app.clock.now()) {
                 let calls = request.calls.iter().enumerate();

@@ -63,6 +63,9 @@ pub enum Detail<'a> {
         by: PersonSnapshot<'a>,
         code: &'static str,
         reason: &'a MaskedText,
+        /// How often this was tried, where the row stands for repeats that have none.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tries: Option<u64>,
     },
     Withdrawn {
         cause: Withdrawal,
@@ -373,7 +376,13 @@ mod tests {
                 r#"voted {"arguments_digest":"a","revision":1,"voter":MIA}"#,
             ),
             (
-                Detail::Refused { attempt: "view", by: person(), code: "c", reason: &text },
+                Detail::Refused {
+                    attempt: "view",
+                    by: person(),
+                    code: "c",
+                    reason: &text,
+                    tries: None,
+                },
                 r#"refused {"attempt":"view","by":MIA,"code":"c","reason":"No."}"#,
             ),
             (

@@ -163,6 +163,10 @@ impl FieldFormat {
         self.link.as_ref()?.check_link().err().map(|fault| format!("its link {fault}"))
     }
 
+    pub fn link_host(&self) -> Option<String> {
+        Some(self.link.as_ref()?.site()?.host_str()?.to_owned())
+    }
+
     pub(super) fn label(&self) -> Option<&str> {
         self.label.as_deref().map(str::trim)
     }

@@ -45,11 +45,15 @@ impl Template {
         Url::parse(&filled).ok().map(String::from).filter(|url| url.len() <= MAX_LINK_BYTES)
     }
 
+    /// The site that a link leads to.
+    pub(super) fn site(&self) -> Option<Url> {
+        let fixed = self.placeholders.first().map_or(&self.end, |(before, _)| before);
+        Url::parse(fixed).ok().filter(|it| matches!(it.scheme(), "https" | "http"))
+    }
+
     /// The error completes "its link …".
     pub(super) fn check_link(&self) -> Result<(), &'static str> {
-        let fixed = self.placeholders.first().map_or(&self.end, |(before, _)| before);
-        let site = Url::parse(fixed).ok().filter(|it| matches!(it.scheme(), "https" | "http"));
-        let Some(site) = site else {
+        let Some(site) = self.site() else {
             return Err("must start with https:// or http://, and a host");
         };
         if !site.username().is_empty() || site.password().is_some() {

@@ -21,7 +21,7 @@ pub(super) const APP_TOKEN_FIX: &str =
 
 impl SlackApi {
     /// Asks for the URL of one socket, without connecting to it.
-    pub async fn open_socket(&self) -> Result<Url, PlatformError> {
+    async fn open_socket(&self) -> Result<Url, PlatformError> {
         let token = self.settings.app_token.as_ref();
         let token = token.ok_or_else(|| PlatformError::NeedsOperator(APP_TOKEN_FIX.to_owned()))?;
         let reply = self.call_as(token, OPEN, &[]).await?;

@@ -48,6 +48,13 @@ pub(super) fn complete(
         if surfaces.contains(&Surface::Sso) && file.oidc.is_none() {
             place.at("surfaces").warn("nobody can approve by \"sso\", because there is no [oidc]");
         }
+        if surfaces.contains(&Surface::Sso)
+            && file.oidc.as_ref().is_some_and(|it| !it.can_ask_again())
+        {
+            let words = "nobody can approve by \"sso\", because Google cannot be made to ask for a \
+                         sign-in again; use \"console\"";
+            place.at("surfaces").warn(words);
+        }
         // A fresh sign-in takes nothing away from someone in the console.
         let implied = surfaces.contains(&Surface::Console).then_some(Surface::Sso);
         terms.surfaces = Some(surfaces.iter().copied().chain(implied).collect());

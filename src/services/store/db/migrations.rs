@@ -51,6 +51,7 @@ pub const SCRIPTS: &[Script] = scripts![
     "0016_calls",
     "0017_decisions",
     "0018_totals",
+    "0019_floods",
 ];
 
 const CREATE_TABLE: &str = "CREATE TABLE IF NOT EXISTS _sqlx_migrations (

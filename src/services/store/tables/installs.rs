@@ -31,6 +31,14 @@ impl Store {
         row.map(|row| row.get("service_url")).transpose()
     }
 
+    /// One channel of each team that has the app, most recently heard from first.
+    pub async fn installed_channels(&self, limit: usize) -> Result<Vec<String>, StoreError> {
+        let sql = "SELECT min(channel) AS channel FROM teams_installs WHERE removed_at IS NULL \
+                   GROUP BY coalesce(team, channel) ORDER BY max(changed_at) DESC LIMIT $1";
+        let rows = self.readers.rows(Sql::new(sql, params![limit as i64])).await?;
+        rows.iter().map(|row| row.get("channel")).collect()
+    }
+
     /// If `team` is given, this also updates every known channel of that team.
     pub async fn save_install(
         &self,

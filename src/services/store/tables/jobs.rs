@@ -21,7 +21,7 @@ use crate::{
 
 /// A job that is queued again keeps whichever of its two places in the queue comes first.
 const TABLE: Table = Table {
-    head: "INSERT INTO jobs (id, request, task, lane, party, due_at, priority)",
+    head: "INSERT INTO jobs (id, request, task, lane, party, due_at, priority, agent)",
     tail: "ON CONFLICT (id) DO UPDATE SET generation = jobs.generation + 1, attempts = 0,
            due_at = CASE WHEN excluded.priority > jobs.priority
                OR (excluded.priority = jobs.priority AND excluded.due_at < jobs.due_at)
@@ -39,9 +39,11 @@ const WITH_CHAT_HEADS: &str = "WITH RECURSIVE chat_lanes (name) AS (
     ), chat_heads AS (
         SELECT jobs.* FROM chat_lanes CROSS JOIN jobs WHERE id = (
             SELECT id FROM jobs WHERE party = 'chat' AND lane = name
-            ORDER BY priority DESC, due_at LIMIT 1
+            ORDER BY priority DESC, due_at, id LIMIT 1
         )
     ) ";
+
+const IDS_PER_STATEMENT: usize = 500;
 
 const LANE_IS_FREE: &str =
     " AND NOT EXISTS (SELECT 1 FROM lanes WHERE name = lane AND blocked_until > $1)";
@@ -54,7 +56,7 @@ fn due(now: Timestamp, busy_parties: &[String], limit: usize) -> Sql {
         }
     };
     let mut sql = Sql::new(WITH_CHAT_HEADS, params![now, limit as i64]);
-    sql.push("SELECT * FROM chat_heads WHERE (priority = 1 OR due_at <= $1)");
+    sql.push("SELECT * FROM chat_heads WHERE (priority > 0 OR due_at <= $1)");
     can_start(&mut sql);
     // Each priority is read separately, so that the index scan ends at the first job not yet due.
     for is_due in ["priority = 1", "priority = 0 AND due_at <= $1"] {
@@ -73,6 +75,14 @@ pub fn add(write: &mut Write, jobs: Vec<Job>) {
     write.jobs.extend(jobs);
 }
 
+pub fn deletion(jobs: &[Job]) -> impl Iterator<Item = Sql> {
+    jobs.chunks(IDS_PER_STATEMENT).map(|some| {
+        let mut sql = Sql::new("DELETE FROM jobs WHERE id IN ", Vec::new());
+        sql.bind_list(some.iter().map(|job| &job.id));
+        sql
+    })
+}
+
 /// Returns one row for each id, because PostgreSQL refuses an insert that names a row twice. Of
 /// jobs with the same id, it keeps the one that would run first.
 pub fn merge<'a>(
@@ -82,8 +92,8 @@ pub fn merge<'a>(
     jobs.sort_by_key(|job| job.queue_order());
     let mut ids = HashSet::new();
     jobs.retain(|job| ids.insert(&job.id));
-    jobs.into_iter().map(|Job { id, request, task, lane, party, due_at, priority }| {
-        (&TABLE, params![id, request, to_json(task), lane, party, *due_at, *priority as i64])
+    jobs.into_iter().map(|Job { id, request, task, lane, party, agent, due_at, priority }| {
+        (&TABLE, params![id, request, to_json(task), lane, party, *due_at, *priority as i64, agent])
     })
 }
 
@@ -97,15 +107,20 @@ pub struct QueuedJob {
 }
 
 fn read(row: &Row) -> Result<QueuedJob, StoreError> {
-    let is_high = row.get::<i64>("priority")? == Priority::High as i64;
+    let priority = match row.get::<i64>("priority")? {
+        0 => Priority::Normal,
+        1 => Priority::High,
+        _ => Priority::Click,
+    };
     let job = Job {
         id: row.get("id")?,
         request: RequestId::new(row.get::<&str>("request")?),
         task: row.json("task")?,
         lane: row.get("lane")?,
         party: row.get("party")?,
+        agent: row.get("agent")?,
         due_at: Timestamp(row.get("due_at")?),
-        priority: if is_high { Priority::High } else { Priority::Normal },
+        priority,
     };
     let attempts = row.get::<i64>("attempts")? as u32;
     Ok(QueuedJob { job, attempts, generation: row.get("generation")? })
@@ -140,11 +155,29 @@ impl Store {
         Ok(row.map(|row| row.get::<Option<i64>>("at")).transpose()?.flatten().map(Timestamp))
     }
 
-    /// Counts the due jobs in a chat lane, up to `limit`.
-    pub async fn backlog(&self, lane: &str, now: Timestamp, limit: i64) -> Result<i64, StoreError> {
-        let sql = "SELECT count(*) AS due FROM (SELECT 1 FROM jobs WHERE party = 'chat' AND lane = $1 AND due_at <= $2 LIMIT $3) AS head";
-        let row = self.readers.row(Sql::new(sql, params![lane, now, limit])).await?;
-        row.map_or(Ok(0), |row| row.get("due"))
+    /// The jobs of this one's agent that do the same for other requests, and itself. Oldest first.
+    pub async fn jobs_like(&self, job: &Job, limit: usize) -> Result<Vec<Job>, StoreError> {
+        let name = job.id.strip_prefix(job.request.as_str()).unwrap_or_default();
+        let sql = "SELECT * FROM jobs WHERE party = 'chat' AND lane = $1 AND agent = $2 \
+                   AND id = request || $3 ORDER BY id LIMIT $4";
+        let sql = Sql::new(sql, params![&job.lane, &job.agent, name, limit as i64]);
+        self.readers.rows(sql).await?.iter().map(|row| Ok(read(row)?.job)).collect()
+    }
+
+    pub async fn drop_jobs(&self, jobs: &[Job]) -> Result<(), StoreError> {
+        self.execute(deletion(jobs).collect()).await
+    }
+
+    /// Moves the due jobs of this one's agent behind the other agents' jobs in its lane.
+    pub async fn end_turn(&self, job: &Job, now: Timestamp) -> Result<(), StoreError> {
+        let others =
+            "SELECT 1 FROM jobs WHERE party = 'chat' AND lane = $1 AND agent <> $2 LIMIT 1";
+        if self.readers.row(Sql::new(others, params![&job.lane, &job.agent])).await?.is_none() {
+            return Ok(());
+        }
+        let sql = "UPDATE jobs SET due_at = $3 \
+                   WHERE party = 'chat' AND lane = $1 AND agent = $2 AND due_at < $3";
+        self.execute(vec![Sql::new(sql, params![&job.lane, &job.agent, now])]).await
     }
 }
 
@@ -158,7 +191,7 @@ mod tests {
         let plan = plan(&due(Timestamp::EPOCH, &["agent:slow".to_owned()], 32));
         let walks = Vec::from_iter(plan.iter().filter(|step| step.contains(" jobs ")));
         assert!(walks.iter().all(|step| step.starts_with("SEARCH")), "{plan:#?}");
-        assert_eq!(walks.iter().filter(|step| step.contains("jobs_lane")).count(), 3, "{plan:#?}");
+        assert_eq!(walks.iter().filter(|step| step.contains("(lane")).count(), 2, "{plan:#?}");
         assert!(!plan.iter().any(|step| step.contains("TEMP B-TREE")), "{plan:#?}");
     }
 

@@ -167,21 +167,4 @@ impl Store {
         self.attach_stops(std::slice::from_mut(&mut request)).await?;
         Ok(Some(request))
     }
-
-    pub(super) async fn attach_notices(&self, requests: &mut [Request]) -> Result<(), StoreError> {
-        let mut shown: Vec<_> =
-            requests.iter_mut().filter(|request| !request.destinations.is_empty()).collect();
-        if shown.is_empty() {
-            return Ok(());
-        }
-        let mut sql = Sql::new("SELECT request, record FROM notices WHERE request IN ", Vec::new());
-        sql.bind_list(shown.iter().map(|request| &request.id));
-        for row in self.readers.look_up(sql).await? {
-            let id: &str = row.get("request")?;
-            if let Some(request) = shown.iter_mut().find(|request| request.id.as_str() == id) {
-                request.notices.push(row.json("record")?);
-            }
-        }
-        self.attach_mail(requests).await
-    }
 }

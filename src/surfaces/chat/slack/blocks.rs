@@ -99,7 +99,7 @@ fn push_rich(rendered: &mut Vec<Value>, kind: &str, elements: Vec<Value>) {
 
 fn span(span: &Span) -> Value {
     match span {
-        Span::Plain(words) | Span::Mention(Mention { name: words, slack: None, .. }) => text(words),
+        Span::Plain(words) | Span::Mention(Mention { name: words, id: None }) => text(words),
         Span::Strong(words) | Span::Added(words) => {
             json!({ "type": "text", "text": words, "style": { "bold": true } })
         }
@@ -107,10 +107,10 @@ fn span(span: &Span) -> Value {
         Span::Removed(words) => {
             json!({ "type": "text", "text": words, "style": { "strike": true } })
         }
-        Span::Mention(Mention { slack: Some(id), .. }) if id.starts_with('S') => {
+        Span::Mention(Mention { id: Some(id), .. }) if id.starts_with('S') => {
             json!({ "type": "usergroup", "usergroup_id": id })
         }
-        Span::Mention(Mention { slack: Some(id), .. }) => json!({ "type": "user", "user_id": id }),
+        Span::Mention(Mention { id: Some(id), .. }) => json!({ "type": "user", "user_id": id }),
         Span::Link { label, url } => json!({ "type": "link", "url": url, "text": label }),
         Span::Time(time) => json!({
             "type": "date",

@@ -1,12 +1,12 @@
-//! `/sayso` and the Home tab. Payloads here have been authenticated.
+//! `/sayso`, and events. Payloads here have been authenticated.
 
 use serde_json::{Value, json};
 
-use super::{SlackBot, blocks, messenger::SlackMessenger};
+use super::{ACKNOWLEDGE_WITHIN, SlackBot, blocks, messenger::SlackMessenger};
 use crate::{
     model::domain::person::{Identity, Surface},
     surfaces::{
-        cards::{Block, Card, Command},
+        cards::{Card, Command},
         chat::commands::CommandContext,
     },
 };
@@ -17,15 +17,23 @@ impl SlackBot {
         // Slack escapes these three characters in what a person types.
         let text = payload["text"].as_str().unwrap_or_default();
         let text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
-        let (command, words) = Command::read(&text);
-        let card = self.answer(payload["user_id"].as_str()?, command, words).await;
-        Some(json!({
-            "response_type": "ephemeral",
-            "unfurl_links": false,
-            "unfurl_media": false,
-            "text": blocks::escape(&card.headline),
-            "blocks": blocks::render(&card.blocks),
-        }))
+        let (bot, user) = (self.clone(), payload["user_id"].as_str()?.to_owned());
+        let mut work = tokio::spawn(async move {
+            let (command, words) = Command::read(&text);
+            in_private(&bot.answer(&user, command, words).await)
+        });
+        if let Ok(answer) = tokio::time::timeout(ACKNOWLEDGE_WITHIN, &mut work).await {
+            return answer.ok();
+        }
+        let (api, url) = (self.api.clone(), payload["response_url"].as_str()?.to_owned());
+        tokio::spawn(async move {
+            if let Ok(answer) = work.await
+                && !api.respond(&url, &answer).await
+            {
+                tracing::warn!("Slack did not take the answer to a command");
+            }
+        });
+        None
     }
 
     /// Slack may repeat an event, which only draws the tab again.
@@ -35,29 +43,24 @@ impl SlackBot {
             && event["tab"] == "home"
             && let Some(user) = event["user"].as_str()
         {
-            tokio::spawn(self.clone().publish_home(user.to_owned()));
+            tokio::spawn(self.clone().open_home(user.to_owned()));
         }
     }
 
-    pub(super) async fn publish_home(self, user: String) {
-        let (pending, grants) = tokio::join!(
-            self.answer(&user, Command::Pending, ""),
-            self.answer(&user, Command::Grants, "")
-        );
-        // For a stranger, or when the look-up fails, both answers are the same message.
-        let mut answers = vec![pending.blocks, grants.blocks];
-        answers.dedup();
-        let blocks = blocks::render(&answers.join(&Block::Divider));
-        let view = json!({ "type": "home", "blocks": blocks }).to_string();
-        let form = [("user_id", user.as_str()), ("view", &view)];
-        if let Err(error) = self.api.call("views.publish", &form).await {
-            tracing::warn!("Slack did not show a Home tab: {error}");
-        }
-    }
-
-    async fn answer(&self, user: &str, command: Command, words: &str) -> Card {
+    pub(super) async fn answer(&self, user: &str, command: Command, words: &str) -> Card {
         let messenger = &SlackMessenger(self.api.clone());
         let identity = Identity::new(Surface::Slack, user);
         CommandContext { app: &self.app, messenger, identity }.answer(command, words).await
     }
+}
+
+fn in_private(card: &Card) -> Value {
+    json!({
+        "response_type": "ephemeral",
+        "replace_original": false,
+        "unfurl_links": false,
+        "unfurl_media": false,
+        "text": blocks::escape(&card.headline),
+        "blocks": blocks::render(&card.blocks),
+    })
 }

@@ -1,21 +1,31 @@
 //! Button clicks and modal submissions. Payloads here have been authenticated.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::{
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
 
-use super::{SlackBot, blocks};
+use super::{ACKNOWLEDGE_WITHIN, SlackBot, blocks};
 use crate::{
     model::domain::{
         notice::{Destination, Message, Platform},
         person::{Identity, Surface},
     },
     surfaces::{
-        cards::{Action, Dialog, Verb},
+        cards::{Action, Dialog},
         chat::clicks::{Click, Reply},
     },
 };
+
+/// Leaves time to open a modal while the click's trigger lasts.
+const OPEN_WITHIN: Duration = Duration::from_millis(1200);
+/// An update that overtook the acknowledgement would be overwritten by its placeholder.
+const PLACEHOLDER_ARRIVES_WITHIN: Duration = Duration::from_millis(500);
+const NO_DIALOG: &str = "Slack could not open the dialog. Please try again.";
 
 /// A modal's payloads do not say where it was opened, so this is kept in its metadata.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,95 +38,180 @@ struct Origin {
 }
 
 impl SlackBot {
-    /// Returns the body of the acknowledgement, if it has one. A decision is stored before that.
+    /// Returns the body of the acknowledgement, if it has one. A decision is stored before that,
+    /// unless it takes longer than Slack waits.
     pub(super) async fn interact(&self, payload: Value) -> Option<Value> {
         let origin = origin(&payload)?;
-        let is_submission = payload["type"] == "view_submission";
         let action = match payload["type"].as_str()? {
             "block_actions" => Action::decode(payload["actions"][0]["value"].as_str()?)?,
             "view_submission" => origin.submit.clone()?,
             _ => return None,
         };
-        let user = payload["user"]["id"].as_str()?;
-        let click = Click {
-            identity: Identity::new(Surface::Slack, user),
-            conversation: origin.card.as_ref().map(|card| Destination {
-                platform: Platform::Slack,
-                address: card.conversation.clone(),
-            }),
+        let opens_dialog = action.verb.opens_dialog() && payload["view"]["type"] != "modal";
+        let channel = origin.card.as_ref().map(|card| card.conversation.clone());
+        let mut click = Click {
+            identity: Identity::new(Surface::Slack, payload["user"]["id"].as_str()?),
+            // The id of a direct message's conversation begins with D.
+            is_in_own_chat: channel.as_ref().is_some_and(|id| id.starts_with('D')),
+            conversation: channel.map(|address| Destination { platform: Platform::Slack, address }),
             card: origin.card.clone(),
             action,
             // A button in a modal, such as a grant's, also carries what was typed there.
             answers: answers(&payload["view"]["state"]["values"]),
             page_size: blocks::PAGE_SIZE,
         };
-        let reply = click.handle(&self.app).await;
-        let is_home = origin.channel.is_none();
-        if is_home && (is_submission || matches!(click.action.verb, Verb::Revoke(_))) {
-            tokio::spawn(self.clone().publish_home(user.to_owned()));
-        }
+        let app = self.app.clone();
+        // The work runs in its own task, so that a deadline ends only the wait for it.
+        let mut work = tokio::spawn(async move { click.handle(&app).await });
         let is_in_modal = payload["view"]["type"] == "modal";
+        let modal = payload["view"]["id"].as_str().filter(|_| is_in_modal).map(str::to_owned);
+        let this = Interaction { bot: self.clone(), payload, origin, modal };
+        match timeout(if opens_dialog { OPEN_WITHIN } else { ACKNOWLEDGE_WITHIN }, &mut work).await
+        {
+            Ok(reply) => this.answer(reply.unwrap_or_else(|_| unconfirmed())),
+            Err(_) => {
+                let placeholder = this.is_submission().then(|| this.update(&working()));
+                tokio::spawn(this.answer_late(work, opens_dialog));
+                placeholder
+            }
+        }
+    }
+}
+
+/// One click or submission, while it is answered.
+struct Interaction {
+    bot: SlackBot,
+    payload: Value,
+    origin: Origin,
+    /// The id of the modal that the person has open.
+    modal: Option<String>,
+}
+
+impl Interaction {
+    fn is_submission(&self) -> bool {
+        self.payload["type"] == "view_submission"
+    }
+
+    /// Calls to Slack are not awaited, so that they do not delay the acknowledgement.
+    fn answer(self, reply: Reply) -> Option<Value> {
+        self.refresh_home();
         let dialog = match reply {
             Reply::Done(_) => return None,
             Reply::Dialog(dialog) => dialog,
-            Reply::Refusal(words) if is_in_modal || is_home => Dialog::saying(&words),
-            Reply::Refusal(words) => {
-                tokio::spawn(self.clone().tell_privately(payload, origin, words));
+            Reply::Note(words) if self.modal.is_some() || self.origin.channel.is_none() => {
+                Dialog::saying(&words)
+            }
+            Reply::Note(words) => {
+                tokio::spawn(async move { self.tell_privately(&words).await });
                 return None;
             }
         };
-        let metadata = Origin {
-            submit: dialog.submit.as_ref().map(|button| button.action.clone()),
-            ..origin.clone()
-        };
-        let view = blocks::modal(&dialog, &json!(metadata).to_string());
-        if is_submission {
-            return Some(json!({ "response_action": "update", "view": view }));
+        if self.is_submission() {
+            return Some(self.update(&dialog));
         }
-        // This is not awaited, so that a slow Slack API does not delay the click's acknowledgement.
-        tokio::spawn(self.clone().show(payload, origin, view));
+        tokio::spawn(async move { self.show(&dialog).await });
         None
     }
 
-    async fn show(self, payload: Value, origin: Origin, view: Value) {
-        let (method, key, handle) = if payload["view"]["type"] == "modal" {
-            ("views.update", "view_id", &payload["view"]["id"])
-        } else {
-            ("views.open", "trigger_id", &payload["trigger_id"])
+    /// A click can open a modal only within three seconds, so it is opened first and filled after.
+    async fn answer_late(mut self, work: JoinHandle<Reply>, opens_dialog: bool) {
+        if opens_dialog {
+            self.modal = self.show(&working()).await;
+        } else if self.is_submission() {
+            sleep(PLACEHOLDER_ARRIVES_WITHIN).await;
+        }
+        let reply = work.await.unwrap_or_else(|_| unconfirmed());
+        self.refresh_home();
+        let dialog = match (reply, &self.modal) {
+            (Reply::Dialog(dialog), Some(_)) => dialog,
+            (Reply::Note(words), Some(_)) => Dialog::saying(&words),
+            (Reply::Done(_), Some(_)) => {
+                Dialog { title: "Done", ..Dialog::saying("Your decision is recorded.") }
+            }
+            (Reply::Note(words), None) => return self.tell_privately(&words).await,
+            (Reply::Dialog(_), None) if !opens_dialog => {
+                return self.tell_privately(NO_DIALOG).await;
+            }
+            (Reply::Dialog(_) | Reply::Done(_), None) => return,
         };
-        let form = [(key, handle.as_str().unwrap_or_default()), ("view", &view.to_string())];
-        if let Err(error) = self.api.call(method, &form).await {
-            tracing::warn!("Slack did not show a dialog: {error}");
-            self.tell_privately(
-                payload,
-                origin,
-                "Slack could not open the dialog. Please try again.".to_owned(),
-            )
-            .await;
+        self.show(&dialog).await;
+    }
+
+    fn refresh_home(&self) {
+        if self.origin.channel.is_none() {
+            tokio::spawn(self.bot.clone().open_home(self.user().to_owned()));
+        }
+    }
+
+    fn user(&self) -> &str {
+        self.payload["user"]["id"].as_str().unwrap_or_default()
+    }
+
+    fn view(&self, dialog: &Dialog) -> Value {
+        let submit = dialog.submit.as_ref().map(|button| button.action.clone());
+        blocks::modal(dialog, &json!(Origin { submit, ..self.origin.clone() }).to_string())
+    }
+
+    fn update(&self, dialog: &Dialog) -> Value {
+        json!({ "response_action": "update", "view": self.view(dialog) })
+    }
+
+    /// Returns the modal's id.
+    async fn show(&self, dialog: &Dialog) -> Option<String> {
+        let (method, key, handle) = match &self.modal {
+            Some(id) => ("views.update", "view_id", id.as_str()),
+            None => ("views.open", "trigger_id", self.payload["trigger_id"].as_str()?),
+        };
+        match self
+            .bot
+            .api
+            .call(method, &[(key, handle), ("view", &self.view(dialog).to_string())])
+            .await
+        {
+            Ok(shown) => shown["view"]["id"].as_str().map(str::to_owned),
+            // The person has closed it.
+            Err(error) if error.is("not_found") => None,
+            Err(error) => {
+                tracing::warn!("Slack did not show a dialog: {error}");
+                self.tell_privately(NO_DIALOG).await;
+                None
+            }
         }
     }
 
     /// Tells only the person who clicked.
-    async fn tell_privately(self, payload: Value, origin: Origin, words: String) {
-        let Some(channel) = origin.channel else { return };
-        let text = blocks::escape(&words);
-        let thread = origin.card.filter(|card| card.thread != card.id).map(|card| card.thread);
+    async fn tell_privately(&self, words: &str) {
+        let (Some(channel), api) = (&self.origin.channel, &self.bot.api) else { return };
+        let text = blocks::escape(words);
+        let thread = self.origin.card.as_ref().filter(|card| card.thread != card.id);
+        let thread = thread.map(|card| card.thread.as_str());
         // Without `replace_original: false` this would overwrite the card for everyone.
         let mut message = json!({ "response_type": "ephemeral", "replace_original": false, "mrkdwn": false, "text": text });
-        if let Some(thread) = &thread {
-            message["thread_ts"] = thread.as_str().into();
+        if let Some(thread) = thread {
+            message["thread_ts"] = thread.into();
         }
-        if self.api.respond(payload["response_url"].as_str().unwrap_or_default(), &message).await {
+        if api.respond(self.payload["response_url"].as_str().unwrap_or_default(), &message).await {
             return;
         }
-        let user = payload["user"]["id"].as_str().unwrap_or_default();
-        let mut form =
-            vec![("channel", channel.as_str()), ("user", user), ("text", &text), ("parse", "none")];
-        form.extend(thread.as_deref().map(|thread| ("thread_ts", thread)));
-        if let Err(error) = self.api.call("chat.postEphemeral", &form).await {
+        let mut form = vec![
+            ("channel", channel.as_str()),
+            ("user", self.user()),
+            ("text", &text),
+            ("parse", "none"),
+        ];
+        form.extend(thread.map(|thread| ("thread_ts", thread)));
+        if let Err(error) = api.call("chat.postEphemeral", &form).await {
             tracing::warn!("could not answer a Slack user privately: {error}");
         }
     }
+}
+
+fn working() -> Dialog {
+    Dialog { title: "One moment", ..Dialog::saying("sayso is working on it.") }
+}
+
+fn unconfirmed() -> Reply {
+    Reply::Note("sayso could not confirm that. Check the card, and try again.".to_owned())
 }
 
 fn origin(payload: &Value) -> Option<Origin> {

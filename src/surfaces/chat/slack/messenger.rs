@@ -4,11 +4,18 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
+use url::Url;
 
 use super::blocks::{escape, fits, render};
 use crate::{
-    model::domain::notice::{Destination, Message, Platform},
-    services::apis::{PlatformError, slack::SlackApi},
+    model::domain::{
+        notice::{Destination, Message, Platform},
+        person::Identity,
+    },
+    services::{
+        apis::{PlatformError, slack::SlackApi},
+        outbound,
+    },
     surfaces::{
         cards::Card,
         chat::{Messenger, Placement},
@@ -56,10 +63,10 @@ impl Messenger for SlackMessenger {
                 ("unfurl_media", "false"),
             ];
             let mut thread = None;
-            if let Placement::Thread { root, is_cold } = placement {
+            // A cold thread starts afresh, since a broadcast from it may lose its buttons.
+            if let Placement::Thread { root, is_cold: false } = placement {
                 thread = Some(root.thread.as_str());
                 form.push(("thread_ts", &root.thread));
-                form.extend(is_cold.then_some(("reply_broadcast", "true")));
             }
             let posted = self.send("chat.postMessage", card, &form).await?;
             let (Some(channel), Some(ts)) = (posted["channel"].as_str(), posted["ts"].as_str())
@@ -77,12 +84,25 @@ impl Messenger for SlackMessenger {
     /// Slack accepts a user's id as the channel for a direct message.
     fn tell<'a>(
         &'a self,
-        user: &'a str,
+        person: &'a Identity,
         card: &'a Card,
-    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+    ) -> BoxFuture<'a, Result<Message, PlatformError>> {
         Box::pin(async move {
-            let to = Destination { platform: Platform::Slack, address: user.to_owned() };
-            self.post(&to, Placement::Channel, card).await.map(drop)
+            let to = Destination { platform: Platform::Slack, address: person.id.clone() };
+            self.post(&to, Placement::Channel, card).await
+        })
+    }
+
+    fn link<'a>(&'a self, message: &'a Message) -> BoxFuture<'a, Option<Url>> {
+        Box::pin(async move {
+            let Message { conversation, id, thread } = message;
+            let workspace = Url::parse(self.0.workspace().await.ok()?["url"].as_str()?).ok()?;
+            let path = ["archives", conversation, &format!("p{}", id.replace('.', ""))];
+            let mut url = outbound::endpoint(&workspace, &path);
+            if thread != id {
+                url.query_pairs_mut().extend_pairs([("thread_ts", thread), ("cid", conversation)]);
+            }
+            Some(url)
         })
     }
 

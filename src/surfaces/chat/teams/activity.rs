@@ -43,10 +43,13 @@ impl Activity {
         self.text("/conversation/conversationType") == Some("personal")
     }
 
-    /// A message's text after the mention that it may begin with.
+    /// A message's text without its mention of the bot, wherever that stands.
     pub fn words(&self) -> String {
         let text = self.text("/text").unwrap_or_default();
-        text.split_once("</at>").map_or(text, |(_, rest)| rest).replace("&nbsp;", " ")
+        let mut entities = self.0["entities"].as_array().into_iter().flatten();
+        let own = entities.find(|it| it["mentioned"]["id"] == self.0["recipient"]["id"]);
+        let tag = own.and_then(|mention| mention["text"].as_str());
+        tag.map_or_else(|| text.to_owned(), |tag| text.replace(tag, " ")).replace("&nbsp;", " ")
     }
 
     /// The team whose installation covers this channel. Private and shared ones have their own.

@@ -28,10 +28,10 @@ fn units(payload: &Value) -> usize {
 }
 
 /// Draws a card with as many styles as it has room for.
-fn best_styled(is_personal: bool, fill: impl Fn(&mut CardBuilder)) -> Value {
+fn best_styled(is_listed: bool, fill: impl Fn(&mut CardBuilder)) -> Value {
     let draw = |styling| {
         let text = TextWriter::new(styling);
-        let mut builder = CardBuilder { is_personal, text, ..CardBuilder::default() };
+        let mut builder = CardBuilder { is_listed, text, ..CardBuilder::default() };
         fill(&mut builder);
         builder.finish()
     };
@@ -42,14 +42,14 @@ fn best_styled(is_personal: bool, fill: impl Fn(&mut CardBuilder)) -> Value {
 
 /// The activity has no `text`, because Teams would then split the message and return no id to
 /// update.
-pub fn activity(view: &Card, is_personal: bool) -> Value {
-    let attachment = json!({ "contentType": CONTENT_TYPE, "content": card(view, is_personal) });
+pub fn activity(view: &Card, is_listed: bool) -> Value {
+    let attachment = json!({ "contentType": CONTENT_TYPE, "content": card(view, is_listed) });
     json!({ "type": "message", "summary": view.headline, "attachments": [attachment] })
 }
 
 /// The first line becomes a banner, which is coloured for as long as someone has to decide.
-pub fn card(view: &Card, is_personal: bool) -> Value {
-    best_styled(is_personal, |builder| {
+pub fn card(view: &Card, is_listed: bool) -> Value {
+    best_styled(is_listed, |builder| {
         let mut blocks = view.blocks.as_slice();
         if let [Block::Line(title), rest @ ..] = blocks {
             builder.banner(title, if rest.iter().any(asks) { "warning" } else { "emphasis" });
@@ -59,23 +59,19 @@ pub fn card(view: &Card, is_personal: bool) -> Value {
     })
 }
 
-/// A dialog replaces the card for one person, so it needs a Back button.
-pub fn dialog(view: &Dialog, back: &Press) -> Value {
-    best_styled(matches!(back, Press::Command(_)), |builder| {
-        let title =
-            [Span::Strong(view.title.to_owned()), Span::Plain(" · only you see this".into())];
-        builder.banner(&title, "emphasis");
+/// Teams draws the title itself.
+pub fn dialog(view: &Dialog, is_listed: bool) -> Value {
+    best_styled(is_listed, |builder| {
+        builder.is_dialog = true;
         view.blocks.iter().for_each(|block| builder.block(block));
         view.fields.iter().for_each(|field| builder.field(field));
-        let mut back = form::button("Back", back);
-        back["associatedInputs"] = "none".into();
-        let submit = view.submit.as_ref().map(|submit| button(submit, builder.is_personal));
-        builder.actions(&Vec::from_iter(submit.into_iter().chain([back])));
+        builder.actions(view.submit.as_slice());
     })
 }
 
 fn asks(block: &Block) -> bool {
-    let rejects = |button: &Button| matches!(button.action.verb, Verb::AskReject(_));
+    let rejects =
+        |button: &Button| matches!(button.action.verb, Verb::AskReject(_) | Verb::AskRejectFlood);
     matches!(block, Block::Buttons(buttons) if buttons.iter().any(rejects))
 }
 
@@ -86,8 +82,9 @@ struct CardBuilder {
     text: TextWriter,
     /// A divider is a property of the element below it.
     is_divided: bool,
-    /// Whether the card is shown in one person's own chat with the bot.
-    is_personal: bool,
+    /// Whether it belongs to the answer to a command, and so to no channel.
+    is_listed: bool,
+    is_dialog: bool,
 }
 
 impl CardBuilder {
@@ -113,17 +110,16 @@ impl CardBuilder {
             }
             Block::Code(lines) => panel("emphasis", self.text.preformatted(lines)),
             Block::Footer(words) => paragraph(self.text.runs(words, &small_print())),
-            Block::Buttons(buttons) => {
-                let actions = buttons.iter().map(|one| button(one, self.is_personal));
-                return self.actions(&actions.collect::<Vec<_>>());
-            }
+            Block::Buttons(buttons) => return self.actions(buttons),
             Block::Divider => return self.is_divided = true,
         };
         self.push(element);
     }
 
-    fn actions(&mut self, actions: &[Value]) {
-        for set in actions.chunks(MAX_BUTTONS) {
+    fn actions(&mut self, buttons: &[Button]) {
+        for set in buttons.chunks(MAX_BUTTONS) {
+            let set =
+                Vec::from_iter(set.iter().map(|it| button(it, self.is_listed, self.is_dialog)));
             self.push(json!({ "type": "ActionSet", "actions": set }));
         }
     }
@@ -145,9 +141,7 @@ impl CardBuilder {
         let mut tags = Vec::new();
         for one in spans {
             match one {
-                Span::Mention(Mention { name, teams: Some(id), .. }) => {
-                    tags.push(self.mention(name, id))
-                }
+                Span::Mention(Mention { name, id: Some(id) }) => tags.push(self.mention(name, id)),
                 _ => inlines.extend(self.span(one, json!({}))),
             }
         }
@@ -217,10 +211,10 @@ impl CardBuilder {
     }
 }
 
-fn button(button: &Button, is_personal: bool) -> Value {
-    let press = if is_personal { Press::Listed } else { Press::Action };
+fn button(button: &Button, is_listed: bool, is_in_dialog: bool) -> Value {
+    let press = if is_listed { Press::Listed } else { Press::Action };
     let title = format!("{}{}", sign(&button.action.verb), button.label);
-    let mut action = form::button(&title, &press(button.action.clone()));
+    let mut action = form::button(&title, &press(button.action.clone()), is_in_dialog);
     match button.style {
         Style::Plain => {}
         Style::Primary => action["style"] = "positive".into(),
@@ -243,7 +237,7 @@ fn sign(verb: &Verb) -> &'static str {
         | Verb::Confirm(..)
         | Verb::ConfirmRead(..)
         | Verb::Edit(_) => "✅ ",
-        Verb::AskReject(_) | Verb::Reject(_) => "⛔ ",
+        Verb::AskReject(_) | Verb::Reject(_) | Verb::AskRejectFlood | Verb::RejectFlood => "⛔ ",
         _ => "",
     }
 }

@@ -9,15 +9,14 @@ use super::{
     form::{self, Press},
 };
 use crate::{
-    app::{Actor, AppError, Visibility},
+    app::Visibility,
     model::domain::{
-        id::RequestId,
         notice::{Destination, Platform},
         person::{Identity, Member, Surface},
         request::Request,
     },
     surfaces::{
-        cards::{Command, Verb},
+        cards::{Card, Dialog},
         chat::{
             cards::fitting_card,
             clicks::{Click, Reply},
@@ -25,101 +24,129 @@ use crate::{
     },
 };
 
-impl TeamsBot {
-    /// Returns the body of the invoke's answer. A decision is stored before that.
-    pub(super) async fn click(&self, activity: &Activity) -> Value {
-        if activity.text("/value/trigger").is_some_and(|trigger| trigger != "manual") {
-            return saying("Only a click can act on a request.");
+/// The two ways in which a press arrives. Each takes its own kind of answer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Invoke {
+    /// It is answered with a note, or with a card that the clicker sees in place of the message.
+    OnCard,
+    /// It opens a dialog, or comes from one.
+    Dialog,
+}
+
+impl Invoke {
+    pub fn of(activity: &Activity) -> Option<Self> {
+        match activity.text("/name").filter(|_| activity.text("/type") == Some("invoke"))? {
+            "adaptiveCard/action" => Some(Self::OnCard),
+            "task/fetch" | "task/submit" => Some(Self::Dialog),
+            _ => None,
         }
-        let Some(identity) = identity(activity) else {
-            return saying("Teams did not say who you are. Sign in with your work account.");
-        };
-        let pressed = &activity.0["value"]["action"];
-        let Some(press) = form::press(pressed) else {
-            return saying("sayso does not know this button.");
+    }
+
+    /// Shows a short message to the clicker, and leaves the card as it is.
+    pub fn saying(self, words: &str) -> Value {
+        match self {
+            Self::OnCard => {
+                json!({ "statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": words })
+            }
+            Self::Dialog => opening(&Dialog::saying(words), false),
+        }
+    }
+}
+
+impl TeamsBot {
+    /// Returns the body of the invoke's answer, if it has one. A decision is stored before that.
+    pub(super) async fn click(&self, activity: &Activity, invoke: Invoke) -> Option<Value> {
+        let mut click = match read_click(activity, invoke) {
+            Ok(click) => click,
+            Err(words) => return Some(invoke.saying(words)),
         };
         if let Err(error) = self.note_presence(activity).await {
             tracing::warn!(%error, "could not record a Teams channel's service URL");
         }
-        let conversation =
-            Destination { platform: Platform::Teams, address: activity.channel().to_owned() };
-        let (action, conversation) = match press {
-            Press::Back(request) => return self.back(&request, identity, &conversation).await,
-            // No card has this button. Refuse it, because the sign-in link would be shown wherever
-            // it was pressed.
-            Press::Command(Command::Login) => return saying("sayso does not know this button."),
-            Press::Command(command) => return self.list(identity, command).await,
-            Press::Listed(action) if activity.is_personal() => (action, None),
-            Press::Action(action) | Press::Listed(action) => (action, Some(conversation)),
-        };
-        let answers = form::answers(pressed);
-        // The Teams client sometimes sets `replyToId` wrongly, so it is not used to find the card.
-        let card = None;
-        let page_size = adaptive::PAGE_SIZE;
-        self.act(Click { identity, conversation, card, action, answers, page_size }).await
-    }
-
-    async fn act(&self, click: Click) -> Value {
-        let id = &click.action.request;
-        let back = match (&click.conversation, &click.action.verb) {
-            (Some(_), _) => Press::Back(id.clone()),
-            (None, Verb::Revoke(_)) => Press::Command(Command::Grants),
-            (None, _) => Press::Command(Command::Pending),
-        };
-        match (click.handle(&self.app).await, &click.conversation) {
-            (Reply::Refusal(words), _) => saying(&words),
-            (Reply::Dialog(dialog), _) => Some(showing(adaptive::dialog(&dialog, &back)))
+        let is_listed = click.conversation.is_none();
+        Some(match (click.handle(&self.app).await, invoke, &click.conversation) {
+            (Reply::Note(words), ..) => invoke.saying(&words),
+            (Reply::Dialog(dialog), Invoke::Dialog, _) => Some(opening(&dialog, is_listed))
                 .filter(adaptive::fits)
-                .unwrap_or_else(|| saying("This is too large for Teams. Use sayso review.")),
-            (Reply::Done(_), None) => self.list(click.identity.clone(), Command::Pending).await,
-            (Reply::Done(request), Some(to)) => self.current_card(&request, to).await,
-        }
-    }
-
-    async fn list(&self, identity: Identity, command: Command) -> Value {
-        showing(adaptive::card(&self.answer(identity, command, "").await, true))
-    }
-
-    async fn back(&self, id: &RequestId, identity: Identity, conversation: &Destination) -> Value {
-        let actor =
-            Actor { identity, conversation: Some(conversation), visibility: Visibility::All };
-        // Others in the conversation may see more, so the card is drawn from the whole request.
-        let request = match self.app.view(id, &actor).await {
-            Ok(_) => self.app.request(Visibility::All, id).await,
-            Err(failure) => Err(failure),
-        };
-        match request {
-            Ok(request) => self.current_card(&request, conversation).await,
-            Err(AppError::Store(error)) => {
-                tracing::error!(%error, "a card could not be read");
-                saying("sayso could not read the request just now. Please try again.")
+                .unwrap_or_else(|| invoke.saying("This is too large for Teams. Use sayso review.")),
+            // An empty answer closes the dialog.
+            (Reply::Done(_), Invoke::Dialog, _) => return None,
+            (Reply::Done(request), Invoke::OnCard, Some(to)) => {
+                showing(&self.current_card(&request, to).await)
             }
-            Err(refused) => saying(&refused.to_string()),
-        }
+            (Reply::Dialog(_), Invoke::OnCard, Some(to)) => self.renew_card(&click, to).await,
+            (_, Invoke::OnCard, None) => {
+                invoke.saying("This list is out of date. Ask for it again.")
+            }
+        })
     }
 
-    async fn current_card(&self, request: &Request, conversation: &Destination) -> Value {
-        let shrunk = request.notice(conversation).map_or(0, |notice| notice.shrunk);
-        let card =
-            fitting_card(&self.app, self.messenger.as_ref(), request, conversation, shrunk).await;
-        showing(adaptive::card(&card, false))
+    /// This button cannot open the dialog that the call now needs, and that of the current card can.
+    async fn renew_card(&self, click: &Click, to: &Destination) -> Value {
+        let Ok(request) = self.app.request(Visibility::All, &click.action.request).await else {
+            return Invoke::OnCard
+                .saying("sayso could not read the request just now. Please try again.");
+        };
+        let mut card = self.current_card(&request, to).await;
+        card.blocks.splice(
+            1..1,
+            Card::saying("This card was out of date. Press the button again.").blocks,
+        );
+        showing(&card)
     }
+
+    async fn current_card(&self, request: &Request, to: &Destination) -> Card {
+        fitting_card(&self.app, &self.messenger, request, &request.notice_or_new(to)).await
+    }
+}
+
+/// The error is for the clicker.
+fn read_click(activity: &Activity, invoke: Invoke) -> Result<Click, &'static str> {
+    if activity.text("/value/trigger").is_some_and(|trigger| trigger != "manual") {
+        return Err("Only a click can act on a request.");
+    }
+    let identity = identity(activity)
+        .ok_or("Teams did not say who you are. Sign in with your work account.")?;
+    let data = match invoke {
+        Invoke::OnCard => &activity.0["value"]["action"]["data"],
+        Invoke::Dialog => &activity.0["value"]["data"],
+    };
+    let here = Destination { platform: Platform::Teams, address: activity.channel().to_owned() };
+    let (action, conversation) =
+        match form::press(data).ok_or("sayso does not know this button.")? {
+            Press::Listed(action) if activity.is_personal() => (action, None),
+            Press::Action(action) | Press::Listed(action) => (action, Some(here)),
+        };
+    Ok(Click {
+        identity,
+        conversation,
+        is_in_own_chat: activity.is_personal(),
+        // The Teams client sometimes sets `replyToId` wrongly, so it is not used to find the card.
+        card: None,
+        action,
+        answers: form::answers(data),
+        page_size: adaptive::PAGE_SIZE,
+    })
 }
 
 /// An anonymous guest of a meeting has no object id.
 pub fn identity(activity: &Activity) -> Option<Identity> {
-    let member = activity
-        .text("/from/id")
-        .map(|id| Member { conversation: activity.conversation().to_owned(), id: id.to_owned() });
+    let member = activity.text("/from/id").map(|id| Member {
+        conversation: activity.conversation().to_owned(),
+        id: id.to_owned(),
+        server: Some(activity.service_url().to_owned()),
+    });
     let id = activity.text("/from/aadObjectId")?.to_lowercase();
     Some(Identity { surface: Surface::Teams, id, member })
 }
 
-/// Shows a short message to the clicker, and leaves the card as it is.
-pub fn saying(words: &str) -> Value {
-    json!({ "statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": words })
+fn showing(card: &Card) -> Value {
+    json!({ "statusCode": 200, "type": adaptive::CONTENT_TYPE, "value": adaptive::card(card, false) })
 }
 
-fn showing(card: Value) -> Value {
-    json!({ "statusCode": 200, "type": adaptive::CONTENT_TYPE, "value": card })
+fn opening(dialog: &Dialog, is_listed: bool) -> Value {
+    let card = json!({ "contentType": adaptive::CONTENT_TYPE, "content": adaptive::dialog(dialog, is_listed) });
+    let size = if dialog.blocks.len() + dialog.fields.len() > 1 { "large" } else { "small" };
+    let window = json!({ "title": dialog.title, "width": size, "height": size, "card": card });
+    json!({ "task": { "type": "continue", "value": window } })
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{TeamsBot, activity::Activity, clicks::identity};
+use super::{TeamsBot, activity::Activity, adaptive, clicks::identity};
 use crate::{
     model::domain::{person::Identity, text::excerpt},
     services::{apis::PlatformError, jobs::backoff},
@@ -23,8 +23,8 @@ impl TeamsBot {
         }
     }
 
-    pub(super) async fn answer(&self, identity: Identity, command: Command, words: &str) -> Card {
-        let messenger = self.messenger.as_ref();
+    async fn answer(&self, identity: Identity, command: Command, words: &str) -> Card {
+        let messenger = &self.messenger;
         CommandContext { app: &self.app, messenger, identity }.answer(command, words).await
     }
 
@@ -32,7 +32,9 @@ impl TeamsBot {
         let Some(service_url) = self.api.trusted(activity.service_url()) else { return Ok(()) };
         let here = activity.conversation();
         let say = async |conversation: &str, card: Card| {
-            with_retries(|| self.messenger.reply(&service_url, conversation, &card)).await.map(drop)
+            // The id of a channel or a group chat begins with 19.
+            let body = adaptive::activity(&card, !conversation.starts_with("19:"));
+            with_retries(|| self.messenger.reply(&service_url, conversation, &body)).await.map(drop)
         };
         let text = activity.words();
         let (command, words) = Command::read(&text);
@@ -47,13 +49,13 @@ impl TeamsBot {
             return say(here, self.answer(identity, command, words).await).await;
         }
         let told = async {
-            let chat =
-                with_retries(|| self.messenger.open_chat(&service_url, &identity.id)).await?;
+            let chat = with_retries(|| self.messenger.open_chat(&service_url, &identity)).await?;
             say(&chat, self.answer(identity.clone(), command, "").await).await
         };
         let words = match told.await {
             Ok(()) => "I have answered in our own chat.",
-            Err(_) => {
+            Err(error) => {
+                tracing::warn!("could not answer in a person's own chat: {error}");
                 "I answer that only in private. Add the sayso app for yourself, and ask there."
             }
         };

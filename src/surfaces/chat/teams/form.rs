@@ -9,37 +9,35 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::text::{TextWriter, paragraph, small_print};
-use crate::{
-    model::domain::id::RequestId,
-    surfaces::cards::{Action, Command, Field},
-};
+use crate::surfaces::cards::{Action, Field};
 
 const VERB: &str = "sayso";
 const ACTION_KEY: &str = "action";
-const BACK_KEY: &str = "back";
 const LISTED_KEY: &str = "listed";
-const COMMAND_KEY: &str = "command";
 const TEXT_PREFIX: &str = "text_";
 const TOGGLE_PREFIX: &str = "toggle_";
 
 #[derive(Debug, PartialEq)]
 pub enum Press {
     Action(Action),
-    /// Leaves a dialog for this request's card.
-    Back(RequestId),
     /// An action from a command's answer, and not from a channel's card.
     Listed(Action),
-    Command(Command),
 }
 
-pub fn button(title: &str, press: &Press) -> Value {
-    let data = match press {
-        Press::Action(action) => json!({ ACTION_KEY: action.encode() }),
-        Press::Listed(action) => json!({ LISTED_KEY: action.encode() }),
-        Press::Command(command) => json!({ COMMAND_KEY: command }),
-        Press::Back(request) => json!({ BACK_KEY: request }),
+/// Only `Action.Submit` can open a dialog, or work inside one.
+pub fn button(title: &str, press: &Press, is_in_dialog: bool) -> Value {
+    let (key, action) = match press {
+        Press::Action(action) => (ACTION_KEY, action),
+        Press::Listed(action) => (LISTED_KEY, action),
     };
-    json!({ "type": "Action.Execute", "title": title, "verb": VERB, "data": data })
+    let mut data = json!({ key: action.encode() });
+    if !is_in_dialog && !action.verb.opens_dialog() {
+        return json!({ "type": "Action.Execute", "title": title, "verb": VERB, "data": data });
+    }
+    if !is_in_dialog {
+        data["msteams"] = json!({ "type": "task/fetch" });
+    }
+    json!({ "type": "Action.Submit", "title": title, "data": data })
 }
 
 /// Teams reads an input's `label` as Markdown, so the label is a separate element. `isRequired`
@@ -73,19 +71,15 @@ pub fn input(field: &Field, text: &mut TextWriter) -> Vec<Value> {
     }
 }
 
-/// Reads an invoke's `value.action`.
-pub fn press(action: &Value) -> Option<Press> {
-    let data = (action["verb"] == VERB).then_some(&action["data"])?;
+/// Reads the `data` of a pressed button.
+pub fn press(data: &Value) -> Option<Press> {
     let decoded = |key: &str| Action::decode(data[key].as_str()?);
-    (data[BACK_KEY].as_str().map(|request| Press::Back(RequestId::new(request))))
-        .or_else(|| data[COMMAND_KEY].as_str().map(|it| Press::Command(Command::read(it).0)))
-        .or_else(|| decoded(ACTION_KEY).map(Press::Action))
-        .or_else(|| decoded(LISTED_KEY).map(Press::Listed))
+    decoded(ACTION_KEY).map(Press::Action).or_else(|| decoded(LISTED_KEY).map(Press::Listed))
 }
 
 /// An unticked toggle arrives as `"false"`, and is no answer.
-pub fn answers(action: &Value) -> HashMap<String, String> {
-    let filled = action["data"].as_object().into_iter().flatten().filter_map(|(id, value)| {
+pub fn answers(data: &Value) -> HashMap<String, String> {
+    let filled = data.as_object().into_iter().flatten().filter_map(|(id, value)| {
         let answer = value.as_str().filter(|answer| !answer.is_empty())?;
         let ticked = if answer == "true" { id.strip_prefix(TOGGLE_PREFIX) } else { None };
         Some((id.strip_prefix(TEXT_PREFIX).or(ticked)?.to_owned(), answer.to_owned()))
@@ -96,13 +90,13 @@ pub fn answers(action: &Value) -> HashMap<String, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::surfaces::cards::Verb;
+    use crate::{model::domain::id::RequestId, surfaces::cards::Verb};
 
     #[test]
     fn inputs_come_back_by_name_and_never_replace_the_action() {
         let pressed =
             Press::Action(Action { request: RequestId::new("req_1"), verb: Verb::Reject(None) });
-        let mut action = button("Reject", &pressed);
+        let mut action = button("Reject", &pressed, true);
         let text = Field::Text {
             name: ACTION_KEY.into(),
             label: "[a](b)".into(),
@@ -117,7 +111,7 @@ mod tests {
             let input = input(&field, &mut TextWriter::default()).pop().unwrap();
             action["data"][input["id"].as_str().unwrap()] = value.into();
         }
-        assert_eq!(press(&action), Some(pressed));
-        assert_eq!(json!(answers(&action)), json!({ ACTION_KEY: "false", "on": "true" }));
+        assert_eq!(press(&action["data"]), Some(pressed));
+        assert_eq!(json!(answers(&action["data"])), json!({ ACTION_KEY: "false", "on": "true" }));
     }
 }

@@ -11,7 +11,7 @@ use axum::{
 use http::StatusCode;
 use tokio::time::{Instant, timeout_at};
 
-use super::{TeamsBot, activity::Activity, clicks};
+use super::{TeamsBot, activity::Activity, clicks::Invoke};
 use crate::{
     model::signing::teams::{Token, TokenError},
     services::apis::teams_keys::NoKey,
@@ -20,7 +20,8 @@ use crate::{
 
 /// This is several times the size of the largest Teams message.
 const MAX_BODY_BYTES: usize = 1 << 20;
-const CLICK_DEADLINE: Duration = Duration::from_millis(2800);
+/// Teams waits 25 s, but its clients are reported to give up after 10.
+const CLICK_DEADLINE: Duration = Duration::from_secs(9);
 
 pub fn routes(bot: TeamsBot) -> Router {
     Router::new().route("/teams/messages", post(messages)).with_state(Arc::new(bot))
@@ -29,27 +30,26 @@ pub fn routes(bot: TeamsBot) -> Router {
 async fn messages(State(bot): State<Arc<TeamsBot>>, request: Request) -> Result<Response, Problem> {
     let deadline = Instant::now() + CLICK_DEADLINE;
     let activity = authenticate(&bot, request).await?;
-    let is_click = activity.text("/type") == Some("invoke")
-        && activity.text("/name") == Some("adaptiveCard/action");
-    if !activity.is_from(&bot.api.settings.tenant_id) {
+    let invoke = Invoke::of(&activity);
+    if !activity.is_from(&bot.api.settings.app.tenant_id) {
         tracing::warn!("ignored a Teams activity from a tenant other than teams.tenant_id");
         let words = "This sayso serves another organisation, so nothing was done.";
-        return if is_click {
-            Ok(Json(clicks::saying(words)).into_response())
-        } else {
-            Err(Problem::new(StatusCode::FORBIDDEN, "wrong_tenant", words))
+        return match invoke {
+            Some(invoke) => Ok(Json(invoke.saying(words)).into_response()),
+            None => Err(Problem::new(StatusCode::FORBIDDEN, "wrong_tenant", words)),
         };
     }
-    if !is_click {
+    bot.api.note_region(activity.service_url());
+    let Some(invoke) = invoke else {
         bot.observe(activity).await?;
         return Ok(().into_response());
-    }
+    };
     // The work runs in its own task, so that the deadline ends only the wait for it.
-    let work = tokio::spawn(async move { bot.click(&activity).await });
+    let work = tokio::spawn(async move { bot.click(&activity, invoke).await });
     let answer = timeout_at(deadline, work).await.ok().and_then(Result::ok).unwrap_or_else(|| {
-        clicks::saying("sayso could not confirm that in time. Check the card, and try again.")
+        Some(invoke.saying("sayso could not confirm that in time. Check the card, and try again."))
     });
-    Ok(Json(answer).into_response())
+    Ok(answer.map(Json).map_or_else(|| ().into_response(), IntoResponse::into_response))
 }
 
 async fn authenticate(bot: &TeamsBot, request: Request) -> Result<Activity, Problem> {
@@ -65,7 +65,8 @@ async fn authenticate(bot: &TeamsBot, request: Request) -> Result<Activity, Prob
     })?;
     let settings = &bot.api.settings;
     let now = bot.app.clock.now();
-    let verified = token.verify(&key, settings.issuer, &settings.app_id, now).map_err(refuse)?;
+    let verified =
+        token.verify(&key, settings.issuer, &settings.app.app_id, now).map_err(refuse)?;
     let activity: Activity = parse_json(&read_body(body, MAX_BODY_BYTES).await?)?;
     let channel_id = activity.text("/channelId").unwrap_or_default();
     verified.covers(activity.service_url(), channel_id).map_err(refuse)?;

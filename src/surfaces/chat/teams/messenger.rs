@@ -13,9 +13,13 @@ use super::{
 };
 use crate::{
     app::App,
-    model::domain::notice::{Destination, Message},
+    model::domain::{
+        notice::{Destination, Message},
+        person::Identity,
+    },
     services::{
         apis::{PlatformError, teams::TeamsApi},
+        outbound,
         store::StoreError,
     },
     surfaces::{
@@ -39,18 +43,31 @@ impl TeamsMessenger {
         &self,
         service_url: &Url,
         conversation: &str,
-        card: &Card,
+        activity: &Value,
     ) -> Result<String, PlatformError> {
         let route = ["v3", "conversations", conversation, "activities"];
-        // The id of a channel or a group chat begins with 19.
-        let body = adaptive::activity(card, !conversation.starts_with("19:"));
-        named(&self.api.connector(Method::POST, service_url, &route, Some(&body)).await?, "id")
+        named(&self.api.connector(Method::POST, service_url, &route, Some(activity)).await?, "id")
     }
 
-    /// Returns the id of the bot's own chat with the person who has this object id.
-    pub async fn open_chat(&self, service_url: &Url, user: &str) -> Result<String, PlatformError> {
-        let app = &self.api.settings.app_id;
-        let tenant = &self.api.settings.tenant_id;
+    /// Returns the id of the bot's own chat with the person. Their id as a member of a team that has
+    /// the app should do. Their object id needs the app to be installed for them.
+    pub async fn open_chat(
+        &self,
+        service_url: &Url,
+        person: &Identity,
+    ) -> Result<String, PlatformError> {
+        if let Some(member) = &person.member {
+            match self.open_chat_by(service_url, &member.id).await {
+                Err(error) if !error.is_temporary() => {}
+                opened => return opened,
+            }
+        }
+        self.open_chat_by(service_url, &person.id).await
+    }
+
+    async fn open_chat_by(&self, service_url: &Url, user: &str) -> Result<String, PlatformError> {
+        let app = &self.api.settings.app.app_id;
+        let tenant = &self.api.settings.app.tenant_id;
         let body = json!({
             "bot": { "id": format!("28:{app}") },
             "members": [{ "id": user }],
@@ -67,7 +84,7 @@ impl TeamsMessenger {
         channel: &str,
         card: &Card,
     ) -> Result<Message, PlatformError> {
-        let tenant = &self.api.settings.tenant_id;
+        let tenant = &self.api.settings.app.tenant_id;
         let body = json!({
             "isGroup": true,
             "tenantId": tenant,
@@ -100,7 +117,7 @@ impl TeamsMessenger {
         };
         // Check the stored URL again, since the configuration may have changed.
         let stored = stored.and_then(|url| self.api.trusted(&url));
-        Ok(stored.unwrap_or_else(|| self.api.settings.service_url.clone()))
+        Ok(stored.unwrap_or_else(|| self.api.region()))
     }
 }
 
@@ -132,22 +149,43 @@ impl Messenger for TeamsMessenger {
                 return self.start_thread(&service_url, &to.address, card).await;
             };
             let conversation = format!("{}{THREAD_MARK}{}", to.address, root.thread);
-            let id = self.reply(&service_url, &conversation, card).await?;
+            let id =
+                self.reply(&service_url, &conversation, &adaptive::activity(card, false)).await?;
             Ok(Message { conversation, id, thread: root.thread.clone() })
         })
     }
 
     fn tell<'a>(
         &'a self,
-        user: &'a str,
+        person: &'a Identity,
         card: &'a Card,
-    ) -> BoxFuture<'a, Result<(), PlatformError>> {
+    ) -> BoxFuture<'a, Result<Message, PlatformError>> {
         Box::pin(async move {
             // Installations are not recorded for people, so this falls back to the tenant's latest
             // service URL.
-            let service_url = self.service_url(user).await?;
-            let chat = self.open_chat(&service_url, user).await?;
-            self.reply(&service_url, &chat, card).await.map(drop)
+            let service_url = self.service_url(&person.id).await?;
+            let conversation = self.open_chat(&service_url, person).await?;
+            let id =
+                self.reply(&service_url, &conversation, &adaptive::activity(card, false)).await?;
+            Ok(Message { conversation, thread: id.clone(), id })
+        })
+    }
+
+    /// A bot does not know the id by which Teams links to a message in a person's own chat.
+    fn link<'a>(&'a self, message: &'a Message) -> BoxFuture<'a, Option<Url>> {
+        Box::pin(async move {
+            let (app, channel) = (&self.api.settings.app, channel_of(&message.conversation));
+            let client = Url::parse(self.api.settings.client_url).ok()?;
+            let bot = format!("28:{}", app.app_id);
+            let (path, key, value) = match channel.starts_with("19:") {
+                true => {
+                    (["l", "message", channel, &message.id], "parentMessageId", &message.thread)
+                }
+                false => (["l", "chat", "0", "0"], "users", &bot),
+            };
+            let mut url = outbound::endpoint(&client, &path);
+            url.query_pairs_mut().extend_pairs([("tenantId", &app.tenant_id), (key, value)]);
+            Some(url)
         })
     }
 

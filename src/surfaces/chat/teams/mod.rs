@@ -4,7 +4,7 @@ mod activity;
 pub(super) mod adaptive;
 mod clicks;
 mod commands;
-pub(super) mod form;
+mod form;
 mod http;
 mod installs;
 mod messenger;
@@ -13,7 +13,7 @@ mod text;
 use std::sync::Arc;
 
 use self::messenger::TeamsMessenger;
-use super::Link;
+use super::{Link, Messenger};
 use crate::{
     app::App,
     model::domain::notice::Platform,
@@ -25,12 +25,16 @@ struct TeamsBot {
     app: Arc<App>,
     api: Arc<TeamsApi>,
     keys: TeamsKeys,
-    messenger: Arc<TeamsMessenger>,
+    messenger: TeamsMessenger,
+}
+
+pub(super) fn messenger(app: Arc<App>, api: Arc<TeamsApi>) -> (Platform, Arc<dyn Messenger>) {
+    (Platform::Teams, Arc::new(TeamsMessenger { api, app }))
 }
 
 pub fn link(app: Arc<App>, api: Arc<TeamsApi>) -> Link {
     let keys = TeamsKeys::start(api.http.clone(), api.settings.openid_url.clone());
-    let messenger = Arc::new(TeamsMessenger { api: api.clone(), app: app.clone() });
-    let routes = http::routes(TeamsBot { app, api, keys, messenger: messenger.clone() });
-    Link { platform: Platform::Teams, messenger, routes, listener: None }
+    let messenger = TeamsMessenger { api: api.clone(), app: app.clone() };
+    let routes = http::routes(TeamsBot { app, api, keys, messenger });
+    Link { routes, listener: None }
 }

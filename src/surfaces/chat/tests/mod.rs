@@ -17,10 +17,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::{
-    slack::blocks,
-    teams::{adaptive, form::Press},
-};
+use super::{slack::blocks, teams::adaptive};
 use crate::{
     app::{Actor, App, ContextReader, Submitted, Visibility},
     model::{
@@ -205,7 +202,7 @@ impl Scene {
         let mut pages = Vec::new();
         loop {
             let page = Dialog::details(&request, &details, context, pages.len(), platform.page());
-            let page = platform.dialog(&page, &request);
+            let page = platform.dialog(&page);
             let is_last = !page.to_string().contains("Next page");
             pages.push(page);
             if is_last {
@@ -223,10 +220,10 @@ impl Platform {
         }
     }
 
-    fn dialog(self, dialog: &Dialog, request: &Request) -> Value {
+    fn dialog(self, dialog: &Dialog) -> Value {
         match self {
             Self::Slack => blocks::modal(dialog, ""),
-            Self::Teams => adaptive::dialog(dialog, &Press::Back(request.id.clone())),
+            Self::Teams => adaptive::dialog(dialog, false),
         }
     }
 
@@ -242,7 +239,7 @@ impl Platform {
             Dialog::list(&part, 0),
         ];
         let edit = EditForm::of(call).map(|form| Dialog::edit(request, 0, &form));
-        forms.iter().chain(&edit).map(|form| self.dialog(form, request)).collect()
+        forms.iter().chain(&edit).map(|form| self.dialog(form)).collect()
     }
 }
 

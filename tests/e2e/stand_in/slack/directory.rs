@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::Slack;
 use super::web_api::{Failure, Outcome, field, require};
-use super::workspace::{BOT, TEAM, Workspace, channel_name, email_of, user_id};
+use super::workspace::{BOT, TEAM, Workspace, channel_id, channel_name, email_of, user_id};
 
 /// These ignore a JSON body.
 pub const FORM_ONLY: [&str; 4] =
-    ["users.info", "users.lookupByEmail", "usergroups.users.list", "conversations.info"];
+    ["users.info", "users.lookupByEmail", "usergroups.list", "conversations.info"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Account {
@@ -23,6 +23,8 @@ pub enum Account {
     Outsider,
     Bot,
     Deleted,
+    /// As some members are who joined by single sign-on.
+    Unconfirmed,
 }
 
 /// Each map is by id.
@@ -33,6 +35,8 @@ pub struct Directory {
     groups: HashMap<String, Vec<String>>,
     /// Users whose id stays out of sayso's configuration.
     pub unlisted: HashSet<String>,
+    pub is_cold: bool,
+    shared_channels: HashSet<String>,
 }
 
 impl Directory {
@@ -57,6 +61,7 @@ impl Directory {
             "is_bot": account == Account::Bot,
             "is_restricted": matches!(account, Account::Guest | Account::SingleChannelGuest),
             "is_ultra_restricted": account == Account::SingleChannelGuest,
+            "is_email_confirmed": account != Account::Unconfirmed,
             "profile": {"email": self.email(id)?},
         }}))
     }
@@ -75,6 +80,10 @@ impl Slack {
     pub fn set_user_group(&self, id: &str, members: &[&str]) {
         let members = members.iter().map(|person| user_id(person)).collect();
         self.workspace().directory.groups.insert(id.to_owned(), members);
+    }
+
+    pub fn share_outside(&self, channel: &str) {
+        self.workspace().directory.shared_channels.insert(channel_id(channel));
     }
 
     /// Leaves `slack` out of the person's entry when sayso next starts.
@@ -108,10 +117,12 @@ impl Workspace {
         user.ok_or(Failure::Expected("users_not_found"))
     }
 
-    pub(super) fn user_group_members(&self, arguments: &Value) -> Outcome {
-        let id = form_field(arguments, "usergroup", "no_such_subteam")?;
-        let users = self.directory.groups.get(id).ok_or(Failure::Expected("no_such_subteam"))?;
-        Ok(json!({"users": users}))
+    pub(super) fn user_groups(&self, arguments: &Value) -> Outcome {
+        let has_users = field(arguments, "include_users") == "true";
+        let groups = self.directory.groups.iter();
+        let groups =
+            groups.map(|(id, users)| json!({"id": id, "users": has_users.then_some(users)}));
+        Ok(json!({"usergroups": groups.collect::<Value>()}))
     }
 
     pub(super) fn channel_info(&self, arguments: &Value) -> Outcome {
@@ -119,7 +130,7 @@ impl Workspace {
         let is_member = self.channels.get(id).ok_or(Failure::Expected("channel_not_found"))?;
         Ok(json!({"channel": {
             "id": id, "name": channel_name(id), "is_channel": true, "is_member": is_member,
-            "is_private": false, "is_archived": false, "is_shared": false, "is_ext_shared": false,
+            "is_private": false, "is_archived": false, "is_ext_shared": self.directory.shared_channels.contains(id),
         }}))
     }
 }

@@ -1,5 +1,6 @@
 //! What Slack sends to sayso when a person presses a button or submits a modal.
 
+use std::future::ready;
 use std::time::Instant;
 
 use hmac::{Hmac, KeyInit, Mac};
@@ -9,8 +10,8 @@ use sha2::Sha256;
 use super::Slack;
 use super::block_kit::list;
 use super::reading::id_of;
-use super::workspace::{APP, BOT, Click, TEAM, channel_name, user_id};
-use crate::harness::{Button, Entries, Json, Reply, clock, mailbox, seconds};
+use super::workspace::{APP, BOT, Click, TEAM, channel_name, is_placeholder, user_id};
+use crate::harness::{Button, Entries, Json, Reply, clock, eventually, mailbox, seconds};
 use crate::stand_in::record;
 
 pub const SIGNING_SECRET: &str = "5f0c1d7e9a3b4c68d2e1f07a6b5c4d39";
@@ -112,20 +113,36 @@ impl Slack {
             )
             .await;
 
+        self.take_answer(&user, &view, answer);
+        let (slack, user) = (self.clone(), user.clone());
+        let is_filled = move || {
+            ready(
+                slack
+                    .workspace()
+                    .modals
+                    .get(&user)
+                    .is_none_or(|it| !is_placeholder(it))
+                    .then_some(()),
+            )
+        };
+        eventually("the answer to a form", is_filled).await;
+    }
+
+    fn take_answer(&self, user: &str, view: &Value, answer: Value) {
         let workspace = &mut *self.workspace();
         let answer = if answer.is_null() { json!({"response_action": "clear"}) } else { answer };
         match answer["response_action"].as_str() {
-            Some("clear") => drop(workspace.modals.remove(&user)),
+            Some("clear") => drop(workspace.modals.remove(user)),
             Some("update") => drop(
                 workspace
-                    .show_view(&user, view["id"].text(), &answer["view"])
+                    .show_view(user, view["id"].text(), &answer["view"])
                     .expect("a valid modal"),
             ),
             _ => panic!("the stand-in does not know this answer to a modal: {answer}"),
         }
     }
 
-    fn interaction(&self, kind: &str, person: &str) -> Value {
+    pub(super) fn interaction(&self, kind: &str, person: &str) -> Value {
         let workspace = &mut *self.workspace();
         let trigger = format!("{}.trigger", workspace.next_ts());
         workspace.clicks.insert(

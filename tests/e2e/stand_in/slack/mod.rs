@@ -12,6 +12,7 @@ mod web_api;
 mod workspace;
 
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use serde_json::json;
@@ -21,10 +22,13 @@ pub use self::directory::Account;
 pub use self::interactions::SIGNING_SECRET;
 use self::socket::APP_TOKEN;
 pub use self::workspace::{ApiCall, Fault};
-use self::workspace::{BOT_TOKEN, Posted, Workspace, channel_id, user_id};
+use self::workspace::{BOT_TOKEN, Posted, Workspace, channel_id, is_placeholder, user_id};
 use crate::harness::{
-    Button, Chat, Entries, Loopback, Message, Page, Platform, http_client, table_at,
+    Button, Chat, Entries, Loopback, Message, Page, Platform, http_client, seconds, table_at,
 };
+
+/// An empty user group, which makes each cold look-up one call longer.
+const COLD_GROUP: &str = "S0NOBODY";
 
 #[derive(Clone)]
 pub struct Slack {
@@ -42,6 +46,14 @@ impl Slack {
             workspace: Arc::new(Mutex::new(Workspace::new())),
         };
         port.serve(web_api::routes(slack.clone()));
+        slack
+    }
+
+    /// Nobody's id is configured, and each call to the directory takes a second.
+    pub async fn start_cold() -> Self {
+        let slack = Self::start().await;
+        slack.set_user_group(COLD_GROUP, &[]);
+        slack.workspace().directory.is_cold = true;
         slack
     }
 
@@ -92,7 +104,14 @@ impl Platform for Slack {
             true => section.entry("app_token").or_insert(APP_TOKEN.into()),
             false => section.entry("signing_secret").or_insert(SIGNING_SECRET.into()),
         };
-        for (name, channel) in table_at(config, "channels") {
+        let is_cold = self.workspace().directory.is_cold;
+        if is_cold {
+            table_at(table_at(config, "groups"), "nobody")
+                .insert("slack".into(), COLD_GROUP.into());
+        }
+        for (name, channel) in
+            table_at(config, "channels").iter_mut().filter(|it| it.1.get("dm").is_none())
+        {
             self.workspace().channels.entry(channel_id(name)).or_insert(true);
             channel
                 .as_table_mut()
@@ -101,7 +120,7 @@ impl Platform for Slack {
         }
         for person in config["people"].as_array_mut().expect("a list") {
             let id = user_id(person["email"].as_str().expect("an email"));
-            if !self.workspace().directory.unlisted.contains(&id) {
+            if !is_cold && !self.workspace().directory.unlisted.contains(&id) {
                 person.as_table_mut().expect("a table").insert("slack".into(), id.into());
             }
         }
@@ -120,12 +139,18 @@ impl Platform for Slack {
 
     fn press<'a>(&'a self, person: &'a str, button: &'a Button) -> BoxFuture<'a, ()> {
         Box::pin(async move {
+            let start = Instant::now();
             self.deliver(&self.click(person, button)).await;
+            // So late an acknowledgement may have come before the work was done.
+            if start.elapsed() > seconds(2) {
+                tokio::time::sleep(seconds(1)).await;
+            }
         })
     }
 
     fn open_form(&self, person: &str) -> Option<Page> {
-        self.workspace().modals.get(&user_id(person)).map(reading::modal)
+        let workspace = self.workspace();
+        workspace.modals.get(&user_id(person)).filter(|it| !is_placeholder(it)).map(reading::modal)
     }
 
     fn submit<'a>(&'a self, person: &'a str, entries: &'a Entries) -> BoxFuture<'a, ()> {
@@ -140,10 +165,24 @@ impl Platform for Slack {
         Box::pin(self.slash_command(person, text))
     }
 
-    fn direct_messages(&self, person: &str) -> Vec<Page> {
+    fn moved(&self, button: &Button, person: &str, message: &str) -> Button {
+        let mut moved = button.clone();
+        let container = &mut moved.handle["container"];
+        if container["type"] == "message" {
+            container["channel_id"] = personal::direct_channel(&user_id(person)).into();
+            container["message_ts"] = message.into();
+        }
+        moved
+    }
+
+    fn block_direct_messages(&self, person: &str) {
+        self.workspace().blocked.push(user_id(person));
+    }
+
+    fn own_chat(&self, person: &str) -> Vec<Message> {
         let (workspace, channel) = (self.workspace(), personal::direct_channel(&user_id(person)));
         let own = workspace.messages.iter().filter(|posted| posted.channel == channel);
-        own.map(|posted| reading::message(posted).page).collect()
+        own.map(reading::message).collect()
     }
 
     fn stranger_name(&self, person: &str) -> String {

@@ -1,5 +1,7 @@
 //! What is between one person and the app: `/sayso`, the Home tab and direct messages.
 
+use std::future::ready;
+
 use serde_json::{Value, json};
 
 use super::web_api::{Failure, Outcome, field, require};
@@ -15,12 +17,19 @@ pub fn direct_channel(user: &str) -> String {
 impl Slack {
     pub(super) async fn slash_command(&self, person: &str, text: &str) -> Page {
         let channel = channel_id("general");
+        let trigger = self.interaction("command", person)["trigger_id"].text().to_owned();
         let command = json!({
+            "response_url": format!("{}/actions/{trigger}", self.url),
             "command": "/sayso", "text": text, "team_id": TEAM, "api_app_id": APP,
             "channel_id": channel, "user_id": user_id(person), "user_name": mailbox(person),
             "is_enterprise_install": "false",
         });
-        let answer = self.deliver_as("slash_commands", &command).await;
+        let mut answer = self.deliver_as("slash_commands", &command).await;
+        if answer.is_null() {
+            let (slack, user) = (self.clone(), user_id(person));
+            let late = move || ready(slack.workspace().late_answers.remove(&user));
+            answer = eventually("the answer to a command", late).await;
+        }
         assert_eq!(answer["response_type"], "ephemeral", "the whole channel sees: {answer}");
         let workspace = &mut *self.workspace();
         assert!(workspace.check_content(&answer).is_ok(), "Slack refuses: {answer}");

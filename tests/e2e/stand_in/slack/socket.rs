@@ -123,8 +123,9 @@ impl Slack {
     pub(super) async fn newest_socket(&self) -> Socket {
         // The compiler cannot tell that a borrowing async closure is `Send`.
         let slack = self.clone();
-        let newest = move || slack.workspace().sockets.opened.last().cloned();
-        eventually("an open socket", move || ready(newest().filter(Socket::is_open))).await
+        let newest =
+            move || slack.workspace().sockets.opened.iter().rfind(|it| it.is_open()).cloned();
+        eventually("an open socket", move || ready(newest())).await
     }
 
     async fn serve_socket(self, stream: TcpStream) {

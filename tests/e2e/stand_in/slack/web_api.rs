@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use super::directory::FORM_ONLY;
 use super::personal::direct_channel;
 use super::socket::APP_TOKEN;
-use super::workspace::{APP, ApiCall, BOT, BOT_TOKEN, Fault, Posted, TEAM, Workspace, email_of};
+use super::workspace::{
+    APP, ApiCall, BOT, BOT_TOKEN, Fault, Posted, TEAM, Workspace, email_of, is_placeholder,
+};
 use super::{Slack, block_kit, reading};
 use crate::harness::{Json as _, seconds};
 use crate::stand_in::record;
@@ -44,6 +46,10 @@ async fn api(
     body: String,
 ) -> Response {
     let arguments = arguments(&method, &headers, &body);
+    let is_look_up = method == "auth.test" || FORM_ONLY.contains(&method.as_str());
+    if is_look_up && slack.workspace().directory.is_cold {
+        tokio::time::sleep(seconds(1)).await;
+    }
     handle(&slack, &method, &arguments, |workspace| {
         check_token(&method, &headers)?;
         workspace
@@ -61,7 +67,7 @@ async fn api(
             "views.publish" => workspace.publish_view(&arguments),
             "users.info" => workspace.user_info(&arguments),
             "users.lookupByEmail" => workspace.user_by_email(&arguments),
-            "usergroups.users.list" => workspace.user_group_members(&arguments),
+            "usergroups.list" => workspace.user_groups(&arguments),
             "conversations.info" => workspace.channel_info(&arguments),
             _ => {
                 Err(Failure::Violation("unknown_method", "the stand-in has no such method".into()))
@@ -116,12 +122,18 @@ async fn handle(
             _ if workspace.throttle.is_paused(method) => {
                 Err(Failure::Violation("ratelimited", "Retry-After was ignored".into()))
             }
-            Some(Fault::Error(error)) => Err(Failure::Expected(error)),
+            Some(Fault::Error(error) | Fault::Explained(error, _)) => Err(Failure::Expected(error)),
             Some(Fault::Status(status)) => Err(Failure::Status(status)),
             Some(Fault::RateLimit(wait)) => Err(Failure::RateLimit(wait)),
             Some(Fault::Hang) | None => run(workspace),
         };
-        let refusal = |error| Json(json!({"ok": false, "error": error}));
+        let messages = match fault {
+            Some(Fault::Explained(_, words)) => vec![words],
+            _ => Vec::new(),
+        };
+        let refusal = |error| {
+            Json(json!({"ok": false, "error": error, "response_metadata": {"messages": messages}}))
+        };
         let (error, response) = match outcome {
             Ok(result) => (None, Json(result.with(json!({"ok": true}))).into_response()),
             Err(Failure::Expected(error)) => (Some(error), refusal(error).into_response()),
@@ -187,10 +199,15 @@ pub fn field<'a>(arguments: &'a Value, name: &str) -> &'a str {
 impl Workspace {
     fn post_message(&mut self, arguments: &Value) -> Outcome {
         let channel = match field(arguments, "channel") {
+            user if self.blocked.iter().any(|it| it == user) => {
+                return Err(Failure::Expected("messages_tab_disabled"));
+            }
             user if email_of(user).is_some() => direct_channel(user),
             _ => self.joined_channel(arguments)?,
         };
         self.check_content(arguments)?;
+        let is_broadcast = arguments.get("reply_broadcast").is_some();
+        require(!is_broadcast, "invalid_arguments", "a broadcast may lose its buttons")?;
         let thread_ts = arguments["thread_ts"].as_str().map(str::to_owned);
         if let Some(parent) = &thread_ts {
             let is_root = |message: &Posted| {
@@ -279,6 +296,10 @@ impl Workspace {
 
     fn tell(&mut self, user: &str, message: &Value) -> Outcome {
         self.check_content(message)?;
+        if message.get("blocks").is_some() {
+            self.late_answers.insert(user.to_owned(), message.clone());
+            return Ok(json!({}));
+        }
         self.ephemerals
             .entry(user.to_owned())
             .or_default()
@@ -299,8 +320,11 @@ impl Workspace {
         click.trigger_used = true;
         let user = click.user.clone();
         let id = format!("V{}", self.next_ts().replace('.', ""));
-        self.show_view(&user, &id, &arguments["view"])
-            .map_err(|rule| Failure::Violation("invalid_arguments", rule))
+        let shown = self.show_view(&user, &id, &arguments["view"]);
+        if let Some(view) = self.modals.get_mut(&user).filter(|view| is_placeholder(view)) {
+            view["opened_early"] = true.into();
+        }
+        shown.map_err(|rule| Failure::Violation("invalid_arguments", rule))
     }
 
     fn update_view(&mut self, arguments: &Value) -> Outcome {
@@ -313,8 +337,18 @@ impl Workspace {
         if arguments.get("hash").is_some_and(|hash| *hash != view["hash"]) {
             return Err(Failure::Expected("hash_conflict"));
         }
-        self.show_view(&user.clone(), id, &arguments["view"])
-            .map_err(|rule| Failure::Violation("invalid_arguments", rule))
+        let (user, was_opened_early) = (user.clone(), view["opened_early"] == true);
+        let shown = self.show_view(&user, id, &arguments["view"]);
+        // The person closes a modal that says it is done. A refusal in one is a private note.
+        match arguments["view"]["title"]["text"].text() {
+            "Done" => drop(self.modals.remove(&user)),
+            "sayso" if was_opened_early => {
+                let note = reading::modal(&self.modals[&user]).text;
+                self.ephemerals.entry(user).or_default().push(note);
+            }
+            _ => {}
+        }
+        shown.map_err(|rule| Failure::Violation("invalid_arguments", rule))
     }
 
     pub(super) fn show_view(
@@ -338,6 +372,7 @@ impl Workspace {
     fn joined_channel(&self, arguments: &Value) -> Outcome<String> {
         let channel = field(arguments, "channel");
         match self.channels.get(channel) {
+            None if channel.starts_with('D') => Ok(channel.to_owned()),
             Some(true) => Ok(channel.to_owned()),
             Some(false) => Err(Failure::Expected("not_in_channel")),
             None => Err(Failure::Expected("channel_not_found")),

@@ -34,10 +34,17 @@ pub fn channel_name(id: &str) -> String {
     id.trim_start_matches("C0").to_lowercase()
 }
 
+/// Whether the modal only says that sayso is working.
+pub fn is_placeholder(view: &Value) -> bool {
+    view["title"]["text"] == "One moment"
+}
+
 #[derive(Clone, Copy)]
 pub enum Fault {
     /// HTTP 200 with `ok: false`.
     Error(&'static str),
+    /// The same, with an explanation in `response_metadata.messages`.
+    Explained(&'static str, &'static str),
     Status(u16),
     /// HTTP 429 with `Retry-After` in seconds.
     RateLimit(u64),
@@ -83,6 +90,10 @@ pub struct Workspace {
     pub homes: HashMap<String, Value>,
     /// Texts, by user id.
     pub ephemerals: HashMap<String, Vec<String>>,
+    /// The answers to commands that came after the acknowledgement, by user id.
+    pub late_answers: HashMap<String, Value>,
+    /// Users who take no direct message.
+    pub blocked: Vec<String>,
     pub clicks: HashMap<String, Click>,
     pub throttle: Throttle,
     pub faults: HashMap<String, VecDeque<Fault>>,

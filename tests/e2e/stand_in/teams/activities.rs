@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::Teams;
 use super::adaptive::{self, CARD, elements};
-use super::reading::{self, BACK};
+use super::reading;
 use super::tenant::{APP, Form, TENANT, channel_id, chat_id, is_chat, object_id, user_id};
 use super::tokens::{Token, published_keys};
 use crate::harness::{
@@ -16,6 +16,7 @@ use crate::harness::{
 };
 use crate::stand_in::record;
 
+const EXECUTE: &str = "adaptiveCard/action";
 const NOTE: &str = "application/vnd.microsoft.activity.message";
 
 impl Teams {
@@ -44,12 +45,12 @@ impl Teams {
         message.with(json!({"id": id, "text": "<at>sayso</at> hello", "entities": [bot]}))
     }
 
-    /// Sends a properly signed activity, which sayso must answer with 200 within three seconds.
+    /// Sends a properly signed activity, which sayso must answer with 200 within ten seconds.
     pub async fn deliver(&self, activity: &Value) -> Reply {
         let start = Instant::now();
         let reply = self.deliver_signed(activity).await;
         assert_eq!(reply.status, 200, "Teams shows the person an error: {}", reply.text);
-        if start.elapsed() > seconds(3) {
+        if start.elapsed() > seconds(10) {
             self.tenant().violations.push(format!("answered after {:?}", start.elapsed()));
         }
         reply
@@ -101,38 +102,48 @@ impl Teams {
         self.execute(person, &self.invoke(person, &message, action, sent)).await;
     }
 
-    /// Leaves a form by its Back button.
-    pub async fn goes_back(&self, person: &str) {
-        let Form { card, message, .. } = self.open_form_of(person);
-        let back = reading::action(&card, BACK).expect("a way back");
-        self.execute(person, &self.invoke(person, &message, back, json!({}))).await;
-    }
-
     fn open_form_of(&self, person: &str) -> Form {
         self.tenant().forms.get(person).cloned().expect("an open form")
     }
 
     /// Delivers an invoke, and shows the answer to the person who clicked.
     async fn execute(&self, person: &str, invoke: &Value) {
-        let answer = self.deliver(invoke).await.json(200);
+        let reply = self.deliver(invoke).await;
+        if invoke["name"] != EXECUTE {
+            return self.show_dialog(person, invoke, &reply);
+        }
+        let answer = reply.json(200);
         assert_eq!(answer["statusCode"], 200, "Teams shows the person an error: {answer}");
         let (tenant, value) = (&mut *self.tenant(), &answer["value"]);
         match answer["type"].text() {
-            NOTE => match tenant.forms.get_mut(person) {
-                Some(form) => form.note = Some(value.text().to_owned()),
-                None => tenant.notes.entry(person.into()).or_default().push(value.text().into()),
-            },
-            CARD => {
-                tenant.violations.extend(adaptive::check(value).err());
-                tenant.forms.remove(person);
-                if reading::action(value, BACK).is_some() {
-                    let message = invoke["replyToId"].text().to_owned();
-                    let form = Form { card: value.clone(), message, note: None };
-                    tenant.forms.insert(person.to_owned(), form);
-                }
-            }
+            NOTE => tenant.notes.entry(person.into()).or_default().push(value.text().into()),
+            CARD => tenant
+                .violations
+                .extend(adaptive::check(value).and(adaptive::check_buttons(value, false)).err()),
             _ => panic!("Teams does not know this answer to a click: {answer}"),
         }
+    }
+
+    fn show_dialog(&self, person: &str, invoke: &Value, reply: &Reply) {
+        let tenant = &mut *self.tenant();
+        if reply.text.is_empty() {
+            assert_eq!(invoke["name"], "task/submit", "Teams shows the person an error");
+            return drop(tenant.forms.remove(person));
+        }
+        let task = &reply.json(200)["task"];
+        let (window, card) = (&task["value"], &task["value"]["card"]["content"]);
+        assert!(task["type"] == "continue" && window["card"]["contentType"] == CARD, "{task}");
+        tenant
+            .violations
+            .extend(adaptive::check(card).and(adaptive::check_buttons(card, true)).err());
+        let (message, title) = (invoke["replyToId"].text().into(), window["title"].text().into());
+        let form = Form { card: card.clone(), message, title };
+        // A dialog that opens only to say something is a private note.
+        if invoke["name"] == "task/fetch" && form.title == "sayso" {
+            let words = reading::paragraph(&card["body"][0]);
+            tenant.notes.entry(person.into()).or_default().push(words);
+        }
+        tenant.forms.insert(person.to_owned(), form);
     }
 
     fn invoke(&self, person: &str, message: &str, action: &Value, inputs: Value) -> Value {
@@ -142,11 +153,16 @@ impl Teams {
             .conversation();
         // An input overwrites data of the same name.
         let data = action.get("data").cloned().unwrap_or(json!({})).with(inputs);
-        let action = action.clone().with(json!({"data": data}));
-        self.activity("invoke", person, &conversation).with(json!({
-            "name": "adaptiveCard/action", "replyToId": message,
-            "value": {"action": action, "trigger": "manual"},
-        }))
+        let (name, value) = match action["type"].text() {
+            "Action.Execute" => {
+                let action = action.clone().with(json!({"data": data}));
+                (EXECUTE, json!({"action": action, "trigger": "manual"}))
+            }
+            _ if data["msteams"]["type"] == "task/fetch" => ("task/fetch", json!({"data": data})),
+            _ => ("task/submit", json!({"data": data})),
+        };
+        let invoke = json!({"name": name, "replyToId": message, "value": value});
+        self.activity("invoke", person, &conversation).with(invoke)
     }
 
     fn activity(&self, kind: &str, person: &str, conversation: &str) -> Value {

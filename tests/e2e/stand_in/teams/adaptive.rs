@@ -38,6 +38,23 @@ pub fn check(card: &Value) -> Check {
     check_card(card)
 }
 
+/// `Action.Execute` does nothing in a dialog. Outside one, a plain `Action.Submit` gets no answer.
+pub fn check_buttons(card: &Value, is_dialog: bool) -> Check {
+    elements(card).into_iter().try_for_each(|element| {
+        let opens_dialog = element["data"]["msteams"]["type"] == "task/fetch";
+        match element["type"].as_str() {
+            Some("Action.Execute") => rule(!is_dialog, "a dialog's buttons submit", element),
+            Some("Action.Submit") => {
+                rule(opens_dialog != is_dialog, "only a card opens a dialog", element)
+            }
+            Some("Input.Text") => {
+                rule(is_dialog, "any update wipes what is typed on a card", element)
+            }
+            _ => Ok(()),
+        }
+    })
+}
+
 fn check_card(card: &Value) -> Check {
     rule(card["type"] == "AdaptiveCard" && card["version"] == "1.5", "a 1.5 card", card)?;
     rule(size(card) <= MAX_SIZE, "a card is at most 40,000 UTF-16 units", card)?;
@@ -77,7 +94,7 @@ fn check_element(element: &Value, mentions: &[Value]) -> Check {
         Some("ActionSet") => {
             rule((1..=6).contains(&list(&element["actions"]).len()), "1 to 6 actions", element)
         }
-        Some("Action.Execute") => {
+        Some("Action.Execute" | "Action.Submit") => {
             let has_data = element.get("data").is_none_or(Value::is_object);
             rule(element["title"].is_string() && has_data, "a title, and an object", element)
         }

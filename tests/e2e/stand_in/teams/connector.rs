@@ -1,9 +1,12 @@
 //! The Connector routes that sayso calls.
 
+use std::collections::{BTreeSet, HashMap};
+
 use axum::Router;
-use axum::extract::{Path, State};
-use axum::http::HeaderMap;
-use axum::response::Response;
+use axum::extract::{Path, Query, Request, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use serde_json::{Value, json};
 
@@ -11,10 +14,13 @@ use super::Teams;
 use super::adaptive::{self, CARD, list};
 use super::service::{Failure, Outcome, json_body, require};
 use super::tenant::{
-    APP, Audience, Operation, Posted, TENANT, Tenant, chat_id, email_of, object_id, user_id,
+    APP, Audience, Operation, Posted, TENANT, Tenant, chat_id, email_of, is_chat, object_id,
+    user_id,
 };
-use crate::harness::{Json, MIA, clock, mailbox, seconds};
+use crate::harness::{ADA, Json, MIA, OTTO, VIC, clock, mailbox, seconds};
 
+/// Teams may give a smaller page than was asked for.
+const ROSTER_PAGE: usize = 2;
 /// The most writes to one channel within so many seconds.
 const RATES: [(usize, u64); 3] = [(7, 1), (8, 2), (60, 30)];
 
@@ -25,7 +31,19 @@ pub fn routes() -> Router<Teams> {
         .route("/{conversation}/activities/{id}", post(reply).put(update))
         .route("/{conversation}/members/{id}", get(member))
         .route("/{conversation}/pagedmembers", get(roster));
-    Router::new().nest("/amer/v3/conversations", conversations)
+    // The global address is for what the bot begins, and does not know the ids in an activity.
+    let global = conversations.clone().layer(middleware::from_fn(
+        async |request: Request, next: Next| match ["messageid", "/members/"]
+            .iter()
+            .all(|part| request.uri().path().contains(part))
+        {
+            true => StatusCode::BAD_REQUEST.into_response(),
+            false => next.run(request).await,
+        },
+    ));
+    Router::new()
+        .nest("/amer/v3/conversations", conversations)
+        .nest("/global/v3/conversations", global)
 }
 
 async fn create(State(teams): State<Teams>, headers: HeaderMap, body: String) -> Response {
@@ -46,6 +64,13 @@ async fn open_chat(teams: Teams, headers: HeaderMap, body: String) -> Response {
             _ => None,
         };
         let person = member.ok_or(Failure::Violation(400, "one member, by id".into()))?;
+        let is_by_member_id = body["members"][0]["id"] == user_id(&person);
+        let is_installed = tenant.channels.contains_key(&chat_id(&person));
+        // A test of direct messages alone has no team, so there the app is installed for everyone.
+        let has_team = tenant.channels.keys().any(|id| !is_chat(id));
+        if tenant.blocked.contains(&person) || (has_team && !is_by_member_id && !is_installed) {
+            return Err(Failure::Expected(403, "ForbiddenOperationException"));
+        }
         tenant.channels.insert(chat_id(&person), true);
         Ok(json!({"id": chat_id(&person)}))
     });
@@ -106,12 +131,13 @@ async fn member(
     let answer = teams.answer(Operation::Member, |tenant| {
         tenant.authorize(&headers, Audience::Connector)?;
         tenant.locate(&conversation)?;
-        let email = match id.split_once('@') {
-            Some((_, "example.com")) => id,
-            Some(_) => return Err(Failure::Expected(404, "MemberNotFoundInConversation")),
-            None => email_of(&id).ok_or(Failure::Violation(400, format!("not an id: {id}")))?,
-        };
-        Ok(tenant.profile(&email))
+        let email = tenant.person_named(&id).filter(|email| !tenant.is_outside_the_team(email));
+        let mut profile =
+            tenant.profile(&email.ok_or(Failure::Expected(404, "MemberNotFoundInConversation"))?);
+        // This route has been seen to name the object id differently from the others.
+        profile["objectId"] =
+            profile.as_object_mut().and_then(|it| it.remove("aadObjectId")).into();
+        Ok(profile)
     });
     answer.await
 }
@@ -119,12 +145,18 @@ async fn member(
 async fn roster(
     State(teams): State<Teams>,
     Path(conversation): Path<String>,
+    Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
 ) -> Response {
     let answer = teams.answer(Operation::Roster, |tenant| {
         tenant.authorize(&headers, Audience::Connector)?;
         tenant.locate(&conversation)?;
-        Ok(json!({"members": [tenant.profile(MIA)], "continuationToken": "more"}))
+        let everyone = [VIC, OTTO, MIA, ADA].into_iter().chain(tenant.profiles.keys().map(String::as_str));
+        let members = BTreeSet::from_iter(everyone.filter(|email| !tenant.is_outside_the_team(email)));
+        let start = query.get("continuationToken").map_or(0, |token| token.parse().unwrap_or(0));
+        let page = members.iter().skip(start).take(ROSTER_PAGE).map(|email| tenant.profile(email));
+        let next = Some(start + ROSTER_PAGE).filter(|next| *next < members.len());
+        Ok(json!({"members": page.collect::<Value>(), "continuationToken": next.map(|it| it.to_string())}))
     });
     answer.await
 }
@@ -179,6 +211,7 @@ impl Tenant {
                 require(activity.get("text").is_none(), 400, "text beside a card splits it off")?;
                 require(attachment["contentType"] == CARD, 400, "an Adaptive Card")?;
                 adaptive::check(&attachment["content"])
+                    .and_then(|()| adaptive::check_buttons(&attachment["content"], false))
                     .map_err(|rule| Failure::Violation(400, rule))?;
             }
             _ => require(false, 400, "one card a message")?,
@@ -189,6 +222,26 @@ impl Tenant {
             return Err(Failure::Expected(413, "MessageSizeTooBig"));
         }
         Ok((channel, thread))
+    }
+
+    /// Whom an id or a sign-in name stands for. An address that is neither finds nobody.
+    pub(super) fn person_named(&self, name: &str) -> Option<String> {
+        if !name.contains('@') {
+            return email_of(name);
+        }
+        let people = self
+            .profiles
+            .keys()
+            .map(String::as_str)
+            .chain(Some(name).filter(|it| it.ends_with("@example.com")));
+        people
+            .into_iter()
+            .find(|email| self.profile(email)["userPrincipalName"] == name)
+            .map(str::to_owned)
+    }
+
+    fn is_outside_the_team(&self, email: &str) -> bool {
+        self.profile(email)["hasLeft"] == true
     }
 
     fn profile(&self, email: &str) -> Value {

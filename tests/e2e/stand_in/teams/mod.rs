@@ -18,6 +18,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 use toml::Table;
 
+pub use self::entra::IDENTITY_HEADER;
 pub use self::tenant::{
     APP, CLIENT_SECRET, Fault, OTHER_TENANT, Operation, TENANT, channel_id, object_id,
 };
@@ -26,6 +27,9 @@ pub use self::tokens::Token;
 use crate::harness::{
     Button, Chat, Entries, Loopback, Message, Page, Platform, http_client, table_at,
 };
+
+/// An empty group, which makes each cold look-up two calls longer.
+const COLD_GROUP: &str = "9b2e0000-0000-4000-8000-00000000c01d";
 
 #[derive(Clone)]
 pub struct Teams {
@@ -52,6 +56,18 @@ impl Teams {
     /// Leaves `[[people]]` without `teams` ids, so that sayso has to match them by email.
     pub fn without_ids(self) -> Self {
         Self { gives_ids: false, ..self }
+    }
+
+    /// Nobody's id is configured, and each call to the directory or the login takes a second.
+    pub async fn start_cold() -> Self {
+        let teams = Self::start().await.without_ids();
+        teams.tenant().is_cold = true;
+        teams
+    }
+
+    /// The origin of every route, for settings that name one.
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub fn chat(&self) -> Chat {
@@ -116,17 +132,25 @@ impl Platform for Teams {
         for (key, value) in [
             ("app_id", APP.to_owned()),
             ("tenant_id", TENANT.to_owned()),
-            ("service_url", self.service_url()),
+            ("service_url", format!("{}/global/", self.url)),
             ("login_url", format!("{}/login", self.url)),
             ("openid_url", format!("{}/openid", self.url)),
             ("graph_url", format!("{}/graph", self.url)),
         ] {
             section.insert(key.into(), value.into());
         }
-        if !section.contains_key("federated_token_file") {
+        if !section.contains_key("federated_token_file")
+            && !section.contains_key("managed_identity")
+        {
             section.entry("client_secret").or_insert(CLIENT_SECRET.into());
         }
-        for (name, channel) in table_at(config, "channels") {
+        if self.tenant().is_cold {
+            table_at(table_at(config, "groups"), "nobody")
+                .insert("entra".into(), COLD_GROUP.into());
+        }
+        for (name, channel) in
+            table_at(config, "channels").iter_mut().filter(|it| it.1.get("dm").is_none())
+        {
             self.tenant().channels.entry(channel_id(name)).or_insert(true);
             let channel = channel.as_table_mut().expect("a table");
             channel.insert("teams".into(), channel_id(name).into());
@@ -169,10 +193,22 @@ impl Platform for Teams {
         Box::pin(self.write_to_bot(person, text))
     }
 
-    fn direct_messages(&self, person: &str) -> Vec<Page> {
+    fn moved(&self, button: &Button, _person: &str, message: &str) -> Button {
+        let mut moved = button.clone();
+        if moved.handle["in_form"] == false {
+            moved.handle["message"] = message.into();
+        }
+        moved
+    }
+
+    fn block_direct_messages(&self, person: &str) {
+        self.tenant().blocked.push(person.to_owned());
+    }
+
+    fn own_chat(&self, person: &str) -> Vec<Message> {
         let tenant = self.tenant();
         let own = tenant.messages.iter().filter(|posted| posted.channel == chat_id(person));
-        own.map(|posted| reading::message(posted).page).collect()
+        own.map(reading::message).collect()
     }
 
     fn stranger_name(&self, person: &str) -> String {

@@ -6,9 +6,6 @@ use super::adaptive::{elements, list, run_text};
 use super::tenant::{Form, Posted, channel_name, email_of};
 use crate::harness::{Button, Json, Message, Page};
 
-/// The way from a form to the request's card. Only forms have it.
-pub const BACK: &str = "Back";
-
 pub fn message(posted: &Posted) -> Message {
     let text = |key: &str| posted.activity[key].as_str().unwrap_or_default().to_owned();
     Message {
@@ -24,20 +21,14 @@ pub fn message(posted: &Posted) -> Message {
 }
 
 pub fn form(form: &Form) -> Page {
-    match &form.note {
-        Some(note) => Page { text: note.clone(), ..Page::default() },
-        None => page(&form.card, &form.message, true),
-    }
-}
-
-pub fn action<'a>(card: &'a Value, title: &str) -> Option<&'a Value> {
-    elements(card).into_iter().find(|element| is_action(element) && element["title"] == title)
+    let page = page(&form.card, &form.message, true);
+    Page { text: format!("{}{}", form.title, page.text), ..page }
 }
 
 /// The first action after a form's inputs.
 pub fn submit_action(card: &Value) -> Option<&Value> {
     let from_inputs = elements(card).into_iter().skip_while(|element| !is_input(element));
-    from_inputs.into_iter().find(|element| is_action(element) && element["title"] != BACK)
+    from_inputs.into_iter().find(|element| is_action(element))
 }
 
 pub fn is_input(element: &Value) -> bool {
@@ -56,7 +47,7 @@ fn label(action: &Value) -> String {
 }
 
 fn is_action(element: &Value) -> bool {
-    element["type"] == "Action.Execute"
+    element["type"] == "Action.Execute" || element["type"] == "Action.Submit"
 }
 
 fn page(card: &Value, message: &str, in_form: bool) -> Page {
@@ -75,7 +66,7 @@ fn page(card: &Value, message: &str, in_form: bool) -> Page {
                 page.links.extend(urls.filter_map(Value::as_str).map(str::to_owned));
             }
             "TextBlock" => read_text_block(&mut page, element["text"].text(), card),
-            "Action.Execute" if element["title"] != BACK && Some(element) != submit => {
+            _ if is_action(element) && Some(element) != submit => {
                 if since_last_buttons < page.text.len() {
                     beside = page.text[since_last_buttons..].to_owned();
                     since_last_buttons = page.text.len();

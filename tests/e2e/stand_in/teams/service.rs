@@ -35,6 +35,11 @@ impl Teams {
         run: impl FnOnce(&mut Tenant) -> Outcome,
     ) -> Response {
         let fault = self.tenant().faults.entry(operation).or_default().pop_front();
+        let is_write =
+            matches!(operation, Operation::Post | Operation::Update | Operation::OpenChat);
+        if self.tenant().is_cold && !is_write {
+            tokio::time::sleep(seconds(1)).await;
+        }
         if matches!(fault, Some(Fault::Hang)) {
             std::future::pending::<()>().await;
         }
@@ -44,7 +49,9 @@ impl Teams {
             _ if tenant.pauses.get(&operation).is_some_and(|(a, b)| (*a..*b).contains(&now)) => {
                 Err(Failure::Violation(429, "Retry-After was ignored".into()))
             }
-            Some(Fault::Error(status, code)) => Err(Failure::Expected(status, code)),
+            Some(Fault::Error(status, code) | Fault::Explained(status, code, _)) => {
+                Err(Failure::Expected(status, code))
+            }
             Some(Fault::Throttled(wait)) => {
                 tenant.pauses.insert(operation, (now + IN_FLIGHT, now + seconds(wait)));
                 headers.insert("retry-after", wait.into());
@@ -52,9 +59,18 @@ impl Teams {
             }
             Some(Fault::Hang) | None => run(tenant),
         };
+        let words = match fault {
+            Some(Fault::Explained(.., words)) => words,
+            _ => "",
+        };
+        let numbers = Vec::from_iter(
+            words.strip_prefix("AADSTS").and_then(|it| it.split_once(':')?.0.parse::<u64>().ok()),
+        );
         let error = |code: &str| match operation {
-            Operation::Token => json!({"error": code, "error_description": code}),
-            _ => json!({"error": {"code": code, "message": code}}),
+            Operation::Token => {
+                json!({"error": code, "error_description": words, "error_codes": numbers})
+            }
+            _ => json!({"error": {"code": code, "message": words}}),
         };
         let (status, body) = match outcome {
             Ok(body) => (if operation == Operation::Post { 201 } else { 200 }, body),

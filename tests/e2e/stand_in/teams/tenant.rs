@@ -75,6 +75,8 @@ pub enum Operation {
 pub enum Fault {
     /// An HTTP status and Microsoft's error code.
     Error(u16, &'static str),
+    /// The same, with Microsoft's explanation.
+    Explained(u16, &'static str, &'static str),
     /// HTTP 429 with `Retry-After` in seconds.
     Throttled(u64),
     /// No answer ever arrives.
@@ -86,6 +88,7 @@ pub enum Fault {
 pub enum Audience {
     Connector,
     Graph,
+    Mail,
 }
 
 pub struct Posted {
@@ -105,14 +108,13 @@ impl Posted {
     }
 }
 
-/// A card that one person sees in place of the channel's.
+/// A dialog that one person has open.
 #[derive(Clone)]
 pub struct Form {
     pub card: Value,
-    /// The id of the message that it covers.
+    /// The id of the message that it was opened from.
     pub message: String,
-    /// The note that Teams shows under it.
-    pub note: Option<String>,
+    pub title: String,
 }
 
 #[derive(Default)]
@@ -130,6 +132,9 @@ pub struct Tenant {
     pub notes: HashMap<String, Vec<String>>,
     /// What sets a person apart from an ordinary member.
     pub profiles: HashMap<String, Value>,
+    /// People who take no direct message.
+    pub blocked: Vec<String>,
+    pub is_cold: bool,
     /// Emails, by group id.
     pub groups: HashMap<String, Vec<String>>,
     /// The federated assertion that Entra takes.
