@@ -19,6 +19,8 @@ EVENTS = {"approve": "approved", "reject": "rejected"}
 RETRY_SECONDS = 0.3
 # Slack's refusals follow the acknowledgement, so a kill this soon after it can swallow one.
 WHISPER_SECONDS = 1
+# After this long, sayso acknowledges a press whether or not it is stored.
+ACKNOWLEDGED_ANYWAY_SECONDS = 2
 
 
 class Surprise(Exception):
@@ -71,7 +73,8 @@ async def eventually(probe, patience):
 class Clients:
     """`at` picks a replica, and each retry goes to the next."""
 
-    def __init__(self, replicas, slack, stand_ins, seen):
+    def __init__(self, replicas, slack, stand_ins, seen, agent="shop"):
+        self.agent = agent
         self.replicas, self.slack, self.stand_ins, self.seen = replicas, slack, stand_ins, seen
         self.click_ids = map(str, itertools.count())
         self.buttons = []
@@ -99,7 +102,8 @@ class Clients:
                 "webhook-timestamp": int(now.timestamp()),
                 "webhook-signature": WEBHOOK.sign(webhook_id, now, text),
             }
-            return exchange(self.replica(turn), method, f"/v1/agents/shop{path}", headers, text)
+            route = f"/v1/agents/{self.agent}{path}"
+            return exchange(self.replica(turn), method, route, headers, text)
 
         return await self.insist(at, attempt, expected)
 
@@ -217,7 +221,8 @@ class Clients:
 
     async def open_form(self, at, person, ts, value):
         click_id = await self.press(at, person, ts, value)
-        return click_id and await eventually(lambda: self.slack.dialogs.get(click_id), 2)
+        form = click_id and await eventually(lambda: self.slack.dialogs.get(click_id), 2)
+        return form if form and "submit" in form else None
 
     async def reject_in_slack(self, at, id, person, form):
         click = self.begin_click(at, id, "0", person, "reject", "slack")
@@ -231,5 +236,6 @@ class Clients:
         for click_id, click in self.buttons:
             kills = self.replicas[click["replica"]].killed_at
             was_cut = any(click["sent"] < at < click["answered"] + WHISPER_SECONDS for at in kills)
-            if click_id not in self.slack.whispers and not was_cut:
+            is_early = click["answered"] - click["sent"] < ACKNOWLEDGED_ANYWAY_SECONDS
+            if click_id not in self.slack.whispers and not was_cut and is_early:
                 click["heard"] = "accepted"

@@ -36,6 +36,9 @@ def config(stand_ins):
         resume_url = "{stand_ins}/resume"
         resume_timeout = "2s"
 
+        [agents.pager]
+        secret = "{AGENT_SECRET}"
+
         [slack]
         bot_token = "xoxb-stand-in"
         signing_secret = "{SLACK_SECRET}"

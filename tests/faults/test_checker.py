@@ -3,8 +3,8 @@
 import json
 from hashlib import sha256
 
-import burst
 import checker
+import flood
 import pytest
 from seen import Seen
 from settings import CAP_CENTS
@@ -235,19 +235,19 @@ def test_a_violation_fails_its_check(tmp_path, capsys, check, kind):
     assert f"FAILED  {check.__name__.replace('_', ' ')}" in capsys.readouterr().out
 
 
-SUMMARY, CARD = "40 requests are waiting for approval", "Approval needed: deploy from shop"
+FLOOD, CARD = "40 requests in a flood from shop", "Approval needed: deploy from pager"
 
 
 @pytest.mark.parametrize(
-    ("posts", "flaws"),
+    ("posts", "is_ended", "flaw"),
     [
-        ([(0, CARD), (1, SUMMARY), (2, CARD)], []),
-        ([(0, CARD), (1, CARD)], ["0 summaries were posted"]),
-        ([(0, SUMMARY), (1, SUMMARY)], ["2 summaries were posted"]),
-        ([(11, SUMMARY), (12, CARD)], ["the summary took over 10 s"]),
-        ([(1, SUMMARY)], ["no card followed the summary"]),
-        ([(1, SUMMARY), (1.5, CARD)], ["posts came faster than one a second"]),
+        ([(0, FLOOD), (1, CARD)], True, None),
+        ([(1, CARD)], True, "0 messages stand for the flood"),
+        ([(-1, FLOOD), *((at, CARD) for at in range(11))], True, "11 cards were posted"),
+        ([(0, FLOOD), (11, CARD)], True, "the quiet agent had no card within 10 s"),
+        ([(1, FLOOD), (1.5, CARD)], True, "posts came faster than one a second"),
+        ([(0, FLOOD), (1, CARD)], False, "the flood's message does not say that it is over"),
     ],
 )
-def test_a_burst_is_judged(posts, flaws):
-    assert list(burst.flaws(posts)) == flaws
+def test_a_flood_is_judged(posts, is_ended, flaw):
+    assert list(flood.flaws(posts, is_ended)) == ([flaw] if flaw else [])
