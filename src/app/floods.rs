@@ -63,13 +63,13 @@ impl App {
         job: &Job,
         to: &Destination,
         shown: usize,
-    ) -> Result<Option<(Flood, FloodCount, Vec<Part>)>, AppError> {
+    ) -> anyhow::Result<Option<(Flood, FloodCount, Vec<Part>)>> {
         let Some(flood) = self.store.flood(to, &job.agent, Some(&job.request)).await? else {
             return Ok(None);
         };
         let mut next = Vec::new();
         for id in self.store.waiting_in_flood(&flood.id, to, shown).await? {
-            let part = Part::whole(self.request(Visibility::All, &id).await?).sent_to(to);
+            let part = self.part_for(&self.request(Visibility::All, &id).await?, to).await?;
             next.extend(part.filter(|part| !part.pending().is_empty()));
         }
         let count = self.store.count_flood(&flood).await?;

@@ -9,7 +9,6 @@ use crate::{
     model::domain::{
         notice::{Destination, Platform},
         person::{Identity, Mention, Person, Surface},
-        quota::Quota,
         refusal::Refusal,
         request::Request,
     },
@@ -81,12 +80,7 @@ impl App {
 
     /// Whom the rules of the pending calls ask to notify, or have escalated to.
     pub async fn mentions(&self, request: &Request, to: &Destination) -> Mentions {
-        let mut names = BTreeSet::new();
-        for terms in request.calls.iter().filter_map(|call| request.requirement(call)) {
-            names.extend(
-                terms.quotas.iter().flat_map(Quota::added_groups).chain(&terms.notify).cloned(),
-            );
-        }
+        let mut names = request.names_to_notify();
         let people = &self.config().people;
         let is_member = |listed: &&Listed| listed.groups.iter().any(|group| names.contains(group));
         let members =

@@ -11,6 +11,7 @@ use crate::{
             call::Call,
             id::RequestId,
             notice::{Destination, Notice, NoticeStatus, Platform, Recipients},
+            part::Part,
             person::{Person, Surface},
             request::Request,
         },
@@ -70,6 +71,30 @@ impl App {
         // Those who were missed get their card once the directory answers again.
         temporary.map_or(Ok(()), |error| Err(error.clone().into()))
     }
+
+    /// The calls that were sent here. A person's own chat keeps only those that they may see today.
+    pub async fn part_for(
+        &self,
+        request: &Request,
+        to: &Destination,
+    ) -> Result<Option<Part>, PlatformError> {
+        let part = Part::whole(request.clone());
+        let seen = match to.person() {
+            Some(_) => self.owner_of(to).await?.and_then(|owner| part.seen_by(&owner)),
+            None => Some(part),
+        };
+        Ok(seen.and_then(|part| part.sent_to(to)))
+    }
+
+    /// The person whose own chat this is, with the role that they would have there.
+    pub async fn owner_of(&self, to: &Destination) -> Result<Option<Person>, PlatformError> {
+        let Some(email) = to.person() else { return Ok(None) };
+        let Found::Member(identity) = self.account(to.platform, email).await? else {
+            return Ok(None);
+        };
+        let person = self.role(&self.config(), &identity).await?.person;
+        Ok((person.actor == email).then_some(person))
+    }
 }
 
 impl<'a> Search<'a> {
@@ -94,9 +119,7 @@ impl<'a> Search<'a> {
             for (to, person) in chats.iter().filter(|it| request.may_see_call(call, &it.1).is_ok())
             {
                 self.places.push((position, to.clone()));
-                let is_reached =
-                    request.notice(to).is_none_or(|it| it.status != NoticeStatus::Failed);
-                is_enough |= is_reached && settles_alone(request, call, person);
+                is_enough |= is_reached(request, to) && settles_alone(request, call, person);
             }
             needs_others.extend((!is_enough).then_some((position, call)));
         }
@@ -119,7 +142,8 @@ impl<'a> Search<'a> {
         }
         // For each call, the people who have its card.
         let mut asked = Vec::from_iter(calls.iter().map(|(_, call)| {
-            let people = request.destinations_of(call).iter().filter_map(Destination::person);
+            let reached = request.destinations_of(call).iter().filter(|to| is_reached(request, to));
+            let people = reached.filter_map(Destination::person);
             BTreeSet::from_iter(people.map(str::to_owned))
         }));
         for some in self.candidates().await.chunks(LOOK_UPS_AT_ONCE) {
@@ -129,7 +153,7 @@ impl<'a> Search<'a> {
                 for (&(position, call), asked) in calls.iter().zip(&mut asked) {
                     let has_room = asked.len() < MAX_APPROVERS || asked.contains(&person.actor);
                     if has_room && request.call_waits_for(call, &person) {
-                        asked.insert(person.actor.clone());
+                        asked.extend(is_reached(request, &to).then(|| person.actor.clone()));
                         self.places.push((position, to.clone()));
                     } else if !call.is_pending() && request.may_see_call(call, &person).is_ok() {
                         self.places.push((position, to.clone()));
@@ -163,32 +187,25 @@ impl<'a> Search<'a> {
 
     /// Each of these people's own chats, with the role that they would have there.
     async fn chats_of(&mut self, emails: &[&str]) -> Vec<(Destination, Person)> {
-        let platforms = Vec::from_iter(self.app.directory.platforms());
-        let mut look_ups = Vec::new();
+        let mut places = Vec::new();
         for email in emails {
-            look_ups.extend(platforms.iter().map(|platform| self.chat_of(*platform, email)));
+            places
+                .extend(self.app.directory.platforms().map(|it| Destination::own_chat(it, email)));
         }
+        let owners = join_all(places.iter().map(|to| self.app.owner_of(to))).await;
         let mut chats = Vec::new();
-        for found in join_all(look_ups).await {
+        for (to, found) in places.into_iter().zip(owners) {
             match found {
-                Ok(chat) => chats.extend(chat),
+                Ok(owner) => chats.extend(owner.map(|owner| (to, owner))),
                 Err(error) => self.errors.push(error),
             }
         }
         chats
     }
+}
 
-    async fn chat_of(
-        &self,
-        platform: Platform,
-        email: &str,
-    ) -> Result<Option<(Destination, Person)>, PlatformError> {
-        let Found::Member(identity) = self.app.account(platform, email).await? else {
-            return Ok(None);
-        };
-        let person = self.app.role(self.config, &identity).await?.person;
-        Ok((person.actor == email).then(|| (Destination::own_chat(platform, email), person)))
-    }
+fn is_reached(request: &Request, to: &Destination) -> bool {
+    request.notice(to).is_none_or(|it| it.status != NoticeStatus::Failed)
 }
 
 fn settles_alone(request: &Request, call: &Call, person: &Person) -> bool {
@@ -211,7 +228,8 @@ fn notice_of(request: &Request, to: &Destination, cause: Option<&PlatformError>)
     if *to == Destination::direct(Recipients::Requester) || !request.calls.iter().any(is_unsent) {
         return Notice { status: NoticeStatus::None, ..Notice::pending(to) };
     }
-    let cause = cause.map_or("run `sayso doctor`".to_owned(), ToString::to_string);
+    let advice = "check that someone other than the requester may, and run `sayso doctor`";
+    let cause = cause.map_or(advice.to_owned(), ToString::to_string);
     let error = Some(format!("nobody who may decide was found in chat: {cause}"));
     Notice { status: NoticeStatus::Failed, error, ..Notice::pending(to) }
 }

@@ -82,17 +82,24 @@ async fn check_chat(
     report: &mut Report,
 ) -> std::io::Result<()> {
     let directory = Directory::new(platforms);
+    let mut are_found = Vec::new();
     if let Some(api) = &platforms.slack
         && slack::check(api, config, report).await?
     {
-        people::check(&directory, Platform::Slack, config, report).await?;
+        are_found.push(people::check(&directory, Platform::Slack, config, report).await?);
     }
     if let Some(api) = &platforms.teams
         && teams::check(api, config, report).await?
     {
-        people::check(&directory, Platform::Teams, config, report).await?;
+        are_found.push(people::check(&directory, Platform::Teams, config, report).await?);
     }
     let has_channel = |platform| config.channels_on(platform).next().is_some();
+    let is_nobody_found = !are_found.is_empty() && !are_found.contains(&true);
+    let has_groups = config.people.directory_groups().next().is_some();
+    if has_channel(Platform::Direct) && is_nobody_found && !has_groups {
+        let fix = "nobody in [[people]] was found; use the addresses of their chat accounts";
+        report.line("direct messages", Err::<(), _>(fix))?;
+    }
     for platform in
         directory.platforms().filter(|it| !has_channel(*it) && !has_channel(Platform::Direct))
     {

@@ -71,7 +71,9 @@ describe("Microsoft's renderer", () => {
       const repeated = repeats.join("").replaceAll("\n", "");
       const cutOff = drawn.pastTheEdge.filter((word) => !repeated.includes(word));
       assert.deepEqual([...drawn.events, ...cutOff], [], brief(card));
-      const targets = drawn.activeElements.map((html) => html.match(/^<a .*?href="(.*?)"/)?.[1]);
+      const targets = drawn.activeElements.map((html) =>
+        html.match(/^<a .*?href="(.*?)"/)?.[1].replaceAll("&amp;", "&"),
+      );
       assert.deepEqual(targets, consoleLinks(card), brief(card));
       const titles = ["Action.Execute", "Action.Submit"]
         .flatMap((type) => shown(type, card))

@@ -68,6 +68,7 @@ impl App {
             }
             if is_new_policy {
                 draft.update_deciders();
+                draft.find_recipients_again();
             }
             Ok(())
         };

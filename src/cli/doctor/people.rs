@@ -12,20 +12,31 @@ use crate::{
     },
 };
 
+const MAX_THROTTLES: usize = 3;
+
+/// Returns whether a direct message could reach someone.
 pub async fn check(
     directory: &Directory,
     platform: Platform,
     config: &Config,
     report: &mut Report,
-) -> io::Result<()> {
+) -> io::Result<bool> {
     let name = if platform == Platform::Slack { "Slack" } else { "Teams" };
+    // The server also searches the teams in which the app is installed, which only it knows.
+    let is_whole_search = platform == Platform::Slack || config.channels_on(platform).count() > 0;
+    let mut is_anyone_found = !is_whole_search;
     for listed in config.people.by_email.values() {
-        let found = loop {
-            match look_up(directory, platform, config, listed).await {
-                Err(PlatformError::Throttled(wait)) => tokio::time::sleep(wait).await,
-                found => break found,
-            }
-        };
+        let mut found = look_up(directory, platform, config, listed).await;
+        for _ in 0..MAX_THROTTLES {
+            let Err(PlatformError::Throttled(wait)) = found else { break };
+            tokio::time::sleep(wait).await;
+            found = look_up(directory, platform, config, listed).await;
+        }
+        if let Err(PlatformError::Throttled(_)) = found {
+            let fix = format!("{name} keeps asking to slow down; try again in a minute");
+            return report.line(&format!("{name} members"), Err::<(), _>(fix)).map(|_| true);
+        }
+        is_anyone_found |= !matches!(found, Ok(Found::Nobody));
         let (email, has_id) = (&listed.email, listed.ids.contains_key(&platform));
         let result = match found {
             Ok(Found::Member(_)) => Ok(()),
@@ -40,6 +51,10 @@ pub async fn check(
             Ok(Found::Nobody) if has_id && platform == Platform::Slack => {
                 Err("user_not_found: copy the member id from their Slack profile".to_owned())
             }
+            Ok(Found::Nobody) if !is_whole_search => {
+                report.note(&format!("{email} must be in a team that has the app installed"))?;
+                continue;
+            }
             // Someone who works only elsewhere need not be here.
             Ok(Found::Nobody) => {
                 report.note(&format!("{email} was not found in {name}"))?;
@@ -49,7 +64,7 @@ pub async fn check(
         };
         report.line(&format!("{name} member {email}"), result)?;
     }
-    Ok(())
+    Ok(is_anyone_found)
 }
 
 async fn look_up(

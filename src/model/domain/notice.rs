@@ -1,6 +1,6 @@
 //! The destinations of a request, and the state of the notification sent to each.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,7 @@ use super::{
     id::RequestId,
     named::named_enum,
     person::{Mention, Surface},
+    quota::Quota,
     request::Request,
 };
 
@@ -135,6 +136,16 @@ impl Request {
     /// Returns the stored notice, or a new pending one.
     pub fn notice_or_new(&self, destination: &Destination) -> Notice {
         self.notice(destination).cloned().unwrap_or_else(|| Notice::pending(destination))
+    }
+
+    /// The people and groups that the rules of the pending calls notify, or have escalated to.
+    pub fn names_to_notify(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for terms in self.calls.iter().filter_map(|call| self.requirement(call)) {
+            let added = terms.quotas.iter().flat_map(Quota::added_groups);
+            names.extend(added.chain(&terms.notify).cloned());
+        }
+        names
     }
 
     /// The card that this person is best led to: the one in their own chat, or else a channel's.

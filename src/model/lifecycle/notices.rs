@@ -50,6 +50,15 @@ impl Draft<'_> {
         self.queue_first_notices(asked);
     }
 
+    /// A change of roles can leave a call with nobody who has its card and may decide it.
+    pub fn find_recipients_again(&mut self) {
+        let is_direct = self.request.destinations.iter().any(|to| to.platform == Platform::Direct);
+        if is_direct && self.request.is_pending() {
+            self.queue(Task::FindRecipients, self.now);
+            self.changed = true;
+        }
+    }
+
     fn queue_first_notices(&mut self, asked: BTreeSet<Destination>) {
         for destination in asked {
             if !self.request.destinations.contains(&destination) {
@@ -66,17 +75,19 @@ impl Draft<'_> {
             if to.platform == Platform::Direct && !self.request.is_pending() {
                 continue;
             }
-            if let Some(flood) = self.request.notice(to).and_then(|it| it.flood.as_ref()) {
-                self.jobs.push(Job::of_flood(flood, &self.request.agent, to, self.now));
-                continue;
-            }
+            let flood = self.request.notice(to).and_then(|it| it.flood.as_ref());
             // Whoever clicked is watching that card. Nobody is likely to be watching an expiry.
             let priority = match &self.conversation {
                 Some(here) if here == to => Priority::Click,
-                _ if is_expired || to.platform == Platform::Direct => Priority::Normal,
+                _ if is_expired || flood.is_some() || to.platform == Platform::Direct => {
+                    Priority::Normal
+                }
                 _ => Priority::High,
             };
-            let job = Job::new(&self.request, Task::later_notice(to.clone()), self.now);
+            let job = match flood {
+                Some(flood) => Job::of_flood(flood, &self.request.agent, to, self.now),
+                None => Job::new(&self.request, Task::later_notice(to.clone()), self.now),
+            };
             self.jobs.push(Job { priority, ..job });
         }
     }

@@ -38,6 +38,8 @@ struct CardJob<'a> {
     chat: &'a Chat,
     messenger: &'a dyn Messenger,
     request: Request,
+    /// The calls that the channel is shown.
+    part: Option<Part>,
     notice: Notice,
     failures: u32,
 }
@@ -47,17 +49,16 @@ struct CardJob<'a> {
 pub async fn fitting_card(
     app: &App,
     messenger: &dyn Messenger,
-    request: &Request,
+    part: Option<&Part>,
     notice: &Notice,
 ) -> Card {
-    let channel = &notice.destination;
-    let Some(part) = Part::whole(request.clone()).sent_to(channel) else {
-        return Card::saying("No call of this request was sent to this conversation.");
+    let Some(part) = part else {
+        return Card::saying("No call of this request may be shown in this conversation.");
     };
-    let context = channel_context(app, &part, channel).await;
+    let context = channel_context(app, part, &notice.destination).await;
     let config = app.config();
     let fits = |card: &Card| messenger.fits(card);
-    Card::fitting(&part, &notice.mentions, &context, Console::of(&config), fits, notice.shrunk)
+    Card::fitting(part, &notice.mentions, &context, Console::of(&config), fits, notice.shrunk)
 }
 
 /// What the channel may know around the first waiting call that it is shown. A card is complete
@@ -87,7 +88,11 @@ impl Chat {
             self.app.save_notice(&request.id, notice).await?;
             return Ok(JobResult::default());
         };
-        let card = CardJob { chat: self, messenger, request, notice, failures };
+        let mut card = CardJob { chat: self, messenger, request, part: None, notice, failures };
+        card.part = match self.app.part_for(&card.request, to).await {
+            Ok(part) => part,
+            Err(error) => return card.fail(error, Duration::ZERO).await,
+        };
         let result = match &job.task {
             Task::PostCard(_) => card.post(job).await,
             Task::Say(_, ThreadReply::Mentions) => card.mention().await,
@@ -114,7 +119,7 @@ impl CardJob<'_> {
             && !is_flooded
             && self.notice.status != NoticeStatus::Failed
             && to.person().is_none();
-        if !self.request.is_pending() && !is_record {
+        if self.part.is_none() || (!self.request.is_pending() && !is_record) {
             if self.notice.status == NoticeStatus::Pending {
                 self.notice.status = NoticeStatus::None;
             }
@@ -134,8 +139,8 @@ impl CardJob<'_> {
 
     async fn post_card(&mut self) -> anyhow::Result<Result<(), PlatformError>> {
         let (app, to) = (&self.chat.app, self.notice.destination.clone());
-        let mentions = match self.part() {
-            Some(part) => app.mentions(&part, &to).await,
+        let mentions = match &self.part {
+            Some(part) => app.mentions(part, &to).await,
             None => Mentions::default(),
         };
         let now = app.clock.now();
@@ -198,7 +203,7 @@ impl CardJob<'_> {
     }
 
     async fn say(self, thread_reply: &ThreadReply) -> anyhow::Result<JobResult> {
-        let Some(part) = self.part().filter(|part| self.is_wanted(part, thread_reply)) else {
+        let Some(part) = self.part.as_ref().filter(|it| self.is_wanted(it, thread_reply)) else {
             return Ok(JobResult::default());
         };
         if self.notice.message.is_none() && self.notice.status == NoticeStatus::Pending {
@@ -206,11 +211,15 @@ impl CardJob<'_> {
         }
         let deciders = match thread_reply {
             ThreadReply::Reminder | ThreadReply::Escalated => {
-                self.chat.app.deciders(&part, &self.notice.destination).await
+                let (app, to) = (&self.chat.app, &self.notice.destination);
+                if app.owner_of(to).await?.is_some_and(|owner| !part.waits_for(&owner)) {
+                    return Ok(JobResult::default());
+                }
+                app.deciders(part, to).await
             }
             _ => Vec::new(),
         };
-        let result = self.reply(Card::thread_reply(&part, thread_reply, &deciders)).await;
+        let result = self.reply(Card::thread_reply(part, thread_reply, &deciders)).await;
         Ok(self.conclude(result, self.messenger.pace().0))
     }
 
@@ -229,7 +238,7 @@ impl CardJob<'_> {
 
     /// Notifies those whom the card could not, since an edit of the card would not.
     async fn mention(mut self) -> anyhow::Result<JobResult> {
-        let Some(part) = self.part().filter(|part| !part.pending().is_empty()) else {
+        let Some(part) = self.part.clone().filter(|part| !part.pending().is_empty()) else {
             return Ok(JobResult::default());
         };
         let (app, to) = (&self.chat.app, self.notice.destination.clone());
@@ -271,12 +280,9 @@ impl CardJob<'_> {
         self.chat.send(self.messenger, to, Placement::Channel, &card).await.map(drop)
     }
 
-    fn part(&self) -> Option<Part> {
-        Part::whole(self.request.clone()).sent_to(&self.notice.destination)
-    }
-
     async fn draw(&self) -> (Card, String) {
-        let card = fitting_card(&self.chat.app, self.messenger, &self.request, &self.notice).await;
+        let card =
+            fitting_card(&self.chat.app, self.messenger, self.part.as_ref(), &self.notice).await;
         let digest = sha256_hex(RawJson::of(&card).text());
         (card, digest)
     }

@@ -11,6 +11,10 @@ on_every_platform![
     each_approver_gets_only_the_calls_that_wait_for_them,
     forty_requesters_are_asked_at_once,
     at_most_twenty_approvers_are_asked,
+    those_who_cannot_be_reached_leave_their_places_to_others,
+    an_edit_that_narrows_the_audience_is_not_drawn_for_those_left_out,
+    a_reload_finds_the_new_deciders,
+    only_those_whose_vote_is_wanted_are_reminded,
 ];
 
 const MINE: &str = r#"
@@ -152,4 +156,65 @@ async fn at_most_twenty_approvers_are_asked(chat: Chat) {
     eventually("twenty cards", async || (asked() >= 20).then_some(())).await;
     a_quiet_moment().await;
     assert_eq!(asked(), 20);
+}
+
+async fn those_who_cannot_be_reached_leave_their_places_to_others(chat: Chat) {
+    let (emails, people) = developers(21);
+    let app =
+        Sayso::in_chat(&chat, &format!("{people}\nchannels.approvals.dm = 'approvers'")).await;
+    let last = "dev9@example.com";
+    for email in emails.iter().filter(|email| *email != last) {
+        chat.platform().block_direct_messages(email);
+    }
+
+    app.agent().asks(batch(&["restart"])).await;
+
+    chat.person(last).direct_message(0).await.text.assert_contains("restart");
+}
+
+async fn an_edit_that_narrows_the_audience_is_not_drawn_for_those_left_out(chat: Chat) {
+    let changes = "channels.approvals.dm = 'approvers'
+        [[rules]]
+        name = 'large'
+        when = 'args.n > 100'
+        verdict = 'ask'
+        quorum = 2
+        viewers = ['ada@example.com', 'mia@example.com']
+        private = false";
+    let app = Sayso::in_chat(&chat, changes).await;
+    let request = app.agent().asks(call("restart", json!({"n": 1}))).await;
+    chat.person(OTTO).direct_message(0).await.text.assert_contains("restart");
+
+    app.api(ADA).edits(&request, r#"{"n":424242}"#).await;
+
+    for (person, words) in [(MIA, "424242"), (OTTO, "No call of this request")] {
+        let shows = || chat.platform().direct_messages(person).first()?.text.find(words);
+        eventually(words, async || shows()).await;
+    }
+}
+
+async fn a_reload_finds_the_new_deciders(chat: Chat) {
+    let changes = "channels.approvals.dm = 'approvers'\ndefaults.tier = 'admin'";
+    let mut app = Sayso::in_chat(&chat, changes).await;
+    app.agent().asks(batch(&["restart"])).await;
+    chat.person(ADA).direct_message(0).await;
+
+    app.reload_with("people = [{ email = 'new@example.com', tier = 'admin' }]").await;
+
+    chat.person("new@example.com").direct_message(0).await.text.assert_contains("restart");
+}
+
+async fn only_those_whose_vote_is_wanted_are_reminded(chat: Chat) {
+    let changes =
+        "channels.approvals.dm = 'approvers'\ndefaults = { quorum = 2, remind_after = '1h' }";
+    let app = Sayso::in_chat(&chat, changes).await;
+    app.agent().asks(batch(&["restart"])).await;
+    chat.person(OTTO).direct_message(0).await;
+    chat.person(MIA).presses(&chat.person(MIA).direct_message(0).await.button("Approve")).await;
+
+    app.advance(hours(1)).await;
+
+    chat.person(OTTO).direct_message(1).await.text.assert_says("still waiting");
+    a_quiet_moment().await;
+    assert_eq!(chat.platform().direct_messages(MIA).len(), 1);
 }

@@ -2,7 +2,10 @@
 
 use futures_util::future::join_all;
 
-use crate::harness::*;
+use crate::{
+    harness::*,
+    stand_in::slack::{Fault, Slack},
+};
 
 on_every_platform![
     a_flood_folds_into_one_message_that_stays_true,
@@ -10,6 +13,7 @@ on_every_platform![
     agents_take_turns_and_what_is_cancelled_gets_no_card,
     a_click_is_redrawn_before_a_backlog,
     a_strangers_repeats_are_folded,
+    a_folded_request_still_mentions_whom_its_rule_names,
 ];
 
 const FLOOD: usize = 120;
@@ -135,4 +139,32 @@ async fn a_strangers_repeats_are_folded(chat: Chat) {
 
     let rows = app.audited(&request, "refused").await;
     assert_eq!((rows.items().len(), &rows[10]["detail"]["tries"]), (11, &json!(100)));
+}
+
+async fn a_folded_request_still_mentions_whom_its_rule_names(chat: Chat) {
+    let rule = format!(
+        "rules = [{{ name = 'loud', tools = ['wire'], verdict = 'ask', notify = [{MIA:?}] }}]"
+    );
+    let app = Sayso::in_chat(&chat, &rule).await;
+    floods(&app, &batch(&["restart"]), 45).await;
+
+    app.agent().asks(batch(&["wire"])).await;
+
+    let mention = || chat.messages().into_iter().find(|it| it.page.mentions == [MIA]);
+    eventually("the mention", async || mention()).await;
+}
+
+#[tokio::test]
+async fn a_floods_message_is_posted_again_if_deleted_and_redrawn_after_a_refusal() {
+    let slack = Slack::start().await;
+    let chat = slack.chat();
+    let app = Sayso::in_chat(&chat, "").await;
+    slack.fails_next("chat.update", Fault::Error("message_not_found"));
+    slack.fails_next("chat.update", Fault::Error("not_in_channel"));
+
+    floods(&app, &batch(&["restart"]), 45).await;
+
+    let copies = || chat.messages().iter().filter(|it| it.page.text.contains("in a flood")).count();
+    let is_redrawn = || copies() == 2 && slack.calls("chat.update").len() >= 3;
+    eventually("a new message, redrawn", async || is_redrawn().then_some(())).await;
 }

@@ -96,7 +96,10 @@ impl TeamsBot {
     }
 
     async fn current_card(&self, request: &Request, to: &Destination) -> Card {
-        fitting_card(&self.app, &self.messenger, request, &request.notice_or_new(to)).await
+        let Ok(part) = self.app.part_for(request, to).await else {
+            return Card::saying("Your role could not be looked up, so the request is not shown.");
+        };
+        fitting_card(&self.app, &self.messenger, part.as_ref(), &request.notice_or_new(to)).await
     }
 }
 
