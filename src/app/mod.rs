@@ -9,6 +9,7 @@ mod freezes;
 mod grants;
 mod mail;
 mod people;
+mod personal_keys;
 mod policy_state;
 pub mod queries;
 mod recipients;

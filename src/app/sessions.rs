@@ -85,12 +85,14 @@ impl App {
         self.store.sign_in(SignIn { secret, session, link, replaced, entry }, now).await
     }
 
-    /// Ends the sessions of unlisted people, so that listing them again does not revive any.
+    /// Ends the sessions and keys of unlisted people, so that listing them again does not revive any.
     pub(super) async fn end_sessions_of_the_removed(
         &self,
         config: &Config,
     ) -> Result<(), StoreError> {
-        self.store.close_sessions_unless(|email| config.people.by_email.contains_key(email)).await
+        let is_listed = |email: &str| config.people.by_email.contains_key(email);
+        self.store.drop_personal_keys_unless(is_listed).await?;
+        self.store.close_sessions_unless(is_listed).await
     }
 
     pub async fn session(

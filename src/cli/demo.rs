@@ -65,8 +65,13 @@ pub async fn run() -> Exit {
     let url = Url::parse(&format!("http://{}", server.address))?;
     say!("sayso is running on {url} with a throw-away database.")?;
     let http = outbound::client()?;
-    let agent =
-        AgentClient { http: http.clone(), url: url.clone(), agent: "support".to_owned(), secret };
+    let agent = AgentClient {
+        http: http.clone(),
+        url: url.clone(),
+        agent: "support".to_owned(),
+        secret,
+        patience: std::time::Duration::ZERO,
+    };
     let operator = Arc::new(AdminClient { http, url, token: token.into() });
     let link = server.sign_in_link(YOU).await?;
     let result = run_demo(&agent, &operator, &link, callbacks).await;

@@ -60,7 +60,11 @@ fn row(grant: &Grant) -> [String; 7] {
         grant.agent.clone(),
         grant.requested_by.clone().unwrap_or_default(),
         grant.tool.clone(),
-        grant.arguments.as_ref().map_or("any", |arguments| arguments.text()).to_owned(),
+        match &grant.arguments {
+            Some(arguments) => arguments.text().to_owned(),
+            None if grant.programs.is_empty() => "any".to_owned(),
+            None => format!("any run of {}", grant.programs.join(" with ")),
+        },
         lasts,
         grant.by.clone(),
     ]

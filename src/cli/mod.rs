@@ -6,6 +6,7 @@ mod audit;
 mod backup;
 mod check;
 mod completions;
+mod connect;
 mod copy_database;
 mod deliveries;
 mod demo;
@@ -83,6 +84,8 @@ enum Command {
     Receipt(receipt::Receipt),
     /// Ask for one call as an agent, and wait; exits 0 only when it is approved
     Ask(ask::Ask),
+    /// Get your own key for an agent, and keep it on this machine
+    Connect(connect::Connect),
     /// Gate a coding agent's tool calls, as its hook
     Hook(hook::Hook),
     /// Gate the tools of an MCP server, on stdio
@@ -92,6 +95,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    hook::block_on_panic();
     let parsed = Command::try_parse();
     // A hook runs on one thread, because starting more would be a large part of its run time.
     let mut runtime = match parsed {
@@ -130,6 +134,7 @@ async fn run(parsed: clap::error::Result<Command>) -> ExitCode {
         Command::Agents(command) => command.run().await,
         Command::Grants(command) => command.run().await,
         Command::Ask(command) => command.run().await,
+        Command::Connect(command) => command.run().await,
         Command::Hook(command) => command.run().await,
         Command::Mcp(command) => command.run().await,
     };

@@ -3,13 +3,13 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use clap::Args;
 use url::Url;
 
 use crate::{
-    agent::client::{AdminClient, AgentClient, Caller},
-    model::domain::time::check_units,
+    agent::client::{AdminClient, Caller, KeyFile},
+    model::{domain::time::check_units, signing::personal::SEPARATOR},
     services::{
         config::{Config, Database, examples::OfflinePolicy},
         outbound,
@@ -72,22 +72,39 @@ pub struct AgentOptions {
     /// Calls of one thread share a chat thread
     #[arg(long, env = "SAYSO_THREAD")]
     thread: Option<String>,
+    /// Take the server, the agent and its secret from this file, and not from the environment
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
     #[command(flatten)]
     remote: Remote,
 }
 
 impl AgentOptions {
+    /// The variables, unless a file is named, or there is no secret and `sayso connect` left a key.
+    pub fn key(&self) -> anyhow::Result<KeyFile> {
+        let secret = variable("SAYSO_SECRET", "the agent's secret, or run `sayso connect AGENT`");
+        let agent = variable("SAYSO_AGENT", "the agent's name in sayso.toml");
+        if let Some(path) = &self.key_file {
+            return KeyFile::read(path);
+        }
+        let saved = KeyFile::default_path().ok().filter(|path| secret.is_err() && path.exists());
+        if let Some(key) = saved.map(|path| KeyFile::read(&path)).transpose()? {
+            let name = key.agent.split(SEPARATOR).next();
+            if agent.as_ref().ok().is_none_or(|agent| name == Some(agent)) {
+                return Ok(key);
+            }
+        }
+        let (url, requested_by) = (self.remote.url.to_string(), self.requested_by.clone());
+        Ok(KeyFile { url, agent: agent?, secret: secret?, requested_by })
+    }
+
     pub fn caller(self) -> anyhow::Result<Caller> {
-        let agent = variable("SAYSO_AGENT", "the agent's name in sayso.toml")?;
-        let secret = variable("SAYSO_SECRET", "the agent's secret")?
-            .parse()
-            .map_err(|fault| anyhow!("SAYSO_SECRET: {fault}"))?;
-        let url = self.remote.url;
+        let key = self.key()?;
         Ok(Caller {
-            client: AgentClient { http: outbound::client_for(&url)?, url, agent, secret },
+            client: key.client()?,
             thread: self.thread.filter(|thread| !thread.is_empty()),
             run: None,
-            requested_by: self.requested_by,
+            requested_by: key.requested_by.or(self.requested_by),
         })
     }
 }

@@ -1,9 +1,11 @@
-//! `sayso hook claude`, fed what Claude's documentation says that it sends.
+//! `sayso hook claude`, fed what Claude sends. `tests/hosts` runs each hook under its real host.
 
 use std::process::Stdio;
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use reqwest::StatusCode;
+use futures_util::future::join_all;
+use reqwest::{StatusCode, header::HeaderMap};
 use tokio::io::AsyncWriteExt;
 
 use crate::cli::the_pending_request;
@@ -51,6 +53,12 @@ fn denial<'a>(answer: &'a Value, event: &str) -> &'a str {
     let reason = decision(answer, event, "deny")[key].text();
     reason.assert_contains("was not run");
     reason
+}
+
+#[track_caller]
+fn blocked(output: &Output) -> &str {
+    assert_eq!((output.code, output.stdout.as_str()), (Some(2), ""), "{output:?}");
+    &output.stderr
 }
 
 #[tokio::test]
@@ -197,17 +205,77 @@ async fn a_server_that_is_down_broken_or_silent_means_a_denial() {
         cli
     };
     let silent = Loopback::bind().await;
-    for (cli, timeout, cause) in [
+    let causes = [
         (cli.clone(), "9m", "cannot reach sayso"),
         (serving(StatusCode::INTERNAL_SERVER_ERROR).await, "9m", "HTTP 500"),
         (serving(StatusCode::OK).await, "9m", "HTTP 200"),
         (cli.clone().env("SAYSO_URL", &silent.url), "1s", "no decision came"),
+    ];
+    let tries = causes.iter().flat_map(|it| EVENTS.map(|event| (it, event)));
+    join_all(tries.map(async |((cli, timeout, cause), event)| {
+        let answer = hook(cli, &["--timeout", timeout], input(event, "get_order")).await;
+        denial(&answer, event).assert_contains(cause);
+    }))
+    .await;
+}
+
+#[tokio::test]
+async fn a_call_that_meets_a_restart_is_tried_again_under_its_key() {
+    let (server, keys) = (Loopback::bind().await, Arc::new(Mutex::new(Vec::new())));
+    let app = Sayso::start().await;
+    let (cli, seen) = (app.cli("ops").env("SAYSO_URL", &server.url), keys.clone());
+    let allowed = app.agent().asks(batch(&["get_order"])).await.to_string();
+    server.serve(Router::new().fallback(move |headers: HeaderMap| async move {
+        let mut seen = seen.lock().unwrap();
+        seen.push(headers["webhook-id"].clone());
+        (if seen.len() < 3 { StatusCode::BAD_GATEWAY } else { StatusCode::CREATED }, allowed)
+    }));
+
+    assert_eq!(hook(&cli, &[], input(PRE_TOOL_USE, "get_order")).await, json!({}));
+    let keys = keys.lock().unwrap();
+    assert_eq!(*keys, vec![keys[0].clone(); 3]);
+}
+
+#[tokio::test]
+async fn a_large_file_passes_and_a_larger_one_is_told_the_limit() {
+    let app = Sayso::start().await;
+    let of_size = |mebibytes: usize| {
+        let content = "a line of text\t ".repeat(mebibytes << 16);
+        input(PRE_TOOL_USE, "get_order").with(json!({"tool_input": {"content": content}}))
+    };
+
+    assert_eq!(hook(&app.cli("ops"), &[], of_size(2)).await, json!({}));
+    denial(&hook(&app.cli("ops"), &[], of_size(12)).await, PRE_TOOL_USE)
+        .assert_contains("4194304 bytes");
+}
+
+#[tokio::test]
+async fn the_workspace_is_the_project_and_never_a_home_folder() {
+    let app = Sayso::start().await;
+    for (project, is_kept) in [
+        ("/home/dev/app", true),
+        ("/", false),
+        ("/home/other", false),
+        ("/srv/me/", false),
+        ("/srv", false),
     ] {
-        for event in EVENTS {
-            let answer = hook(&cli, &["--timeout", timeout], input(event, "get_order")).await;
-            denial(&answer, event).assert_contains(cause);
-        }
+        let cli = app.cli("ops").env("HOME", "/srv/me").env("CLAUDE_PROJECT_DIR", project);
+        hook(&cli, &[], input(PRE_TOOL_USE, "get_order")).await;
+
+        let newest = &app.api("auditor").lists("/requests?order=desc").await[0];
+        assert_eq!(newest["calls"][0]["workspace"], json!(is_kept.then_some(project)));
     }
+}
+
+#[tokio::test]
+async fn a_hook_that_cannot_start_its_runtime_blocks() {
+    let mut shell = tokio::process::Command::new("sh");
+    shell.args(["-c", r#"ulimit -n 5; exec "$0" hook claude"#, env!("CARGO_BIN_EXE_sayso")]);
+
+    let output = shell.env_clear().stdin(Stdio::null()).output().await.unwrap();
+
+    assert_eq!(output.status.code(), Some(2));
+    String::from_utf8_lossy(&output.stderr).into_owned().assert_contains("was not run");
 }
 
 #[tokio::test]
@@ -228,30 +296,28 @@ async fn wrong_settings_and_flags_mean_a_denial() {
             answer.to_string().assert_lacks("hunter2");
         }
     }
-    denial(&cli.run(&["hook", "clod"]).await.json(), PRE_TOOL_USE).assert_contains("clod");
+    blocked(&cli.run(&["hook", "clod"]).await).assert_contains("clod");
     cli.run(&["hook", "claude", "--help"]).await.success().assert_lacks("permissionDecision");
 }
 
 #[tokio::test]
-async fn broken_input_means_a_denial() {
+async fn input_that_is_broken_or_from_another_host_is_blocked() {
     let app = Sayso::start().await;
     let cli = app.cli("ops");
     let asking = input(PERMISSION_REQUEST, "get_order");
     let repeated_key = asking.to_string().replace(r#"{"command""#, r#"{"command":1,"command""#);
-    for (input, event, cause) in [
-        (String::new(), PRE_TOOL_USE, "EOF"),
-        ("{not json".into(), PRE_TOOL_USE, "line 1"),
-        (" ".repeat((16 << 20) + 1), PRE_TOOL_USE, "16 MiB"),
-        (input("PostToolUse", "get_order").to_string(), PRE_TOOL_USE, "PostToolUse"),
-        (
-            json!({"hook_event_name": PERMISSION_REQUEST}).to_string(),
-            PERMISSION_REQUEST,
-            "tool_name",
-        ),
-        (asking.with(json!({"tool_input": "{}"})).to_string(), PERMISSION_REQUEST, "object"),
-        (repeated_key, PERMISSION_REQUEST, "twice"),
+    for (input, cause) in [
+        (String::new(), "EOF"),
+        ("{not json".into(), "line 1"),
+        (" ".repeat((16 << 20) + 1), "16 MiB"),
+        (input("BeforeTool", "get_order").to_string(), "BeforeTool"),
+        (input(PRE_TOOL_USE, "Bash").with(json!({"turn_id": "1"})).to_string(), "Codex"),
+        (json!({"hook_event_name": PERMISSION_REQUEST}).to_string(), "tool_name"),
+        (asking.with(json!({"tool_input": "{}"})).to_string(), "object"),
+        (repeated_key, "twice"),
     ] {
-        denial(&hook(&cli, &[], input).await, event).assert_contains(cause);
+        blocked(&cli.clone().typing(input.leak()).run(&["hook", "claude"]).await)
+            .assert_contains(cause);
     }
     assert!(app.api("auditor").lists("/requests").await.is_empty());
 }
@@ -260,12 +326,12 @@ async fn broken_input_means_a_denial() {
 async fn input_that_never_ends_means_a_denial() {
     let cli = Cli::in_new_folder().env("SAYSO_AGENT", "a").env("SAYSO_SECRET", secret_of("a"));
     let mut command = cli.command(&["hook", "claude", "--timeout", "1s"]);
-    let mut process = command.stdin(Stdio::piped()).spawn().unwrap();
+    let mut process = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let _open = process.stdin.take();
 
     let output = process.wait_with_output().await.unwrap();
-    denial(&serde_json::from_slice(&output.stdout).unwrap(), PRE_TOOL_USE)
-        .assert_contains("did not end");
+    assert_eq!(output.status.code(), Some(2));
+    String::from_utf8_lossy(&output.stderr).into_owned().assert_contains("did not end");
 }
 
 #[tokio::test]

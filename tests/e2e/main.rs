@@ -21,6 +21,7 @@ mod chat;
 mod claims;
 mod cli;
 mod clock;
+mod coding;
 mod commands;
 mod completions;
 mod config;

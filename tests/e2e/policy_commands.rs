@@ -20,8 +20,8 @@ async fn each_example_policy_is_valid_and_passes_its_tests_without_secrets() {
     for (name, variable, count) in [
         ("refunds", "SUPPORT_SECRET", 10),
         ("airline", "AIRLINE_SECRET", 10),
-        ("production", "OPS_SECRET", 8),
-        ("coding-agent", "CODER_SECRET", 7),
+        ("production", "OPS_SECRET", 12),
+        ("coding-agent", "CODER_SECRET", 8),
     ] {
         let cli = Cli::in_new_folder().env("SAYSO_CONFIG", format!("{EXAMPLES}/{name}/sayso.toml"));
 

@@ -25,12 +25,15 @@ use crate::{
 
 const WAIT_SECONDS: u64 = 30;
 const TIMEOUT: Duration = Duration::from_secs(15);
+const RETRY_AFTER: Duration = Duration::from_millis(250);
 
 pub struct AgentClient {
     pub http: reqwest::Client,
     pub url: Url,
     pub agent: String,
     pub secret: WebhookSecret,
+    /// How long a call is tried again, under its key, while the server is away.
+    pub patience: Duration,
 }
 
 impl AgentClient {
@@ -85,12 +88,16 @@ impl AgentClient {
         webhook_id: &str,
         body: &str,
     ) -> Result<T, ClientError> {
-        send(
-            self.signed(Method::POST, path, webhook_id, body)
-                .header(CONTENT_TYPE, "application/json"),
-            TIMEOUT,
-        )
-        .await
+        let last_try = tokio::time::Instant::now() + self.patience;
+        loop {
+            let call = self.signed(Method::POST, path, webhook_id, body);
+            match send(call.header(CONTENT_TYPE, "application/json"), TIMEOUT).await {
+                Err(error) if error.is_temporary() && tokio::time::Instant::now() < last_try => {
+                    tokio::time::sleep(RETRY_AFTER).await;
+                }
+                result => return result,
+            }
+        }
     }
 
     fn signed(

@@ -3,6 +3,7 @@
 mod admin;
 mod agent;
 mod caller;
+mod key_file;
 
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ pub use self::{
     admin::{AdminClient, Download},
     agent::AgentClient,
     caller::{Approval, Caller, Denial, warn},
+    key_file::KeyFile,
 };
 use crate::{
     model::{domain::text::excerpt, wire::Problem},

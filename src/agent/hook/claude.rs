@@ -1,35 +1,36 @@
-//! What Claude sends to a hook, and what it reads back.
+//! Claude Code and the Claude Agent SDK.
 
-use anyhow::Context;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use std::env;
 
+use anyhow::ensure;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Input, Reply, edit_members, surroundings};
 use crate::{
-    agent::client::{Approval, Denial},
+    agent::client::Approval,
     model::{domain::json::RawJson, wire::SubmittedCall},
 };
 
-/// A hook gets only the tool's input, and most of Claude's tools have no field for an explanation.
-const WHERE_TO_ANSWER: &str =
-    " If the tool has neither, give your answer to the user, who can pass it on.";
+const RACES: &str =
+    "Claude asks at its own prompt too, so this call may run whatever is decided here.";
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 pub enum Event {
-    /// An unreadable event is treated as this one, because a wrong answer to the other only falls
-    /// back to Claude's own prompt.
-    #[default]
     PreToolUse,
     PermissionRequest,
 }
 
 /// Claude keeps adding keys, so unknown ones are ignored.
 #[derive(Deserialize)]
-pub struct Input {
-    #[serde(rename = "hook_event_name")]
-    _event: Event,
-    pub session_id: Option<String>,
-    /// The id of the user's prompt, which Claude and its sub-agents share.
-    pub prompt_id: Option<String>,
+struct Sent {
+    hook_event_name: Event,
+    session_id: Option<String>,
+    /// Claude and its sub-agents share it.
+    prompt_id: Option<String>,
+    /// Only Codex sends this.
+    turn_id: Option<String>,
+    transcript_path: Option<String>,
     cwd: Option<String>,
     agent_type: Option<String>,
     tool_name: String,
@@ -37,65 +38,69 @@ pub struct Input {
     tool_use_id: Option<String>,
 }
 
-impl Input {
-    pub fn parse(text: &str) -> anyhow::Result<Self> {
-        let input: Self = serde_json::from_str(text)?;
-        input.tool_input.object().context("tool_input")?;
-        Ok(input)
-    }
+pub fn read(text: &str) -> anyhow::Result<Input> {
+    let sent: Sent = serde_json::from_str(text)?;
+    // These two send the same input, and ignore parts of the answer.
+    ensure!(sent.turn_id.is_none(), "it is from Codex; run `sayso hook install codex`");
+    let is_copilot = env::var_os("COPILOT_PROJECT_DIR").is_some();
+    ensure!(!is_copilot, "it is from Copilot; run `sayso hook install copilot`");
 
-    /// The summary names the working folder, which a reviewer needs to judge relative paths.
-    pub fn summary(&self) -> Option<String> {
-        let agent = self.agent_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
-        self.cwd.as_ref().map(|folder| format!("Claude{agent} in {folder}"))
-    }
-
-    pub fn into_call(self) -> SubmittedCall {
-        SubmittedCall {
-            id: self.tool_use_id,
-            tool: self.tool_name,
-            arguments: Some(self.tool_input),
+    // Under a matcher for Bash, Monitor arrives by that name, and then ignores an edit.
+    let arguments = sent.tool_input.parse()?;
+    let is_monitor = sent.tool_name == "Bash"
+        && ["timeout_ms", "persistent", "ws"].iter().any(|key| arguments.member(key).is_some());
+    let agent = sent.agent_type.map(|kind| format!(" ({kind})")).unwrap_or_default();
+    let prompt = surroundings::last_prompt(sent.transcript_path, prompt_in);
+    Ok(Input {
+        summary: surroundings::summary(&format!("Claude{agent}"), sent.cwd.as_deref(), prompt),
+        call: SubmittedCall {
+            id: sent.tool_use_id,
+            tool: if is_monitor { "Monitor".to_owned() } else { sent.tool_name },
+            arguments: Some(sent.tool_input),
+            reason: (sent.hook_event_name == Event::PermissionRequest).then(|| RACES.to_owned()),
+            editable: is_monitor.then_some(false),
+            cwd: sent.cwd,
+            workspace: surroundings::workspace(env::var("CLAUDE_PROJECT_DIR").ok()),
             ..SubmittedCall::default()
-        }
-    }
+        },
+        session: sent.session_id,
+        run: sent.prompt_id,
+        reply: Box::new(sent.hook_event_name),
+    })
 }
 
-impl Event {
-    /// Reads only the event's name, which works even if the rest of the input is faulty.
-    pub fn of(text: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Named {
-            hook_event_name: Event,
-        }
-        serde_json::from_str::<Named>(text).ok().map(|named| named.hook_event_name)
-    }
+fn prompt_in(entry: &Value) -> Option<&str> {
+    let is_typed =
+        entry["type"] == "user" && entry["isMeta"] != true && entry["isSidechain"] != true;
+    entry["lastPrompt"].as_str().or(entry["message"]["content"].as_str().filter(|_| is_typed))
+}
 
-    pub fn allow(self, approval: &Approval) -> String {
-        // The answer is built as text, since `json!` would round the numbers in an edit.
-        let edit = approval.edit.as_ref().map(|edit| format!(r#","updatedInput":{}"#, edit.text()));
-        let edit = edit.unwrap_or_default().replace(['\r', '\n'], "");
+impl Reply for Event {
+    fn allow(&self, approval: &Approval) -> String {
+        let edit = edit_members(approval, "updatedInput");
         let fields = match self {
             // `allow` would skip Claude's own prompt, which only a person's approval should do.
             Self::PreToolUse if approval.is_by_policy => return "{}".to_owned(),
             Self::PreToolUse => format!(
-                r#""permissionDecision":"allow","permissionDecisionReason":{}{edit}"#,
+                r#""PreToolUse","permissionDecision":"allow","permissionDecisionReason":{}{edit}"#,
                 json!(approval.message)
             ),
-            Self::PermissionRequest => format!(r#""decision":{{"behavior":"allow"{edit}}}"#),
+            Self::PermissionRequest => {
+                format!(r#""PermissionRequest","decision":{{"behavior":"allow"{edit}}}"#)
+            }
         };
-        format!(r#"{{"hookSpecificOutput":{{"hookEventName":{},{fields}}}}}"#, json!(self))
+        format!(r#"{{"hookSpecificOutput":{{"hookEventName":{fields}}}}}"#)
     }
 
-    pub fn deny(self, Denial { message, stop, awaits_answer }: &Denial) -> String {
-        let message = format!("{message}{}", if *awaits_answer { WHERE_TO_ANSWER } else { "" });
+    fn deny(&self, message: &str, stop: bool) -> String {
         let mut output = json!({"hookSpecificOutput": match self {
             Self::PreToolUse => json!({
-                "hookEventName": self,
+                "hookEventName": "PreToolUse",
                 "permissionDecision": "deny",
                 "permissionDecisionReason": message,
             }),
             Self::PermissionRequest => json!({
-                "hookEventName": self,
+                "hookEventName": "PermissionRequest",
                 "decision": {"behavior": "deny", "message": message},
             }),
         }});

@@ -13,11 +13,14 @@ use crate::{
     model::{
         domain::{
             call::{Effect, Hints, Risk, Verdict},
+            folders::Folders,
+            json::Json,
             request::Context,
             requirement::Requirement,
             text::visible,
             time::Timestamp,
         },
+        facts::LazyFacts,
         policy::trial::{TrialCall, TriedRule},
     },
     services::{
@@ -35,6 +38,12 @@ pub struct Explain {
     /// The annotations, as a JSON object
     #[arg(long, value_name = "JSON")]
     annotations: Option<String>,
+    /// The folder that the call runs in [default: the workspace]
+    #[arg(long, value_name = "PATH")]
+    cwd: Option<String>,
+    /// The project that the agent works on
+    #[arg(long, value_name = "PATH")]
+    workspace: Option<String>,
     /// The agent that calls [default: the only one]
     #[arg(long)]
     agent: Option<String>,
@@ -67,6 +76,9 @@ struct Explanation {
     effect: Effect,
     risk: Risk,
     notes: Vec<String>,
+    /// As conditions read them, for a tool whose arguments are parsed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    facts: Option<Json>,
     rules: Vec<RuleResult>,
     approval: Option<Approval>,
 }
@@ -103,7 +115,9 @@ impl Explain {
         let annotations = self.annotations.as_deref().map(json_object).transpose();
         let agent = offline.agent(self.agent.as_deref());
         let totals = offline.policy.read_totals(&self.totals.join(","));
+        let folders = Folders::new(self.cwd.or(self.workspace.clone()), self.workspace);
         let trial = TrialCall {
+            facts: LazyFacts::new(folders.map_err(|fault| anyhow!("--{fault}"))?),
             now: self.now.unwrap_or_else(|| Clock::system().now()),
             totals: totals.map_err(|fault| anyhow!("--totals: {}", visible(&fault)))?,
             agent: agent.map_err(|fault| anyhow!("--agent: {}", visible(&fault)))?,
@@ -119,11 +133,14 @@ impl Explain {
         };
         let tried = offline.policy.try_call(&trial);
         let needed = tried.judgement.requirement.as_ref();
+        let parsed = offline.policy.tool(&trial.tool).map(|tool| &tool.parsed);
+        let (parsed, programs) = (parsed.filter(|keys| !keys.is_empty()), &offline.policy.programs);
         let explanation = Explanation {
             verdict: tried.judgement.verdict,
             effect: tried.judgement.effect,
             risk: tried.judgement.risk,
             notes: tried.notes(),
+            facts: parsed.map(|keys| trial.facts.json(keys, programs, &trial.arguments).clone()),
             rules: tried.rules.iter().map(RuleResult::of).collect(),
             approval: needed.map(|needed| approval(needed, &trial, offline)),
         };

@@ -12,6 +12,7 @@ use super::{
     history::{self, Since},
     terms::terms,
 };
+use crate::model::facts::LazyFacts;
 use crate::{
     cli::{
         Exit, exit,
@@ -119,6 +120,7 @@ fn trial(request: &Request, position: usize) -> TrialCall {
             Some(raw) => raw.annotations.as_ref().and_then(parse),
             None => call.annotations.as_ref().map(MaskedJson::parse),
         },
+        facts: LazyFacts::new(raw.map_or(&call.folders, |raw| &raw.folders).clone()),
         now: request.created_at,
         totals: BTreeMap::new(),
     }

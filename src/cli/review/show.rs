@@ -29,6 +29,9 @@ pub fn show_call(request: &Request, call: &Call, context: &CallContext) -> anyho
     text("Agent", Some(&request.agent))?;
     text("For", request.requested_by.as_ref())?;
     text("Tenant", request.tenant.as_ref())?;
+    text("Effect", Some(call.facts.join("\n")))?;
+    text("In", call.cwd.as_ref())?;
+    text("Project", call.workspace.as_ref().filter(|_| call.workspace != call.cwd))?;
     text("Summary", request.summary.as_ref())?;
     let earlier_question = call.review.as_ref().and_then(|it| it.earlier_question.as_ref());
     text("Asked", earlier_question.map(|it| format!("{}: {}", it.by, it.question)))?;

@@ -13,6 +13,7 @@ pub use self::{
 };
 use super::{
     audience::Audience,
+    folders::Folders,
     freeze::Freeze,
     grant::Offer,
     id::CallId,
@@ -22,7 +23,7 @@ use super::{
     person::{Person, Viewers},
     presentation::Formats,
     requirement::Requirement,
-    text::list,
+    text::{joined, list},
     time::Timestamp,
     total::{TotalLine, TotalsRead},
 };
@@ -87,6 +88,9 @@ pub struct Call {
     pub reason: Option<MaskedText>,
     pub annotations: Option<MaskedJson>,
     pub arguments: MaskedJson,
+    /// These are masked.
+    #[serde(default, skip_serializing_if = "Folders::is_empty")]
+    pub folders: Folders,
     /// The digest of the raw arguments. It is salted, so it reveals nothing once they are erased.
     pub digest: String,
     pub revision: u32,
@@ -183,6 +187,12 @@ pub struct Judgement {
     pub is_frozen: bool,
     /// Sentences that explain the verdict: the rules' reasons, and conditions that failed.
     pub notes: Vec<MaskedText>,
+    /// What its command, paths or SQL would do, in sentences without their full stops.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<MaskedText>,
+    /// What a grant of programs would cover. Without any, none is offered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<MaskedText>,
     /// Present when the verdict is `ask`.
     pub requirement: Option<Requirement>,
 }
@@ -261,12 +271,18 @@ impl Judgement {
             is_blanket: false,
             is_frozen: false,
             notes,
+            facts: Vec::new(),
+            programs: Vec::new(),
             requirement: None,
         }
     }
 
     pub fn matched_rules(&self) -> impl Iterator<Item = &String> {
         self.rules.iter().chain(&self.overruled)
+    }
+
+    pub fn facts_in_words(&self) -> String {
+        joined(self.facts.iter().map(|fact| format!("{}.", fact.as_str())), " ")
     }
 
     /// Returns the rules and notes as sentences, each with a leading space.
@@ -355,6 +371,8 @@ impl Call {
             CallStatus::Approved if later.is_some() => "must not run now",
             CallStatus::Approved => "may run",
             CallStatus::Cancelled | CallStatus::Withdrawn if is_restored => "must not run now",
+            // Only the agent knows what it did with a call that it took back.
+            CallStatus::Cancelled if settlement.via == Via::Agent => "has no approval",
             CallStatus::Rejected
             | CallStatus::Expired
             | CallStatus::Cancelled

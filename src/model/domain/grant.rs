@@ -6,17 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Effect},
+    folders::Folders,
     id::{GrantId, RequestId},
-    mask::MaskedJson,
+    mask::{MaskedJson, MaskedText},
     named::named_enum,
     person::{Person, Tier, Viewers},
     request::Request,
+    text::joined,
     time::{Timestamp, format_duration, parse_duration},
 };
 
 named_enum! {
     /// Which calls of a tool a grant covers, the narrower first.
-    GrantScope { Arguments = "arguments", Tool = "tool" }
+    GrantScope { Arguments = "arguments", Program = "program", Tool = "tool" }
 }
 
 /// How long a grant lasts: `session`, a duration such as `1h`, or `always`.
@@ -49,6 +51,11 @@ pub struct Grant {
     pub other_rules: BTreeSet<String>,
     /// The arguments that the grant covers. `None` covers any arguments.
     pub arguments: Option<MaskedJson>,
+    /// If there are any, it covers only plain runs of these programs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<MaskedText>,
+    #[serde(default, skip_serializing_if = "Folders::is_empty")]
+    pub folders: Folders,
     pub giver: Person,
     /// Besides the giver, people of this tier or above may revoke the grant from chat.
     pub tier: Tier,
@@ -73,6 +80,7 @@ impl Request {
             call.is_pending()
                 && call.judgement.effect != Effect::Destructive
                 && !terms.require_comment
+                && (terms.grant_scope != GrantScope::Program || !call.judgement.programs.is_empty())
                 && terms.quotas.iter().all(|quota| quota.fewest_voters() == 1)
         }) else {
             return Vec::new();
@@ -88,6 +96,7 @@ impl Offer {
     pub fn describe(self) -> String {
         let what = match self.1 {
             GrantScope::Arguments => "this exact call",
+            GrantScope::Program => "any run of this program",
             GrantScope::Tool => "any call of this tool",
         };
         match self.0 {
@@ -100,7 +109,16 @@ impl Offer {
 
 impl Grant {
     pub fn scope(&self) -> GrantScope {
-        if self.arguments.is_some() { GrantScope::Arguments } else { GrantScope::Tool }
+        match (&self.arguments, self.programs.is_empty()) {
+            (Some(_), _) => GrantScope::Arguments,
+            (None, false) => GrantScope::Program,
+            (None, true) => GrantScope::Tool,
+        }
+    }
+
+    pub fn program_names(&self) -> Option<String> {
+        let names = joined(self.programs.iter().map(MaskedText::as_str), " with ");
+        Some(names).filter(|names| !names.is_empty())
     }
 
     pub fn may_be_revoked_by(&self, person: &Person) -> bool {

@@ -10,6 +10,7 @@ pub mod context;
 pub mod delivery;
 pub mod edit;
 pub mod flood;
+pub mod folders;
 pub mod freeze;
 pub mod grant;
 pub mod id;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{
     call::{Call, CallStatus, Via},
     delivery::{Delivery, DeliveryStatus},
+    folders::Folders,
     freeze::Freeze,
     id::{CallId, RequestId},
     json::RawJson,
@@ -187,6 +188,8 @@ pub struct RawCall {
     pub reason: Option<String>,
     pub annotations: Option<RawJson>,
     pub schema: Option<RawJson>,
+    #[serde(default, skip_serializing_if = "Folders::is_empty")]
+    pub folders: Folders,
 }
 
 /// What another request's run is to that of a request.

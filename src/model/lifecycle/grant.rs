@@ -1,6 +1,6 @@
 //! Creating a grant (a standing approval), and using it to approve a later call.
 
-use super::{Draft, RawCalls};
+use super::{Draft, ParsedCall, RawCalls};
 use crate::model::domain::{
     audit::{Detail, GrantFacts, PersonSnapshot, sha256_hex},
     call::{Resolution, Via},
@@ -11,6 +11,7 @@ use crate::model::domain::{
     refusal::Refusal,
     request::Context,
 };
+use crate::model::facts::ParsedKeys;
 
 impl Draft<'_> {
     /// Returns the lookup key of each grant that could approve a pending call, with its position.
@@ -23,8 +24,7 @@ impl Draft<'_> {
         else {
             return Vec::new();
         };
-        let key =
-            |(at, offer): (usize, Offer)| (at, self.grant_key(at, offer, &calls[at].arguments));
+        let key = |(at, offer): (usize, Offer)| (at, self.grant_key(at, offer, &calls[at]));
         offers.into_iter().map(key).collect()
     }
 
@@ -61,7 +61,7 @@ impl Draft<'_> {
         other_rules.retain(|name| !call.judgement.rules.contains(name));
         let grant = Grant {
             id: GrantId::of(&request.id, position),
-            key: self.grant_key(position, offer, &self.raw_calls()?.calls[position].arguments),
+            key: self.grant_key(position, offer, &self.raw_calls()?.calls[position]),
             term,
             agent: request.agent.clone(),
             tenant,
@@ -71,6 +71,12 @@ impl Draft<'_> {
             rules: call.judgement.rules.clone(),
             other_rules,
             arguments: (offer.1 == GrantScope::Arguments).then(|| call.arguments.clone()),
+            programs: if offer.1 == GrantScope::Program {
+                call.judgement.programs.clone()
+            } else {
+                Vec::new()
+            },
+            folders: call.folders.clone(),
             giver: giver.clone(),
             tier: self.requirement(position).tier,
             viewers: audience.viewers,
@@ -115,10 +121,27 @@ impl Draft<'_> {
         offer.ok_or(Refusal::GrantNotOffered)
     }
 
-    fn grant_key(&self, position: usize, Offer(term, scope): Offer, arguments: &Json) -> String {
+    fn grant_key(&self, position: usize, Offer(term, scope): Offer, parsed: &ParsedCall) -> String {
         let call = &self.request.calls[position];
         let context = &self.request.context;
         let thread = if term == Term::Session { context.thread.as_ref() } else { None };
+        let keys = self.policy.tool(&call.tool).map(|tool| &tool.parsed);
+        let arguments = match (scope, keys) {
+            (GrantScope::Tool, _) => None,
+            (GrantScope::Program, keys) => {
+                let facts =
+                    keys.map(|it| parsed.facts.get(it, &self.policy.programs, &parsed.arguments));
+                let programs = facts.into_iter().flat_map(|facts| facts.grantable_programs());
+                Some(Json::Array(programs.cloned().map(Json::String).collect()))
+            }
+            // A model words the description of the same command anew each time.
+            (GrantScope::Arguments, Some(ParsedKeys { shell: Some(shell), .. })) => {
+                let mut members = parsed.arguments.members().to_vec();
+                members.retain(|(key, _)| key == shell || key != "description");
+                Some(Json::Object(members).sorted())
+            }
+            (GrantScope::Arguments, _) => Some(parsed.arguments.sorted()),
+        };
         let covered = (
             &self.request.agent,
             &context.tenant,
@@ -126,8 +149,10 @@ impl Draft<'_> {
             &call.tool,
             &call.judgement.rules,
             thread,
-            (scope == GrantScope::Arguments).then(|| arguments.sorted()),
+            arguments,
         );
-        sha256_hex(RawJson::of(&covered).text())
+        let folders = Some(&parsed.facts.folders).filter(|folders| !folders.is_empty());
+        let covered = folders.map_or(RawJson::of(&covered), |it| RawJson::of(&(&covered, it)));
+        sha256_hex(covered.text())
     }
 }

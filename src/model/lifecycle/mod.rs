@@ -55,6 +55,7 @@ use super::{
     policy::{Policy, Subject, condition::Budget, state::PolicyState},
 };
 use crate::model::domain::id::GrantId;
+use crate::model::facts::LazyFacts;
 
 /// With loops in the policy, a call of this many bytes can take long to judge. Without, it takes this
 /// many times more.
@@ -129,7 +130,7 @@ impl<'a> Draft<'a> {
         let calls = self.payload().into_iter().flat_map(|payload| &payload.calls);
         let values = calls.flat_map(|call| [&call.arguments].into_iter().chain(&call.annotations));
         let bytes: usize = values.map(|raw| raw.text().len()).sum();
-        bytes > COSTLY_BYTES * if self.policy.has_loop { 1 } else { COSTLY_WITHOUT_LOOPS }
+        bytes > COSTLY_BYTES * if self.policy.can_be_slow { 1 } else { COSTLY_WITHOUT_LOOPS }
     }
 
     /// Applies any due expiry, stop, cancellation, reminder or escalation. Returns whether one was
@@ -295,6 +296,7 @@ impl<'a> Draft<'a> {
             arguments: &parsed.arguments,
             annotations: parsed.annotations.as_ref(),
             now: call.state.settlement().map_or(self.now, |settlement| settlement.at),
+            facts: &parsed.facts,
             totals: &totals.values,
             totals_with_waiting: totals.with_waiting.as_ref(),
             budget,
@@ -306,6 +308,7 @@ struct ParsedCall {
     arguments: Json,
     annotations: Option<Json>,
     replaced: Vec<Json>,
+    facts: LazyFacts,
 }
 
 impl ParsedCall {
@@ -318,6 +321,7 @@ impl ParsedCall {
                 arguments: call.arguments.parse(),
                 annotations: call.annotations.as_ref().map(MaskedJson::parse),
                 replaced: call.edit.iter().map(|edit| edit.original.parse()).collect(),
+                facts: LazyFacts::new(call.folders.clone()),
             };
         };
         let raw = &payload.expose().calls[position];
@@ -326,6 +330,7 @@ impl ParsedCall {
             arguments: raw.arguments.parse().expect(checked),
             annotations: raw.annotations.as_ref().map(|raw| raw.parse().expect(checked)),
             replaced: raw.replaced.iter().map(|raw| raw.parse().expect(checked)).collect(),
+            facts: LazyFacts::new(raw.folders.clone()),
         }
     }
 }

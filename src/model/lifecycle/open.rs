@@ -104,6 +104,7 @@ impl<'a> Draft<'a> {
                     reason: call.raw.reason.as_deref().map(|text| masker.text(text)),
                     annotations,
                     arguments,
+                    folders: call.raw.folders.masked(masker),
                     digest: salted_digest(&opening.salt, &call.raw.arguments),
                     revision: 1,
                     editing: editing.next().unwrap_or(Editing::of_agent(call.is_editable)),
@@ -225,6 +226,7 @@ impl<'a> Draft<'a> {
                 effect: judgement.effect,
                 risk: judgement.risk,
                 is_frozen: true,
+                facts: judgement.facts.clone(),
                 overruled: judgement.matched_rules().cloned().collect(),
                 ..Judgement::denial(vec![raw.masker.text(&freeze.explanation())])
             };

@@ -33,7 +33,9 @@ impl Request {
                 value.mask_again(&masker, policy.unmasked_keys(&call.tool));
             }
             texts.extend(&mut call.reason);
+            call.folders = call.folders.masked(&masker);
             texts.extend(&mut call.judgement.notes);
+            texts.extend(call.judgement.facts.iter_mut().chain(&mut call.judgement.programs));
             texts.extend(call.votes.iter_mut().flat_map(|vote| &mut vote.comment));
             texts.extend(call.earlier_rejection.iter_mut().flat_map(|it| &mut it.comment));
             texts.extend(call.earlier_question.iter_mut().map(|it| &mut it.text));

@@ -10,6 +10,7 @@ use crate::model::{
     domain::{
         audit::sha256_hex,
         call::Hints,
+        folders::Folders,
         id::CallId,
         json::{Json, RawJson},
         mask::Masker,
@@ -17,6 +18,7 @@ use crate::model::{
         request::{Context, MAX_CALLS, RawCall},
         text::excerpt,
     },
+    facts::LazyFacts,
     frameworks::Profile,
     policy::schema_cost,
     wire::{Submission, SubmittedCall},
@@ -166,7 +168,10 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(CheckedCall, Pars
     if let Some(schema) = parse("schema", call.schema.as_ref())? {
         schema_cost::check(&schema, &arguments).map_err(|fault| format!("schema: {fault}"))?;
     }
+    let folders = Folders::new(call.cwd, call.workspace)?;
+    let facts = LazyFacts::new(folders.clone());
     let raw = RawCall {
+        folders,
         arguments: raw_arguments,
         replaced: Vec::new(),
         reason: call.reason,
@@ -177,7 +182,7 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(CheckedCall, Pars
     let is_editable = call.editable.unwrap_or(true);
     Ok((
         CheckedCall { id: CallId::new(id), tool: call.tool, hints, is_editable, raw },
-        ParsedCall { arguments, annotations, replaced: Vec::new() },
+        ParsedCall { arguments, annotations, replaced: Vec::new(), facts },
     ))
 }
 

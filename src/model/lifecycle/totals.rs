@@ -19,7 +19,7 @@ use crate::model::{
         },
     },
     policy::{
-        condition::{Budget, Facts, Totals},
+        condition::{Budget, Totals, Variables},
         total::{Ledger, Share},
     },
 };
@@ -225,14 +225,15 @@ impl Draft<'_> {
             return known.clone();
         }
         let none = CallTotals::default();
-        let mut facts =
-            self.policy.facts(self.subject(position, parsed, &none, &self.counting.budget));
+        let mut variables =
+            self.policy.variables(self.subject(position, parsed, &none, &self.counting.budget));
         let call = &self.request.calls[position];
         // A settled call counts as it was then, whatever `[tools]` says of it today.
         if !call.is_pending() {
-            facts = Facts { effect: call.judgement.effect, risk: call.judgement.risk, ..facts };
+            variables =
+                Variables { effect: call.judgement.effect, risk: call.judgement.risk, ..variables };
         }
-        let share = ledger.total.share(&facts, &ledger.secret);
+        let share = ledger.total.share(&variables, &ledger.secret);
         self.counting.shares.insert(key, share.clone());
         share
     }

@@ -45,11 +45,14 @@ use crate::model::domain::{
     text::{excerpt, folded},
     time::Timestamp,
 };
+use crate::model::facts::{Facts, LazyFacts, ParsedKeys, programs::Programs};
 
 const MAX_BYTES: usize = 4096;
 const MAX_NESTING: u16 = 16;
 /// In a debug build, the parser needs more stack for that nesting than an ordinary thread has.
 const PARSER_STACK_BYTES: usize = 16 << 20;
+
+const FACTS: &str = "facts";
 
 /// The variables that [`Scope::new`] defines.
 const VARIABLES: &[&str] = &[
@@ -62,6 +65,7 @@ const VARIABLES: &[&str] = &[
     "effect",
     "risk",
     "now",
+    FACTS,
     TOTALS,
     "LOW",
     "MEDIUM",
@@ -93,7 +97,7 @@ pub type Totals = BTreeMap<String, Result<Amount, String>>;
 
 /// What a condition can read.
 #[derive(Clone, Copy)]
-pub struct Facts<'a> {
+pub struct Variables<'a> {
     pub args: &'a Json,
     pub annotations: Option<&'a Json>,
     pub tool: &'a str,
@@ -104,10 +108,18 @@ pub struct Facts<'a> {
     pub risk: Risk,
     pub now: Timestamp,
     pub totals: &'a Totals,
+    pub facts: (&'a LazyFacts, &'a ParsedKeys, &'a Programs),
     pub budget: &'a Budget,
 }
 
-/// The facts that one condition reads, converted to CEL values.
+impl<'a> Variables<'a> {
+    pub fn facts(&self) -> &'a Facts {
+        let (facts, keys, programs) = self.facts;
+        facts.get(keys, programs, self.args)
+    }
+}
+
+/// The variables that one condition reads, converted to CEL values.
 pub struct Scope<'a> {
     context: Context<'static, 'static>,
     reads: &'a Reads,
@@ -117,18 +129,22 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(condition: &'a Condition, facts: &Facts<'a>) -> Self {
-        let mut scope = Self::of_risk_levels(condition, facts.budget);
-        scope.set_json("args", facts.args);
-        scope.set_json("annotations", facts.annotations.unwrap_or(&Json::Object(Vec::new())));
-        scope.set_text("tool", facts.tool);
-        scope.set_text("agent", facts.agent);
-        scope.set_text("tenant", facts.tenant.unwrap_or_default());
-        scope.set_text("requested_by", facts.requested_by.unwrap_or_default());
-        scope.set_text("effect", facts.effect.as_str());
-        scope.set_number("risk", facts.risk as i64);
-        scope.set_time("now", facts.now);
-        scope.set_totals(&condition.totals, facts.totals);
+    pub fn new(condition: &'a Condition, variables: &Variables<'a>) -> Self {
+        let mut scope = Self::of_risk_levels(condition, variables.budget);
+        scope.set_json("args", variables.args);
+        scope.set_json("annotations", variables.annotations.unwrap_or(&Json::Object(Vec::new())));
+        scope.set_text("tool", variables.tool);
+        scope.set_text("agent", variables.agent);
+        scope.set_text("tenant", variables.tenant.unwrap_or_default());
+        scope.set_text("requested_by", variables.requested_by.unwrap_or_default());
+        scope.set_text("effect", variables.effect.as_str());
+        scope.set_number("risk", variables.risk as i64);
+        scope.set_time("now", variables.now);
+        if condition.reads_facts() {
+            let (facts, keys, programs) = variables.facts;
+            scope.set_json(FACTS, facts.json(keys, programs, variables.args));
+        }
+        scope.set_totals(&condition.totals, variables.totals);
         scope
     }
 
@@ -211,6 +227,9 @@ impl Condition {
         names::check(&mut tree, variables)?;
         let mut reads = Reads::default();
         reads.add(&mut tree);
+        if let Some(name) = reads.keys_of(FACTS).find(|it| !names::is_among(Facts::NAMES, it)) {
+            return Err(names::unknown("fact", name, Facts::NAMES.split(' ')));
+        }
         let mut totals = Thresholds::new();
         totals::find(&mut tree, &mut totals)?;
         let has_loop = tree::has_loop(&mut tree);
@@ -218,6 +237,10 @@ impl Condition {
         let patterns = Patterns::take_from(&mut tree);
         operators::rewrite(&mut tree);
         Ok(Self { source: source.to_owned(), metered: tree, patterns, reads, totals, has_loop })
+    }
+
+    pub fn reads_facts(&self) -> bool {
+        self.reads.uses(FACTS)
     }
 
     /// The error is a phrase that quotes no argument value.

@@ -47,9 +47,9 @@ impl Policy {
 
     /// The totals as they would be if this call were the only one, or as `given` says.
     pub fn supposed_totals(&self, subject: Subject, given: &BTreeMap<String, Amount>) -> Totals {
-        let facts = self.facts(subject);
+        let variables = self.variables(subject);
         let suppose = |name: &str| {
-            let own = self.totals[name].share(&facts, "")?.amount;
+            let own = self.totals[name].share(&variables, "")?.amount;
             Ok(given.get(name).cloned().or(own).unwrap_or_default())
         };
         let read = self.totals_read(subject.agent, subject.tool);

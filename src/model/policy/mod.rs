@@ -18,11 +18,11 @@ pub mod trial;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use self::{
-    condition::{Budget, Condition, Facts, Scope, Totals},
+    condition::{Budget, Condition, Scope, Totals, Variables},
     pattern::Pattern,
     schema::Schema,
     total::Total,
@@ -31,7 +31,7 @@ use super::domain::{
     audience::Audience,
     call::{Effect, Hints, Judgement, Risk, Verdict},
     json::Json,
-    mask::{Masker, Source},
+    mask::{MASK, MaskedText, Masker, Source},
     notice::Destination,
     presentation::Formats,
     request::Context,
@@ -39,6 +39,7 @@ use super::domain::{
     text::shorten,
     time::Timestamp,
 };
+use super::facts::{LazyFacts, ParsedKeys, programs::Programs};
 
 #[derive(Debug)]
 pub struct Policy {
@@ -46,11 +47,12 @@ pub struct Policy {
     pub rules: Vec<Rule>,
     /// By lower-cased name.
     pub tools: BTreeMap<String, Tool>,
+    pub programs: Programs,
     pub totals: BTreeMap<String, Total>,
     /// The positions of the rules that read a total.
     pub readers_of_totals: Vec<usize>,
-    /// Some condition has a loop, so that a small call can take long to judge.
-    pub has_loop: bool,
+    /// A condition has a loop or a tool is parsed, so that a small call can take long to judge.
+    pub can_be_slow: bool,
     /// Until when each agent's calls are approved in place of being asked about.
     pub observed_agents: BTreeMap<String, Timestamp>,
     pub default_verdict: Verdict,
@@ -87,7 +89,10 @@ pub struct Tool {
     pub redact: Vec<String>,
     pub unmask: Vec<String>,
     pub formats: Arc<Formats>,
+    pub parsed: ParsedKeys,
 }
+
+static NO_KEYS: LazyLock<ParsedKeys> = LazyLock::new(ParsedKeys::default);
 
 /// A call as policy sees it.
 #[derive(Clone, Copy)]
@@ -102,6 +107,7 @@ pub struct Subject<'a> {
     pub totals: &'a Totals,
     /// The totals if the calls that wait before this one in its batch were approved.
     pub totals_with_waiting: Option<&'a Totals>,
+    pub facts: &'a LazyFacts,
     pub budget: &'a Budget,
 }
 
@@ -117,6 +123,8 @@ pub enum Fit {
     OtherTool,
     OtherAgent,
     False,
+    /// It would allow by facts that may be incomplete.
+    NotUnderstood,
     Holds,
     Failed(String),
 }
@@ -153,7 +161,7 @@ impl Policy {
 
     fn judge_on_totals(&self, subject: Subject, masker: &Masker) -> Judgement {
         let tool = self.tool(subject.tool);
-        let facts = self.facts(subject);
+        let variables = self.variables(subject);
         let schema = tool.and_then(|tool| tool.schema.as_ref());
         let matches = self.matches(subject);
         let Finding { verdict, rules, notes, mut requirement } =
@@ -164,7 +172,7 @@ impl Policy {
                     notes: vec![format!("The arguments do not fit the tool's schema: {fault}.")],
                     requirement: None,
                 },
-                _ => self.finding_for(&matches, facts.effect),
+                _ => self.finding_for(&matches, variables.effect),
             };
         let matched = || matches.iter().map(|found| &found.rule.name);
         let overruled = matched().filter(|name| !rules.contains(name)).cloned().collect();
@@ -177,14 +185,15 @@ impl Policy {
                 terms.grants.clear();
             }
         }
-        let requirement = requirement.map(|terms| terms.for_tenant(facts.tenant));
+        let requirement = requirement.map(|terms| terms.for_tenant(variables.tenant));
         // A note is masked before it is shortened, or the cut could leave part of a secret
         // unrecognised.
         let note = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 600));
         let notes = notes.iter().map(note).collect();
         let mut deciding = self.rules.iter().filter(|rule| rules.contains(&rule.name));
         let is_blanket = verdict == Verdict::Allow && deciding.all(Rule::is_blanket);
-        let Facts { effect, risk, .. } = facts;
+        let Variables { effect, risk, .. } = variables;
+        let (facts, programs) = self.shown_facts(&variables, masker);
         Judgement {
             verdict,
             effect,
@@ -194,8 +203,23 @@ impl Policy {
             is_blanket,
             is_frozen: false,
             notes,
+            facts,
+            programs,
             requirement,
         }
+    }
+
+    /// The facts in sentences, and the programs that a grant could cover.
+    fn shown_facts(&self, call: &Variables, masker: &Masker) -> (Vec<MaskedText>, Vec<MaskedText>) {
+        if call.facts.1.is_empty() {
+            return (Vec::new(), Vec::new());
+        }
+        // Parsing takes a secret apart, so that its pieces would no longer be recognised.
+        let is_open = !masker.json(self.source(call.tool, call.args)).raw().text().contains(MASK);
+        let mask = |text: &String| masker.text(&shorten(masker.text(text).as_str(), 300));
+        let is_shown = |_: &&String| is_open;
+        let programs = call.facts().grantable_programs().filter(is_shown).map(mask);
+        (call.facts().sentences(is_open).iter().map(mask).collect(), programs.collect())
     }
 
     /// Judges a call that people were already asked about. A new `allow` does not approve it.
@@ -241,14 +265,21 @@ impl Policy {
     }
 
     fn trace_among(&self, subject: Subject, is_tried: fn(&Rule) -> bool) -> Vec<(&Rule, Fit)> {
-        let facts = self.facts(subject);
-        let covers_tool = Pattern::coverage(facts.tool);
-        let covers_agent = Pattern::coverage(facts.agent);
+        let variables = self.variables(subject);
+        let covers_tool = Pattern::coverage(variables.tool);
+        let covers_agent = Pattern::coverage(variables.agent);
         let fit = |rule: &Rule| match &rule.when {
             _ if !covers_tool(&rule.tools) => Fit::OtherTool,
             _ if !covers_agent(&rule.agents) => Fit::OtherAgent,
             None => Fit::Holds,
-            Some(when) => match when.holds(&Scope::new(when, &facts)) {
+            Some(when)
+                if rule.verdict == Verdict::Allow
+                    && when.reads_facts()
+                    && !variables.facts().is_understood() =>
+            {
+                Fit::NotUnderstood
+            }
+            Some(when) => match when.holds(&Scope::new(when, &variables)) {
                 Ok(true) => Fit::Holds,
                 Ok(false) => Fit::False,
                 Err(failure) => Fit::Failed(failure),
@@ -257,9 +288,9 @@ impl Policy {
         self.rules.iter().filter(|rule| is_tried(rule)).map(|rule| (rule, fit(rule))).collect()
     }
 
-    pub fn facts<'a>(&self, subject: Subject<'a>) -> Facts<'a> {
+    pub fn variables<'a>(&'a self, subject: Subject<'a>) -> Variables<'a> {
         let tool = self.tool(subject.tool);
-        Facts {
+        Variables {
             args: subject.arguments,
             annotations: subject.annotations,
             tool: subject.tool,
@@ -273,6 +304,7 @@ impl Policy {
             risk: tool.and_then(|tool| tool.risk).or(subject.hints.risk).unwrap_or(Risk::High),
             now: subject.now,
             totals: subject.totals,
+            facts: (subject.facts, tool.map_or(&NO_KEYS, |tool| &tool.parsed), &self.programs),
             budget: subject.budget,
         }
     }
@@ -286,7 +318,7 @@ impl Policy {
             self.trace_among(subject, is_tried).into_iter().filter_map(|(rule, fit)| match fit {
                 Fit::Holds => Some(Match { rule, failure: None }),
                 Fit::Failed(failure) => Some(Match { rule, failure: Some(failure) }),
-                Fit::OtherTool | Fit::OtherAgent | Fit::False => None,
+                Fit::OtherTool | Fit::OtherAgent | Fit::False | Fit::NotUnderstood => None,
             });
         found.collect()
     }

@@ -15,7 +15,7 @@ impl Policy {
         if observing.is_empty() {
             return Vec::new();
         }
-        let effect = self.facts(subject).effect;
+        let effect = self.variables(subject).effect;
         let mut matches = self.matches(subject);
         // A schema or a freeze can deny a call whatever the rules say.
         let is_by_rules =

@@ -24,6 +24,7 @@ use crate::model::domain::{
     text::list,
     time::Timestamp,
 };
+use crate::model::facts::LazyFacts;
 
 /// Fewer approvals than this say too little.
 pub const MIN_APPROVALS: usize = 5;
@@ -147,6 +148,7 @@ fn trial(request: &Request, call: &Call, arguments: &MaskedJson) -> TrialCall {
         hints: call.hints,
         arguments: arguments.parse(),
         annotations: call.annotations.as_ref().map(MaskedJson::parse),
+        facts: LazyFacts::new(call.folders.clone()),
         now: request.created_at,
         totals: BTreeMap::new(),
     }
@@ -176,8 +178,8 @@ impl Decisions {
             let condition = Condition::compile(&shape.condition()).ok()?;
             let covers = |call: &TrialCall| {
                 let (totals, budget) = (Totals::new(), Budget::default());
-                let facts = policy.facts(call.subject(&totals, &budget));
-                condition.holds(&Scope::new(&condition, &facts)) == Ok(true)
+                let variables = policy.variables(call.subject(&totals, &budget));
+                condition.holds(&Scope::new(&condition, &variables)) == Ok(true)
             };
             let Some(objection) = self.objections.iter().find(|call| covers(call)) else {
                 let saved = Vec::from_iter(self.approvals.iter().filter(|it| covers(&it.call)));

@@ -49,6 +49,7 @@ fn judge(policy: &Policy, tool: &str, arguments: &str, hints: Hints) -> Judgemen
         now: Timestamp::EPOCH,
         totals: &Totals::new(),
         totals_with_waiting: None,
+        facts: &Default::default(),
         budget: &Budget::default(),
     };
     policy.judge(subject, &Masker::new([arguments], [], []))

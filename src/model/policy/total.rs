@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    condition::{Condition, Facts, Scope},
+    condition::{Condition, Scope, Variables},
     pattern::Pattern,
 };
 use crate::model::{
@@ -91,23 +91,23 @@ impl Total {
     }
 
     /// The error completes a sentence that starts with the total's name.
-    pub fn share(&self, facts: &Facts, secret: &str) -> Result<Share, String> {
+    pub fn share(&self, variables: &Variables, secret: &str) -> Result<Share, String> {
         let failed =
             |part| move |cause| format!("has no value, since its `{part}` failed: {cause}");
-        let key = self.per.as_ref().map(|per| per.key(&Scope::new(per, facts)));
+        let key = self.per.as_ref().map(|per| per.key(&Scope::new(per, variables)));
         let key = key.transpose().map_err(failed("per"))?;
         let mut digest = hex_hmac(secret, RawJson::of(&key).text());
         digest.truncate(32);
         let account = Account(digest);
 
         let counts = match &self.when {
-            _ if !self.covers(facts.agent, facts.tool) => false,
-            Some(when) => when.holds(&Scope::new(when, facts)).map_err(failed("when"))?,
+            _ if !self.covers(variables.agent, variables.tool) => false,
+            Some(when) => when.holds(&Scope::new(when, variables)).map_err(failed("when"))?,
             None => true,
         };
         let amount = match &self.sum {
             _ if !counts => None,
-            Some(sum) => Some(sum.amount(&Scope::new(sum, facts)).map_err(failed("sum"))?),
+            Some(sum) => Some(sum.amount(&Scope::new(sum, variables)).map_err(failed("sum"))?),
             None => Some(Amount::from(1)),
         };
         Ok(Share { account, amount })

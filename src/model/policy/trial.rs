@@ -15,6 +15,7 @@ use crate::model::domain::{
     text::unknown,
     time::Timestamp,
 };
+use crate::model::facts::LazyFacts;
 
 pub struct TrialCall {
     pub agent: String,
@@ -23,6 +24,7 @@ pub struct TrialCall {
     pub hints: Hints,
     pub arguments: Json,
     pub annotations: Option<Json>,
+    pub facts: LazyFacts,
     pub now: Timestamp,
     /// What conditions read as `totals`. A total that is left out counts this call alone.
     pub totals: BTreeMap<String, Amount>,
@@ -57,6 +59,7 @@ impl TrialCall {
             now: self.now,
             totals,
             totals_with_waiting: None,
+            facts: &self.facts,
             budget,
         }
     }
@@ -113,7 +116,8 @@ impl Trial<'_> {
             Some(format!("This takes totals.{name} to be {}.", amount.as_ref().ok()?))
         });
         let observed = "The agent is observed, so the call would be approved with nobody asked.";
-        (notes.chain(totals))
+        let facts = self.judgement.facts.iter().map(|fact| format!("{}.", fact.as_str()));
+        (facts.chain(notes).chain(totals))
             .chain(self.observations.iter().map(Observation::describe))
             .chain(self.passes_observed.then(|| observed.to_owned()))
             .collect()
@@ -126,6 +130,9 @@ impl<'a> TriedRule<'a> {
             Fit::OtherTool => (false, "it is for other tools".to_owned()),
             Fit::OtherAgent => (false, "it is for other agents".to_owned()),
             Fit::False => (false, "its condition is false".to_owned()),
+            Fit::NotUnderstood => {
+                (false, "it allows by facts, and the call is not understood".to_owned())
+            }
             Fit::Holds if rule.when.is_some() => (true, "its condition is true".to_owned()),
             Fit::Holds => (true, "it covers the call, with no condition".to_owned()),
             Fit::Failed(failure) => {

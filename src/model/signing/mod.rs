@@ -8,6 +8,7 @@
 pub mod checkpoint;
 pub mod key;
 mod mac;
+pub mod personal;
 pub mod receipt;
 pub mod slack;
 pub mod teams;

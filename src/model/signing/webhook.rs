@@ -19,7 +19,23 @@ pub struct WebhookSecret(SecretSlice<u8>);
 impl WebhookSecret {
     /// How these key bytes are written in a configuration.
     pub fn encode(key: &[u8; 32]) -> String {
-        format!("{PREFIX}{}", BASE64_STANDARD.encode(key))
+        Self(key.to_vec().into()).reveal()
+    }
+
+    /// A secret that tells nothing of this one. Without a dot, no label can be a signed text.
+    pub(super) fn derive(&self, label: &str) -> Self {
+        Self(
+            hmac(self.0.expose_secret(), &[label.as_bytes()])
+                .finalize()
+                .into_bytes()
+                .to_vec()
+                .into(),
+        )
+    }
+
+    /// As it is written in a configuration.
+    pub fn reveal(&self) -> String {
+        format!("{PREFIX}{}", BASE64_STANDARD.encode(self.0.expose_secret()))
     }
 
     fn signature(&self, id: &str, timestamp: &str, body: &[u8]) -> String {

@@ -42,6 +42,14 @@ pub struct Issued {
     pub secret: String,
 }
 
+/// A person's own key, which is shown only here.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct IssuedKey {
+    /// Used in place of the agent's name. It ends in the id of the key.
+    pub agent: String,
+    pub secret: String,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Rotation {

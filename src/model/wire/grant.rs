@@ -25,8 +25,14 @@ pub struct Grant {
     pub thread: Option<String>,
     pub tool: String,
     pub rules: Vec<String>,
-    /// Masked. Null when the scope is the tool.
+    /// Masked. Null unless the scope is the arguments.
     pub arguments: Option<RawJson>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
     pub by: String,
     /// Where it was given.
     #[schema(value_type = String)]
@@ -58,6 +64,9 @@ impl Grant {
             tool: grant.tool.clone(),
             rules: grant.rules.clone(),
             arguments: grant.arguments.as_ref().map(|masked| masked.raw().clone()),
+            programs: grant.programs.iter().map(|it| it.as_str().to_owned()).collect(),
+            cwd: grant.folders.cwd.clone(),
+            workspace: grant.folders.workspace.clone(),
             by: grant.giver.actor.clone(),
             request: grant.request.clone(),
             created_at: grant.created_at,

@@ -81,6 +81,13 @@ pub struct Call {
     pub annotations: Option<RawJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<RawJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    /// On the admin API: what its command, paths or SQL would do, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<String>,
     pub revision: u32,
     pub edited: bool,
     /// On the admin API, after an edit: the masked arguments as the agent sent them.
@@ -212,6 +219,8 @@ impl Request {
                 call.reason.clone_from(&raw.reason);
                 call.annotations.clone_from(&raw.annotations);
                 call.schema.clone_from(&raw.schema);
+                call.cwd.clone_from(&raw.folders.cwd);
+                call.workspace.clone_from(&raw.folders.workspace);
             }
         }
         if let Some(stop) = &request.stopped_by {
@@ -259,6 +268,7 @@ impl Request {
             shown.effect = Some(judgement.effect);
             shown.risk = Some(judgement.risk);
             shown.title = call.title();
+            shown.facts = judgement.facts.iter().map(|fact| fact.as_str().to_owned()).collect();
             shown.original_arguments = call.edit.as_ref().map(|edit| edit.original.raw().clone());
             shown.review = request.requirement(call).map(|requirement| Review {
                 needs: request.who_decides(call).unwrap_or_default(),
@@ -338,6 +348,9 @@ impl Call {
             risk: call.hints.risk,
             annotations: call.annotations.as_ref().map(|masked| masked.raw().clone()),
             schema: None,
+            cwd: call.folders.cwd.clone(),
+            workspace: call.folders.workspace.clone(),
+            facts: Vec::new(),
             revision: call.revision,
             edited: call.revision > 1,
             title: None,

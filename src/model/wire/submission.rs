@@ -61,6 +61,12 @@ pub struct SubmittedCall {
     /// False when the agent would run its own arguments whatever a person changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub editable: Option<bool>,
+    /// The absolute path of the folder that the call runs in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    /// The absolute path of the project that the agent works on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
 }
 
 /// Exactly one of the two.

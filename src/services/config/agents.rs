@@ -24,6 +24,8 @@ pub struct Agent {
     pub secrets: Vec<WebhookSecret>,
     /// When the overlap after a rotation ends. From then on only the first secret works.
     pub overlap_ends: Option<Timestamp>,
+    /// Only keys that people were given work, and not the secrets themselves.
+    pub has_personal_keys: bool,
     pub resume: Option<Resume>,
     pub profile: Option<Profile>,
     pub channel: Option<String>,
@@ -87,6 +89,7 @@ pub(super) fn check_one(
         name: name.to_owned(),
         secrets: agent.secret.parse(&place.at("secret")),
         overlap_ends: None,
+        has_personal_keys: agent.personal_keys == Some(true),
         profile: framework::check(agent, place),
         resume: agent
             .resume_url

@@ -11,6 +11,7 @@ use super::file::Moment;
 use super::place::{Document, Place, read_text};
 use crate::model::domain::{
     call::{Effect, Hints, Judgement, Risk, Verdict},
+    folders::Folders,
     json::{Json, JsonError, RawJson},
     person::email,
     quota::Quota,
@@ -19,7 +20,7 @@ use crate::model::domain::{
     text::unknown,
     time::Timestamp,
 };
-use crate::model::policy::trial::TrialCall;
+use crate::model::{facts::LazyFacts, policy::trial::TrialCall};
 
 /// The keys that apply only to an `ask` verdict.
 const ASK_KEYS: &[&str] = &["tier", "quorum", "can_approve", "cannot_approve"];
@@ -38,6 +39,8 @@ struct Example {
     tool: String,
     args: Option<toml::Value>,
     annotations: Option<toml::Value>,
+    cwd: Option<String>,
+    workspace: Option<String>,
     agent: Option<String>,
     tenant: Option<String>,
     requested_by: Option<String>,
@@ -104,7 +107,10 @@ impl Example {
         let totals = self.totals.iter().map(|(name, value)| {
             place.at("totals").at(name).check(offline.policy.read_total(name, &value.to_string()))
         });
+        let cwd = self.cwd.clone().or(self.workspace.clone());
+        let folders = place.check(Folders::new(cwd, self.workspace.clone()));
         Some(TrialCall {
+            facts: LazyFacts::new(folders?),
             now: self.now.map_or(now, |moment| moment.0),
             totals: totals.collect::<Option<_>>()?,
             agent: agent?,

@@ -18,6 +18,7 @@ use crate::model::domain::{
     presentation::{FieldFormat, Template},
     time::{Timestamp, format_duration, parse_duration},
 };
+use crate::model::facts::programs::Program;
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -61,6 +62,8 @@ pub struct File {
     pub tools: BTreeMap<String, Tool>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub totals: BTreeMap<String, Total>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub programs: BTreeMap<String, Program>,
     #[serde(default)]
     pub rules: Vec<Rule>,
 }
@@ -162,6 +165,8 @@ pub struct Agent {
     pub private: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observe_until: Option<Moment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub personal_keys: Option<bool>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -212,6 +217,35 @@ pub struct Tool {
     pub title: Option<Template>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<String, FieldFormat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shell: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reads: Option<Keys>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writes: Option<Keys>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub searches: Option<Keys>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(untagged, expecting = "expected the name of an argument, or a list of them")]
+pub enum Keys {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Keys {
+    pub fn list(keys: Option<&Self>) -> Vec<String> {
+        match keys {
+            Some(Self::One(key)) => vec![key.clone()],
+            Some(Self::Many(keys)) => keys.clone(),
+            None => Vec::new(),
+        }
+    }
 }
 
 #[derive(Deserialize, Serialize)]

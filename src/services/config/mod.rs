@@ -107,7 +107,7 @@ impl Default for Limits {
     fn default() -> Self {
         let limit = |value| NonZeroU32::new(value).expect("not zero");
         Self {
-            body_bytes: limit(1 << 20),
+            body_bytes: limit(4 << 20),
             connections: limit(16_000),
             pending_per_agent: limit(10_000),
             requests_per_second: limit(500),

@@ -13,7 +13,7 @@ use self::terms::complete;
 use super::{
     People, channels,
     feasibility::Feasibility,
-    file::{self, File},
+    file::{self, File, Keys},
     names,
     place::Place,
 };
@@ -22,7 +22,8 @@ use crate::model::{
         audit::sha256_hex, call::Verdict, json::RawJson, mask, person::Tier, presentation::Formats,
         requirement::Requirement, text::unknown, time::Timestamp,
     },
-    policy::{Policy, Rule, Tool, condition::Condition, schema::Schema},
+    facts::{ParsedKeys, programs::Programs},
+    policy::{Policy, Rule, Tool, condition::Condition, pattern::Pattern, schema::Schema},
 };
 use crate::services::clock::Clock;
 
@@ -73,6 +74,13 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
         if rule.verdict == Verdict::Ask {
             feasibility.check(&rule.requirement, &place);
         }
+        let parses = |(name, tool): (&String, &Tool)| {
+            !tool.parsed.is_empty() && Pattern::coverage(name)(&rule.tools)
+        };
+        if rule.when.as_ref().is_some_and(Condition::reads_facts) && !tools.iter().any(parses) {
+            let fault = "it reads facts, but none of its tools has shell, reads, writes or sql";
+            place.at("when").fail(fault);
+        }
         if !names.insert(rule.name.clone()) {
             place.at("name").fail(format!("two rules are named \"{}\"", rule.name));
         }
@@ -83,8 +91,10 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
     let reads_totals = |rule: &Rule| rule.when.as_ref().is_some_and(|it| !it.totals.is_empty());
     Policy {
         readers_of_totals: (0..rules.len()).filter(|&index| reads_totals(&rules[index])).collect(),
-        has_loop: rules.iter().flat_map(|rule| &rule.when).any(|when| when.has_loop)
-            || totals.values().any(|total| total.has_loop()),
+        programs: Programs::new(&file.programs),
+        can_be_slow: rules.iter().flat_map(|rule| &rule.when).any(|when| when.has_loop)
+            || totals.values().any(|total| total.has_loop())
+            || tools.values().any(|tool| !tool.parsed.is_empty()),
         observed_agents: observed_agents(file, &root.at("agents")),
         totals,
         rules,
@@ -186,6 +196,14 @@ fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
             }
         }
         let formats = Formats { title: tool.title.clone(), fields: tool.fields.clone() };
+        let parsed = ParsedKeys {
+            shell: tool.shell.clone(),
+            sql: tool.sql.clone(),
+            patch: tool.patch.clone(),
+            reads: Keys::list(tool.reads.as_ref()),
+            writes: Keys::list(tool.writes.as_ref()),
+            searches: Keys::list(tool.searches.as_ref()),
+        };
         if let Some(fault) = formats.title_fault() {
             place.at("title").fail(fault);
         }
@@ -194,6 +212,7 @@ fn check_tools(file: &mut File, place: &Place) -> BTreeMap<String, Tool> {
         }
         let checked = Tool {
             formats: Arc::new(formats),
+            parsed,
             effect: tool.effect,
             risk: tool.risk,
             schema,

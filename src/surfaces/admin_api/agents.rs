@@ -10,12 +10,12 @@ use axum::{
 use http::{StatusCode, header::CACHE_CONTROL};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::bearer::{Manager, Reader};
+use super::bearer::{Decider, Manager, Reader};
 use crate::{
     app::{AgentError, App, queries},
     model::wire::{
         NoFilter, Page, Paging,
-        agents::{Agent, Issued, NewAgent, Rotation},
+        agents::{Agent, Issued, IssuedKey, NewAgent, Rotation},
     },
     surfaces::http::{Listing, Problem, Segments},
 };
@@ -25,6 +25,7 @@ pub fn routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(list_agents, register_agent))
         .routes(routes!(rotate_agent))
         .routes(routes!(remove_agent))
+        .routes(routes!(issue_key))
 }
 
 /// List agents, from the file and registered (scope: read)
@@ -73,7 +74,22 @@ async fn remove_agent(
     Ok(Json(manager.app.remove_agent(manager.visibility(), &manager.name(), &name).await?))
 }
 
-fn shown_once(status: StatusCode, issued: Issued) -> Response {
+/// Give the token's person a key of their own for the agent (scope: decide)
+#[utoipa::path(post, path = "/admin/v1/agents/{name}/keys", tag = "admin", params(("name" = String, Path)),
+    responses((status = 201, description = "The key, which replaces their last", body = IssuedKey)))]
+async fn issue_key(
+    decider: Decider,
+    Segments(name): Segments<String>,
+) -> Result<Response, Problem> {
+    let person = decider.viewer().await?.person;
+    let person = person.ok_or_else(|| Problem::invalid("This token belongs to no person."))?;
+    if !decider.visibility().includes(&name, None) {
+        return Err(AgentError::OutOfScope.into());
+    }
+    Ok(shown_once(StatusCode::CREATED, decider.app.issue_key(&name, &person).await?))
+}
+
+fn shown_once(status: StatusCode, issued: impl serde::Serialize) -> Response {
     (status, [(CACHE_CONTROL, "no-store")], Json(issued)).into_response()
 }
 

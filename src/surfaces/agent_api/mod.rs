@@ -57,10 +57,11 @@ async fn submit(
     signed: Signed,
 ) -> Result<(StatusCode, Json<wire::Request>), Problem> {
     let key = signed.idempotency_key()?;
-    let submission = parse_json(&signed.body)?;
+    let mut submission: Submission = parse_json(&signed.body)?;
+    submission.requested_by = signed.person.clone().or(submission.requested_by);
     let (status, request) = match gateway
         .app
-        .submit(&signed.config, signed.agent(), key, &signed.body, submission, None)
+        .submit(&signed.config, signed.agent(), &key, &signed.body, submission, None)
         .await?
     {
         Submitted::Created(request) => (StatusCode::CREATED, request),
@@ -120,6 +121,11 @@ async fn cancel_run_or_thread(
     signed: Signed,
 ) -> Result<Json<Cancelled>, Problem> {
     signed.require_id("cancel")?;
+    if signed.person.is_some() {
+        return Err(Problem::invalid(
+            "A personal key cancels only its own requests, each by its id.",
+        ));
+    }
     let agent = &signed.agent().name;
     let cancelled = match parse_json(&signed.body)? {
         CancelScope { run: Some(run), thread: None } => gateway.app.cancel_run(agent, &run).await?,

@@ -10,10 +10,10 @@ use http::StatusCode;
 
 use super::AgentApi;
 use crate::{
-    app::Visibility,
+    app::{AppError, Visibility},
     model::{
         domain::id::RequestId,
-        signing::{SignatureError, webhook},
+        signing::{SignatureError, personal::SEPARATOR, webhook},
     },
     services::config::{Agent, Config},
     surfaces::http::{Problem, Segments, read_body},
@@ -24,6 +24,8 @@ const MAX_KEY_BYTES: usize = 256;
 pub struct Signed {
     pub config: Arc<Config>,
     pub body: Bytes,
+    /// The person whose own key signed the call.
+    pub person: Option<String>,
     agent: String,
     request: Option<String>,
     webhook_id: String,
@@ -38,6 +40,8 @@ impl FromRequest<AgentApi> for Signed {
         let Segments(mut path) =
             Segments::<HashMap<String, String>>::from_request_parts(&mut head, gateway).await?;
         let name = path.remove("agent").unwrap_or_default();
+        let (name, key_id) =
+            name.split_once(SEPARATOR).map_or((&*name, None), |it| (it.0, Some(it.1)));
         let body = read_body(body, body_limit as usize).await?;
         // The configuration is read after the body, so that a slow sender cannot use a secret that
         // was removed meanwhile.
@@ -45,15 +49,31 @@ impl FromRequest<AgentApi> for Signed {
         let now = gateway.app.clock.now();
 
         // An unknown agent fails exactly as a wrong secret does, so that names cannot be probed.
-        let agent = config.agents.get(&name);
-        let secrets = agent.map_or(&[][..], |agent| agent.secrets_at(now));
+        let agent = config.agents.get(name);
+        let key = match key_id {
+            Some(id) => gateway.app.personal_key(&config, name, id).await?,
+            None => None,
+        };
+        let is_personal = agent.is_some_and(|agent| agent.has_personal_keys);
+        let shared = agent.map_or(&[][..], |agent| agent.secrets_at(now));
+        let secrets = &match (&key, key_id) {
+            (Some(key), _) if is_personal => shared.iter().map(|it| key.secret(it)).collect(),
+            (_, Some(_)) => Vec::new(),
+            (_, None) => shared.to_vec(),
+        };
         let webhook_id =
             webhook::verify(secrets, &head.headers, &body, now).map_err(|error| match error {
+                SignatureError::Mismatch if key_id.is_some() => {
+                    unauthorized("this key is revoked or wrong; run `sayso connect` again")
+                }
                 SignatureError::Mismatch => {
                     unauthorized("the signature does not match, or the agent is unknown")
                 }
                 other => unauthorized(other),
             })?;
+        if is_personal && key.is_none() {
+            return Err(unauthorized("this agent takes only personal keys; run `sayso connect`"));
+        }
         // The rate is checked after the signature, so that a stranger cannot use up an agent's
         // allowance.
         if agent.is_some_and(|agent| agent.rate.check().is_err()) {
@@ -63,13 +83,15 @@ impl FromRequest<AgentApi> for Signed {
             );
             return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail));
         }
-        Ok(Self {
-            webhook_id: webhook_id.to_owned(),
-            config,
-            body,
-            agent: name,
-            request: path.remove("id"),
-        })
+        let (person, request) = (key.map(|key| key.email), path.remove("id"));
+        if let Some((person, id)) = person.as_deref().zip(request.as_deref()) {
+            let request = gateway.app.request(Visibility::Agent(name), &RequestId::new(id)).await?;
+            if request.requested_by() != Some(person) {
+                return Err(AppError::NotFound.into());
+            }
+        }
+        let (webhook_id, agent) = (webhook_id.to_owned(), name.to_owned());
+        Ok(Self { webhook_id, config, body, person, agent, request })
     }
 }
 
@@ -84,14 +106,15 @@ impl Signed {
         Visibility::Agent(&self.agent)
     }
 
-    pub fn idempotency_key(&self) -> Result<&str, Problem> {
+    /// Each person has keys of their own, so that none is given another's request as a repeat.
+    pub fn idempotency_key(&self) -> Result<String, Problem> {
         let key = &self.webhook_id;
         if key.is_empty() || key.len() > MAX_KEY_BYTES || key.contains([':', '.']) {
             return Err(unauthorized(format!(
                 "webhook-id must be an idempotency key of 1 to {MAX_KEY_BYTES} bytes, without \":\" or \".\""
             )));
         }
-        Ok(key)
+        Ok(self.person.as_ref().map_or(key.clone(), |person| format!("{person}:{key}")))
     }
 
     /// The id of the request in the path, if the call was signed as `{verb}:{id}`.

@@ -130,6 +130,16 @@ impl<'a> CallView<'a> {
         quote(label, text?.as_str(), max_bytes)
     }
 
+    /// What the parsed command, paths or SQL would do, and where.
+    pub fn facts(&self, max_bytes: usize) -> Vec<Block> {
+        let facts = Some(self.call.judgement.facts_in_words()).filter(|it| !it.is_empty());
+        let lines = [("Effect: ", facts), ("In: ", self.call.folders.describe())];
+        let lines = lines.into_iter().filter(|_| !self.is_redacted).filter_map(|(lead, words)| {
+            Some(Block::Line(vec![strong(lead), plain(excerpt(&words?, max_bytes))]))
+        });
+        lines.collect()
+    }
+
     /// Names the masked arguments while the call is pending.
     pub fn hidden(&self, keys: &str, max_bytes: usize) -> Option<Block> {
         let is_masked = self.call.arguments.raw().text().contains(MASK);

@@ -128,6 +128,7 @@ impl Card {
             let arguments = &arguments[&view.position];
             let is_whole =
                 push_arguments(&mut blocks, view, arguments, limits, approval_link.is_some());
+            blocks.extend(view.facts(limits.prose_bytes));
             blocks.extend(view.hidden(&arguments.hidden, limits.prose_bytes));
             blocks.extend(view.edits(limits.prose_bytes));
             blocks.extend(view.earlier_rejection(limits.prose_bytes));

@@ -151,6 +151,8 @@ fn standing(grant: &Grant, formats: &Formats) -> Vec<Block> {
             (", for ", &grant.requested_by),
             (", tenant ", &grant.tenant),
             (", conversation ", &grant.thread),
+            (", program ", &grant.program_names()),
+            (", in ", &grant.folders.cwd),
         ];
         for (lead, value) in named {
             let spans = |value: &String| [plain(lead), identifier(value, NAME_BYTES)];

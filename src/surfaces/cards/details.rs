@@ -107,6 +107,7 @@ fn content(view: &CallView, details: &Details) -> Vec<Block> {
         // These come from the masked call, so that no revealed secret is sent to another site.
         blocks.extend(link_lines(&links(&call.presentation()), LINE_BYTES));
     }
+    blocks.extend(view.facts(PROSE_BYTES));
     blocks.extend(view.edits(2 * LINE_BYTES));
     blocks.extend(view.earlier_rejection(PROSE_BYTES));
     blocks.extend(view.reason(PROSE_BYTES));

@@ -187,6 +187,8 @@ fn facts(request: &Request, call: &Call) -> Vec<(&'static str, String)> {
     let judgement = &call.judgement;
     let notes: Vec<_> = judgement.notes.iter().map(|note| name(note.as_str())).collect();
     let facts = [
+        ("Effect", Some(name(&judgement.facts_in_words()))),
+        ("In", call.folders.describe().map(|it| name(&it))),
         ("Policy says", Some(notes.join(" "))),
         ("Who can decide", request.who_decides(call)),
         ("On trial", Some(joined(call.observations.iter().map(Observation::describe), " "))),

@@ -69,7 +69,10 @@ async fn draw(visitor: &Visitor, frame: Frame, status: StatusCode) -> PageResult
     let found =
         queries::grants(&visitor.app, &visitor.viewer(), &filter, &paging, Grant::clone).await?;
     let rows = found.items.into_iter().map(|grant| {
+        let (programs, folders) = (grant.program_names(), grant.folders.describe());
         let limits = [
+            ("Program", programs.as_ref()),
+            ("In", folders.as_ref()),
             ("Agent", Some(&grant.agent)),
             ("Tenant", grant.tenant.as_ref()),
             ("Requested by", grant.requested_by.as_ref()),

@@ -5,6 +5,7 @@ mod assets;
 mod audit;
 mod bulk;
 mod call;
+mod connect;
 mod context;
 mod controls;
 mod cookies;
@@ -55,6 +56,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/insights", get(insights::show))
         .route("/policy", get(policy::show).post(policy::try_call))
         .route("/freezes", get(freezes::show).post(freezes::change))
+        .route("/connect/{agent}", get(connect::show).post(connect::issue))
         .route("/login", get(sign_in::show))
         .route("/login/sso", get(sso::start).layer(pacing.clone()))
         .route("/login/sso/callback", get(sso::finish).layer(pacing))

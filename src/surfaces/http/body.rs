@@ -11,6 +11,7 @@ use super::Problem;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const LONGEST_DISCARD: Duration = Duration::from_secs(2);
 
 /// A body is read before its sender is known, so strangers must not be able to fill the memory.
 const SHARED_BYTES: usize = 32 << 20;
@@ -64,6 +65,7 @@ async fn read(mut body: Body, limit: usize) -> Result<PermittedBody, Problem> {
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
     };
     if body.size_hint().lower() > limit as u64 {
+        tokio::spawn(tokio::time::timeout(LONGEST_DISCARD, discard(body)));
         return Err(too_large());
     }
     let mut held = PermittedBody { bytes: Vec::new(), share: take_memory_permit(0)?, _turn: None };
@@ -82,6 +84,11 @@ async fn read(mut body: Body, limit: usize) -> Result<PermittedBody, Problem> {
         held.bytes.extend_from_slice(&chunk);
     }
     Ok(held)
+}
+
+/// A client that is cut off while it sends sees a broken pipe, and never reads why it was refused.
+async fn discard(mut body: Body) {
+    while let Some(Ok(_)) = body.frame().await {}
 }
 
 fn take_memory_permit(bytes: usize) -> Result<SemaphorePermit<'static>, Problem> {

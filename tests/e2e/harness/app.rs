@@ -275,7 +275,7 @@ fn parse(toml: &str, resume: &ResumeEndpoint) -> Table {
     toml.replace("$RESUME", &resume.url).parse().expect("valid TOML")
 }
 
-fn merge(base: &mut Table, changes: Table) {
+pub fn merge(base: &mut Table, changes: Table) {
     for (key, change) in changes {
         match change {
             toml::Value::Table(changes) => merge(table_at(base, &key), changes),

@@ -17,7 +17,7 @@ mod wait;
 
 pub use admin::Admin;
 pub use agent::{Agent, Request};
-pub use app::{Sayso, table_at};
+pub use app::{Sayso, merge, table_at};
 pub use cast::*;
 pub use chat::{Button, Card, Chat, Entries, Message, Page, Platform};
 pub use cli::{Cli, Output};

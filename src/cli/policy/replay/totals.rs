@@ -24,7 +24,7 @@ pub struct Changes(BTreeMap<(String, Account), Vec<(Instant, Amount)>>);
 pub struct PastTotals(Changes);
 
 fn share(policy: &Policy, total: &Total, call: &TrialCall) -> Result<Share, String> {
-    total.share(&policy.facts(call.subject(&Totals::new(), &Budget::default())), "")
+    total.share(&policy.variables(call.subject(&Totals::new(), &Budget::default())), "")
 }
 
 impl Changes {

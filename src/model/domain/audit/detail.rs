@@ -11,6 +11,7 @@ use super::Event;
 use crate::model::domain::{
     call::{Call, Effect, Observation, OutcomeStatus, Risk, Verdict, Withdrawal},
     delivery::{Delivery, DeliveryStatus},
+    folders::Folders,
     freeze::Freeze,
     grant::{Grant, GrantScope, Term},
     id::{FreezeId, GrantId, RequestId},
@@ -118,6 +119,9 @@ pub enum Detail<'a> {
         change: &'static str,
         agent: ConfigJson,
     },
+    KeyIssued {
+        change: &'static str,
+    },
     Restored {
         noticed_by: &'static str,
     },
@@ -157,7 +161,9 @@ impl Detail<'_> {
             Self::Claimed { .. } => Event::Claimed,
             Self::CancelledLate {} => Event::CancelledLate,
             Self::Executed { .. } => Event::Executed,
-            Self::PolicyConfigured { .. } | Self::AgentConfigured { .. } => Event::Configured,
+            Self::PolicyConfigured { .. }
+            | Self::AgentConfigured { .. }
+            | Self::KeyIssued { .. } => Event::Configured,
             Self::Restored { .. } => Event::Restored,
             Self::Frozen(_) => Event::Frozen,
             Self::Unfrozen(_) => Event::Unfrozen,
@@ -206,6 +212,8 @@ pub struct CallFacts<'a> {
     verdict: Verdict,
     rules: &'a [String],
     policy_digest: &'a str,
+    #[serde(flatten)]
+    folders: &'a Folders,
 }
 
 impl<'a> CallFacts<'a> {
@@ -220,6 +228,7 @@ impl<'a> CallFacts<'a> {
             verdict: call.judgement.verdict,
             rules: &call.judgement.rules,
             policy_digest,
+            folders: &call.folders,
         }
     }
 }
@@ -285,6 +294,10 @@ pub struct GrantFacts<'a> {
     tool: &'a str,
     rules: &'a [String],
     arguments: Option<&'a RawJson>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    programs: &'a [MaskedText],
+    #[serde(flatten)]
+    folders: &'a Folders,
     by: &'a str,
     request: &'a RequestId,
     created_at: Timestamp,
@@ -304,6 +317,8 @@ impl<'a> GrantFacts<'a> {
             tool: &grant.tool,
             rules: &grant.rules,
             arguments: grant.arguments.as_ref().map(MaskedJson::raw),
+            programs: &grant.programs,
+            folders: &grant.folders,
             by: &grant.giver.actor,
             request: &grant.request,
             created_at: grant.created_at,

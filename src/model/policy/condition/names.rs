@@ -59,7 +59,7 @@ pub fn is_operator(name: &str) -> bool {
     name.contains(|character: char| !character.is_ascii_alphanumeric() && !"_.".contains(character))
 }
 
-fn unknown<'a>(kind: &str, name: &str, choices: impl Iterator<Item = &'a str>) -> String {
+pub fn unknown<'a>(kind: &str, name: &str, choices: impl Iterator<Item = &'a str>) -> String {
     let choices = Vec::from_iter(choices).join(", ");
     format!("there is no {kind} \"{}\"; the choices are {choices}", excerpt(name, 80))
 }

@@ -34,6 +34,10 @@ impl Reads {
         self.0.contains_key(variable)
     }
 
+    pub fn keys_of(&self, variable: &str) -> impl Iterator<Item = &String> {
+        self.0.get(variable).into_iter().flatten().flatten()
+    }
+
     /// The members that are read of a variable, unless it is not read at all. A key in another
     /// letter case is among them, so that reading it can fail.
     pub fn members<'a>(&self, variable: &str, object: &'a Json) -> Option<Vec<&'a (String, Json)>> {

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{names::*, *};
 
 fn holds(source: &str, args: &(impl ToString + ?Sized)) -> Result<bool, String> {
-    let facts = Facts {
+    let variables = Variables {
         args: &crate::model::domain::json::json(&args.to_string()),
         annotations: None,
         tool: "pay",
@@ -14,10 +14,11 @@ fn holds(source: &str, args: &(impl ToString + ?Sized)) -> Result<bool, String> 
         risk: Risk::High,
         now: Timestamp::EPOCH,
         totals: &Totals::new(),
+        facts: (&LazyFacts::default(), &ParsedKeys::default(), &Programs::default()),
         budget: &Budget::default(),
     };
     let condition = Condition::compile(source).unwrap_or_else(|fault| panic!("{source}: {fault}"));
-    condition.holds(&Scope::new(&condition, &facts))
+    condition.holds(&Scope::new(&condition, &variables))
 }
 
 #[test]

@@ -52,6 +52,7 @@ pub const SCRIPTS: &[Script] = scripts![
     "0017_decisions",
     "0018_totals",
     "0019_floods",
+    "0020_personal_keys",
 ];
 
 const CREATE_TABLE: &str = "CREATE TABLE IF NOT EXISTS _sqlx_migrations (

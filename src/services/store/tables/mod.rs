@@ -19,6 +19,7 @@ pub mod lists;
 pub mod mail;
 pub mod notices;
 pub mod payloads;
+mod personal_keys;
 mod policy_state;
 pub mod queues;
 pub mod requests;

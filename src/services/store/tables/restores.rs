@@ -120,8 +120,11 @@ impl Store {
                 "UPDATE restores SET loaded_at = (SELECT loaded_at FROM database_load)"
             }
         };
-        let statements =
-            vec![Sql::new(remove_marker, Vec::new()), Sql::new("DELETE FROM sessions", Vec::new())];
+        let statements = vec![
+            Sql::new(remove_marker, Vec::new()),
+            Sql::new("DELETE FROM sessions", Vec::new()),
+            Sql::new("DELETE FROM personal_keys", Vec::new()),
+        ];
         let guard = Guard::Statement(count);
         self.write(Write { guard, statements, audit: vec![entry], ..Write::default() }).await
     }

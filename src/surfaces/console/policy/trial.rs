@@ -5,12 +5,14 @@ use crate::{
     model::{
         domain::{
             call::Hints,
+            folders::Folders,
             json::Json,
             request::Context,
             requirement::Requirement,
             text::unknown,
             time::{Timestamp, format_duration},
         },
+        facts::LazyFacts,
         policy::trial::{TrialCall, TriedRule},
     },
     services::{
@@ -83,7 +85,10 @@ fn read(visitor: &Visitor, fields: &Fields) -> Result<TrialCall, String> {
     let now = fields.filled("now").map(|text| Timestamp::written(text).ok_or(Timestamp::EXPECTED));
     let effect = fields.filled("effect").map(str::parse).transpose();
     let risk = fields.filled("risk").map(str::parse).transpose();
+    let folder = |name| fields.filled(name).map(str::to_owned);
+    let folders = Folders::new(folder("cwd").or(folder("workspace")), folder("workspace"));
     Ok(TrialCall {
+        facts: LazyFacts::new(folders.map_err(|fault| format!("Folders: {fault}."))?),
         agent: agent.to_owned(),
         context: Context {
             tenant: fields.filled("tenant").map(str::to_owned),
