@@ -43,7 +43,7 @@ pub struct Options {
     /// A PostgreSQL to create databases on; by default a throw-away one is started
     #[arg(long, value_name = "URL")]
     pub postgres: Option<Url>,
-    /// A folder of .jsonl files with one recorded call on each line, for the masking section
+    /// A folder of .jsonl files with one recorded call on each line, for masking and coding
     #[arg(long, env = "SAYSO_TEST_TRACES", value_name = "FOLDER")]
     pub traces: Option<PathBuf>,
     /// Leave out the peer

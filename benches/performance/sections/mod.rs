@@ -1,6 +1,7 @@
 //! Each section measures one thing, and adds its rows to the report.
 
 mod callback;
+mod coding;
 mod expiry;
 mod export;
 mod hook;
@@ -30,6 +31,7 @@ pub enum Section {
     RoundTrip,
     Callback,
     Hook,
+    Coding,
     Masking,
     Start,
     LongPoll,
@@ -58,6 +60,7 @@ pub async fn run(bench: &Bench) {
             Section::RoundTrip => round_trip::run(bench).await,
             Section::Callback => callback::run(bench).await,
             Section::Hook => hook::run(bench).await,
+            Section::Coding => coding::run(bench).await,
             Section::Masking => masking::run(bench),
             Section::Start => start::run(bench).await,
             Section::LongPoll => long_poll::run(bench).await,

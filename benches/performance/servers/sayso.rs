@@ -48,6 +48,14 @@ impl Sayso {
         Self::serve(bench.options.binary.clone(), folder, address).await
     }
 
+    /// With another policy in place of the usual rules.
+    pub async fn start_on(bench: &Bench, policy: &str) -> Result<Self> {
+        let (folder, address) = (bench.folder("sayso")?, free_address()?);
+        let text = format!("listen = \"{address}\"\n{policy}{}", cast()?);
+        fs::write(folder.path().join("sayso.toml"), text)?;
+        Self::serve(bench.options.binary.clone(), folder, address).await
+    }
+
     /// Starts again on the same database, after a kill.
     pub async fn restart(self) -> Result<Self> {
         let Self { server, binary, folder } = self;
