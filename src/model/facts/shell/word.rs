@@ -35,7 +35,7 @@ impl Word {
                 }
                 (None, _) => {
                     let is_special = "$`*?[()<>|&; ".contains(character) || character.is_control();
-                    is_literal &= !is_special && !(character == '{' && has_list);
+                    is_literal &= !(is_special || character == '{' && has_list);
                     text.push(character);
                 }
             }
