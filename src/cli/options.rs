@@ -82,8 +82,9 @@ pub struct AgentOptions {
 impl AgentOptions {
     /// The variables, unless a file is named, or there is no secret and `sayso connect` left a key.
     pub fn key(&self) -> anyhow::Result<KeyFile> {
-        let secret = variable("SAYSO_SECRET", "the agent's secret, or run `sayso connect AGENT`");
-        let agent = variable("SAYSO_AGENT", "the agent's name in sayso.toml");
+        let secret = variable("SAYSO_SECRET", "the agent's secret");
+        let agent =
+            variable("SAYSO_AGENT", "the agent's name in sayso.toml, or run `sayso connect AGENT`");
         if let Some(path) = &self.key_file {
             return KeyFile::read(path);
         }

@@ -212,7 +212,8 @@ impl Facts {
             && !path.is_empty()
             && !path.starts_with(['$', '@', '%'])
             && !path.contains(['\\', '\0'])
-            && !path.contains(":/");
+            && !path.contains(":/")
+            && !["{/", ",/", "{~", ",~", "{..", ",.."].iter().any(|way_out| path.contains(way_out));
         if !is_plain {
             self.doubt("an unusual path", path);
         }

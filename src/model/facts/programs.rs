@@ -62,6 +62,8 @@ pub struct Program {
     pub project: Option<Role>,
     /// Its flags need not be listed, since none makes it do more than is said here.
     pub any_flags: bool,
+    /// A value is always the next word, even where other flags share the dash.
+    pub values_apart: bool,
     pub runs: bool,
     pub network: bool,
     pub installs: bool,

@@ -9,7 +9,7 @@ use sqlparser::{
     ast::{self, Expr, ObjectName, Select, TableFactor, Visit, Visitor},
     dialect::GenericDialect,
     parser::Parser,
-    tokenizer::{Token, Tokenizer},
+    tokenizer::{Token, Tokenizer, Whitespace},
 };
 
 use super::Facts;
@@ -21,6 +21,9 @@ const MAX_NESTING: usize = 24;
 const STACK_BYTES: usize = 256 << 20;
 /// Databases disagree on where a string or a comment with one of these ends, or run the comment.
 const AMBIGUOUS: &[&str] = &["\\'", "\\\"", "/*!", "/*M!", "\0"];
+/// SQL Server needs no semicolon before these, where the parser would read an alias.
+const VERBS: &str = "alter checkpoint commit create dbcc delete deny drop exec execute grant insert \
+    kill merge reconfigure restore revoke rollback shutdown truncate update use waitfor";
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Statement {
@@ -56,6 +59,22 @@ fn parse(text: &str) -> Result<Vec<Statement>, &'static str> {
     if tokens.iter().filter(|it| **it == Token::SemiColon).count() != text.matches(';').count() {
         return Err("a semicolon within a string or a comment");
     }
+    // MySQL reads `--1` as two signs.
+    let is_sum = |token: &Token| match token {
+        Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => {
+            comment.starts_with(|it: char| !it.is_whitespace())
+        }
+        _ => false,
+    };
+    if tokens.iter().any(is_sum) {
+        return Err("a comment with no space after its dashes");
+    }
+    let has_verb = tokens.iter().any(|token| match token {
+        Token::Word(word) if word.quote_style.is_none() => {
+            VERBS.split(' ').any(|verb| verb.eq_ignore_ascii_case(&word.value))
+        }
+        _ => false,
+    });
     let mut parser =
         Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING).with_tokens(tokens);
     let statements = parser.parse_statements().map_err(|_| unreadable)?;
@@ -64,6 +83,9 @@ fn parse(text: &str) -> Result<Vec<Statement>, &'static str> {
     }
     let mut walk = Walk::default();
     let _ = statements.visit(&mut walk);
+    if has_verb && walk.found.iter().all(|it| ["select", "explain", "show"].contains(&&*it.kind)) {
+        return Err("a query that holds the verb of another statement");
+    }
     Ok(walk.found)
 }
 

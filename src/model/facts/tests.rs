@@ -82,6 +82,11 @@ fn only_a_plain_run_can_be_granted() {
         "yarn",
         "npx x",
         "./rm x",
+        "unheard-of 5 rm x",
+        "yarn run rm -rf src",
+        "go run example.com/x@latest",
+        "go test -exec x ./...",
+        "tool '--out=/etc/a b'",
     ] {
         assert!(granted(command).is_empty(), "{command}");
     }
@@ -126,9 +131,14 @@ fn statements_are_found_wherever_they_are() {
     }
     let functions = &sql("SELECT count(*), x FROM wipe()").statements[0].functions;
     assert_eq!(json!(functions), json!(["count", "wipe"]));
-    for query in
-        ["", "SELEC 1", "SELECT 'a\\'; DROP TABLE b; --'", "SELECT 1 /*! INTO OUTFILE 'x' */"]
-    {
+    for query in [
+        "",
+        "SELEC 1",
+        "select 1 delete from orders",
+        "select 1--1 into outfile 'x'",
+        "SELECT 'a\\'; DROP TABLE b; --'",
+        "SELECT 1 /*! INTO OUTFILE 'x' */",
+    ] {
         assert!(!sql(query).is_understood(), "{query}");
     }
 }

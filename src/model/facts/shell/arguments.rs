@@ -27,6 +27,8 @@ pub struct Run<'a, 'shell> {
     /// A flag gave the pattern or script, so the first operand does not.
     has_pattern: bool,
     turned_to: Option<Role>,
+    /// It has sed's `-n`.
+    is_quiet: bool,
 }
 
 impl<'a, 'shell> Run<'a, 'shell> {
@@ -56,19 +58,20 @@ impl<'a, 'shell> Run<'a, 'shell> {
             operands: Vec::new(),
             has_pattern: false,
             turned_to: None,
+            is_quiet: false,
         };
         run.read_arguments();
         let runs_code = run.program.runs || is_elsewhere || name != name.to_lowercase();
         run.use_operands();
         let (shell, program) = (run.shell, run.name);
-        if is_elsewhere {
+        if is_elsewhere && is_plain {
             shell.path(Access::Name, text, here);
             for folder in here {
                 let shown = folder.join(text).shown_from(shell.facts.workspace.as_ref());
                 let lead = if path::is_outside(&shown) { "" } else { "./" };
                 shell.facts.runs.insert(format!("{lead}{shown}"));
             }
-        } else if runs_code {
+        } else if runs_code && is_plain {
             shell.facts.runs.insert(name.to_owned());
         }
         if runs_code {
@@ -97,14 +100,26 @@ impl<'a, 'shell> Run<'a, 'shell> {
                 has_flags = false;
             } else if has_flags && word.len() > 1 && word.starts_with('-') {
                 self.flag(word);
+            } else if ["(", ")", "!"].contains(&word) && self.program.flags.has(word) {
+                continue;
             } else if !self.program.subcommands.is_empty() {
                 self.subcommand(word);
             } else if self.program.operands.get(self.operands.len()) == Some(&Role::Rest) {
                 self.apply(Role::Rest, word);
+            } else if self.program.runs && self.is_grave_program(word) {
+                self.shell.facts.doubt("a program that may run a command", word);
+                self.operands.push(word);
             } else {
                 self.operands.push(word);
             }
         }
+    }
+
+    /// A program that is given the name of one of these may be a wrapper that the table lacks.
+    fn is_grave_program(&self, name: &str) -> bool {
+        let deletes = |role: &Role| [Role::Delete, Role::DeleteAll, Role::Move].contains(role);
+        let is_grave = |it: &Program| it.network || it.operands.iter().any(deletes);
+        ["sh", "bash", "git"].contains(&name) || self.shell.programs.get(name).is_some_and(is_grave)
     }
 
     fn subcommand(&mut self, word: &str) {
@@ -147,9 +162,13 @@ impl<'a, 'shell> Run<'a, 'shell> {
     fn whole_flag(&mut self, word: &str) -> bool {
         if let Some(role) = role_in(&self.program.values, word) {
             let value = if role == Role::Command { Some("") } else { self.next() };
+            // If the table were wrong about this flag, it would hide the next one.
+            let is_flag = |it: &&str| it.starts_with("--") && role == Role::Text;
+            value.filter(is_flag).into_iter().for_each(|flag| self.apply(Role::Unknown, flag));
             value.into_iter().for_each(|value| self.apply(role, value));
             return true;
         }
+        self.is_quiet |= ["-n", "--quiet", "--silent"].contains(&word);
         let turn = role_in(&self.program.turns, word);
         match turn {
             Some(Role::Pattern) => self.has_pattern = true,
@@ -166,9 +185,9 @@ impl<'a, 'shell> Run<'a, 'shell> {
                 role_in(&self.program.values, &flag).filter(|_| !attached.is_empty())
             {
                 self.apply(role, attached);
-                return true;
+                return !self.program.values_apart;
             }
-            if self.program.flags.has(&format!("{flag}=")) {
+            if self.program.flags.has(&format!("{flag}=")) && !attached.is_empty() {
                 return true;
             }
             // What follows sed's `-i` names a backup file, and is not more flags.
@@ -183,9 +202,11 @@ impl<'a, 'shell> Run<'a, 'shell> {
     fn use_operands(&mut self) {
         let program = self.program;
         let mut operands = std::mem::take(&mut self.operands);
-        // macOS needs `sed -i ''`. Elsewhere an empty script changes nothing.
-        if self.turned_to == Some(Role::Write) && operands.first() == Some(&"") {
+        // macOS needs `sed -i ''`. Elsewhere that is an empty script, and the next operand a file,
+        // which it leaves the same or, with `-n`, empties.
+        if self.turned_to == Some(Role::Write) && operands.first() == Some(&"") && !self.is_quiet {
             operands.remove(0);
+            operands.iter().take(1).for_each(|file| self.path(Access::Name, file));
         }
         let roles = program.operands.get(usize::from(self.has_pattern)..).unwrap_or_default();
         let last = roles.last().copied().unwrap_or(Role::Name);
@@ -282,10 +303,11 @@ impl<'a, 'shell> Run<'a, 'shell> {
     /// An argument of unknown meaning may be an address or a path, by itself or after a `=`.
     fn name_argument(&mut self, argument: &str) {
         let is_code = self.program.runs
-            && argument.contains(char::is_whitespace)
+            && argument.contains(['\n', '('])
             && !argument.starts_with(['/', '.', '~'])
             && !argument.contains("/../");
-        self.shell.facts.network |= argument.contains("://") && !is_code;
+        let is_remote = ["://", "@latest", "@v0.", "@v1."].iter().any(|it| argument.contains(it));
+        self.shell.facts.network |= is_remote && !is_code;
         let value = argument.split_once('=').map(|(_, value)| value);
         let short =
             argument.strip_prefix('-').and_then(|it| it.get(1..)).filter(|it| it.contains('/'));

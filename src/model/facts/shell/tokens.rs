@@ -18,7 +18,7 @@ const PLAIN_STRUCTURE: &str = "program list pipeline redirected_statement comman
     file_redirect heredoc_redirect herestring_redirect";
 const WORDS: &str = "word number string raw_string concatenation variable_assignment \
     simple_expansion expansion command_substitution process_substitution ansi_c_string \
-    arithmetic_expansion brace_expression translated_string";
+    arithmetic_expansion brace_expression translated_string test_command";
 
 #[derive(Debug)]
 pub enum Token {
