@@ -245,6 +245,8 @@ async fn a_large_file_passes_and_a_larger_one_is_told_the_limit() {
     };
 
     assert_eq!(hook(&app.cli("ops"), &[], of_size(2)).await, json!({}));
+    let dense = app.agent().submits(format!("[{}0]", "0,".repeat(1 << 20))).await;
+    dense.json(413)["detail"].text().assert_contains("commas");
     denial(&hook(&app.cli("ops"), &[], of_size(12)).await, PRE_TOOL_USE)
         .assert_contains("4194304 bytes");
 }

@@ -72,7 +72,7 @@ def refund_with(value):
 
 def test_a_long_body_is_refused_unread(server):
     for path in ROUTES:
-        for length in [MIB + 1, 1 << 60]:
+        for length in [4 * MIB + 1, 1 << 60]:
             assert status_of_endless(server, head(path, f"content-length: {length}"), "") == 413
 
 

@@ -13,6 +13,10 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const LONGEST_DISCARD: Duration = Duration::from_secs(2);
 
+/// A parsed value takes a hundred times its bytes, so a larger body must be mostly text.
+const ANY_SHAPE_BYTES: usize = 1 << 20;
+const MARKS_ALWAYS_ALLOWED: usize = 600_000;
+
 /// A body is read before its sender is known, so strangers must not be able to fill the memory.
 const SHARED_BYTES: usize = 32 << 20;
 static SHARED: Semaphore = Semaphore::const_new(SHARED_BYTES);
@@ -82,6 +86,13 @@ async fn read(mut body: Body, limit: usize) -> Result<PermittedBody, Problem> {
         let share = length.saturating_sub(FREE_BYTES).min(SHARED_BYTES);
         held.share.merge(take_memory_permit(share - held.share.num_permits())?);
         held.bytes.extend_from_slice(&chunk);
+    }
+    let most = (limit / 8).max(MARKS_ALWAYS_ALLOWED);
+    if held.bytes.len() > ANY_SHAPE_BYTES
+        && held.bytes.iter().filter(|byte| b",[{".contains(byte)).count() > most
+    {
+        let detail = format!("The body is over the limit of {most} commas and opening brackets.");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail));
     }
     Ok(held)
 }
