@@ -89,10 +89,11 @@ def test_only_what_is_allowed_or_approved_runs(name, server, tmp_path):
     ]:
         assert session.was_told(words)
     assert session.was_told("modified by a hook" if name == "gemini" else "A reviewer edited the")
-    first = server.call("requests?order=asc")["items"][0]
-    assert first["requested_by"] == "developer@example.com"
-    assert first["calls"][0]["workspace"] == str(session.project)
-    assert (PROMPT in first["summary"]) == (name != "copilot")
+    # A host may write its transcript a moment after its first call.
+    last = server.call("requests?order=desc")["items"][0]
+    assert last["requested_by"] == "developer@example.com"
+    assert last["calls"][0]["workspace"] == str(session.project)
+    assert (PROMPT in last["summary"]) == (name != "copilot")
 
 
 @pytest.mark.parametrize("name", HOSTS)
@@ -128,6 +129,6 @@ def test_the_hook_for_claude_blocks_under_another_host(name, server, tmp_path):
 def test_an_edit_of_claudes_monitor_is_what_runs(server, tmp_path):
     session = Session("claude", server, tmp_path)
     monitor = {"command": step("original"), "description": "A step", "timeout_ms": 5000}
-    calls = [("Monitor", monitor), session.kind.shell("sleep 1")]
+    calls = [("Monitor", monitor), session.kind.shell("sleep 3")]
 
     assert session.run(calls, {"original": "edit"}) == ["edited"]
