@@ -39,9 +39,7 @@ export type Submission = Context & {
   annotations?: object;
   /** By the id of such a call, the annotations to give it in place of those. */
   call_annotations?: Record<string, object>;
-} & (
-    { calls: SubmittedCall[]; pause?: never } | { pause: unknown; calls?: never }
-  );
+} & ({ calls: SubmittedCall[]; pause?: never } | { pause: unknown; calls?: never });
 
 export interface Call extends SubmittedCall {
   id: string;
@@ -50,7 +48,17 @@ export interface Call extends SubmittedCall {
   status: "pending" | "approved" | "rejected" | "expired" | "cancelled" | "withdrawn";
   revision: number;
   edited: boolean;
-  via: "person" | "policy" | "grant" | "observe" | "expiry" | "agent" | "admin" | "restore" | "stop" | null;
+  via:
+    | "person"
+    | "policy"
+    | "grant"
+    | "observe"
+    | "expiry"
+    | "agent"
+    | "admin"
+    | "restore"
+    | "stop"
+    | null;
   by: string[];
   rules: string[];
   comment: string | null;
