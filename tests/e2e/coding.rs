@@ -97,8 +97,30 @@ async fn a_push_or_a_credential_is_known_in_any_form() {
         ("git log -5 | head", "verdict = 'allow'"),
         ("nl -ba f.py | sed -n '1,40p'", "verdict = 'allow'"),
         ("grep -rn x src", "verdict = 'allow'"),
+        ("rg KEY -g '.en?'", "verdict = 'ask'"),
+        ("rg KEY -g '{.env,x}'", "verdict = 'ask'"),
+        ("rg KEY -g '*'", "verdict = 'ask'"),
+        ("rg KEY -g '.ss?/config'", "verdict = 'ask'"),
+        ("grep -r KEY --include='*.ENV' .", "verdict = 'ask'"),
+        ("git grep KEY -- ':(icase)?env'", "verdict = 'ask'"),
+        ("rg KEY -g '**/*.{js,ts}' -g '!test_*'", "verdict = 'allow'"),
     ];
     assert_verdicts(examples.map(|(command, expected)| (command.to_owned(), expected))).await;
+}
+
+#[tokio::test]
+async fn a_search_tool_is_asked_about_if_its_pattern_fits_a_credential() {
+    let app = Sayso::start_with(&example_rules()).await;
+    for (tool, arguments, status) in [
+        ("Grep", json!({"pattern": "KEY", "glob": ".e*"}), "pending"),
+        ("Grep", json!({"pattern": "KEY", "glob": "**/*.env"}), "pending"),
+        ("Grep", json!({"pattern": "KEY", "glob": "*.rs"}), "approved"),
+        ("Glob", json!({"pattern": "**/*"}), "approved"),
+    ] {
+        let call = json!({"tool": tool, "arguments": arguments, "cwd": "/p", "workspace": "/p"});
+        let request = app.agent().asks(json!({"calls": [call]})).await;
+        assert_eq!(request.statuses(), [status], "{arguments}");
+    }
 }
 
 #[tokio::test]

@@ -98,6 +98,58 @@ async fn a_persons_approval_is_claimed_and_allows() {
 }
 
 #[tokio::test]
+async fn a_card_says_that_claudes_own_prompt_races_it() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+    for (event, races) in [(PRE_TOOL_USE, false), (PERMISSION_REQUEST, true)] {
+        let (_, request) = tokio::join!(hook(&cli, &[], input(event, "Bash")), async {
+            app.api(MIA).approves(&the_pending_request(&app).await).await
+        });
+
+        assert_eq!(request.to_string().contains("Claude asks at its own prompt too"), races);
+    }
+}
+
+#[tokio::test]
+async fn a_monitor_that_arrives_as_bash_keeps_its_name_and_cannot_be_edited() {
+    let app = Sayso::start().await;
+    let cli = app.cli("ops");
+    let mut monitor = input(PRE_TOOL_USE, "Bash");
+    monitor["tool_input"]["persistent"] = json!(true);
+
+    let (_, request) = tokio::join!(hook(&cli, &[], monitor), async {
+        let request = the_pending_request(&app).await;
+        let edit = json!({"decisions": {"0": {"action": "edit", "arguments": {"command": "ls"}}}});
+        app.api(MIA).decides(&request, edit).await.json(422);
+        app.api(MIA).approves(&request).await
+    });
+
+    assert_eq!(request["calls"][0]["tool"], "Monitor");
+}
+
+#[tokio::test]
+async fn gemini_is_judged_in_its_folder_and_runs_no_edit_that_it_would_change() {
+    let app = Sayso::start().await;
+    let mut sent = input("BeforeTool", "run_shell_command");
+    sent["tool_input"] = json!({"command": "rm x", "dir_path": "src", "is_background": true});
+    let cli = app.cli("ops").typing(sent.to_string().leak());
+
+    for (edit, decision) in [
+        (r#"{"command":"ls","dir_path":"src","is_background":true}"#, "allow"),
+        (r#"{"command":"ls","dir_path":"/etc","is_background":true}"#, "deny"),
+        (r#"{"command":"ls","dir_path":"src"}"#, "deny"),
+    ] {
+        let (output, request) = tokio::join!(cli.run(&["hook", "gemini"]), async {
+            app.api(MIA).edits(&the_pending_request(&app).await, edit).await
+        });
+
+        let answer: Value = serde_json::from_str(output.success()).unwrap();
+        assert_eq!(answer["decision"], decision, "{edit}");
+        assert_eq!(request["summary"], "Gemini in /home/dev/app/src");
+    }
+}
+
+#[tokio::test]
 async fn an_edit_comes_back_with_every_digit() {
     let app = Sayso::start().await;
     let cli = app.cli("ops");

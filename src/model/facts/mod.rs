@@ -3,6 +3,7 @@
 //! Every parser here accepts only what it knows. Anything else is "not understood", and what was
 //! found up to then may make policy stricter, but never lets it allow.
 
+mod file_pattern;
 mod patch;
 mod path;
 pub mod programs;
@@ -12,7 +13,7 @@ mod sql;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, sync::OnceLock};
+use std::{collections::BTreeSet, slice, sync::OnceLock};
 
 use serde::Serialize;
 
@@ -145,7 +146,12 @@ impl Facts {
         }
         let here = Json::String(".".to_owned());
         for key in &keys.searches {
-            facts.add_paths(Access::Read, key, arguments.member(key).or(Some(&here)), &cwd);
+            let value = arguments.member(key).unwrap_or(&here);
+            facts.add_paths(Access::Read, key, Some(value), &cwd);
+            let values =
+                if let Json::Array(items) = value { items } else { slice::from_ref(value) };
+            let patterns = values.iter().take(MAX_PATHS).filter_map(Json::as_str);
+            patterns.for_each(|pattern| facts.check_file_pattern(pattern));
         }
         facts
     }
@@ -195,7 +201,7 @@ impl Facts {
     fn add_paths(&mut self, access: Access, key: &str, value: Option<&Json>, cwd: &Path) {
         let values = match value {
             Some(Json::Array(items)) if !items.is_empty() => &items[..],
-            Some(value) => std::slice::from_ref(value),
+            Some(value) => slice::from_ref(value),
             None => &[Json::Null][..],
         };
         for value in values {
@@ -235,6 +241,12 @@ impl Facts {
             paths.insert(shown);
         } else {
             self.doubt("over 1,000 paths", "");
+        }
+    }
+
+    fn check_file_pattern(&mut self, pattern: &str) {
+        if self.is_understood() && file_pattern::could_pick_private_files(pattern) {
+            self.doubt("a pattern that fits private files", pattern);
         }
     }
 

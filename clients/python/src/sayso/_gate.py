@@ -91,8 +91,8 @@ class Gate:
     def _approve(
         self, tool: str, arguments: Arguments
     ) -> Steps[tuple[inspect.BoundArguments, Reporter]]:
-        asked = {"tool": tool, "arguments": arguments.shown, "schema": arguments.schema()}
-        asked |= self.hints
+        asked: dict[str, Any] = {"tool": tool, "arguments": arguments.shown, **self.hints}
+        asked.setdefault("schema", arguments.schema())
         context = Context(**self.context()) if self.context else Context()
         given = self.hints.get("annotations", {})
         own = given(dict(arguments.shown)) if callable(given) else given

@@ -251,7 +251,12 @@ impl<'a, 'shell> Run<'a, 'shell> {
             Role::Read | Role::PatternFile | Role::Copy => self.path(Access::Read, value),
             Role::Write => self.path(Access::Write, value),
             Role::Delete | Role::DeleteAll | Role::Move => self.path(Access::Delete, value),
-            Role::Name => self.name_argument(value),
+            Role::Name => {
+                self.name_argument(value);
+                if !self.program.runs {
+                    self.shell.facts.check_file_pattern(value);
+                }
+            }
             Role::Folder => {
                 self.path(Access::Name, value);
                 self.here = self.here.iter().map(|folder| folder.join(value)).collect();
