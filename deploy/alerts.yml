@@ -29,4 +29,15 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: A replica cannot reach the database, so it accepts and decides nothing.
+          summary: A replica cannot write to the database, so it accepts and decides nothing.
+      - alert: SaysoRecordsUnreadable
+        expr: max(sayso_unreadable_records) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A stored request or job cannot be read, and was set aside. The log names it.
+      - alert: SaysoStreamBehind
+        expr: min_over_time(sayso_unstreamed_rows[10m]) > 1000
+        labels: { severity: warning }
+        annotations:
+          summary: The collector is not taking the audit stream. The log says why.

@@ -103,9 +103,9 @@ impl App {
         Ok(request[0].card_for(platform, email).cloned())
     }
 
-    /// Their notices are not loaded, and nobody may see their calls.
+    /// Their notices and arguments are not loaded, and nobody may see their calls.
     pub async fn requests_of(&self, jobs: &[Job]) -> Result<Vec<Request>, StoreError> {
-        self.store.requests_by_id(&jobs.iter().map(|job| &job.request).collect()).await
+        self.store.outlines(&jobs.iter().map(|job| &job.request).collect()).await
     }
 
     pub async fn teams_install(&self, channel: &str) -> Result<Option<Install>, StoreError> {

@@ -182,7 +182,7 @@ impl App {
         let freeze = CompiledFreeze::new(freeze.clone()).map_err(anyhow::Error::msg)?;
         for ids in self.store.unfinished_requests().await?.chunks(BATCH) {
             let mut jobs = Vec::new();
-            for request in self.store.requests_by_id(&ids.iter().collect()).await? {
+            for request in self.store.outlines(&ids.iter().collect()).await? {
                 if !request.calls.iter().any(|call| freeze.covers(&request.agent, &call.tool)) {
                     continue;
                 }

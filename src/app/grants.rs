@@ -8,6 +8,7 @@ use crate::{
         domain::{
             audit::{AuditEntry, Detail, GrantFacts},
             call::Via,
+            erasure::Eraser,
             grant::Grant,
             id::GrantId,
             person::Person,
@@ -123,6 +124,11 @@ impl App {
     ) -> Result<Committed, StoreError> {
         let mut shown = grant.clone();
         shown.mask_again(&self.config().policy);
+        // The row must not bring back what has been erased or deleted.
+        let given_on = self.store.outlines(&[&grant.request].into()).await?.pop();
+        if given_on.is_none_or(|request| request.is_erased()) {
+            Eraser::new(None).erase_grant(&mut shown);
+        }
         let detail = Detail::Revoked(GrantFacts::of(&shown));
         let entry = AuditEntry::new(self.clock.now(), &detail).about_grant(grant);
         self.store.revoke(&grant.id, entry.by(actor, via)).await

@@ -2,8 +2,11 @@
 //! transition and commits the result. It starts again if a concurrent commit came first.
 
 mod agents;
+mod archive;
+mod audit_stream;
 mod chat;
 mod context;
+mod erasure;
 mod floods;
 mod freezes;
 mod grants;
@@ -15,8 +18,10 @@ pub mod queries;
 mod recipients;
 mod reload;
 mod repeats;
+mod replica;
 mod requests;
 mod restore;
+mod retention;
 mod revocation;
 mod sessions;
 mod test_cards;
@@ -24,6 +29,8 @@ mod totals;
 mod upkeep;
 
 use std::{sync::Arc, time::Duration};
+
+use tokio::sync::Notify;
 
 pub use self::{
     agents::AgentError,
@@ -36,8 +43,10 @@ pub use self::{
     revocation::Revocation,
 };
 use self::{
-    policy_state::CurrentState, reload::CurrentConfig, repeats::Repeats,
-    requests::bursts::LastApprovals,
+    policy_state::CurrentState,
+    reload::CurrentConfig,
+    repeats::Repeats,
+    requests::{bursts::LastApprovals, claim::ClaimLocks},
 };
 use crate::{
     model::{
@@ -56,6 +65,7 @@ use crate::{
         clock::Clock,
         config::Config,
         directory::Directory,
+        random,
         store::{Committed, Store, StoreError},
     },
 };
@@ -68,6 +78,11 @@ pub struct App {
     state: CurrentState,
     last_approvals: LastApprovals,
     repeats: Repeats,
+    claim_locks: ClaimLocks,
+    /// Names this process among the replicas.
+    replica_id: String,
+    /// Wakes the task that gives the space of erased text back.
+    has_erased: Notify,
     /// Private, so that nothing outside this layer can commit.
     store: Store,
     pub clock: Clock,
@@ -106,10 +121,19 @@ impl App {
             state: CurrentState::default(),
             last_approvals: LastApprovals::default(),
             repeats: Repeats::default(),
+            claim_locks: ClaimLocks::default(),
+            replica_id: random::hex::<8>(),
+            has_erased: Notify::new(),
             store,
             clock,
             directory,
         }
+    }
+
+    /// Whether this is the first, tenth, hundredth or so on time that this has happened lately.
+    pub async fn is_worth_logging(&self, what: String) -> bool {
+        let times = self.repeats.count(what).await;
+        times == 10_u64.pow(times.ilog10())
     }
 
     pub async fn close(&self) {

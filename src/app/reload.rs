@@ -15,6 +15,7 @@ use crate::{
     model::domain::{
         audit::{AuditEntry, ConfigJson, Detail},
         change::Change,
+        request::PolicyVersion,
         text::causes,
         time::Timestamp,
     },
@@ -94,6 +95,7 @@ impl App {
         if last.is_none_or(|last| last.policy_digest != config.policy.digest) {
             self.audit_policy(&config).await?;
         }
+        self.announce_policy(&config).await?;
         let mut registered = self.config.registered.lock().await;
         *registered = self.store.registrations(self.clock.now()).await?;
         self.activate_config(config.with_registered(&registered)).await
@@ -151,6 +153,7 @@ impl App {
         ensure!(faults.is_empty(), "{}", faults.join("\n"));
         // Audit the reload even if the digest is the same, as it omits secrets and addresses.
         self.audit_policy(&next).await?;
+        self.announce_policy(&next).await?;
         self.end_sessions_of_the_removed(&next).await?;
         Ok(self.activate_config(next).await?)
     }
@@ -197,7 +200,15 @@ impl App {
         Ok(())
     }
 
-    async fn audit_policy(&self, config: &Config) -> Result<(), StoreError> {
+    /// Gives the policy its place among those of all replicas, and tells the others of it.
+    async fn announce_policy(&self, config: &Config) -> Result<(), StoreError> {
+        let seq = self.store.last_policy_row().await?.map_or(0, |row| row.seq);
+        let digest = &config.policy.digest;
+        let _ = config.policy.version.set(PolicyVersion { seq, digest: digest[..16].to_owned() });
+        self.store.report_replica(&self.replica_id, digest, self.clock.now()).await
+    }
+
+    pub(super) async fn audit_policy(&self, config: &Config) -> Result<(), StoreError> {
         #[expect(clippy::disallowed_methods, reason = "the policy's text leaves out secrets")]
         let policy = ConfigJson::unmasked(&config.policy_text);
         let detail = Detail::PolicyConfigured { policy_digest: &config.policy.digest, policy };

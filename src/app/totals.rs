@@ -16,7 +16,7 @@ use crate::{
     },
     services::{
         blocking,
-        store::{AuditQuery, Filling, StoreError, Window},
+        store::{AuditQuery, AuditRows, Filling, StoreError, Window},
     },
 };
 
@@ -65,8 +65,8 @@ impl App {
             ..AuditQuery::default()
         };
         let newest = Window { after: None, order: Order::Descending, limit: FILLED_AT_ONCE };
-        let rows = self.store.audit(&query, &newest).await?;
-        let next_seq = rows.get(FILLED_AT_ONCE - 1).map_or(0, |last| last.seq - 1);
+        let AuditRows { rows, is_last } = self.store.audit(&query, &newest).await?;
+        let next_seq = rows.last().filter(|_| !is_last).map_or(0, |last| last.seq - 1);
         let approvals = BTreeSet::from_iter(rows.iter().filter_map(|row| {
             let is_covered = ledger.total.covers(row.agent.as_ref()?, row.tool.as_ref()?);
             row.request.as_deref().zip(row.call.clone()).filter(|_| is_covered)
@@ -77,14 +77,6 @@ impl App {
         let mut entries = TotalsChange::at(now);
         for ids in requests.chunks(LOADED_AT_ONCE) {
             for request in self.store.requests_with_payloads(ids).await? {
-                let request = match request {
-                    Ok(request) => request,
-                    // One damaged record must not keep the policy from taking effect.
-                    Err(error) => {
-                        tracing::warn!(%error, "a request is left out of a total");
-                        continue;
-                    }
-                };
                 let counted = request.calls.iter().enumerate().filter(|(_, call)| {
                     call.counts_from().is_some()
                         && approvals.contains(&(request.id.as_str(), storable(call.id.as_str())))

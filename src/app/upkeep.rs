@@ -1,25 +1,28 @@
-//! Periodic maintenance: a daily checkpoint, erasing old payloads, and pruning mail and totals.
+//! Periodic maintenance: a daily checkpoint and pruning mail, beside the other long-running chores.
 
 use std::time::Duration;
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::try_join_all;
 
 use super::{App, AppError, Visibility};
 use crate::{
-    model::{
-        domain::{checkpoint::Checkpoint, id::RequestId, job::Job, notice::Destination},
-        lifecycle::Draft,
-    },
+    model::domain::{checkpoint::Checkpoint, id::RequestId, job::Job, notice::Destination},
     services::store::{Committed, StoreError},
 };
 
-/// Small, so that a click never queues behind many erasures.
+/// Small, so that a click never queues behind many deletions.
 const BATCH: usize = 32;
 const MAX_SLEEP: Duration = Duration::from_secs(60);
 
 impl App {
     pub async fn run_upkeep(&self) {
-        tokio::join!(self.clean_up_forever(), self.erase_forever(), self.keep_totals_forever());
+        tokio::join!(
+            self.clean_up_forever(),
+            self.forget_forever(),
+            self.shrink_forever(),
+            self.queue_stream_forever(),
+            self.keep_totals_forever()
+        );
     }
 
     async fn clean_up_forever(&self) {
@@ -31,20 +34,6 @@ impl App {
                 tracing::warn!(%error, "could not prune mail");
             }
             self.clock.sleep(MAX_SLEEP).await;
-        }
-    }
-
-    async fn erase_forever(&self) {
-        // The previous server may have stopped after erasing, but before dropping old pages.
-        let mut has_old_pages = true;
-        loop {
-            let age = self.config().audit.erase_payloads_after;
-            if let Some(age) = age
-                && let Err(error) = self.erase_older_than(age, &mut has_old_pages).await
-            {
-                tracing::warn!(%error, "could not erase old payloads");
-            }
-            self.clock.sleep(age.unwrap_or(MAX_SLEEP).min(MAX_SLEEP)).await;
         }
     }
 
@@ -81,33 +70,6 @@ impl App {
             self.save_notice(id, sum.clone()).await?;
         }
         Ok(self.store.forget_mail(id).await?)
-    }
-
-    async fn erase_older_than(
-        &self,
-        age: Duration,
-        has_old_pages: &mut bool,
-    ) -> Result<(), AppError> {
-        let erase = |draft: &mut Draft| {
-            draft.erase();
-            Ok(())
-        };
-        let mut erased = BATCH;
-        while erased == BATCH {
-            let now = self.clock.now();
-            let ids = self.store.erasable(now - age, now, BATCH).await?;
-            *has_old_pages |= !ids.is_empty();
-            erased = 0;
-            for result in
-                join_all(ids.iter().map(|id| self.update(Visibility::All, id, erase))).await
-            {
-                erased += usize::from(result?.0.erased_at.is_some());
-            }
-        }
-        if *has_old_pages {
-            *has_old_pages = !self.store.drop_old_pages().await?;
-        }
-        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! `sayso audit`.
 
 mod export;
+mod follow;
 mod verify;
 
 use clap::{Args, Subcommand};
@@ -22,6 +23,16 @@ use crate::{
 };
 
 pub const HEADER: [&str; 7] = ["SEQ", "AT", "EVENT", "TOOL", "ACTOR", "VIA", "REQUEST"];
+
+const PAGE: usize = 1000;
+
+#[derive(Serialize)]
+struct Query<'a> {
+    #[serde(flatten)]
+    filter: &'a AuditFilter,
+    #[serde(flatten)]
+    paging: Paging,
+}
 
 #[derive(Args)]
 #[command(after_help = "Needs SAYSO_TOKEN, except to verify a file.")]
@@ -73,16 +84,6 @@ async fn newest(
     filter: &AuditFilter,
     limit: usize,
 ) -> anyhow::Result<AuditPage> {
-    const PAGE: usize = 1000;
-
-    #[derive(Serialize)]
-    struct Query<'a> {
-        #[serde(flatten)]
-        filter: &'a AuditFilter,
-        #[serde(flatten)]
-        paging: Paging,
-    }
-
     let mut all = AuditPage::default();
     loop {
         let room = PAGE.min(limit - all.items.len());

@@ -7,6 +7,8 @@ mod report;
 mod slack;
 mod teams;
 
+use std::time::Duration;
+
 use clap::Args;
 
 use self::report::Report;
@@ -22,6 +24,9 @@ use crate::{
     },
     surfaces::{console, email},
 };
+
+/// How long a clock that went back is worth a mention.
+const CLOCK_STEP_NEWS: Duration = Duration::from_secs(7 * 86_400);
 
 #[derive(Args)]
 pub struct Doctor {
@@ -51,6 +56,15 @@ impl Doctor {
         let database = store::probe(&config.database).await;
         let fix = |error: anyhow::Error| format!("{}; check `database`", causes(&*error));
         report.line("database", database.map_err(fix))?;
+        let last_step = store::last_clock_step(&config.database).await;
+        if let Some(step) = last_step.filter(|it| Clock::system().now() < it.from + CLOCK_STEP_NEWS)
+        {
+            let (from, to) = (step.from.to_minute(), step.to.to_minute());
+            report.note(&format!(
+                "a server's clock went back from {from} to {to}, so audit rows from just before \
+                 then are dated too late; check the time on every replica"
+            ))?;
+        }
         check_chat(&config, &platforms, &mut report).await?;
         inbound::check(&config, &http, &mut report).await?;
         if let Some(oidc) = &config.oidc {

@@ -11,6 +11,7 @@ mod copy_database;
 mod deliveries;
 mod demo;
 mod doctor;
+mod erase;
 mod freeze;
 mod grants;
 mod hook;
@@ -80,6 +81,8 @@ enum Command {
     Agents(agents::Agents),
     /// Read or verify the audit log
     Audit(audit::Audit),
+    /// Erase every decided request that holds a text, such as a customer's address
+    Erase(erase::Erase),
     /// Verify a receipt
     Receipt(receipt::Receipt),
     /// Ask for one call as an agent, and wait; exits 0 only when it is approved
@@ -129,6 +132,7 @@ async fn run(parsed: clap::error::Result<Command>) -> ExitCode {
         Command::Requests(command) => command.run().await,
         Command::Deliveries(command) => command.run().await,
         Command::Audit(command) => command.run().await,
+        Command::Erase(command) => command.run().await,
         Command::Policy(command) => command.run().await,
         Command::Receipt(command) => command.run().await,
         Command::Agents(command) => command.run().await,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
+    app::AppError,
     model::domain::job::Task,
     services::{
         jobs::{Handler, JobResult},
@@ -17,7 +18,8 @@ pub fn handler(chat: Chat, webhooks: WebhookSender, mailer: Mailer) -> Handler {
         let parts = parts.clone();
         Box::pin(async move {
             let (chat, webhooks, mailer) = &*parts;
-            match &job.task {
+            let result = match &job.task {
+                Task::StreamAudit => webhooks.stream_audit(attempts).await,
                 Task::Deliver => webhooks.deliver(&job.request, attempts).await,
                 Task::Observe(to) => webhooks.observe(&job.request, to, attempts).await,
                 Task::Mail => mailer.address(&job.request).await,
@@ -42,7 +44,12 @@ pub fn handler(chat: Chat, webhooks: WebhookSender, mailer: Mailer) -> Handler {
                 | Task::UpdateCard(to)
                 | Task::UpdateCopy(to, _)
                 | Task::Say(to, _) => chat.show(&job, to, attempts).await,
-            }
+            };
+            // Retention may have deleted the job's request.
+            result.or_else(|error| match error.downcast_ref() {
+                Some(AppError::NotFound) => Ok(JobResult::default()),
+                _ => Err(error),
+            })
         })
     })
 }

@@ -1,8 +1,16 @@
 //! Accepts connections, with limits on their number, header size and idle time.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use axum::Router;
+use axum::{
+    Router,
+    extract::Request,
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
 use hyper::server::conn::http1;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
@@ -22,8 +30,13 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long to wait for a client that has stopped reading its reply.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 32 << 10;
-/// Over the connection limit, this many more connections get a 503, each within this time.
-const REFUSALS: (usize, Duration) = (128, Duration::from_secs(2));
+/// Over the limit, this many more connections may each make one short call, unless it is an agent's.
+const SPARE_CONNECTIONS: usize = 128;
+const SPARE_HEADER_TIMEOUT: Duration = Duration::from_secs(2);
+const SPARE_TIMEOUT: Duration = Duration::from_secs(10);
+const WARN_EVERY: Duration = Duration::from_secs(60);
+/// How long calls in flight may take to finish after the server is told to stop.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 /// Open files that are left for the database, callbacks and chat.
 const SPARE_FILES: u64 = 512;
 
@@ -40,10 +53,9 @@ pub fn within_file_limit(wanted: u32) -> std::io::Result<usize> {
 /// Returns once `stopping` is cancelled and the calls in flight are answered.
 pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: CancellationToken) {
     let permits = Arc::new(Semaphore::new(limit));
-    let queue = Arc::new(Semaphore::new(REFUSALS.0));
-    let refuse = Router::new().fallback(async || {
-        ([(http::header::CONNECTION, "close")], Problem::overloaded("connections"))
-    });
+    let spares = Arc::new(Semaphore::new(SPARE_CONNECTIONS));
+    let when_full = app.clone().layer(middleware::from_fn(refuse_agents));
+    let mut warned_at = None::<Instant>;
     let connections = TaskTracker::new();
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         let stream = match accepted {
@@ -55,21 +67,40 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
             }
         };
         if let Ok(permit) = permits.clone().try_acquire_owned() {
-            connections.spawn(serve_connection(stream, app.clone(), stopping.clone(), permit));
-        } else if let Ok(place) = queue.clone().try_acquire_owned() {
-            let refusal = serve_connection(stream, refuse.clone(), stopping.clone(), place);
-            connections.spawn(tokio::time::timeout(REFUSALS.1, refusal));
+            let (app, stopping) = (app.clone(), stopping.clone());
+            connections.spawn(serve_connection(stream, app, HEADER_TIMEOUT, stopping, permit));
+            continue;
+        }
+        if warned_at.is_none_or(|at| at.elapsed() > WARN_EVERY) {
+            tracing::warn!("all {limit} of limits.connections are open, so agents are refused");
+            warned_at = Some(Instant::now());
+        }
+        if let Ok(spare) = spares.clone().try_acquire_owned() {
+            let (app, stopping) = (when_full.clone(), stopping.clone());
+            let call = serve_connection(stream, app, SPARE_HEADER_TIMEOUT, stopping, spare);
+            connections.spawn(tokio::time::timeout(SPARE_TIMEOUT, call));
         }
     }
     drop(listener);
     connections.close();
-    connections.wait().await;
+    let _ = tokio::time::timeout(SHUTDOWN_GRACE, connections.wait()).await;
+}
+
+/// Probes and people are still answered, since their decisions are what ends the agents' waits.
+async fn refuse_agents(request: Request, next: Next) -> Response {
+    let response = if request.uri().path().starts_with("/v1/") {
+        Problem::overloaded("connections").into_response()
+    } else {
+        next.run(request).await
+    };
+    ([(http::header::CONNECTION, "close")], response).into_response()
 }
 
 /// Errors on a connection are caused by its client, so they are not logged.
 async fn serve_connection(
     stream: TcpStream,
     app: Router,
+    header_timeout: Duration,
     stopping: CancellationToken,
     _permit: OwnedSemaphorePermit,
 ) {
@@ -79,7 +110,7 @@ async fn serve_connection(
     let mut connection = Box::pin(
         http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(HEADER_TIMEOUT)
+            .header_read_timeout(header_timeout)
             .max_buf_size(MAX_HEADER_BYTES)
             .serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(app)),
     );

@@ -34,9 +34,14 @@ pub fn routes(app: Arc<App>) -> OpenApiRouter {
 #[utoipa::path(get, path = "/metrics", tag = "probes", responses(
     (status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(State(Scraper { app, recent }): State<Scraper>) -> impl IntoResponse {
-    let read = async { tokio::time::timeout(READ_TIMEOUT, queries::gauges(&app)).await.ok()?.ok() };
+    let read = async {
+        app.check_database().await?;
+        queries::gauges(&app).await
+    };
+    let read = async { tokio::time::timeout(READ_TIMEOUT, read).await.ok()?.ok() };
     let stored = recent.get_with((), read).await;
-    let mut gauges = vec![("database_up", "Whether the database answers", stored.is_some().into())];
+    let mut gauges =
+        vec![("database_up", "Whether the database takes writes", stored.is_some().into())];
     let freezes = app.policy_state().freezes_in_force(app.clock.now()).count();
     gauges.extend([
         (
@@ -62,7 +67,11 @@ async fn metrics(State(Scraper { app, recent }): State<Scraper>) -> impl IntoRes
                 "Notices of waiting requests that did not go out",
                 stored.failing_notices,
             ),
+            ("unreadable_records", "Requests and jobs that were set aside", stored.set_aside),
         ]);
+        if app.config().audit.stream.is_some() {
+            gauges.push(("unstreamed_rows", "Audit rows that the stream owes", stored.unstreamed));
+        }
     }
     ([(CONTENT_TYPE, OPEN_METRICS)], METRICS.render(&gauges))
 }

@@ -32,8 +32,10 @@ use crate::{
     },
 };
 
-/// How long calls in flight may take to finish after the server is told to stop.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+/// How long a direct resume may take to finish after the server is told to stop. With the time
+/// for closing the database, this is within the 30 seconds that the files in `deploy/` allow.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(25);
+const CLOSING_GRACE: Duration = Duration::from_secs(3);
 
 pub struct Server {
     pub address: SocketAddr,
@@ -100,6 +102,8 @@ impl Server {
         tasks.spawn(listener::serve(listener, router, connections, stopping.clone()));
         let mut server = Self { address, app, stopping, tasks, _lock: lock };
         server.until_stopped(|it| async move { it.sweep_forever().await });
+        server.until_stopped(|it| async move { it.writer_stopped().await });
+        server.until_stopped(|it| async move { it.beat_forever().await });
         server.until_stopped(|it| async move { it.run_upkeep().await });
         server.until_stopped(|it| async move { it.follow_agents().await });
         server.until_stopped(|it| async move { it.follow_policy_state().await });
@@ -132,7 +136,11 @@ impl Server {
         let drained = async { while self.tasks.join_next().await.is_some() {} };
         let _ = tokio::time::timeout(SHUTDOWN_GRACE, drained).await;
         self.tasks.shutdown().await;
-        let _ = tokio::time::timeout(SHUTDOWN_GRACE, self.app.close()).await;
+        let closed = async {
+            self.app.leave().await;
+            self.app.close().await;
+        };
+        let _ = tokio::time::timeout(CLOSING_GRACE, closed).await;
     }
 }
 

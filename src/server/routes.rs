@@ -11,7 +11,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{metrics, openapi, trace::trace};
 use crate::{
-    app::{App, queries},
+    app::App,
     model::signing::receipt::{self, KeySet},
     surfaces::{
         admin_api,
@@ -60,10 +60,10 @@ async fn healthz() -> Json<Health> {
     Json(Health { ok: true })
 }
 
-/// The database answers
+/// The database answers, and takes writes
 #[utoipa::path(get, path = "/readyz", tag = "probes", responses((status = 200, description = "Ready", body = Health)))]
 async fn readyz(State(app): State<Arc<App>>) -> Result<Json<Health>, Problem> {
-    queries::audit_length(&app).await?;
+    app.check_database().await?;
     Ok(Json(Health { ok: true }))
 }
 

@@ -143,7 +143,7 @@ async fn gemini_is_judged_in_its_folder_and_runs_no_edit_that_it_would_change() 
             app.api(MIA).edits(&the_pending_request(&app).await, edit).await
         });
 
-        let answer: Value = serde_json::from_str(output.success()).unwrap();
+        let answer: Value = serde_json::from_str(&output.success()).unwrap();
         assert_eq!(answer["decision"], decision, "{edit}");
         assert_eq!(request["summary"], "Gemini in /home/dev/app/src");
     }

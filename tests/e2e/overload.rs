@@ -28,6 +28,9 @@ async fn a_connection_beyond_the_limit_is_told_to_come_back() {
     let held = [connect(&app, "GET /").await, connect(&app, "GET /").await];
 
     assert_eq!(app.agent().submits(refund()).await.problem(503)["code"], "overloaded");
+    app.get_without_credentials("/healthz").await.json(200);
+    app.api(MIA).gets("/requests").await.json(200);
+    app.log().assert_contains("limits.connections");
 
     drop(held);
     answers(201, async || app.agent().submits(refund()).await).await;
@@ -89,6 +92,30 @@ async fn relay(database: &str, is_down: watch::Receiver<bool>) -> Url {
         }
     });
     url
+}
+
+#[tokio::test]
+async fn a_change_feed_that_falls_silent_is_replaced() {
+    let deciding = Sayso::start().await;
+    if deciding.database.url.starts_with("sqlite") {
+        return;
+    }
+    let (outage, is_down) = watch::channel(false);
+    let url = relay(&deciding.database.url, is_down).await;
+    let waiting = deciding.replica_with(&format!("database = '{url}'")).await.unwrap();
+    let agent = waiting.agent_named("billing");
+    let request = agent.asks(refund()).await;
+
+    let decide = async {
+        a_quiet_moment().await;
+        outage.send_replace(true);
+        deciding.api(MIA).approves(&request).await;
+        outage.send_replace(false);
+    };
+    // The wait is longer than the client's timeout, so only a wake-up can end it in time.
+    tokio::join!(agent.gets(request.id(), "?wait=60"), decide);
+
+    waiting.log().assert_contains("lost the database's change feed");
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ mod masking;
 mod postgres;
 mod round_trip;
 mod start;
+mod storage;
 mod stored;
 mod throughput;
 mod totals;
@@ -38,6 +39,7 @@ pub enum Section {
     Inbox,
     Totals,
     Loading,
+    Storage,
     Stored,
     Export,
     Expiry,
@@ -70,6 +72,7 @@ pub async fn run(bench: &Bench) {
             Section::Stored | Section::Export => {
                 at_two_sizes(bench, is_chosen(Section::Stored), is_chosen(Section::Export)).await
             }
+            Section::Storage => storage::run(bench).await,
             Section::Expiry => expiry::run(bench).await,
             Section::Postgres => postgres::run(bench).await,
         };

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::fs;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -50,10 +50,14 @@ impl Sayso {
 
     /// With another policy in place of the usual rules.
     pub async fn start_on(bench: &Bench, policy: &str) -> Result<Self> {
+        Self::start_binary(bench, &bench.options.binary, policy).await
+    }
+
+    pub async fn start_binary(bench: &Bench, binary: &Path, policy: &str) -> Result<Self> {
         let (folder, address) = (bench.folder("sayso")?, free_address()?);
         let text = format!("listen = \"{address}\"\n{policy}{}", cast()?);
         fs::write(folder.path().join("sayso.toml"), text)?;
-        Self::serve(bench.options.binary.clone(), folder, address).await
+        Self::serve(binary.canonicalize()?, folder, address).await
     }
 
     /// Starts again on the same database, after a kill.

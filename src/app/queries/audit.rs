@@ -15,6 +15,7 @@ use crate::{
     model::{
         domain::{
             audit::{AuditRow, Event},
+            erasure::ERASED,
             json::RawJson,
             person::Person,
             refusal::Refusal,
@@ -25,7 +26,7 @@ use crate::{
     },
     services::{
         config::Config,
-        store::{AuditQuery, Store, Window},
+        store::{AuditQuery, AuditRows, PAGE_BYTES, Store, StoreError, Window},
     },
 };
 
@@ -40,6 +41,7 @@ pub struct AuditSearch {
     config: Arc<Config>,
     /// Whether to omit partly hidden rows, which would fail verification.
     pub(super) needs_whole_rows: bool,
+    pub(super) is_export: bool,
 }
 
 pub async fn audit(
@@ -85,12 +87,14 @@ impl AuditSearch {
                 since,
                 until,
                 last: None,
+                keeps_chain: false,
                 bounds: viewer.visibility.bounds(),
                 filter,
             },
             person: viewer.person.clone(),
             config: viewer.config.clone(),
             needs_whole_rows: false,
+            is_export: false,
         })
     }
 
@@ -108,6 +112,7 @@ impl AuditSearch {
         let mut page_filter = PageFilter {
             page: AuditPage::default(),
             room: limit - 1,
+            bytes: 0,
             after,
             examined: 0,
             condition: self.condition.clone(),
@@ -117,10 +122,9 @@ impl AuditSearch {
             let takes_all =
                 self.condition.is_none() && page_filter.examined == page_filter.page.items.len();
             let limit = if takes_all { BATCH.min(page_filter.room + 1) } else { BATCH };
-            let rows = store
+            let AuditRows { rows, is_last } = store
                 .audit(&self.query, &Window { after: page_filter.after, order, limit })
                 .await?;
-            let is_last = rows.len() < limit;
             let rows = self.readable(store, rows).await?;
             // A costly condition must not hold up the threads that take decisions.
             let filtering = tokio::task::spawn_blocking(move || page_filter.filter_rows(rows));
@@ -141,6 +145,13 @@ impl AuditSearch {
             return Ok(rows.into_iter().map(|row| (row.seq, Some(row))).collect());
         };
         let seen = Seen::load(store, &self.config, person, &rows).await?;
+        // A page may pass over a request that cannot be read, but an export would look whole.
+        let mut requests = rows.iter().filter_map(|row| row.request.as_deref());
+        if let Some(id) =
+            requests.find(|id| self.is_export && store.set_aside.holds(id) && !seen.has(id))
+        {
+            return Err(StoreError::Unreadable(id.to_owned()).into());
+        }
         let shown = |row| match seen.access(row) {
             Access::Whole(row) => Some(row),
             Access::Partial(row) if !self.needs_whole_rows => Some(row),
@@ -154,6 +165,7 @@ impl AuditSearch {
 struct PageFilter {
     page: AuditPage,
     room: usize,
+    bytes: usize,
     /// The last row looked at.
     after: Option<i64>,
     examined: usize,
@@ -169,7 +181,7 @@ impl PageFilter {
                 self.condition.is_some() && self.examined > 0 && Instant::now() > self.deadline;
             // Only a visible row gives a full page a cursor, or the cursor would reveal a hidden
             // match.
-            if self.room == 0 && row.is_some() {
+            if (self.room == 0 || self.bytes >= PAGE_BYTES) && row.is_some() {
                 self.page.next_cursor = self.page.items.last().map(|last| last.seq.to_string());
                 break;
             }
@@ -185,6 +197,7 @@ impl PageFilter {
                 Ok(false) => continue,
                 Err(error) => self.page.when_errors.push(WhenError { seq: row.seq, error }),
             }
+            self.bytes += row.detail.text().len();
             self.page.items.push(row);
             self.room -= 1;
         }
@@ -209,7 +222,11 @@ struct Voter {
 
 impl DetailSummary {
     pub fn of(row: &AuditRow) -> Self {
-        serde_json::from_str(row.detail.text()).unwrap_or_default()
+        let mut summary: Self = serde_json::from_str(row.detail.text()).unwrap_or_default();
+        if row.erased.is_some() {
+            summary.arguments = summary.arguments.map(|_| RawJson::of(&ERASED));
+        }
+        summary
     }
 
     pub fn voters(&self) -> String {

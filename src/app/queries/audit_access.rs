@@ -50,11 +50,15 @@ impl Seen {
         let ids: Vec<_> =
             rows.iter().filter_map(|row| row.request.as_deref()).map(RequestId::new).collect();
         let ids = ids.iter().collect();
-        let parts = store.requests_by_id(&ids).await?.into_iter().filter_map(|mut request| {
+        let parts = store.outlines(&ids).await?.into_iter().filter_map(|mut request| {
             config.prepare_request(&mut request);
             Some((request.id.clone(), Part::whole(request).seen_by(person)?))
         });
         Ok(Self { parts: parts.collect(), sees_tokens: sees_tokens(config, person) })
+    }
+
+    pub fn has(&self, request: &str) -> bool {
+        self.parts.contains_key(&RequestId::new(request))
     }
 
     pub fn access(&self, row: AuditRow) -> Access {

@@ -1,5 +1,7 @@
 //! Every match of a search as one file, made a page at a time.
 
+use std::collections::BTreeSet;
+
 use futures_util::{Stream, StreamExt, stream};
 
 use super::{
@@ -11,14 +13,17 @@ use crate::{
     app::{App, AppError},
     model::{
         domain::{
-            audit::{AuditEntry, Detail},
+            audit::{AuditEntry, AuditRow, Detail},
             call::Via,
             change::Change,
             refusal::Refusal,
         },
-        wire::{AuditFilter, AuditPage, ExportFormat, Paging},
+        wire::{AuditFilter, AuditPage, ExportFormat, Order, Paging},
     },
-    services::store::Store,
+    services::{
+        config::Bounds,
+        store::{AuditQuery, Store},
+    },
 };
 
 /// This line is not a valid row in either format, so a program that reads the file notices it.
@@ -40,9 +45,12 @@ pub async fn export(
     record(app, actor, &search, format).await?;
     let store = app.store.clone();
     search.query.last = Some(store.audit_head().await?.seq);
+    search.is_export = true;
     search.needs_whole_rows = matches!(format, ExportFormat::JsonLines);
+    search.query.keeps_chain = search.needs_whole_rows && filters(&search).is_empty();
     let paging = Paging { limit: Some(BATCH), ..paging };
-    let mut pages = Pages { store, search, format, paging, is_done: false };
+    let attesting = BTreeSet::new();
+    let mut pages = Pages { store, search, format, paging, is_done: false, attesting };
     let mut first = match format {
         ExportFormat::Csv => spreadsheet::header(),
         ExportFormat::JsonLines => Vec::new(),
@@ -54,12 +62,8 @@ pub async fn export(
     Ok(stream::iter([Ok(first)]).chain(rest.flat_map(end_with_error_line)))
 }
 
-async fn record(
-    app: &App,
-    actor: &str,
-    search: &AuditSearch,
-    format: ExportFormat,
-) -> Result<(), AppError> {
+/// The names of the filters that are set, apart from the dates.
+fn filters(search: &AuditSearch) -> Vec<&'static str> {
     let AuditFilter { agent, tenant, request, tool, actor: by, event, when, since: _, until: _ } =
         &search.query.filter;
     let filters = [
@@ -71,7 +75,16 @@ async fn record(
         ("event", event.is_some()),
         ("when", when.is_some()),
     ];
-    let filters = Vec::from_iter(filters.iter().filter(|(_, is_set)| *is_set).map(|it| it.0));
+    filters.iter().filter(|(_, is_set)| *is_set).map(|it| it.0).collect()
+}
+
+async fn record(
+    app: &App,
+    actor: &str,
+    search: &AuditSearch,
+    format: ExportFormat,
+) -> Result<(), AppError> {
+    let filters = filters(search);
     let (since, until) = search.period();
     let detail = Detail::Exported { format: format.as_str(), filters: &filters, since, until };
     let via = if search.person.is_some() { Via::Person } else { Via::Admin };
@@ -101,12 +114,14 @@ struct Pages {
     format: ExportFormat,
     paging: Paging,
     is_done: bool,
+    /// The `erased` rows that attest rows of the export, and have not been in it so far.
+    attesting: BTreeSet<i64>,
 }
 
 impl Pages {
     async fn next(&mut self) -> Result<Option<Vec<u8>>, AppError> {
         if self.is_done {
-            return Ok(None);
+            return self.next_attesting_row().await;
         }
         let mut page = self.search.page(&self.store, &self.paging).await?;
         self.paging.cursor = page.next_cursor.take();
@@ -116,16 +131,30 @@ impl Pages {
                 mark_withdrawn(&self.store, &mut page).await?;
                 spreadsheet::rows(&page)
             }
-            ExportFormat::JsonLines => json_lines(&page),
+            ExportFormat::JsonLines => self.json_lines(&page),
         }))
     }
-}
 
-fn json_lines(page: &AuditPage) -> Vec<u8> {
-    let mut text = Vec::new();
-    for row in &page.items {
-        serde_json::to_writer(&mut text, row).expect("a row has only string keys");
-        text.push(b'\n');
+    fn json_lines(&mut self, page: &AuditPage) -> Vec<u8> {
+        let AuditQuery { keeps_chain, bounds, .. } = &self.search.query;
+        let is_chain = *keeps_chain
+            && *bounds == Bounds::default()
+            && self.paging.order != Some(Order::Descending);
+        let mut text = Vec::new();
+        for row in &page.items {
+            row.write_line(&mut text);
+            self.attesting.remove(&row.seq);
+            self.attesting.extend(row.erased.iter().filter(|_| is_chain).map(|it| it.by));
+        }
+        text
     }
-    text
+
+    async fn next_attesting_row(&mut self) -> Result<Option<Vec<u8>>, AppError> {
+        let Some(seq) = self.attesting.pop_first() else { return Ok(None) };
+        let mut text = Vec::new();
+        if let Some(row) = self.store.audit_row(seq).await? {
+            AuditRow { out_of_sequence: true, ..row }.write_line(&mut text);
+        }
+        Ok(Some(text))
+    }
 }

@@ -36,10 +36,10 @@ pub async fn failing_deliveries(
         let mut total = 0;
         loop {
             let found = app.store.deliveries(&bounds, &filter, &window).await?;
-            let is_last = found.len() < BATCH;
-            window.after = found.last().map(|request| request.id.clone());
+            window.after = found.next;
             // A pending delivery without an error has not failed yet.
-            let failing = found.into_iter().filter(|request| request.delivery.error.is_some());
+            let failing =
+                found.requests.into_iter().filter(|request| request.delivery.error.is_some());
             for part in failing.filter_map(|request| viewer.part(request)) {
                 total += 1;
                 if only.is_none_or(|only| only == status)
@@ -51,7 +51,7 @@ pub async fn failing_deliveries(
                     newest.pop_first();
                 }
             }
-            if is_last {
+            if window.after.is_none() {
                 break;
             }
         }

@@ -17,7 +17,7 @@ use crate::{
     },
     services::{
         config::Config,
-        store::{CallQuery, CountedQueue, WaitingQuery},
+        store::{CallQuery, CountedQueue, RequestPage, WaitingQuery},
     },
 };
 
@@ -74,12 +74,12 @@ impl App {
         let config = self.config();
         let (query, queues) = self.waiting_query(&config, person, filter).await?;
         let mut places = self.store.waiting_places(&query, after, limit + 1).await?;
-        let has_more = places.len() > limit;
+        let found = places.len();
         places.truncate(limit);
-        let next = places.last().filter(|_| has_more).cloned();
-        let (requests, places) = self.still_waiting(&config, person, &places).await?;
+        let (requests, waiting) = self.still_waiting(&config, person, &mut places).await?;
+        let next = places.last().filter(|_| found > places.len()).cloned();
         let totals = self.waiting_totals(&query, queues).await?;
-        Ok(Inbox { requests, places, next, totals })
+        Ok(Inbox { requests, places: waiting, next, totals })
     }
 
     /// The call that follows `after` in the person's inbox, or with `None` the first. The call at
@@ -94,8 +94,8 @@ impl App {
         let (query, _) = self.waiting_query(&config, person, filter).await?;
         let mut after = after.cloned();
         loop {
-            let found = self.store.waiting_places(&query, after.as_ref(), 1).await?;
-            let (_, mut waiting) = self.still_waiting(&config, person, &found).await?;
+            let mut found = self.store.waiting_places(&query, after.as_ref(), 1).await?;
+            let (_, mut waiting) = self.still_waiting(&config, person, &mut found).await?;
             if found.is_empty() || !waiting.is_empty() {
                 return Ok(waiting.pop_first());
             }
@@ -126,15 +126,16 @@ impl App {
     }
 
     /// Loads the calls and asks the model about each, since one may have changed after the query.
+    /// Drops the places that do not fit on the page.
     async fn still_waiting(
         &self,
         config: &Config,
         person: &Person,
-        places: &[Place],
+        places: &mut Vec<Place>,
     ) -> Result<(Vec<Part>, BTreeSet<Place>), AppError> {
         let ids = BTreeSet::<&RequestId>::from_iter(places.iter().map(|place| &place.request));
-        let mut requests = self.store.requests_by_id(&ids).await?;
-        requests.sort_by(|one, other| one.id.cmp(&other.id));
+        let RequestPage { requests, next } = self.store.page_by_id(&ids).await?;
+        places.retain(|place| next.as_ref().is_none_or(|last| place.request <= *last));
         let mut parts = Vec::new();
         let mut waiting = BTreeSet::new();
         for mut request in requests {

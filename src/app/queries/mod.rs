@@ -13,6 +13,7 @@ mod suggestions;
 mod verify;
 mod viewer;
 
+pub(super) use self::verify::first_unattested;
 pub use self::{
     audit::{AuditSearch, DetailSummary, audit},
     export::export,
@@ -38,7 +39,7 @@ use crate::{
     },
     services::{
         config::Config,
-        store::{Gauges, StoreError, Window},
+        store::{Gauges, PAGE_BYTES, RequestPage, StoreError, Window},
     },
 };
 
@@ -88,7 +89,7 @@ pub async fn deliveries(
     while let Some(window) = scan.next_window() {
         let found = app.store.deliveries(&bounds, filter, &window).await?;
         scan.advance(&found);
-        scan.seen.extend(found.into_iter().filter_map(|request| viewer.part(request)));
+        scan.seen.extend(found.requests.into_iter().filter_map(|request| viewer.part(request)));
     }
     Ok(scan.into_page(|part| wire::Delivery::of(part)))
 }
@@ -182,23 +183,29 @@ impl Scan {
     }
 
     pub fn next_window(&self) -> Option<Window<RequestId>> {
-        if self.seen.len() >= self.page.limit || self.examined >= MAX_EXAMINED {
+        if self.seen.len() >= self.page.limit || self.is_large() || self.examined >= MAX_EXAMINED {
             return None;
         }
         self.unread.clone()
     }
 
-    pub fn advance(&mut self, found: &[Request]) {
-        self.examined += found.len();
-        let read = self.unread.take().filter(|window| found.len() == window.limit);
-        let after = found.last().map(|request| request.id.clone());
-        self.unread = read.map(|window| Window { after, limit: BATCH, ..window });
+    pub fn advance(&mut self, found: &RequestPage) {
+        self.examined += found.requests.len();
+        let read = self.unread.take().filter(|_| found.next.is_some());
+        self.unread =
+            read.map(|window| Window { after: found.next.clone(), limit: BATCH, ..window });
+    }
+
+    fn is_large(&self) -> bool {
+        self.seen.iter().map(|part| part.size()).sum::<usize>() >= PAGE_BYTES
     }
 
     pub fn into_page<Shown>(mut self, show: impl Fn(&Part) -> Shown) -> Page<Shown> {
         self.seen.truncate(self.page.limit);
+        let last_seen = self.seen.last().filter(|_| self.is_large()).map(|part| part.id.clone());
         let Page { items, next_cursor } = page(self.seen, &self.page, |part| part.id.to_string());
-        let last_read = self.unread.and_then(|window| window.after).map(|id| id.to_string());
+        let last_read =
+            self.unread.and_then(|window| last_seen.or(window.after)).map(|id| id.to_string());
         Page { items: items.iter().map(show).collect(), next_cursor: next_cursor.or(last_read) }
     }
 }

@@ -30,7 +30,7 @@ pub async fn requests<Shown>(
     while let Some(window) = scan.next_window() {
         let found = app.store.requests(&bounds, filter, &calls, &window).await?;
         scan.advance(&found);
-        for mut request in found {
+        for mut request in found.requests {
             // Expire an overdue request here, because the sweep may not have reached it yet.
             if request.is_pending() && request.expires_at <= app.clock.now() {
                 request = app.request(Visibility::All, &request.id).await?;

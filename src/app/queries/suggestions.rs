@@ -20,7 +20,7 @@ const MAX_APPROVALS: usize = 1000;
 const MAX_OBJECTIONS: usize = 100_000;
 const MAX_OBJECTIONS_OF_TOOL: usize = 500;
 /// Requests in memory at a time.
-const BATCH: usize = 64;
+const BATCH: usize = 16;
 /// The arguments that one page holds, in bytes of JSON.
 const MAX_BYTES: usize = 4 << 20;
 

@@ -1,5 +1,9 @@
 //! Claiming an approved call, and reporting what became of it.
 
+use std::hash::{BuildHasher, RandomState};
+
+use tokio::sync::{Mutex, MutexGuard};
+
 use crate::{
     app::{App, AppError, Visibility},
     model::{
@@ -10,6 +14,23 @@ use crate::{
     services::config::Config,
 };
 
+const LOCKS: usize = 1024;
+
+/// Lets the claims of one batch take turns. Side by side, each would make all the others start again.
+pub struct ClaimLocks(RandomState, Vec<Mutex<()>>);
+
+impl Default for ClaimLocks {
+    fn default() -> Self {
+        Self(RandomState::new(), (0..LOCKS).map(|_| Mutex::default()).collect())
+    }
+}
+
+impl ClaimLocks {
+    async fn lock(&self, id: &RequestId) -> MutexGuard<'_, ()> {
+        self.1[self.0.hash_one(id) as usize % LOCKS].lock().await
+    }
+}
+
 impl App {
     /// The receipt is signed only once the claim is committed.
     pub async fn claim(
@@ -18,6 +39,7 @@ impl App {
         id: &RequestId,
         claim: &Claim,
     ) -> Result<Claimed, AppError> {
+        let _turn = self.claim_locks.lock(id).await;
         // A stop does not change a received approval, so stops are looked up separately.
         let stops = self.store.stops_covering(&self.load(visibility, id).await?).await?;
         let stop = stops.values().next();
@@ -39,6 +61,7 @@ impl App {
         id: &RequestId,
         OutcomeReport { call, status, detail }: &OutcomeReport,
     ) -> Result<(), AppError> {
+        let _turn = self.claim_locks.lock(id).await;
         self.update(visibility, id, |draft| draft.report(call, *status, detail.as_deref())).await?;
         Ok(())
     }

@@ -19,6 +19,7 @@ use crate::{
     },
     services::{
         config::{Agent, Config},
+        jobs::LEASE_TERM,
         store::StoreError,
     },
 };
@@ -67,7 +68,10 @@ impl App {
         &self,
         delivery: &str,
         refuses_repeats: bool,
+        timeout: Duration,
     ) -> Result<DirectTry, AppError> {
+        // No other resume of the thread may start while this one could still be running.
+        self.store.extend_lease(self.clock.now() + timeout + LEASE_TERM).await?;
         let step = |draft: &mut Draft| Ok(draft.begin_direct_try(delivery, refuses_repeats));
         Ok(self.hand_over(Visibility::All, &request_of(delivery), step).await?.1)
     }

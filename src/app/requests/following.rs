@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 
 use crate::{
     app::{App, AppError, Visibility},
@@ -17,7 +17,7 @@ use crate::{
     },
     services::{
         config::{Bounds, Config},
-        store::{CallQuery, Window},
+        store::{CallQuery, StoreError, Window},
     },
 };
 
@@ -74,16 +74,22 @@ impl App {
         };
         loop {
             let mut page = self.store.requests(&bounds, &filter, &calls, &window).await?;
-            page.iter_mut().for_each(|request| config.prepare_request(request));
-            let affected = page.iter().filter(|it| is_new_policy || could_narrow(&config, it));
+            page.requests.iter_mut().for_each(|request| config.prepare_request(request));
+            let affected =
+                page.requests.iter().filter(|it| is_new_policy || could_narrow(&config, it));
             let updates: Vec<_> =
                 affected.map(|request| self.update(Visibility::All, &request.id, follow)).collect();
-            try_join_all(updates).await?;
-            if page.len() < BATCH {
+            for updated in join_all(updates).await {
+                match updated {
+                    Err(AppError::Store(StoreError::Unreadable(_))) => {}
+                    updated => drop(updated?),
+                }
+            }
+            if page.next.is_none() {
                 self.config.applied_policy.send_replace(config.policy.digest.clone());
                 return Ok(());
             }
-            window.after = page.pop().map(|request| request.id);
+            window.after = page.next;
         }
     }
 }

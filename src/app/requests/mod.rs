@@ -2,7 +2,7 @@
 
 pub(super) mod bursts;
 mod cancel;
-mod claim;
+pub(super) mod claim;
 pub(super) mod decide;
 mod deliveries;
 mod following;

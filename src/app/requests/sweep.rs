@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use crate::app::{App, AppError, Visibility};
+use crate::{
+    app::{App, AppError, Visibility},
+    services::store::StoreError,
+};
 
 /// Small, so that a click never queues behind many expiries.
 const BATCH: usize = 32;
@@ -28,8 +31,14 @@ impl App {
         let soonest = self.store.next_due(BATCH).await?;
         let now = self.clock.now();
         let due = soonest.iter().filter(|(_, due_at)| *due_at <= now);
-        for loaded in join_all(due.map(|(id, _)| self.request(Visibility::All, id))).await {
-            loaded?;
+        let loads = join_all(due.clone().map(|(id, _)| self.request(Visibility::All, id))).await;
+        for ((id, _), loaded) in due.zip(loads) {
+            match loaded {
+                Err(AppError::Store(StoreError::Unreadable(_))) => {
+                    self.store.postpone(id, now).await?
+                }
+                loaded => drop(loaded?),
+            }
         }
         Ok(soonest.first().map_or(Duration::MAX, |(_, due_at)| due_at.since(now)))
     }

@@ -25,6 +25,12 @@ pub struct Export {
     /// Write this file, and only once the export is whole [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Keep writing new rows as JSON Lines. With --output, append, and go on after its last row
+    #[arg(long, conflicts_with = "until")]
+    follow: bool,
+    /// Start after the row with this seq
+    #[arg(long, value_name = "SEQ", requires = "follow")]
+    after: Option<i64>,
 }
 
 impl Export {
@@ -37,6 +43,14 @@ impl Export {
         let by_name =
             self.output.as_ref().and_then(|path| path.extension()?.to_str()?.parse().ok());
         let format = self.format.or(by_name).or(Some(ExportFormat::JsonLines));
+        if self.follow {
+            ensure!(
+                matches!(format, Some(ExportFormat::JsonLines)),
+                "--follow writes only JSON Lines"
+            );
+            return super::follow::run(client, &self.filter, self.after, self.output.as_deref())
+                .await;
+        }
         let download = client.download("audit", &self.filter, &wire::Export { format }).await?;
         match &self.output {
             Some(path) => save(download, path)

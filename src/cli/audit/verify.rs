@@ -39,6 +39,10 @@ struct Walk {
     /// The number and hash of the last valid row.
     last: i64,
     head: String,
+    /// The rows before `first` were deleted by retention.
+    is_pruned: bool,
+    /// The newest `erased` row on which what remains of other rows rests.
+    erased_by: Option<i64>,
     /// Why the next row is invalid.
     fault: Option<Fault>,
 }
@@ -159,7 +163,9 @@ impl Walk {
             return (false, faults.join("\n"));
         }
         lines.insert(0, self.headline());
-        if first > 1 {
+        if first > 1 && self.is_pruned {
+            lines.push(format!("The log records that retention deleted the rows before {first}."));
+        } else if first > 1 {
             lines.push(format!(
                 "Rows before {first} are not here, so nothing is shown about them, nor that the \
                  range was meant to start here."
@@ -174,6 +180,11 @@ impl Walk {
             )),
             Some(_) => {}
         }
+        if let Some((by, _)) = self.erased_by.zip(covered).filter(|(by, covered)| by > covered) {
+            lines.push(format!(
+                "What remains of erased rows rests on row {by}, which no checkpoint given covers."
+            ));
+        }
         (true, lines.join("\n"))
     }
 }
@@ -184,6 +195,8 @@ fn explain(flaw: Flaw) -> &'static str {
         Flaw::Removed => "it was removed",
         Flaw::Reordered => "another row stands in its place",
         Flaw::Unlinked => "it does not follow the row before, so one of the two was rewritten",
+        Flaw::Unattested => "it is marked as erased, and no erased row attests what it now holds",
+        Flaw::Unsigned => "it was deleted, and no signing_key of the server signed the new start",
     }
 }
 

@@ -1,18 +1,22 @@
 //! Audit rows and their hash chain. `docs/audit.md` specifies the hash, which is frozen.
 
+mod attestation;
 mod detail;
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::attestation::Attestations;
 pub use self::detail::{
     CallFacts, ConfigJson, DeliveryFacts, Denial, Detail, GrantFacts, Labels, PersonSnapshot,
     Settled,
 };
 use super::{
     call::{Call, Via},
+    checkpoint::Checkpoint,
+    erasure::Eraser,
     grant::Grant,
     json::RawJson,
     named::named_enum,
@@ -21,6 +25,9 @@ use super::{
 };
 
 const HASH_FORMAT: &str = "sayso-audit-1";
+
+/// Clocks may differ by this much. A time that is further back means that one of them was wrong.
+pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
 /// The `prev_hash` of the first row.
 const GENESIS: &str = "0000000000000000000000000000000000000000000000000000000000000000";
@@ -52,6 +59,8 @@ named_enum! {
         Exported = "exported",
         Frozen = "frozen",
         Unfrozen = "unfrozen",
+        Erased = "erased",
+        Pruned = "pruned",
     }
 }
 
@@ -61,6 +70,8 @@ named_enum! {
         Removed = "removed",
         Reordered = "reordered",
         Unlinked = "unlinked",
+        Unattested = "unattested",
+        Unsigned = "unsigned",
     }
 }
 
@@ -83,6 +94,21 @@ pub struct AuditRow {
     pub detail: RawJson,
     pub prev_hash: String,
     pub hash: String,
+    /// Present once text has been erased from `detail`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erased: Option<Erasure>,
+    /// In an export: a later `erased` row, which is there only to attest rows of the export.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub out_of_sequence: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Erasure {
+    /// The `seq` of the `erased` row that attests what remains.
+    pub by: i64,
+    /// The SHA-256 of the detail as it was, which the row's hash covers.
+    pub detail_digest: String,
 }
 
 /// A row that has not been appended to the chain yet.
@@ -90,6 +116,8 @@ pub struct AuditRow {
 pub struct AuditEntry {
     /// Private, so that its detail can only come from a [`Detail`].
     row: AuditRow,
+    /// This is worked out beforehand, to keep the work off the single writer.
+    detail_digest: String,
     /// Counted voters, whom the `actor` filter finds too.
     pub voters: Vec<String>,
 }
@@ -118,8 +146,10 @@ impl AuditEntry {
             detail: RawJson::of(detail),
             prev_hash: String::new(),
             hash: String::new(),
+            erased: None,
+            out_of_sequence: false,
         };
-        Self { row, voters: Vec::new() }
+        Self { detail_digest: row.detail_digest(), row, voters: Vec::new() }
     }
 
     pub fn row(&self) -> &AuditRow {
@@ -165,14 +195,20 @@ impl Head {
         Self { seq: 0, at: Timestamp::EPOCH, hash: GENESIS.to_owned() }
     }
 
-    /// Appends the row to the chain. Its time is never earlier than the previous row's, so a range
-    /// of dates is a range of `seq`.
-    pub fn append(&mut self, row: &mut AuditRow) {
-        row.seq = self.seq + 1;
-        row.at = row.at.max(self.at);
-        row.prev_hash = std::mem::take(&mut self.hash);
-        row.hash = row.expected_hash();
-        *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
+    /// Returns the head after this entry. Its time is not earlier than this one's, so that a range
+    /// of dates is a range of `seq`, unless a clock has been put right.
+    pub fn after(&self, AuditEntry { row, detail_digest, .. }: &AuditEntry) -> Self {
+        let seq = self.seq + 1;
+        let at = if self.is_ahead_of(row.at) { row.at } else { row.at.max(self.at) };
+        Self { seq, at, hash: row.hash_at(&self.hash, seq, at, detail_digest) }
+    }
+
+    pub fn is_ahead_of(&self, now: Timestamp) -> bool {
+        self.at > now + CLOCK_TOLERANCE
+    }
+
+    pub fn of(row: &AuditRow) -> Self {
+        Self { seq: row.seq, at: row.at, hash: row.hash.clone() }
     }
 
     /// Returns the head that the row claims to follow. The claim is trusted, except for row 1.
@@ -189,13 +225,13 @@ impl Head {
 
     /// Advances to the row if it is the valid next row. Otherwise returns how the chain is broken.
     pub fn follow(&mut self, row: &AuditRow) -> Result<(), Flaw> {
-        let is_sound = row.hash == row.expected_hash();
+        let is_sound = row.is_sound();
         match row.seq.cmp(&self.next_seq()) {
             Ordering::Greater if is_sound || row.prev_hash != self.hash => Err(Flaw::Removed),
             _ if !is_sound => Err(Flaw::Changed),
             Ordering::Equal if row.prev_hash != self.hash => Err(Flaw::Unlinked),
             Ordering::Equal => {
-                *self = Self { seq: row.seq, at: row.at, hash: row.hash.clone() };
+                *self = Self::of(row);
                 Ok(())
             }
             Ordering::Less | Ordering::Greater => Err(Flaw::Reordered),
@@ -204,13 +240,47 @@ impl Head {
 }
 
 impl AuditRow {
-    fn expected_hash(&self) -> String {
-        let seq = self.seq.to_string();
-        let at = String::from(self.at);
-        let detail = sha256_hex(self.detail.text());
+    /// Whether its hash is that of its fields. What remains of an erased detail is not covered.
+    pub fn is_sound(&self) -> bool {
+        self.hash == self.hash_at(&self.prev_hash, self.seq, self.at, &self.detail_digest())
+    }
+
+    /// Returns whether anything was left to erase. The store fills in which row attests it.
+    pub fn erase(&mut self, eraser: &mut Eraser) -> bool {
+        let Some(remains) = eraser.erase_detail(&self.detail) else { return false };
+        self.erased = Some(Erasure { by: 0, detail_digest: self.detail_digest() });
+        self.detail = remains;
+        true
+    }
+
+    /// The start of the log that a `pruned` row records.
+    pub fn start(&self) -> Option<Checkpoint> {
+        #[derive(Deserialize)]
+        struct Pruned {
+            start: Checkpoint,
+        }
+        let detail = (self.event == Event::Pruned.as_str()).then(|| self.detail.text())?;
+        Some(serde_json::from_str::<Pruned>(detail).ok()?.start)
+    }
+
+    /// Writes the row as a line of JSON Lines.
+    pub fn write_line(&self, text: &mut Vec<u8>) {
+        serde_json::to_writer(&mut *text, self).expect("a row has only string keys");
+        text.push(b'\n');
+    }
+
+    fn detail_digest(&self) -> String {
+        match &self.erased {
+            Some(erasure) => erasure.detail_digest.clone(),
+            None => sha256_hex(self.detail.text()),
+        }
+    }
+
+    fn hash_at(&self, prev_hash: &str, seq: i64, at: Timestamp, detail_digest: &str) -> String {
+        let (seq, at) = (seq.to_string(), String::from(at));
         let fields = [
             Some(HASH_FORMAT),
-            Some(&self.prev_hash),
+            Some(prev_hash),
             Some(&seq),
             Some(&at),
             Some(&self.event),
@@ -221,7 +291,7 @@ impl AuditRow {
             self.tool.as_deref(),
             self.actor.as_deref(),
             self.via.as_deref(),
-            Some(&detail),
+            Some(detail_digest),
         ];
         let mut hash = Sha256::new();
         for field in fields {

@@ -17,6 +17,7 @@ use super::{
     freeze::Freeze,
     grant::Offer,
     id::CallId,
+    is_default,
     mask::{MaskedJson, MaskedText},
     named::named_enum,
     notice::Destination,
@@ -84,8 +85,11 @@ named_enum! {
 pub struct Call {
     pub id: CallId,
     pub tool: String,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub hints: Hints,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<MaskedText>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub annotations: Option<MaskedJson>,
     pub arguments: MaskedJson,
     /// These are masked.
@@ -94,6 +98,7 @@ pub struct Call {
     /// The digest of the raw arguments. It is salted, so it reveals nothing once they are erased.
     pub digest: String,
     pub revision: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub editing: Editing,
     pub judgement: Judgement,
     /// This is kept when the judgement changes, so that no denial or edit exposes the call.
@@ -142,7 +147,11 @@ pub struct Call {
     /// It was withdrawn when the agent had its approval, or may have had it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_received: bool,
+    /// Its arguments, and all that was written about it, are gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_erased: bool,
     /// Read these through [`Call::approvals`], since an older record holds more than approvals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub votes: Vec<Vote>,
     #[serde(flatten)]
     pub state: CallState,
@@ -163,7 +172,7 @@ pub struct Edit {
 }
 
 /// The effect and risk that the agent declares for its tool. `[tools]` overrides them.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hints {
     pub effect: Option<Effect>,
     pub risk: Option<Risk>,
@@ -186,6 +195,7 @@ pub struct Judgement {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_frozen: bool,
     /// Sentences that explain the verdict: the rules' reasons, and conditions that failed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<MaskedText>,
     /// What its command, paths or SQL would do, in sentences without their full stops.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -194,6 +204,7 @@ pub struct Judgement {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub programs: Vec<MaskedText>,
     /// Present when the verdict is `ask`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requirement: Option<Requirement>,
 }
 
@@ -216,6 +227,7 @@ named_enum! {
         Undelivered = "undelivered",
         Denied = "denied",
         Restored = "restored",
+        Erased = "erased",
     }
 }
 
@@ -237,6 +249,7 @@ impl Withdrawal {
             Self::Undelivered => "the approval did not reach the agent in time",
             Self::Denied => "a later policy denied it before the agent had the approval",
             Self::Restored => RESTORED,
+            Self::Erased => "its text had to be erased",
         }
     }
 }
@@ -364,13 +377,14 @@ impl Call {
     pub fn message(&self, stop: bool, later: Option<Withdrawal>) -> Option<String> {
         let result_phrase = self.result_phrase()?;
         let settlement = self.state.settlement()?;
-        let is_restored =
-            settlement.via == Via::Restore || self.state.withdrawal() == Some(Withdrawal::Restored);
+        let may_have_run = settlement.via == Via::Restore
+            || self.state.withdrawal() == Some(Withdrawal::Restored)
+            || (self.state.withdrawal() == Some(Withdrawal::Erased) && self.was_received);
         let instruction = match self.status() {
             CallStatus::Pending => return None,
             CallStatus::Approved if later.is_some() => "must not run now",
             CallStatus::Approved => "may run",
-            CallStatus::Cancelled | CallStatus::Withdrawn if is_restored => "must not run now",
+            CallStatus::Cancelled | CallStatus::Withdrawn if may_have_run => "must not run now",
             // Only the agent knows what it did with a call that it took back.
             CallStatus::Cancelled if settlement.via == Via::Agent => "has no approval",
             CallStatus::Rejected

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::time::Timestamp;
 
 pub const FORMAT: &str = "sayso-checkpoint-1";
+/// The start of the log is signed under another name, so that no checkpoint can pass for one.
+pub const START_FORMAT: &str = "sayso-start-1";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Checkpoint {
@@ -21,9 +23,9 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    pub fn signed_text(&self) -> String {
+    pub fn signed_text(&self, format: &str) -> String {
         let Self { seq, hash, at, kid, .. } = self;
-        format!("{FORMAT}/{seq}/{hash}/{at}/{kid}")
+        format!("{format}/{seq}/{hash}/{at}/{kid}")
     }
 
     pub fn day(&self) -> i64 {
@@ -47,6 +49,6 @@ impl Checkpoint {
 /// Writes a single word, which neither a shell nor chat markup alters.
 impl fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.signed_text(), self.signature)
+        write!(f, "{}/{}", self.signed_text(FORMAT), self.signature)
     }
 }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{call::Via, id::RequestId, named::named_enum, request::Request, time::Timestamp};
+use super::{
+    call::Via, id::RequestId, is_default, named::named_enum, request::Request, time::Timestamp,
+};
 
 named_enum! {
     #[derive(Default)]
@@ -19,13 +21,18 @@ named_enum! {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Delivery {
     /// Whether the agent wants a callback.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub wanted: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub status: DeliveryStatus,
     /// Goes up when a withdrawal replaces the callback, which gives the new one its own id.
     pub sequence: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub attempts: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// The start of the retry window.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Timestamp>,
     /// An attempt to resume the framework directly has started, and may have run the tool.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -39,6 +39,8 @@ pub enum Task {
     /// Sends this address all of its pending email, about any request.
     MailTo(String),
     Deliver,
+    /// Sends the next rows of the audit log to its collector.
+    StreamAudit,
     PostCheckpoint(Destination, Checkpoint),
     AnnounceFreeze(Destination, Box<Freeze>, FreezeEvent),
     /// Redraws the cards of the calls that a freeze covers, and sends the callbacks that it held.
@@ -150,6 +152,13 @@ impl Job {
         Self { id, request, task, lane, party, agent, due_at, priority: Priority::High }
     }
 
+    pub fn of_audit_stream(due_at: Timestamp) -> Self {
+        let [id, lane, party] = ["audit-stream"; 3].map(str::to_owned);
+        let (request, agent) = (RequestId::new(""), String::new());
+        let (task, priority) = (Task::StreamAudit, Priority::Normal);
+        Self { id, request, task, lane, party, agent, due_at, priority }
+    }
+
     pub fn of_flood(id: &RequestId, agent: &str, to: &Destination, due_at: Timestamp) -> Self {
         Self {
             id: format!("{id}:flood:{to}"),
@@ -189,6 +198,7 @@ impl Job {
             Task::FollowFreeze(freeze, event) => {
                 return Self::of_freeze(freeze, event, None, due_at);
             }
+            Task::StreamAudit => return Self::of_audit_stream(due_at),
             Task::Deliver => ("deliver".to_owned(), delivery_lane(request)),
         };
         let party = match &task {
@@ -197,6 +207,7 @@ impl Job {
             Task::FindRecipients => format!("recipients:{}", request.agent),
             Task::Mail => "mail".to_owned(),
             Task::MailTo(_) => "smtp".to_owned(),
+            Task::StreamAudit => name.clone(),
             Task::FollowFreeze(..) => FREEZES.to_owned(),
             Task::PostCard(_)
             | Task::UpdateCard(_)

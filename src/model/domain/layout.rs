@@ -22,18 +22,27 @@ pub fn hidden_keys(arguments: &Json) -> Vec<String> {
 
 impl Call {
     pub fn presentation(&self) -> Presentation {
-        Presentation::of(&self.arguments.parse(), &self.formats)
+        self.present(&self.arguments.parse())
+    }
+
+    /// Presents the arguments in the form in which one reader may see them.
+    pub fn present(&self, arguments: &Json) -> Presentation {
+        if self.is_erased {
+            Presentation::erased()
+        } else {
+            Presentation::of(arguments, &self.formats)
+        }
     }
 
     /// The operator's title, filled from the masked arguments. It is as private as they are.
     pub fn title(&self) -> Option<String> {
-        self.formats.title.as_ref()?;
+        self.formats.title.as_ref().filter(|_| !self.is_erased)?;
         self.formats.title(&self.arguments.parse())
     }
 
     /// What reviewers have changed, compared with the agent's version.
     pub fn changes(&self) -> Vec<Change> {
-        let Some(edit) = &self.edit else { return Vec::new() };
+        let Some(edit) = self.edit.as_ref().filter(|_| !self.is_erased) else { return Vec::new() };
         changes(&Presentation::of(&edit.original.parse(), &self.formats), &self.presentation())
     }
 

@@ -46,6 +46,10 @@ const MIN_REPEATED_WORD_CHARS: usize = 12;
 pub struct MaskedText(String);
 
 impl MaskedText {
+    pub fn erased() -> Self {
+        Self(super::erasure::ERASED.to_owned())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -60,6 +64,10 @@ pub struct MaskedJson {
 }
 
 impl MaskedJson {
+    pub fn empty() -> Self {
+        Self { json: Json::Object(Vec::new()).to_raw(), conceals: false }
+    }
+
     pub fn raw(&self) -> &RawJson {
         &self.json
     }

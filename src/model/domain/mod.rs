@@ -9,6 +9,7 @@ pub mod checkpoint;
 pub mod context;
 pub mod delivery;
 pub mod edit;
+pub mod erasure;
 pub mod flood;
 pub mod folders;
 pub mod freeze;
@@ -37,3 +38,8 @@ pub mod tenant;
 pub mod text;
 pub mod time;
 pub mod total;
+
+/// Stored records leave out such fields, which would otherwise be a third of their size.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -27,7 +27,7 @@ pub use self::{
     reading::grouped,
     template::Template,
 };
-use super::{json::Json, time::Timestamp};
+use super::{erasure::ERASED, json::Json, time::Timestamp};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Presentation {
@@ -125,6 +125,12 @@ impl Presentation {
     /// For JSON that is no tool's arguments.
     pub fn plain(json: &Json) -> Self {
         Self::of(json, &Formats::default())
+    }
+
+    /// No agent can send this, since its strings are shown in quotation marks.
+    pub fn erased() -> Self {
+        let value = Value::Short(Short { raw: ERASED.to_owned(), reading: None, link: None });
+        Self { fields: vec![Field { name: "arguments".to_owned(), value }] }
     }
 
     pub fn links(&self) -> Vec<&Link> {

@@ -54,6 +54,8 @@ pub enum Refusal {
     AlreadyVoted,
     #[error("The raw arguments of this request have been erased.")]
     Erased,
+    #[error("The policy is being changed, and this server has the old one. Try again shortly.")]
+    OlderPolicy,
     #[error("The delivery is {0}, so there is nothing to retry.")]
     NothingToRetry(&'static str),
     #[error("An earlier try may have run the tool. Check the agent, then retry with force.")]
@@ -136,6 +138,7 @@ impl Refusal {
             Self::OutcomeReported => (Conflict, "outcome_reported"),
             Self::NoLongerValid => (Gone, "no_longer_valid"),
             Self::Erased => (Gone, "erased"),
+            Self::OlderPolicy => (Unavailable, "unavailable"),
             Self::LookupFailed => (Unavailable, "lookup_failed"),
             Self::QuestionWithStop | Self::Invalid(_) => (Invalid, "invalid"),
         }

@@ -10,6 +10,7 @@ use super::{
     folders::Folders,
     freeze::Freeze,
     id::{CallId, RequestId},
+    is_default,
     json::RawJson,
     mask::{MaskedText, Masker},
     named::named_enum,
@@ -25,8 +26,7 @@ pub const MAX_CALLS: usize = 50;
 
 named_enum! { RequestStatus { Pending = "pending", Decided = "decided" } }
 
-/// An approval request. Everything but `context` and `payload` is masked, and everything but
-/// `payload` is kept permanently.
+/// An approval request. Everything but `context` and `payload` is masked.
 #[derive(Clone, Serialize, Deserialize)]
 // This derives plain functions in place of the traits, so that only the store serialises `context`.
 #[serde(remote = "Self")]
@@ -43,14 +43,19 @@ pub struct Request {
     /// The context that people see, if the real one contains a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(in crate::model) masked_context: Option<Box<Context>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<MaskedText>,
     /// The value that the agent submitted, kept so that responses can echo it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub callback: Option<bool>,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decided_at: Option<Timestamp>,
     pub valid_for: Duration,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stop: bool,
     /// Who stopped the run and why. A request that an older release stopped has only `stop`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -61,27 +66,33 @@ pub struct Request {
     /// It has an approval, and a stop of its run refuses claims.
     #[serde(skip)]
     pub is_run_stopped: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub agent_terms: AgentTerms,
     /// Present when the agent sent its framework's own pause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub framework: Option<Framework>,
     /// If true, every call is private, whatever its own `is_private` says.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_private: bool,
     /// Each call has its own audience and channels. In a record without this, all calls share
     /// those of the whole request.
     #[serde(default)]
     pub has_call_audiences: bool,
     /// The epoch of restrictions in which it was submitted. It keeps to all later ones too.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub epoch: i64,
+    /// The newest policy under which it has waited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged_under: Option<PolicyVersion>,
     /// The version of masking that its text has been through.
     #[serde(default)]
     pub masking: u32,
     /// The age up to which reminders and escalations have been applied.
-    #[serde(rename = "chased_until")]
+    #[serde(rename = "chased_until", default, skip_serializing_if = "is_default")]
     pub reminded_until: Duration,
     pub calls: Vec<Call>,
     pub delivery: Delivery,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<Destination>,
     /// When the payload was erased.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -110,6 +121,14 @@ impl fmt::Debug for Request {
     }
 }
 
+/// Tells which of two replicas has the newer policy.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PolicyVersion {
+    /// The audit row that records it coming into force.
+    pub seq: i64,
+    pub digest: String,
+}
+
 /// The settings from the agent's configuration that apply to its requests.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentTerms {
@@ -133,11 +152,16 @@ pub struct Framework {
 /// The tenant, thread, run and requester that a request belongs to.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent_run: Option<String>,
     /// A lower-cased email address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requested_by: Option<String>,
 }
 
@@ -166,16 +190,19 @@ impl Context {
 }
 
 /// The unmasked data of a request, which is returned only to the agent.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Payload {
     pub salt: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<RawJson>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pause: Option<RawJson>,
     /// In the order of the request's calls.
     pub calls: Vec<RawCall>,
     /// The current delivery's body, frozen so that every try sends the same bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub callback_body: Option<String>,
 }
 
@@ -185,8 +212,11 @@ pub struct RawCall {
     /// The arguments of earlier revisions, kept so that their secrets are still masked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replaced: Vec<RawJson>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub annotations: Option<RawJson>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<RawJson>,
     #[serde(default, skip_serializing_if = "Folders::is_empty")]
     pub folders: Folders,
@@ -277,6 +307,16 @@ impl Request {
             DeliveryStatus::None | DeliveryStatus::Delivered if has_approval => self.valid_until(),
             DeliveryStatus::None | DeliveryStatus::Delivered => self.decided_at,
         }
+    }
+
+    /// Whether it is decided, and neither a claim nor a callback can follow.
+    pub fn is_spent(&self, now: Timestamp) -> bool {
+        self.payload_needed_until().is_some_and(|until| until <= now)
+    }
+
+    /// How many bytes its masked arguments hold.
+    pub fn size(&self) -> usize {
+        self.calls.iter().map(|call| call.arguments.raw().text().len()).sum()
     }
 
     /// Positions of the calls that still wait.

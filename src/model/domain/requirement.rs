@@ -155,6 +155,13 @@ impl Requirement {
             && self.self_approval == other.self_approval
     }
 
+    /// Whether it refuses an approval that the other would take, from the same people.
+    pub fn is_stricter_than(&self, other: &Self) -> bool {
+        let both = self.clone().and(other);
+        (both.require_comment, &both.surfaces, &both.grants, both.grant_scope)
+            != (other.require_comment, &other.surfaces, &other.grants, other.grant_scope)
+    }
+
     pub fn may_reject(&self, person: &Person) -> Result<(), Refusal> {
         self.viewers.check_member(person)?;
         if let Some(held) = person.tier.as_ref().filter(|held| held.rank < self.tier.rank) {

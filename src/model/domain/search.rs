@@ -11,6 +11,8 @@ use super::{
 };
 
 pub const MAX_PHRASE_CHARS: usize = 200;
+/// Longer arguments are indexed by their abridged words.
+pub const ABRIDGED_BYTES: usize = 512;
 
 named_enum! {
     /// What became of a call. `claimed` means that the agent has not yet reported how it went.
@@ -88,9 +90,23 @@ impl Phrase {
 impl Request {
     /// The tool, the requester and the masked arguments, without JSON's quotes and escapes.
     pub fn searched_words(&self, call: &Call) -> String {
+        folded(&self.words(call))
+    }
+
+    /// The start of those words, and each later line whose letter case only Unicode can fold. A
+    /// database finds the rest in the arguments themselves, so they need not be stored twice.
+    pub fn abridged_words(&self, call: &Call) -> String {
+        let words = self.words(call);
+        let start = &words[..words.floor_char_boundary(ABRIDGED_BYTES)];
+        let later = words[start.rfind('\n').unwrap_or(0)..].lines();
+        let later = later.filter(|it| !it.is_ascii() && folded(it) != it.to_ascii_lowercase());
+        folded(&Vec::from_iter([start].into_iter().chain(later)).join("\n"))
+    }
+
+    fn words(&self, call: &Call) -> String {
         let mut words = format!("{}\n{}\n", call.tool, self.requested_by().unwrap_or_default());
         push_words(&call.arguments.parse(), &mut words);
-        folded(&words)
+        words
     }
 
     pub fn searched_summary(&self) -> Option<String> {

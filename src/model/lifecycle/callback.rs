@@ -12,6 +12,8 @@ use crate::model::{
         job::{Task, ThreadReply},
         person::Person,
         refusal::Refusal,
+        request::Request,
+        time::Timestamp,
     },
     wire,
 };
@@ -46,6 +48,15 @@ impl Attempt {
     }
 }
 
+impl Request {
+    pub(super) fn callback_body(&self, timestamp: Timestamp) -> String {
+        #[expect(clippy::disallowed_methods, reason = "this is the agent's callback")]
+        let data = wire::Request::for_agent(self);
+        let callback = wire::Callback { kind: "request.decided".into(), timestamp, data };
+        serde_json::to_string(&callback).expect("a callback has only string keys")
+    }
+}
+
 impl Draft<'_> {
     /// Replaces any earlier callback with one that carries the request's current state.
     pub(super) fn start_callback(&mut self) {
@@ -59,13 +70,7 @@ impl Draft<'_> {
             // decision.
             self.request.delivery.is_unread = !self.withdrawable().is_empty();
         }
-        let body = wanted.then(|| {
-            #[expect(clippy::disallowed_methods, reason = "this is the agent's callback")]
-            let data = wire::Request::for_agent(&self.request);
-            let callback =
-                wire::Callback { kind: "request.decided".into(), timestamp: self.now, data };
-            serde_json::to_string(&callback).expect("a callback has only string keys")
-        });
+        let body = wanted.then(|| self.request.callback_body(self.now));
         if let Ok(payload) = self.payload_mut() {
             payload.callback_body = body;
         }
@@ -101,6 +106,10 @@ impl Draft<'_> {
             Attempt::UnknownRetryable(_) | Attempt::Unknown(_) => DeliveryStatus::Unknown,
         };
         let Delivery { status, error, .. } = state.clone();
+        // It is never sent again, and it repeats the arguments.
+        if let (DeliveryStatus::Delivered, Ok(payload)) = (status, self.payload_mut()) {
+            payload.callback_body = None;
+        }
         let facts = DeliveryFacts::of(delivery, &self.request.delivery);
         self.audit.push(match status {
             DeliveryStatus::Pending => return,

@@ -26,6 +26,9 @@ impl Draft<'_> {
         edited: &Json,
         person: &Person,
     ) -> Result<RawCalls, Refusal> {
+        if self.has_older_policy() {
+            return Err(Refusal::OlderPolicy);
+        }
         let old = self.raw_calls()?;
         let call = &self.request.calls[position];
         let raw = &old.calls[position].arguments;

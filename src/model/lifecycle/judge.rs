@@ -17,13 +17,34 @@ impl Draft<'_> {
     pub(super) fn judge_waiting(&mut self, position: usize, raw: &RawCalls) -> Judgement {
         let totals = self.totals_of(position, raw);
         let subject = self.subject(position, &raw.calls[position], &totals, &raw.budget);
-        self.policy.judge_again(subject, &raw.masker)
+        let ours = self.policy.judge_again(subject, &raw.masker);
+        if !self.has_older_policy() {
+            return ours;
+        }
+        // The newer terms stand. Only a total can have made them too loose since they were set.
+        let call = &self.request.calls[position];
+        let stored = call.judgement.clone();
+        if self.policy.totals_read(&self.request.agent, &call.tool).is_empty() {
+            return stored;
+        }
+        match (stored.requirement.clone(), &ours.requirement) {
+            (Some(newer), Some(older)) => {
+                Judgement { requirement: Some(newer.and(older)), ..stored }
+            }
+            (None, _) | (_, None) => ours,
+        }
+    }
+
+    /// Whether another replica has judged the request under a policy that came after this one.
+    pub(super) fn has_older_policy(&self) -> bool {
+        let both = self.policy.version.get().zip(self.request.judged_under.as_ref());
+        both.is_some_and(|(ours, theirs)| ours.seq < theirs.seq && ours.digest != theirs.digest)
     }
 
     /// Evaluates policy again for the pending calls, and rejects those that it now denies.
     /// Returns whether anything changed.
     pub fn judge_again(&mut self, agent_terms: Option<AgentTerms>) -> bool {
-        if let Some(terms) = agent_terms {
+        if let Some(terms) = agent_terms.filter(|_| !self.has_older_policy()) {
             self.apply_agent_terms(terms);
         }
         let pending = self.request.pending();
@@ -46,8 +67,9 @@ impl Draft<'_> {
         self.changed
     }
 
-    /// Judges again the pending calls for which policy now asks other people, so that these find
-    /// them. A denial waits until someone acts, so a short-lived rule does not reject all that waits.
+    /// Judges again the pending calls for which policy now asks other people or asks more, so that
+    /// these find them and every replica keeps to it. A denial waits until someone acts, so a
+    /// short-lived rule does not reject all that waits.
     pub fn update_deciders(&mut self) {
         let Ok(raw) = self.raw_calls() else { return };
         let mut has_changed = false;
@@ -56,7 +78,9 @@ impl Draft<'_> {
             let judgement = self.judge_waiting(position, &raw);
             let stored = self.request.calls[position].judgement.requirement.as_ref();
             let both = judgement.requirement.as_ref().zip(stored);
-            if both.is_some_and(|(today, stored)| !today.asks_the_same_people(stored)) {
+            if both.is_some_and(|(today, stored)| {
+                !today.asks_the_same_people(stored) || today.is_stricter_than(stored)
+            }) {
                 self.set_judgement(position, judgement);
                 has_changed = true;
             }

@@ -168,6 +168,9 @@ impl<'a> Draft<'a> {
         if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
             self.queue_later_notices();
         }
+        if self.changed && self.request.is_pending() && !self.has_older_policy() {
+            self.request.judged_under = self.policy.version.get().cloned();
+        }
         self.request.version += i64::from(self.changed);
         let due_at = self.due_at();
         let precondition = self.precondition;
@@ -264,9 +267,8 @@ impl<'a> Draft<'a> {
         self.jobs.push(Job::new(&self.request, task, due_at));
     }
 
-    #[expect(clippy::disallowed_methods, reason = "an edit is checked against the agent's schema")]
     fn payload(&self) -> Result<&Payload, Refusal> {
-        Ok(self.request.payload.as_ref().ok_or(Refusal::Erased)?.expose())
+        self.request.whole_payload().ok_or(Refusal::Erased)
     }
 
     #[expect(clippy::disallowed_methods, reason = "the lifecycle stores edits and the callback")]
@@ -313,9 +315,8 @@ struct ParsedCall {
 
 impl ParsedCall {
     /// The raw call, or the masked one once the payload is erased.
-    #[expect(clippy::disallowed_methods, reason = "the lifecycle judges and masks the raw calls")]
     fn of(request: &Request, position: usize) -> Self {
-        let Some(payload) = &request.payload else {
+        let Some(payload) = request.whole_payload() else {
             let call = &request.calls[position];
             return Self {
                 arguments: call.arguments.parse(),
@@ -324,7 +325,7 @@ impl ParsedCall {
                 facts: LazyFacts::new(call.folders.clone()),
             };
         };
-        let raw = &payload.expose().calls[position];
+        let raw = &payload.calls[position];
         let checked = "it was parsed before it was stored";
         Self {
             arguments: raw.arguments.parse().expect(checked),
@@ -344,9 +345,8 @@ struct RawCalls {
 }
 
 impl RawCalls {
-    #[expect(clippy::disallowed_methods, reason = "the lifecycle judges and masks the raw calls")]
     fn of(request: &Request, policy: &Policy) -> Result<Self, Refusal> {
-        let payload = request.payload.as_ref().ok_or(Refusal::Erased)?.expose();
+        let payload = request.whole_payload().ok_or(Refusal::Erased)?;
         let calls = (0..request.calls.len()).map(|at| ParsedCall::of(request, at)).collect();
         let tools = request.calls.iter().map(|call| call.tool.as_str());
         let prose = payload.calls.iter().flat_map(|raw| &raw.reason).chain(&payload.summary);

@@ -18,7 +18,7 @@ pub mod trial;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, OnceLock},
 };
 
 use self::{
@@ -34,7 +34,7 @@ use super::domain::{
     mask::{MASK, MaskedText, Masker, Source},
     notice::Destination,
     presentation::Formats,
-    request::Context,
+    request::{Context, PolicyVersion},
     requirement::Requirement,
     text::shorten,
     time::Timestamp,
@@ -62,6 +62,8 @@ pub struct Policy {
     pub channels: BTreeMap<String, Vec<Destination>>,
     /// Identifies this policy in the audit log.
     pub digest: String,
+    /// Set once a server has put it in force.
+    pub version: OnceLock<PolicyVersion>,
 }
 
 #[derive(Debug)]

@@ -78,7 +78,7 @@ impl Evidence {
         let Some(approval) = call.state.settlement().filter(|it| it.via == Via::Person) else {
             return;
         };
-        if call.status() != CallStatus::Approved || is_objected_to(call) {
+        if call.status() != CallStatus::Approved || call.is_erased || is_objected_to(call) {
             return;
         }
         let trial = trial(request, call, &call.arguments);
@@ -96,7 +96,10 @@ impl Evidence {
 
     /// Takes the call as an objection, if it is one. Every call of all time must come through here.
     pub fn add_objection(&mut self, request: &Request, call: &Call) {
-        if is_objected_to(call) {
+        if is_objected_to(call) && call.is_erased {
+            // Nothing shows any more which rules would cover it.
+            self.rule_out(&request.agent, &call.tool);
+        } else if is_objected_to(call) {
             let versions =
                 [&call.arguments].into_iter().chain(call.edit.iter().map(|it| &it.original));
             let trials = versions.map(|arguments| trial(request, call, arguments));

@@ -3,9 +3,15 @@
 use aws_lc_rs::signature::{ED25519, UnparsedPublicKey};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use jsonwebtoken::jwk::{AlgorithmParameters, JwkSet};
+use subtle::ConstantTimeEq;
 
 use super::key::SigningKey;
-use crate::model::domain::{audit::Head, checkpoint::Checkpoint, text::excerpt, time::Timestamp};
+use crate::model::domain::{
+    audit::Head,
+    checkpoint::{Checkpoint, FORMAT, START_FORMAT},
+    text::excerpt,
+    time::Timestamp,
+};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum CheckpointError {
@@ -19,9 +25,13 @@ pub enum CheckpointError {
 }
 
 impl Checkpoint {
-    pub fn sign(Head { seq, hash, .. }: Head, at: Timestamp, key: &SigningKey) -> Self {
-        let unsigned = Self { seq, hash, at, kid: key.kid(), signature: String::new() };
-        Self { signature: hex::encode(key.sign(unsigned.signed_text().as_bytes())), ..unsigned }
+    pub fn sign(head: Head, at: Timestamp, key: &SigningKey) -> Self {
+        Self::sign_as(FORMAT, head, at, key)
+    }
+
+    /// `deleted` is the last row that retention deletes.
+    pub fn sign_start(deleted: Head, at: Timestamp, key: &SigningKey) -> Self {
+        Self::sign_as(START_FORMAT, deleted, at, key)
     }
 
     pub fn verify(&self, keys: &JwkSet) -> Result<(), CheckpointError> {
@@ -32,7 +42,26 @@ impl Checkpoint {
         let key = key.ok_or_else(|| CheckpointError::UnknownKey(excerpt(&self.kid, 80)))?;
         let signature = hex::decode(&self.signature).map_err(|_| CheckpointError::Mismatch)?;
         UnparsedPublicKey::new(&ED25519, key)
-            .verify(self.signed_text().as_bytes(), &signature)
+            .verify(self.signed_text(FORMAT).as_bytes(), &signature)
             .map_err(|_| CheckpointError::Mismatch)
+    }
+
+    /// Ed25519 gives the same signature each time, so signing again checks it.
+    pub fn is_start_signed_by(&self, key: &SigningKey) -> bool {
+        let signature = hex::encode(key.sign(self.signed_text(START_FORMAT).as_bytes()));
+        signature.as_bytes().ct_eq(self.signature.as_bytes()).into()
+    }
+
+    fn sign_as(
+        format: &str,
+        Head { seq, hash, .. }: Head,
+        at: Timestamp,
+        key: &SigningKey,
+    ) -> Self {
+        let unsigned = Self { seq, hash, at, kid: key.kid(), signature: String::new() };
+        Self {
+            signature: hex::encode(key.sign(unsigned.signed_text(format).as_bytes())),
+            ..unsigned
+        }
     }
 }

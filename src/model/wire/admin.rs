@@ -224,6 +224,11 @@ impl Delivery {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Verification {
     pub ok: bool,
+    /// The first row of the log. Retention has deleted those before it.
+    pub first: i64,
+    /// The newest `erased` row on which what remains of the checked rows rests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erased_by: Option<i64>,
     /// The number of the last row found sound.
     pub rows: i64,
     /// How many rows the log should hold.

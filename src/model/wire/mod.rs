@@ -4,6 +4,7 @@ mod admin;
 pub mod agents;
 pub mod claim;
 mod context;
+mod erasure;
 mod freeze;
 mod grant;
 mod request;
@@ -15,7 +16,7 @@ use utoipa::ToSchema;
 
 use crate::model::domain::id::{CallId, RequestId};
 
-pub use self::{admin::*, context::*, freeze::*, grant::*, request::*, submission::*};
+pub use self::{admin::*, context::*, erasure::*, freeze::*, grant::*, request::*, submission::*};
 
 /// An error, sent as `application/problem+json`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -58,6 +58,9 @@ pub struct Request {
     /// Why a freeze holds back an approval. The agent reads the request as `pending` meanwhile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frozen: Option<String>,
+    /// Its arguments, and all that was written about them, have been erased.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
     pub delivery: DeliveryState,
     pub notice: NoticeState,
 }
@@ -210,7 +213,7 @@ impl Request {
             reply.run = run;
             reply.parent_run = parent_run;
         }
-        if let Some(payload) = &request.payload {
+        if let Some(payload) = request.payload.as_ref().filter(|_| !request.is_erased()) {
             let payload = payload.expose();
             reply.summary.clone_from(&payload.summary);
             reply.state.clone_from(&payload.state);
@@ -327,6 +330,7 @@ impl Request {
             state: None,
             resume: None,
             frozen: None,
+            erased: request.is_erased(),
             delivery: DeliveryState {
                 status: request.delivery.status,
                 error: request.delivery.error.clone(),

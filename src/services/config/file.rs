@@ -120,6 +120,22 @@ pub struct EntraApp {
 pub struct Audit {
     pub checkpoint_channel: Option<String>,
     pub erase_payloads_after: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erase_arguments_after: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep: Option<Span>,
+    #[serde(skip_serializing)]
+    pub archive: Option<String>,
+    #[serde(skip_serializing)]
+    pub stream: Option<Stream>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stream {
+    pub url: Secret,
+    #[serde(default)]
+    pub headers: BTreeMap<String, Secret>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -91,6 +91,7 @@ pub(super) fn check(file: &mut File, people: &People, root: &Place) -> Policy {
     let reads_totals = |rule: &Rule| rule.when.as_ref().is_some_and(|it| !it.totals.is_empty());
     Policy {
         readers_of_totals: (0..rules.len()).filter(|&index| reads_totals(&rules[index])).collect(),
+        version: Default::default(),
         programs: Programs::new(&file.programs),
         can_be_slow: rules.iter().flat_map(|rule| &rule.when).any(|when| when.has_loop)
             || totals.values().any(|total| total.has_loop())

@@ -135,10 +135,7 @@ fn check_url(template: &str) -> Result<(), String> {
 }
 
 fn check_header(name: &str, source: &Secret, text: &str) -> Result<(HeaderName, Header), String> {
-    let name = HeaderName::try_from(name).map_err(|_| "not a valid header name")?;
-    if OWN_HEADERS.contains(&name.as_str()) {
-        return Err("sayso sets this header itself".into());
-    }
+    let name = header_name(name)?;
     let header = match source {
         Secret::Inline(_) => {
             header_value(&fill_with(text, "a")?).map(|_| Header::Template(text.to_owned()))?
@@ -153,7 +150,15 @@ pub(super) fn parse_url(text: &str) -> Result<Url, String> {
     url.ok_or_else(|| "expected an http or https address".to_owned())
 }
 
-fn header_value(text: &str) -> Result<HeaderValue, String> {
+pub(super) fn header_name(name: &str) -> Result<HeaderName, String> {
+    let name = HeaderName::try_from(name).map_err(|_| "not a valid header name")?;
+    if OWN_HEADERS.contains(&name.as_str()) {
+        return Err("sayso sets this header itself".into());
+    }
+    Ok(name)
+}
+
+pub(super) fn header_value(text: &str) -> Result<HeaderValue, String> {
     let mut value =
         HeaderValue::from_str(text).map_err(|_| "a header cannot hold control characters")?;
     value.set_sensitive(true);

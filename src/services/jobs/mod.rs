@@ -2,14 +2,15 @@
 
 mod scheduler;
 
-use std::{convert::Infallible, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use self::scheduler::{Batch, LEASE_TERM, LeasedJob, POLL, Scheduler};
+pub use self::scheduler::LEASE_TERM;
+use self::scheduler::{Batch, LeasedJob, POLL, Scheduler};
 use super::{
     clock::Clock,
     store::{Committed, Lease, QueuedJob, Retry, Store},
@@ -17,6 +18,8 @@ use super::{
 use crate::model::domain::{job::Priority, text::causes};
 
 const RENEW_EVERY: Duration = Duration::from_secs(4);
+/// How long a running job may go on after the server is told to stop. It then runs again once its
+/// lease has expired.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 pub type Handler =
@@ -40,6 +43,11 @@ pub enum Next {
 }
 
 impl JobResult {
+    /// Leaves a job that only another replica's configuration can run.
+    pub fn for_another_replica() -> Self {
+        Self::retry_after(backoff(0, POLL))
+    }
+
     pub fn retry_after(wait: Duration) -> Self {
         Self { next: Next::After(wait), pause: Duration::ZERO }
     }
@@ -58,20 +66,8 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub async fn run(self, stopping: CancellationToken) {
-        let grace_ends = async {
-            stopping.cancelled().await;
-            sleep(SHUTDOWN_GRACE).await;
-        };
-        tokio::select! {
-            () = self.run_jobs(&stopping) => {}
-            // Jobs that are still running are aborted, and run again when their leases expire.
-            () = grace_ends => {}
-        }
-    }
-
     /// Starts jobs until told to stop, and then waits for those that are running.
-    async fn run_jobs(&self, stopping: &CancellationToken) {
+    pub async fn run(self, stopping: CancellationToken) {
         let mut scheduler = Scheduler::new(self.store.clone());
         let mut running = JoinSet::new();
         while !stopping.is_cancelled() {
@@ -80,7 +76,7 @@ impl Runner {
                 Batch { jobs: Vec::new(), wait: POLL }
             });
             for job in batch.jobs {
-                running.spawn(self.clone().work(job));
+                running.spawn(self.clone().work(job, stopping.clone()));
             }
             if batch.wait.is_zero() {
                 // Yield, so that the new jobs start before the queue is read again.
@@ -98,17 +94,25 @@ impl Runner {
         while running.join_next().await.is_some() {}
     }
 
-    async fn work(self, leased: LeasedJob) {
+    async fn work(self, leased: LeasedJob, stopping: CancellationToken) {
         let lease = &leased.lease;
         if !self.confirm_lease(lease).await {
             return;
         }
         let QueuedJob { job, attempts, .. } = &lease.queued;
         let span = tracing::error_span!("job", request = job.request.as_str());
-        let handling = (self.handler)(lease.queued.clone()).instrument(span);
+        let handling = lease.guard((self.handler)(lease.queued.clone()).instrument(span));
+        let grace_ends = async {
+            stopping.cancelled().await;
+            sleep(SHUTDOWN_GRACE).await;
+            (!lease.is_extended()).then_some(())
+        };
         let handled = tokio::select! {
             handled = AssertUnwindSafe(handling).catch_unwind() => handled,
-            never = self.renew_forever(lease) => match never {},
+            () = self.renew_while_held(lease) => {
+                return tracing::warn!(job = job.id, "another worker has taken over a job");
+            }
+            Some(()) = grace_ends => return,
         };
         let JobResult { next, pause } = handled
             .unwrap_or_else(|_| Err(anyhow::anyhow!("it panicked")))
@@ -152,11 +156,15 @@ impl Runner {
         }
     }
 
-    async fn renew_forever(&self, lease: &Lease) -> Infallible {
+    async fn renew_while_held(&self, lease: &Lease) {
         loop {
             sleep(RENEW_EVERY).await;
-            if let Err(error) = self.store.renew(lease, self.clock.now() + LEASE_TERM).await {
-                tracing::warn!(job = lease.queued.job.id, %error, "could not renew a lease");
+            match self.store.renew(lease, self.clock.now() + LEASE_TERM).await {
+                Ok(Committed::Yes) => {}
+                Ok(_) => return,
+                Err(error) => {
+                    tracing::warn!(job = lease.queued.job.id, %error, "could not renew a lease");
+                }
             }
         }
     }

@@ -45,7 +45,9 @@ impl Queue {
             Box::pin(async move { Ok(JobResult { next, pause: Duration::ZERO }) })
         });
         let clock = Clock(Arc::new(move || now));
-        Runner { store: self.store.clone(), clock, handler }.work(job).await;
+        Runner { store: self.store.clone(), clock, handler }
+            .work(job, CancellationToken::new())
+            .await;
         *was_called.lock().unwrap()
     }
 

@@ -2,7 +2,7 @@
 
 use super::{
     Committed, Store, StoreError,
-    tables::{grants, jobs, notices, requests, stats, threads},
+    tables::{audit::Entry, grants, jobs, notices, requests, stats, threads},
     write::Write,
 };
 use crate::model::domain::change::Change;
@@ -15,7 +15,7 @@ impl Store {
         if let Some(request) = request {
             write.stats = stats::update(request, change.stats);
         }
-        write.audit = change.audit;
+        write.audit = change.audit.into_iter().map(|entry| Entry::new(entry, request)).collect();
         write.relies_on = change.relies_on;
         write.state_version = change.state_version;
         write.totals = change.totals;

@@ -8,12 +8,21 @@ use std::{
     time::Duration,
 };
 
-use sqlx::{PgPool, postgres::PgListener};
-use tokio::sync::{Notify, futures::Notified};
+use sqlx::{
+    Executor, PgPool,
+    postgres::{PgListener, PgPoolOptions},
+};
+use tokio::{
+    sync::{Notify, futures::Notified},
+    time::timeout,
+};
 
 use crate::model::domain::id::RequestId;
 
 pub(super) const CHANNEL: &str = "sayso";
+
+/// A quiet connection is asked for a sign of life after this long, and has as long to answer.
+const PING_AFTER: Duration = Duration::from_secs(2);
 
 /// The topics for "there are new jobs", "a registered agent has changed" and "a freeze or a ledger
 /// has changed". Every other topic is the id of a decided request.
@@ -65,14 +74,22 @@ impl Feed {
 
     /// Returns when the connection is lost.
     async fn relay(&self, pool: &PgPool) -> sqlx::Result<()> {
-        let mut listener = PgListener::connect_with(pool).await?;
-        listener.listen(CHANNEL).await?;
+        // A silent connection is never handed back, so it must not come from the readers' pool.
+        let own = PgPoolOptions::new().max_connections(1).acquire_timeout(2 * PING_AFTER);
+        let own = own.connect_lazy_with((*pool.connect_options()).clone());
+        let silent = |_| std::io::Error::from(std::io::ErrorKind::TimedOut);
+        let mut listener = PgListener::connect_with(&own).await?;
+        timeout(PING_AFTER, listener.listen(CHANNEL)).await.map_err(silent)??;
         // Wake every watcher, because notifications were lost while there was no connection.
         self.waiters().values().for_each(|waiters| waiters.notify_waiters());
-        while let Some(notification) = listener.try_recv().await? {
+        loop {
+            let Ok(received) = timeout(PING_AFTER, listener.try_recv()).await else {
+                timeout(PING_AFTER, listener.execute("SELECT 1")).await.map_err(silent)??;
+                continue;
+            };
+            let Some(notification) = received? else { return Ok(()) };
             notification.payload().split(' ').for_each(|topic| self.publish(topic));
         }
-        Ok(())
     }
 
     fn waiters(&self) -> MutexGuard<'_, HashMap<String, Arc<Notify>>> {

@@ -4,20 +4,30 @@ mod commit;
 mod db;
 mod feed;
 mod offline;
+mod set_aside;
 mod tables;
 mod write;
 mod writer;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::{db::pool::Pool, feed::Feed, set_aside::SetAside, write::QueuedWrite};
 pub use self::{
-    db::connect::{lock_sqlite, probe},
-    offline::{backup::back_up, copy::copy_to_postgres, history::History},
+    db::{
+        connect::{lock_sqlite, probe},
+        sqlite::Shrinking,
+    },
+    offline::{backup::back_up, clock::last_clock_step, copy::copy_to_postgres, history::History},
     tables::{
-        audit::AuditQuery,
+        audit::{AuditQuery, AuditRows},
+        clock_steps::ClockStep,
+        erasures::Erasable,
         gauges::Gauges,
         installs::Install,
         jobs::QueuedJob,
@@ -25,14 +35,17 @@ pub use self::{
         ledgers::Filling,
         mail::{MailResult, QueuedMail},
         queues::{CountedQueue, WaitingQuery},
+        records::RequestPage,
         search::CallQuery,
         sessions::SignIn,
         stats::{StatsQuery, Sum},
     },
 };
-use self::{db::pool::Pool, feed::Feed, write::QueuedWrite};
 use super::config::Database;
 use crate::model::wire::Order;
+
+/// A page ends with the item that takes it past this size.
+pub const PAGE_BYTES: usize = 2 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -44,6 +57,8 @@ pub enum StoreError {
     Write(String),
     #[error("the database holds a record that cannot be read: {0}")]
     Unreadable(String),
+    #[error("a newer sayso has changed the database, so this one writes nothing more")]
+    Newer,
 }
 
 /// Whether a write's precondition held. Nothing is stored when it did not.
@@ -71,6 +86,8 @@ pub struct Store {
     writing: Pool,
     writes: mpsc::Sender<QueuedWrite>,
     pub feed: Arc<Feed>,
+    pub set_aside: SetAside,
+    has_failed: Arc<AtomicBool>,
     _listener: Option<Arc<AbortOnDropHandle<()>>>,
 }
 
@@ -85,7 +102,18 @@ impl Store {
         };
         let writes = writer::spawn(writing.clone(), feed.clone())?;
         let _listener = listener.map(|task| Arc::new(AbortOnDropHandle::new(task)));
-        Ok(Self { readers, writing, writes, feed, _listener })
+        let (set_aside, has_failed) = (SetAside::default(), Arc::default());
+        Ok(Self { readers, writing, writes, feed, set_aside, has_failed, _listener })
+    }
+
+    /// Whether the last write of this process failed.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Relaxed)
+    }
+
+    /// Resolves only if the writer has died.
+    pub async fn writer_stopped(&self) {
+        self.writes.closed().await;
     }
 
     pub async fn close(&self) {

@@ -1,21 +1,27 @@
 //! What one atomic write holds, and how it is queued for the writer.
 
-use std::time::Instant;
+use std::{sync::atomic::Ordering, time::Instant};
 
 use tokio::sync::oneshot;
 
 use super::{
     Committed, Store, StoreError,
     db::sql::{Param, Sql, Table},
-    tables::{calls, stats, stops::NotStopped},
+    tables::{
+        audit::Entry,
+        calls,
+        leases::{self, Holder},
+        stats,
+        stops::NotStopped,
+    },
 };
-use crate::model::domain::{
-    audit::AuditEntry, id::GrantId, job::Job, request::Request, total::TotalsChange,
-};
+use crate::model::domain::{id::GrantId, job::Job, request::Request, total::TotalsChange};
 
 #[derive(Default)]
 pub struct Write {
     pub guard: Guard,
+    /// Set for what a job writes. The write fails if another worker has taken its lane.
+    pub holder: Option<Holder>,
     /// The ids of grants. The write conflicts if any of them has been revoked.
     pub relies_on: Vec<GrantId>,
     /// The write also conflicts if a stop covers this new request.
@@ -30,11 +36,11 @@ pub struct Write {
     pub stopping: Option<Box<Request>>,
     pub statements: Vec<Sql>,
     pub rows: Vec<(&'static Table, Vec<Param>)>,
-    pub audit: Vec<AuditEntry>,
+    pub audit: Vec<Entry>,
     pub jobs: Vec<Job>,
     /// An agent, and the amount to add to its count of pending requests.
     pub pending: Option<(String, i64)>,
-    pub index: Option<calls::Index>,
+    pub indexes: Vec<calls::Index>,
     pub stats: stats::Update,
     /// The topics to publish on the feed after the commit.
     pub topics: Vec<String>,
@@ -48,7 +54,7 @@ pub enum Guard {
     /// Passes if the statement affects a row.
     Statement(Sql),
     /// Passes if the idempotency key is unused and the agent is under its limit.
-    NewRequest { row: Vec<Param>, pending_limit: i64 },
+    NewRequest { row: Vec<Param>, key_digest: String, pending_limit: i64 },
 }
 
 pub struct QueuedWrite {
@@ -58,13 +64,16 @@ pub struct QueuedWrite {
 }
 
 impl Store {
-    pub(super) async fn write(&self, write: Write) -> Result<Committed, StoreError> {
+    pub(super) async fn write(&self, mut write: Write) -> Result<Committed, StoreError> {
+        write.holder = leases::current_holder();
         let (reply, answer) = oneshot::channel();
         let queued = QueuedWrite { write, queued_at: Instant::now(), reply };
         if self.writes.try_send(queued).is_err() {
             return Err(StoreError::Write("too many writes are waiting".into()));
         }
-        answer.await.unwrap_or_else(|_| Err("the writer stopped".into())).map_err(StoreError::Write)
+        let result = answer.await.unwrap_or_else(|_| Err("the writer stopped".into()));
+        self.has_failed.store(result.is_err(), Ordering::Relaxed);
+        result.map_err(StoreError::Write)
     }
 
     /// Runs statements that have no precondition, in one transaction.

@@ -16,7 +16,9 @@ use super::{
         sql::{Param, Sql, Table, params},
     },
     feed::{self, Feed},
-    tables::{accounts::Accounts, audit, calls, grants, jobs, requests, stats, stops},
+    tables::{
+        accounts::Accounts, audit, calls, grants, jobs, leases, requests, spent_keys, stats, stops,
+    },
     write::{Guard, QueuedWrite, Write},
 };
 use crate::services::metrics::METRICS;
@@ -31,6 +33,8 @@ const PENDING_COUNTS: Table = Table {
     head: "INSERT INTO pending_counts (agent, pending)",
     tail: "ON CONFLICT (agent) DO UPDATE SET pending = pending_counts.pending + excluded.pending",
 };
+
+type Outcome = Result<Committed, String>;
 
 pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<QueuedWrite>> {
     let (sender, mut queue) = mpsc::channel(QUEUE_SIZE);
@@ -49,7 +53,7 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued
             for ((write, reply), result) in writes.into_iter().zip(replies).zip(results) {
                 if result == Ok(Committed::Yes) {
                     write.topics.iter().for_each(|topic| feed.publish(topic));
-                    write.audit.iter().for_each(|entry| METRICS.count_event(&entry.row().event));
+                    write.audit.iter().for_each(|entry| METRICS.count_event(entry.event()));
                 }
                 let _ = reply.send(result);
             }
@@ -67,7 +71,7 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued
 }
 
 /// A failed batch is tried again one write at a time, so that a bad write fails alone.
-async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, String>> {
+async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Outcome> {
     let mut results = Vec::with_capacity(writes.len());
     let mut max_size = writes.len();
     while results.len() < writes.len() {
@@ -85,11 +89,12 @@ async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, Stri
         let first_alone = rest.iter().position(|write| write.is_alone);
         let size = first_alone.map_or(size, |position| size.min(position.max(1)));
         match commit(transaction, &rest[..size]).await {
-            Ok(outcomes) => results.extend(outcomes.into_iter().map(Ok)),
+            Ok(outcomes) => results.extend(outcomes),
             // The connection failed. The batch may have been committed, so it is not retried.
             Err(error @ StoreError::Database(sqlx::Error::Io(_))) => {
                 results.resize(writes.len(), Err(error.to_string()));
             }
+            Err(error @ StoreError::Newer) => results.resize(writes.len(), Err(error.to_string())),
             Err(error) if size == 1 => results.push(Err(error.to_string())),
             Err(_) => max_size = 1,
         }
@@ -100,12 +105,13 @@ async fn commit_all(pool: &Pool, writes: &[Write]) -> Vec<Result<Committed, Stri
 async fn commit(
     mut transaction: Transaction,
     writes: &[Write],
-) -> Result<Vec<Committed>, StoreError> {
+) -> Result<Vec<Outcome>, StoreError> {
     let (mut head, state_version) = audit::lock_head(&mut transaction).await?;
     let changes = Vec::from_iter(writes.iter().filter_map(|write| write.totals.as_ref()));
     let mut accounts = Accounts::load(&mut transaction, &changes).await?;
     let outcomes = check_guards(&mut transaction, writes, state_version, &mut accounts).await?;
-    let passed = writes.iter().zip(&outcomes).filter(|(_, outcome)| **outcome == Committed::Yes);
+    let passed =
+        writes.iter().zip(&outcomes).filter(|(_, outcome)| **outcome == Ok(Committed::Yes));
     let passed = passed.map(|(write, _)| write);
 
     let first_seq = head.seq;
@@ -125,7 +131,7 @@ async fn commit(
         }
         topics.extend(write.topics.iter().map(String::as_str));
     }
-    let indexes = passed.clone().filter_map(|write| write.index.as_ref()).collect();
+    let indexes = passed.clone().flat_map(|write| &write.indexes).collect();
     calls::replace(&mut transaction, indexes).await?;
     derived
         .extend(pending.into_iter().map(|(agent, step)| (&PENDING_COUNTS, params![agent, step])));
@@ -157,22 +163,29 @@ async fn check_guards(
     writes: &[Write],
     state_version: i64,
     accounts: &mut Accounts,
-) -> Result<Vec<Committed>, StoreError> {
+) -> Result<Vec<Outcome>, StoreError> {
     let mut outcomes = Vec::with_capacity(writes.len());
     let mut new_requests = Vec::new();
     let mut counts: BTreeMap<&str, i64> = BTreeMap::new();
     let checks = Vec::from_iter(writes.iter().filter_map(|write| write.not_stopped.as_ref()));
     let stops = stops::expiries(transaction, &checks).await?;
+    let spent = spent_keys::among(transaction, writes).await?;
     for write in writes {
+        if let Some(holder) = &write.holder
+            && !leases::is_held(transaction, holder).await?
+        {
+            outcomes.push(Err("another worker has taken over this job".to_owned()));
+            continue;
+        }
         let is_stopped = write.not_stopped.as_ref().is_some_and(|check| !check.holds(&stops));
         if is_stopped || !grants::all_exist(transaction, &write.relies_on).await? {
-            outcomes.push(Committed::Conflict);
+            outcomes.push(Ok(Committed::Conflict));
             continue;
         }
         if write.state_version.is_some_and(|version| version != state_version)
             || write.totals.as_ref().is_some_and(|change| !accounts.are_within_bounds(change))
         {
-            outcomes.push(Committed::Outdated);
+            outcomes.push(Ok(Committed::Outdated));
             continue;
         }
         let outcome = match &write.guard {
@@ -181,7 +194,10 @@ async fn check_guards(
                 0 => Committed::Conflict,
                 _ => Committed::Yes,
             },
-            Guard::NewRequest { row, pending_limit } => 'new: {
+            Guard::NewRequest { key_digest, .. } if spent.contains(key_digest) => {
+                Committed::Conflict
+            }
+            Guard::NewRequest { row, pending_limit, .. } => 'new: {
                 if let Some((agent, _)) = &write.pending {
                     let count = match counts.get(agent.as_str()) {
                         Some(count) => *count,
@@ -199,12 +215,12 @@ async fn check_guards(
         if let (Committed::Yes, Some(change)) = (outcome, &write.totals) {
             accounts.apply(transaction, change).await?;
         }
-        outcomes.push(outcome);
+        outcomes.push(Ok(outcome));
     }
     let (positions, rows): (Vec<_>, Vec<_>) = new_requests.into_iter().unzip();
     let inserted = transaction.insert_new(&requests::TABLE, &rows).await?;
     for (position, _) in positions.into_iter().zip(inserted).filter(|(_, is_new)| !is_new) {
-        outcomes[position] = Committed::Conflict;
+        outcomes[position] = Ok(Committed::Conflict);
         // A repeated submission has been counted by now, and the writes behind it saw that count.
         if writes[position].totals.is_some() {
             if writes.len() > 1 {

@@ -6,6 +6,7 @@ mod bearer;
 mod context;
 mod decisions;
 mod deliveries;
+mod erasures;
 mod freezes;
 mod grants;
 mod reload;
@@ -37,6 +38,7 @@ pub fn routes(app: Arc<App>) -> OpenApiRouter {
         .routes(routes!(grants::revoke_grant))
         .routes(routes!(freezes::list_freezes, freezes::freeze))
         .routes(routes!(freezes::unfreeze))
+        .routes(routes!(erasures::erase))
         .routes(routes!(reload::reload))
         .routes(routes!(stats::show_stats))
         .merge(agents::routes())

@@ -61,8 +61,13 @@ impl FromRequest<AgentApi> for Signed {
             (_, Some(_)) => Vec::new(),
             (_, None) => shared.to_vec(),
         };
-        let webhook_id =
-            webhook::verify(secrets, &head.headers, &body, now).map_err(|error| match error {
+        let webhook_id = webhook::verify(secrets, &head.headers, &body, now)
+            .inspect_err(|error| {
+                // A stranger chooses the name, so only a configured one is logged.
+                let agent = agent.map_or("(unknown)", |agent| &agent.name);
+                tracing::warn!(agent, "refused a signature: {error}");
+            })
+            .map_err(|error| match error {
                 SignatureError::Mismatch if key_id.is_some() => {
                     unauthorized("this key is revoked or wrong; run `sayso connect` again")
                 }
@@ -71,6 +76,12 @@ impl FromRequest<AgentApi> for Signed {
                 }
                 other => unauthorized(other),
             })?;
+        if let [newest, _, ..] = &secrets[..]
+            && webhook::verify(std::slice::from_ref(newest), &head.headers, &body, now).is_err()
+            && gateway.app.is_worth_logging(format!("old secret of {name}")).await
+        {
+            tracing::warn!(agent = name, "the agent still signs with its old secret");
+        }
         if is_personal && key.is_none() {
             return Err(unauthorized("this agent takes only personal keys; run `sayso connect`"));
         }

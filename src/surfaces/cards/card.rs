@@ -19,7 +19,7 @@ use crate::model::domain::{
     context::CallContext,
     layout::{CARD_ARGUMENT_BYTES, CARD_TOOL_BYTES, hidden_keys},
     part::Part,
-    presentation::{Link, Monospace, Presentation},
+    presentation::{Link, Monospace},
     request::Request,
 };
 
@@ -76,7 +76,7 @@ impl Card {
     ) -> Self {
         let arguments = BTreeMap::from_iter(request.placed_calls().map(|(position, call)| {
             let parsed = call.arguments.parse();
-            let presentation = Presentation::of(&parsed, &call.formats);
+            let presentation = call.present(&parsed);
             let arguments = Arguments {
                 lines: presentation.monospace(),
                 links: links(&presentation),

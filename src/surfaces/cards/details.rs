@@ -10,8 +10,8 @@ use super::{
 };
 use crate::model::{
     domain::{
-        context::CallContext, layout::hidden_keys, presentation::Presentation, refusal::Refusal,
-        request::Request, text::excerpt,
+        context::CallContext, layout::hidden_keys, refusal::Refusal, request::Request,
+        text::excerpt,
     },
     lifecycle::Details,
 };
@@ -102,7 +102,7 @@ fn content(view: &CallView, details: &Details) -> Vec<Block> {
     let mut blocks = vec![Block::Line(view.heading(PROSE_BYTES)), Block::Line(asker(request))];
     let summary = request.summary.as_ref().filter(|_| details.sees_every_call);
     blocks.extend(summary.and_then(|text| quote("Agent's summary", text.as_str(), PROSE_BYTES)));
-    blocks.extend(chunks(&Presentation::of(&details.arguments, &call.formats).monospace()));
+    blocks.extend(chunks(&call.present(&details.arguments).monospace()));
     if !call.formats.fields.is_empty() {
         // These come from the masked call, so that no revealed secret is sent to another site.
         blocks.extend(link_lines(&links(&call.presentation()), LINE_BYTES));

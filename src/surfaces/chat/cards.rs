@@ -83,6 +83,9 @@ impl Chat {
         let request = self.app.request(Visibility::All, &job.request).await?;
         let mut notice = request.notice_or_new(to);
         let Some(messenger) = self.messenger(to) else {
+            if self.app.is_rolling().await? {
+                return Ok(JobResult::for_another_replica());
+            }
             notice.status = NoticeStatus::Failed;
             notice.error = Some(format!("{} is no longer configured", to.platform));
             self.app.save_notice(&request.id, notice).await?;

@@ -162,6 +162,8 @@ impl Line {
                 | Event::Retried
                 | Event::SignedIn
                 | Event::Exported
+                | Event::Erased
+                | Event::Pruned
                 | Event::Unfrozen,
             )
             | Err(_) => "plain",
@@ -173,6 +175,7 @@ impl Line {
             ("Call", &row.call),
             ("Actor", &row.actor),
             ("Via", &row.via),
+            ("Erased", &row.erased.as_ref().map(|it| format!("see row {}", it.by))),
             ("Hash", &Some(row.hash.clone())),
         ]
         .map(|(label, text)| Some((label, name(text.as_deref()?))));

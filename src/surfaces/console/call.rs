@@ -15,7 +15,6 @@ use crate::model::domain::{
     layout::hidden_keys,
     mask::MaskedText,
     part::Part,
-    presentation::Presentation,
     request::Request,
     text::{joined, list},
     time::Timestamp,
@@ -112,9 +111,9 @@ impl CallPanel {
     pub async fn all(request: &Part, visitor: &Visitor, focus: &Focus) -> Vec<Self> {
         let no_focus = Focus::default();
         let focus_on = |position| if focus.position == Some(position) { focus } else { &no_focus };
-        let presentations = request.placed_calls().map(|(position, call)| {
-            Presentation::of(&shown_arguments(call, focus_on(position)), &call.formats)
-        });
+        let presentations = request
+            .placed_calls()
+            .map(|(position, call)| call.present(&shown_arguments(call, focus_on(position))));
         let drawn = Markup::coloured(presentations.collect()).await;
         let panels = request.placed_calls().zip(drawn).map(|((position, call), arguments)| {
             Self::of(request, position, call, arguments, visitor, focus_on(position))

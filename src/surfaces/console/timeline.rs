@@ -157,6 +157,8 @@ fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
             | Event::Restored
             | Event::SignedIn
             | Event::Exported
+            | Event::Erased
+            | Event::Pruned
             | Event::Frozen
             | Event::Unfrozen,
             _,

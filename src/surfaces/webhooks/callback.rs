@@ -24,7 +24,13 @@ impl WebhookSender {
         if request.held_by(self.app.clock.now()).is_some() {
             return Ok(JobResult::retry_after(WHILE_FROZEN));
         }
-        let config = self.app.config();
+        let mut config = self.app.config();
+        if config.agents.get(&request.agent).is_none_or(|agent| agent.resume.is_none()) {
+            if self.app.is_rolling().await? {
+                return Ok(JobResult::for_another_replica());
+            }
+            config = self.app.refresh_agents().await?.0;
+        }
         let tried = match config.agents.get(&request.agent) {
             None => AttemptResult::unsendable(&request, "the agent is no longer configured".into()),
             Some(agent) => match agent.profile.as_ref().and_then(Profile::endpoint) {

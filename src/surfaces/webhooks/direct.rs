@@ -41,7 +41,9 @@ impl WebhookSender {
             Err(error) => return Ok(Some(AttemptResult::unsendable(request, error))),
         };
         let may_repeat = endpoint.refuses_repeats();
-        let direct_try = self.app.begin_direct_try(&request.delivery_id(), may_repeat).await?;
+        let timeout = agent.resume.as_ref().map(|resume| resume.timeout).unwrap_or_default();
+        let direct_try =
+            self.app.begin_direct_try(&request.delivery_id(), may_repeat, timeout).await?;
         if direct_try == DirectTry::No {
             return Ok(None);
         }

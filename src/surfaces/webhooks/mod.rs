@@ -1,5 +1,6 @@
-//! Signed posts to the outside: callbacks to agents, and events to observers.
+//! Posts to the outside: callbacks to agents, events to observers, and the audit stream.
 
+mod audit_stream;
 mod callback;
 mod direct;
 mod observer;

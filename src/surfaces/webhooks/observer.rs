@@ -43,6 +43,7 @@ impl WebhookSender {
                 let body = event(&part).text().to_owned();
                 self.send("webhook", self.signed(post, &observer.secrets, &event_id, body)).await
             }
+            None if self.app.is_rolling().await? => return Ok(JobResult::for_another_replica()),
             None => {
                 AttemptResult(Attempt::Refused("the channel no longer has a webhook".into()), None)
             }

@@ -89,6 +89,28 @@ async fn a_crash_in_the_middle_of_a_try_never_runs_the_tool_twice() {
 }
 
 #[tokio::test]
+async fn a_try_holds_its_lane_until_its_timeout_and_is_drained_at_a_stop() {
+    let mut scene = Scene::start(Laravel).await;
+    scene.endpoint.suffers(Fault::Hangs);
+    let request = scene.approved("p-1").await;
+    scene.endpoint.try_number(0).await;
+
+    // This fails on a duplicate key exactly when the lane is held for that long.
+    let until = (clock::now() + minutes(4)).timestamp_micros();
+    let copy = format!("INSERT INTO lanes SELECT * FROM lanes WHERE blocked_until > {until}");
+    scene.app.database.execute(&copy).await.unwrap_err();
+    let (status, ()) = tokio::join!(scene.app.terminate(), async {
+        tokio::time::sleep(seconds(6)).await;
+        scene.endpoint.release();
+    });
+
+    assert!(status.success());
+    scene.app.restart().await;
+    scene.ends_as(&request, "delivered").await;
+    scene.assert_counts(1, 1);
+}
+
+#[tokio::test]
 async fn a_retry_during_a_try_does_not_overlap_it() {
     let scene = Scene::start(Laravel).await;
     scene.endpoint.suffers(Fault::Hangs);

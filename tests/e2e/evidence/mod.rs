@@ -1,8 +1,12 @@
 //! What an auditor is given: checkpoints, exports that verify offline, and retention.
 
 mod checkpoints;
+mod erasure;
 mod exports;
+mod keeping;
 mod retention;
+mod storage;
+mod stream;
 
 use crate::harness::*;
 
@@ -22,6 +26,23 @@ async fn take_checkpoint(app: &mut Sayso) -> Value {
     app.restart_with(&signing_key("key")).await;
     let newest = async || app.api("auditor").lists("/audit/checkpoints").await.into_iter().next();
     eventually("a checkpoint", newest).await
+}
+
+async fn export(app: &Sayso, flags: &[&str]) -> String {
+    app.cli("auditor").run(&[&["audit", "export"], flags].concat()).await.success()
+}
+
+/// Whether the export verifies. The command and the Python example must agree.
+async fn verifies(export: &str) -> bool {
+    let cli = Cli::in_new_folder();
+    cli.write("log.jsonl", export);
+    let ours = verify(&cli, &["log.jsonl"]).await;
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/audit/verify_export.py");
+    let mut python = tokio::process::Command::new("python3");
+    if let Ok(theirs) = python.arg(example).arg(cli.path("log.jsonl")).output().await {
+        assert_eq!(theirs.status.code(), ours.code, "{theirs:?} {ours:?}");
+    }
+    ours.code == Some(0)
 }
 
 async fn verify(cli: &Cli, arguments: &[&str]) -> Output {

@@ -19,12 +19,6 @@ async fn erasure(app: &Sayso, request: &Request) {
     app.fast_forward(seconds(2), eventually("the erasure", erased)).await;
 }
 
-/// Whether the marker is in SQLite's file or write-ahead log. On PostgreSQL there is no such file.
-fn is_on_disk(app: &Sayso, marker: &str) -> bool {
-    let files = ["sayso.db", "sayso.db-wal"].map(|name| std::fs::read(app.cli("ops").path(name)));
-    files.iter().flatten().any(|bytes| String::from_utf8_lossy(bytes).contains(marker))
-}
-
 #[tokio::test]
 async fn raw_values_leave_the_disk_and_the_chain_still_verifies() {
     let mut app = Sayso::start().await;
@@ -36,7 +30,7 @@ async fn raw_values_leave_the_disk_and_the_chain_still_verifies() {
         agent.awaits(&request, "delivery", "delivered").await;
     }
     assert!(!is_erased(&app, &requests[0]).await);
-    assert_eq!(is_on_disk(&app, "correct-horse"), app.database.url.starts_with("sqlite"));
+    assert!(app.stores("correct-horse").await);
 
     app.advance(hours(1)).await;
     app.restart_with(AFTER_AN_HOUR).await;
@@ -44,7 +38,7 @@ async fn raw_values_leave_the_disk_and_the_chain_still_verifies() {
     for request in &requests {
         erasure(&app, request).await;
     }
-    let is_clean = async || (!is_on_disk(&app, "correct-horse")).then_some(());
+    let is_clean = async || (!app.stores("correct-horse").await).then_some(());
     app.fast_forward(seconds(10), eventually("a clean disk", is_clean)).await;
     let kept = app.agent().reads(&requests[0]).await;
     kept.only_call().assert_has(json!({"status": "rejected", "arguments": {"order": 4192}}));

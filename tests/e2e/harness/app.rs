@@ -97,6 +97,23 @@ impl Sayso {
         self.server.kill().await;
     }
 
+    /// Another server on the same database and resume endpoint, or `None` on SQLite.
+    pub async fn replica_with(&self, changes: &str) -> Option<Self> {
+        self.database.url.starts_with("postgres").then_some(())?;
+        let mut config = self.config.clone();
+        merge(&mut config, parse(changes, &self.resume));
+        Some(Self::start_with(&config.to_string()).await)
+    }
+
+    /// Whether the text is in any table, or in any byte of SQLite's file or write-ahead log.
+    pub async fn stores(&self, text: &str) -> bool {
+        let files = ["sayso.db", "sayso.db-wal"].map(|name| std::fs::read(self.cli.path(name)));
+        let holds = |bytes: &Vec<u8>| {
+            String::from_utf8_lossy(bytes).to_ascii_lowercase().contains(&text.to_lowercase())
+        };
+        files.iter().flatten().any(holds) || !self.database.tables_holding(text).await.is_empty()
+    }
+
     /// `kill -TERM`.
     pub async fn terminate(&mut self) -> ExitStatus {
         self.server.terminate().await

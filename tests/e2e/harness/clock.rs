@@ -34,7 +34,11 @@ impl Clock {
     }
 
     fn step(&self, duration: Duration) {
-        self.stepped.set(self.stepped.get() + duration);
+        self.set(self.stepped.get() + duration);
+    }
+
+    fn set(&self, ahead: Duration) {
+        self.stepped.set(ahead);
         // The file is replaced by a rename, so that sayso never reads half of it.
         let next = self.folder.path().join("next");
         fs::write(&next, self.stepped.get().as_micros().to_string()).expect("a written file");
@@ -55,6 +59,11 @@ pub fn instant() -> Instant {
 
 pub(super) fn file() -> PathBuf {
     CLOCK.with(Clock::file)
+}
+
+/// Takes back every step. Do this only while no server runs.
+pub fn put_right() {
+    CLOCK.with(|clock| clock.set(Duration::ZERO));
 }
 
 pub(super) fn step(duration: Duration) {

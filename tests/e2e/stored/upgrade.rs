@@ -59,6 +59,25 @@ async fn a_secret_in_an_older_request_or_grant_is_in_nothing_new() {
 }
 
 #[tokio::test]
+async fn older_rows_can_be_erased_and_keep_their_hashes() {
+    let mut app = Sayso::start_with(ON_SQLITE).await;
+    upgrade(&mut app, "").await;
+    let (ops, rejected) = (app.api("ops"), stored("rejected"));
+    let before = app.audited(&rejected, "requested").await;
+    assert!(ops.lists("/audit?event=erased").await.is_empty());
+
+    ops.posts("/erasures", json!({"matching": "4192", "reason": "Ticket 7"})).await.json(200);
+
+    let after = app.audited(&rejected, "requested").await;
+    assert_eq!(before[0]["detail"]["arguments"]["order"], 4192);
+    assert_eq!(
+        (&after[0]["detail"]["arguments"], &after[0]["hash"]),
+        (&json!({}), &before[0]["hash"])
+    );
+    assert_eq!(app.verify_audit().await["ok"], true);
+}
+
+#[tokio::test]
 async fn older_requests_are_in_the_inbox_and_in_searches_without_their_secrets() {
     let mut app = Sayso::start_with(ON_SQLITE).await;
     upgrade(&mut app, "").await;

@@ -28,6 +28,8 @@ spec:
       {{- with .Values.serviceAccountName }}
       serviceAccountName: {{ quote . }}
       {{- end }}
+      # sayso takes up to 28 s to stop, after the pause before it is told to.
+      terminationGracePeriodSeconds: 40
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}

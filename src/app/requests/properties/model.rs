@@ -303,7 +303,7 @@ impl Scene<'_> {
                 .any(|click| click.stop && self.edition.tier(click.who) >= Some(OPERATOR)),
             Withdrawal::Undelivered => (request.decided_at)
                 .is_some_and(|decided| self.now >= decided + Duration::from_secs(VALID_FOR)),
-            Withdrawal::Restored => false,
+            Withdrawal::Restored | Withdrawal::Erased => false,
         };
         assert!(has_cause, "nothing justifies a withdrawal as {cause}");
     }

@@ -211,7 +211,7 @@ impl Run<'_> {
     /// allowed with the sum just after it.
     async fn naive_sums(&self, window: u64) -> (BTreeMap<String, i64>, Vec<(String, i64)>) {
         let all = Window { after: None, order: Order::Ascending, limit: 100_000 };
-        let rows = self.app.store.audit(&AuditQuery::default(), &all).await.unwrap();
+        let rows = self.app.store.audit(&AuditQuery::default(), &all).await.unwrap().rows;
         let start = self.app.clock.now() - Duration::from_secs(window);
         let (mut counted, mut after_allowing) = (BTreeMap::new(), Vec::new());
         for row in rows {

@@ -126,6 +126,7 @@ impl World {
             )
             .await
             .unwrap()
+            .requests
     }
 
     /// Each person's inbox must hold what a look at every call finds, on pages of three. Returns
@@ -165,7 +166,7 @@ impl World {
 
     pub async fn audit(&self) -> (Vec<AuditRow>, Head) {
         let store = &self.app.store;
-        let rows = store.audit(&AuditQuery::default(), &everything()).await.unwrap();
+        let rows = store.audit(&AuditQuery::default(), &everything()).await.unwrap().rows;
         (rows, store.audit_head().await.unwrap())
     }
 }

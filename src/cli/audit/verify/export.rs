@@ -1,6 +1,7 @@
 //! Verifies a JSON Lines export in one pass, holding one row at a time.
 
 use std::{
+    collections::BTreeMap,
     fs::File,
     io::{self, BufRead, BufReader, Read},
     path::Path,
@@ -10,7 +11,7 @@ use anyhow::{Context, bail, ensure};
 
 use super::{Fault, KnownHashes, Matches, Walk, explain, progress_bar};
 use crate::model::domain::{
-    audit::{AuditRow, Flaw, Head},
+    audit::{Attestations, AuditRow, Flaw, Head},
     text::excerpt,
 };
 
@@ -35,8 +36,12 @@ pub fn walk(
     let mut next = lines.next()?;
     let first = next.as_deref().context("it holds no rows")?;
     let mut head = Head::before(&first_row(first, lines.number)?);
-    let first = head.next_seq();
-    let fault = loop {
+    let (first, start) = (head.next_seq(), head.hash.clone());
+    let (mut attestations, mut unattested) = (Attestations::default(), None);
+    let (mut is_pruned, mut erased_by) = (false, None);
+    // The hashes of the rows that came out of sequence, in case the file reaches them after all.
+    let mut ahead = BTreeMap::new();
+    let mut fault = loop {
         let Some(line) = next else { break None };
         let row = match read_row(&line) {
             Ok(row) => row,
@@ -44,16 +49,37 @@ pub fn walk(
                 break Some(Fault::Broken(format!("line {} is not a row ({cause})", lines.number)));
             }
         };
-        if let Err(flaw) = head.follow(&row) {
+        let is_forged = match row.out_of_sequence {
+            true => ahead.insert(row.seq, row.hash.clone()),
+            false => ahead.remove(&row.seq),
+        }
+        .is_some_and(|hash| hash != row.hash);
+        if is_forged || (row.out_of_sequence && row.seq <= head.seq) {
+            let line = lines.number;
+            break Some(Fault::Broken(format!("line {line} holds another row {}", row.seq)));
+        }
+        if !row.out_of_sequence
+            && let Err(flaw) = head.follow(&row)
+        {
             break Some(diagnose(flaw, &row, head.next_seq(), first, &mut lines)?);
         }
+        unattested = unattested.or(attestations.add(&row).err());
+        next = lines.next()?;
+        if row.out_of_sequence {
+            continue;
+        }
+        is_pruned |= row.start().is_some_and(|it| it.hash == start);
+        erased_by = erased_by.max(row.erased.as_ref().map(|it| it.by));
         if let Some(hash) = known_hashes.get_mut(&row.seq) {
             *hash = Some(row.hash.clone());
         }
         matches.iter_mut().try_for_each(|matches| matches.consider(&row))?;
-        next = lines.next()?;
     };
-    Ok(Walk { first, last: head.seq, head: head.hash, fault })
+    if let (None, Some(seq)) = (&fault, unattested.or(attestations.first_unattested())) {
+        head.seq = seq - 1;
+        fault = Some(Fault::Broken(explain(Flaw::Unattested).to_owned()));
+    }
+    Ok(Walk { first, last: head.seq, head: head.hash, is_pruned, erased_by, fault })
 }
 
 struct Lines {
@@ -125,7 +151,9 @@ fn diagnose(
         Flaw::Changed if wanted == first => {
             format!("it was changed (line {line}); a tool that reformats JSON can do that too")
         }
-        Flaw::Changed | Flaw::Unlinked => format!("{} (line {line})", explain(flaw)),
+        Flaw::Changed | Flaw::Unlinked | Flaw::Unattested | Flaw::Unsigned => {
+            format!("{} (line {line})", explain(flaw))
+        }
         Flaw::Reordered if seq < first => format!(
             "{found}, so rows were reordered, or the export is newest first; it must be oldest first"
         ),

@@ -1,15 +1,16 @@
-//! The `detail` of an audit row. A row is kept for good, so text that an agent or a person wrote
+//! The `detail` of an audit row. Many people read the log, so text that an agent or a person wrote
 //! enters only as a masked type, or as a record that holds it masked.
 //!
 //! Fields are written in the order in which they are declared, and the row's hash covers those bytes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Serialize, Serializer};
 
 use super::Event;
 use crate::model::domain::{
     call::{Call, Effect, Observation, OutcomeStatus, Risk, Verdict, Withdrawal},
+    checkpoint::Checkpoint,
     delivery::{Delivery, DeliveryStatus},
     folders::Folders,
     freeze::Freeze,
@@ -130,6 +131,17 @@ pub enum Detail<'a> {
     SignedIn {
         method: SignInMethod,
     },
+    Erased {
+        /// Absent for an erasure by age.
+        reason: Option<&'a MaskedText>,
+        requests: usize,
+        /// The digest of what remains of each erased row's detail.
+        rows: BTreeMap<i64, String>,
+    },
+    Pruned {
+        start: &'a Checkpoint,
+        archived: bool,
+    },
     /// Everyone reads this row, so it names the filters and leaves out what they looked for.
     Exported {
         format: &'static str,
@@ -169,6 +181,8 @@ impl Detail<'_> {
             Self::Unfrozen(_) => Event::Unfrozen,
             Self::SignedIn { .. } => Event::SignedIn,
             Self::Exported { .. } => Event::Exported,
+            Self::Erased { .. } => Event::Erased,
+            Self::Pruned { .. } => Event::Pruned,
         }
     }
 }

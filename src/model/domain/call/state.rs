@@ -173,7 +173,9 @@ impl CallState {
 /// These fields are flattened into the stored call, so none of them may hold a `RawJson`.
 #[derive(Serialize, Deserialize)]
 struct StoredState {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     settlement: Option<StoredSettlement>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     withdrawal: Option<Withdrawal>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     later_denial: Option<Judgement>,
@@ -185,7 +187,9 @@ struct StoredState {
 struct StoredSettlement {
     status: Resolution,
     via: Via,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     by: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     comment: Option<MaskedText>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_question: bool,
@@ -270,7 +274,7 @@ mod tests {
     }
 
     #[test]
-    fn each_stored_state_is_read_and_written_back_unchanged() {
+    fn each_stored_state_is_read_and_written_back_less_its_defaults() {
         let approval = settled("approved", "person");
         let outcome = format!(r#"{{"status":"failed","detail":"declined","at":{}}}"#, at());
         let mut cases = vec![
@@ -293,7 +297,17 @@ mod tests {
         for (text, status) in cases {
             let call: Call = serde_json::from_str(&text).expect(&text);
             assert_eq!(call.status(), status, "{text}");
-            assert_eq!(serde_json::to_string(&call).unwrap(), text);
+            let defaults = [
+                r#""hints":{"effect":null,"risk":null},"reason":null,"annotations":null,"#,
+                r#""editing":"allowed","#,
+                r#","notes":[]"#,
+                r#","requirement":null"#,
+                r#","votes":[]"#,
+                r#","settlement":null"#,
+                r#","withdrawal":null"#,
+            ];
+            let expected = defaults.iter().fold(text, |text, part| text.replace(part, ""));
+            assert_eq!(serde_json::to_string(&call).unwrap(), expected);
         }
     }
 

@@ -1,14 +1,11 @@
 //! Opening and migrating a database.
 
-use std::{fs::OpenOptions, path::Path, str::FromStr};
+use std::{fs::OpenOptions, path::Path};
 
 use anyhow::Context;
 use rusqlite::OpenFlags;
 use secrecy::ExposeSecret;
-use sqlx::{
-    ConnectOptions, Connection, Executor, PgConnection,
-    postgres::{PgConnectOptions, PgPoolOptions},
-};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, postgres::PgPoolOptions};
 
 use super::{
     ACQUIRE_TIMEOUT, migrations,
@@ -16,12 +13,19 @@ use super::{
     postgres::in_time,
     schema,
     sqlite::{self, message_only},
+    suitability,
 };
 use crate::services::config::Database;
 
 /// Small pages make commits cheaper: one writes about twenty, most of them for a single index entry.
-/// The page size applies only to a new file, and must be set before the journal mode.
-const FILE_PRAGMAS: &str = "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL";
+/// The first two apply only to a new file, and must be set before the journal mode.
+const FILE_PRAGMAS: &str =
+    "PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL";
+
+/// The first ends a query before sayso gives up on it. The second stops a frozen replica from
+/// holding the audit lock, which every replica needs.
+const SESSION_SETTINGS: &str =
+    "SET statement_timeout = '9s'; SET idle_in_transaction_session_timeout = '15s'";
 
 /// Returns the pool for reading, and the single connection for writing.
 pub async fn open(database: &Database) -> anyhow::Result<(Pool, Pool)> {
@@ -48,9 +52,10 @@ pub async fn probe(database: &Database) -> anyhow::Result<()> {
                 .context("cannot write to its folder")?;
         }
         Database::Postgres(url) => {
-            let options = PgConnectOptions::from_str(url.expose_secret())?;
+            let options = schema::postgres_options(url.expose_secret())?;
             let mut connection = tokio::time::timeout(ACQUIRE_TIMEOUT, options.connect()).await??;
-            migrations::refuse_newer(&schema::postgres_versions(&mut connection).await?)?;
+            suitability::check(&options, &mut connection).await?;
+            suitability::check_encoding(&mut connection).await?;
             let sql = "SELECT coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)";
             let may_migrate: bool = sqlx::query_scalar(sql).fetch_one(&mut connection).await?;
             anyhow::ensure!(
@@ -100,27 +105,28 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool)> {
 }
 
 async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool)> {
-    let options =
-        PgConnectOptions::from_str(url)?.application_name("sayso").disable_statement_logging();
+    let options = schema::postgres_options(url)?;
     // The first connection is made without a pool, which would report any failure as a timeout.
     let mut first = in_time(options.connect()).await?;
+    suitability::check(&options, &mut first).await?;
+    // A database that is already in use must still open.
+    if let Err(fault) = suitability::check_encoding(&mut first).await {
+        tracing::warn!("some calls will be refused by the database: {fault}");
+    }
     migrations::migrate_postgres(&mut first).await?;
 
     let pool = |size| {
         let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT);
-        pool.test_before_acquire(false).before_acquire(|idle, _| Box::pin(is_alive(idle)))
+        let pool = pool
+            .test_before_acquire(false)
+            .before_acquire(|idle, _| Box::pin(is_alive(idle)))
+            .after_connect(|new, _| {
+                Box::pin(async { new.execute(SESSION_SETTINGS).await.map(drop) })
+            });
+        Pool::Postgres(pool.connect_lazy_with(options.clone()))
     };
-    // The timeout stops a frozen replica from holding the audit lock, which every replica needs.
-    // The second connection is used while the pool is still checking the first.
-    let writing = pool(2).after_connect(|connection, _| {
-        Box::pin(async move {
-            connection.execute("SET idle_in_transaction_session_timeout = '15s'").await.map(drop)
-        })
-    });
-    Ok((
-        Pool::Postgres(pool(8).connect_lazy_with(options.clone())),
-        Pool::Postgres(writing.connect_lazy_with(options)),
-    ))
+    // The writer's second connection is used while the pool is still checking the first.
+    Ok((pool(7), pool(2)))
 }
 
 /// Pings with a time limit. After a failover, the pool's built-in ping could use up the caller's

@@ -53,6 +53,8 @@ pub const SCRIPTS: &[Script] = scripts![
     "0018_totals",
     "0019_floods",
     "0020_personal_keys",
+    "0021_erasure",
+    "0022_replicas",
 ];
 
 const CREATE_TABLE: &str = "CREATE TABLE IF NOT EXISTS _sqlx_migrations (
@@ -81,6 +83,12 @@ impl Script {
         let sql = sql.into_sql_str();
         Migration::new(version, description.into(), MigrationType::Simple, sql, no_transaction)
     }
+}
+
+/// The names of all the tables that the migrations make.
+pub fn table_names() -> Vec<&'static str> {
+    let definitions = SCRIPTS.iter().flat_map(|it| it.postgres.split("CREATE TABLE ").skip(1));
+    definitions.filter_map(|text| text.split_whitespace().next()).collect()
 }
 
 pub fn refuse_newer(versions: &[i64]) -> anyhow::Result<()> {

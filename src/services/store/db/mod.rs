@@ -10,6 +10,7 @@ pub mod row;
 pub mod schema;
 pub mod sql;
 pub mod sqlite;
+mod suitability;
 
 use std::time::Duration;
 

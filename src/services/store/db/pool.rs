@@ -27,14 +27,24 @@ pub enum Transaction {
 
 impl Pool {
     pub async fn rows(&self, sql: Sql) -> Result<Vec<Row>, StoreError> {
+        self.rows_until(sql, |_| false).await
+    }
+
+    /// Reads no further than the first row that `is_last` accepts.
+    pub async fn rows_until(
+        &self,
+        sql: Sql,
+        is_last: impl FnMut(&Row) -> bool + Send + 'static,
+    ) -> Result<Vec<Row>, StoreError> {
         Ok(match self {
             Self::Sqlite(pool) => {
                 let connection = pool.acquire().await?;
-                let reading = tokio::task::spawn_blocking(move || connection.rows(&sql));
+                let reading =
+                    tokio::task::spawn_blocking(move || connection.rows_until(&sql, is_last));
                 reading.await.map_err(|_| sqlx::Error::WorkerCrashed)??
             }
             // The box keeps the large future for connecting out of every future that reads.
-            Self::Postgres(pool) => Box::pin(postgres::rows(pool, sql)).await?,
+            Self::Postgres(pool) => Box::pin(postgres::rows_until(pool, sql, is_last)).await?,
         })
     }
 
@@ -81,7 +91,9 @@ impl Pool {
             }
             Self::Postgres(pool) => {
                 let mut connection = TimedConnection::acquire(pool).await?;
-                in_time(connection.connection().execute("BEGIN")).await?;
+                // Each statement must see what was committed before the lock on the head was won.
+                let begin = "BEGIN ISOLATION LEVEL READ COMMITTED";
+                in_time(connection.connection().execute(begin)).await?;
                 Transaction::Postgres(connection)
             }
         })

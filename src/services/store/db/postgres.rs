@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use sqlx::{
     AssertSqlSafe, PgConnection, PgPool, Postgres, pool::PoolConnection, postgres::PgArguments,
     query::Query,
@@ -70,9 +71,24 @@ impl TimedConnection {
     }
 }
 
-pub async fn rows(pool: &PgPool, sql: Sql) -> Result<Vec<Row>, StoreError> {
+pub async fn rows_until(
+    pool: &PgPool,
+    sql: Sql,
+    mut is_last: impl FnMut(&Row) -> bool,
+) -> Result<Vec<Row>, StoreError> {
     let mut connection = TimedConnection::acquire(pool).await?;
-    let rows = connection.rows(&sql).await?;
+    let mut rows = Vec::new();
+    let reading = async {
+        let mut results = query(&sql).fetch(connection.connection());
+        while let Some(row) = results.try_next().await? {
+            rows.push(Row::Postgres(row));
+            if rows.last().is_some_and(&mut is_last) {
+                break;
+            }
+        }
+        Ok(())
+    };
+    in_time(reading).await?;
     connection.release();
     Ok(rows)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rusqlite::types::Value;
+use serde::de::DeserializeOwned;
 use sqlx::{Decode, Postgres, Row as _, Type, postgres::PgRow};
 
 use crate::services::store::StoreError;
@@ -23,12 +24,15 @@ impl Row {
         }
     }
 
-    pub fn json<T: serde::de::DeserializeOwned>(&self, column: &str) -> Result<T, StoreError> {
-        // serde's message could quote a raw argument, so only the place is kept.
-        serde_json::from_str(self.get(column)?).map_err(|error| {
-            StoreError::Unreadable(format!("{column}, at byte {}", error.column()))
-        })
+    pub fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T, StoreError> {
+        from_json(self.get(column)?, column)
     }
+}
+
+pub fn from_json<T: DeserializeOwned>(text: &str, column: &str) -> Result<T, StoreError> {
+    // serde's message could quote a raw argument, so only the place is kept.
+    serde_json::from_str(text)
+        .map_err(|error| StoreError::Unreadable(format!("{column}, at byte {}", error.column())))
 }
 
 /// What a column can be read as.

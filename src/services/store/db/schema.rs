@@ -63,7 +63,13 @@ fn open_read_only(path: &Path) -> rusqlite::Result<(Connection, Vec<i64>)> {
 }
 
 pub async fn connect_postgres(url: &str) -> sqlx::Result<PgConnection> {
-    in_time(PgConnectOptions::from_str(url)?.application_name("sayso").connect()).await
+    in_time(postgres_options(url)?.connect()).await
+}
+
+/// PgBouncer refuses a client that sets `extra_float_digits`, and sayso stores no floats.
+pub fn postgres_options(url: &str) -> sqlx::Result<PgConnectOptions> {
+    let options = PgConnectOptions::from_str(url)?.application_name("sayso");
+    Ok(options.extra_float_digits(None).disable_statement_logging())
 }
 
 pub async fn postgres_versions(connection: &mut PgConnection) -> sqlx::Result<Vec<i64>> {

@@ -72,7 +72,7 @@ pub fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("stored types have only string keys")
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Sql {
     text: Cow<'static, str>,
     pub params: Vec<Param>,

@@ -4,6 +4,7 @@ use std::{
     ops::Deref,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use rusqlite::{
@@ -27,7 +28,19 @@ const PRAGMAS: &str = "
     -- Otherwise an updated payload would leave its old text in free pages, where erasure misses it.
     PRAGMA secure_delete = ON;
     -- With fewer checkpoints, pages that change often are copied to the database file less often.
-    PRAGMA wal_autocheckpoint = 16000";
+    PRAGMA wal_autocheckpoint = 16000;
+    -- The log grows while a backup reads, and would otherwise keep that size.
+    PRAGMA journal_size_limit = 67108864";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+const CHECKPOINT_WAIT: Duration = Duration::from_millis(20);
+
+#[derive(PartialEq)]
+pub enum Shrinking {
+    Done,
+    Unfinished,
+    /// A reader still needs the old pages.
+    Blocked,
+}
 
 pub struct Pool {
     path: PathBuf,
@@ -77,19 +90,50 @@ pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
     // Otherwise SQLite plans a statement again whenever a limit is bound to it.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.execute_batch(PRAGMAS)?;
     Ok(connection)
 }
 
 impl PooledConnection {
     pub fn rows(&self, sql: &Sql) -> rusqlite::Result<Vec<Row>> {
+        self.rows_until(sql, |_| false)
+    }
+
+    pub fn rows_until(
+        &self,
+        sql: &Sql,
+        mut is_last: impl FnMut(&Row) -> bool,
+    ) -> rusqlite::Result<Vec<Row>> {
         let mut statement = self.prepare_cached(&sql.for_sqlite())?;
         let names: Arc<[String]> = statement.column_names().map(Into::into).collect();
         let rows = statement.query_map(params_from_iter(&sql.params), |row| {
             let values = (0..names.len()).map(|column| row.get::<_, Value>(column));
             Ok(Row::Sqlite(names.clone(), values.collect::<Result<_, _>>()?))
         });
-        rows?.collect()
+        let mut found = Vec::new();
+        for row in rows? {
+            found.push(row?);
+            if found.last().is_some_and(&mut is_last) {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Gives free pages back to the system, and empties the write-ahead log. It does not wait for a
+    /// long reader such as a backup, since writes wait meanwhile.
+    pub fn shrink(&self) -> rusqlite::Result<Shrinking> {
+        self.rows(&Sql::new("PRAGMA incremental_vacuum(512)", Vec::new()))?;
+        let has_more = "SELECT auto_vacuum = 2 AND freelist_count > 0 \
+                        FROM pragma_auto_vacuum, pragma_freelist_count";
+        if self.query_one(has_more, [], |row| row.get(0))? {
+            return Ok(Shrinking::Unfinished);
+        }
+        self.busy_timeout(CHECKPOINT_WAIT)?;
+        let is_busy = self.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        self.busy_timeout(BUSY_TIMEOUT)?;
+        is_busy.map(|is_busy| if is_busy { Shrinking::Blocked } else { Shrinking::Done })
     }
 
     pub fn run(&self, sql: &Sql) -> rusqlite::Result<u64> {

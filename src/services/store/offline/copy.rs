@@ -95,7 +95,7 @@ async fn copy_table(
     let table = quoted(&table.name);
 
     // A migration may have inserted a first row, as it does in `audit_head`. An empty table is left
-    // alone, because the audit table rejects every DELETE, even one that matches no row.
+    // alone, because an older audit table rejects every DELETE, even one that matches no row.
     let has_rows = AssertSqlSafe(format!("SELECT EXISTS (SELECT FROM {table})"));
     if sqlx::query_scalar(has_rows).fetch_one(&mut *target).await? {
         sqlx::query(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(&mut *target).await?;

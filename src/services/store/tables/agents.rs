@@ -68,7 +68,7 @@ impl Store {
     async fn change_agent(&self, sql: Sql, audit: AuditEntry) -> Result<Committed, StoreError> {
         let guard = Guard::Statement(sql);
         let topics = vec![feed::AGENTS.to_owned()];
-        self.write(Write { guard, audit: vec![audit], topics, ..Write::default() }).await
+        self.write(Write { guard, audit: vec![audit.into()], topics, ..Write::default() }).await
     }
 }
 

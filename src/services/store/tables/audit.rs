@@ -2,11 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use super::{
+    arguments::{Arguments, Columns, Reading, Shared},
+    clock_steps,
+};
 use crate::{
     model::{
         domain::{
-            audit::{AuditEntry, AuditRow, Event, Head},
+            audit::{AuditEntry, AuditRow, Erasure, Event, Head},
+            call::Call,
+            checkpoint::Checkpoint,
             json::RawJson,
+            request::Request,
             time::Timestamp,
         },
         wire::AuditFilter,
@@ -30,7 +37,11 @@ const TABLE: Table = Table {
 };
 const ACTORS: Table = Table { head: "INSERT INTO audit_actors (person, audit_seq)", tail: "" };
 
-const HEAD: &str = "SELECT seq, at, hash, state_version FROM audit_head";
+const HEAD: &str = "SELECT seq, at, hash, state_version, format FROM audit_head";
+/// The newest stored format beside which this release may write.
+const FORMAT: i64 = 2;
+
+const DETAIL: Columns = Columns("request", &["detail"]);
 
 /// A filter whose times have been parsed. The caller applies `filter.when`, which SQL cannot.
 #[derive(Debug, Default, Clone)]
@@ -41,6 +52,8 @@ pub struct AuditQuery {
     pub until: Option<Timestamp>,
     /// The highest `seq` to return.
     pub last: Option<i64>,
+    /// Also return the rows within the period that a wrong clock dated outside it.
+    pub keeps_chain: bool,
 }
 
 /// Also returns the version of the freezes and ledgers.
@@ -49,7 +62,11 @@ pub async fn lock_head(transaction: &mut Transaction) -> Result<(Head, i64), Sto
     if transaction.is_postgres() {
         sql.push(" FOR UPDATE");
     }
-    read_head(transaction.rows(&sql).await?.pop())
+    let row = transaction.rows(&sql).await?.pop();
+    if row.as_ref().map(|row| row.get("format")).transpose()? > Some(FORMAT) {
+        return Err(StoreError::Newer);
+    }
+    read_head(row)
 }
 
 pub async fn move_head(transaction: &mut Transaction, head: &Head) -> Result<(), StoreError> {
@@ -57,48 +74,58 @@ pub async fn move_head(transaction: &mut Transaction, head: &Head) -> Result<(),
     transaction.run(&Sql::new(sql, params![head.seq, head.at, &head.hash])).await.map(drop)
 }
 
+/// An entry, with its detail as it is stored.
+pub struct Entry {
+    entry: AuditEntry,
+    detail: String,
+}
+
+impl Entry {
+    /// `request` is stored in the same commit, and so are its arguments.
+    pub fn new(entry: AuditEntry, request: Option<&Request>) -> Self {
+        let row = entry.row();
+        let shared = request.and_then(|request| {
+            let is_its_call = |call: &Call| row.call.as_deref() == Some(call.id.as_str());
+            Shared::of(request, request.calls.iter().position(is_its_call)?)
+        });
+        let text = row.detail.text();
+        Self { detail: shared.map_or_else(|| text.to_owned(), |it| it.refer_in(text)), entry }
+    }
+
+    pub fn event(&self) -> &str {
+        &self.entry.row().event
+    }
+}
+
+impl From<AuditEntry> for Entry {
+    fn from(entry: AuditEntry) -> Self {
+        Self::new(entry, None)
+    }
+}
+
 /// Appends the entry to the hash chain at `head`, and returns the rows to insert.
-pub fn chain(head: &mut Head, entry: &AuditEntry) -> Vec<(&'static Table, Vec<Param>)> {
-    let mut row = entry.row().clone();
-    head.append(&mut row);
-    let people: BTreeSet<_> =
-        row.actor.iter().chain(&entry.voters).map(|name| name.to_lowercase()).collect();
-    let mut rows: Vec<_> =
-        people.into_iter().map(|person| (&ACTORS, params![person, row.seq])).collect();
-    let AuditRow {
-        seq,
-        at,
-        event,
-        agent,
-        tenant,
-        request,
-        call,
-        tool,
-        actor,
-        via,
-        detail,
-        prev_hash,
-        hash,
-    } = row;
-    rows.push((
-        &TABLE,
-        params![
-            seq,
-            at,
-            event,
-            agent,
-            tenant,
-            request,
-            call,
-            tool,
-            actor,
-            via,
-            detail.text(),
-            prev_hash,
-            hash
-        ],
-    ));
+pub fn chain(
+    head: &mut Head,
+    Entry { entry, detail }: &Entry,
+) -> Vec<(&'static Table, Vec<Param>)> {
+    let before = std::mem::replace(head, head.after(entry));
+    let AuditRow { event, agent, tenant, request, call, tool, actor, via, .. } = entry.row();
+    let Head { seq, at, hash } = head.clone();
+    let people = actor.iter().chain(&entry.voters).map(|name| name.to_lowercase());
+    let people = BTreeSet::from_iter(people).into_iter();
+    let mut rows = Vec::from_iter(people.map(|person| (&ACTORS, params![person, seq])));
+    rows.extend((at < before.at).then(|| clock_steps::row(seq, before.at, at)));
+    let mut row = params![seq, at, event, agent, tenant, request, call, tool, actor, via];
+    row.extend(params![detail, before.hash, hash]);
+    rows.push((&TABLE, row));
     rows
+}
+
+/// The rows that one read found. It ends early once it is large.
+pub struct AuditRows {
+    pub rows: Vec<AuditRow>,
+    /// No more rows match.
+    pub is_last: bool,
 }
 
 impl Store {
@@ -113,10 +140,41 @@ impl Store {
     /// The newest row that records the configuration file. Rows that name an agent are skipped,
     /// because they record that agent's registration.
     pub async fn last_policy_row(&self) -> Result<Option<AuditRow>, StoreError> {
-        let sql =
-            "SELECT * FROM audit WHERE event = $1 AND agent IS NULL ORDER BY seq DESC LIMIT 1";
-        let row = self.readers.row(Sql::new(sql, params![Event::Configured.as_str()])).await?;
-        row.as_ref().map(read_row).transpose()
+        self.last_row_of(Event::Configured).await
+    }
+
+    /// The last row that retention deleted, as the log records it. Its signature is not checked.
+    pub async fn audit_start(&self) -> Result<Option<Checkpoint>, StoreError> {
+        Ok(self.last_row_of(Event::Pruned).await?.and_then(|row| row.start()))
+    }
+
+    async fn last_row_of(&self, event: Event) -> Result<Option<AuditRow>, StoreError> {
+        let sql = "SELECT * FROM audit WHERE event = $1 AND unindexed(agent) IS NULL \
+                   ORDER BY seq DESC LIMIT 1";
+        Ok(self.audit_rows(Sql::new(sql, params![event.as_str()]), 1).await?.rows.pop())
+    }
+
+    pub async fn audit_row(&self, seq: i64) -> Result<Option<AuditRow>, StoreError> {
+        let sql = Sql::new("SELECT * FROM audit WHERE seq = $1", params![seq]);
+        Ok(self.audit_rows(sql, 1).await?.rows.pop())
+    }
+
+    /// A page of the rows about any of these requests, after the row `after`.
+    pub async fn audit_about(
+        &self,
+        requests: &[String],
+        after: i64,
+    ) -> Result<AuditRows, StoreError> {
+        let mut sql = Sql::new("SELECT * FROM audit WHERE unindexed(seq) > $1", params![after]);
+        sql.push(" AND request IN ").bind_set(requests).push(" ORDER BY unindexed(seq)");
+        self.audit_rows(sql, usize::MAX).await
+    }
+
+    async fn audit_rows(&self, sql: Sql, limit: usize) -> Result<AuditRows, StoreError> {
+        let fetched = self.fetch(sql, DETAIL, Reading::Page).await?;
+        let is_last = !fetched.is_cut && fetched.rows.len() < limit;
+        let rows = fetched.rows.into_iter().map(|row| read_row(&row, &fetched.arguments));
+        Ok(AuditRows { rows: rows.collect::<Result<_, _>>()?, is_last })
     }
 
     /// The request and the id of each call of these requests whose approval was withdrawn.
@@ -139,7 +197,7 @@ impl Store {
         &self,
         query: &AuditQuery,
         window: &Window<i64>,
-    ) -> Result<Vec<AuditRow>, StoreError> {
+    ) -> Result<AuditRows, StoreError> {
         let filter = &query.filter;
         let mut sql = Sql::new("SELECT audit.* FROM audit", Vec::new());
         // Each filter has an index that ends in the row's number, which is also the order.
@@ -167,24 +225,20 @@ impl Store {
             .and_equal(false, wanted)
             .within(&query.bounds, filter.request.is_some())
             .bind_some(tool, filter.tool.as_ref());
-        let bounds = [
-            (
-                " >= (SELECT seq FROM audit WHERE at >= ? ORDER BY at, seq LIMIT 1)",
-                query.since.map(|time| time.0),
-            ),
-            (
-                " <= (SELECT seq FROM audit WHERE at < ? ORDER BY at DESC, seq DESC LIMIT 1)",
-                query.until.map(|time| time.0),
-            ),
-            (" <= ?", query.last),
-        ];
-        for (comparison, bound) in bounds {
+        if !query.keeps_chain {
+            sql.bind_some(" AND unindexed(at) >= ?", query.since)
+                .bind_some(" AND unindexed(at) < ?", query.until);
+        }
+        let (first, last) = self.rows_of_period(query.since, query.until).await?;
+        for (comparison, bound) in
+            [(" >= ?", first), (" <= ?", last.into_iter().chain(query.last).min())]
+        {
             if let Some(bound) = bound {
                 sql.push(" AND ").push(seq).bind(comparison, bound);
             }
         }
         sql.page(seq, window);
-        self.readers.rows(sql).await?.iter().map(read_row).collect()
+        self.audit_rows(sql, window.limit).await
     }
 }
 
@@ -194,8 +248,10 @@ fn read_head(row: Option<Row>) -> Result<(Head, i64), StoreError> {
     Ok((head, row.get("state_version")?))
 }
 
-fn read_row(row: &Row) -> Result<AuditRow, StoreError> {
-    let detail: &str = row.get("detail")?;
+fn read_row(row: &Row, arguments: &Arguments) -> Result<AuditRow, StoreError> {
+    let (request, stored): (Option<&str>, &str) = (row.get("request")?, row.get("detail")?);
+    let detail = arguments.restore(request.unwrap_or_default(), stored).unwrap_or(stored.into());
+    let erased = row.get::<Option<i64>>("erased_by")?.zip(row.get("detail_digest")?);
     Ok(AuditRow {
         seq: row.get("seq")?,
         at: Timestamp(row.get("at")?),
@@ -208,8 +264,10 @@ fn read_row(row: &Row) -> Result<AuditRow, StoreError> {
         actor: row.get("actor")?,
         via: row.get("via")?,
         // Tampering may leave something that is not JSON. The row must still be shown, and fail.
-        detail: RawJson::new(detail).unwrap_or_else(|_| RawJson::of(&detail)),
+        detail: RawJson::new(&detail).unwrap_or_else(|_| RawJson::of(&detail)),
         prev_hash: row.get("prev_hash")?,
         hash: row.get("hash")?,
+        erased: erased.map(|(by, detail_digest)| Erasure { by, detail_digest }),
+        out_of_sequence: false,
     })
 }

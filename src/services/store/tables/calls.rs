@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::arguments::Shared;
 use crate::{
     model::domain::{
         audit::{sha256_hex, storable},
@@ -9,7 +10,7 @@ use crate::{
         mask::MASKING_VERSION,
         queue::Place,
         request::Request,
-        search::CallOutcome,
+        search::{ABRIDGED_BYTES, CallOutcome},
     },
     services::store::{
         StoreError,
@@ -28,12 +29,12 @@ const _: () = assert!(
 /// Most changes to a request, such as a try of its callback, leave these rows as they are.
 const CALLS: Table = Table {
     head: "INSERT INTO calls (request, position, audience, tool, outcome, queue, place, \
-           expires_at, exceptions, summary, words)",
+           expires_at, exceptions, summary, words, arguments)",
     tail: "ON CONFLICT (request, position) DO UPDATE SET audience = excluded.audience, \
            outcome = excluded.outcome, queue = excluded.queue, place = excluded.place, \
            expires_at = excluded.expires_at, exceptions = excluded.exceptions, \
-           summary = excluded.summary, words = excluded.words \
-           WHERE calls.queue IS NOT NULL \
+           summary = excluded.summary, words = excluded.words, arguments = excluded.arguments \
+           WHERE calls.queue IS NOT NULL OR calls.arguments IS DISTINCT FROM excluded.arguments \
            OR (calls.audience, calls.outcome, calls.summary, calls.words) IS DISTINCT FROM \
            (excluded.audience, excluded.outcome, excluded.summary, excluded.words)",
 };
@@ -83,6 +84,8 @@ impl Index {
             let queued = request.queue(call).map(|(queue, people)| {
                 (Keyed::of(&queue), storable(&format!(" {} ", Vec::from_iter(people).join(" "))))
             });
+            let is_long = call.arguments.raw().text().len() > ABRIDGED_BYTES;
+            let shared = Shared::of(request, position).filter(|_| is_long);
             calls.push(params![
                 &request.id,
                 position as i64,
@@ -94,7 +97,8 @@ impl Index {
                 queued.as_ref().map(|_| request.expires_at),
                 queued.as_ref().map(|(_, exceptions)| exceptions.as_str()),
                 if position == 0 { request.searched_summary() } else { None },
-                request.searched_words(call),
+                if is_long { request.abridged_words(call) } else { request.searched_words(call) },
+                shared.map(|shared| shared.id()),
             ]);
             audiences.insert(audience);
             waiting.extend(queued);

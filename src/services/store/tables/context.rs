@@ -46,7 +46,7 @@ impl Store {
         let Some(label) = thread.or(run) else { return Ok(Vec::new()) };
         let mut sql = questions(label, &request.agent, request.tenant().unwrap_or_default());
         sql.bind(" LIMIT ?", limit as i64);
-        self.readers.records(sql).await
+        self.few_requests(sql).await
     }
 
     /// The other requests in which people decided this tool, by their last decision, newest first.
@@ -90,7 +90,8 @@ fn earlier((column, name): Label, agent: &str, tenant: &str, before: &RequestId)
 }
 
 fn questions((column, name): Label, agent: &str, tenant: &str) -> Sql {
-    let mut sql = Sql::new("SELECT record FROM requests WHERE has_question = 1 AND ", Vec::new());
+    let mut sql =
+        Sql::new("SELECT id, record FROM requests WHERE has_question = 1 AND ", Vec::new());
     sql.push(column)
         .bind(" = ?", name)
         .bind(" AND agent = ?", agent)

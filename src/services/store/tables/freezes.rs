@@ -54,7 +54,7 @@ impl Store {
         jobs: Vec<Job>,
     ) -> Result<Committed, StoreError> {
         let mut write = policy_state::change(guard);
-        write.audit.push(entry);
+        write.audit.push(entry.into());
         jobs::add(&mut write, jobs);
         self.write(write).await
     }

@@ -19,8 +19,11 @@ const LIVE: &str = "SELECT record FROM grants WHERE (expires_at IS NULL OR expir
 
 pub fn add(write: &mut Write, grant: &Grant) {
     write.rows.push((&TABLE, params![&grant.id, &grant.key, grant.expires_at, to_json(grant)]));
-    let delete_expired = "DELETE FROM grants WHERE expires_at <= $1";
-    write.statements.push(Sql::new(delete_expired, params![grant.created_at]));
+    write.statements.push(delete_lapsed(grant.created_at));
+}
+
+pub fn delete_lapsed(now: Timestamp) -> Sql {
+    Sql::new("DELETE FROM grants WHERE expires_at <= $1", params![now])
 }
 
 pub async fn all_exist(transaction: &mut Transaction, ids: &[GrantId]) -> Result<bool, StoreError> {
@@ -63,6 +66,6 @@ impl Store {
     /// A conflict means that someone else revoked it first.
     pub async fn revoke(&self, id: &GrantId, entry: AuditEntry) -> Result<Committed, StoreError> {
         let guard = Guard::Statement(Sql::new("DELETE FROM grants WHERE id = $1", params![id]));
-        self.write(Write { guard, audit: vec![entry], ..Write::default() }).await
+        self.write(Write { guard, audit: vec![entry.into()], ..Write::default() }).await
     }
 }

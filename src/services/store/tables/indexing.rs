@@ -1,6 +1,6 @@
 //! Adding the requests of an older release to the index of calls.
 
-use super::calls::Index;
+use super::{arguments::Shared, calls::Index};
 use crate::{
     model::domain::{id::RequestId, request::Request},
     services::store::{
@@ -26,7 +26,8 @@ impl Store {
     pub async fn index_request(&self, request: &Request) -> Result<(), StoreError> {
         let mark = "UPDATE requests SET indexed_version = version WHERE id = $1 AND version = $2";
         let guard = Guard::Statement(Sql::new(mark, params![&request.id, request.version]));
-        let index = Some(Index::of(request, false));
-        self.write(Write { guard, index, ..Write::default() }).await.map(drop)
+        let indexes = vec![Index::of(request, false)];
+        let rows = Shared::all(request).map(|shared| shared.row()).collect();
+        self.write(Write { guard, indexes, rows, ..Write::default() }).await.map(drop)
     }
 }

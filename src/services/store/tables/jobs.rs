@@ -15,6 +15,7 @@ use crate::{
             sql::{Param, Sql, Table, params, to_json},
         },
         feed,
+        set_aside::SET_ASIDE_FOR,
         write::Write,
     },
 };
@@ -137,7 +138,26 @@ impl Store {
     ) -> Result<Vec<QueuedJob>, StoreError> {
         // This query can be slow, because it skips the jobs of a busy party one by one.
         let rows = self.readers.rows(due(now, busy_parties, limit)).await?;
-        rows.iter().map(read).collect()
+        let mut jobs = Vec::new();
+        for row in rows {
+            match read(&row) {
+                Ok(job) => jobs.push(job),
+                Err(error) => {
+                    let id: &str = row.get("id")?;
+                    self.set_aside.add(id, &error).await;
+                    let postpone = "UPDATE jobs SET due_at = $2, priority = 0 WHERE id = $1";
+                    self.execute(vec![Sql::new(postpone, params![id, now + SET_ASIDE_FOR])])
+                        .await?;
+                    self.feed.jobs.notify_one();
+                }
+            }
+        }
+        Ok(jobs)
+    }
+
+    pub async fn is_queued(&self, job: &Job) -> Result<bool, StoreError> {
+        let sql = Sql::new("SELECT id FROM jobs WHERE id = $1", params![&job.id]);
+        Ok(!self.readers.look_up(sql).await?.is_empty())
     }
 
     /// Returns the next time at which a job becomes due or a lane becomes free.
@@ -161,7 +181,13 @@ impl Store {
         let sql = "SELECT * FROM jobs WHERE party = 'chat' AND lane = $1 AND agent = $2 \
                    AND id = request || $3 ORDER BY id LIMIT $4";
         let sql = Sql::new(sql, params![&job.lane, &job.agent, name, limit as i64]);
-        self.readers.rows(sql).await?.iter().map(|row| Ok(read(row)?.job)).collect()
+        Ok(self
+            .readers
+            .rows(sql)
+            .await?
+            .iter()
+            .filter_map(|row| Some(read(row).ok()?.job))
+            .collect())
     }
 
     pub async fn drop_jobs(&self, jobs: &[Job]) -> Result<(), StoreError> {

@@ -1,11 +1,19 @@
 //! Leases on lanes. A worker leases its job's lane, so that no two jobs of a lane overlap.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
 use super::jobs::QueuedJob;
 use crate::{
     model::domain::{job::Priority, time::Timestamp},
     services::store::{
         Committed, Store, StoreError,
-        db::sql::{Sql, params},
+        db::{
+            pool::Transaction,
+            sql::{Sql, params},
+        },
         write::{Guard, Write},
     },
 };
@@ -14,7 +22,43 @@ pub struct Lease {
     pub queued: QueuedJob,
     /// When the lease expires if it is never renewed.
     pub until: Timestamp,
-    holder: String,
+    holder: Holder,
+}
+
+#[derive(Clone)]
+pub struct Holder {
+    lane: String,
+    id: String,
+    is_extended: Arc<AtomicBool>,
+}
+
+tokio::task_local! {
+    /// The lease of the job that this task runs. No write of the job can get around it.
+    static HOLDER: Holder;
+}
+
+pub fn current_holder() -> Option<Holder> {
+    HOLDER.try_with(Holder::clone).ok()
+}
+
+pub async fn is_held(transaction: &mut Transaction, holder: &Holder) -> Result<bool, StoreError> {
+    let sql = "SELECT name FROM lanes WHERE name = $1 AND holder = $2";
+    Ok(!transaction.rows(&Sql::new(sql, params![&holder.lane, &holder.id])).await?.is_empty())
+}
+
+impl Lease {
+    /// Runs the job's work so that it can write only while the lease is held.
+    pub fn guard<Work: Future>(
+        &self,
+        work: Work,
+    ) -> impl Future<Output = Work::Output> + use<Work> {
+        HOLDER.scope(self.holder.clone(), work)
+    }
+
+    /// Whether the job has begun something that must not be cut off.
+    pub fn is_extended(&self) -> bool {
+        self.holder.is_extended.load(Ordering::Relaxed)
+    }
 }
 
 /// The place in the queue of a job that must run again.
@@ -32,13 +76,14 @@ impl Store {
         now: Timestamp,
         until: Timestamp,
     ) -> Result<Option<Lease>, StoreError> {
-        let holder = uuid::Uuid::now_v7().to_string();
+        let (lane, id) = (queued.job.lane.clone(), uuid::Uuid::now_v7().to_string());
+        let holder = Holder { lane, id, is_extended: Arc::default() };
         let guard = Guard::Statement(Sql::new(
             "INSERT INTO lanes (name, holder, blocked_until)
              SELECT lane, $1, $2 FROM jobs WHERE id = $3 AND generation = $4
              ON CONFLICT (name) DO UPDATE SET holder = $1, blocked_until = $2
              WHERE lanes.blocked_until <= $5",
-            params![&holder, until, &queued.job.id, queued.generation, now],
+            params![&holder.id, until, &queued.job.id, queued.generation, now],
         ));
         let committed = self.write(Write { guard, ..Write::default() }).await?;
         Ok((committed == Committed::Yes).then_some(Lease { queued, until, holder }))
@@ -46,9 +91,20 @@ impl Store {
 
     /// A conflict means that the lease expired and another worker has taken the lane.
     pub async fn renew(&self, lease: &Lease, until: Timestamp) -> Result<Committed, StoreError> {
-        let sql = "UPDATE lanes SET blocked_until = $3 WHERE name = $1 AND holder = $2";
-        let params = params![&lease.queued.job.lane, &lease.holder, until];
-        let guard = Guard::Statement(Sql::new(sql, params));
+        self.block_lane(&lease.holder, until).await
+    }
+
+    /// Keeps the running job's lane until then, even if this process stops renewing its lease.
+    pub async fn extend_lease(&self, until: Timestamp) -> Result<(), StoreError> {
+        let Some(holder) = current_holder() else { return Ok(()) };
+        holder.is_extended.store(true, Ordering::Relaxed);
+        self.block_lane(&holder, until).await.map(drop)
+    }
+
+    async fn block_lane(&self, holder: &Holder, until: Timestamp) -> Result<Committed, StoreError> {
+        let sql = "UPDATE lanes SET blocked_until = CASE WHEN blocked_until > $3 \
+                   THEN blocked_until ELSE $3 END WHERE name = $1 AND holder = $2";
+        let guard = Guard::Statement(Sql::new(sql, params![&holder.lane, &holder.id, until]));
         self.write(Write { guard, ..Write::default() }).await
     }
 
@@ -75,11 +131,11 @@ impl Store {
         let guard = Guard::Statement(match pause_until {
             Some(until) => Sql::new(
                 "UPDATE lanes SET holder = NULL, blocked_until = $3 WHERE name = $1 AND holder = $2",
-                params![&job.lane, holder, until],
+                params![&job.lane, &holder.id, until],
             ),
             None => Sql::new(
                 "DELETE FROM lanes WHERE name = $1 AND holder = $2",
-                params![&job.lane, holder],
+                params![&job.lane, &holder.id],
             ),
         });
         self.write(Write { guard, statements: vec![job_statement], ..Write::default() })

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::search::CallQuery;
+use super::{
+    records::{RECORD, RequestPage, outline},
+    search::CallQuery,
+};
 use crate::{
     model::{
         domain::{
@@ -33,11 +36,11 @@ const OF_RUN_TREE: &str = "WITH RECURSIVE runs (name) AS (
     SELECT id FROM requests WHERE unindexed(agent) = $1
     AND (run IN (SELECT name FROM runs) OR parent_run IN (SELECT name FROM runs))";
 
-const RELATED: &str = "SELECT record FROM requests WHERE unindexed(agent) = $1 AND id <> $2
+const RELATED: &str = "SELECT id, record FROM requests WHERE unindexed(agent) = $1 AND id <> $2
     AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY unindexed(id) DESC LIMIT $5";
 
 /// Looks at 200 requests at most, since any number of agents and tenants can use one thread name.
-const LAST_IN_THREAD: &str = "SELECT record FROM requests WHERE thread = $1 AND id > coalesce(
+const LAST_IN_THREAD: &str = "SELECT id, record FROM requests WHERE thread = $1 AND id > coalesce(
         (SELECT id FROM requests WHERE thread = $1 ORDER BY id DESC LIMIT 1 OFFSET 200), ''
     ) AND unindexed(agent) = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
 
@@ -48,10 +51,10 @@ impl Store {
         filter: &RequestFilter,
         calls: &CallQuery,
         window: &Window<RequestId>,
-    ) -> Result<Vec<Request>, StoreError> {
-        let (mut sql, id) = matching("SELECT record", bounds, filter, calls);
+    ) -> Result<RequestPage, StoreError> {
+        let (mut sql, id) = matching("SELECT id, record", bounds, filter, calls);
         sql.page(id, window);
-        self.with_notices(sql).await
+        self.with_notices(sql, window).await
     }
 
     /// Counts no further than `limit`.
@@ -79,7 +82,7 @@ impl Store {
     ) -> Result<Vec<Request>, StoreError> {
         let sql =
             Sql::new(LAST_IN_THREAD, params![thread, agent, tenant.unwrap_or_default(), limit]);
-        self.readers.look_up_records(sql).await
+        self.few_requests(sql).await
     }
 
     /// Their notices are not loaded.
@@ -87,23 +90,47 @@ impl Store {
         &self,
         ids: &BTreeSet<&RequestId>,
     ) -> Result<Vec<Request>, StoreError> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut sql = Sql::new("SELECT record FROM requests WHERE id IN ", Vec::new());
-        sql.bind_list(ids.iter().copied());
-        self.readers.records(sql).await
+        self.all_by_id(ids, |request| request).await
     }
 
-    /// The requests that have a callback.
+    /// Like [`Self::requests_by_id`], but without their arguments.
+    pub async fn outlines(&self, ids: &BTreeSet<&RequestId>) -> Result<Vec<Request>, StoreError> {
+        self.all_by_id(ids, outline).await
+    }
+
+    /// As many of the first ids' requests as fit on a page. Their notices are not loaded.
+    pub async fn page_by_id(&self, ids: &BTreeSet<&RequestId>) -> Result<RequestPage, StoreError> {
+        if ids.is_empty() {
+            return Ok(RequestPage { requests: Vec::new(), next: None });
+        }
+        let mut sql = Sql::new("SELECT id, record FROM requests WHERE id IN ", Vec::new());
+        sql.bind_list(ids.iter().copied()).push(" ORDER BY id");
+        self.request_page(sql, RECORD, usize::MAX).await
+    }
+
+    async fn all_by_id(
+        &self,
+        ids: &BTreeSet<&RequestId>,
+        keep: fn(Request) -> Request,
+    ) -> Result<Vec<Request>, StoreError> {
+        let (mut unread, mut requests) = (ids.clone(), Vec::new());
+        loop {
+            let page = self.page_by_id(&unread).await?;
+            requests.extend(page.requests.into_iter().map(keep));
+            let Some(last) = page.next else { return Ok(requests) };
+            unread.retain(|id| **id > last);
+        }
+    }
+
+    /// The requests that have a callback, without their arguments.
     pub async fn deliveries(
         &self,
         bounds: &Bounds,
         filter: &DeliveryFilter,
         window: &Window<RequestId>,
-    ) -> Result<Vec<Request>, StoreError> {
+    ) -> Result<RequestPage, StoreError> {
         let mut sql =
-            Sql::new("SELECT record FROM requests WHERE delivery IS NOT NULL", Vec::new());
+            Sql::new("SELECT id, record FROM requests WHERE delivery IS NOT NULL", Vec::new());
         sql.within(bounds, filter.status.is_some())
             .and_equal(
                 false,
@@ -114,7 +141,8 @@ impl Store {
                 ],
             )
             .page("id", window);
-        self.with_notices(sql).await
+        let RequestPage { requests, next } = self.with_notices(sql, window).await?;
+        Ok(RequestPage { requests: requests.into_iter().map(outline).collect(), next })
     }
 
     pub async fn open_requests(
@@ -138,7 +166,8 @@ impl Store {
         self.readers.request_ids(sql).await
     }
 
-    /// The newest requests of a request's own run, its parent's and its sub-agents'.
+    /// The newest requests of a request's own run, its parent's and its sub-agents'. They are
+    /// fewer than `limit` if they are large.
     pub async fn related_requests(
         &self,
         request: &Request,
@@ -148,14 +177,18 @@ impl Store {
         #[expect(clippy::disallowed_methods, reason = "requests are looked up by their raw run")]
         let context = request.raw_context();
         let params = params![agent, id, &context.run, &context.parent_run, limit as i64];
-        self.readers.records(Sql::new(RELATED, params)).await
+        Ok(self.request_page(Sql::new(RELATED, params), RECORD, limit).await?.requests)
     }
 
-    async fn with_notices(&self, sql: Sql) -> Result<Vec<Request>, StoreError> {
-        let mut requests = self.readers.records(sql).await?;
-        self.attach_notices(&mut requests).await?;
-        self.attach_stops(&mut requests).await?;
-        Ok(requests)
+    async fn with_notices(
+        &self,
+        sql: Sql,
+        window: &Window<RequestId>,
+    ) -> Result<RequestPage, StoreError> {
+        let mut page = self.request_page(sql, RECORD, window.limit).await?;
+        self.attach_notices(&mut page.requests).await?;
+        self.attach_stops(&mut page.requests).await?;
+        Ok(page)
     }
 }
 
@@ -220,7 +253,8 @@ mod tests {
             ("agent=a&thread=h&run=r", "requests_run"),
         ] {
             let filter = serde_urlencoded::from_str(query).unwrap();
-            let (mut sql, id) = matching("SELECT record", &bounds, &filter, &CallQuery::default());
+            let (mut sql, id) =
+                matching("SELECT id, record", &bounds, &filter, &CallQuery::default());
             sql.page(
                 id,
                 &Window { after: Some(RequestId::new("")), order: Order::Descending, limit: 9 },

@@ -20,7 +20,9 @@ impl Store {
         let sql = "INSERT INTO personal_keys (agent, email, id, salt) VALUES ($1, $2, $3, $4) \
                    ON CONFLICT (agent, email) DO UPDATE SET id = excluded.id, salt = excluded.salt";
         let statements = vec![Sql::new(sql, params![agent, email, id, salt])];
-        self.write(Write { statements, audit: vec![entry], ..Write::default() }).await.map(drop)
+        self.write(Write { statements, audit: vec![entry.into()], ..Write::default() })
+            .await
+            .map(drop)
     }
 
     pub async fn personal_key(

@@ -2,22 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use super::{calls::Index, payloads, stops::NotStopped};
+use super::{
+    arguments::{Reading, Shared},
+    calls::Index,
+    payloads,
+    records::{self, RequestPage, WITH_PAYLOAD},
+    stops::NotStopped,
+};
 use crate::{
     model::domain::{
         call::Call,
         change::{Precondition, RequestWrite},
         delivery::DeliveryStatus,
+        erasure::key_digest,
         id::RequestId,
         request::Request,
         time::Timestamp,
     },
     services::store::{
-        Store, StoreError,
-        db::{
-            row::Row,
-            sql::{Sql, Table, params},
-        },
+        Store, StoreError, Window,
+        db::sql::{Sql, Table, params},
+        set_aside::SET_ASIDE_FOR,
         write::{Guard, Write},
     },
 };
@@ -31,7 +36,7 @@ const TOOLS: Table =
     Table { head: "INSERT INTO request_tools (tool, request)", tail: "ON CONFLICT DO NOTHING" };
 
 const WHOLE: &str =
-    "SELECT record, stop_record, content FROM requests LEFT JOIN payloads ON request = id";
+    "SELECT id, record, stop_record, content FROM requests LEFT JOIN payloads ON request = id";
 
 pub fn write(written: RequestWrite) -> Write {
     let RequestWrite { request, due_at, precondition, stores_stop } = written;
@@ -54,7 +59,8 @@ pub fn write(written: RequestWrite) -> Write {
         i64::from(request.calls.iter().any(Call::involves_question)),
     ];
     let index = Index::of(request, matches!(precondition, Precondition::New { .. }));
-    let mut write = Write { index: Some(index), ..Write::default() };
+    let mut write = Write { indexes: vec![index], ..Write::default() };
+    write.rows.extend(Shared::all(request).map(|shared| shared.row()));
     payloads::add(&mut write, request);
     if stores_stop {
         let mut stopping = Box::new(request.clone());
@@ -72,7 +78,8 @@ pub fn write(written: RequestWrite) -> Write {
                 &context.parent_run,
                 request.version
             ]);
-            write.guard = Guard::NewRequest { row, pending_limit };
+            let key_digest = key_digest(agent, &request.key);
+            write.guard = Guard::NewRequest { row, key_digest, pending_limit };
             write.not_stopped = (!request.stop).then(|| NotStopped::of(request));
             write.pending = request.is_pending().then(|| (agent.clone(), 1));
             let tools: BTreeSet<_> =
@@ -99,15 +106,8 @@ fn record(request: &Request) -> String {
     let mut json = Vec::new();
     Request::serialize(request, &mut serde_json::Serializer::new(&mut json))
         .expect("a request has only string keys");
-    String::from_utf8(json).expect("JSON is UTF-8")
-}
-
-fn with_payload(row: &Row) -> Result<Request, StoreError> {
-    let mut request: Request = row.json("record")?;
-    if row.get::<Option<&str>>("content")?.is_some() {
-        request.payload = Some(row.json("content")?);
-    }
-    Ok(request)
+    let json = String::from_utf8(json).expect("JSON is UTF-8");
+    Shared::all(request).fold(json, |json, shared| shared.refer_in(&json))
 }
 
 impl Store {
@@ -137,14 +137,36 @@ impl Store {
         self.whole_request(sql).await
     }
 
-    /// With their payloads, and without their notices. One that cannot be read is an error in its place.
-    pub async fn requests_with_payloads(
-        &self,
-        ids: &[String],
-    ) -> Result<Vec<Result<Request, StoreError>>, StoreError> {
+    /// With their payloads, and without their notices.
+    pub async fn requests_with_payloads(&self, ids: &[String]) -> Result<Vec<Request>, StoreError> {
         let mut sql = Sql::new(WHOLE, Vec::new());
-        sql.push(" WHERE id IN ").bind_set(ids);
-        Ok(self.readers.rows(sql).await?.iter().map(with_payload).collect())
+        sql.push(" WHERE id IN ").bind_set(ids).push(" AND id > ");
+        let (mut requests, mut after) = (Vec::new(), Some(RequestId::new("")));
+        while let Some(last) = after {
+            let sql = sql.clone().bind("? ORDER BY id", last).clone();
+            let page = self.request_page(sql, WITH_PAYLOAD, usize::MAX).await?;
+            requests.extend(page.requests);
+            after = page.next;
+        }
+        Ok(requests)
+    }
+
+    /// A page of all requests, or of those that are not erased, with payloads and without notices.
+    pub async fn stored_requests(
+        &self,
+        only_unerased: bool,
+        window: &Window<RequestId>,
+    ) -> Result<RequestPage, StoreError> {
+        let mut sql = Sql::new(WHOLE, Vec::new());
+        sql.push(if only_unerased { " WHERE is_erased = 0" } else { " WHERE TRUE" })
+            .page("id", window);
+        self.request_page(sql, WITH_PAYLOAD, window.limit).await
+    }
+
+    /// Moves a request that cannot be read out of the way of the others that are due.
+    pub async fn postpone(&self, id: &RequestId, now: Timestamp) -> Result<(), StoreError> {
+        let sql = "UPDATE requests SET due_at = $2 WHERE id = $1 AND due_at < $2";
+        self.execute(vec![Sql::new(sql, params![id, now + SET_ASIDE_FOR])]).await
     }
 
     /// Returns the requests whose next timed change, such as an expiry, comes soonest.
@@ -158,11 +180,13 @@ impl Store {
     }
 
     async fn whole_request(&self, sql: Sql) -> Result<Option<Request>, StoreError> {
-        let Some(row) = self.readers.look_up(sql).await?.pop() else { return Ok(None) };
-        let mut request = with_payload(&row)?;
-        if row.get::<Option<&str>>("stop_record")?.is_some() {
-            request.incoming_stop = Some(row.json("stop_record")?);
+        let fetched = self.fetch(sql, WITH_PAYLOAD, Reading::LookUp).await?;
+        let Some(row) = fetched.rows.first() else { return Ok(None) };
+        let read = records::read(row, &fetched.arguments, WITH_PAYLOAD);
+        if let Err(error) = &read {
+            self.set_aside.add(row.get("id")?, error).await;
         }
+        let mut request = read?;
         self.attach_notices(std::slice::from_mut(&mut request)).await?;
         self.attach_stops(std::slice::from_mut(&mut request)).await?;
         Ok(Some(request))

@@ -126,6 +126,6 @@ impl Store {
             Sql::new("DELETE FROM personal_keys", Vec::new()),
         ];
         let guard = Guard::Statement(count);
-        self.write(Write { guard, statements, audit: vec![entry], ..Write::default() }).await
+        self.write(Write { guard, statements, audit: vec![entry.into()], ..Write::default() }).await
     }
 }

@@ -1,7 +1,10 @@
 //! The conditions by which lists search the index of calls.
 
+use std::collections::BTreeSet;
+
 use crate::{
     model::domain::{
+        json::quote,
         queue::AudienceKey,
         search::{CallOutcome, Phrase},
     },
@@ -39,8 +42,16 @@ impl CallQuery {
     /// Adds a condition on `calls`. The summary counts only for a reader who may see every call.
     pub(super) fn has_phrase(&self, sql: &mut Sql) {
         let Some(phrase) = &self.phrase else { return };
+        // Long arguments are searched as the JSON that they are, in which a key is in quotes.
+        let quoted = quote(phrase.as_str());
+        let escaped = &quoted[1..quoted.len() - 1];
+        sql.push(" AND (calls.arguments IS NOT NULL AND EXISTS (SELECT 1 FROM arguments AS long")
+            .push(" WHERE long.id = calls.arguments AND (FALSE");
+        for spelling in BTreeSet::from([": ", "\":", "\":\""].map(|it| escaped.replace(": ", it))) {
+            sql.bind(" OR lower(long.text) LIKE ? ESCAPE '!'", containing(&spelling));
+        }
         sql.bind(
-            " AND (words LIKE ? ESCAPE '!' OR CASE WHEN position = 0 THEN summary ELSE (
+            ")) OR words LIKE ? ESCAPE '!' OR CASE WHEN position = 0 THEN summary ELSE (
                 SELECT summary FROM calls AS sibling
                 WHERE sibling.request = calls.request AND sibling.position = 0
             ) END LIKE ? ESCAPE '!'",

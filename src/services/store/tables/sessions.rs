@@ -50,7 +50,7 @@ impl Store {
         let mut write = opening(SessionKind::Browser, new.secret, new.session, now);
         write.guard = new.link.map_or(Guard::None, |link| Guard::Statement(closing(link)));
         write.statements.extend(new.replaced.map(closing));
-        write.audit.push(new.entry);
+        write.audit.push(new.entry.into());
         self.write(write).await
     }
 

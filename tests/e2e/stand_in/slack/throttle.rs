@@ -27,7 +27,10 @@ impl Throttle {
         };
         let now = clock::instant();
         let drained_at = self.drained_at.entry(bucket.to_owned()).or_insert(now);
-        let backlog = drained_at.saturating_duration_since(now);
+        // Slack's own clock was not ahead with the test's.
+        let backlog =
+            Some(drained_at.saturating_duration_since(now)).filter(|it| *it < seconds(3600));
+        let backlog = backlog.unwrap_or_default();
         if backlog > interval * (BURST - 1) {
             return Err(2);
         }
