@@ -226,7 +226,9 @@ class Clients:
 
     async def reject_in_slack(self, at, id, person, form):
         click = self.begin_click(at, id, "0", person, "reject", "slack")
-        payload = {"type": "view_submission", "view": {**form, "state": {"values": {}}}}
+        # Without the id that Slack gives a form, a refusal is whispered and the form just closes.
+        view = {**form, "id": "V0FORM", "state": {"values": {}}}
+        payload = {"type": "view_submission", "view": view}
         if reply := await self.from_slack(at, person, payload):
             # An empty answer closes the form. Any other is a refusal, or says that saving failed.
             click.update(heard="unknown" if reply.body else "accepted", answered=time.monotonic())

@@ -1,17 +1,21 @@
-"""Judges a fault run by what its clients saw and by the audit export: python checker.py FOLDER."""
+"""Judges a fault run by what was seen, exported and stored: python checker.py FOLDER."""
 
 import json
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
 from itertools import combinations
 from pathlib import Path
 
 from seen import Seen
-from settings import CAP_CENTS
+from settings import CAP_CENTS, CLOCK_STEP_SECONDS, KEPT
 
 VERIFY_EXPORT = Path(__file__).resolve().parents[2] / "examples/audit/verify_export.py"
 SETTLING = ("approved", "rejected", "expired", "cancelled")
+# Without a wake-up a long poll takes 30 s. A silent pool is replaced one connection at a time.
+LONGEST_LAG = {"feed": 20, "all": 90}
 BY_POLICY = {
     "look_up": ["approved"],
     "drop_table": ["rejected"],
@@ -48,13 +52,18 @@ def submissions(seen):
     return {accepted["request"]: accepted for accepted in seen.accepted}
 
 
+def erased_requests(seen: Seen) -> set[str]:
+    return {id for erasure in seen.erasures for id in erasure["requests"]}
+
+
 def no_request_lost(seen, log):
+    erased = erased_requests(seen)
     for id, accepted in submissions(seen).items():
         if not seen.endings.get(id):
             yield f"{id} was accepted, and cannot be read"
         for call, arguments in accepted["calls"].items():
             logged = [row["detail"]["arguments"] for row in log.of(id, call, "requested")]
-            if logged != [arguments]:
+            if logged != [{} if id in erased else arguments]:
                 yield f"{id} call {call} asked for {arguments}, and the log has {logged}"
 
 
@@ -64,7 +73,7 @@ def one_request_per_key(seen, log):
         ids[accepted["key"]].add(accepted["request"])
     # A submission's `run` is its key, which also finds a request whose reply was lost.
     for row in log.rows:
-        if row["event"] == "requested":
+        if row["event"] == "requested" and "erased" not in row:
             ids[row["detail"]["run"]].add(row["request"])
     yield from (f"{key} became {sorted(made)}" for key, made in ids.items() if len(made) > 1)
 
@@ -193,6 +202,66 @@ def shows(card, status):
     return f" {status.capitalize()}: " in card["text"][:20] and not card["buttons"]
 
 
+def erased_text_is_gone(seen: Seen, log: Log) -> Iterator[str]:
+    for place in (log.path, log.path.with_name("stored")):
+        data = place.read_bytes()
+        if KEPT.encode() not in data:
+            yield f"{place.name} lacks text that was never erased"
+        for text in (erasure["text"] for erasure in seen.erasures):
+            # A dump writes a binary column in hex.
+            if text.encode() in data or text.encode().hex().encode() in data:
+                yield f"{place.name} still holds {text}"
+
+
+def erasure_kept_to_its_order(seen: Seen, log: Log) -> Iterator[str]:
+    erased = erased_requests(seen)
+    for row in log.rows:
+        if "erased" in row and row["request"] not in erased:
+            yield f"row {row['seq']} was erased unasked"
+    for id in (erasure["unclaimed"] for erasure in seen.erasures):
+        if (history := log.history(id, "0")) != ["approved", "withdrawn"]:
+            yield f"{id} was erased while it could be claimed, and was {history}"
+
+
+def a_thawed_replica_changed_nothing(seen: Seen, log: Log) -> Iterator[str]:
+    for thaw in seen.thaws:
+        before, *after = thaw["deliveries"]
+        if before != "delivered":
+            yield f"{thaw['request']} stayed {before} while its replica was frozen"
+        elif changed := set(after) - {before}:
+            yield f"{thaw['request']} was delivered, and after the thaw {sorted(changed)}"
+
+
+def silent_connections_were_replaced(seen: Seen, log: Log) -> Iterator[str]:
+    for silence in seen.silences:
+        if silence["lag"] > LONGEST_LAG[silence["what"]]:
+            yield f"a decision came {silence['lag']:.0f} s late ({silence['what']} silent)"
+        if not silence["is_replaced"]:
+            yield f"the replica never listened again ({silence['what']} silent)"
+
+
+def older_replicas_kept_to_the_newer(seen: Seen, log: Log) -> Iterator[str]:
+    for rollout in seen.rollouts:
+        if rollout["votes"] != ["pending", "approved"]:
+            yield f"{rollout['request']} needed two votes, and they left it {rollout['votes']}"
+        if set(rollout["deliveries"]) != {"delivered"}:
+            yield f"the new agent's callbacks ended as {rollout['deliveries']}"
+
+
+def work_resumed_after_a_clock_step(seen: Seen, log: Log) -> Iterator[str]:
+    for step in seen.clock_steps:
+        if step["notices"] != ["posted", "posted"]:
+            yield f"the cards before and after the step were {step['notices']}"
+        if not step["is_logged"]:
+            yield "no replica warned that the clock went back"
+        # The early row shows that the clock really was ahead.
+        for id, due in ((step["early"], CLOCK_STEP_SECONDS), (step["late"], 0)):
+            for row in log.of(id, "0", "requested"):
+                ahead = datetime.fromisoformat(row["at"]).timestamp() - step["asked"]
+                if abs(ahead - due) > CLOCK_STEP_SECONDS / 2:
+                    yield f"row {row['seq']} is dated {ahead:.0f} s ahead, not {due} s"
+
+
 def chain_whole(seen, log):
     command = [sys.executable, VERIFY_EXPORT, log.path, *seen.heads]
     verdict = subprocess.run(command, capture_output=True, text=True)
@@ -216,7 +285,7 @@ def exercise(seen, log):
         for clicks in grouped(seen.clicks, "request", "call").values()
     )
     events, faults = grouped(log.rows, "event"), seen.faults
-    return {
+    counts = {
         "kills": faults.get("kill", 0),
         "racing decisions": races,
         "answered Slack clicks": sum(
@@ -235,8 +304,14 @@ def exercise(seen, log):
         "payments over the cap": sum(it["tool"] == "pay" for it in events["expired",]),
         "tries during a freeze": len(list(while_frozen(seen))),
         "heads noted": len(seen.heads),
+        "erasures": len(seen.erasures),
+        "frozen replicas": len(seen.thaws),
+        "silent connections": sum(it["connections"] for it in seen.silences),
+        "rolling changes": len(seen.rollouts),
+        "clock steps": len(seen.clock_steps),
         **{f"{event} calls": len(events[event,]) for event in SETTLING},
     }
+    return {what: count for what, count in counts.items() if what not in seen.left_out}
 
 
 def run_exercised_everything(seen, log):
@@ -256,6 +331,12 @@ CHECKS = [
     no_cent_over_the_cap,
     nothing_passed_a_freeze,
     each_card_ends_true,
+    erased_text_is_gone,
+    erasure_kept_to_its_order,
+    a_thawed_replica_changed_nothing,
+    silent_connections_were_replaced,
+    older_replicas_kept_to_the_newer,
+    work_resumed_after_a_clock_step,
     chain_whole,
     no_surprises,
     run_exercised_everything,
@@ -269,6 +350,8 @@ def judge(folder):
     counts = {"requests": len(submissions(seen)), "audit rows": len(log.rows)}
     for figures in (counts | exercise(seen, log), dict(sorted(seen.faults.items()))):
         print(", ".join(f"{what} {count}" for what, count in figures.items()))
+    for what, why in seen.left_out.items():
+        print(f"{what} were left out: {why}")
     violations = {check.__name__.replace("_", " "): list(check(seen, log)) for check in CHECKS}
     for name, found in violations.items():
         print(f"FAILED  {name} ({len(found)})" if found else f"ok      {name}")

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import socket
+import subprocess
 import tempfile
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -56,19 +57,24 @@ class Postgres:
     async def stop(self, mode):
         await self.run("pg_ctl", "--mode", mode, "stop")
 
+    async def dump(self) -> bytes:
+        command = [self.bin / "pg_dump", self.url]
+        return await asyncio.to_thread(subprocess.check_output, command)
+
 
 class Replica:
     def __init__(self, folder, name, config):
-        self.port, self.process = free_port(), None
+        self.name, self.port, self.process = name, free_port(), None
         self.config, self.log = folder / f"{name}.toml", folder / f"{name}.log"
+        config = config.replace("$REPLICA", name)
         self.config.write_text(f'listen = "127.0.0.1:{self.port}"\n{config}')
         self.killed_at = []
 
-    async def start(self):
+    async def start(self, **env: str) -> None:
         with self.log.open("a") as log:
             self.process = await asyncio.create_subprocess_exec(
                 *(BINARY, "serve", "--config", self.config),
-                env={},
+                env=env,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=log,
             )
@@ -81,6 +87,10 @@ class Replica:
         self.process.kill()
         await self.process.wait()
         self.killed_at.append(time.monotonic())
+
+    async def terminate(self) -> None:
+        self.process.terminate()
+        await self.process.wait()
 
     async def close(self):
         if self.process and self.process.returncode is None:

@@ -8,16 +8,19 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from random import Random
 
+import drills
 import httpx
 import uvloop
 from actors import Clients, Surprise
 from checker import judge, shows
 from cluster import cluster
 from limits import Freeze, Spree
+from relay import Relay, relay_to
 from seen import Seen, statuses
 from settings import OPERATOR, TOKENS, config
 from stand_ins import Agent, Slack, deal, serving
@@ -27,6 +30,8 @@ from story import Story
 SECONDS_PER_CARD = 3
 KILLS_PER_RESTART = 20
 STORIES_PER_SPREE = 20
+SECONDS_BETWEEN_ERASURES = 3
+STORIES_A_SECOND_IN_DRILLS = 2
 # Long enough for several leases to lapse, on a busy machine.
 WAIT_LIMIT = 150
 
@@ -37,12 +42,42 @@ class Run:
         self.seen, self.slack = clients.seen, clients.slack
         self.begun, self.carded = 0, set()
 
-    async def play(self, story):
+    async def attempt(self, name: str, work: Awaitable[None]) -> None:
         try:
             async with asyncio.timeout(WAIT_LIMIT):
-                await story.play()
+                await work
         except* (Surprise, TimeoutError) as errors:
-            self.seen.surprises.append(f"{story.key} ({story.plot}): {errors.exceptions[0]!r}")
+            self.seen.surprises.append(f"{name}: {errors.exceptions[0]!r}")
+
+    async def play(self, story):
+        await self.attempt(f"{story.key} ({story.plot})", story.play())
+
+    async def play_erasures(self) -> None:
+        for number in itertools.count():
+            if self.begun == self.options.requests:
+                return
+            await self.attempt(f"erasure-{number}", drills.erase(self.clients, number))
+            await asyncio.sleep(SECONDS_BETWEEN_ERASURES)
+
+    async def drill_replicas(self, relay: Relay, agent: Agent) -> None:
+        clients = self.clients
+        await self.attempt("roll-out", drills.roll_out(clients, relay))
+        await asyncio.gather(
+            self.attempt("two configurations", drills.run_side_by_side(clients)),
+            self.attempt("silent feed", drills.fall_silent(clients, relay, "feed")),
+        )
+        # These come later, since a replica that misses its heartbeats rightly counts as gone.
+        if self.options.silence_all:
+            await self.attempt("silent database", drills.fall_silent(clients, relay, "all"))
+        await self.attempt("frozen replica", drills.freeze_a_replica(clients, agent))
+
+    async def amid_stories(self, work: Awaitable[None]) -> None:
+        async with asyncio.TaskGroup() as group:
+            working, numbers = group.create_task(work), itertools.count(self.options.requests)
+            while not working.done():
+                story = Story(self.clients, self.options.seed, next(numbers), has_card=False)
+                group.create_task(self.play(story))
+                await asyncio.sleep(1 / STORIES_A_SECOND_IN_DRILLS)
 
     async def play_freezes(self):
         for number in itertools.count():
@@ -151,15 +186,27 @@ async def record(options, folder):
     async with (
         serving(slack, agent) as stand_ins,
         cluster(folder, options.database, config(stand_ins)) as (replicas, postgres),
+        AsyncExitStack() as stack,
     ):
         clients, start = Clients(replicas, slack, stand_ins, seen), time.monotonic()
         run = Run(options, clients, postgres)
         async with asyncio.TaskGroup() as group:
             group.create_task(run.play_stories())
             group.create_task(run.play_freezes())
+            group.create_task(run.play_erasures())
             group.create_task(run.break_things())
         print(f"the requests took {time.monotonic() - start:.0f} s", flush=True)
+        start = time.monotonic()
+        if postgres:
+            relay = await stack.enter_async_context(relay_to(postgres.port))
+            await run.amid_stories(run.drill_replicas(relay, agent))
+        else:
+            faults = ["frozen replicas", "silent connections", "rolling changes"]
+            seen.left_out |= dict.fromkeys(faults, "SQLite takes one server")
         await run.let_jobs_finish()
+        # This comes last and alone, since a step back would put off the stories' expiries.
+        await run.attempt("clock step", drills.step_the_clock(clients, folder / "clock"))
+        print(f"the drills and the last jobs took {time.monotonic() - start:.0f} s", flush=True)
         await run.read_endings()
         await run.note_head()
         (folder / "audit.jsonl").write_bytes(await run.export())
@@ -168,6 +215,8 @@ async def record(options, folder):
         (folder / "seen.json").write_text(json.dumps(vars(seen)))
         for replica in replicas:
             await replica.kill()
+        files = (file.read_bytes() for file in folder.glob("sayso.db*"))
+        (folder / "stored").write_bytes(await postgres.dump() if postgres else b"".join(files))
 
 
 def main():
@@ -177,6 +226,11 @@ def main():
     parser.add_argument("--requests", type=int, default=200)
     parser.add_argument("--kills", type=int, default=5)
     parser.add_argument("--rate", type=int, default=15, help="the most new requests a second")
+    parser.add_argument(
+        "--silence-all",
+        action="store_true",
+        help="also silence all of one replica's connections to PostgreSQL, not only its feed",
+    )
     options = parser.parse_args()
 
     folder = Path(tempfile.mkdtemp(prefix="sayso-faults-"))

@@ -1,4 +1,4 @@
-"""All that sayso's clients saw in a run. With the audit export, it is all that the checker gets."""
+"""All that sayso's clients saw in a run. The checker also gets the export and the stored bytes."""
 
 from dataclasses import dataclass, field
 
@@ -29,6 +29,20 @@ class Seen:
     endings: dict = field(default_factory=dict)
     # The newest audit row at various times, as SEQ:HASH.
     heads: list = field(default_factory=list)
+    # Each answered erasure: text, requests, and the unclaimed one that was approved.
+    erasures: list = field(default_factory=list)
+    # Each frozen replica: request, and its deliveries, as read just before the thaw and after it.
+    thaws: list = field(default_factory=list)
+    # Each silence: what (feed or all), connections, a decision's lag, and if the feed is_replaced.
+    silences: list = field(default_factory=list)
+    # Each time with two configurations: request, its status after each of the votes at an older
+    # replica, and how the new agent's deliveries ended.
+    rollouts: list = field(default_factory=list)
+    # Each step back: the early request and the late one, their notices, the true time at which the
+    # late one was asked, and is_logged.
+    clock_steps: list = field(default_factory=list)
+    # The faults that this database or build does not allow, each with the reason.
+    left_out: dict = field(default_factory=dict)
     # Replies that the API does not promise, and clients that never finished.
     surprises: list = field(default_factory=list)
     # How often each fault was dealt or met.

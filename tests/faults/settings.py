@@ -12,6 +12,22 @@ TOKENS = {email: secrets.token_hex(32) for email in PEOPLE}
 OPERATOR = next(iter(PEOPLE))
 # What one payee may get unasked.
 CAP_CENTS = 10_000
+# A customer who is never erased, to show that the search for erased text can find text.
+KEPT = "keep-me@customer.example"
+# More than the minute that sayso overlooks, and less than the five that a signature lasts.
+CLOCK_STEP_SECONDS = 180
+# What a rolling change adds: an agent, and a second vote on a tool that needed one.
+NEWER = f"""
+    [agents.sales]
+    secret = "{AGENT_SECRET}"
+    resume_url = "{{stand_ins}}/resume"
+
+    [[rules]]
+    name = "wires"
+    tools = ["wire"]
+    verdict = "ask"
+    quorum = 2
+"""
 
 
 def config(stand_ins):
@@ -33,7 +49,7 @@ def config(stand_ins):
     return f"""
         [agents.shop]
         secret = "{AGENT_SECRET}"
-        resume_url = "{stand_ins}/resume"
+        resume_url = "{stand_ins}/resume?from=$REPLICA"
         resume_timeout = "2s"
 
         [agents.pager]

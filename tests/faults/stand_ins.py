@@ -105,6 +105,8 @@ class Agent:
 
     def __init__(self, seen, faults):
         self.seen, self.faults, self.tries = seen, faults, Counter()
+        # By request, what to do to the replica that next calls back. That try then fails.
+        self.ambushes = {}
 
     async def resume(self, request):
         body, id = await request.body(), request.headers["webhook-id"]
@@ -116,6 +118,9 @@ class Agent:
         self.tries[id] += 1
         fault = next(self.faults) if self.tries[id] <= self.MOST_FAULTS_PER_CALLBACK else None
         data = json.loads(body)["data"]
+        if ambush := self.ambushes.pop(data["id"], None):
+            ambush(request.query_params["from"])
+            fault = "fail"
         self.seen.callbacks.append(
             {
                 "request": data["id"],

@@ -1,22 +1,25 @@
 """The checker passes a sound run, and fails each kind of violation under the right check."""
 
 import json
+from datetime import datetime
 from hashlib import sha256
 
 import checker
 import flood
 import pytest
 from seen import Seen
-from settings import CAP_CENTS
+from settings import CAP_CENTS, KEPT
 
 ADA, MIA = "ada@example.com", "mia@example.com"
 ARGUMENTS = {"order": 1}
+FORGOTTEN = "forget-me@customer.example"
+NOW, AHEAD = "2026-12-01T09:00:00.000000Z", "2026-12-01T09:03:00.000000Z"
 ENDINGS = {"yes": "approved", "no": "rejected", "late": "expired", "off": "cancelled"}
 
 
 def row(event, request, actor=None, via=None, run=None):
     return {
-        "at": "2026-12-01T09:00:00.000000Z",
+        "at": NOW,
         "event": event,
         "agent": "shop",
         "tenant": None,
@@ -76,13 +79,17 @@ def handover(sent, answered, is_approved):
 
 
 class Sample:
-    """A sound run of four requests, each named for how it ends."""
+    """A sound run of four requests, each named for how it ends, and one that was erased."""
 
     def __init__(self):
         self.rows = [row("requested", id) for id in ENDINGS]
         self.rows += [row(event, id, ADA, "person") for id, event in ENDINGS.items()]
         self.rows[6]["tool"] = "pay"
+        self.rows[3]["at"] = AHEAD
+        self.rows[7]["detail"]["note"] = KEPT
+        self.rows += [row(event, "gone", ADA, "person") for event in ("approved", "withdrawn")]
         self.rows.append(row("claimed", "yes"))
+        self.stored = KEPT
         self.tamper = lambda lines: None
         self.seen = Seen(
             accepted=[
@@ -94,6 +101,7 @@ class Sample:
                 click("yes", ADA, "approved", "accepted"),
                 click("yes", MIA, "rejected", "refused"),
                 click("no", ADA, "rejected", "unknown"),
+                click("gone", ADA, "approved", "accepted"),
             ],
             claims=[claim("yes", "one", True), claim("yes", "two", False)],
             callbacks=[callback(False), callback(True)],
@@ -105,6 +113,21 @@ class Sample:
                 for id, status in ENDINGS.items()
             },
             heads=[f"4:{chained(self.rows)[3]['hash']}"],
+            erasures=[{"text": FORGOTTEN, "requests": ["gone"], "unclaimed": "gone"}],
+            thaws=[{"request": "yes", "deliveries": ["delivered", "delivered"]}],
+            silences=[{"what": "feed", "connections": 1, "lag": 4, "is_replaced": True}],
+            rollouts=[
+                {"request": "yes", "votes": ["pending", "approved"], "deliveries": ["delivered"]}
+            ],
+            clock_steps=[
+                {
+                    "early": "off",
+                    "late": "no",
+                    "asked": datetime.fromisoformat(NOW).timestamp(),
+                    "notices": ["posted", "posted"],
+                    "is_logged": True,
+                }
+            ],
             faults={"kill": 1, "Slack: hang": 1},
         )
 
@@ -113,6 +136,7 @@ class Sample:
         self.tamper(lines)
         (folder / "audit.jsonl").write_bytes(b"".join(dump(line) + b"\n" for line in lines))
         (folder / "seen.json").write_text(json.dumps(vars(self.seen)))
+        (folder / "stored").write_text(self.stored)
         return folder
 
 
@@ -120,11 +144,17 @@ def tampered(change):
     return lambda run: setattr(run, "tamper", change)
 
 
+def blank(line):
+    erased = {"by": 11, "detail_digest": sha256(dump(line["detail"])).hexdigest()}
+    line.update(detail={}, erased=erased)
+
+
 VIOLATIONS = {
     checker.no_request_lost: {
         "unreadable": lambda run: run.seen.endings.update(no=None),
         "unlogged": lambda run: run.rows.pop(1),
         "other arguments": lambda run: run.rows[1]["detail"].update(arguments={}),
+        "erased, with arguments": lambda run: run.seen.erasures[0]["requests"].append("no"),
     },
     checker.one_request_per_key: {
         "two answers": lambda run: run.seen.accepted[0].update(key="no"),
@@ -183,7 +213,36 @@ VIOLATIONS = {
         "not in Slack": lambda run: run.seen.cards.clear(),
         "still owed": lambda run: run.seen.endings["yes"].update(notice="pending"),
     },
+    checker.erased_text_is_gone: {
+        "in the export": lambda run: run.rows[8]["detail"].update(note=FORGOTTEN),
+        "in the database": lambda run: setattr(run, "stored", KEPT + FORGOTTEN),
+        "in hex": lambda run: setattr(run, "stored", KEPT + FORGOTTEN.encode().hex()),
+        "an empty dump": lambda run: setattr(run, "stored", ""),
+    },
+    checker.erasure_kept_to_its_order: {
+        "another request": tampered(lambda lines: lines[1].update(erased={"by": 9})),
+        "an approval stands": lambda run: run.rows.pop(9),
+    },
+    checker.a_thawed_replica_changed_nothing: {
+        "pending again": lambda run: run.seen.thaws[0]["deliveries"].insert(1, "pending"),
+        "never taken over": lambda run: run.seen.thaws[0].update(deliveries=["pending"]),
+    },
+    checker.silent_connections_were_replaced: {
+        "a late decision": lambda run: run.seen.silences[0].update(lag=29),
+        "no new feed": lambda run: run.seen.silences[0].update(is_replaced=False),
+    },
+    checker.older_replicas_kept_to_the_newer: {
+        "one vote": lambda run: run.seen.rollouts[0].update(votes=["approved", "approved"]),
+        "a failed callback": lambda run: run.seen.rollouts[0]["deliveries"].append("failed"),
+    },
+    checker.work_resumed_after_a_clock_step: {
+        "no card": lambda run: run.seen.clock_steps[0].update(notices=["posted", "pending"]),
+        "no warning": lambda run: run.seen.clock_steps[0].update(is_logged=False),
+        "still dated ahead": lambda run: run.rows[1].update(at=AHEAD),
+        "never ahead": lambda run: run.rows[3].update(at=NOW),
+    },
     checker.chain_whole: {
+        "erased unattested": tampered(lambda lines: blank(lines[8])),
         "edited": tampered(lambda lines: lines[5].update(actor=MIA)),
         "a gap": tampered(lambda lines: lines.pop(5)),
         "no start": tampered(lambda lines: lines.pop(0)),
@@ -195,6 +254,11 @@ VIOLATIONS = {
         "no kills": lambda run: run.seen.faults.pop("kill"),
         "no races": lambda run: run.seen.clicks[1].update(sent=3, answered=4),
         "no freeze": lambda run: run.seen.freezes.clear(),
+        "no erasure": lambda run: run.seen.erasures.clear(),
+        "no frozen replica": lambda run: run.seen.thaws.clear(),
+        "nothing silenced": lambda run: run.seen.silences[0].update(connections=0),
+        "no rolling change": lambda run: run.seen.rollouts.clear(),
+        "no clock step": lambda run: run.seen.clock_steps.clear(),
         "no contested claims": lambda run: run.seen.claims.pop(),
     },
 }
@@ -219,6 +283,14 @@ def test_a_late_cancel_leaves_an_approval_unclaimed(tmp_path):
     run.seen.claims.pop(0)
     log = checker.Log(run.save(tmp_path) / "audit.jsonl")
     assert list(checker.no_call_claimed_twice(run.seen, log)) == []
+
+
+def test_what_was_left_out_is_named(tmp_path, capsys):
+    run = Sample()
+    run.seen.clock_steps.clear()
+    run.seen.left_out["clock steps"] = "a release build"
+    assert checker.judge(run.save(tmp_path))
+    assert "clock steps were left out: a release build" in capsys.readouterr().out
 
 
 def test_every_check_is_shown_to_fail():
