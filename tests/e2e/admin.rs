@@ -163,6 +163,7 @@ async fn health_readiness_and_the_api_description_are_public() {
         ("post", "/v1/agents/{agent}/requests"),
         ("get", "/v1/agents/{agent}/requests/{id}"),
         ("post", "/v1/agents/{agent}/requests/{id}/cancel"),
+        ("post", "/v1/agents/{agent}/requests/{id}/resume"),
         ("post", "/v1/agents/{agent}/cancel"),
         ("get", "/admin/v1/audit"),
         ("get", "/admin/v1/audit/verify"),

@@ -217,3 +217,33 @@ async fn an_outcome_without_a_claim_is_recorded_and_spends_the_approval() {
     app.audited(&request, "executed").await.assert_has(json!([{"detail": {"claimed": false}}]));
     app.audited(&request, "claimed").await.assert_has(json!([]));
 }
+
+#[tokio::test]
+async fn one_claimant_resumes_a_request_that_approves_nothing() {
+    let mut app = Sayso::start().await;
+    let agent = app.agent();
+    let request = app.api(MIA).rejects(&agent.asks(refund()).await).await;
+    let names = ["a", "b", "c", "d"];
+
+    let replies = join_all(names.map(|name| agent.claims_resume(&request, name))).await;
+
+    let won = names.iter().zip(&replies).filter(|(_, reply)| reply.status == 204);
+    let [(winner, _)] = won.collect::<Vec<_>>()[..] else { panic!("not one winner") };
+    app.restart().await;
+    app.advance_past(request["valid_until"].time()).await;
+    refusal(&app.agent().claims_resume(&request, "e").await, 409, "already_claimed");
+    assert_eq!(app.agent().claims_resume(&request, winner).await.status, 204);
+}
+
+#[tokio::test]
+async fn a_resume_cannot_be_claimed_while_a_call_is_pending_or_approved() {
+    let app = Sayso::start().await;
+    let agent = app.agent();
+    let request = agent.asks(refund()).await;
+
+    agent.claims_resume(&request, "a").await.problem(422);
+    app.api(MIA).approves(&request).await;
+    agent.claims_resume(&request, "a").await.problem(422);
+
+    agent.claims(&request, "0", "b").await.json(200);
+}

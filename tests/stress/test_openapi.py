@@ -32,6 +32,7 @@ GOOD_BODIES = {
     "/requests": {"calls": [REFUND]},
     "/cancel": {"thread": "a-thread"},
     "/claim": {"call": "0", "claimant": "a-worker"},
+    "/resume": {"claimant": "a-worker"},
     "/outcome": {"call": "0", "status": "succeeded"},
     "/details": {"call": "0"},
     "/decisions": {"rest": {"action": "approve"}},
@@ -66,6 +67,12 @@ class Subjects:
             # As a proxy, the inbox is sent the whole address, and takes it for a path.
             self.inbox.fail_once.add(f"http://127.0.0.1:{self.inbox.server_port}/resume"[1:])
             return {"id": self.approved()}
+        if path.endswith("/resume"):
+            request = self.server.submit()
+            self.server.ok(
+                "POST", f"{ADMIN}/requests/{request}/decisions", json={"rest": {"action": "reject"}}
+            )
+            return {"agent": "shop", "id": request}
         if path.endswith(("/claim", "/outcome")):
             return {"agent": "shop", "id": self.approved()}
         return {"agent": "shop", "id": self.server.submit() if "{id}" in path else None}

@@ -27,7 +27,7 @@ export interface SaysoOptions {
   retryMs?: number;
   /**
    * Records a request's id in your own store, and says whether it was new. Asked only about a
-   * request that approves nothing, since that has no call to claim.
+   * request that approves nothing, in place of the claim in sayso.
    */
   firstTime?: (requestId: string) => boolean | Promise<boolean>;
   fetch?: Fetch;
@@ -73,7 +73,11 @@ export class Sayso {
     this.#webhook = new Webhook(secret);
     const base = new URL(`v1/agents/${encodeURIComponent(agent)}`, url.replace(/\/?$/, "/"));
     this.#transport = new Transport(base.href, this.#webhook, fetch, retryMs);
-    this.#resumer = new Resumer(this, options.firstTime);
+    this.#resumer = new Resumer(
+      this,
+      (id, claimant) => this.#post(id, "resume", { claimant }),
+      options.firstTime,
+    );
   }
 
   /** Returns at once. The request may already be decided, by policy. */

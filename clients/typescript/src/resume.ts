@@ -24,6 +24,7 @@ export class Resumer {
 
   constructor(
     private readonly sayso: Sayso,
+    private readonly claimResume: (requestId: string, claimant: string) => Promise<void>,
     private readonly firstTime?: (requestId: string) => boolean | Promise<boolean>,
   ) {}
 
@@ -35,7 +36,7 @@ export class Resumer {
     const approved = request.calls.filter((call) => call.status === "approved");
     const claims = await this.#claimAll(request.id, approved, attempt.claimant);
     if (!claims) return false;
-    if (!approved.length && this.firstTime && !(await this.firstTime(request.id))) return false;
+    if (!approved.length && !(await this.#isFirst(request.id, attempt.claimant))) return false;
     // Overlapping deliveries to this process share a claimant, so both can get this far.
     if (attempt.resumed) return false;
     attempt.resumed = true;
@@ -50,6 +51,20 @@ export class Resumer {
       );
       throw error;
     }
+  }
+
+  /** For a request that has no approved call to claim. */
+  async #isFirst(id: string, claimant: string): Promise<boolean> {
+    if (this.firstTime) return this.firstTime(id);
+    try {
+      await this.claimResume(id, claimant);
+    } catch (error) {
+      if (!(error instanceof SaysoError)) throw error;
+      if (error.code === "already_claimed") return false;
+      // An older server has no such route. No gated tool can run, so memory is enough.
+      if (error.status !== 404) throw error;
+    }
+    return true;
   }
 
   /** In order, so that the first call settles a race and workers never split a request. */

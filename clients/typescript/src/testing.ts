@@ -75,6 +75,8 @@ interface Entry {
   body: string;
   pause: unknown;
   claimants: Map<string, string>;
+  /** The claimant of a decision that approves nothing. */
+  resumer?: string;
   /** It has no callback. */
   isPolled: boolean;
   /** It is polled, and the agent has read its decision. */
@@ -133,6 +135,7 @@ class Server {
 
     const entry = this.find(id);
     if (action === "claim") return this.#claim(entry, JSON.parse(text));
+    if (action === "resume") return void this.#claimResume(entry, JSON.parse(text));
     if (action === "outcome") return void this.#report(entry, JSON.parse(text));
     if (action === "cancel") this.#cancel(entry);
     if (url.searchParams.has("wait") && entry.request.status === "pending") {
@@ -218,6 +221,15 @@ class Server {
     }
     entry.claimants.set(call, claimant);
     return { arguments: approved.arguments };
+  }
+
+  #claimResume(entry: Entry, { claimant }: { claimant: string }): void {
+    if (entry.request.calls.some(({ status }) => status === "pending" || status === "approved")) {
+      throw new Refusal(422, "invalid", "A call is pending or approved.");
+    }
+    if ((entry.resumer ??= claimant) !== claimant) {
+      throw new Refusal(409, "already_claimed", "Another claimant was first.");
+    }
   }
 
   #report({ request, claimants }: Entry, outcome: Outcome & { call: string }): void {

@@ -66,18 +66,29 @@ test("an outage between two claims loses nothing", async () => {
   assert.deepEqual(resumes, [["0", "1"]]);
 });
 
-test("a refusal resumes once in a process, and once in all with firstTime", async () => {
+test("a refusal that races to several workers resumes once", async () => {
   const { callback } = await decided(rejectAll);
-  const alone: string[][] = [];
-  const handler = worker(alone);
-  await Promise.all([handler(callback.clone()), handler(callback.clone())]);
-  assert.deepEqual(alone, [[]]);
+  const resumes: string[][] = [];
+  const workers = [worker(resumes), worker(resumes), worker(resumes)];
+  await Promise.all([...workers, ...workers].map((to) => to(callback.clone())));
+  assert.deepEqual(resumes, [[]]);
+});
 
+test("a refusal resumes once in a process when the server is too old to claim it", async () => {
+  const { callback } = await decided(rejectAll);
+  const resumes: string[][] = [];
+  const handler = worker(resumes, { fetch: (url, init) => fetch(`${String(url)}-unknown`, init) });
+  await Promise.all([handler(callback.clone()), handler(callback.clone())]);
+  assert.deepEqual(resumes, [[]]);
+});
+
+test("firstTime decides which worker resumes a refusal", async () => {
+  const { callback } = await decided(rejectAll);
   const seen = new Set<string>();
   const firstTime = async (id: string) => seen.size < seen.add(id).size;
   const shared: string[][] = [];
   await Promise.all([1, 2].map(() => worker(shared, { firstTime })(callback.clone())));
-  assert.deepEqual(shared, [[]]);
+  assert.deepEqual([shared, seen.size], [[[]], 1]);
 });
 
 test("an approval that was withdrawn resumes nothing, and its replacement does", async () => {

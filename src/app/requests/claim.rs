@@ -9,7 +9,7 @@ use crate::{
     model::{
         domain::{call::Call, id::RequestId, json::RawJson, refusal::Refusal, request::Request},
         signing::receipt::{LIFETIME_SECONDS, Receipt},
-        wire::claim::{Claim, Claimed, OutcomeReport},
+        wire::claim::{Claim, Claimed, OutcomeReport, ResumeClaim},
     },
     services::config::Config,
 };
@@ -53,6 +53,17 @@ impl App {
         let receipt = (config.signing_keys.first())
             .map(|key| self.receipt(&config, &request, position, &arguments).sign(key));
         Ok(Claimed { arguments, receipt })
+    }
+
+    pub async fn claim_resume(
+        &self,
+        visibility: Visibility<'_>,
+        id: &RequestId,
+        claim: &ResumeClaim,
+    ) -> Result<(), AppError> {
+        let _turn = self.claim_locks.lock(id).await;
+        self.update(visibility, id, |draft| draft.claim_resume(&claim.claimant)).await?;
+        Ok(())
     }
 
     pub async fn report(

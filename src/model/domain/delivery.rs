@@ -47,6 +47,9 @@ pub struct Delivery {
     /// withdrawn, but cannot be claimed or sent again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub late_cancel: Option<Via>,
+    /// The digest of the claimant who resumes the agent, where the decision approves no call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumer_digest: Option<String>,
 }
 
 impl Delivery {

@@ -83,6 +83,8 @@ pub enum Refusal {
     BeyondTotal(String),
     #[error("Another claimant has claimed this call, so do not run it.")]
     AlreadyClaimed,
+    #[error("Another claimant has claimed this resume, so do not resume the agent.")]
+    AlreadyResumed,
     #[error("The approval is past its valid_until, so do not run the call. Ask again.")]
     NoLongerValid,
     #[error("A different outcome has already been reported for this call.")]
@@ -134,7 +136,7 @@ impl Refusal {
             Self::MayNotFreeze(_) => (Forbidden, "tier_too_low"),
             Self::OutOfBounds(_) => (Forbidden, "out_of_bounds"),
             Self::BeyondTotal(_) => (Conflict, "beyond_total"),
-            Self::AlreadyClaimed => (Conflict, "already_claimed"),
+            Self::AlreadyClaimed | Self::AlreadyResumed => (Conflict, "already_claimed"),
             Self::OutcomeReported => (Conflict, "outcome_reported"),
             Self::NoLongerValid => (Gone, "no_longer_valid"),
             Self::Erased => (Gone, "erased"),

@@ -14,6 +14,15 @@ use crate::model::domain::{
 const MAX_CLAIMANT_BYTES: usize = 256;
 const MAX_DETAIL_CHARS: usize = 2000;
 
+fn digest_of(claimant: &str) -> Result<String, Refusal> {
+    if claimant.trim().is_empty() || claimant.len() > MAX_CLAIMANT_BYTES {
+        return Err(Refusal::Invalid(format!(
+            "claimant: must hold 1 to {MAX_CLAIMANT_BYTES} bytes"
+        )));
+    }
+    Ok(sha256_hex(claimant))
+}
+
 impl Draft<'_> {
     /// Claims the call and returns its position. A repeat by the same claimant goes through every
     /// check again, because each success issues a new receipt.
@@ -26,11 +35,7 @@ impl Draft<'_> {
         if self.request.valid_until().is_some_and(|until| self.now >= until) {
             return Err(Refusal::NoLongerValid);
         }
-        if claimant.trim().is_empty() || claimant.len() > MAX_CLAIMANT_BYTES {
-            return Err(Refusal::Invalid(format!(
-                "claimant: must hold 1 to {MAX_CLAIMANT_BYTES} bytes"
-            )));
-        }
+        let claimant_digest = Some(digest_of(claimant)?);
         let position = self.approved(call_id)?;
         if self.request.is_pending() {
             return Err(Refusal::NotApproved(
@@ -63,7 +68,6 @@ impl Draft<'_> {
             return Err(Refusal::Frozen(freeze.explanation()));
         }
 
-        let claimant_digest = Some(sha256_hex(claimant));
         let call = &mut self.request.calls[position];
         if call.state.claim().is_some_and(|claim| claim.claimant_digest == claimant_digest) {
             return Ok(position);
@@ -79,6 +83,25 @@ impl Draft<'_> {
         self.audit.push(self.entry(Some(position), &detail).by(None, Via::Agent));
         self.changed = true;
         Ok(position)
+    }
+
+    /// Picks the one claimant who resumes the agent after a decision that approves nothing. It
+    /// lets no tool run, so it has no deadline and is not audited.
+    pub fn claim_resume(&mut self, claimant: &str) -> Result<(), Refusal> {
+        let digest = digest_of(claimant)?;
+        let has_approval = self.request.calls.iter().any(|it| it.status() == CallStatus::Approved);
+        if self.request.is_pending() || has_approval {
+            return Err(Refusal::Invalid(
+                "A call is pending or approved. Claim the approved calls once all are decided."
+                    .into(),
+            ));
+        }
+        let winner = &mut self.request.delivery.resumer_digest;
+        self.changed |= winner.is_none();
+        if *winner.get_or_insert_with(|| digest.clone()) != digest {
+            return Err(Refusal::AlreadyResumed);
+        }
+        Ok(())
     }
 
     /// Records the call's outcome. The call has already run, so neither `valid_until` nor the

@@ -26,6 +26,15 @@ pub struct Claimed {
     pub receipt: Option<String>,
 }
 
+/// Asks for the one right to resume the agent after a decision that approves nothing.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResumeClaim {
+    /// Random for each attempt to resume, and the same when only the claim is repeated.
+    #[schema(min_length = 1, max_length = 256)]
+    pub claimant: String,
+}
+
 /// What became of an approved call.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

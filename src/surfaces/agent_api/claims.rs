@@ -6,12 +6,15 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{AgentApi, signed::Signed};
 use crate::{
-    model::wire::claim::{Claim, Claimed, OutcomeReport},
+    model::wire::claim::{Claim, Claimed, OutcomeReport, ResumeClaim},
     surfaces::http::{Problem, parse_json},
 };
 
 pub fn routes() -> OpenApiRouter<AgentApi> {
-    OpenApiRouter::new().routes(routes!(claim)).routes(routes!(report_outcome))
+    OpenApiRouter::new()
+        .routes(routes!(claim))
+        .routes(routes!(claim_resume))
+        .routes(routes!(report_outcome))
 }
 
 /// Claim an approved call, so that it runs at most once
@@ -24,6 +27,23 @@ async fn claim(State(gateway): State<AgentApi>, signed: Signed) -> Result<Json<C
     let id = signed.request_for("claim")?;
     let claim = parse_json(&signed.body)?;
     Ok(Json(gateway.app.claim(signed.visibility(), &id, &claim).await?))
+}
+
+// This has its own route, so that a claim that forgets its `call` never gets a yes.
+/// Claim a decision that approves nothing, so that the agent resumes at most once
+///
+/// `webhook-id` is `resume:{id}`.
+#[utoipa::path(post, path = "/v1/agents/{agent}/requests/{id}/resume", tag = "gateway",
+    params(("agent" = String, Path), ("id" = String, Path)), request_body = ResumeClaim,
+    responses((status = 204, description = "This claimant may resume the agent")))]
+async fn claim_resume(
+    State(gateway): State<AgentApi>,
+    signed: Signed,
+) -> Result<StatusCode, Problem> {
+    let id = signed.request_for("resume")?;
+    let claim = parse_json(&signed.body)?;
+    gateway.app.claim_resume(signed.visibility(), &id, &claim).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Report what became of an approved call

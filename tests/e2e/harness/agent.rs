@@ -118,6 +118,10 @@ impl Agent {
         self.posts(request, "claim", json!({"call": call, "claimant": claimant})).await
     }
 
+    pub async fn claims_resume(&self, request: &Request, claimant: &str) -> Reply {
+        self.posts(request, "resume", json!({"claimant": claimant})).await
+    }
+
     pub async fn reports(&self, request: &Request, outcome: Value) -> Reply {
         self.posts(request, "outcome", outcome).await
     }

@@ -1,5 +1,6 @@
 import json
 
+import httpx
 import pytest
 from sayso import BadCallback, Refused, Unavailable
 from servers import APPROVE, REJECT, eventually
@@ -33,13 +34,25 @@ def test_a_repeated_rejection_resumes_nothing(sayso, connect, callback):
     request = sayso.receive(body, headers)
     assert [call.status for call in request.calls] == ["rejected", "rejected"]
     assert sayso.receive(body, headers) is None
+    assert connect().receive(body, headers) is None
     assert connect().receive(body, headers, is_new=lambda known: known != request.id) is None
+    assert connect().receive(body, headers, is_new=lambda _: True).id == request.id
 
 
-def test_the_repeat_resumes_when_an_outage_cut_the_claims_short(connect, callback, lose_replies):
-    body, headers = callback(APPROVE)
+def test_a_rejection_resumes_once_in_a_process_when_the_server_is_too_old(sayso, callback):
+    body, headers = callback(REJECT)
+    sayso._runner.transport = httpx.MockTransport(lambda _: httpx.Response(404))
+    assert sayso.receive(body, headers).status == "decided"
+    assert sayso.receive(body, headers) is None
+
+
+@pytest.mark.parametrize(("decision", "route"), [(APPROVE, "/claim"), (REJECT, "/resume")])
+def test_the_repeat_resumes_when_an_outage_cut_the_claims_short(
+    connect, callback, lose_replies, decision, route
+):
+    body, headers = callback(decision)
     worker = connect(retry_for=0)
-    lose_replies(worker, "/claim", times=1)
+    lose_replies(worker, route, times=1)
     with pytest.raises(Unavailable):
         worker.receive(body, headers)
     assert worker.receive(body, headers).status == "decided"

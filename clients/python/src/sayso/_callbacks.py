@@ -45,9 +45,26 @@ class Callbacks:
         approved = [call.id for call in request.calls if call.approved]
         if approved:
             first = yield from self._claim_all(request.id, approved)
+        elif is_new:
+            first = is_new(request.id)
         else:
-            first = (is_new or self._remember)(request.id)
+            first = yield from self._claim_resume(request.id)
         return request if first else None
+
+    def _claim_resume(self, request_id: str) -> Steps[bool]:
+        claimant = self._interrupted.pop(request_id, None) or uuid4().hex
+        try:
+            yield from self._gateway.claim_resume(request_id, claimant)
+        except Unavailable:
+            self._interrupted.setdefault(request_id, claimant)
+            raise
+        except Refused as refusal:
+            if refusal.code == "already_claimed":
+                return False
+            # An older server has no such route. No gated tool can run, so memory is enough.
+            if refusal.status != 404:
+                raise
+        return self._remember(request_id)
 
     def _claim_all(self, request_id: str, calls: list[str]) -> Steps[bool]:
         """All workers claim in the same order, so the first call picks one winner for them all."""

@@ -99,6 +99,10 @@ class Gateway:
         path = f"{_path(request_id)}/claim"
         return self._send("POST", path, f"claim:{request_id}", parse, body, read=read)
 
+    def claim_resume(self, request_id: str, claimant: str) -> Steps[None]:
+        path, body = f"{_path(request_id)}/resume", {"claimant": claimant}
+        return self._send("POST", path, f"resume:{request_id}", lambda _: None, body)
+
     def report(
         self, request_id: str, call_id: str, status: Outcome, detail: str | None
     ) -> Steps[None]:

@@ -109,8 +109,7 @@ class Sayso(BaseClient):
     ) -> Request | None:
         """Verifies a callback and claims its approved calls. Returns None for a repeat.
 
-        With no approved call there is nothing to claim. `is_new(request_id)` then spots a repeat;
-        by default, from this client's memory.
+        With no approved call it claims the resume itself, or asks `is_new(request_id)` if given.
         """
         return self._runner.block(self._callbacks.receive(body, headers, is_new))
 

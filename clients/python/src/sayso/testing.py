@@ -26,6 +26,7 @@ class FakeSayso:
         self._resumes: list[Any] = []
         self._keys: dict[str, tuple[bytes, Request]] = {}
         self._claimants: dict[tuple[str, str], str] = {}
+        self._resumers: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         self._outer = self._client._runner.transport
@@ -83,6 +84,8 @@ class FakeSayso:
             return _problem(404, "not_found")
         if route == "cancel":
             return self._cancel(request)
+        if route == "resume":
+            return self._claim_resume(request, decode(http.content)["claimant"])
         if route == "get":
             return httpx.Response(200, text=encode(request.raw))
         return self._spend(route, request, decode(http.content))
@@ -133,6 +136,13 @@ class FakeSayso:
                 message = f"The tool {call['tool']} was not run: the approval was withdrawn."
                 call.update(status="withdrawn", message=message)
         return httpx.Response(200, text=encode(request.raw))
+
+    def _claim_resume(self, request: Request, claimant: str) -> httpx.Response:
+        if any(call["status"] == "approved" for call in request.raw["calls"]):
+            return _problem(422, "invalid")
+        if self._resumers.setdefault(request.id, claimant) != claimant:
+            return _problem(409, "already_claimed")
+        return httpx.Response(204)
 
     def _spend(self, route: str, request: Request, body: dict[str, Any]) -> httpx.Response:
         call = next((call for call in request.raw["calls"] if call["id"] == body["call"]), None)
