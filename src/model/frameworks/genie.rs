@@ -7,7 +7,8 @@ use super::{
 };
 use crate::model::domain::{call::Editing, json::Json};
 
-const APPROVAL_LIFETIME: Duration = Duration::from_secs(30 * 60);
+/// Genie keeps an approval for 30 minutes, but the sub-agent that waits for it may give up after 2.
+const APPROVAL_LIFETIME: Duration = Duration::from_secs(2 * 60);
 
 pub struct Genie;
 

@@ -219,7 +219,7 @@ async fn a_request_expires_before_its_framework_forgets_the_pause() {
     for (agent, pause, minutes) in [
         ("boxlang", suspension, 30),
         ("boxlang", pause::boxlang_interaction("q-5"), 15),
-        ("genie", pause::genie("ap-3"), 30),
+        ("genie", pause::genie("ap-3"), 2),
         ("patient", pause::genie("ap-3"), 120),
     ] {
         let request = pauses_with(&app, agent, &pause).await;
