@@ -1,5 +1,7 @@
 //! Anvia, and the runs route of its Studio.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
@@ -58,6 +60,8 @@ impl Endpoint for Anvia {
             ("type", "interaction_response".into()),
             ("interactionId", answer.id.into()),
             ("response", resume),
+            // Without this, Studio streams its reply if the first run was streamed.
+            ("stream", false.into()),
             ("metadata", object([("decidedBy", answer.by.as_deref().into())])),
         ])
     }
@@ -68,12 +72,14 @@ impl Endpoint for Anvia {
     }
 
     fn reply_status(&self, reply: &Reply) -> ReplyStatus {
-        ReplyStatus::by_status(reply.status, ReplyStatus::AnsweredBefore)
+        // Studio aborts a run whose connection closes, and the interaction stays claimed.
+        let cause = "the interaction was answered before, and that run may not have finished";
+        ReplyStatus::by_status(reply.status, ReplyStatus::Unknowable(cause))
     }
 
-    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<Cow<'a, RawValue>>> {
         let interaction = reply.read::<Run>()?.and_then(|run| run.interaction);
-        interaction.map_or(Ok(None), |_| reply.read())
+        Ok(interaction.map_or(Ok(None), |_| reply.read())?.map(Cow::Borrowed))
     }
 }
 

@@ -1,5 +1,7 @@
 //! A framework's own resume route: what to send it, and what its answer means.
 
+use std::borrow::Cow;
+
 use http::StatusCode;
 use secrecy::SecretString;
 use serde::{Deserialize, de::IgnoredAny};
@@ -11,6 +13,11 @@ use crate::model::domain::{json::Json, time::Timestamp};
 pub trait Endpoint: Sync {
     /// Builds the request body from `resume`, which the format produced for `decided`.
     fn body(&self, resume: Json, decided: &Decided, settings: &Settings) -> Json;
+
+    /// The media type to ask for.
+    fn accepts(&self) -> &'static str {
+        "application/json"
+    }
 
     /// Whether the framework is known to run nothing when a resume is sent twice.
     fn refuses_repeats(&self) -> bool;
@@ -38,8 +45,8 @@ pub trait Endpoint: Sync {
         Vec::new()
     }
 
-    /// The part of a reply that is the run's next pause.
-    fn next_pause<'a>(&self, _reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+    /// The run's next pause, if the reply holds one.
+    fn next_pause<'a>(&self, _reply: &Reply<'a>) -> serde_json::Result<Option<Cow<'a, RawValue>>> {
         Ok(None)
     }
 }
@@ -59,6 +66,8 @@ pub struct Settings {
 pub struct Reply<'a> {
     pub status: StatusCode,
     pub body: &'a [u8],
+    /// The body that this answers.
+    pub sent: &'a str,
 }
 
 impl<'a> Reply<'a> {

@@ -1,6 +1,8 @@
 //! LangChain's human-in-the-loop middleware, batched or per call, and a LangGraph server.
 
 use http::StatusCode;
+use std::borrow::Cow;
+
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
@@ -177,8 +179,9 @@ impl Endpoint for LangChain {
         Some(Setting::AssistantId)
     }
 
-    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
-        Ok(reply.read::<Run>()?.and_then(|run| run.interrupts).filter(|list| has_items(list)))
+    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<Cow<'a, RawValue>>> {
+        let interrupts = reply.read::<Run>()?.and_then(|run| run.interrupts);
+        Ok(interrupts.filter(|list| has_items(list)).map(Cow::Borrowed))
     }
 }
 

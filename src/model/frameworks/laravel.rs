@@ -1,5 +1,7 @@
 //! The Laravel AI SDK, and the chat route that its documentation shows.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -84,9 +86,10 @@ impl Endpoint for Laravel {
         ReplyStatus::by_status(reply.status, conflict)
     }
 
-    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+    fn next_pause<'a>(&self, reply: &Reply<'a>) -> serde_json::Result<Option<Cow<'a, RawValue>>> {
         let approvals = reply.read::<Turn>()?.and_then(|turn| turn.approvals);
-        if approvals.is_some_and(has_items) { reply.read() } else { Ok(None) }
+        let pause = if approvals.is_some_and(has_items) { reply.read()? } else { None };
+        Ok(pause.map(Cow::Borrowed))
     }
 }
 

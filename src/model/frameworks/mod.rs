@@ -1,9 +1,11 @@
 //! Agent frameworks' own pause and resume JSON. A format is one file, and one line in [`ALL`].
 
+mod ag_ui;
 mod anvia;
 mod boxlang;
 mod endpoint;
 mod genie;
+mod google_adk;
 mod langchain;
 mod laravel;
 mod openai_agents;
@@ -29,6 +31,8 @@ pub const ALL: &[&dyn Format] = &[
     &openai_agents::OpenAiAgents,
     &pydantic_ai::PydanticAi,
     &vercel_ai::VercelAi,
+    &ag_ui::AgUi,
+    &google_adk::GoogleAdk,
 ];
 
 pub trait Format: Sync {

@@ -36,8 +36,8 @@ impl WebhookSender {
         endpoint: &dyn Endpoint,
         request: &Request,
     ) -> Result<Option<AttemptResult>, AppError> {
-        let post = match self.prepare_resume(agent, endpoint, request) {
-            Ok(post) => post,
+        let (post, sent) = match self.prepare_resume(agent, endpoint, request) {
+            Ok(prepared) => prepared,
             Err(error) => return Ok(Some(AttemptResult::unsendable(request, error))),
         };
         let may_repeat = endpoint.refuses_repeats();
@@ -72,7 +72,7 @@ impl WebhookSender {
                 )));
             }
         };
-        let reply = Reply { status, body: &body };
+        let reply = Reply { status, body: &body, sent: &sent };
         let reply_status = endpoint.reply_status(&reply);
         let attempt = match endpoint.next_pause(&reply) {
             Err(fault) if reply_status == ReplyStatus::Applied => Attempt::Unknown(format!(
@@ -81,7 +81,7 @@ impl WebhookSender {
             )),
             // Open the next pause before recording the try, so that a crash in between cannot lose
             // it.
-            Ok(Some(pause)) => match self.open_next_pause(config, agent, request, pause).await {
+            Ok(Some(pause)) => match self.open_next_pause(config, agent, request, &pause).await {
                 Ok(()) => classify(reply_status, answered),
                 Err(failure @ AppError::Store(_)) => return Err(failure),
                 Err(refusal) => {
@@ -124,7 +124,7 @@ impl WebhookSender {
         agent: &Agent,
         endpoint: &dyn Endpoint,
         request: &Request,
-    ) -> Result<reqwest::RequestBuilder, String> {
+    ) -> Result<(reqwest::RequestBuilder, String), String> {
         #[expect(clippy::disallowed_methods, reason = "this is the agent's callback")]
         let (format, decided) = Decided::of(request).ok_or("the request holds no pause")?;
         let profile = agent.profile.as_ref().filter(|it| it.format.name() == format.name());
@@ -134,8 +134,8 @@ impl WebhookSender {
         let body = endpoint.body(format.resume(&decided), &decided, settings).to_string();
         let nonce = crate::services::random::hex::<16>();
         let headers = endpoint.headers(&body, settings, self.app.clock.now(), &nonce);
-        let post = self.post_to(agent, request, body)?.header(ACCEPT, "application/json");
-        Ok(headers.into_iter().fold(post, |post, (name, value)| post.header(name, value)))
+        let post = self.post_to(agent, request, body.clone())?.header(ACCEPT, endpoint.accepts());
+        Ok((headers.into_iter().fold(post, |post, (name, value)| post.header(name, value)), body))
     }
 }
 

@@ -33,7 +33,7 @@ async fn reports(scene: &Scene, extra: Value) -> Reply {
 
 #[tokio::test]
 async fn the_next_pause_opens_a_request_that_keeps_the_context() {
-    against(&RUNNING, async |kind| {
+    against(&[Laravel, AnviaStudio, LangGraph, AgUi], async |kind| {
         let scene = Scene::start(kind).await;
 
         let first = resumes_into_a_pause(&scene).await;

@@ -9,7 +9,7 @@ mod unknown;
 use crate::harness::*;
 use crate::stand_in::frameworks::{Kind::*, *};
 
-const ALL: [Kind; 5] = [Laravel, AnviaStudio, BoxLangGateway, Genie, LangGraph];
+const ALL: [Kind; 6] = [Laravel, AnviaStudio, BoxLangGateway, Genie, LangGraph, AgUi];
 
 /// sayso, with the agent `support` resumed directly at an endpoint.
 struct Scene {
@@ -40,6 +40,7 @@ impl Scene {
                 "/~bxai/gateway.bxm/interactions/{call}/decisions",
                 format!("gateway_secret = '{GATEWAY_SECRET}'"),
             ),
+            AgUi => ("ag-ui", "/agent", String::new()),
             Genie => ("genie", "/approve", bearer),
             LangGraph => (
                 "langchain",

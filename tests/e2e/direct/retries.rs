@@ -67,7 +67,7 @@ async fn an_endpoint_that_refuses_repeats_is_tried_again_after_an_error() {
 
 #[tokio::test]
 async fn a_refused_repeat_shows_that_the_first_try_arrived() {
-    against(&GUARDED, async |kind| {
+    against(&[BoxLangGateway, Genie, LangGraph], async |kind| {
         let scene = Scene::start_with(kind, &[], "resume_timeout = '2s'").await;
         scene.endpoint.suffers(Fault::Hangs);
 
@@ -84,7 +84,7 @@ async fn studio_runs_the_tool_once_when_its_model_fails() {
     let scene = Scene::start(AnviaStudio).await;
     scene.endpoint.suffers(Fault::FailsAfterwards);
 
-    scene.ends_as(&scene.approved("p-1").await, "delivered").await;
+    scene.ends_as(&scene.approved("p-1").await, "unknown").await;
 
     scene.assert_counts(2, 1);
 }

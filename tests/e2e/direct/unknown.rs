@@ -69,7 +69,7 @@ async fn a_timeout_is_not_repeated_at_laravel() {
 
 #[tokio::test]
 async fn a_crash_in_the_middle_of_a_try_never_runs_the_tool_twice() {
-    against(&[Laravel, AnviaStudio], async |kind| {
+    against(&[Laravel, AnviaStudio, AgUi], async |kind| {
         let mut scene = Scene::start_with(kind, &[], "resume_timeout = '10s'").await;
         scene.endpoint.suffers(Fault::Hangs);
         let request = scene.approved("p-1").await;
@@ -77,13 +77,8 @@ async fn a_crash_in_the_middle_of_a_try_never_runs_the_tool_twice() {
 
         scene.app.restart().await;
 
-        if kind == Laravel {
-            scene.ends_as(&request, "unknown").await;
-            scene.assert_counts(1, 1);
-        } else {
-            scene.ends_as(&request, "delivered").await;
-            scene.assert_counts(2, 1);
-        }
+        scene.ends_as(&request, "unknown").await;
+        scene.assert_counts(if kind == AnviaStudio { 2 } else { 1 }, 1);
     })
     .await;
 }
@@ -168,4 +163,36 @@ async fn a_langgraph_run_that_fails_behind_a_200_is_unknown() {
     scene.ends_as(&scene.approved("p-1").await, "unknown").await;
 
     scene.assert_counts(1, 1);
+}
+
+#[tokio::test]
+async fn studios_conflict_after_a_timeout_is_unknown() {
+    let scene = Scene::start_with(AnviaStudio, &[], "resume_timeout = '2s'").await;
+    scene.endpoint.suffers(Fault::Hangs);
+
+    let delivery = scene.ends_as(&scene.approved("p-1").await, "unknown").await;
+
+    delivery["error"].text().assert_contains("may not have finished");
+    scene.assert_counts(2, 1);
+}
+
+#[tokio::test]
+async fn an_ag_ui_run_that_does_not_finish_is_unknown_and_is_not_repeated() {
+    let scene = Scene::start(AgUi).await;
+    let pauses = r#"data: {"type":"RUN_FINISHED","outcome":{"type":"interrupt"}}"#;
+    let replies = [
+        (r#"data: {"type":"RUN_ERROR"}"#.to_owned(), "RUN_ERROR"),
+        (r#"data: {"type":"RUN_STARTED"}"#.to_owned(), "does not end with"),
+        (pauses[..40].to_owned(), "does not end with"),
+        ("<html>".to_owned(), "does not end with"),
+        (format!("data: 1,2\n\n{pauses}"), "cannot be read"),
+    ];
+
+    for (round, (reply, cause)) in replies.into_iter().enumerate() {
+        scene.endpoint.replies_with(reply + "\n\n");
+        let request = scene.approved(&format!("p-{round}")).await;
+
+        scene.ends_as(&request, "unknown").await["error"].text().assert_contains(cause);
+        scene.assert_counts(round + 1, round + 1);
+    }
 }

@@ -1,5 +1,6 @@
 //! A framework's own pause goes in, and the value that resumes it comes out.
 
+mod ag_ui;
 mod decisions;
 mod pauses;
 mod recorded;
@@ -13,6 +14,8 @@ const AGENTS: &str = r#"
     [agents]
     laravel.format = "laravel"
     laravel-with-edit = { format = "laravel", edit = true }
+    ag-ui.format = "ag-ui"
+    google-adk.format = "google-adk"
     anvia.format = "anvia"
     boxlang.format = "boxlang"
     genie.format = "genie"
@@ -115,6 +118,8 @@ fn samples() -> Vec<Sample> {
     let interruptions = recording("openai-agents/pause")["data"]["interruptions"].take();
     let any_decision = json!({"allowedDecisions": ["approve", "reject", "edit", "cancel"]});
 
+    let run = json!({"input": pause::ag_ui_input(), "events": recording("ag-ui/pause.events")});
+
     use resumes::*;
     let new = Sample::new;
     vec![
@@ -122,6 +127,9 @@ fn samples() -> Vec<Sample> {
         new("laravel-with-edit", laravel_event, laravel, &[refund, delete])
             .editing(both)
             .stopping(),
+        new("ag-ui", run, resumes::ag_ui, &[refund, delete]).editing(both),
+        new("ag-ui", pause::ag_ui("int-1"), resumes::ag_ui, &[refund]),
+        new("google-adk", pause::google_adk("adk-1"), google_adk, &[refund]),
         new("anvia", recording("anvia/pause"), anvia, &[scale]),
         new("anvia", later_anvia, anvia, &[explained]),
         new("boxlang", json!({"pendingActions": actions}), boxlang, &[refund, delete])

@@ -25,8 +25,12 @@ async fn a_pause_that_is_not_an_approval_is_refused_with_the_reason() {
     };
     let external = json!({"approvals": [], "calls": [{"tool_name": "ask", "tool_call_id": "c"}]});
     let call = &pause::laravel("a")["approvals"][0];
+    let mut form = pause::google_adk("adk-1");
+    form[0]["content"]["parts"][0]["functionCall"]["args"]["toolConfirmation"]["payload"] =
+        json!({"days": 0});
 
     for (agent, pause, reason) in [
+        ("google-adk", form, "payload"),
         ("laravel", json!({"status": "complete", "approvals": []}), "approval"),
         ("laravel", json!({"approvals": [call, call]}), "id"),
         ("laravel", json!({"approvals": [{"id": "a", "tool": "refund"}]}), "arguments"),

@@ -27,6 +27,7 @@ pub enum Kind {
     BoxLangGateway,
     Genie,
     LangGraph,
+    AgUi,
 }
 
 impl Kind {
@@ -38,6 +39,7 @@ impl Kind {
             Self::BoxLangGateway => pauses::boxlang_interaction(id),
             Self::Genie => pauses::genie(id),
             Self::LangGraph => pauses::langchain(id),
+            Self::AgUi => pauses::ag_ui(id),
         }
     }
 }

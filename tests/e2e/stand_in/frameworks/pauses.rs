@@ -50,3 +50,31 @@ pub fn langchain(id: &str) -> Value {
         "review_configs": [{"action_name": "refund", "allowed_decisions": ["approve", "reject"]}],
     }}])
 }
+
+pub fn ag_ui_input() -> Value {
+    json!({
+        "threadId": "t", "runId": "r1", "state": {}, "tools": [], "context": [],
+        "forwardedProps": {}, "messages": [{"id": "m1", "role": "user", "content": "go"}],
+    })
+}
+
+pub fn ag_ui(id: &str) -> Value {
+    let call = format!("call-{id}");
+    let properties = json!({"approved": {"type": "boolean"}, "reason": {"type": "string"}});
+    json!({"input": ag_ui_input(), "events": [
+        {"type": "TOOL_CALL_START", "toolCallId": call, "toolCallName": "refund"},
+        {"type": "TOOL_CALL_ARGS", "toolCallId": call, "delta": refund_arguments().to_string()},
+        {"type": "RUN_FINISHED", "outcome": {"type": "interrupt", "interrupts": [{
+            "id": id, "reason": "tool_call", "toolCallId": call,
+            "responseSchema": {"properties": properties},
+        }]}},
+    ]})
+}
+
+pub fn google_adk(id: &str) -> Value {
+    let original = json!({"id": "call_1", "name": "refund", "args": refund_arguments()});
+    json!([{"author": "support", "content": {"role": "model", "parts": [{"functionCall": {
+        "id": id, "name": "adk_request_confirmation",
+        "args": {"originalFunctionCall": original, "toolConfirmation": {"confirmed": false}},
+    }}]}}])
+}

@@ -158,3 +158,43 @@ fn run_with(arguments: &Value) -> Option<Verdict> {
 fn refuse(text: &Value) -> Option<Verdict> {
     Some(Refuse(text.as_str()?.to_owned()))
 }
+
+pub fn ag_ui(pause: &Value, input: &Value) -> Option<Vec<Verdict>> {
+    let is_next_run = input["threadId"] == pause["input"]["threadId"]
+        && input["runId"].is_string()
+        && input["runId"] != pause["input"]["runId"];
+    is_next_run.then_some(())?;
+    let messages = input["messages"].as_array()?;
+    let calls = messages.iter().filter_map(|message| message["toolCalls"].as_array()).flatten();
+    let interrupts = pause["events"].as_array()?.last()?["outcome"]["interrupts"].as_array()?;
+    let verdict = |interrupt: &Value| {
+        calls.clone().find(|call| call["id"] == interrupt["toolCallId"])?;
+        let entries = input["resume"].as_array()?;
+        let entry = entries.iter().find(|entry| entry["interruptId"] == interrupt["id"])?;
+        let payload = (entry["status"] == "resolved").then_some(&entry["payload"])?;
+        Some(match (payload["approved"].as_bool()?, payload.get("editedArgs")) {
+            (true, None) => Verdict::Run,
+            (true, Some(arguments)) => Verdict::RunWith(arguments.clone()),
+            (false, _) => Verdict::Refuse(payload["reason"].as_str()?.to_owned()),
+        })
+    };
+    interrupts.iter().map(verdict).collect()
+}
+
+pub fn google_adk(pause: &Value, message: &Value) -> Option<Vec<Verdict>> {
+    let asked = pause[0]["content"]["parts"].as_array()?;
+    let parts = message["parts"].as_array().filter(|_| message["role"] == "user")?;
+    let verdict = |part: &Value| {
+        let mut answers = parts.iter().map(|part| &part["functionResponse"]);
+        let is_for_call =
+            |it: &&Value| ["id", "name"].iter().all(|key| it[key] == part["functionCall"][key]);
+        let response = &answers.find(is_for_call)?["response"];
+        only(response, &["confirmed", "payload"])?;
+        Some(if response["confirmed"].as_bool()? {
+            Verdict::Run
+        } else {
+            Verdict::Refuse(response["payload"]["message"].as_str()?.to_owned())
+        })
+    };
+    asked.iter().map(verdict).collect()
+}

@@ -51,17 +51,28 @@ pub(super) fn answer(kind: Kind, runs: &mut Runs, sent: &Try, fault: Option<Faul
             laravel(resume(first_key(&body["decisions"]), body, resumes::laravel), runs)
         }
         (Kind::AnviaStudio, ["agents", "ops", "runs"]) => {
-            let known = only(body, &["type", "interactionId", "response", "metadata"]);
-            anvia(match known.filter(|()| body["type"] == "interaction_response") {
-                Some(()) => resume(text("interactionId"), &body["response"], resumes::anvia),
-                None => Malformed,
-            })
+            let known = only(body, &["type", "interactionId", "response", "metadata", "stream"]);
+            let (status, reply) =
+                anvia(match known.filter(|()| body["type"] == "interaction_response") {
+                    Some(()) => resume(text("interactionId"), &body["response"], resumes::anvia),
+                    None => Malformed,
+                });
+            // The first run was streamed, so Studio streams this one unless it is told not to.
+            if status == 200 && body["stream"] != false {
+                return (200, format!("{{\"type\":\"run_start\"}}\n{reply}\n"));
+            }
+            (status, reply)
         }
         (Kind::BoxLangGateway, ["~bxai", "gateway.bxm", "interactions", id, "decisions"]) => {
             boxlang(id, resume(id, body, resumes::boxlang))
         }
         (Kind::Genie, ["approve"]) => {
             genie(text("approvalId"), resume(text("approvalId"), body, resumes::genie))
+        }
+        (Kind::AgUi, _) if sent.header("accept") != "text/event-stream" => (406, String::new()),
+        (Kind::AgUi, ["agent"]) => {
+            let id = body["resume"][0]["interruptId"].as_str().unwrap_or_default();
+            ag_ui(resume(id, body, resumes::ag_ui))
         }
         (Kind::LangGraph, _) if sent.header("x-api-key") != API_KEY => (403, String::new()),
         (Kind::LangGraph, ["threads", _, "runs", "wait"]) => {
@@ -93,8 +104,8 @@ impl Runs {
         let Some(verdicts) = read(pause, value) else { return Malformed };
         self.verdicts.extend(verdicts);
         // Laravel saves a result only after its tool has run, so a resume that overlaps another
-        // runs the tool again. The others claim the id first.
-        if (kind, fault) != (Kind::Laravel, Some(Fault::Hangs)) {
+        // runs the tool again. An AG-UI agent remembers nothing. The others claim the id first.
+        if kind != Kind::AgUi && (kind, fault) != (Kind::Laravel, Some(Fault::Hangs)) {
             self.paused.remove(id);
             self.answered.insert(id.to_owned());
         }
@@ -163,6 +174,16 @@ fn langgraph(resumed: Resumed) -> Reply {
         }
         NotFound => json(404, json!({"detail": "Thread not found"})),
     }
+}
+
+fn ag_ui(resumed: Resumed) -> Reply {
+    let events = match resumed {
+        Finished => json!([{"type": "RUN_FINISHED", "outcome": {"type": "success"}}]),
+        PausedAgain(mut pause) => pause["events"].take(),
+        Failed | Malformed | AlreadyAnswered | NotFound => json!([{"type": "RUN_ERROR"}]),
+    };
+    let events = events.as_array().expect("a list").iter();
+    (200, events.map(|event| format!(": ping\r\n\r\ndata: {event}\r\n\r\n")).collect())
 }
 
 fn is_freshly_signed(runs: &mut Runs, sent: &Try) -> bool {
