@@ -25,7 +25,7 @@ jobs:
           # The interop stage reads what the tests on SQLite recorded.
           - { stages: sqlite interop, cache: tests }
           - { stages: postgres, cache: tests }
-          - { stages: faults hosts typescript, cache: binary }
+          - { stages: faults hosts adk typescript, cache: binary }
     # .ci/run expects root on Debian.
     container:
       image: rust:1.95-bookworm

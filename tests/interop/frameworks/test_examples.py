@@ -168,6 +168,8 @@ def test_a_repeat_does_not_answer_the_next_pause(example, server, inbox, thread)
         *sorted(set(EXAMPLES.values())),
         ("langchain", "langgraph_server.toml"),
         ("langchain", "langgraph_start.py"),
+        ("ag-ui", "ag_ui.toml"),
+        ("ag-ui", "ag_ui_start.py"),
     ],
 )
 def test_the_manual_shows_the_file_that_runs(page, file):
