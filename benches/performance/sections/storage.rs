@@ -43,10 +43,10 @@ pub async fn run(bench: &Bench) -> Result<()> {
                 their_runs.push(per_second(bench, binary, bytes).await?);
             }
         }
-        let pace = median(our_runs.into_iter());
+        let pace = median(our_runs);
         let mut row = Row::new(format!("Allowed calls of {bytes} B"), rate(pace));
         if baseline.is_some() {
-            let theirs = median(their_runs.into_iter());
+            let theirs = median(their_runs);
             row = row.beside(rate(theirs)).at_least(target, pace / theirs);
         }
         bench.report.add(row);

@@ -15,8 +15,8 @@ use crate::{
     model::{
         domain::{
             audit::{AuditRow, Event},
-            erasure::ERASED,
             json::RawJson,
+            mask::ERASED,
             person::Person,
             refusal::Refusal,
             time::Timestamp,

@@ -11,13 +11,12 @@ use super::{
     folders::Folders,
     grant::Grant,
     json::{Json, RawJson},
-    mask::{MaskedJson, MaskedText},
+    mask::{ERASED, MaskedJson, MaskedText},
     refusal::Refusal,
     request::{Context, Payload, Request},
     text::folded,
 };
 
-pub const ERASED: &str = "[erased]";
 /// A shorter text is in almost every request.
 const MIN_TEXT_BYTES: usize = 3;
 const MAX_TEXT_BYTES: usize = 1000;

@@ -33,6 +33,7 @@ use self::{
 use super::json::{Json, RawJson};
 
 pub const MASK: &str = "[hidden]";
+pub const ERASED: &str = "[erased]";
 
 /// Raise this when masking learns to find more, so that stored requests are masked again.
 pub const MASKING_VERSION: u32 = 1;
@@ -47,7 +48,7 @@ pub struct MaskedText(String);
 
 impl MaskedText {
     pub fn erased() -> Self {
-        Self(super::erasure::ERASED.to_owned())
+        Self(ERASED.to_owned())
     }
 
     pub fn as_str(&self) -> &str {

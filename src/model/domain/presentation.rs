@@ -27,7 +27,7 @@ pub use self::{
     reading::grouped,
     template::Template,
 };
-use super::{erasure::ERASED, json::Json, time::Timestamp};
+use super::{json::Json, mask::ERASED, time::Timestamp};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Presentation {

@@ -40,12 +40,14 @@ pub enum Next {
     Again,
     /// Runs again after this wait, at normal priority.
     After(Duration),
+    /// Keeps its place for another replica, while this one stays away from its party.
+    Leave,
 }
 
 impl JobResult {
     /// Leaves a job that only another replica's configuration can run.
     pub fn for_another_replica() -> Self {
-        Self::retry_after(backoff(0, POLL))
+        Self { next: Next::Leave, pause: Duration::ZERO }
     }
 
     pub fn retry_after(wait: Duration) -> Self {
@@ -125,9 +127,12 @@ impl Runner {
                 JobResult::retry_after(backoff(*attempts, Duration::from_secs(30)))
             });
         let now = self.clock.now();
+        if matches!(next, Next::Leave) {
+            leased.avoid_party(now);
+        }
         let retry = match next {
             Next::Done => None,
-            Next::Again => Some(Retry { due_at: job.due_at, priority: job.priority }),
+            Next::Again | Next::Leave => Some(Retry { due_at: job.due_at, priority: job.priority }),
             Next::After(wait) => Some(Retry { due_at: now + wait, priority: Priority::Normal }),
         };
         let pause_until = (!pause.is_zero()).then(|| now + pause);

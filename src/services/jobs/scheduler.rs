@@ -2,7 +2,10 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
     time::Duration,
 };
 
@@ -20,16 +23,31 @@ pub const LEASE_TERM: Duration = Duration::from_secs(15);
 pub const WORKERS_PER_PARTY: usize = 32;
 /// The longest time between two reads of the queue, in case a wake-up was lost.
 pub const POLL: Duration = Duration::from_secs(1);
+/// Long enough for every other replica to have read the queue.
+const AVOID_FOR: Duration = Duration::from_secs(5);
 
 pub struct Scheduler {
     store: Store,
-    permits: HashMap<String, Arc<Semaphore>>,
+    parties: HashMap<String, Party>,
+}
+
+struct Party {
+    permits: Arc<Semaphore>,
+    avoided_until: Arc<AtomicI64>,
 }
 
 /// Counts as one of its party's workers until it is dropped.
 pub struct LeasedJob {
     pub lease: Lease,
     _permit: OwnedSemaphorePermit,
+    avoided_until: Arc<AtomicI64>,
+}
+
+impl LeasedJob {
+    /// Without this, a replica that cannot run the job could win it again and again.
+    pub fn avoid_party(&self, now: Timestamp) {
+        self.avoided_until.store((now + AVOID_FOR).0, Ordering::Relaxed);
+    }
 }
 
 pub struct Batch {
@@ -40,11 +58,11 @@ pub struct Batch {
 
 impl Scheduler {
     pub fn new(store: Store) -> Self {
-        Self { store, permits: HashMap::new() }
+        Self { store, parties: HashMap::new() }
     }
 
     pub async fn lease_due_jobs(&mut self, now: Timestamp) -> Result<Batch, StoreError> {
-        let mut due = self.store.due_jobs(now, &self.busy_parties(), WORKERS_PER_PARTY).await?;
+        let mut due = self.store.due_jobs(now, &self.busy_parties(now), WORKERS_PER_PARTY).await?;
         if due.is_empty() {
             let next = self.store.next_job_event(now).await?;
             let wait = next.map_or(POLL, |next| next.since(now).min(POLL));
@@ -68,9 +86,9 @@ impl Scheduler {
 
         let mut batch = Batch { jobs: Vec::new(), wait: Duration::ZERO };
         let mut failure = None;
-        for (result, _permit) in results.into_iter().zip(permits) {
+        for (result, (_permit, avoided_until)) in results.into_iter().zip(permits) {
             match result {
-                Ok(Some(lease)) => batch.jobs.push(LeasedJob { lease, _permit }),
+                Ok(Some(lease)) => batch.jobs.push(LeasedJob { lease, _permit, avoided_until }),
                 Ok(None) => {}
                 Err(error) => failure = Some(error),
             }
@@ -83,14 +101,20 @@ impl Scheduler {
         Ok(batch)
     }
 
-    fn busy_parties(&self) -> Vec<String> {
-        let busy = self.permits.iter().filter(|(_, permits)| permits.available_permits() == 0);
+    fn busy_parties(&self, now: Timestamp) -> Vec<String> {
+        let busy = self.parties.iter().filter(|(_, party)| {
+            let until = Timestamp(party.avoided_until.load(Ordering::Relaxed));
+            // The upper bound ends the wait if the clock has gone back.
+            party.permits.available_permits() == 0 || (now < until && until <= now + AVOID_FOR)
+        });
         busy.map(|(party, _)| party.clone()).collect()
     }
 
-    fn take_permit(&mut self, party: &str) -> Option<OwnedSemaphorePermit> {
-        let entry = self.permits.entry(party.to_owned());
-        let permits = entry.or_insert_with(|| Arc::new(Semaphore::new(WORKERS_PER_PARTY)));
-        permits.clone().try_acquire_owned().ok()
+    fn take_permit(&mut self, party: &str) -> Option<(OwnedSemaphorePermit, Arc<AtomicI64>)> {
+        let party = self.parties.entry(party.to_owned()).or_insert_with(|| Party {
+            permits: Arc::new(Semaphore::new(WORKERS_PER_PARTY)),
+            avoided_until: Arc::default(),
+        });
+        Some((party.permits.clone().try_acquire_owned().ok()?, party.avoided_until.clone()))
     }
 }

@@ -95,6 +95,20 @@ async fn a_job_that_is_queued_again_while_it_runs_is_run_again_afterwards() {
 }
 
 #[tokio::test]
+async fn a_job_that_is_left_goes_to_another_replica_at_once_and_comes_back_later() {
+    let mut queue = Queue::new().await;
+    queue.add(Job::callback("a")).await;
+    let job = queue.lease(NOW).await.remove(0);
+    queue.work(job, NOW, Next::Leave).await;
+    queue.add(Job::callback("b")).await;
+
+    assert!(queue.lease(NOW).await.is_empty());
+    let mut other = Scheduler::new(queue.store.clone());
+    assert_eq!(other.lease_due_jobs(NOW).await.unwrap().jobs.len(), 2);
+    assert_eq!(queue.drain(NOW + LEASE_TERM).await.len(), 2);
+}
+
+#[tokio::test]
 async fn a_busy_party_delays_only_its_own_jobs() {
     let mut queue = Queue::new().await;
     for number in 0..WORKERS_PER_PARTY + 2 {

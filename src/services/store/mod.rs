@@ -3,6 +3,7 @@
 mod commit;
 mod db;
 mod feed;
+mod holder;
 mod offline;
 mod set_aside;
 mod tables;

@@ -7,13 +7,8 @@ use tokio::sync::oneshot;
 use super::{
     Committed, Store, StoreError,
     db::sql::{Param, Sql, Table},
-    tables::{
-        audit::Entry,
-        calls,
-        leases::{self, Holder},
-        stats,
-        stops::NotStopped,
-    },
+    holder::Holder,
+    tables::{audit::Entry, calls, stats, stops::NotStopped},
 };
 use crate::model::domain::{id::GrantId, job::Job, request::Request, total::TotalsChange};
 
@@ -65,7 +60,7 @@ pub struct QueuedWrite {
 
 impl Store {
     pub(super) async fn write(&self, mut write: Write) -> Result<Committed, StoreError> {
-        write.holder = leases::current_holder();
+        write.holder = Holder::current();
         let (reply, answer) = oneshot::channel();
         let queued = QueuedWrite { write, queued_at: Instant::now(), reply };
         if self.writes.try_send(queued).is_err() {

@@ -16,9 +16,7 @@ use super::{
         sql::{Param, Sql, Table, params},
     },
     feed::{self, Feed},
-    tables::{
-        accounts::Accounts, audit, calls, grants, jobs, leases, requests, spent_keys, stats, stops,
-    },
+    tables::{accounts::Accounts, audit, calls, grants, jobs, requests, spent_keys, stats, stops},
     write::{Guard, QueuedWrite, Write},
 };
 use crate::services::metrics::METRICS;
@@ -172,7 +170,7 @@ async fn check_guards(
     let spent = spent_keys::among(transaction, writes).await?;
     for write in writes {
         if let Some(holder) = &write.holder
-            && !leases::is_held(transaction, holder).await?
+            && !holder.still_holds(transaction).await?
         {
             outcomes.push(Err("another worker has taken over this job".to_owned()));
             continue;

@@ -42,7 +42,7 @@ async fn a_token_in_a_command_is_only_in_the_callback_and_the_payload() {
         sent.assert_lacks(TOKEN);
     }
     assert_eq!(app.database.tables_holding(TOKEN).await, ["payloads"]);
-    assert!(app.database.tables_holding("orders/5310").await.contains(&"audit".to_owned()));
+    assert!(app.database.tables_holding("orders/5310").await.contains(&"arguments".to_owned()));
     app.log().assert_lacks(TOKEN);
 }
 

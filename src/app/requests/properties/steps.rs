@@ -129,7 +129,7 @@ pub fn history() -> impl Strategy<Value = (Edition, Vec<Step>)> {
 }
 
 /// Histories that random steps seldom produce.
-pub fn rare_histories() -> [(Edition, Vec<Step>); 2] {
+pub fn rare_histories() -> [(Edition, Vec<Step>); 3] {
     let edition = |refunds| Edition { refunds, manager_is_demoted: false };
     let asking = edition(Ruling::Ask { tier: OPERATOR, self_approval: false });
     let refund = |callback, run| {
@@ -164,11 +164,16 @@ pub fn rare_histories() -> [(Edition, Vec<Step>); 2] {
         refund(false, Some(0)),
         ask_back,
         refund(false, Some(0)),
-        stop,
+        stop.clone(),
         Step::Wait(Duration::from_secs(STOP_LIFETIME)),
         refund(false, Some(0)),
     ];
-    [(asking, denial_before_two_approvals_arrive), (asking, question_then_a_stop_that_runs_out)]
+    let stop_while_another_call_waits = vec![refund(false, Some(0)), refund(false, Some(0)), stop];
+    [
+        (asking, denial_before_two_approvals_arrive),
+        (asking, question_then_a_stop_that_runs_out),
+        (asking, stop_while_another_call_waits),
+    ]
 }
 
 fn step() -> impl Strategy<Value = Step> {

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    arguments::{Arguments, Columns, Reading, Shared},
-    clock_steps,
-};
+use super::arguments::{Arguments, Columns, Reading, Shared};
 use crate::{
     model::{
         domain::{
@@ -36,6 +33,10 @@ const TABLE: Table = Table {
     tail: "",
 };
 const ACTORS: Table = Table { head: "INSERT INTO audit_actors (person, audit_seq)", tail: "" };
+const CLOCK_STEPS: Table = Table {
+    head: "INSERT INTO clock_steps (seq, from_at, to_at)",
+    tail: "ON CONFLICT (seq) DO UPDATE SET to_at = excluded.to_at, is_handled = 0",
+};
 
 const HEAD: &str = "SELECT seq, at, hash, state_version, format FROM audit_head";
 /// The newest stored format beside which this release may write.
@@ -103,6 +104,11 @@ impl From<AuditEntry> for Entry {
     }
 }
 
+/// The row which says that the clock went back just before the audit row `seq`.
+pub fn clock_step(seq: i64, from: Timestamp, to: Timestamp) -> (&'static Table, Vec<Param>) {
+    (&CLOCK_STEPS, params![seq, from, to])
+}
+
 /// Appends the entry to the hash chain at `head`, and returns the rows to insert.
 pub fn chain(
     head: &mut Head,
@@ -114,7 +120,7 @@ pub fn chain(
     let people = actor.iter().chain(&entry.voters).map(|name| name.to_lowercase());
     let people = BTreeSet::from_iter(people).into_iter();
     let mut rows = Vec::from_iter(people.map(|person| (&ACTORS, params![person, seq])));
-    rows.extend((at < before.at).then(|| clock_steps::row(seq, before.at, at)));
+    rows.extend((at < before.at).then(|| clock_step(seq, before.at, at)));
     let mut row = params![seq, at, event, agent, tenant, request, call, tool, actor, via];
     row.extend(params![detail, before.hash, hash]);
     rows.push((&TABLE, row));

@@ -2,19 +2,15 @@
 
 use std::time::Duration;
 
+use super::audit::clock_step;
 use crate::{
     model::domain::{audit::CLOCK_TOLERANCE, time::Timestamp},
     services::store::{
         Store, StoreError,
-        db::sql::{Param, Sql, Table, params},
+        db::sql::{Sql, params},
         feed,
         write::Write,
     },
-};
-
-const TABLE: Table = Table {
-    head: "INSERT INTO clock_steps (seq, from_at, to_at)",
-    tail: "ON CONFLICT (seq) DO UPDATE SET to_at = excluded.to_at, is_handled = 0",
 };
 
 /// No pause or lease is meant to last this long.
@@ -38,10 +34,6 @@ const LAST_BEFORE: &str =
 pub struct ClockStep {
     pub from: Timestamp,
     pub to: Timestamp,
-}
-
-pub fn row(seq: i64, from: Timestamp, to: Timestamp) -> (&'static Table, Vec<Param>) {
-    (&TABLE, params![seq, from, to])
 }
 
 impl Store {
@@ -83,7 +75,7 @@ impl Store {
         }
         let reset = "UPDATE audit_head SET at = $1 WHERE at > $1";
         let statements = vec![Sql::new(reset, params![now])];
-        let rows = vec![row(head.seq + 1, latest, now)];
+        let rows = vec![clock_step(head.seq + 1, latest, now)];
         self.write(Write { statements, rows, is_alone: true, ..Write::default() }).await.map(drop)
     }
 

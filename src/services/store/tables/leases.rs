@@ -1,19 +1,14 @@
 //! Leases on lanes. A worker leases its job's lane, so that no two jobs of a lane overlap.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::{Arc, atomic::Ordering};
 
 use super::jobs::QueuedJob;
 use crate::{
     model::domain::{job::Priority, time::Timestamp},
     services::store::{
         Committed, Store, StoreError,
-        db::{
-            pool::Transaction,
-            sql::{Sql, params},
-        },
+        db::sql::{Sql, params},
+        holder::{HOLDER, Holder},
         write::{Guard, Write},
     },
 };
@@ -23,27 +18,6 @@ pub struct Lease {
     /// When the lease expires if it is never renewed.
     pub until: Timestamp,
     holder: Holder,
-}
-
-#[derive(Clone)]
-pub struct Holder {
-    lane: String,
-    id: String,
-    is_extended: Arc<AtomicBool>,
-}
-
-tokio::task_local! {
-    /// The lease of the job that this task runs. No write of the job can get around it.
-    static HOLDER: Holder;
-}
-
-pub fn current_holder() -> Option<Holder> {
-    HOLDER.try_with(Holder::clone).ok()
-}
-
-pub async fn is_held(transaction: &mut Transaction, holder: &Holder) -> Result<bool, StoreError> {
-    let sql = "SELECT name FROM lanes WHERE name = $1 AND holder = $2";
-    Ok(!transaction.rows(&Sql::new(sql, params![&holder.lane, &holder.id])).await?.is_empty())
 }
 
 impl Lease {
@@ -96,7 +70,7 @@ impl Store {
 
     /// Keeps the running job's lane until then, even if this process stops renewing its lease.
     pub async fn extend_lease(&self, until: Timestamp) -> Result<(), StoreError> {
-        let Some(holder) = current_holder() else { return Ok(()) };
+        let Some(holder) = Holder::current() else { return Ok(()) };
         holder.is_extended.store(true, Ordering::Relaxed);
         self.block_lane(&holder, until).await.map(drop)
     }
