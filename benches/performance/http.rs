@@ -74,6 +74,15 @@ impl Connection {
         timeout(WAIT_LIMIT, self.read_without_limit()).await.context("no answer")?
     }
 
+    /// Reads a streamed reply until it holds this text.
+    pub async fn skip_until(&mut self, text: &str) -> Result<()> {
+        self.buffer.clear();
+        while !String::from_utf8_lossy(&self.buffer).contains(text) {
+            timeout(WAIT_LIMIT, self.read_more()).await.context("no answer")??;
+        }
+        Ok(())
+    }
+
     /// Whether it is still open, with no answer to read.
     pub fn is_waiting(&self) -> bool {
         self.stream.try_read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)

@@ -13,6 +13,7 @@ mod grants;
 mod mail;
 mod people;
 mod personal_keys;
+mod pins;
 mod policy_state;
 pub mod queries;
 mod recipients;
@@ -39,7 +40,7 @@ pub use self::{
     grants::Revoker,
     people::Mentions,
     reload::RefusedReload,
-    requests::{decide::Actor, submit::Submitted, visibility::Visibility},
+    requests::{decide::Actor, gateway::RunStep, submit::Submitted, visibility::Visibility},
     revocation::Revocation,
 };
 use self::{

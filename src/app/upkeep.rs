@@ -18,6 +18,7 @@ impl App {
     pub async fn run_upkeep(&self) {
         tokio::join!(
             self.clean_up_forever(),
+            self.abandon_runs_forever(),
             self.forget_forever(),
             self.shrink_forever(),
             self.queue_stream_forever(),

@@ -7,7 +7,8 @@ use clap::Args;
 
 use super::{Exit, exit, interrupted, options::AgentOptions, output};
 use crate::{
-    agent::client::{AgentClient, Approval},
+    agent::client::AgentClient,
+    model::wire::Approval,
     model::{
         domain::{
             call::{Effect, Risk},

@@ -48,6 +48,7 @@ impl Connect {
             true => terminal.read_secure_line()?,
             false => stdin().lines().next().transpose()?.unwrap_or_default(),
         };
+        ensure!(!line.trim().is_empty(), "no key was given");
         let (agent, secret) =
             line.trim().split_once(':').context("that is no key from that page")?;
         let name = agent.split(SEPARATOR).next();

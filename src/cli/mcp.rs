@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::Args;
 
 use super::{Exit, exit, interrupted, options::AgentOptions, output::say};
-use crate::agent::mcp::{self, Settings};
+use crate::agent::mcp::{self, Options};
 
 #[derive(Args)]
 #[command(after_help = "Needs SAYSO_AGENT and SAYSO_SECRET, except with --print-tools.")]
@@ -13,9 +13,9 @@ pub struct Mcp {
     /// Believe a server that says a tool is read-only
     #[arg(long)]
     trust_hints: bool,
-    /// Answer "pending, call again" after this long. Keep it below the client's timeout
-    #[arg(long, value_name = "DURATION", default_value = "50s", value_parser = super::options::duration)]
-    wait: humantime::Duration,
+    /// Answer "pending, call again" after this long. By default 50s, or longer for a client known to allow it
+    #[arg(long, value_name = "DURATION", value_parser = super::options::duration)]
+    wait: Option<humantime::Duration>,
     /// Print a draft of [tools] from the server's list, and exit
     #[arg(long)]
     print_tools: bool,
@@ -34,9 +34,10 @@ impl Mcp {
         }
         let caller = self.agent.caller()?;
         let has_own_thread = caller.thread.is_none();
-        let settings = Settings { trust_hints: self.trust_hints, wait: *self.wait, has_own_thread };
+        let wait = self.wait.map(Into::into);
+        let options = Options { trust_hints: self.trust_hints, wait, has_own_thread };
         let caller = caller.or_own_thread("mcp");
-        let code = mcp::serve(&self.command, caller, settings, interrupted()?).await?;
+        let code = mcp::serve(&self.command, caller, options, interrupted()?).await?;
         // Exit directly, because the runtime would wait for a read of stdin that may never end.
         std::process::exit(code)
     }

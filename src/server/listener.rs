@@ -88,7 +88,8 @@ pub async fn serve(listener: TcpListener, app: Router, limit: usize, stopping: C
 
 /// Probes and people are still answered, since their decisions are what ends the agents' waits.
 async fn refuse_agents(request: Request, next: Next) -> Response {
-    let response = if request.uri().path().starts_with("/v1/") {
+    let is_agents = ["/v1/", "/mcp/"].iter().any(|start| request.uri().path().starts_with(start));
+    let response = if is_agents {
         Problem::overloaded("connections").into_response()
     } else {
         next.run(request).await

@@ -28,11 +28,12 @@ use crate::{
     surfaces::{
         chat::{Chat, Link, slack, teams},
         email::Mailer,
+        mcp::Gateway,
         webhooks::WebhookSender,
     },
 };
 
-/// How long a direct resume may take to finish after the server is told to stop. With the time
+/// How long a direct resume or a call at the gateway may take to finish after the server is told to stop. With the time
 /// for closing the database, this is within the 30 seconds that the files in `deploy/` allow.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(25);
 const CLOSING_GRACE: Duration = Duration::from_secs(3);
@@ -93,10 +94,13 @@ impl Server {
         let handler = jobs::handler(
             chat,
             WebhookSender { app: app.clone(), http: http.clone() },
-            Mailer::new(app.clone(), http),
+            Mailer::new(app.clone(), http.clone()),
         );
 
-        let router = routes::all(app.clone(), chat_routes, stopping.clone());
+        let gateway = Gateway::new(app.clone(), http, stopping.clone());
+        let router =
+            routes::all(app.clone(), chat_routes.merge(gateway.routes()), stopping.clone());
+        tasks.spawn(gateway.drained());
         tasks.spawn(Runner { store, clock, handler }.run(stopping.clone()));
         let connections = listener::within_file_limit(app.config().limits.connections.get())?;
         tasks.spawn(listener::serve(listener, router, connections, stopping.clone()));

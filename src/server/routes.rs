@@ -21,23 +21,24 @@ use crate::{
     },
 };
 
-pub fn all(app: Arc<App>, chat: Router, stopping: CancellationToken) -> Router {
+/// `others` are the routes that the OpenAPI document leaves out, apart from the console's.
+pub fn all(app: Arc<App>, others: Router, stopping: CancellationToken) -> Router {
     let public = OpenApiRouter::new()
         .routes(routes!(healthz))
         .routes(routes!(readyz))
         .routes(routes!(jwks))
         .with_state(app.clone())
         .merge(metrics::routes(app.clone()));
-    let gateway = agent_api::routes(AgentApi { app: app.clone(), stopping });
+    let agents = agent_api::routes(AgentApi { app: app.clone(), stopping });
     let (api, document) =
-        public.merge(gateway).merge(admin_api::routes(app.clone())).split_for_parts();
+        public.merge(agents).merge(admin_api::routes(app.clone())).split_for_parts();
     let document = Arc::new(LazyLock::new(move || openapi::complete(document)));
     let unrouted = |problem: fn() -> Problem| {
         let app = app.clone();
         move |request: Parts| console::unrouted(app, request, problem())
     };
     api.route("/openapi.json", get(async move || Json(&**document).into_response()))
-        .merge(chat)
+        .merge(others)
         .merge(console::routes(app.clone()))
         .fallback(unrouted(Problem::no_route))
         .method_not_allowed_fallback(unrouted(wrong_method))

@@ -6,6 +6,7 @@ pub mod clock;
 pub mod config;
 pub mod directory;
 pub mod jobs;
+pub mod mcp;
 pub mod metrics;
 pub mod outbound;
 pub mod random;

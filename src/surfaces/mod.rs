@@ -7,4 +7,5 @@ pub mod chat;
 pub mod console;
 pub mod email;
 pub mod http;
+pub mod mcp;
 pub mod webhooks;

@@ -12,8 +12,14 @@ use syn::{ItemMod, ItemUse, UseTree};
 const LAYERS: [&str; 7] = ["cli", "server", "agent", "surfaces", "app", "services", "model"];
 
 /// All that code on an agent's machine may import from other layers.
-const FOR_AGENTS: [&str; 5] =
-    ["agent", "model", "services::clock", "services::outbound", "services::random"];
+const FOR_AGENTS: [&str; 6] = [
+    "agent",
+    "model",
+    "services::clock",
+    "services::mcp",
+    "services::outbound",
+    "services::random",
+];
 
 /// The folders whose modules must not import each other in a circle.
 const WITHOUT_CYCLES: [&str; 2] = ["model", "services::store"];

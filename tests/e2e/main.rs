@@ -40,6 +40,7 @@ mod hook;
 mod layers;
 mod masking;
 mod mcp;
+mod mcp_gateway;
 mod monitoring;
 mod observers;
 mod observing;

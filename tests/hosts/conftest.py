@@ -31,17 +31,21 @@ scopes = ["read", "decide"]
 """
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Server:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        self.url = f"http://{address}"
-        policy = POLICY.read_text().replace(
-            "[agents.coder]", "[agents.coder]\npersonal_keys = true"
-        )
-        (folder / "sayso.toml").write_text(f'listen = "{address}"\n{policy}{ADDITIONS}')
+    def __init__(self, folder, config, environment):
+        self.folder, self.environment, self.port = folder, environment, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        (folder / "sayso.toml").write_text(f'listen = "127.0.0.1:{self.port}"\n{config}')
+        self.start()
+
+    def start(self):
         self.process = subprocess.Popen(
-            [BINARY, "serve"], cwd=folder, env={"CODER_SECRET": SECRET}, stderr=subprocess.DEVNULL
+            [BINARY, "serve"], cwd=self.folder, env=self.environment, stderr=subprocess.DEVNULL
         )
         for _ in range(300):
             try:
@@ -75,6 +79,7 @@ def _no_network():
 
 @pytest.fixture
 def server(tmp_path):
-    server = Server(tmp_path)
+    policy = POLICY.read_text().replace("[agents.coder]", "[agents.coder]\npersonal_keys = true")
+    server = Server(tmp_path, policy + ADDITIONS, {"CODER_SECRET": SECRET})
     yield server
     server.stop()

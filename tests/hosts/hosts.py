@@ -56,7 +56,11 @@ class Claude(Host):
 
     def command(self):
         [binary] = PACKAGES.glob("@anthropic-ai/claude-code-linux-*[0-9]/claude")
-        return [binary, "-p", PROMPT, "--allowedTools", "Bash,Monitor,Write,Read"]
+        return [binary, "-p", PROMPT, "--allowedTools", "Bash,Monitor,Write,Read,mcp__everything"]
+
+    def add_mcp_server(self, url, headers):
+        server = {"type": "http", "url": url, "headers": headers}
+        self.add_settings(".claude.json", {"mcpServers": {"everything": server}})
 
 
 class Codex(Host):
@@ -140,6 +144,10 @@ class Gemini(Host):
     def command(self):
         flags = ["-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", PROMPT]
         return [PACKAGES / ".bin/gemini", *flags]
+
+    def add_mcp_server(self, url, headers):
+        server = {"httpUrl": url, "headers": headers}
+        self.add_settings(".gemini/settings.json", {"mcpServers": {"everything": server}})
 
 
 class Copilot(Host):

@@ -27,7 +27,10 @@ def responses(call, number):
     text = [{"type": "output_text", "text": "done"}]
     item = {"type": "message", "role": "assistant", "content": text}
     if call:
-        item = {"call_id": f"call_{number}", "name": call[0]}
+        namespace, _, name = call[0].rpartition("/")
+        item = {"call_id": f"call_{number}", "name": name}
+        if namespace:
+            item["namespace"] = namespace
         if isinstance(call[1], str):
             item |= {"type": "custom_tool_call", "input": call[1]}
         else:
@@ -63,7 +66,10 @@ APIS = {
 
 
 class Model(ThreadingHTTPServer):
-    """Makes each of `calls` in a turn of its own, and then says that it is done."""
+    """Makes each of `calls` in a turn of its own, and then says that it is done.
+
+    A function in that list is given the request, and returns the call.
+    """
 
     def __init__(self, calls):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -82,6 +88,8 @@ class Handler(BaseHTTPRequestHandler):
         model.heard.append(body)
         # A request without tools is a host's own, such as for a title.
         call = model.calls.pop(0) if model.calls and body.get("tools") else None
+        if callable(call):
+            call = call(body)
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()

@@ -4,6 +4,7 @@ mod callback;
 mod coding;
 mod expiry;
 mod export;
+mod gateway;
 mod hook;
 mod inbox;
 mod loading;
@@ -31,6 +32,7 @@ pub enum Section {
     Throughput,
     RoundTrip,
     Callback,
+    Gateway,
     Hook,
     Coding,
     Masking,
@@ -61,6 +63,7 @@ pub async fn run(bench: &Bench) {
             Section::Throughput => throughput::run(bench).await,
             Section::RoundTrip => round_trip::run(bench).await,
             Section::Callback => callback::run(bench).await,
+            Section::Gateway => gateway::run(bench).await,
             Section::Hook => hook::run(bench).await,
             Section::Coding => coding::run(bench).await,
             Section::Masking => masking::run(bench),

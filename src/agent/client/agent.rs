@@ -1,4 +1,4 @@
-//! The gateway, as an agent calls it.
+//! The agent API, as an agent calls it.
 
 use std::time::Duration;
 

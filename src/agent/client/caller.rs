@@ -4,13 +4,8 @@ use std::time::Duration;
 
 use super::{AgentClient, ClientError};
 use crate::model::{
-    domain::{
-        call::{CallStatus, OutcomeStatus, Via},
-        id::{CallId, RequestId},
-        json::RawJson,
-        text::excerpt,
-    },
-    wire::{Request, Submission, SubmittedCall, claim::OutcomeReport},
+    domain::{call::OutcomeStatus, id::RequestId, text::excerpt},
+    wire::{Approval, Denial, Request, Submission, SubmittedCall, claim::OutcomeReport},
 };
 
 /// The timeout is short because the caller is about to exit, and the request expires anyway.
@@ -23,56 +18,9 @@ pub struct Caller {
     pub requested_by: Option<String>,
 }
 
-/// The right to run a call once.
-pub struct Approval {
-    request: RequestId,
-    call: CallId,
-    pub is_by_policy: bool,
-    /// The arguments to run with, if a reviewer changed them.
-    pub edit: Option<RawJson>,
-    pub message: String,
-}
-
-pub struct Denial {
-    /// The sentence to give to the model.
-    pub message: String,
-    /// A reviewer ended the run.
-    pub stop: bool,
-    /// A reviewer sent the call back with a question.
-    pub awaits_answer: bool,
-}
-
-impl Denial {
-    pub fn because(cause: impl std::fmt::Display) -> Self {
-        let message = format!("The tool was not run: {cause:#}");
-        Self { message, stop: false, awaits_answer: false }
-    }
-}
-
 impl From<ClientError> for Denial {
     fn from(error: ClientError) -> Self {
         Self::because(error)
-    }
-}
-
-impl Approval {
-    /// Reads the approval of a request that was decided on submission. Nothing can have changed
-    /// since, and nobody else knows its id, so it needs no claim.
-    pub fn of(request: Request) -> Result<Self, Denial> {
-        let call = request.calls.into_iter().next();
-        let call = call.ok_or_else(|| Denial::because("sayso's answer holds no call"))?;
-        let message = call.message.unwrap_or_else(|| format!("The call is {}.", call.status));
-        if call.status != CallStatus::Approved {
-            let awaits_answer = call.question.is_some() && !request.stop;
-            return Err(Denial { message, stop: request.stop, awaits_answer });
-        }
-        Ok(Self {
-            request: request.id,
-            call: call.id,
-            is_by_policy: matches!(call.via, Some(Via::Policy | Via::Observe)),
-            edit: call.edited.then_some(call.arguments),
-            message,
-        })
     }
 }
 

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 pub use self::{
     admin::{AdminClient, Download},
     agent::AgentClient,
-    caller::{Approval, Caller, Denial, warn},
+    caller::{Caller, warn},
     key_file::KeyFile,
 };
 use crate::{

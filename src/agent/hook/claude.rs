@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Input, Reply, edit_members, surroundings};
 use crate::{
-    agent::client::Approval,
+    model::wire::Approval,
     model::{domain::json::RawJson, wire::SubmittedCall},
 };
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Input, Reply, claude::Event, surroundings};
 use crate::{
-    agent::client::Approval,
+    model::wire::Approval,
     model::{domain::json::RawJson, wire::SubmittedCall},
 };
 

@@ -14,7 +14,8 @@ use std::{io::Read, pin::pin, time::Duration};
 
 use anyhow::{Context, ensure};
 
-use super::client::{Approval, Caller, Denial};
+use super::client::Caller;
+use crate::model::wire::{Approval, Denial};
 use crate::model::{
     domain::{json::RawJson, named::named_enum, request::RequestStatus},
     wire::SubmittedCall,

@@ -5,15 +5,15 @@ use std::{ffi::OsString, time::Duration};
 use anyhow::Context;
 use serde_json::json;
 
-use super::{
-    SERVER_GRACE,
-    server::Server,
-    tools::{Listing, Tool},
-};
-use crate::model::domain::{
-    call::Effect,
-    json::RawJson,
-    text::{excerpt, is_invisible},
+use super::{SERVER_GRACE, server::Server};
+use crate::{
+    model::domain::{
+        call::Effect,
+        json::RawJson,
+        text::{excerpt, is_invisible},
+        tool::Tool,
+    },
+    services::mcp::{Server as _, tools::Listing},
 };
 
 /// The timeout is long because the server's command may first have to download the server.

@@ -3,21 +3,20 @@
 
 mod calls;
 mod draft;
-mod frame;
+mod exchange;
 mod lines;
 mod proxy;
 mod server;
-mod tools;
 
 use std::{ffi::OsString, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::time::{sleep, timeout};
 
-pub use self::{draft::draft, proxy::Settings};
+pub use self::{draft::draft, proxy::Options};
 use self::{
     lines::{Lines, Outbox},
-    proxy::Gate,
+    proxy::Proxy,
     server::Server,
 };
 use super::client::{Caller, warn};
@@ -32,24 +31,24 @@ const LAST_MOMENT: Duration = Duration::from_secs(1);
 pub async fn serve(
     command: &[OsString],
     caller: Caller,
-    settings: Settings,
+    options: Options,
     interrupted: impl Future<Output = ()>,
 ) -> anyhow::Result<i32> {
     let (server, mut process, mut from_server) = Server::start(command)?;
     let client = Outbox::to(tokio::io::stdout());
-    let gate = Arc::new(Gate::new(caller, settings, client.clone(), server.clone()));
+    let proxy = Arc::new(Proxy::new(caller, options, client.clone(), server.clone()));
     let relay = tokio::spawn({
-        let gate = gate.clone();
+        let proxy = proxy.clone();
         async move {
             while let Some(line) = from_server.recv().await {
-                gate.on_server_message(line).await;
+                proxy.on_server_message(line).await;
             }
         }
     });
     let listen = async {
         let mut lines = Lines::of(tokio::io::stdin(), MAX_CLIENT_LINE_BYTES);
         while let Some(line) = lines.next().await {
-            gate.on_client_message(line).await;
+            proxy.on_client_message(line).await;
         }
     };
     let relay = relay.map(drop).shared();
@@ -62,7 +61,7 @@ pub async fn serve(
         _ = process.wait() => false,
     };
 
-    gate.close();
+    proxy.close();
     server.input.close();
     let ended = async {
         tokio::select! {
@@ -74,13 +73,10 @@ pub async fn serve(
         process.wait().await
     };
     let status = ended.await?;
-    let last_words = async {
-        relay.await;
-        client.close();
-        client.ended().await;
-    };
-    let _ = timeout(SERVER_GRACE, last_words).await;
-    let _ = timeout(SERVER_GRACE, gate.finished()).await;
+    let _ = timeout(SERVER_GRACE, relay).await;
+    let _ = timeout(SERVER_GRACE, proxy.finish()).await;
+    client.close();
+    let _ = timeout(SERVER_GRACE, client.ended()).await;
     if !has_client_left {
         warn(format_args!("the MCP server ended ({status})"));
     }

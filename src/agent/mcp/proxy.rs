@@ -1,80 +1,64 @@
-//! The life of a tool call: held, decided, then forwarded or answered.
-//!
-//! A call is forwarded or parked only under the call table's lock, after its cancellation token is
-//! checked. Tokens are cancelled under the same lock, so no call runs after its cancellation was
-//! read.
+//! Routes each message between the client and the server, and hands tool calls to the core.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
-use serde::Deserialize;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    calls::{CallTable, Open, Run},
-    frame::{self, ANSWER_KEY, FromClient, Id, ToolCall},
+    calls::{CallTable, Open},
+    exchange::Exchange,
     lines::{LineFault, Outbox},
     server::{Message, Server},
-    tools::{Catalog, Tool},
 };
 use crate::{
-    agent::client::{Approval, Caller, Denial, warn},
+    agent::client::Caller,
     model::{
-        domain::{
-            call::{Effect, OutcomeStatus},
-            id::RequestId,
-            json::RawJson,
-            request::RequestStatus,
-        },
-        wire::{Request, SubmittedCall},
+        domain::{call::OutcomeStatus, id::RequestId},
+        wire::{Approval, Denial},
+    },
+    services::mcp::{
+        self,
+        frame::{self, FromClient, LIST_CHANGED, Request, TaskRequest, ToolCall},
+        tools::{Catalog, listed_in},
     },
 };
 
 const MAX_HELD_CALLS: usize = 1000;
 const ID_IN_USE: &str = "another open request has this id";
 
-pub struct Settings {
+pub struct Options {
     pub trust_hints: bool,
-    /// How long a call is held before the client is told to call again.
-    pub wait: Duration,
+    /// `None` leaves it to the client's name.
+    pub wait: Option<Duration>,
     /// The thread name was generated for this process, so a stop ends with the process.
     pub has_own_thread: bool,
 }
 
-pub struct Gate {
-    caller: Arc<Caller>,
-    settings: Settings,
-    client: Outbox,
-    server: Arc<Server>,
-    catalog: Catalog,
+pub struct Proxy {
+    pub caller: Arc<Caller>,
+    pub options: Options,
+    pub client: Outbox,
+    pub server: Arc<Server>,
+    pub catalog: Catalog,
+    pub closed: CancellationToken,
     calls: Mutex<CallTable>,
-    closed: CancellationToken,
-    tasks: TaskTracker,
+    work: TaskTracker,
 }
 
-/// What the gate needs to know of a tool's result.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ToolResult {
-    result_type: Option<String>,
-    request_state: Option<String>,
-    is_error: Option<bool>,
-    task: Option<RawJson>,
-}
-
-impl Gate {
-    pub fn new(caller: Caller, settings: Settings, client: Outbox, server: Arc<Server>) -> Self {
+impl Proxy {
+    pub fn new(caller: Caller, options: Options, client: Outbox, server: Arc<Server>) -> Self {
         Self {
             caller: Arc::new(caller),
-            settings,
+            options,
             client,
             server,
             catalog: Catalog::default(),
-            calls: Mutex::default(),
             closed: CancellationToken::new(),
-            tasks: TaskTracker::new(),
+            calls: Mutex::default(),
+            work: TaskTracker::new(),
         }
     }
 
@@ -91,255 +75,120 @@ impl Gate {
 
     /// Returns whether to relay the message, or the answer that refuses it.
     fn route_message(self: &Arc<Self>, message: FromClient) -> Result<bool, String> {
-        let open = &mut self.calls().open;
+        let mut calls = self.calls();
         match message {
-            FromClient::Call(ToolCall { id, .. }) | FromClient::Request { id, .. }
-                if open.contains_key(&id) =>
+            FromClient::Call(ToolCall { id, .. })
+            | FromClient::Task(TaskRequest { id, .. })
+            | FromClient::Request(Request { id, .. })
+                if calls.open.contains_key(&id) =>
             {
                 Err(frame::invalid(Some(&id), ID_IN_USE))
             }
-            FromClient::Call(call) if self.tasks.len() >= MAX_HELD_CALLS => {
+            FromClient::Call(call) if self.work.len() >= MAX_HELD_CALLS => {
                 Err(call.not_run(&Denial::because("too many calls are waiting.").message))
             }
+            FromClient::Task(asked) if self.work.len() >= MAX_HELD_CALLS => {
+                Err(frame::invalid(Some(&asked.id), "too many calls are waiting"))
+            }
             FromClient::Call(call) => {
-                let cancelled = self.closed.child_token();
-                open.insert(call.id.clone(), Open::Held(cancelled.clone()));
-                self.tasks.spawn(self.clone().hold(call, cancelled));
+                let name = frame::client_name(call.params()).map(str::to_owned);
+                calls.client_name = name.or(calls.client_name.take());
+                let exchange = Exchange::open(self.clone(), &mut calls, call.id.clone());
+                self.work.spawn(async move {
+                    mcp::handle_call(&exchange, call, &exchange.cancelled).await;
+                });
                 Ok(false)
             }
-            FromClient::Request { id, method } => {
+            FromClient::Task(asked) => {
+                let exchange = Exchange::open(self.clone(), &mut calls, asked.id.clone());
+                self.work.spawn(async move {
+                    mcp::handle_task_request(&exchange, asked, &exchange.cancelled).await;
+                });
+                Ok(false)
+            }
+            FromClient::Request(Request { id, method, params }) => {
+                if method == "initialize" {
+                    calls.client_name = frame::client_name(&params).map(str::to_owned);
+                }
+                let is_listing = method == "tools/list";
                 // Drop the cached tool list, so that it is never older than the client's.
-                if method == "tools/list" {
+                if is_listing {
                     self.catalog.forget();
                 }
-                open.insert(id, Open::Relayed);
+                calls.open.insert(id, if is_listing { Open::Listing } else { Open::Relayed });
                 Ok(true)
             }
-            FromClient::Cancellation(id) => match open.get(&id) {
-                Some(Open::Held(cancelled)) => {
+            FromClient::Cancellation(id) => {
+                let open = calls.open.get(&id);
+                if let Some(Open::Held(cancelled) | Open::Forwarded(cancelled, _)) = open {
                     cancelled.cancel();
-                    Ok(false)
                 }
-                _ => Ok(true),
-            },
-            FromClient::Other => Ok(true),
+                Ok(!matches!(open, Some(Open::Held(_))))
+            }
+            FromClient::Notification(_) | FromClient::Answer => Ok(true),
         }
     }
 
-    pub async fn on_server_message(&self, Message { mut line, envelope }: Message) {
-        if envelope.method.as_deref() == Some("notifications/tools/list_changed") {
+    pub async fn on_server_message(&self, message: Message) {
+        if message.envelope.method.as_deref() == Some(LIST_CHANGED) {
             self.catalog.forget();
         }
-        if let Some(run) = envelope.answers().and_then(|id| self.take_answered(&id)) {
-            if let Some(edit) = &run.approval.edit {
-                let note = format!("{} It ran with: {}", run.approval.message, edit.text());
-                line = frame::with_note(&line, &note).unwrap_or(line);
-            }
-            self.finish(run, envelope.result.as_ref());
+        if let Some(line) = self.route_answer(message) {
+            self.client.send(line).await;
         }
-        self.client.send(line).await;
+    }
+
+    /// Returns the line unless it answers a request that the core waits for.
+    fn route_answer(&self, Message { line, envelope }: Message) -> Option<String> {
+        let mut calls = self.calls();
+        match envelope.answers().and_then(|id| calls.open.remove_entry(&id)) {
+            Some((id, Open::Forwarded(cancelled, waiting))) => {
+                calls.open.insert(id, Open::Held(cancelled));
+                return waiting.send(line).err();
+            }
+            Some((id, held @ Open::Held(_))) => drop(calls.open.insert(id, held)),
+            Some((_, Open::Listing)) => {
+                let tools = listed_in(&line).into_iter().flatten();
+                let shown = tools.filter_map(|it| Some((it.name.to_lowercase(), it.definition()?)));
+                calls.shown.extend(shown);
+            }
+            Some((_, Open::Relayed)) | None => {}
+        }
+        Some(line)
     }
 
     /// From here on no call is forwarded, and every open approval is withdrawn.
     pub fn close(&self) {
         let mut calls = self.calls();
         self.closed.cancel();
-        calls.unpark_all().into_iter().for_each(|request| self.withdraw(request.id));
+        calls.unpark_all().into_iter().for_each(|request| self.withdraw(request));
     }
 
-    /// Resolves when all withdrawals and outcomes have been sent.
-    pub async fn finished(&self) {
-        self.tasks.close();
-        self.tasks.wait().await;
+    /// Gives up on the server's answers, and resolves when all withdrawals and outcomes are sent.
+    pub async fn finish(&self) {
+        self.calls().open.clear();
+        self.work.close();
+        self.work.wait().await;
+        let paused = self.calls().take_paused();
+        paused.into_iter().for_each(|approval| self.give_up_on_input(approval));
+        self.work.wait().await;
     }
 
-    async fn hold(self: Arc<Self>, mut call: ToolCall, cancelled: CancellationToken) {
-        let fingerprint = call.fingerprint();
-        let resumed = self.calls().resume(&call, &fingerprint);
-        let decision = match resumed {
-            Some(approval) => Ok(approval),
-            None => {
-                call.reset();
-                self.decide(&call, &fingerprint, &cancelled).await
-            }
-        };
-        let forwarded = match decision {
-            Ok(approval) => self.forward(&call, Run { fingerprint, approval }, &cancelled).await,
-            Err(denial) => Err(denial),
-        };
-        if let Err(mut denial) = forwarded {
-            if denial.stop && self.settings.has_own_thread {
-                denial.message += " Here the conversation is this MCP server's process.";
-            }
-            if denial.awaits_answer {
-                denial.message += &format!(
-                    " Here the reason is an extra string argument named {ANSWER_KEY}, which the \
-                     tool does not receive."
-                );
-            }
-            self.calls().open.remove(&call.id);
-            if !cancelled.is_cancelled() {
-                self.client.send(call.not_run(&denial.message)).await;
-            }
-        }
-    }
-
-    async fn decide(
-        &self,
-        call: &ToolCall,
-        fingerprint: &str,
-        cancelled: &CancellationToken,
-    ) -> Result<Approval, Denial> {
-        let deadline = tokio::time::sleep(self.settings.wait);
-        let parked = self.calls().unpark(fingerprint);
-        let is_retry = parked.is_some();
-        let request = match parked {
-            Some(request) => request,
-            None => {
-                let described = cancelled.run_until_cancelled(self.describe(call)).await;
-                // A cancellation does not interrupt this, since the request's id is needed to
-                // cancel it.
-                self.caller.submit(described.ok_or_else(abandoned)?, None, None).await?
-            }
-        };
-        if request.status != RequestStatus::Pending {
-            return Approval::of(request);
-        }
-        let waited = async {
-            // A retry must learn of a decision that is already made, however short the wait is.
-            if is_retry {
-                let current = self.caller.client.get(&request.id, 0).await?;
-                if current.status != RequestStatus::Pending {
-                    return Ok(Some(current));
-                }
-            }
-            tokio::select! {
-                decided = self.caller.client.wait(&request) => decided.map(Some),
-                () = deadline => Ok(None),
-            }
-        };
-        match cancelled.run_until_cancelled(waited).await {
-            Some(Ok(Some(decided))) if !cancelled.is_cancelled() => {
-                self.caller.claim(decided).await
-            }
-            Some(Ok(None)) => {
-                self.park(fingerprint, request, cancelled);
-                Err(still_pending(call))
-            }
-            Some(Err(error)) => {
-                if error.is_temporary() {
-                    self.park(fingerprint, request, cancelled);
-                }
-                Err(error.into())
-            }
-            _ => {
-                self.withdraw(request.id);
-                Err(abandoned())
-            }
-        }
-    }
-
-    async fn describe(&self, call: &ToolCall) -> SubmittedCall {
-        let found = self.catalog.find(&call.tool, &self.server, call.protocol().as_ref()).await;
-        let (effect, tool) = match found {
-            Ok(tool) => (tool.effect(self.settings.trust_hints), tool),
-            Err(fault) => {
-                warn(format_args!("a call counts as destructive, because {fault:#}"));
-                (Effect::Destructive, Tool::default())
-            }
-        };
-        SubmittedCall {
-            tool: call.tool.clone(),
-            arguments: Some(call.arguments().to_raw()),
-            reason: call.answer.clone(),
-            effect: Some(effect),
-            annotations: tool.annotations,
-            schema: tool.input_schema,
-            ..SubmittedCall::default()
-        }
-    }
-
-    /// Keeps the request for an identical retry.
-    fn park(&self, fingerprint: &str, request: Request, cancelled: &CancellationToken) {
-        let mut calls = self.calls();
-        let dropped = if cancelled.is_cancelled() {
-            Some(request)
-        } else {
-            calls.park(fingerprint.to_owned(), request)
-        };
-        if let Some(request) = dropped {
-            self.withdraw(request.id);
-        }
-    }
-
-    async fn forward(
-        &self,
-        call: &ToolCall,
-        run: Run,
-        cancelled: &CancellationToken,
-    ) -> Result<(), Denial> {
-        let line = call.to_line(run.approval.edit.as_ref()).map_err(Denial::because)?;
-        let place = cancelled.run_until_cancelled(self.server.input.reserve()).await.flatten();
-        let mut calls = self.calls();
-        let place = if cancelled.is_cancelled() { None } else { place };
-        let Some(place) = place else {
-            let denial = abandoned();
-            self.report(run.approval, OutcomeStatus::Failed, Some(denial.message.clone()));
-            return Err(denial);
-        };
-        calls.open.insert(call.id.clone(), Open::Running(run));
-        place.send(line);
-        Ok(())
-    }
-
-    fn take_answered(&self, id: &Id) -> Option<Run> {
-        let open = &mut self.calls().open;
-        match open.remove_entry(id)? {
-            (_, Open::Running(run)) => return Some(run),
-            (_, Open::Relayed) => {}
-            (id, held @ Open::Held(_)) => drop(open.insert(id, held)),
-        }
-        None
-    }
-
-    fn finish(&self, run: Run, result: Option<&RawJson>) {
-        let result = result.and_then(|raw| serde_json::from_str::<ToolResult>(raw.text()).ok());
-        let Some(ToolResult { result_type, request_state, is_error, task }) = result else {
-            return self.report(run.approval, OutcomeStatus::Failed, None);
-        };
-        match (result_type.as_deref(), task, is_error) {
-            (Some("input_required"), ..) => self.calls().pause(run, request_state),
-            // The call continues as a background task, whose outcome is not tracked.
-            (Some("task"), ..) | (_, Some(_), _) => {}
-            (.., Some(true)) => self.report(run.approval, OutcomeStatus::Failed, None),
-            _ => self.report(run.approval, OutcomeStatus::Succeeded, None),
-        }
-    }
-
-    fn report(&self, approval: Approval, status: OutcomeStatus, detail: Option<String>) {
+    pub fn withdraw(&self, request: RequestId) {
         let caller = self.caller.clone();
-        self.tasks.spawn(async move { caller.report(&approval, status, detail).await });
+        self.work.spawn(async move { caller.withdraw(&request).await });
     }
 
-    fn withdraw(&self, request: RequestId) {
+    pub fn report(&self, approval: Approval, status: OutcomeStatus, detail: Option<String>) {
         let caller = self.caller.clone();
-        self.tasks.spawn(async move { caller.withdraw(&request).await });
+        self.work.spawn(async move { caller.report(&approval, status, detail).await });
     }
 
-    fn calls(&self) -> MutexGuard<'_, CallTable> {
+    pub fn give_up_on_input(&self, approval: Approval) {
+        self.report(approval, OutcomeStatus::Unknown, Some(Denial::without_input().message));
+    }
+
+    pub fn calls(&self) -> MutexGuard<'_, CallTable> {
         self.calls.lock().expect("no panic under the lock")
     }
-}
-
-fn still_pending(call: &ToolCall) -> Denial {
-    let message = format!(
-        "The tool {} was not run: its approval is still pending. Call it again with exactly the \
-         same arguments to keep waiting; nobody is asked twice.",
-        call.tool
-    );
-    Denial { message, stop: false, awaits_answer: false }
-}
-
-fn abandoned() -> Denial {
-    Denial::because("the MCP client cancelled it, or the connection ended.")
 }

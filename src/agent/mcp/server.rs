@@ -12,21 +12,19 @@ use tokio::{
     process::{Child, ChildStdout, Command},
     sync::{mpsc, oneshot},
 };
-use uuid::Uuid;
 
-use super::{
-    frame::{self, Envelope, Id},
-    lines::{Lines, Outbox, QUEUED_LINES},
-};
+use super::lines::{Lines, Outbox, QUEUED_LINES};
 use crate::{
     agent::client::warn,
     model::domain::{
         json::{Json, RawJson},
         text::excerpt,
     },
+    services::mcp::{
+        self,
+        frame::{Envelope, Id, MAX_SERVER_MESSAGE_BYTES, Request},
+    },
 };
-
-const MAX_LINE_BYTES: usize = 64 << 20;
 
 pub struct Message {
     pub line: String,
@@ -67,22 +65,8 @@ impl Server {
         Ok((server, process, messages))
     }
 
-    pub async fn ask(&self, method: &str, params: &Json) -> anyhow::Result<RawJson> {
-        let id = Json::String(format!("sayso-{}", Uuid::now_v7()));
-        let (reply, answer) = oneshot::channel();
-        self.questions().as_mut().map(|open| open.insert(id.clone(), reply));
-        self.input.send(frame::request(&id, method, params)).await;
-        let Envelope { result, error, .. } = answer
-            .await
-            .map_err(|_| anyhow!("the MCP server ended before it answered {method}"))?;
-        result.with_context(|| {
-            let error = error.as_ref().map_or("no result", RawJson::text);
-            format!("the MCP server refused {method}: {}", excerpt(error, 300))
-        })
-    }
-
     async fn listen(self: Arc<Self>, output: ChildStdout, for_client: mpsc::Sender<Message>) {
-        let mut lines = Lines::of(output, MAX_LINE_BYTES);
+        let mut lines = Lines::of(output, MAX_SERVER_MESSAGE_BYTES);
         while let Some(line) = lines.next().await {
             match line {
                 Ok(line) if line.starts_with('{') && RawJson::new(&line).is_ok() => {
@@ -101,5 +85,16 @@ impl Server {
 
     fn questions(&self) -> MutexGuard<'_, Option<Questions>> {
         self.questions.lock().expect("no panic under the lock")
+    }
+}
+
+impl mcp::Server for Server {
+    async fn ask(&self, method: &str, params: &Json) -> anyhow::Result<RawJson> {
+        let request = Request::own(method, params);
+        let (reply, answer) = oneshot::channel();
+        self.questions().as_mut().map(|open| open.insert(request.id.clone(), reply));
+        self.input.send(request.to_string()).await;
+        let ended = |_| anyhow!("the MCP server ended before it answered {method}");
+        answer.await.map_err(ended)?.into_result(method)
     }
 }

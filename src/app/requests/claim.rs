@@ -7,7 +7,10 @@ use tokio::sync::{Mutex, MutexGuard};
 use crate::{
     app::{App, AppError, Visibility},
     model::{
-        domain::{call::Call, id::RequestId, json::RawJson, refusal::Refusal, request::Request},
+        domain::{
+            call::Call, id::RequestId, json::RawJson, refusal::Refusal, request::Request,
+            stop::Stop,
+        },
         signing::receipt::{LIFETIME_SECONDS, Receipt},
         wire::claim::{Claim, Claimed, OutcomeReport, ResumeClaim},
     },
@@ -40,9 +43,8 @@ impl App {
         claim: &Claim,
     ) -> Result<Claimed, AppError> {
         let _turn = self.claim_locks.lock(id).await;
-        // A stop does not change a received approval, so stops are looked up separately.
-        let stops = self.store.stops_covering(&self.load(visibility, id).await?).await?;
-        let stop = stops.values().next();
+        let stop = self.stop_covering(visibility, id).await?;
+        let stop = stop.as_ref();
         let (request, position) = self
             .hand_over(visibility, id, |draft| draft.claim(&claim.call, &claim.claimant, stop))
             .await?;
@@ -53,6 +55,16 @@ impl App {
         let receipt = (config.signing_keys.first())
             .map(|key| self.receipt(&config, &request, position, &arguments).sign(key));
         Ok(Claimed { arguments, receipt })
+    }
+
+    /// A stop does not change a received approval, so a claim looks it up separately.
+    pub(super) async fn stop_covering(
+        &self,
+        visibility: Visibility<'_>,
+        id: &RequestId,
+    ) -> Result<Option<Stop>, AppError> {
+        let stops = self.store.stops_covering(&self.load(visibility, id).await?).await?;
+        Ok(stops.into_values().next())
     }
 
     pub async fn claim_resume(

@@ -6,6 +6,7 @@ pub(super) mod claim;
 pub(super) mod decide;
 mod deliveries;
 mod following;
+pub(super) mod gateway;
 mod indexing;
 #[cfg(test)]
 mod properties;

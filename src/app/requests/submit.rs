@@ -82,14 +82,15 @@ impl App {
         Ok(Submitted::Repeated(self.read_as_agent(Visibility::All, &earlier.id).await?))
     }
 
-    async fn create(
+    pub(super) async fn create(
         &self,
         config: &Config,
         agent: &Agent,
         key: &str,
         body_digest: &str,
-        checked: CheckedSubmission,
+        mut checked: CheckedSubmission,
     ) -> Result<Request, AppError> {
+        self.find_tool_changes(&agent.name, &mut checked).await?;
         let declines_callback = checked.callback == Some(false);
         let resume = if declines_callback { None } else { agent.resume.as_ref() };
         if let Some(resume) = resume {

@@ -34,6 +34,16 @@ impl App {
         max_wait: Duration,
         stopping: &CancellationToken,
     ) -> Result<Request, AppError> {
+        self.wait_by(|| self.read_as_agent(visibility, id), id, max_wait, stopping).await
+    }
+
+    pub(super) async fn wait_by<Read: Future<Output = Result<Request, AppError>>>(
+        &self,
+        read: impl Fn() -> Read,
+        id: &RequestId,
+        max_wait: Duration,
+        stopping: &CancellationToken,
+    ) -> Result<Request, AppError> {
         let give_up_at = self.clock.instant() + max_wait;
         let watch = self.store.feed.watch(id);
         let mut freezes = self.state.current.subscribe();
@@ -42,7 +52,7 @@ impl App {
             freezes.mark_unchanged();
             // This block drops the request, so that it uses no memory during the wait.
             let (look_again_at, is_held) = {
-                let request = self.read_as_agent(visibility, id).await?;
+                let request = read().await?;
                 let now = self.clock.now();
                 let freeze = request.held_by(now).filter(|_| !request.is_pending());
                 if (!request.is_pending() && freeze.is_none())

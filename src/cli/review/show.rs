@@ -27,6 +27,7 @@ pub fn show_call(request: &Request, call: &Call, context: &CallContext) -> anyho
     heading(&format!("Approval needed: {}{danger}", visible(title)))?;
     text("Tool", call.title.as_ref().and(Some(&call.tool)))?;
     text("Agent", Some(&request.agent))?;
+    text("Server", request.server.as_ref())?;
     text("For", request.requested_by.as_ref())?;
     text("Tenant", request.tenant.as_ref())?;
     text("Effect", Some(call.facts.join("\n")))?;

@@ -22,6 +22,7 @@ use super::{
     named::named_enum,
     notice::Destination,
     person::{Person, Viewers},
+    pin::ToolChange,
     presentation::Formats,
     requirement::Requirement,
     text::{joined, list},
@@ -124,6 +125,9 @@ pub struct Call {
     pub earlier_rejection: Option<EarlierRejection>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_question: Option<EarlierQuestion>,
+    /// Its MCP server had changed the tool since a person last accepted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_change: Option<Box<ToolChange>>,
     /// The grant that was given together with this call's approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<Offer>,
@@ -424,7 +428,7 @@ impl Call {
     }
 }
 
-named_enum! { OutcomeStatus { Succeeded = "succeeded", Failed = "failed" } }
+named_enum! { OutcomeStatus { Succeeded = "succeeded", Failed = "failed", Unknown = "unknown" } }
 
 /// Marks an approval as used: nobody else may claim it, and it cannot be withdrawn.
 #[derive(Debug, Clone, Serialize, Deserialize)]

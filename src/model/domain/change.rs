@@ -6,6 +6,7 @@ use super::{
     id::{GrantId, RequestId},
     job::Job,
     notice::{Destination, Message, Notice},
+    pin::ToolChange,
     request::Request,
     tally::Tally,
     time::Timestamp,
@@ -21,6 +22,8 @@ pub struct Change<'a> {
     pub notice: Option<(&'a RequestId, Notice)>,
     pub threads: Vec<Thread>,
     pub grants: Vec<Grant>,
+    /// Changed tools that a person has accepted, and when.
+    pub accepted_tools: Vec<(ToolChange, Timestamp)>,
     /// The ids of grants that must not have been revoked meanwhile.
     pub relies_on: Vec<GrantId>,
     /// The amounts to add to the stats.

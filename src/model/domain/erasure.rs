@@ -144,6 +144,7 @@ impl<'a> Eraser<'a> {
     fn erase_call(&mut self, call: &mut Call) {
         call.is_erased = true;
         call.digest.clear();
+        call.tool_change = None;
         self.erase_json(&mut call.arguments);
         call.annotations.take().iter_mut().for_each(|it| self.erase_json(it));
         call.edit.iter_mut().for_each(|edit| self.erase_json(&mut edit.original));

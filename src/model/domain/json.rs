@@ -201,6 +201,26 @@ impl Json {
         self.members().iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
+    pub fn member_mut(&mut self, key: &str) -> Option<&mut Json> {
+        let Self::Object(members) = self else { return None };
+        members.iter_mut().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    /// Adds or replaces a member, if this is an object.
+    pub fn set(&mut self, key: &str, value: Json) {
+        if let Some(old) = self.member_mut(key) {
+            *old = value;
+        } else if let Self::Object(members) = self {
+            members.push((key.to_owned(), value));
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        if let Self::Object(members) = self {
+            members.retain(|(name, _)| name != key);
+        }
+    }
+
     pub fn items(&self) -> &[Json] {
         match self {
             Self::Array(items) => items,

@@ -13,6 +13,7 @@ pub mod erasure;
 pub mod flood;
 pub mod folders;
 pub mod freeze;
+pub mod gateway;
 pub mod grant;
 pub mod id;
 pub mod job;
@@ -23,6 +24,7 @@ pub mod named;
 pub mod notice;
 pub mod part;
 pub mod person;
+pub mod pin;
 pub mod presentation;
 pub mod queue;
 pub mod quota;
@@ -37,6 +39,7 @@ pub mod tally;
 pub mod tenant;
 pub mod text;
 pub mod time;
+pub mod tool;
 pub mod total;
 
 /// Stored records leave out such fields, which would otherwise be a third of their size.

@@ -9,6 +9,7 @@ use super::{
     delivery::{Delivery, DeliveryStatus},
     folders::Folders,
     freeze::Freeze,
+    gateway::Gateway,
     id::{CallId, RequestId},
     is_default,
     json::RawJson,
@@ -71,6 +72,8 @@ pub struct Request {
     /// Present when the agent sent its framework's own pause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub framework: Option<Framework>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<Box<Gateway>>,
     /// If true, every call is private, whatever its own `is_private` says.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_private: bool,

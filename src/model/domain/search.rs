@@ -35,7 +35,7 @@ impl CallOutcome {
             CallState::Pending => return None,
             CallState::Approved(_) => Self::Approved,
             CallState::Claimed { claim, .. } => match claim.outcome.as_ref().map(|it| it.status) {
-                None => Self::Claimed,
+                None | Some(OutcomeStatus::Unknown) => Self::Claimed,
                 Some(OutcomeStatus::Succeeded) => Self::Succeeded,
                 Some(OutcomeStatus::Failed) => Self::Failed,
             },

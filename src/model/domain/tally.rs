@@ -210,7 +210,7 @@ impl Counter<'_> {
         match claim.outcome.as_ref().map(|outcome| outcome.status) {
             Some(OutcomeStatus::Succeeded) => self.add(Facet::All, "", Fact::Succeeded),
             Some(OutcomeStatus::Failed) => self.add(Facet::All, "", Fact::Failed),
-            None => {}
+            Some(OutcomeStatus::Unknown) | None => {}
         }
     }
 

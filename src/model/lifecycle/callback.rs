@@ -210,5 +210,6 @@ impl Draft<'_> {
     pub fn forget_pause(&mut self) {
         let digest = self.request.framework.as_mut().and_then(|it| it.pause_digest.take());
         self.changed |= digest.is_some();
+        self.close_to_repeats();
     }
 }

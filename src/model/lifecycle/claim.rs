@@ -68,12 +68,21 @@ impl Draft<'_> {
             return Err(Refusal::Frozen(freeze.explanation()));
         }
 
-        let call = &mut self.request.calls[position];
-        if call.state.claim().is_some_and(|claim| claim.claimant_digest == claimant_digest) {
-            return Ok(position);
+        let earlier = self.request.calls[position].state.claim();
+        if earlier.is_none_or(|claim| claim.claimant_digest != claimant_digest) {
+            self.take_claim(position, claimant_digest)?;
         }
+        Ok(position)
+    }
+
+    pub(super) fn take_claim(
+        &mut self,
+        position: usize,
+        claimant_digest: Option<String>,
+    ) -> Result<(), Refusal> {
         let claim = Claim { claimant_digest, at: self.now, outcome: None };
-        call.state.take_claim(claim).map_err(|_| Refusal::AlreadyClaimed)?;
+        let state = &mut self.request.calls[position].state;
+        state.take_claim(claim).map_err(|_| Refusal::AlreadyClaimed)?;
         let call = &self.request.calls[position];
         let detail = Detail::Claimed {
             arguments_digest: &call.digest,
@@ -82,7 +91,7 @@ impl Draft<'_> {
         };
         self.audit.push(self.entry(Some(position), &detail).by(None, Via::Agent));
         self.changed = true;
-        Ok(position)
+        Ok(())
     }
 
     /// Picks the one claimant who resumes the agent after a decision that approves nothing. It
@@ -133,8 +142,10 @@ impl Draft<'_> {
         };
         match &claim.outcome {
             Some(known) if known.status == status && known.detail == detail => return Ok(()),
-            Some(_) => return Err(Refusal::OutcomeReported),
-            None => claim.outcome = Some(Outcome { status, detail: detail.clone(), at }),
+            Some(known) if known.status != OutcomeStatus::Unknown || known.status == status => {
+                return Err(Refusal::OutcomeReported);
+            }
+            Some(_) | None => claim.outcome = Some(Outcome { status, detail: detail.clone(), at }),
         }
         let claimed = claim.claimant_digest.is_some();
         let call = &self.request.calls[position];

@@ -52,6 +52,7 @@ impl Request {
         // These digests are unsalted, so they could be used to confirm a guessed secret.
         self.body_digest.clear();
         self.framework.iter_mut().for_each(|framework| framework.pause_digest = None);
+        self.gateway.iter_mut().for_each(|gateway| gateway.is_joinable = false);
     }
 
     /// The payload with the agent's calls. After an erasure it can hold only a callback.

@@ -153,6 +153,8 @@ impl Draft<'_> {
         );
         let folders = Some(&parsed.facts.folders).filter(|folders| !folders.is_empty());
         let covered = folders.map_or(RawJson::of(&covered), |it| RawJson::of(&(&covered, it)));
-        sha256_hex(covered.text())
+        // Two servers may have tools of the same name.
+        let server = self.request.gateway.as_ref().map_or("", |gateway| &gateway.server);
+        sha256_hex([covered.text(), server].concat())
     }
 }

@@ -1,9 +1,13 @@
 //! Judging a call, and judging a pending request again under the current policy.
 
 use super::{Draft, RawCalls};
-use crate::model::domain::{
-    call::{Judgement, Resolution, Verdict, Via},
-    request::AgentTerms,
+use crate::model::{
+    domain::{
+        call::{Judgement, Resolution, Verdict, Via},
+        mask::Masker,
+        request::AgentTerms,
+    },
+    policy::Subject,
 };
 
 impl Draft<'_> {
@@ -18,6 +22,7 @@ impl Draft<'_> {
         let totals = self.totals_of(position, raw);
         let subject = self.subject(position, &raw.calls[position], &totals, &raw.budget);
         let ours = self.policy.judge_again(subject, &raw.masker);
+        let ours = self.with_tool_change(position, ours, subject, &raw.masker);
         if !self.has_older_policy() {
             return ours;
         }
@@ -33,6 +38,24 @@ impl Draft<'_> {
             }
             (None, _) | (_, None) => ours,
         }
+    }
+
+    /// No rule or grant passes a call of a tool that has changed.
+    pub(super) fn with_tool_change(
+        &self,
+        position: usize,
+        judgement: Judgement,
+        subject: Subject,
+        masker: &Masker,
+    ) -> Judgement {
+        let change = self.request.calls[position].tool_change.as_ref();
+        let Some(change) = change.filter(|_| judgement.verdict != Verdict::Deny) else {
+            return judgement;
+        };
+        let mut asked = self.policy.ask_instead_of_allowing(judgement, subject);
+        asked.notes.insert(0, masker.text(&change.note));
+        asked.requirement.iter_mut().for_each(|terms| terms.grants.clear());
+        asked
     }
 
     /// Whether another replica has judged the request under a policy that came after this one.

@@ -10,6 +10,7 @@ mod decide;
 mod details;
 mod edit;
 mod erase;
+mod gateway;
 mod grant;
 mod handover;
 mod judge;
@@ -47,6 +48,7 @@ use super::{
         json::Json,
         mask::{MaskedJson, MaskedText, Masker},
         notice::Destination,
+        pin::ToolChange,
         refusal::Refusal,
         request::{Payload, Request},
         tally::Tally,
@@ -75,6 +77,7 @@ pub struct Draft<'a> {
     audit: Vec<AuditEntry>,
     jobs: Vec<Job>,
     grants: Vec<Grant>,
+    accepted_tools: Vec<(ToolChange, Timestamp)>,
     /// The ids of the grants that approved a call in this draft.
     relies_on: Vec<GrantId>,
     /// What the request has contributed to the stats so far.
@@ -110,6 +113,7 @@ impl<'a> Draft<'a> {
             audit: Vec::new(),
             jobs: Vec::new(),
             grants: Vec::new(),
+            accepted_tools: Vec::new(),
             relies_on: Vec::new(),
             changed: false,
             redraw: false,
@@ -165,6 +169,9 @@ impl<'a> Draft<'a> {
             self.start_callback();
             self.tell_requester();
         }
+        if let Precondition::New { .. } = self.precondition {
+            self.open_at_gateway();
+        }
         if self.redraw && matches!(self.precondition, Precondition::Unchanged { .. }) {
             self.queue_later_notices();
         }
@@ -188,6 +195,7 @@ impl<'a> Draft<'a> {
             audit: std::mem::take(&mut self.audit),
             jobs: std::mem::take(&mut self.jobs),
             grants: std::mem::take(&mut self.grants),
+            accepted_tools: std::mem::take(&mut self.accepted_tools),
             relies_on: std::mem::take(&mut self.relies_on),
             ..Change::default()
         })

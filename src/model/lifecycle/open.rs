@@ -67,6 +67,7 @@ impl<'a> Draft<'a> {
             expires_in,
             state: agents_state,
             paused,
+            gateway,
             ..
         } = checked;
         let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
@@ -99,6 +100,7 @@ impl<'a> Draft<'a> {
                     earlier_rejection: None,
                     earlier_question: None,
                     granted: None,
+                    tool_change: call.tool_change,
                     id: call.id,
                     tool: call.tool,
                     hints: call.hints,
@@ -139,6 +141,7 @@ impl<'a> Draft<'a> {
             is_run_stopped: false,
             agent_terms: opening.agent_terms,
             framework,
+            gateway,
             is_private: false,
             has_call_audiences: true,
             epoch: opening.epoch,
@@ -217,7 +220,8 @@ impl<'a> Draft<'a> {
     fn judge_new(&mut self, position: usize, raw: &RawCalls, budget_of_observing: &Budget) {
         let totals = self.totals_of(position, raw);
         let subject = self.subject(position, &raw.calls[position], &totals, &raw.budget);
-        let mut judgement = self.policy.judge(subject, &raw.masker);
+        let judgement = self.policy.judge(subject, &raw.masker);
+        let mut judgement = self.with_tool_change(position, judgement, subject, &raw.masker);
         let mut audience = self.policy.audience(judgement.matched_rules());
         if let Some(terms) = &judgement.requirement {
             audience = audience.and(&terms.audience());

@@ -11,10 +11,12 @@ use crate::model::{
         audit::sha256_hex,
         call::Hints,
         folders::Folders,
+        gateway::Gateway,
         id::CallId,
         json::{Json, RawJson},
         mask::Masker,
         person::email,
+        pin::ToolChange,
         request::{Context, MAX_CALLS, RawCall},
         text::excerpt,
     },
@@ -30,6 +32,9 @@ const MAX_NAME_BYTES: usize = 256;
 /// Each call gets its own copy of the annotations that all share.
 const MAX_SHARED_BYTES: usize = 16 << 10;
 
+/// One from the gate's own list of tools, and one from the list that its client got.
+const MAX_DEFINITIONS: usize = 2;
+
 /// A submission that has passed validation.
 pub struct CheckedSubmission {
     pub context: Context,
@@ -39,6 +44,7 @@ pub struct CheckedSubmission {
     pub callback: Option<bool>,
     /// Identifies a pause that is resumed directly, whichever envelope it arrived in.
     pub pause_digest: Option<String>,
+    pub gateway: Option<Box<Gateway>>,
     pub(super) calls: Vec<CheckedCall>,
     pub(super) parsed: Vec<ParsedCall>,
     pub(super) summary: Option<String>,
@@ -53,6 +59,8 @@ pub(super) struct CheckedCall {
     pub hints: Hints,
     pub is_editable: bool,
     pub raw: RawCall,
+    pub definitions: Option<Vec<RawJson>>,
+    pub tool_change: Option<Box<ToolChange>>,
 }
 
 impl CheckedSubmission {
@@ -105,6 +113,7 @@ impl CheckedSubmission {
             paused,
             pause_digest: None,
             masked_context: None,
+            gateway: None,
         };
         checked.pause_digest = checked.digest_pause(None);
         Ok(checked)
@@ -122,6 +131,14 @@ impl CheckedSubmission {
             .collect();
         calls.sort();
         Some(sha256_hex(RawJson::of(&(tenant, &self.context.thread, calls)).text()))
+    }
+
+    /// Each call of an MCP tool: the tool, its definitions, and the place for what has changed in it.
+    pub fn listed_tools(
+        &mut self,
+    ) -> impl Iterator<Item = (&str, Vec<RawJson>, &mut Option<Box<ToolChange>>)> {
+        let calls = self.calls.iter_mut();
+        calls.filter_map(|it| Some((it.tool.as_str(), it.definitions.take()?, &mut it.tool_change)))
     }
 
     pub fn first_call_id(&self) -> &CallId {
@@ -168,6 +185,10 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(CheckedCall, Pars
     if let Some(schema) = parse("schema", call.schema.as_ref())? {
         schema_cost::check(&schema, &arguments).map_err(|fault| format!("schema: {fault}"))?;
     }
+    let definitions = call.definitions;
+    if definitions.as_ref().is_some_and(|all| all.len() > MAX_DEFINITIONS) {
+        return Err(format!("definitions: holds at most {MAX_DEFINITIONS}"));
+    }
     let folders = Folders::new(call.cwd, call.workspace)?;
     let facts = LazyFacts::new(folders.clone());
     let raw = RawCall {
@@ -181,7 +202,15 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(CheckedCall, Pars
     let hints = Hints { effect: call.effect, risk: call.risk };
     let is_editable = call.editable.unwrap_or(true);
     Ok((
-        CheckedCall { id: CallId::new(id), tool: call.tool, hints, is_editable, raw },
+        CheckedCall {
+            id: CallId::new(id),
+            tool: call.tool,
+            hints,
+            is_editable,
+            raw,
+            definitions,
+            tool_change: None,
+        },
         ParsedCall { arguments, annotations, replaced: Vec::new(), facts },
     ))
 }

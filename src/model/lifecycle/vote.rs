@@ -49,6 +49,8 @@ impl Draft<'_> {
             self.request.valid_for = self.request.valid_for.min(requirement.valid_for);
             let settlement = self.settlement(Via::Person, by, comment);
             self.settle_by(position, Resolution::Approved, settlement, approvers.collect());
+            let change = self.request.calls[position].tool_change.as_deref();
+            self.accepted_tools.extend(change.map(|change| (change.clone(), self.now)));
         } else if is_new {
             let voter = PersonSnapshot::of(person, self.now, comment.as_ref());
             let call = &self.request.calls[position];

@@ -239,6 +239,13 @@ impl Condition {
         Ok(Self { source: source.to_owned(), metered: tree, patterns, reads, totals, has_loop })
     }
 
+    /// Whether it gives the same result for every call of one tool by one agent.
+    pub fn reads_only_the_tool(&self) -> bool {
+        let is_fixed =
+            |name: &str| ["tool", "agent", "effect", "risk", "annotations"].contains(&name);
+        VARIABLES.iter().all(|name| is_fixed(name) || !self.reads.uses(name))
+    }
+
     pub fn reads_facts(&self) -> bool {
         self.reads.uses(FACTS)
     }

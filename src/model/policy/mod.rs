@@ -2,6 +2,7 @@
 
 mod audience;
 pub mod condition;
+mod listing;
 mod memory;
 mod observing;
 pub mod pattern;
@@ -229,7 +230,7 @@ impl Policy {
         self.ask_instead_of_allowing(self.judge(subject, masker), subject)
     }
 
-    fn ask_instead_of_allowing(&self, mut judgement: Judgement, subject: Subject) -> Judgement {
+    pub fn ask_instead_of_allowing(&self, mut judgement: Judgement, subject: Subject) -> Judgement {
         if judgement.verdict == Verdict::Allow {
             judgement.verdict = Verdict::Ask;
             judgement.is_blanket = false;

@@ -2,6 +2,7 @@
 
 mod admin;
 pub mod agents;
+mod approval;
 pub mod claim;
 mod context;
 mod erasure;
@@ -16,7 +17,9 @@ use utoipa::ToSchema;
 
 use crate::model::domain::id::{CallId, RequestId};
 
-pub use self::{admin::*, context::*, erasure::*, freeze::*, grant::*, request::*, submission::*};
+pub use self::{
+    admin::*, approval::*, context::*, erasure::*, freeze::*, grant::*, request::*, submission::*,
+};
 
 /// An error, sent as `application/problem+json`.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

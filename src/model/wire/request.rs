@@ -20,11 +20,14 @@ use crate::model::{
     frameworks::Decided,
 };
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Request {
     #[schema(value_type = String)]
     pub id: RequestId,
     pub agent: String,
+    /// The MCP server, if the call came through the gateway.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
     pub status: RequestStatus,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
@@ -65,7 +68,7 @@ pub struct Request {
     pub notice: NoticeState,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Call {
     #[schema(value_type = String)]
     pub id: CallId,
@@ -111,7 +114,7 @@ pub struct Call {
 }
 
 /// What a reviewer needs to know beyond the call itself.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Review {
     /// Who may decide, in words.
     pub needs: String,
@@ -144,7 +147,7 @@ pub struct Review {
 }
 
 /// A question with which an earlier call of the tool was sent back.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct EarlierQuestion {
     pub by: String,
     pub question: String,
@@ -154,14 +157,14 @@ pub struct EarlierQuestion {
     pub request: RequestId,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct DeliveryState {
     pub status: DeliveryStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct NoticeState {
     pub status: NoticeStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -312,6 +315,7 @@ impl Request {
         Self {
             id: request.id.clone(),
             agent: request.agent.clone(),
+            server: request.gateway.as_ref().map(|gateway| gateway.server.clone()),
             status: request.status(),
             created_at: request.created_at,
             expires_at: request.expires_at,

@@ -67,6 +67,11 @@ pub struct SubmittedCall {
     /// The absolute path of the project that the agent works on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
+    /// For an MCP tool: its definitions as the server has listed them, two at most. The first ever
+    /// seen is pinned, and the call is asked about while a later one is not accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(max_items = 2)]
+    pub definitions: Option<Vec<RawJson>>,
 }
 
 /// Exactly one of the two.

@@ -11,6 +11,7 @@ use super::{
     framework,
     place::Place,
     resume::Resume,
+    tokens::TokenDigest,
 };
 use crate::model::{
     domain::{audience::Audience, json::RawJson, person::Viewers, time::Timestamp},
@@ -22,6 +23,8 @@ use crate::model::{
 pub struct Agent {
     pub name: String,
     pub secrets: Vec<WebhookSecret>,
+    /// These are good only at the MCP gateway.
+    pub tokens: Vec<TokenDigest>,
     /// When the overlap after a rotation ends. From then on only the first secret works.
     pub overlap_ends: Option<Timestamp>,
     /// Only keys that people were given work, and not the secrets themselves.
@@ -77,6 +80,13 @@ pub(super) fn check_one(
     people: &People,
     place: &Place,
 ) -> Agent {
+    if agent.secret.is_none() {
+        if agent.token.is_none() {
+            place.fail("needs a `secret`, or a `token` if it calls only the MCP gateway");
+        } else if agent.resume_url.is_some() || agent.personal_keys == Some(true) {
+            place.fail("needs a `secret` for its resume_url or personal_keys");
+        }
+    }
     if agent.resume_url.is_none() {
         let unused = place.keys().filter(|key| key.starts_with("resume_"));
         unused.for_each(|key| place.at(key).fail("has no effect without resume_url"));
@@ -87,7 +97,10 @@ pub(super) fn check_one(
     let timeout = agent.resume_timeout.map_or(max_wait, |span| span.0);
     Agent {
         name: name.to_owned(),
-        secrets: agent.secret.parse(&place.at("secret")),
+        secrets: agent.secret.iter().flat_map(|it| it.parse(&place.at("secret"))).collect(),
+        tokens: (agent.token.iter())
+            .flat_map(|it| it.check_each(&place.at("token"), TokenDigest::check))
+            .collect(),
         overlap_ends: None,
         has_personal_keys: agent.personal_keys == Some(true),
         profile: framework::check(agent, place),

@@ -52,6 +52,8 @@ pub struct File {
     pub channels: BTreeMap<String, Channel>,
     #[serde(default)]
     pub agents: BTreeMap<String, Agent>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp: BTreeMap<String, McpServer>,
     #[serde(default)]
     pub people: Vec<Person>,
     #[serde(default)]
@@ -162,7 +164,9 @@ pub struct Webhook {
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     #[serde(skip_serializing)]
-    pub secret: Secrets,
+    pub secret: Option<Secrets>,
+    #[serde(skip_serializing)]
+    pub token: Option<Secrets>,
     #[serde(skip_serializing)]
     pub resume_url: Option<String>,
     #[serde(default, skip_serializing)]
@@ -183,6 +187,19 @@ pub struct Agent {
     pub observe_until: Option<Moment>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub personal_keys: Option<bool>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct McpServer {
+    #[serde(skip_serializing)]
+    pub url: Secret,
+    #[serde(default, skip_serializing)]
+    pub headers: BTreeMap<String, Secret>,
+    pub agents: Vec<String>,
+    #[serde(default)]
+    pub trust_hints: bool,
+    pub wait: Option<Span>,
 }
 
 #[derive(Deserialize, Serialize)]

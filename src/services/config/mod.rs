@@ -10,6 +10,7 @@ pub mod examples;
 mod feasibility;
 mod file;
 mod framework;
+mod mcp;
 mod names;
 mod oidc;
 mod people;
@@ -39,6 +40,7 @@ pub use self::{
     agents::Agent,
     connections::{Database, SlackSettings},
     entra::{Credential, EntraApp, IdentityEndpoint},
+    mcp::McpServer,
     names::glob,
     oidc::OidcSettings,
     people::{Listed, People},
@@ -47,7 +49,7 @@ pub use self::{
     restrictions::{Recorded, Restriction, Source},
     smtp::{SmtpOAuth, SmtpSettings},
     teams::TeamsSettings,
-    tokens::{Bounds, Scope, Token},
+    tokens::{Bounds, Scope, Token, TokenDigest},
 };
 use self::{file::File, place::Document};
 use crate::model::{
@@ -79,6 +81,7 @@ pub struct Config {
     pub agents: BTreeMap<String, Agent>,
     /// Registered agents that cannot work with this file, each with the reason.
     pub disabled_agents: BTreeMap<String, String>,
+    pub mcp_servers: Arc<BTreeMap<String, Arc<McpServer>>>,
     /// By the name of their channel.
     pub observers: Arc<BTreeMap<String, channels::Observer>>,
     pub people: Arc<People>,
@@ -146,6 +149,7 @@ impl Config {
         let people = people::check(&file, &root);
         let agents = agents::check(&file, &people, &root);
         let tokens = tokens::check(&file, &people, &root);
+        let mcp_servers = mcp::check(&file, &agents, &tokens, &root);
         let slack = connections::slack(&file, &root);
         let teams = teams::check(&file, &root);
         let oidc = oidc::check(&file, &root);
@@ -177,6 +181,7 @@ impl Config {
             smtp,
             agents,
             disabled_agents: BTreeMap::new(),
+            mcp_servers: Arc::new(mcp_servers),
             people: Arc::new(people),
             tokens: Arc::new(tokens),
             policy: Arc::new(policy),

@@ -38,6 +38,9 @@ impl Settings {
         if keys.contains_key("secret") {
             return Err("secret: sayso makes a registered agent's secret; leave this out".into());
         }
+        if keys.contains_key("token") {
+            return Err("token: only an agent in sayso.toml can call the MCP gateway".into());
+        }
         let text =
             toml::to_string(&keys).map_err(|error| format!("a value is unusable: {error}"))?;
         if text.len() > MAX_SETTINGS_BYTES {

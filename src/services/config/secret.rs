@@ -58,6 +58,10 @@ fn is_variable_name(text: &str) -> bool {
 impl Secrets {
     pub fn parse<T: std::str::FromStr<Err = String>>(&self, place: &Place) -> Vec<T> {
         use secrecy::ExposeSecret;
+        self.check_each(place, |it, place| place.check(it.resolve(place)?.expose_secret().parse()))
+    }
+
+    pub fn check_each<T>(&self, place: &Place, check: fn(&Secret, &Place) -> Option<T>) -> Vec<T> {
         let all = match self {
             Self::One(secret) => std::slice::from_ref(secret),
             Self::Many(secrets) => secrets,
@@ -65,10 +69,6 @@ impl Secrets {
         if all.is_empty() {
             place.fail("the list is empty");
         }
-        let parsed = all.iter().enumerate().filter_map(|(index, secret)| {
-            let place = place.item(index);
-            place.check(secret.resolve(&place)?.expose_secret().parse())
-        });
-        parsed.collect()
+        all.iter().enumerate().filter_map(|(index, it)| check(it, &place.item(index))).collect()
     }
 }

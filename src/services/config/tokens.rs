@@ -12,6 +12,7 @@ use super::{
     file::{self, File},
     names,
     place::Place,
+    secret::Secret,
 };
 use crate::model::domain::{named::named_enum, text::unknown};
 
@@ -19,7 +20,7 @@ named_enum! { Scope { Read = "read", Decide = "decide", Manage = "manage" } }
 
 pub struct Token {
     pub name: String,
-    digest: [u8; 32],
+    digest: TokenDigest,
     pub scopes: Vec<Scope>,
     pub person: Option<String>,
     pub bounds: Bounds,
@@ -32,9 +33,34 @@ pub struct Bounds {
     pub tenants: Option<BTreeSet<String>>,
 }
 
+/// A bearer token, in a form that compares in constant time and reveals nothing.
+#[derive(Clone)]
+pub struct TokenDigest([u8; 32]);
+
+impl TokenDigest {
+    pub fn of(token: &str) -> Self {
+        Self(Sha256::digest(token).into())
+    }
+
+    /// Warns of a token that is too short.
+    pub(super) fn check(token: &Secret, place: &Place) -> Option<Self> {
+        let token = token.resolve(place)?;
+        if token.expose_secret().len() < 16 {
+            place.warn("under 16 characters, so it could be guessed");
+        }
+        Some(Self::of(token.expose_secret()))
+    }
+}
+
+impl PartialEq for TokenDigest {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ct_eq(&other.0).into()
+    }
+}
+
 impl Token {
-    pub fn matches(&self, presented: &str) -> bool {
-        Sha256::digest(presented).as_slice().ct_eq(&self.digest).into()
+    pub fn matches(&self, presented: &TokenDigest) -> bool {
+        self.digest == *presented
     }
 }
 
@@ -52,17 +78,13 @@ pub(super) fn check(file: &File, people: &People, root: &Place) -> Vec<Token> {
             .as_ref()
             .and_then(|address| place.at("person").check(people.person(address)));
         let bounds = check_bounds(token, file, &place);
-        let Some(secret) = token.token.resolve(&place.at("token")) else { continue };
-        let secret = secret.expose_secret();
-        if secret.len() < 16 {
-            place.at("token").warn("under 16 characters, so it could be guessed");
-        }
-        if let Some(twin) = tokens.iter().find(|other| other.matches(secret)) {
+        let Some(digest) = TokenDigest::check(&token.token, &place.at("token")) else { continue };
+        if let Some(twin) = tokens.iter().find(|other| other.matches(&digest)) {
             place.at("token").fail(format!("the same as token {}", twin.name));
         }
         tokens.push(Token {
             name: name.clone(),
-            digest: Sha256::digest(secret).into(),
+            digest,
             scopes: token.scopes.clone(),
             person,
             bounds,

@@ -2,7 +2,7 @@
 
 use super::{
     Committed, Store, StoreError,
-    tables::{audit::Entry, grants, jobs, notices, requests, stats, threads},
+    tables::{audit::Entry, grants, jobs, mcp_tools, notices, requests, stats, threads},
     write::Write,
 };
 use crate::model::domain::change::Change;
@@ -20,6 +20,7 @@ impl Store {
         write.state_version = change.state_version;
         write.totals = change.totals;
         change.grants.iter().for_each(|grant| grants::add(&mut write, grant));
+        write.statements.extend(change.accepted_tools.iter().map(mcp_tools::acceptance));
         jobs::add(&mut write, change.jobs);
         write.rows.extend(change.threads.iter().map(threads::row));
         write.rows.extend(change.notice.map(|(request, notice)| notices::row(request, &notice)));

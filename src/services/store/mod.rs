@@ -35,6 +35,7 @@ pub use self::{
         leases::{Lease, Retry},
         ledgers::Filling,
         mail::{MailResult, QueuedMail},
+        mcp_tools::Sighting,
         queues::{CountedQueue, WaitingQuery},
         records::RequestPage,
         search::CallQuery,

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use axum::{body::Body, extract::FromRequestParts};
-use http::{StatusCode, header::AUTHORIZATION, request::Parts};
+use http::{StatusCode, request::Parts};
 use serde::de::DeserializeOwned;
 
 use crate::{
     app::{Actor, App, AppError, Visibility, queries::Viewer},
     model::domain::person::{Identity, Surface},
     services::config::{Config, Scope, Token},
-    surfaces::http::{Problem, parse_json, read_body},
+    surfaces::http::{Problem, bearer_token, parse_json, read_body},
 };
 
 pub type Reader = Bearer<{ Scope::Read as usize }>;
@@ -28,13 +28,8 @@ impl<const SCOPE: usize> FromRequestParts<Arc<App>> for Bearer<SCOPE> {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
         let config = app.config();
-        let header =
-            parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let presented = header
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, token)| token.trim());
-        let token = presented
-            .and_then(|presented| config.tokens.iter().position(|token| token.matches(presented)));
+        let token = bearer_token(&parts.headers)
+            .and_then(|presented| config.tokens.iter().position(|token| token.matches(&presented)));
         let token = token.ok_or_else(|| {
             Problem::new(
                 StatusCode::UNAUTHORIZED,

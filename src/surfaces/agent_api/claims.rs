@@ -23,10 +23,10 @@ pub fn routes() -> OpenApiRouter<AgentApi> {
 #[utoipa::path(post, path = "/v1/agents/{agent}/requests/{id}/claim", tag = "gateway",
     params(("agent" = String, Path), ("id" = String, Path)), request_body = Claim,
     responses((status = 200, description = "This claimant may run the call", body = Claimed)))]
-async fn claim(State(gateway): State<AgentApi>, signed: Signed) -> Result<Json<Claimed>, Problem> {
+async fn claim(State(api): State<AgentApi>, signed: Signed) -> Result<Json<Claimed>, Problem> {
     let id = signed.request_for("claim")?;
     let claim = parse_json(&signed.body)?;
-    Ok(Json(gateway.app.claim(signed.visibility(), &id, &claim).await?))
+    Ok(Json(api.app.claim(signed.visibility(), &id, &claim).await?))
 }
 
 // This has its own route, so that a claim that forgets its `call` never gets a yes.
@@ -36,13 +36,10 @@ async fn claim(State(gateway): State<AgentApi>, signed: Signed) -> Result<Json<C
 #[utoipa::path(post, path = "/v1/agents/{agent}/requests/{id}/resume", tag = "gateway",
     params(("agent" = String, Path), ("id" = String, Path)), request_body = ResumeClaim,
     responses((status = 204, description = "This claimant may resume the agent")))]
-async fn claim_resume(
-    State(gateway): State<AgentApi>,
-    signed: Signed,
-) -> Result<StatusCode, Problem> {
+async fn claim_resume(State(api): State<AgentApi>, signed: Signed) -> Result<StatusCode, Problem> {
     let id = signed.request_for("resume")?;
     let claim = parse_json(&signed.body)?;
-    gateway.app.claim_resume(signed.visibility(), &id, &claim).await?;
+    api.app.claim_resume(signed.visibility(), &id, &claim).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -53,11 +50,11 @@ async fn claim_resume(
     params(("agent" = String, Path), ("id" = String, Path)), request_body = OutcomeReport,
     responses((status = 204, description = "Recorded, now or before")))]
 async fn report_outcome(
-    State(gateway): State<AgentApi>,
+    State(api): State<AgentApi>,
     signed: Signed,
 ) -> Result<StatusCode, Problem> {
     let id = signed.request_for("outcome")?;
     let outcome = parse_json(&signed.body)?;
-    gateway.app.report(signed.visibility(), &id, &outcome).await?;
+    api.app.report(signed.visibility(), &id, &outcome).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -34,14 +34,14 @@ pub struct AgentApi {
     pub stopping: CancellationToken,
 }
 
-pub fn routes(gateway: AgentApi) -> OpenApiRouter {
+pub fn routes(api: AgentApi) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(submit))
         .routes(routes!(get_request))
         .routes(routes!(cancel_request))
         .routes(routes!(cancel_run_or_thread))
         .merge(claims::routes())
-        .with_state(gateway)
+        .with_state(api)
 }
 
 /// Submit a pause
@@ -53,13 +53,13 @@ pub fn routes(gateway: AgentApi) -> OpenApiRouter {
         (status = 201, description = "Created", body = wire::Request),
         (status = 200, description = "The same key and bytes came before", body = wire::Request)))]
 async fn submit(
-    State(gateway): State<AgentApi>,
+    State(api): State<AgentApi>,
     signed: Signed,
 ) -> Result<(StatusCode, Json<wire::Request>), Problem> {
     let key = signed.idempotency_key()?;
     let mut submission: Submission = parse_json(&signed.body)?;
     submission.requested_by = signed.person.clone().or(submission.requested_by);
-    let (status, request) = match gateway
+    let (status, request) = match api
         .app
         .submit(&signed.config, signed.agent(), &key, &signed.body, submission, None)
         .await?
@@ -67,7 +67,7 @@ async fn submit(
         Submitted::Created(request) => (StatusCode::CREATED, request),
         Submitted::Repeated(request) => (StatusCode::OK, request),
     };
-    Ok((status, gateway.reply(&request)))
+    Ok((status, api.reply(&request)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -84,15 +84,15 @@ struct WaitQuery {
     params(("agent" = String, Path), ("id" = String, Path), WaitQuery),
     responses((status = 200, description = "The request", body = wire::Request)))]
 async fn get_request(
-    State(gateway): State<AgentApi>,
+    State(api): State<AgentApi>,
     RawQuery(query): RawQuery,
     signed: Signed,
 ) -> Result<Json<wire::Request>, Problem> {
     let id = signed.request_for("get")?;
     let WaitQuery { wait } = parse_query(&query.unwrap_or_default())?;
     let max_wait = Duration::from_secs(wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS));
-    let request = gateway.app.wait(signed.visibility(), &id, max_wait, &gateway.stopping).await?;
-    Ok(gateway.reply(&request))
+    let request = api.app.wait(signed.visibility(), &id, max_wait, &api.stopping).await?;
+    Ok(api.reply(&request))
 }
 
 /// Cancel a request
@@ -102,12 +102,12 @@ async fn get_request(
     params(("agent" = String, Path), ("id" = String, Path)),
     responses((status = 200, description = "The request", body = wire::Request)))]
 async fn cancel_request(
-    State(gateway): State<AgentApi>,
+    State(api): State<AgentApi>,
     signed: Signed,
 ) -> Result<Json<wire::Request>, Problem> {
     let id = signed.request_for("cancel")?;
-    let request = gateway.app.cancel(signed.visibility(), &id, Canceller::Agent).await?;
-    Ok(gateway.reply(&request))
+    let request = api.app.cancel(signed.visibility(), &id, Canceller::Agent).await?;
+    Ok(api.reply(&request))
 }
 
 /// Cancel a run with its sub-agents' runs, or a thread
@@ -117,7 +117,7 @@ async fn cancel_request(
     params(("agent" = String, Path)), request_body = CancelScope,
     responses((status = 200, description = "What was cancelled", body = Cancelled)))]
 async fn cancel_run_or_thread(
-    State(gateway): State<AgentApi>,
+    State(api): State<AgentApi>,
     signed: Signed,
 ) -> Result<Json<Cancelled>, Problem> {
     signed.require_id("cancel")?;
@@ -128,12 +128,11 @@ async fn cancel_run_or_thread(
     }
     let agent = &signed.agent().name;
     let cancelled = match parse_json(&signed.body)? {
-        CancelScope { run: Some(run), thread: None } => gateway.app.cancel_run(agent, &run).await?,
+        CancelScope { run: Some(run), thread: None } => api.app.cancel_run(agent, &run).await?,
         CancelScope { run: None, thread: thread @ Some(_) } => {
             let filter =
                 RequestFilter { agent: Some(agent.clone()), thread, ..RequestFilter::default() };
-            gateway
-                .app
+            api.app
                 .cancel_matching(signed.visibility(), |_| true, &filter, Canceller::Agent)
                 .await?
         }

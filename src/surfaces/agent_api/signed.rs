@@ -34,24 +34,24 @@ pub struct Signed {
 impl FromRequest<AgentApi> for Signed {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, gateway: &AgentApi) -> Result<Self, Problem> {
-        let body_limit = gateway.app.config().limits.body_bytes.get();
+    async fn from_request(request: Request, api: &AgentApi) -> Result<Self, Problem> {
+        let body_limit = api.app.config().limits.body_bytes.get();
         let (mut head, body) = request.into_parts();
         let Segments(mut path) =
-            Segments::<HashMap<String, String>>::from_request_parts(&mut head, gateway).await?;
+            Segments::<HashMap<String, String>>::from_request_parts(&mut head, api).await?;
         let name = path.remove("agent").unwrap_or_default();
         let (name, key_id) =
             name.split_once(SEPARATOR).map_or((&*name, None), |it| (it.0, Some(it.1)));
         let body = read_body(body, body_limit as usize).await?;
         // The configuration is read after the body, so that a slow sender cannot use a secret that
         // was removed meanwhile.
-        let config = gateway.app.config();
-        let now = gateway.app.clock.now();
+        let config = api.app.config();
+        let now = api.app.clock.now();
 
         // An unknown agent fails exactly as a wrong secret does, so that names cannot be probed.
         let agent = config.agents.get(name);
         let key = match key_id {
-            Some(id) => gateway.app.personal_key(&config, name, id).await?,
+            Some(id) => api.app.personal_key(&config, name, id).await?,
             None => None,
         };
         let is_personal = agent.is_some_and(|agent| agent.has_personal_keys);
@@ -78,7 +78,7 @@ impl FromRequest<AgentApi> for Signed {
             })?;
         if let [newest, _, ..] = &secrets[..]
             && webhook::verify(std::slice::from_ref(newest), &head.headers, &body, now).is_err()
-            && gateway.app.is_worth_logging(format!("old secret of {name}")).await
+            && api.app.is_worth_logging(format!("old secret of {name}")).await
         {
             tracing::warn!(agent = name, "the agent still signs with its old secret");
         }
@@ -88,15 +88,11 @@ impl FromRequest<AgentApi> for Signed {
         // The rate is checked after the signature, so that a stranger cannot use up an agent's
         // allowance.
         if agent.is_some_and(|agent| agent.rate.check().is_err()) {
-            let detail = format!(
-                "The agent is over its limit of {} requests a second.",
-                config.limits.requests_per_second
-            );
-            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail));
+            return Err(Problem::rate_limited(config.limits.requests_per_second));
         }
         let (person, request) = (key.map(|key| key.email), path.remove("id"));
         if let Some((person, id)) = person.as_deref().zip(request.as_deref()) {
-            let request = gateway.app.request(Visibility::Agent(name), &RequestId::new(id)).await?;
+            let request = api.app.request(Visibility::Agent(name), &RequestId::new(id)).await?;
             if request.requested_by() != Some(person) {
                 return Err(AppError::NotFound.into());
             }

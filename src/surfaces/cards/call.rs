@@ -363,6 +363,9 @@ pub fn public_asker(part: &Part) -> Vec<Span> {
 /// Who is asking, and for whom.
 pub fn asker(request: &Request) -> Vec<Span> {
     let mut spans = vec![plain("Agent "), strong(&request.agent)];
+    if let Some(gateway) = &request.gateway {
+        spans.extend([plain(", on server "), strong(&gateway.server)]);
+    }
     if let Some(requester) = request.requested_by() {
         spans.extend([plain(", for "), strong(requester)]);
     }

@@ -94,15 +94,25 @@ impl Card {
             return Self::saying("The agent has reported on another call of this batch.");
         };
         let outcome = view.call.state.claim().and_then(|claim| claim.outcome.as_ref());
+        let runner = request.runner();
         let headline = match outcome.map(|outcome| outcome.status) {
-            Some(OutcomeStatus::Succeeded) => "✅ The agent reports that the call succeeded",
-            Some(OutcomeStatus::Failed) | None => "⚠ The agent reports that the call failed",
+            Some(OutcomeStatus::Succeeded) => {
+                format!("✅ {runner} reports that the call succeeded")
+            }
+            Some(OutcomeStatus::Failed) => format!("⚠ {runner} reports that the call failed"),
+            Some(OutcomeStatus::Unknown) | None => {
+                "⚠ It is unknown whether the call ran".to_owned()
+            }
         };
+        let label = if request.gateway.is_some() { "Gateway's report" } else { "Agent's report" };
         let detail = match outcome.and_then(|outcome| outcome.detail.as_ref()) {
-            Some(detail) if !view.is_redacted => quote("Agent's report", detail.as_str(), 1000),
+            Some(detail) if !view.is_redacted => quote(label, detail.as_str(), 1000),
             Some(_) | None => None,
         };
-        Self::headed(headline, [Block::Line(view.heading(200))].into_iter().chain(detail).collect())
+        Self::headed(
+            &headline,
+            [Block::Line(view.heading(200))].into_iter().chain(detail).collect(),
+        )
     }
 
     pub(super) fn headed(headline: &str, mut blocks: Vec<Block>) -> Self {

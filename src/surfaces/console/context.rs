@@ -76,7 +76,7 @@ impl PastLine {
         let has_failed = outcome.is_some_and(|it| it.status == OutcomeStatus::Failed);
         let words = call.result_phrase().map(|phrase| {
             let edit = if call.edit.is_some() { " It was edited." } else { "" };
-            let failure = if has_failed { " The agent reports that it failed." } else { "" };
+            let failure = if has_failed { " It is reported to have failed." } else { "" };
             name(&format!("It {phrase}.{edit}{failure}"))
         });
         let comment = call.state.settlement().and_then(|settled| settled.comment.as_ref());

@@ -30,6 +30,7 @@ mod requests;
 mod sign_in;
 mod sso;
 mod timeline;
+mod tools;
 mod visitor;
 
 use std::sync::Arc;
@@ -55,6 +56,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/audit/export/{format}", get(audit::download))
         .route("/insights", get(insights::show))
         .route("/policy", get(policy::show).post(policy::try_call))
+        .route("/tools", get(tools::show))
         .route("/freezes", get(freezes::show).post(freezes::change))
         .route("/connect/{agent}", get(connect::show).post(connect::issue))
         .route("/login", get(sign_in::show))

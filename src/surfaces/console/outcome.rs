@@ -33,21 +33,23 @@ impl Outcome {
             tone: Badge::of_result(call).tone,
             words: format!("This call {}.", call.result_phrase()?),
             comment: quoted(settlement.comment.as_ref().filter(|_| !was_approved)),
-            sequels: grant.into_iter().chain(execution(request, call).map(str::to_owned)).collect(),
+            sequels: grant.into_iter().chain(execution(request, call)).collect(),
             report: quoted(reported.and_then(|outcome| outcome.detail.as_ref())),
         })
     }
 }
 
-fn execution(request: &Request, call: &Call) -> Option<&'static str> {
+fn execution(request: &Request, call: &Call) -> Option<String> {
+    let runner = request.runner();
     if let Some(claim) = call.state.claim() {
         return Some(match claim.outcome.as_ref().map(|outcome| outcome.status) {
-            None => "The agent has claimed it, and has not said how it went.",
-            Some(OutcomeStatus::Succeeded) => "The agent reports that it succeeded.",
-            Some(OutcomeStatus::Failed) => "The agent reports that it failed.",
+            None => format!("{runner} has claimed it, and has not said how it went."),
+            Some(OutcomeStatus::Succeeded) => format!("{runner} reports that it succeeded."),
+            Some(OutcomeStatus::Failed) => format!("{runner} reports that it failed."),
+            Some(OutcomeStatus::Unknown) => "It is unknown whether it ran.".to_owned(),
         });
     }
-    if call.status() != CallStatus::Approved {
+    let obstacle = if call.status() != CallStatus::Approved {
         None
     } else if request.stop || request.is_run_stopped {
         Some("Its run was stopped afterwards, so the agent cannot claim it.")
@@ -57,5 +59,6 @@ fn execution(request: &Request, call: &Call) -> Option<&'static str> {
         Some("A freeze covers it, so the agent does not get the approval until that ends.")
     } else {
         None
-    }
+    };
+    obstacle.map(str::to_owned)
 }

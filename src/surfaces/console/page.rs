@@ -27,6 +27,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("audit", "Audit log"),
     ("insights", "Insights"),
     ("policy", "Policy"),
+    ("tools", "Tools"),
     ("freezes", "Freezes"),
 ];
 

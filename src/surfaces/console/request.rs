@@ -84,6 +84,7 @@ pub async fn draw(
     related.retain(|(_, other)| context.earlier_calls.iter().all(|it| it.request != other.id));
     let labels = [
         ("Agent", Some(request.agent.as_str())),
+        ("MCP server", request.gateway.as_ref().map(|gateway| gateway.server.as_str())),
         ("Requested by", request.requested_by()),
         ("Tenant", request.tenant()),
         ("Thread", request.shown_context().thread.as_deref()),

@@ -77,7 +77,8 @@ impl TimelineEntry {
     fn of(row: &AuditRow, request: &Request) -> Self {
         let event: Option<Event> = row.event.parse().ok();
         let detail: Detail = serde_json::from_str(row.detail.text()).unwrap_or_default();
-        let words = event.map_or_else(|| row.event.clone(), |it| sentence(it, row, &detail));
+        let words = event
+            .map_or_else(|| row.event.clone(), |it| sentence(it, row, &detail, request.runner()));
         let has_cause = matches!(event, Some(Event::Refused | Event::DeliveryFailed));
         let cause = if has_cause { detail.error.or(detail.reason) } else { None };
         let tool = if request.calls.len() > 1 { row.tool.as_deref() } else { None };
@@ -90,7 +91,7 @@ impl TimelineEntry {
     }
 }
 
-fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
+fn sentence(event: Event, row: &AuditRow, detail: &Detail, runner: &str) -> String {
     let via: Option<Via> = row.via.as_deref().and_then(|via| via.parse().ok());
     let who = match (row.actor.as_deref(), via) {
         (_, Some(Via::Agent)) => "the agent",
@@ -143,14 +144,17 @@ fn sentence(event: Event, row: &AuditRow, detail: &Detail) -> String {
             "Sent, but not known to have reached the agent".to_owned()
         }
         (Event::DeliveryFailed, _) => "Not delivered".to_owned(),
-        (Event::Claimed, _) => "Claimed by the agent".to_owned(),
+        (Event::Claimed, _) => format!("Claimed by {}", runner.to_lowercase()),
         (Event::CancelledLate, _) => {
             format!("Cancelled by {who}, too late to withdraw the approval; claims are refused")
         }
         (Event::Executed, _) if detail.status == OutcomeStatus::Succeeded.as_str() => {
-            "The agent reported success".to_owned()
+            format!("{runner} reported success")
         }
-        (Event::Executed, _) => "The agent reported a failure".to_owned(),
+        (Event::Executed, _) if detail.status == OutcomeStatus::Unknown.as_str() => {
+            format!("{runner} could not tell whether the call ran")
+        }
+        (Event::Executed, _) => format!("{runner} reported a failure"),
         (Event::Retried, _) => format!("Sent again by {who}"),
         (
             Event::Configured

@@ -15,16 +15,24 @@ use axum::{
 };
 use futures_util::Stream;
 use http::{
-    StatusCode,
-    header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+    HeaderMap, StatusCode,
+    header::{AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_TYPE},
     request::Parts,
 };
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::model::{
-    domain::{mask::Masker, text::excerpt},
-    wire::{ExportFormat, Paging},
+use crate::{
+    model::{
+        domain::{mask::Masker, text::excerpt},
+        wire::{ExportFormat, Paging},
+    },
+    services::config::TokenDigest,
 };
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<TokenDigest> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| TokenDigest::of(token.trim()))
+}
 
 /// Answers 400 if the body is not JSON, and 422 with the field's name if it has the wrong shape.
 pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {

@@ -44,6 +44,11 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", detail)
     }
 
+    pub fn rate_limited(per_second: impl Display) -> Self {
+        let detail = format!("The agent is over its limit of {per_second} requests a second.");
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail)
+    }
+
     pub fn no_route() -> Self {
         Self::new(
             StatusCode::NOT_FOUND,

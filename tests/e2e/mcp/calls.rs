@@ -1,23 +1,17 @@
 //! What becomes of a held call.
 
 use super::*;
-use crate::cli::the_pending_request;
 use crate::stand_in::slack::Slack;
 
 async fn becomes(app: &Sayso, request: &Request, status: &str) {
     eventually(status, async || (app.statuses(request).await == [status]).then_some(())).await;
 }
 
-async fn outcome(app: &Sayso, request: &Request) -> Value {
-    let row = async || app.audited(request, "executed").await.items().first().cloned();
-    eventually("an outcome", row).await["detail"].take()
-}
-
 #[tokio::test]
 async fn an_approved_call_runs_with_every_digit_while_others_pass_it() {
     let app = Sayso::start().await;
     let mut gate = Gate::start(&app, &[]).await;
-    let held = r#"{"jsonrpc":"2.0","id":9007199254740993,"method":"tools/call","params":{"name":"send","arguments":{"z":18446744073709551617,"a":1.10},"_meta":{"progressToken":4}}}"#;
+    let held = r#"{"jsonrpc":"2.0","id":9007199254740993,"method":"tools/call","params":{"name":"send","arguments":{"z":18446744073709551617,"a":1.10},"_meta":{"trace":4}}}"#;
     gate.client_sends(held).await;
     let request = the_pending_request(&app).await;
 
@@ -88,7 +82,7 @@ async fn an_edit_is_forwarded_and_the_result_says_so() {
     app.api(MIA).edits(&request, "{\"order\": 18446744073709551617,\n\"amount\": 25000}").await;
 
     (gate.server_reads_line().await)
-        .assert_contains(r#""arguments":{"order":18446744073709551617,"amount":25000}}"#);
+        .assert_contains(r#""arguments":{"order":18446744073709551617,"amount":25000}"#);
     gate.server_sends(answer(1, json!({"content": [{"text": "no"}], "isError": true})));
     let content = gate.client_reads().await["result"]["content"].take();
     assert_eq!(content[0]["text"], "no");

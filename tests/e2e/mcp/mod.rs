@@ -3,6 +3,7 @@
 mod calls;
 mod hints;
 mod relay;
+mod slow;
 
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
@@ -13,6 +14,7 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
+use crate::cli::the_pending_request;
 use crate::harness::*;
 
 /// Joins the server's stdio to two named pipes, which the test holds.
@@ -121,17 +123,22 @@ fn answer_list(line: &str, pages: &[Value]) -> Option<Value> {
     (request["method"] == "tools/list").then_some(answer)
 }
 
-fn tool_call(id: u32, tool: &str, arguments: Value) -> Value {
+pub async fn outcome(app: &Sayso, request: &Request) -> Value {
+    let row = async || app.audited(request, "executed").await.items().first().cloned();
+    eventually("an outcome", row).await["detail"].take()
+}
+
+pub fn tool_call(id: u32, tool: &str, arguments: Value) -> Value {
     let params = json!({"name": tool, "arguments": arguments});
     json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
 }
 
 /// A refund that waits for a manager.
-fn large_refund(id: u32) -> Value {
+pub fn large_refund(id: u32) -> Value {
     tool_call(id, "issue_refund", json!({"order": 4192, "amount": 40_000}))
 }
 
-fn with_params(mut request: Value, extra: Value) -> Value {
+pub fn with_params(mut request: Value, extra: Value) -> Value {
     request["params"] = request["params"].take().with(extra);
     request
 }

@@ -1,7 +1,6 @@
 //! What passes the gate, and what does not.
 
 use super::*;
-use crate::cli::the_pending_request;
 
 #[tokio::test]
 async fn other_messages_pass_untouched_and_stray_output_does_not() {

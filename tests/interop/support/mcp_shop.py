@@ -1,4 +1,7 @@
-"""An MCP server on the official SDK. It notes each execution in the file that it is given."""
+"""An MCP server on the official SDK. It notes each execution in the file that it is given.
+
+With a port as a second argument, it serves Streamable HTTP there in place of stdio.
+"""
 
 import json
 import sys
@@ -38,4 +41,7 @@ def ship(order: int, ctx: Context) -> str | InputRequiredResult:
     return run("ship", ctx, order=order)
 
 
-shop.run()
+if len(sys.argv) > 2:
+    shop.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]))
+else:
+    shop.run()

@@ -55,6 +55,7 @@ pub const SCRIPTS: &[Script] = scripts![
     "0020_personal_keys",
     "0021_erasure",
     "0022_replicas",
+    "0023_mcp",
 ];
 
 const CREATE_TABLE: &str = "CREATE TABLE IF NOT EXISTS _sqlx_migrations (
@@ -162,6 +163,10 @@ fn applied_to_sqlite(connection: &Connection) -> rusqlite::Result<BTreeMap<i64, 
 fn apply_to_sqlite(connection: &mut Connection, migration: &Migration) -> rusqlite::Result<()> {
     let started = Instant::now();
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have applied it while this one waited for the lock.
+    if applied_to_sqlite(&transaction)?.contains_key(&migration.version) {
+        return Ok(());
+    }
     transaction.execute_batch(migration.sql.as_str())?;
     let nanoseconds = started.elapsed().as_nanos() as i64;
     transaction.execute(
@@ -188,6 +193,18 @@ mod tests {
             files.sort();
             assert_eq!(listed, files, "SCRIPTS must name each file in migrations/{database}");
         }
+    }
+
+    #[test]
+    fn a_migration_that_another_process_has_just_applied_is_skipped() {
+        let mut connection = Connection::open_in_memory().unwrap();
+        connection.execute_batch(CREATE_TABLE).unwrap();
+        let first = SCRIPTS[0].migration(SCRIPTS[0].sqlite);
+
+        apply_to_sqlite(&mut connection, &first).unwrap();
+        apply_to_sqlite(&mut connection, &first).unwrap();
+
+        assert_eq!(applied_to_sqlite(&connection).unwrap().len(), 1);
     }
 
     #[test]

@@ -20,6 +20,7 @@ pub mod leases;
 pub mod ledgers;
 pub mod lists;
 pub mod mail;
+pub mod mcp_tools;
 pub mod notices;
 pub mod payloads;
 mod personal_keys;

@@ -29,7 +29,8 @@ use crate::{
 
 pub const TABLE: Table = Table {
     head: "INSERT INTO requests (id, version, status, delivery, due_at, record, pause_digest, \
-           has_question, agent, idempotency_key, tenant, thread, run, parent_run, indexed_version)",
+           has_question, running_until, agent, \
+           idempotency_key, tenant, thread, run, parent_run, indexed_version)",
     tail: "ON CONFLICT DO NOTHING",
 };
 const TOOLS: Table =
@@ -47,7 +48,6 @@ pub fn write(written: RequestWrite) -> Write {
     )]
     let context = request.raw_context();
     let delivery = Some(request.delivery.status).filter(|status| *status != DeliveryStatus::None);
-    let pause_digest = request.framework.as_ref().and_then(|it| it.pause_digest.clone());
     let mut row = params![
         id,
         request.version,
@@ -55,8 +55,9 @@ pub fn write(written: RequestWrite) -> Write {
         delivery.map(DeliveryStatus::as_str),
         due_at,
         record(request),
-        &pause_digest,
+        request.repeat_key().map(String::as_str),
         i64::from(request.calls.iter().any(Call::involves_question)),
+        request.gateway.as_ref().and_then(|gateway| gateway.running_until),
     ];
     let index = Index::of(request, matches!(precondition, Precondition::New { .. }));
     let mut write = Write { indexes: vec![index], ..Write::default() };
@@ -88,8 +89,9 @@ pub fn write(written: RequestWrite) -> Write {
         }
         Precondition::Unchanged { was_pending } => {
             let update = "UPDATE requests SET version = $2, status = $3, delivery = $4, due_at = $5, \
-                          record = $6, pause_digest = $7, has_question = $8, indexed_version = $2 \
-                          WHERE id = $1 AND version = $2 - 1 AND (stop_record IS NULL OR $9 = 1)";
+                          record = $6, pause_digest = $7, has_question = $8, running_until = $9, \
+                          indexed_version = $2 \
+                          WHERE id = $1 AND version = $2 - 1 AND (stop_record IS NULL OR $10 = 1)";
             row.extend(params![i64::from(request.incoming_stop.is_some())]);
             write.guard = Guard::Statement(Sql::new(update, row));
             if was_pending && !request.is_pending() {
@@ -177,6 +179,13 @@ impl Store {
         rows.iter()
             .map(|row| Ok((RequestId::new(row.get::<&str>("id")?), Timestamp(row.get("due_at")?))))
             .collect()
+    }
+
+    /// The requests whose call the gateway began to run, and that no replica vouches for any more.
+    pub async fn overdue_runs(&self, now: Timestamp) -> Result<Vec<RequestId>, StoreError> {
+        let sql =
+            "SELECT id FROM requests WHERE running_until <= $1 ORDER BY running_until LIMIT 256";
+        self.readers.request_ids(Sql::new(sql, params![now])).await
     }
 
     async fn whole_request(&self, sql: Sql) -> Result<Option<Request>, StoreError> {

@@ -7,53 +7,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use tokio::{sync::Mutex, time::timeout_at};
 
-use super::server::Server;
-use crate::model::domain::{
-    call::Effect,
-    json::{Json, RawJson},
-};
+use super::{Server, frame::Envelope};
+use crate::model::domain::{json::Json, tool::Tool};
 
 const MAX_PAGES: usize = 1000;
+const MAX_LIST_BYTES: usize = 64 << 20;
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Tool {
-    pub name: String,
-    pub description: Option<String>,
-    pub annotations: Option<RawJson>,
-    pub input_schema: Option<RawJson>,
-}
-
-impl Tool {
-    /// The effect that the tool's hints claim.
-    pub fn hinted_effect(&self) -> Effect {
-        let hints = self.annotations.as_ref().and_then(|hints| hints.parse().ok());
-        let hint = |name: &str| {
-            let mut members = hints.iter().flat_map(Json::members);
-            members.find_map(|(key, value)| match value {
-                Json::Bool(flag) if key == name => Some(*flag),
-                _ => None,
-            })
-        };
-        match (hint("readOnlyHint"), hint("destructiveHint")) {
-            // In the specification, a tool that writes is destructive unless it says otherwise.
-            (_, Some(true)) | (Some(false), None) => Effect::Destructive,
-            (Some(true), _) => Effect::Read,
-            (Some(false), Some(false)) | (None, _) => Effect::Write,
-        }
-    }
-
-    /// A hint can always make a tool count as more dangerous. It can make it less so only if hints
-    /// are trusted.
-    pub fn effect(&self, trust_hints: bool) -> Effect {
-        self.hinted_effect().max(if trust_hints { Effect::Read } else { Effect::Write })
-    }
-}
 
 pub struct Listing {
     /// The tools by lower-cased name, as policy matches them. If two share a name, the more
@@ -73,14 +36,16 @@ struct Page {
 
 impl Listing {
     /// `protocol` is the `_meta` that requests carry from 2026-07-28 on.
-    pub async fn fetch(server: &Server, protocol: Option<&Json>) -> anyhow::Result<Self> {
+    pub async fn fetch(server: &impl Server, protocol: Option<&Json>) -> anyhow::Result<Self> {
         let mut listing =
             Self { tools: BTreeMap::new(), fetched_at: Instant::now(), fresh_for: Duration::MAX };
-        let mut cursor = None;
+        let (mut cursor, mut bytes) = (None, 0);
         for _ in 0..MAX_PAGES {
             let params = [("cursor", cursor.map(Json::String)), ("_meta", protocol.cloned())];
             let params = params.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
             let page = server.ask("tools/list", &Json::Object(params.collect())).await?;
+            bytes += page.text().len();
+            ensure!(bytes <= MAX_LIST_BYTES, "the list of tools is over {MAX_LIST_BYTES} bytes");
             let page: Page = serde_json::from_str(page.text()).context("the list of tools")?;
             let fresh_for = page.ttl_ms.map_or(Duration::MAX, Duration::from_millis);
             listing.fresh_for = listing.fresh_for.min(fresh_for);
@@ -101,13 +66,25 @@ impl Listing {
     }
 }
 
+/// The tools in a server's answer to a client's `tools/list`. `None` if it is not a list of tools.
+pub fn listed_in(message: &str) -> Option<Vec<Tool>> {
+    let page: Page = serde_json::from_str(Envelope::of(message).result?.text()).ok()?;
+    Some(page.tools)
+}
+
 #[derive(Default)]
 pub struct Catalog {
+    /// For a server that may have no way to announce a change.
+    max_age: Option<Duration>,
     listing: Mutex<Option<Listing>>,
     has_changed: AtomicBool,
 }
 
 impl Catalog {
+    pub fn with_max_age(max_age: Duration) -> Self {
+        Self { max_age: Some(max_age), ..Self::default() }
+    }
+
     pub fn forget(&self) {
         self.has_changed.store(true, Ordering::SeqCst);
     }
@@ -116,7 +93,7 @@ impl Catalog {
     pub async fn find(
         &self,
         name: &str,
-        server: &Server,
+        server: &impl Server,
         protocol: Option<&Json>,
     ) -> anyhow::Result<Tool> {
         let deadline = tokio::time::Instant::now() + LIST_TIMEOUT;
@@ -124,7 +101,8 @@ impl Catalog {
         if self.has_changed.swap(false, Ordering::SeqCst) {
             *listing = None;
         }
-        if listing.as_ref().is_none_or(|known| known.fetched_at.elapsed() >= known.fresh_for) {
+        let max_age = self.max_age.unwrap_or(Duration::MAX);
+        if listing.as_ref().is_none_or(|it| it.fetched_at.elapsed() >= it.fresh_for.min(max_age)) {
             let fetched = timeout_at(deadline, Listing::fetch(server, protocol)).await;
             match fetched.context("the MCP server did not list its tools in time").flatten() {
                 Ok(fetched) => *listing = Some(fetched),
