@@ -9,7 +9,7 @@ mod checks;
 
 #[path = "../../src/surfaces/cards/action.rs"]
 mod action;
-#[path = "../../src/agent/mcp/frame.rs"]
+#[path = "../../src/services/mcp/frame.rs"]
 mod frame;
 #[path = "../../src/model"]
 mod model {

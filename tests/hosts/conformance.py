@@ -1,6 +1,6 @@
 """Runs the MCP conformance suite on `server-everything`, directly and through the gateway.
 
-It prints each check that differs, and fails if one that passes directly does not through the gateway.
+It prints each check that differs, and fails if the gateway breaks one that passes directly.
 The suite needs Node 22. Run it where only loopback is up.
 """
 
@@ -15,8 +15,8 @@ from gateway import Everything, Gateway, Relay
 from hosts import PACKAGES
 
 ALLOW_ALL = '[[rules]]\nname = "all"\nverdict = "allow"\n'
-# The gateway names no events, so its streams cannot be picked up again.
-KNOWN_DIFFERENCES = {"server-sse-priming-event", "server-sse-retry-field"}
+# The gateway sends a prompt answer as plain JSON, so the suite has no stream to check.
+KNOWN_DIFFERENCES = {"server-sse-streams-functional"}
 
 
 def checks(url: str, folder: Path) -> dict[str, str]:

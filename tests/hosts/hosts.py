@@ -52,6 +52,7 @@ class Claude(Host):
             "ANTHROPIC_API_KEY": "made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            "ENABLE_TOOL_SEARCH": "false",
         }
 
     def command(self):
@@ -59,7 +60,7 @@ class Claude(Host):
         return [binary, "-p", PROMPT, "--allowedTools", "Bash,Monitor,Write,Read,mcp__everything"]
 
     def add_mcp_server(self, url, headers):
-        server = {"type": "http", "url": url, "headers": headers}
+        server = {"type": "http", "url": url, "headers": headers, "alwaysLoad": True}
         self.add_settings(".claude.json", {"mcpServers": {"everything": server}})
 
 

@@ -27,10 +27,7 @@ def responses(call, number):
     text = [{"type": "output_text", "text": "done"}]
     item = {"type": "message", "role": "assistant", "content": text}
     if call:
-        namespace, _, name = call[0].rpartition("/")
-        item = {"call_id": f"call_{number}", "name": name}
-        if namespace:
-            item["namespace"] = namespace
+        item = {"call_id": f"call_{number}", "name": call[0]}
         if isinstance(call[1], str):
             item |= {"type": "custom_tool_call", "input": call[1]}
         else:

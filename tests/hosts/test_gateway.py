@@ -38,7 +38,7 @@ name = "no-environment"
 tools = ["get-env"]
 verdict = "deny"
 """
-LONG = ("trigger-long-running-operation", {"duration": 5, "steps": 5})
+LONG = ("trigger-long-running-operation", {"duration": 20, "steps": 5})
 
 
 def add(number):
@@ -72,6 +72,12 @@ def decide_after_five_minutes(gateway):
     gateway.decide("approve")
 
 
+def crash_once_the_stream_is_open(gateway):
+    """The Python client ends altogether if a connection breaks before the reply has begun."""
+    time.sleep(1.5)
+    gateway.crash()
+
+
 def play(gateway, client):
     """Takes a client through every ending of a call, and through a crash at each step."""
     assert "Echo: allowed" in client.call("echo", {"message": "allowed"})[1]
@@ -94,15 +100,15 @@ def play(gateway, client):
         decided.result()
     assert "The sum of 4 and 0" in text
 
-    client.begin(*LONG, timeout=10)
+    client.begin(*LONG)
     request = gateway.pending()
-    gateway.crash()
+    crash_once_the_stream_is_open(gateway)
     assert client.result()[0]
     gateway.decide("approve")
     gateway.crash()
-    client.begin(*LONG, timeout=10)
+    client.begin(*LONG)
     eventually(lambda: LONG in gateway.executions)
-    gateway.crash()
+    crash_once_the_stream_is_open(gateway)
     assert client.result()[0]
     assert "may have run" in client.call(*LONG)[1]
     gateway.advance(90)
@@ -122,6 +128,13 @@ def test_an_official_client_runs_only_what_is_approved_and_only_once(name, gatew
         assert "timed out" in client.call(*add(5), timeout=2)[1]
         eventually(lambda: gateway.requests()[-1]["calls"][0]["status"] == "cancelled")
     assert add(5) not in gateway.executions
+
+
+def test_the_server_can_ask_the_client_while_an_approved_call_runs(gateway):
+    with connect("typescript-1", gateway) as client:
+        client.begin("trigger-elicitation-request", {})
+        gateway.decide("approve")
+        assert "declined" in client.result()[1]
 
 
 def test_a_task_gets_its_result_or_the_reason(gateway):
@@ -170,7 +183,7 @@ class CodingAgent:
     def next_request(self):
         return self.requests.get(timeout=120)
 
-    def begin(self, tool, arguments, **_):
+    def begin(self, tool, arguments):
         [name] = [name for name in self.tools if name.endswith(tool)]
         self.next_calls.put((name, arguments))
 
@@ -190,6 +203,7 @@ class CodingAgent:
 @pytest.mark.parametrize("name", ["claude", "gemini"])
 def test_a_coding_agent_runs_only_what_is_approved_and_only_once(name, gateway, tmp_path):
     with CodingAgent(name, gateway, tmp_path / "home") as agent:
+        assert agent.tools
         assert not [tool for tool in agent.tools if "get-env" in tool]
         play(gateway, agent)
 

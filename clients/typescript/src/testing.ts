@@ -236,7 +236,9 @@ class Server {
     approvedCall(request, outcome.call);
     const known = this.outcomes.find((it) => it.request === request.id && it.call === outcome.call);
     if (!known) this.outcomes.push({ request: request.id, ...outcome });
-    else if (known.status !== outcome.status || known.detail !== outcome.detail) {
+    else if (known.status === "unknown" && outcome.status !== "unknown") {
+      Object.assign(known, { detail: undefined }, outcome);
+    } else if (known.status !== outcome.status || known.detail !== outcome.detail) {
       throw new Refusal(409, "outcome_reported", "The call has a different outcome.");
     }
     // An outcome spends the approval, as a claim does.

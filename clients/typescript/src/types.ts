@@ -94,7 +94,7 @@ export interface Claim {
 }
 
 export interface Outcome {
-  status: "succeeded" | "failed";
+  status: "succeeded" | "failed" | "unknown";
   /** At most 2,000 characters. Audited, and posted in the card's thread. */
   detail?: string;
 }

@@ -287,10 +287,14 @@ impl ToolCall {
     /// Returns a tool error and not a protocol error, because clients show only tool errors to the
     /// model.
     pub fn not_run(&self, message: &str) -> String {
-        let kind = if self.protocol().is_some() { r#""resultType":"complete","# } else { "" };
-        let result = format!(r#"{{{kind}"content":[{}],"isError":true}}"#, text_block(message));
-        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, self.id)
+        tool_error(&self.id, message, self.protocol().is_some())
     }
+}
+
+pub fn tool_error(id: &Id, message: &str, is_modern: bool) -> String {
+    let kind = if is_modern { r#""resultType":"complete","# } else { "" };
+    let result = format!(r#"{{{kind}"content":[{}],"isError":true}}"#, text_block(message));
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
 }
 
 fn take_answer(arguments: &mut Json) -> Option<String> {

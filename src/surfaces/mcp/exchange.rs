@@ -40,6 +40,7 @@ const ORPHAN_GRACE: Duration = Duration::from_secs(300);
 pub struct Exchange {
     gateway: Arc<Gateway>,
     access: Access,
+    id: Id,
     reply: Reply,
     settings: Settings,
     catalog: Arc<Catalog>,
@@ -78,7 +79,7 @@ impl Exchange {
         let catalog = gateway.catalog(&access).await;
         let waiter = gateway.waiters.add(&access, id);
         let (gateway, progress) = (gateway.clone(), Mutex::default());
-        Self { gateway, access, reply, settings, catalog, waiter, progress }
+        Self { gateway, access, id: id.clone(), reply, settings, catalog, waiter, progress }
     }
 
     pub fn cancelled(&self) -> &CancellationToken {
@@ -101,6 +102,13 @@ impl Exchange {
             _ = futures_util::future::join(self.client_left(), renew) => {}
         }
         self.gateway.waiters.remove(&self.waiter);
+    }
+
+    /// For a call that has to wait, or that runs on a person's approval.
+    async fn make_resumable(&self) {
+        if self.access.session.as_ref().is_some_and(|session| session.is_resumable) {
+            self.reply.make_resumable(&self.id).await;
+        }
     }
 
     async fn client_left(&self) {
@@ -281,6 +289,7 @@ impl Gate for Exchange {
     }
 
     async fn wait(&self, pending: &wire::Request) -> Result<wire::Request, Denial> {
+        self.make_resumable().await;
         let stopping = &self.settings.stopping;
         tokio::select! {
             biased;
@@ -310,7 +319,10 @@ impl Gate for Exchange {
         let refusal = match Approval::of(decided) {
             Err(refusal) => refusal,
             Ok(_) => match self.app().start_run(&self.access.agent, &id).await {
-                Ok(claimed) => return self.run(&claimed),
+                Ok(claimed) => {
+                    self.make_resumable().await;
+                    return self.run(&claimed);
+                }
                 Err(AppError::Refused(Refusal::AlreadyClaimed, _)) => {
                     return Err(self.already_taken(&id).await.unwrap_or_else(denial));
                 }

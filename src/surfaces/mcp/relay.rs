@@ -7,13 +7,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, stream};
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 
 use super::{
     Gateway,
     access::Access,
     headers,
-    reply::{Reply, events, json},
+    reply::{Reply, events, json, resumed},
     session::{SESSION_HEADER, Session},
     upstream::{Answered, Failure, events_of},
 };
@@ -25,7 +25,6 @@ use crate::{
         tool::annotations_at,
     },
     services::mcp::{
-        self,
         frame::{self, Envelope, Id, LIST_CHANGED, METHOD_NOT_FOUND, Request},
         tools::listed_in,
     },
@@ -68,9 +67,8 @@ pub async fn initialize(access: &Access, request: Request) -> Response {
         Ok(answered) => answered,
         Err(failure) => return failed(&failure, Some(&request.id)),
     };
-    let wait = mcp::wait_for_client(frame::client_name(&request.params));
     let is_open = Envelope::of(&message).result.is_some();
-    let session = is_open.then(|| [(SESSION_HEADER, Session::new(wait, session).id())]);
+    let session = is_open.then(|| [(SESSION_HEADER, Session::new(&request.params, session).id())]);
     let message = frame::with_result(message, |result| {
         let tasks = result.member_mut("capabilities").and_then(|it| it.member_mut("tasks"));
         tasks.into_iter().for_each(|tasks| tasks.remove("list"));
@@ -125,7 +123,14 @@ pub async fn notice(access: &Access, method: Option<&str>, text: &str) -> Respon
 
 /// The stream on which the server speaks first. It carries no answers, which could get around the
 /// checks on lists and calls.
-pub async fn listen(State(gateway): State<Arc<Gateway>>, access: Access) -> Response {
+pub async fn listen(
+    State(gateway): State<Arc<Gateway>>,
+    access: Access,
+    headers: HeaderMap,
+) -> Response {
+    if let Some(response) = resumed(&headers) {
+        return response;
+    }
     let response = match access.upstream.listen(None).await {
         Ok(response) => response,
         Err(failure) => return failed(&failure, None),

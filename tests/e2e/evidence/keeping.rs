@@ -100,7 +100,10 @@ async fn the_start_outlasts_a_rotation_and_no_other_key_vouches_for_it() {
 
 #[tokio::test]
 async fn the_file_gives_its_space_back() {
-    let app = start("database = 'sqlite:sayso.db'").await;
+    let app = start("").await;
+    if !app.database.url.starts_with("sqlite") {
+        return;
+    }
     let size = |name| app.cli("ops").path(name).metadata().unwrap().len();
     let mut last = None;
     for _ in 0..8 {

@@ -129,3 +129,20 @@ async fn a_failing_server_is_named_and_nobody_is_asked_in_vain() {
     let cut_off = client.asks(tool_call(3, "get_cut_off", json!({}))).await;
     refusal(&cut_off).assert_contains("may have run");
 }
+
+#[tokio::test]
+async fn a_client_that_picks_up_a_broken_stream_is_told_what_to_do() {
+    let (mut app, _shop) = start("").await;
+    let client = Client::legacy(&app).await;
+    let mut stream = client.post(slow(7)).send().await.unwrap();
+    let first = String::from_utf8(stream.chunk().await.unwrap().unwrap().into()).unwrap();
+    let event = first.lines().find_map(|line| line.strip_prefix("id: ")).unwrap();
+
+    app.restart().await;
+
+    let resumed =
+        Reply::to(client.at(&app).start(Method::GET).header("last-event-id", event)).await;
+    let answer = messages(&resumed.text).remove(0);
+    assert_eq!(answer["id"], 7);
+    refusal(&answer).assert_contains("call it again");
+}

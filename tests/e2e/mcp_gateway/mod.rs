@@ -60,8 +60,12 @@ impl Client {
 
     async fn named(app: &Sayso, name: &str) -> Self {
         let client = Self::bare(app);
-        let hello =
-            client.sends(request("initialize", json!({"clientInfo": {"name": name}}))).await;
+        let hello = client
+            .sends(request(
+                "initialize",
+                json!({"clientInfo": {"name": name}, "protocolVersion": "2025-11-25"}),
+            ))
+            .await;
         let session = hello.headers["mcp-session-id"].to_str().unwrap();
         client.with("mcp-session-id", session).with("mcp-protocol-version", "2025-11-25")
     }

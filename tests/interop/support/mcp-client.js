@@ -8,12 +8,13 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const [name, server] = [process.argv[2], JSON.parse(process.argv[3])];
 const info = { name: "interop", version: "0" };
 const newest = { versionNegotiation: { mode: { pin: "2026-07-28" } } };
 const [client, Stdio, Http] = {
-  "typescript-1": [new ClientV1(info), StdioV1, HttpV1],
+  "typescript-1": [new ClientV1(info, { capabilities: { elicitation: {} } }), StdioV1, HttpV1],
   "typescript-2": [new Client(info), StdioClientTransport, StreamableHTTPClientTransport],
   "typescript-2-newest": [
     new Client(info, newest),
@@ -36,6 +37,9 @@ async function call({ tool, arguments: args, timeout, asTask }) {
   return client.callTool(params, options);
 }
 
+if (name === "typescript-1") {
+  client.setRequestHandler(ElicitRequestSchema, () => ({ action: "decline" }));
+}
 const requestInit = { headers: server.headers };
 await client.connect(
   server.url ? new Http(new URL(server.url), { requestInit }) : new Stdio(server),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Required, Self, TypedDict
 
-Outcome = Literal["succeeded", "failed"]
+Outcome = Literal["succeeded", "failed", "unknown"]
 
 
 class _SharedHints(TypedDict, total=False):
