@@ -21,6 +21,7 @@ use axum::{
 };
 use http::{StatusCode, request::Parts};
 use moka::future::Cache;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
@@ -35,11 +36,15 @@ use crate::{
     app::App,
     services::mcp::{
         self,
-        frame::{self, FromClient},
+        frame::{self, FromClient, ToolCall},
         tools::Catalog,
     },
 };
 
+/// What all held calls may take together, beyond what each has free.
+const HELD_BYTES: usize = 64 << 20;
+const FREE_BYTES: usize = 32 << 10;
+const BYTES_FOR_A_VALUE: usize = 100;
 const MAX_CATALOGS: u64 = 256;
 const CATALOG_IDLE: Duration = Duration::from_secs(600);
 /// A server can announce a change only while the client listens, and many clients never do.
@@ -55,6 +60,7 @@ pub struct Gateway {
     catalogs: Cache<String, Arc<Catalog>>,
     waiters: Waiters,
     calls: TaskTracker,
+    memory: Arc<Semaphore>,
 }
 
 impl Gateway {
@@ -62,7 +68,8 @@ impl Gateway {
         let catalogs =
             Cache::builder().max_capacity(MAX_CATALOGS).time_to_idle(CATALOG_IDLE).build();
         let (waiters, calls) = (Waiters::default(), TaskTracker::new());
-        Arc::new(Self { app, http, stopping, catalogs, waiters, calls })
+        let memory = Arc::new(Semaphore::new(HELD_BYTES));
+        Arc::new(Self { app, http, stopping, catalogs, waiters, calls, memory })
     }
 
     pub fn routes(self: &Arc<Self>) -> Router {
@@ -78,6 +85,19 @@ impl Gateway {
             self.calls.wait().await;
             tokio::time::sleep(LAST_WRITES).await;
         }
+    }
+
+    /// A call stays in memory while it waits or runs, as text and parsed.
+    fn reserve_memory(
+        &self,
+        bytes: usize,
+        call: &ToolCall,
+    ) -> Result<OwnedSemaphorePermit, Problem> {
+        let needed = 3 * bytes + BYTES_FOR_A_VALUE * call.params().count_values();
+        // A single call within `body_bytes` must always fit, so its share is capped.
+        let share = needed.saturating_sub(FREE_BYTES).min(HELD_BYTES) as u32;
+        let permit = self.memory.clone().try_acquire_many_owned(share);
+        permit.map_err(|_| Problem::overloaded("large calls"))
     }
 
     async fn catalog(&self, access: &Access) -> Arc<Catalog> {
@@ -109,10 +129,12 @@ async fn receive(
     let (reply, response) = Reply::new(&head.headers);
     match message {
         FromClient::Call(call) => {
+            let memory = gateway.reserve_memory(text.len(), &call)?;
             let name = frame::client_name(call.params());
             let exchange = Exchange::open(&gateway, access, reply, &call.id, name).await;
             let work = async move {
                 exchange.supervise(mcp::handle_call(&exchange, call, exchange.cancelled())).await;
+                drop(memory);
             };
             gateway.calls.spawn(work.in_current_span());
         }

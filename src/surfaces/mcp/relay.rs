@@ -31,6 +31,7 @@ use crate::{
     surfaces::http::Problem,
 };
 
+const MAX_TOOLS: usize = 10_000;
 const LISTEN: &str = "subscriptions/listen";
 /// `tasks/list` is left out, since the server takes all agents for one and would list every one's.
 const REQUESTS: [&str; 17] = [
@@ -181,6 +182,9 @@ async fn show_tools(gateway: &Gateway, access: &Access, message: String) -> Resu
     let unreadable = |cause| format!("sayso: the MCP server's list of tools is unreadable{cause}");
     RawJson::new(&message).and_then(|it| it.parse()).map_err(|it| unreadable(format!(": {it}")))?;
     let tools = listed_in(&message).ok_or_else(|| unreadable(String::new()))?;
+    if tools.len() > MAX_TOOLS {
+        return Err(format!("sayso: the MCP server lists over {MAX_TOOLS} tools at once"));
+    }
     let server = &access.server;
     gateway.catalog(access).await.forget();
     let seen = gateway.app.see_tools(&Owner::Server(server.name.clone()), &tools).await;

@@ -146,3 +146,19 @@ async fn a_client_that_picks_up_a_broken_stream_is_told_what_to_do() {
     assert_eq!(answer["id"], 7);
     refusal(&answer).assert_contains("call it again");
 }
+
+#[tokio::test]
+async fn large_calls_share_a_limit_that_spares_ordinary_ones() {
+    let (app, shop) = start("").await;
+    let client = Client::modern(&app);
+    let large = |id| {
+        with_params(tool_call(id, "slow", json!({})), json!({"_meta": {"pad": vec![0; 350_000]}}))
+    };
+    let _held = client.begins(large(1));
+    the_pending_request(&app).await;
+
+    client.sends(large(2)).await.problem(503);
+
+    assert_eq!(text_of(&client.asks(tool_call(3, "get_order", json!({}))).await), "done");
+    assert_eq!(shop.executions().len(), 1);
+}
