@@ -45,10 +45,7 @@ impl Store {
         &self,
         is_kept: impl Fn(&str) -> bool,
     ) -> Result<(), StoreError> {
-        let sql = Sql::new("SELECT DISTINCT email AS id FROM personal_keys", Vec::new());
-        let gone = self.readers.ids(sql).await?.into_iter().filter(|email| !is_kept(email));
-        let drop = |email| Sql::new("DELETE FROM personal_keys WHERE email = $1", params![email]);
-        let statements = Vec::from_iter(gone.map(drop));
-        if statements.is_empty() { Ok(()) } else { self.execute(statements).await }
+        let people = "SELECT DISTINCT email AS id FROM personal_keys";
+        self.delete_for_people(people, "DELETE FROM personal_keys WHERE email = $1", is_kept).await
     }
 }

@@ -75,14 +75,20 @@ impl Store {
         &self,
         is_kept: impl Fn(&str) -> bool,
     ) -> Result<(), StoreError> {
-        let sql = Sql::new("SELECT DISTINCT email AS id FROM sessions", Vec::new());
-        let gone = self.readers.ids(sql).await?.into_iter().filter(|email| !is_kept(email));
-        let statements: Vec<_> = gone
-            .map(|email| Sql::new("DELETE FROM sessions WHERE email = $1", params![email]))
-            .collect();
-        if !statements.is_empty() {
-            let _ = self.write(Write { statements, ..Write::default() }).await?;
-        }
-        Ok(())
+        let people = "SELECT DISTINCT email AS id FROM sessions";
+        self.delete_for_people(people, "DELETE FROM sessions WHERE email = $1", is_kept).await
+    }
+
+    /// Runs `delete` for each address that `people` selects and that is not kept.
+    pub(super) async fn delete_for_people(
+        &self,
+        people: &'static str,
+        delete: &'static str,
+        is_kept: impl Fn(&str) -> bool,
+    ) -> Result<(), StoreError> {
+        let people = self.readers.ids(Sql::new(people, Vec::new())).await?;
+        let gone = people.into_iter().filter(|email| !is_kept(email));
+        let statements = Vec::from_iter(gone.map(|email| Sql::new(delete, params![email])));
+        if statements.is_empty() { Ok(()) } else { self.execute(statements).await }
     }
 }
