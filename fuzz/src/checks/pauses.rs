@@ -12,7 +12,7 @@ pub fn resume(json: &Json) {
     for format in frameworks::ALL {
         if let Some(endpoint) = format.endpoint() {
             let text = json.to_string();
-            let reply = Reply { status: StatusCode::OK, body: text.as_bytes() };
+            let reply = Reply { status: StatusCode::OK, body: text.as_bytes(), sent: &text };
             endpoint.reply_status(&reply);
             endpoint.next_pause(&reply).expect("what the strict reader took can be skimmed");
         }

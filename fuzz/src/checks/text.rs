@@ -31,10 +31,10 @@ pub fn buttons(text: &str) {
 /// The server is sent the call that was reviewed, and a refusal is one line of JSON.
 pub fn mcp_calls(text: &str) {
     Envelope::of(text).answers();
-    frame::with_note(text, "A note.");
+    frame::with_result(text.to_owned(), |result| result.remove("content"));
     match FromClient::parse(text) {
         Ok(FromClient::Call(call)) => {
-            let line = call.to_line(None).expect("a line");
+            let line = call.to_request(None).expect("a request").to_string();
             let Ok(FromClient::Call(sent)) = FromClient::parse(&line) else { panic!("{line}") };
             assert_eq!((sent.arguments(), &sent.tool), (call.arguments(), &call.tool));
         }
