@@ -171,7 +171,8 @@ async fn a_deny_rule_withdraws_an_unread_approval_however_the_agent_comes_for_it
     let withdrawn = json!({"calls": [{"status": "withdrawn"}]});
     agent.gets(polled.id(), "?wait=30").await.json(200).assert_has(withdrawn.clone());
     agent.submits_with_key("key", polled_refund()).await.json(200).assert_has(withdrawn);
-    agent.claims(&claimed, "0", "a").await.problem(409);
+    let refusal = agent.claims(&claimed, "0", "a").await.problem(409);
+    refusal["detail"].text().assert_contains("no-refunds");
     assert_eq!(app.history(&claimed).await, ["requested", "approved", "withdrawn"]);
     assert_eq!(app.statuses(&read).await, ["approved"]);
 }

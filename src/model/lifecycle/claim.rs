@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::model::domain::{
     audit::{Detail, sha256_hex},
-    call::{CallState, CallStatus, Claim, Outcome, OutcomeStatus, Verdict, Via},
+    call::{CallState, CallStatus, Claim, Judgement, Outcome, OutcomeStatus, Verdict, Via},
     id::CallId,
     job::ThreadReply,
     refusal::Refusal,
@@ -170,7 +170,8 @@ impl Draft<'_> {
             return Ok(position);
         }
         let result_phrase = call.result_phrase().unwrap_or_else(|| "is still pending".to_owned());
-        Err(Refusal::NotApproved(format!("This call {result_phrase}.")))
+        let rules = call.state.later_denial().map(Judgement::explanation).unwrap_or_default();
+        Err(Refusal::NotApproved(format!("This call {result_phrase}.{rules}")))
     }
 
     /// A deny rule added since the approval still stops the call.
