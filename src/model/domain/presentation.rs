@@ -19,7 +19,7 @@ mod tests;
 use std::{fmt, ops::Range};
 
 pub use self::{
-    changes::{Change, Run, changes},
+    changes::{Change, Run, changed_members, changes},
     fields::key_name,
     formats::{FieldFormat, Formats},
     literal::{GUTTER, TAB, TRAILING_SPACE},

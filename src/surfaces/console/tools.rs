@@ -58,7 +58,9 @@ pub async fn show(visitor: Visitor) -> PageResult {
                 let agents = list(&Vec::from_iter(&server.agents), "and");
                 (
                     title,
-                    format!("Behind the gateway at /mcp/{title}, for {agents}."),
+                    format!(
+                        "Behind the gateway at /mcp/{title}. Agents that may call it: {agents}."
+                    ),
                     Some(&**server),
                 )
             }
@@ -88,9 +90,11 @@ impl Row {
         let source = match tool.hinted_effect() {
             _ if configured.is_some() => "Set in [tools].",
             Effect::Read if server.is_none() => {
-                "The server says read, which --trust-hints believes."
+                "The server says read, which counts only with --trust-hints."
             }
-            Effect::Read if hinted != Effect::Read => "The server says read, which is not trusted.",
+            Effect::Read if hinted != Effect::Read => {
+                "The server says read, which counts only with trust_hints."
+            }
             Effect::Read | Effect::Destructive => "By the server's hints.",
             Effect::Write => "The default.",
         };

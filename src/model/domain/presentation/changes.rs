@@ -1,11 +1,14 @@
-//! What a reviewer's edit changed, word by word.
+//! What differs between two versions of a call or of a tool, word by word.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{
     Field, Line, Mark, Presentation, Text, TextKind, Value,
     diff::{Differ, words},
+    fields::{MAX_PATH_BYTES, key_name},
+    literal::{line, literal},
 };
+use crate::model::domain::json::Json;
 
 /// How many pieces of unchanged text, counting words and spaces, stay on each side of a change.
 const CONTEXT: usize = 12;
@@ -50,6 +53,49 @@ pub fn changes(before: &Presentation, after: &Presentation) -> Vec<Change> {
     // A field also differs when only its link does, and that is no change to its text.
     changes.retain(|change| !is_unchanged(&change.runs));
     changes
+}
+
+/// One change for each member of two objects that differs, however deep it lies.
+pub fn changed_members(before: &Json, after: &Json) -> Vec<Change> {
+    let mut changes = Vec::new();
+    add_changed_members("", before, after, &mut Differ::default(), &mut changes);
+    changes
+}
+
+fn add_changed_members(
+    prefix: &str,
+    before: &Json,
+    after: &Json,
+    differ: &mut Differ,
+    changes: &mut Vec<Change>,
+) {
+    let mut members = BTreeMap::<&str, (Option<&Json>, Option<&Json>)>::new();
+    for (key, value) in before.members() {
+        members.entry(key).or_default().0 = Some(value);
+    }
+    for (key, value) in after.members() {
+        members.entry(key).or_default().1 = Some(value);
+    }
+    let lines = |text: &str| Vec::from_iter(text.split('\n').map(line)).join("\n");
+    for (key, (old, new)) in members {
+        let name = format!("{prefix}{}", key_name(key));
+        let runs = match (old, new) {
+            (Some(old @ Json::Object(_)), Some(new @ Json::Object(_)))
+                if name.len() <= MAX_PATH_BYTES =>
+            {
+                add_changed_members(&format!("{name}."), old, new, differ, changes);
+                continue;
+            }
+            _ if old == new => continue,
+            (Some(Json::String(old)), Some(Json::String(new))) => {
+                by_word(differ, &lines(old), &lines(new))
+            }
+            _ => Vec::from_iter([(Mark::Removed, old), (Mark::Added, new)].into_iter().filter_map(
+                |(mark, value)| Some(Run { mark, text: literal(&value?.to_string()) }),
+            )),
+        };
+        changes.push(Change { name, runs });
+    }
 }
 
 /// Takes each diff apart into its two texts, because nobody can read a diff of two diffs.

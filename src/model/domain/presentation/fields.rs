@@ -23,7 +23,7 @@ const MAX_COLUMNS: usize = 8;
 /// Past these limits a value is shown as JSON, which keeps the output in proportion to the input.
 const MAX_FIELDS: usize = 1000;
 const MAX_ROWS: usize = 500;
-const MAX_PATH_BYTES: usize = 120;
+pub const MAX_PATH_BYTES: usize = 120;
 
 pub fn of(arguments: &Json, formats: &Formats) -> Vec<Field> {
     let mut walk = Walk { arguments, formats, differ: Differ::default(), fields: Vec::new() };
