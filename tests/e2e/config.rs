@@ -204,3 +204,28 @@ async fn a_file_in_utf_16_is_to_be_saved_again_and_not_replaced() {
         complaint.assert_lacks("init");
     }
 }
+
+#[tokio::test]
+async fn months_are_never_taken_for_minutes_where_that_loses_records_or_a_cap() {
+    for setting in [
+        "audit.keep = '6m'",
+        "audit.erase_arguments_after = '3 M'",
+        "totals.calls = { window = '1M' }",
+    ] {
+        let complaint = complaint(&format!("{setting}\n{}", agent())).await;
+        complaint.assert_contains("minutes or months");
+        assert_names_line(&complaint, 1);
+    }
+    let clear = "audit.erase_arguments_after = '6months'\ntotals.calls = { window = '1m' }";
+    folder_with(&format!("{clear}\n{}", agent())).run(&["check"]).await.success();
+}
+
+#[tokio::test]
+async fn a_token_that_starts_with_bearer_gets_a_warning() {
+    let cli = folder_with("agents.support.token = 'Bearer made-up-token-of-an-agent'");
+
+    let checked = cli.run(&["check"]).await;
+
+    checked.success();
+    (checked.stdout + &checked.stderr).assert_contains("give the token alone");
+}

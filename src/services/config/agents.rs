@@ -52,7 +52,7 @@ impl Agent {
 pub(super) fn check(file: &File, people: &People, root: &Place) -> BTreeMap<String, Agent> {
     let place = root.at("agents");
     if file.agents.is_empty() {
-        place.fail("add at least one [agents.NAME] with a secret");
+        place.fail("add at least one [agents.NAME] with a secret or a token");
     }
     let checked = file.agents.iter().map(|(name, agent)| {
         let place = place.at(name);

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{
     channels::channel_name,
-    file::{File, Stream},
+    file::{File, Period, Stream},
     place::Place,
     resume::{header_name, header_value, parse_url},
 };
@@ -44,22 +44,22 @@ pub(super) fn check(file: &File, policy: &Policy, root: &Place) -> AuditSettings
     if audit.archive.is_some() && audit.keep.is_none() {
         place.at("archive").fail("has no effect without keep");
     }
-    for (key, period) in
-        [("erase_arguments_after", &audit.erase_arguments_after), ("keep", &audit.keep)]
-    {
-        let outlasts = |window| period.as_ref().is_some_and(|period| window > period.0);
+    let [erase_arguments_after, keep] =
+        [audit.erase_arguments_after, audit.keep].map(|it| it.map(|Period(span)| span.0));
+    for (key, period) in [("erase_arguments_after", erase_arguments_after), ("keep", keep)] {
+        let outlasts = |window| period.is_some_and(|period| window > period);
         if let Some((name, _)) = policy.totals.iter().find(|(_, total)| outlasts(total.window)) {
             place.at(key).warn(format!(
-                "is shorter than the window of the total {name}, which misses the older calls \
-                 when it is added or changed"
+                "is shorter than the window of the total {name}. If you change that total, it is \
+                 counted anew, without the calls that are gone"
             ));
         }
     }
     AuditSettings {
         checkpoint_channels: checkpoint_channels.unwrap_or_default(),
         erase_payloads_after: audit.erase_payloads_after.map(|span| span.0),
-        erase_arguments_after: audit.erase_arguments_after.map(|span| span.0),
-        keep: audit.keep.map(|span| span.0),
+        erase_arguments_after,
+        keep,
         archive: audit.archive.as_ref().map(|folder| place.path(folder.trim())),
         stream: audit.stream.as_ref().and_then(|stream| collector(stream, &place.at("stream"))),
     }

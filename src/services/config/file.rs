@@ -16,7 +16,7 @@ use crate::model::domain::{
     notice::Recipients,
     person::Surface,
     presentation::{FieldFormat, Template},
-    time::{Timestamp, format_duration, parse_duration},
+    time::{Timestamp, check_units, format_duration, parse_duration},
 };
 use crate::model::facts::programs::Program;
 
@@ -123,9 +123,9 @@ pub struct Audit {
     pub checkpoint_channel: Option<String>,
     pub erase_payloads_after: Option<Span>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub erase_arguments_after: Option<Span>,
+    pub erase_arguments_after: Option<Period>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub keep: Option<Span>,
+    pub keep: Option<Period>,
     #[serde(skip_serializing)]
     pub archive: Option<String>,
     #[serde(skip_serializing)]
@@ -133,7 +133,7 @@ pub struct Audit {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = r#"a table, such as { url = "https://…" }"#)]
 pub struct Stream {
     pub url: Secret,
     #[serde(default)]
@@ -289,7 +289,7 @@ pub struct Total {
     pub when: Option<String>,
     pub sum: Option<String>,
     pub per: Option<String>,
-    pub window: Span,
+    pub window: Window,
 }
 
 /// A rule, or `[defaults]`.
@@ -362,5 +362,33 @@ impl TryFrom<String> for Span {
 impl From<Span> for String {
     fn from(span: Span) -> Self {
         format_duration(span.0)
+    }
+}
+
+/// The window of a total. Were `1M` read as a minute, a monthly cap would pass nearly everything.
+#[derive(Debug, Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub struct Window(pub Span);
+
+impl TryFrom<String> for Window {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        check_units(&text)?;
+        text.try_into().map(Self)
+    }
+}
+
+/// How long records are kept. Here even `6m` more likely means months, and deletion is for good.
+#[derive(Debug, Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub struct Period(pub Span);
+
+impl TryFrom<String> for Period {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        check_units(&text.to_uppercase())?;
+        text.try_into().map(Self)
     }
 }

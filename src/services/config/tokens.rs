@@ -42,11 +42,13 @@ impl TokenDigest {
         Self(Sha256::digest(token).into())
     }
 
-    /// Warns of a token that is too short.
     pub(super) fn check(token: &Secret, place: &Place) -> Option<Self> {
         let token = token.resolve(place)?;
         if token.expose_secret().len() < 16 {
             place.warn("under 16 characters, so it could be guessed");
+        }
+        if token.expose_secret().to_lowercase().starts_with("bearer ") {
+            place.warn("starts with \"Bearer\"; give the token alone, since clients add that word");
         }
         Some(Self::of(token.expose_secret()))
     }

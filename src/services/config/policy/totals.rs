@@ -34,7 +34,7 @@ pub(super) fn check(file: &File, rules: &[Rule], place: &Place) -> BTreeMap<Stri
             when: compile("when", &total.when),
             sum: compile("sum", &total.sum),
             per: compile("per", &total.per),
-            window: total.window.0,
+            window: total.window.0.0,
             digest: String::new(),
         };
         (name.clone(), total.with_digest())
