@@ -41,11 +41,10 @@ const ERASED_AT_ONCE: usize = 32;
 const MAX_REASON_CHARS: usize = 500;
 const SHRINK_WAIT: Duration = Duration::from_secs(3);
 
-const BEYOND: [&str; 4] = [
+const BEYOND: [&str; 3] = [
     "The hashed columns of the audit log, such as tenant, call and actor, cannot be changed.",
     "Archives, the stream, exports and backups keep what they hold.",
     "Mail, thread replies and webhooks that were sent cannot be taken back.",
-    "Cards are redrawn in the background.",
 ];
 const OLD_PAGES: &str = "A reader such as a backup still needs the database's old pages. They are \
                          overwritten when it ends.";

@@ -14,7 +14,7 @@ use clap::Args;
 use self::report::Report;
 use super::{Exit, exit, options::ConfigFile, output::say};
 use crate::{
-    model::domain::{notice::Platform, text::causes},
+    model::domain::{notice::Platform, presentation::counted, text::causes},
     services::{
         apis::{Platforms, oidc::Provider},
         clock::Clock,
@@ -22,11 +22,13 @@ use crate::{
         directory::Directory,
         outbound, store,
     },
-    surfaces::{console, email},
+    surfaces::{console, email, mcp},
 };
 
 /// How long a clock that went back is worth a mention.
 const CLOCK_STEP_NEWS: Duration = Duration::from_secs(7 * 86_400);
+/// A working stream is never this far behind, unless it has only just been set up.
+const STREAM_DELAY: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub struct Doctor {
@@ -75,8 +77,18 @@ impl Doctor {
             report.note(&format!("the provider must allow the redirect URI {uri}"))?;
         }
         if let Some(smtp) = &config.smtp {
-            let tried = email::Sender::new(http, Clock::system()).probe(smtp).await;
+            let tried = email::Sender::new(http.clone(), Clock::system()).probe(smtp).await;
             report.line("mail server", tried.map_err(|error| error.with_fix()))?;
+        }
+        for (name, server) in config.mcp_servers.iter() {
+            let fix = |cause| format!("{cause}; check the url and headers under [mcp.{name}]");
+            report.line(
+                &format!("MCP server {name}"),
+                mcp::probe(&http, server).await.map_err(fix),
+            )?;
+        }
+        if config.audit.stream.is_some() {
+            check_stream(&config, &mut report).await?;
         }
         if self.live {
             live::check(config, &platforms, self.to.as_deref(), self.wait.into(), &mut report)
@@ -88,6 +100,23 @@ impl Doctor {
         }
         exit(report.failures == 0)
     }
+}
+
+/// A test row would end up in the collector's copy of the log, so this reads how far the server is.
+async fn check_stream(config: &Config, report: &mut Report) -> std::io::Result<()> {
+    let Some(backlog) = store::stream_backlog(&config.database).await else {
+        return report.note("the audit stream can be checked once `sayso serve` has run");
+    };
+    if backlog.rows == 0 {
+        return report.line("audit stream", Ok::<_, String>(())).map(drop);
+    }
+    let (rows, since) = (counted(backlog.rows as usize, "row"), backlog.first_at.to_minute());
+    let waiting = format!("the collector has yet to accept {rows}, written since {since}");
+    if Clock::system().now() < backlog.first_at + STREAM_DELAY {
+        return report.note(&waiting);
+    }
+    let fix = format!("{waiting}; check that `sayso serve` runs, and read its log");
+    report.line("audit stream", Err::<(), _>(fix)).map(drop)
 }
 
 async fn check_chat(

@@ -90,8 +90,10 @@ fn warn_of_missing_cards(requests: &[Request]) {
 }
 
 fn row(request: &Request) -> [String; 5] {
-    let calls: Vec<String> =
-        request.calls.iter().map(|call| format!("{}: {}", call.status, call.tool)).collect();
+    let calls = Vec::from_iter(request.calls.iter().map(|call| {
+        let outcome = call.outcome.map(|status| format!(" (outcome {status})"));
+        format!("{}: {}{}", call.status, call.tool, outcome.unwrap_or_default())
+    }));
     [
         request.id.to_string(),
         request.created_at.to_minute(),

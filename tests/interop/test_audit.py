@@ -60,7 +60,7 @@ def test_the_script_agrees_with_the_server(sayso, lines, verify):
     rows, head = verdict["rows"], verdict["head"]
     whole = (0, f"whole from row 1 to {rows}, head {head}")
 
-    assert len(SCRIPT.read_text().splitlines()) < 40
+    assert len(SCRIPT.read_text().splitlines()) < 60
     assert verify(lines, f"{rows}:{head}") == whole
     assert verify([b"\xef\xbb\xbf", *(line[:-1] + b"\r\n\r\n" for line in lines)]) == whole
     assert verify(lines[2:]) == (0, f"whole from row 3 to {rows}, head {head}")

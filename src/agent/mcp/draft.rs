@@ -13,7 +13,7 @@ use crate::{
         text::{excerpt, is_invisible},
         tool::Tool,
     },
-    services::mcp::{Server as _, tools::Listing},
+    services::mcp::{Server as _, frame::own_hello, tools::Listing},
 };
 
 /// The timeout is long because the server's command may first have to download the server.
@@ -31,13 +31,12 @@ pub async fn draft(command: &[OsString], trust_hints: bool) -> anyhow::Result<St
 }
 
 async fn list(server: &Server) -> anyhow::Result<Listing> {
-    let client = json!({"name": "sayso", "version": env!("CARGO_PKG_VERSION")});
-    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-    if server.ask("initialize", &RawJson::of(&hello).parse()?).await.is_ok() {
+    if server.ask("initialize", &own_hello()).await.is_ok() {
         let ready = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
         server.input.send(ready.to_string()).await;
         return Listing::fetch(server, None).await;
     }
+    let client = json!({"name": "sayso", "version": env!("CARGO_PKG_VERSION")});
     let protocol = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientInfo": client,

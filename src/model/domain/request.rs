@@ -346,7 +346,7 @@ impl Request {
 
     /// The freeze that keeps this call's approval from the agent.
     pub fn freeze_holding<'c>(&self, call: &'c Call, now: Timestamp) -> Option<&'c Freeze> {
-        let has_run = call.state.claim().is_some_and(|claim| claim.outcome.is_some());
+        let has_run = call.state.outcome().is_some();
         let is_usable = self.valid_until().is_none_or(|until| now < until)
             || self.delivery.status == DeliveryStatus::Pending;
         let is_held = call.status() == CallStatus::Approved && !has_run && is_usable;

@@ -25,6 +25,7 @@ named_enum! {
         Claimed = "claimed",
         Succeeded = "succeeded",
         Failed = "failed",
+        Unknown = "unknown",
     }
 }
 
@@ -34,8 +35,9 @@ impl CallOutcome {
         Some(match &call.state {
             CallState::Pending => return None,
             CallState::Approved(_) => Self::Approved,
-            CallState::Claimed { claim, .. } => match claim.outcome.as_ref().map(|it| it.status) {
-                None | Some(OutcomeStatus::Unknown) => Self::Claimed,
+            CallState::Claimed { .. } => match call.state.outcome() {
+                None => Self::Claimed,
+                Some(OutcomeStatus::Unknown) => Self::Unknown,
                 Some(OutcomeStatus::Succeeded) => Self::Succeeded,
                 Some(OutcomeStatus::Failed) => Self::Failed,
             },
@@ -49,7 +51,7 @@ impl CallOutcome {
     /// The outcomes that a filter for this one finds. A call that has run is still approved.
     pub fn with_later_ones(self) -> Vec<Self> {
         if self == Self::Approved {
-            vec![self, Self::Claimed, Self::Succeeded, Self::Failed]
+            vec![self, Self::Claimed, Self::Succeeded, Self::Failed, Self::Unknown]
         } else {
             vec![self]
         }

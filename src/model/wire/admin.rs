@@ -113,8 +113,8 @@ pub struct RequestFilter {
     #[schema(ignore)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub q: Option<String>,
-    /// approved, rejected, expired, cancelled, withdrawn, claimed (with no outcome yet), succeeded
-    /// or failed
+    /// approved, rejected, expired, cancelled, withdrawn, claimed (with no outcome yet), succeeded,
+    /// failed or unknown
     #[arg(long)]
     #[schema(ignore)]
     #[param(inline)]

@@ -80,7 +80,7 @@ impl PastCall {
             comment: settlement.and_then(|it| it.comment.as_ref()).map(text),
             question: call.question().map(text),
             result: call.result_phrase(),
-            outcome: call.state.claim().and_then(|claim| Some(claim.outcome.as_ref()?.status)),
+            outcome: call.state.outcome(),
         }
     }
 }

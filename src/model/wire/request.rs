@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::model::{
     domain::{
-        call::{self, CallStatus, Effect, Risk, Via},
+        call::{self, CallStatus, Effect, OutcomeStatus, Risk, Via},
         delivery::DeliveryStatus,
         grant::{GrantScope, Term},
         id::{CallId, RequestId},
@@ -108,6 +108,9 @@ pub struct Call {
     pub question: Option<String>,
     /// A sentence for the model, once the call is settled.
     pub message: Option<String>,
+    /// On the admin API, once it is reported how running the call went.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<OutcomeStatus>,
     /// On the admin API, while the call is pending.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<Review>,
@@ -274,6 +277,7 @@ impl Request {
             shown.effect = Some(judgement.effect);
             shown.risk = Some(judgement.risk);
             shown.title = call.title();
+            shown.outcome = call.state.outcome();
             shown.facts = judgement.facts.iter().map(|fact| fact.as_str().to_owned()).collect();
             shown.original_arguments = call.edit.as_ref().map(|edit| edit.original.raw().clone());
             shown.review = request.requirement(call).map(|requirement| Review {
@@ -371,6 +375,7 @@ impl Call {
                 .and_then(|settled| Some(settled.comment.as_ref()?.as_str().to_owned())),
             question: call.question().map(|text| text.as_str().to_owned()),
             message: request.message(call),
+            outcome: None,
             review: None,
         }
     }

@@ -156,6 +156,13 @@ impl Request {
     }
 }
 
+/// The params of an `initialize` in which sayso is itself the client.
+pub fn own_hello() -> Json {
+    let client = serde_json::json!({"name": "sayso", "version": env!("CARGO_PKG_VERSION")});
+    let hello = serde_json::json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    RawJson::of(&hello).parse().expect("shallow JSON with no repeated key")
+}
+
 impl fmt::Display for Request {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { id, method, params } = self;

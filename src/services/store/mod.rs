@@ -24,7 +24,12 @@ pub use self::{
         connect::{lock_sqlite, probe},
         sqlite::Shrinking,
     },
-    offline::{backup::back_up, clock::last_clock_step, copy::copy_to_postgres, history::History},
+    offline::{
+        backup::back_up,
+        copy::copy_to_postgres,
+        health::{last_clock_step, stream_backlog},
+        history::History,
+    },
     tables::{
         audit::{AuditQuery, AuditRows},
         clock_steps::ClockStep,

@@ -79,16 +79,22 @@ fn phrase(call: &Call) -> String {
     let Some(phrase) = call.result_phrase() else { return result(call).to_owned() };
     let phrase = excerpt(phrase.trim_start_matches("was "), PHRASE_BYTES);
     let edit = if call.edit.is_some() { " after an edit" } else { "" };
-    let failure = if has_failed(call) { ", and failed" } else { "" };
-    format!("{phrase}{edit}{failure}")
+    let trouble = match call.state.outcome() {
+        Some(OutcomeStatus::Failed) => ", and failed",
+        Some(OutcomeStatus::Unknown) => ", with an unknown outcome",
+        Some(OutcomeStatus::Succeeded) | None => "",
+    };
+    format!("{phrase}{edit}{trouble}")
 }
 
 /// A card is not redrawn when another call is decided, so a waiting call gets words that stay true.
 fn result(call: &Call) -> &'static str {
     let via = call.state.settlement().map(|settlement| settlement.via);
+    let outcome = call.state.outcome();
     match (call.status(), via) {
         (CallStatus::Pending, _) => "sent for approval",
-        (CallStatus::Approved, _) if has_failed(call) => "failed",
+        (CallStatus::Approved, _) if outcome == Some(OutcomeStatus::Failed) => "failed",
+        (CallStatus::Approved, _) if outcome == Some(OutcomeStatus::Unknown) => "may have run",
         (CallStatus::Approved, Some(Via::Policy)) => "allowed",
         (CallStatus::Approved, Some(Via::Grant)) => "passed by a grant",
         (CallStatus::Approved, Some(Via::Observe)) => "passed unreviewed",
@@ -101,9 +107,4 @@ fn result(call: &Call) -> &'static str {
         (CallStatus::Cancelled, _) => "cancelled",
         (CallStatus::Withdrawn, _) => "withdrawn",
     }
-}
-
-fn has_failed(call: &Call) -> bool {
-    let outcome = call.state.claim().and_then(|claim| claim.outcome.as_ref());
-    outcome.is_some_and(|outcome| outcome.status == OutcomeStatus::Failed)
 }

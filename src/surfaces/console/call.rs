@@ -9,7 +9,7 @@ use super::{
     visitor::Visitor,
 };
 use crate::model::domain::{
-    call::{Call, CallStatus, Effect, Observation, Risk},
+    call::{Call, CallStatus, Effect, Observation, OutcomeStatus, Risk},
     id::RequestId,
     json::Json,
     layout::hidden_keys,
@@ -44,7 +44,10 @@ impl Badge {
 
     pub fn of_request(request: &Request) -> Self {
         let (status, words) = cards::state(request);
-        let badge = Self::status(status, words);
+        let badge = match &request.calls[..] {
+            [only] => Self::status(status, words).with_outcome(only),
+            _ => Self::status(status, words),
+        };
         let is_asked_back = request.calls.iter().all(|call| call.question().is_some());
         if is_asked_back { Self { tone: "question", ..badge } } else { badge }
     }
@@ -53,8 +56,18 @@ impl Badge {
     pub fn of_result(call: &Call) -> Self {
         match call.question() {
             Some(_) => Self { words: "asked back".to_owned(), tone: "question" },
-            None => Self::status(call.status(), call.status().as_str()),
+            None => Self::status(call.status(), call.status().as_str()).with_outcome(call),
         }
+    }
+
+    /// An approved call that went wrong must not look like a success.
+    fn with_outcome(self, call: &Call) -> Self {
+        let trouble = match call.state.outcome() {
+            Some(OutcomeStatus::Failed) => "failed",
+            Some(OutcomeStatus::Unknown) => "outcome unknown",
+            Some(OutcomeStatus::Succeeded) | None => return self,
+        };
+        Self { words: format!("{}, {trouble}", self.words), tone: "wait" }
     }
 
     pub fn status(status: CallStatus, words: &str) -> Self {
@@ -148,7 +161,7 @@ impl CallPanel {
             reason: quoted(call.reason.as_ref()),
             arguments,
             hidden: Some(name(&hidden)).filter(|keys| !keys.is_empty()),
-            edit: (call.edit.as_ref())
+            edit: (call.edit.as_ref().filter(|_| !call.is_erased))
                 .map(|edit| (list(&edit.by, "and"), Markup::changes(&call.changes()))),
             asked_again: earlier.map(|it| (it.describe(), quoted(it.comment.as_ref()))),
             earlier_question: call.earlier_question.as_ref().map(|it| EarlierQuestion {

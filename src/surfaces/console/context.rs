@@ -72,12 +72,14 @@ impl Context {
 
 impl PastLine {
     fn of(PastCall { request, at, call }: &PastCall) -> Self {
-        let outcome = call.state.claim().and_then(|claim| claim.outcome.as_ref());
-        let has_failed = outcome.is_some_and(|it| it.status == OutcomeStatus::Failed);
         let words = call.result_phrase().map(|phrase| {
             let edit = if call.edit.is_some() { " It was edited." } else { "" };
-            let failure = if has_failed { " It is reported to have failed." } else { "" };
-            name(&format!("It {phrase}.{edit}{failure}"))
+            let trouble = match call.state.outcome() {
+                Some(OutcomeStatus::Failed) => " It is reported to have failed.",
+                Some(OutcomeStatus::Unknown) => " It is unknown whether it ran.",
+                Some(OutcomeStatus::Succeeded) | None => "",
+            };
+            name(&format!("It {phrase}.{edit}{trouble}"))
         });
         let comment = call.state.settlement().and_then(|settled| settled.comment.as_ref());
         Self {

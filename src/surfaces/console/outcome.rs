@@ -41,8 +41,8 @@ impl Outcome {
 
 fn execution(request: &Request, call: &Call) -> Option<String> {
     let runner = request.runner();
-    if let Some(claim) = call.state.claim() {
-        return Some(match claim.outcome.as_ref().map(|outcome| outcome.status) {
+    if call.state.claim().is_some() {
+        return Some(match call.state.outcome() {
             None => format!("{runner} has claimed it, and has not said how it went."),
             Some(OutcomeStatus::Succeeded) => format!("{runner} reports that it succeeded."),
             Some(OutcomeStatus::Failed) => format!("{runner} reports that it failed."),

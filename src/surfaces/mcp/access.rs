@@ -103,11 +103,12 @@ fn identify<'a>(
     let agent = config.file_agents().find(|it| it.tokens.contains(token)).ok_or_else(bad_token)?;
     // Both faults get one answer, so that an agent cannot learn the names of other servers.
     let server = config.mcp_servers.get(name).filter(|it| it.agents.contains(&agent.name));
-    let detail = "No [mcp.NAME] of this name lists the agent.";
+    let detail = "There is no MCP server of this name, or its `agents` does not list this agent.";
     Ok((agent, server.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "not_found", detail))?))
 }
 
 fn bad_token() -> Problem {
-    let detail = "Send Authorization: Bearer with the agent's `token`.";
+    let detail =
+        "The token is missing or wrong. Send Authorization: Bearer with the agent's `token`.";
     Problem::new(StatusCode::UNAUTHORIZED, "bad_token", detail)
 }

@@ -159,8 +159,7 @@ impl Exchange {
     /// The denial for a call whose approval an identical one has taken.
     async fn already_taken(&self, id: &RequestId) -> Result<Denial, AppError> {
         let request = self.app().look_at_call(&self.access.agent, id).await?;
-        let outcome = request.calls[0].state.claim().and_then(|claim| claim.outcome.as_ref());
-        Ok(match outcome.map(|outcome| outcome.status) {
+        Ok(match request.calls[0].state.outcome() {
             None => Denial::in_doubt("an identical call took the approval, and has no outcome yet"),
             Some(OutcomeStatus::Unknown) => {
                 self.record(id, RunStep::CloseToRepeats).await;

@@ -19,7 +19,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use http::{StatusCode, request::Parts};
+use http::{HeaderMap, StatusCode, request::Parts};
 use moka::future::Cache;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -30,14 +30,18 @@ use self::{
     cancellation::Waiters,
     exchange::Exchange,
     reply::{Reply, json},
+    upstream::Upstream,
 };
 use super::http::{Problem, read_body};
 use crate::{
     app::App,
-    services::mcp::{
-        self,
-        frame::{self, FromClient, ToolCall},
-        tools::Catalog,
+    services::{
+        config::McpServer,
+        mcp::{
+            self,
+            frame::{self, FromClient, ToolCall},
+            tools::Catalog,
+        },
     },
 };
 
@@ -51,6 +55,7 @@ const CATALOG_IDLE: Duration = Duration::from_secs(600);
 const CATALOG_AGE: Duration = Duration::from_secs(5);
 /// How long the last answers get to reach their clients when the server stops.
 const LAST_WRITES: Duration = Duration::from_millis(50);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Gateway {
     app: Arc<App>,
@@ -103,6 +108,15 @@ impl Gateway {
     async fn catalog(&self, access: &Access) -> Arc<Catalog> {
         let new = async { Arc::new(Catalog::with_max_age(CATALOG_AGE)) };
         self.catalogs.get_with(access.upstream.identity(), new).await
+    }
+}
+
+/// Tries a server for `sayso doctor`, and calls no tool.
+pub async fn probe(http: &reqwest::Client, server: &Arc<McpServer>) -> Result<(), String> {
+    let greeting = Upstream::new(http, server, None, &HeaderMap::new()).greet();
+    match tokio::time::timeout(PROBE_TIMEOUT, greeting).await {
+        Ok(answered) => answered.map_err(|failure| failure.cause().to_owned()),
+        Err(_) => Err("the MCP server did not answer in time".to_owned()),
     }
 }
 

@@ -142,6 +142,17 @@ impl Upstream {
         }
     }
 
+    /// Any answer to a greeting shows that the server speaks MCP and takes sayso's credentials.
+    pub async fn greet(mut self) -> Result<(), Failure> {
+        let hello = Request::own("initialize", &frame::own_hello());
+        self.session = self.request(&hello, None, async |_, _| ()).await?.session;
+        if self.has_session() {
+            // A server need not let its client end a session.
+            let _ = self.end_session().await;
+        }
+        Ok(())
+    }
+
     pub async fn end_session(&self) -> Result<StatusCode, Failure> {
         Ok(self.send(self.start(Method::DELETE)).await?.status())
     }
@@ -244,7 +255,7 @@ impl Upstream {
 
 impl Failure {
     pub fn of_status(status: StatusCode) -> Self {
-        let cause = format!("the MCP server answered {status}, with no message of MCP");
+        let cause = format!("the MCP server answered HTTP {status} with no MCP message");
         match status.is_client_error() {
             true => Self { status, lost: Lost::NotTaken(cause) },
             false => Self::unanswered(cause),

@@ -26,6 +26,9 @@ impl WebhookSender {
             tracing::warn!("could not stream the audit log: {error}");
             return Ok(JobResult::retry_after(backoff(failures, LONGEST_BACKOFF)));
         }
+        if failures > 0 {
+            tracing::info!("the collector accepts the audit stream again");
+        }
         self.app.record_streamed(last.seq).await?;
         let next = if batch.is_last { Next::Done } else { Next::Again };
         Ok(JobResult { next, pause: Duration::ZERO })

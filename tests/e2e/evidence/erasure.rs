@@ -46,6 +46,8 @@ async fn an_address_leaves_the_request_the_log_and_the_card(chat: Chat) {
         text.assert_lacks("Dear Ann");
         text.assert_lacks("customer.example");
     }
+    let page = app.console(OTTO).await.reads_words_of(&request).await;
+    page.assert_contains("Its arguments and comments were erased");
     let kept = json!({"erased": true, "calls": [{"tool": "send_email", "by": [OTTO]}]});
     app.agent().reads(&request).await.assert_has(kept);
     assert_forgotten(&app, ADDRESS).await;

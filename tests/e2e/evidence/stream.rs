@@ -10,6 +10,9 @@ async fn the_collector_gets_every_row_in_order_through_an_outage_and_a_restart()
     let stream = "audit.stream = { url = '$RESUME/logs?key=madeup7', headers.Authorization = 'Bearer madeup7' }";
     app.restart_with(stream).await;
     let refused = app.resume.next_try().await;
+    app.advance(minutes(2)).await;
+    let doctor = app.cli("ops").run(&["doctor"]).await;
+    doctor.failure().assert_contains("audit stream: the collector has yet to accept");
     app.resume.answers_from_now_on(Answer::Status(204));
     app.restart().await;
 
@@ -22,6 +25,11 @@ async fn the_collector_gets_every_row_in_order_through_an_outage_and_a_restart()
     let mut seen = std::collections::HashSet::new();
     let streamed = tries.iter().flat_map(|it| it.body.lines()).filter(|line| seen.insert(*line));
     assert_eq!(Vec::from_iter(streamed), Vec::from_iter(log.lines().take(5)));
+    let is_well = async || {
+        let printed = app.cli("ops").run(&["doctor"]).await.stdout;
+        printed.contains("ok      audit stream").then_some(())
+    };
+    eventually("a stream with no backlog", is_well).await;
     (log + &app.log()).assert_lacks("madeup7");
 }
 

@@ -124,7 +124,13 @@ async fn a_failing_server_is_named_and_nobody_is_asked_in_vain() {
         app.api(MIA).approves(&request).await;
         refusal(&answer_to(call).await).assert_contains(words);
         outcome(&app, &request).await.assert_has(json!({"status": known}));
+        let found = app.api("auditor").lists(&format!("/requests?outcome={known}")).await;
+        json!(found).assert_has(json!([{"id": request.id(), "calls": [{"outcome": known}]}]));
     }
+    let page = app.console(MIA).await.reads_cells("/requests").await;
+    page.assert_contains("Approved, failed");
+    page.assert_contains("Approved, outcome unknown");
+    app.cli("auditor").run(&["requests"]).await.success().assert_contains("(outcome unknown)");
     shop.state().refuses_with = None;
     let cut_off = client.asks(tool_call(3, "get_cut_off", json!({}))).await;
     refusal(&cut_off).assert_contains("may have run");
@@ -161,4 +167,20 @@ async fn large_calls_share_a_limit_that_spares_ordinary_ones() {
 
     assert_eq!(text_of(&client.asks(tool_call(3, "get_order", json!({}))).await), "done");
     assert_eq!(shop.executions().len(), 1);
+}
+
+#[tokio::test]
+async fn doctor_tries_each_server_and_calls_no_tool() {
+    let (app, shop) = start("").await;
+    let doctor = async || app.cli("ops").run(&["doctor"]).await;
+    doctor().await.success().assert_contains("MCP server shop");
+
+    for (status, words) in [(401, "refused sayso's credentials"), (404, "no MCP message")] {
+        shop.state().refuses_with = Some(status);
+        let printed = doctor().await.failure();
+        printed.assert_contains(words);
+        printed.assert_contains("[mcp.shop]");
+        printed.assert_lacks(CREDENTIAL);
+    }
+    assert!(shop.executions().is_empty());
 }

@@ -66,7 +66,10 @@ async fn a_changed_tool_is_asked_about_with_the_change_until_a_person_accepts_it
     app.api(MIA).rejects(&request).await;
 
     refusal(&client.asks(call(3)).await).assert_contains("still pending");
-    app.api(MIA).approves(&the_pending_request(&app).await).await;
+    let accepting = app.api(MIA).approves(&the_pending_request(&app).await).await;
+    let detail = app.audited(&accepting, "approved").await[0]["detail"].clone();
+    assert_eq!(detail["server"], "shop");
+    assert_eq!(detail["changed_definitions"].items().len(), 1);
     assert_eq!(text_of(&client.asks(call(4)).await), "done");
     app.console(MIA).await.reads("/tools").await.assert_lacks("has changed");
 }

@@ -226,6 +226,11 @@ pub struct CallFacts<'a> {
     verdict: Verdict,
     rules: &'a [String],
     policy_digest: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server: Option<&'a str>,
+    /// The digests of the tool's changed definitions, which a person accepts by approving.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed_definitions: Option<&'a [String]>,
     #[serde(flatten)]
     folders: &'a Folders,
 }
@@ -242,6 +247,8 @@ impl<'a> CallFacts<'a> {
             verdict: call.judgement.verdict,
             rules: &call.judgement.rules,
             policy_digest,
+            server: request.gateway.as_ref().map(|gateway| gateway.server.as_str()),
+            changed_definitions: call.tool_change.as_ref().map(|change| &change.digests[..]),
             folders: &call.folders,
         }
     }

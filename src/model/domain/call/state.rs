@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallStatus, Claim, Judgement, Via, Withdrawal};
+use super::{CallStatus, Claim, Judgement, OutcomeStatus, Via, Withdrawal};
 use crate::model::domain::{mask::MaskedText, named::named_enum, time::Timestamp};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -140,6 +140,11 @@ impl CallState {
 
     pub fn claim(&self) -> Option<&Claim> {
         if let Self::Claimed { claim, .. } = self { Some(claim) } else { None }
+    }
+
+    /// How running the call went, once that is reported.
+    pub fn outcome(&self) -> Option<OutcomeStatus> {
+        Some(self.claim()?.outcome.as_ref()?.status)
     }
 
     pub fn withdrawal(&self) -> Option<Withdrawal> {
