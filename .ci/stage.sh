@@ -6,3 +6,8 @@ stage() {
   "$@"
   echo "<== $name: $((SECONDS - start)) s"
 }
+
+# on_loopback COMMAND...: runs the command where loopback is the whole network.
+on_loopback() {
+  unshare --net sh -c 'ip link set lo up && exec "$@"' sh "$@"
+}
