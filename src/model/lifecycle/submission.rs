@@ -189,6 +189,9 @@ fn check_call(position: usize, call: SubmittedCall) -> Result<(CheckedCall, Pars
     if definitions.as_ref().is_some_and(|all| all.len() > MAX_DEFINITIONS) {
         return Err(format!("definitions: holds at most {MAX_DEFINITIONS}"));
     }
+    for definition in definitions.iter().flatten() {
+        parse("definitions", Some(definition))?;
+    }
     let folders = Folders::new(call.cwd, call.workspace)?;
     let facts = LazyFacts::new(folders.clone());
     let raw = RawCall {
