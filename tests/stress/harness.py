@@ -27,6 +27,10 @@ secret = "{secret}"
 resume_url = "{inbox}/resume"
 format = "langchain"
 
+[agents.laptops]
+secret = "whsec_{signing_key}"
+personal_keys = true
+
 [[rules]]
 name = "refunds"
 tools = ["refund"]

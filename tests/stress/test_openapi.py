@@ -38,6 +38,8 @@ GOOD_BODIES = {
     "/decisions": {"rest": {"action": "approve"}},
     "/rotate": {},
     "/retry": {},
+    "/freezes": {"reason": "An incident"},
+    "/erasures": {"matching": "a-customer", "reason": "A ticket"},
 }
 
 
@@ -54,11 +56,20 @@ class Subjects:
         self.server.ok("POST", f"{ADMIN}/requests/{request}/decisions", json=decisions)
         return request
 
+    def lift_freezes(self):
+        for freeze in self.server.ok("GET", f"{ADMIN}/freezes")["items"]:
+            assert self.server.send("DELETE", f"{ADMIN}/freezes/{freeze['id']}").ok
+
     def of(self, path):
         self.count += 1
+        if path.endswith("/keys"):
+            return {"name": "laptops"}
         if "{name}" in path:
             self.server.ok("POST", f"{ADMIN}/agents", json={"name": f"agent-{self.count}"})
             return {"name": f"agent-{self.count}"}
+        if "/freezes/" in path:
+            freeze = {"reason": "An incident", "tools": [f"tool-{self.count}"]}
+            return {"id": self.server.ok("POST", f"{ADMIN}/freezes", json=freeze)["id"]}
         if "/grants/" in path:
             call = {"tool": "refund", "arguments": {"amount": 50000 + self.count}}
             self.approved({"calls": [call]}, grant="1h")
@@ -82,6 +93,8 @@ def make_real(case, subjects, overlay):
     real = subjects.of(case.path)
     case.path_parameters = {name: real[name] for name in case.path_parameters or {}}
     case.query = dict(list((case.query or {}).items())[:overlay])
+    if case.path.endswith("/context"):
+        case.query["call"] = "0"
     good_bodies = GOOD_BODIES | {"/agents": {"name": f"new-{subjects.count}"}}
     good = good_bodies.get(case.path[case.path.rindex("/") :])
     if good is not None and case.operation.body:
@@ -142,6 +155,7 @@ def test_every_operation_keeps_to_the_document(tmp_path, inbox, subtests):
         assert operations
         for operation in operations:
             with subtests.test(operation.label):
+                subjects.lift_freezes()
                 statuses = exercise(operation, subjects, client)
                 print(operation.label, dict(sorted(statuses.items())))
                 assert min(statuses) < 300, "nothing got past authentication and validation"
