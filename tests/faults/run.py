@@ -34,6 +34,7 @@ SECONDS_BETWEEN_ERASURES = 3
 STORIES_A_SECOND_IN_DRILLS = 2
 # Long enough for several leases to lapse, on a busy machine.
 WAIT_LIMIT = 150
+SLOWEST_READS_A_SECOND = 100
 
 
 class Run:
@@ -169,7 +170,7 @@ class Run:
                     "has_card": key in self.carded,
                 }
 
-        async with asyncio.timeout(WAIT_LIMIT):
+        async with asyncio.timeout(WAIT_LIMIT + len(self.seen.accepted) / SLOWEST_READS_A_SECOND):
             await asyncio.gather(*map(read, range(12)))
 
     async def export(self):
