@@ -210,6 +210,7 @@ async fn months_are_never_taken_for_minutes_where_that_loses_records_or_a_cap() 
     for setting in [
         "audit.keep = '6m'",
         "audit.erase_arguments_after = '3 M'",
+        "audit.erase_payloads_after = '3M'",
         "totals.calls = { window = '1M' }",
     ] {
         let complaint = complaint(&format!("{setting}\n{}", agent())).await;

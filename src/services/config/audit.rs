@@ -57,7 +57,7 @@ pub(super) fn check(file: &File, policy: &Policy, root: &Place) -> AuditSettings
     }
     AuditSettings {
         checkpoint_channels: checkpoint_channels.unwrap_or_default(),
-        erase_payloads_after: audit.erase_payloads_after.map(|span| span.0),
+        erase_payloads_after: audit.erase_payloads_after.map(|span| span.0.0),
         erase_arguments_after,
         keep,
         archive: audit.archive.as_ref().map(|folder| place.path(folder.trim())),

@@ -121,7 +121,7 @@ pub struct EntraApp {
 #[serde(deny_unknown_fields)]
 pub struct Audit {
     pub checkpoint_channel: Option<String>,
-    pub erase_payloads_after: Option<Span>,
+    pub erase_payloads_after: Option<LongSpan>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub erase_arguments_after: Option<Period>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -289,7 +289,7 @@ pub struct Total {
     pub when: Option<String>,
     pub sum: Option<String>,
     pub per: Option<String>,
-    pub window: Window,
+    pub window: LongSpan,
 }
 
 /// A rule, or `[defaults]`.
@@ -365,12 +365,13 @@ impl From<Span> for String {
     }
 }
 
-/// The window of a total. Were `1M` read as a minute, a monthly cap would pass nearly everything.
+/// A span that is often months. Were `1M` read as a minute, a monthly cap would pass nearly
+/// everything, and payloads would be erased at once.
 #[derive(Debug, Clone, Copy, Deserialize, Serialize)]
 #[serde(try_from = "String")]
-pub struct Window(pub Span);
+pub struct LongSpan(pub Span);
 
-impl TryFrom<String> for Window {
+impl TryFrom<String> for LongSpan {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
