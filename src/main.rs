@@ -11,6 +11,16 @@ mod server;
 mod services;
 mod surfaces;
 
+use mimalloc::{MiMalloc, sys};
+
+/// glibc's allocator either makes the threads wait for one heap, or keeps each thread's heap as
+/// large as it ever was.
+#[global_allocator]
+static ALLOCATOR: MiMalloc = MiMalloc;
+
 fn main() -> std::process::ExitCode {
+    // Memory is taken only when it is needed and given back at once, so that a limit on it holds.
+    mimalloc::option_set(sys::mi_option_arena_eager_commit, 0);
+    mimalloc::option_set(sys::mi_option_purge_delay, 0);
     cli::main()
 }

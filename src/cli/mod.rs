@@ -100,9 +100,6 @@ enum Command {
 pub fn main() -> ExitCode {
     hook::block_on_panic();
     let parsed = Command::try_parse();
-    if let Ok(Command::Serve(_)) = parsed {
-        serve::use_one_heap();
-    }
     // A hook runs on one thread, because starting more would be a large part of its run time.
     let mut runtime = match parsed {
         Ok(Command::Hook(_)) | Err(_) => runtime::Builder::new_current_thread(),

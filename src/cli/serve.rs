@@ -1,6 +1,6 @@
 //! `sayso serve`.
 
-use std::{env, io::IsTerminal, os::unix::process::CommandExt, process::Command};
+use std::{env, io::IsTerminal};
 
 use anyhow::{Context, anyhow, bail};
 use tokio::signal::unix::{SignalKind, signal};
@@ -11,20 +11,6 @@ use tracing_subscriber::{
 
 use super::{Exit, exit, interrupted, options::ConfigFile, output::say};
 use crate::{model::domain::named::named_enum, server::Server};
-
-/// glibc gives each thread a heap that stays as large as it ever was, so large calls would leave
-/// their memory behind on every thread. It reads the setting only when a program starts, so the
-/// server starts itself again.
-pub fn use_one_heap() {
-    const HEAPS: &str = "MALLOC_ARENA_MAX";
-    if cfg!(all(target_os = "linux", target_env = "gnu"))
-        && env::var_os(HEAPS).is_none()
-        && let Ok(program) = env::current_exe()
-    {
-        // This returns only if it fails, and the server then runs as it is.
-        let _ = Command::new(program).args(env::args_os().skip(1)).env(HEAPS, "1").exec();
-    }
-}
 
 pub async fn run(file: &ConfigFile) -> Exit {
     // Register the handler first, since SIGHUP ends a process that has none.

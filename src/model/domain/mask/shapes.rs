@@ -2,7 +2,8 @@
 
 use std::{ops::Range, sync::LazyLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
+use memchr::memmem::Finder;
 
 use super::{
     Span,
@@ -62,8 +63,12 @@ const TOKENS: &[(&str, usize, &str)] = &[
 const JWT_START: &str = "eyJ";
 const PEM_DASHES: &str = "-----";
 
+static PEM_OPENING: LazyLock<Finder> = LazyLock::new(|| Finder::new("-----BEGIN "));
 static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    AhoCorasick::new(TOKENS.iter().map(|(start, ..)| start)).expect("a few short patterns")
+    // No start is part of another, so every kind finds the same. This kind can use SIMD.
+    let starts = TOKENS.iter().map(|(start, ..)| start);
+    let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(starts);
+    searcher.expect("a few short patterns")
 });
 
 pub fn find_tokens(text: &str, spans: &mut Vec<Span>) {
@@ -110,8 +115,8 @@ fn is_token(start: &str, body: &str) -> bool {
 
 /// The lines that open and close a key stay readable.
 pub fn find_private_keys(text: &str, spans: &mut Vec<Span>) {
-    for (at, opening) in text.match_indices("-----BEGIN ") {
-        let label_start = at + opening.len();
+    for at in PEM_OPENING.find_iter(text.as_bytes()) {
+        let label_start = at + PEM_OPENING.needle().len();
         let Some((label, rest)) = text[label_start..].split_once(PEM_DASHES) else { return };
         if !label.contains("PRIVATE KEY") {
             continue;

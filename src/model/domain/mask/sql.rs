@@ -12,9 +12,14 @@ use super::{
     values::{is_ordinary, is_plain, is_random, is_reference},
 };
 
+/// Source code is full of brackets, so this word rules a text out much sooner than they do.
+static PREFILTER: LazyLock<Regex> = LazyLock::new(|| pattern("values"));
 static COLUMNS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\([^()]*\)\s*values\s*\("));
 
 pub fn find(text: &str, names: Names, found: &mut Findings) {
+    if !PREFILTER.is_match(text.as_bytes()) {
+        return;
+    }
     let mut done = 0;
     while let Some(header) = COLUMNS.find_at(text.as_bytes(), done) {
         let columns = text[header.range()].split(')').next().unwrap_or_default().split(',');

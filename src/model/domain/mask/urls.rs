@@ -1,15 +1,23 @@
 //! The password, or the token in place of a user, before the `@` of a URL.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::{
     Findings, Span,
     values::{is_plain, is_random, is_reference, is_unlike_a_word},
 };
 
+const MARK: &str = "://";
+
+static MARKS: LazyLock<Finder> = LazyLock::new(|| Finder::new(MARK));
+
 pub fn find(text: &str, found: &mut Findings) {
-    for (at, mark) in text.match_indices("://") {
-        let start = at + mark.len();
+    for at in MARKS.find_iter(text.as_bytes()) {
+        let start = at + MARK.len();
         // Stopping at the next URL keeps the whole search linear.
-        let rest = text[start..].split(mark).next().unwrap_or_default();
+        let rest = text[start..].split(MARK).next().unwrap_or_default();
         let url = rest.split(|c: char| c.is_whitespace() || c == '"').next().unwrap_or_default();
         let Some(end) = end_of_user(url) else { continue };
         let (user, password) = url[..end].split_once(':').unwrap_or((&url[..end], ""));

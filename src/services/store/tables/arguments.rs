@@ -11,6 +11,7 @@ use std::{
     sync::LazyLock,
 };
 
+use memchr::memmem;
 use regex::Regex;
 
 use crate::{
@@ -84,7 +85,19 @@ impl<'a> Shared<'a> {
 
     fn replace(&self, range: Range<usize>, json: &str) -> String {
         let reference = format!("{MARK}{}:{}:{}{MARK}", self.name, range.start, range.end);
-        json.replace(&self.text[range], &reference)
+        let piece = &self.text[range];
+        // Preparing a search for the whole piece takes far longer than comparing it, so its start
+        // is looked for first. A false start ends that, which keeps the time linear.
+        let mut stored = String::new();
+        let mut rest = json;
+        while let Some(at) = memmem::find(rest.as_bytes(), &piece.as_bytes()[..MIN_BYTES / 2]) {
+            let Some(after) = rest[at..].strip_prefix(piece) else {
+                return stored + &rest.replace(piece, &reference);
+            };
+            stored.extend([&rest[..at], &reference]);
+            rest = after;
+        }
+        stored + rest
     }
 }
 
@@ -229,5 +242,17 @@ mod tests {
         let arguments = Arguments([(shared.id(), masked.clone())].into());
         assert_eq!(arguments.restore("req", &stored).unwrap(), raw);
         assert!(arguments.restore("other", &stored).is_err());
+    }
+
+    #[test]
+    fn arguments_are_shared_before_and_after_text_that_only_starts_like_them() {
+        let text = format!(r#"{{"file":"{}"}}"#, "é".repeat(100));
+        let lookalike = text.replace(r#"é"}"#, r#"e"}"#);
+        let shared = Shared { request: "req", name: "0.1.1".to_owned(), text: &text };
+
+        let stored = shared.refer_in(&format!("[{text},{lookalike},{text}]"));
+
+        let reference = format!("{MARK}0.1.1:0:{}{MARK}", text.len());
+        assert_eq!(stored, format!("[{reference},{lookalike},{reference}]"));
     }
 }
