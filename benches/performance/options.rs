@@ -58,7 +58,7 @@ pub struct Options {
     /// The sayso to measure
     #[arg(long, env = "SAYSO_TEST_BINARY", default_value = env!("CARGO_BIN_EXE_sayso"))]
     pub binary: PathBuf,
-    /// An earlier release, to measure beside it in the storage section
+    /// An earlier release, to measure beside it in the throughput and storage sections
     #[arg(long, value_name = "BINARY")]
     pub baseline: Option<PathBuf>,
     /// Be the floor, with a database in the current folder

@@ -25,7 +25,7 @@ const MOST_SECONDS: f64 = 3.0;
 
 pub async fn run(bench: &Bench) -> Result<()> {
     let slack = Slack::start().await?;
-    let sayso = slack.start_sayso(bench).await?;
+    let sayso = slack.start_sayso(bench, &bench.options.binary).await?;
     let size = bench.options.expiring;
 
     // Timing these requests also shows how long the deadline must be for the others.

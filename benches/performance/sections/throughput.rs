@@ -15,15 +15,21 @@ pub const KINDS: [(&str, Call); 2] = [("asked", ASKED), ("allowed", ALLOWED)];
 pub async fn run(bench: &Bench) -> Result<()> {
     let peer = bench.peer().await;
     let (mut floor_runs, mut peer_runs) = (Vec::new(), Vec::new());
-    let mut sayso_runs = KINDS.map(|_| Vec::new());
+    let mut sayso_runs = KINDS.map(|_| (Vec::new(), Vec::new()));
     let slack = Slack::start().await?;
     for _ in 0..bench.options.runs {
         let floor = Floor::start(bench).await?;
         floor_runs.push(Pace::of(bench, "floor", &floor.load(), &floor.server).await?);
         drop(floor);
-        for ((kind, call), runs) in KINDS.into_iter().zip(&mut sayso_runs) {
-            let sayso = slack.start_sayso(bench).await?;
-            runs.push(Pace::of(bench, kind, &sayso.load(call), &sayso.server).await?);
+        for ((kind, call), (runs, earlier_runs)) in KINDS.into_iter().zip(&mut sayso_runs) {
+            let measure = async |binary, name: &str| {
+                let sayso = slack.start_sayso(bench, binary).await?;
+                Pace::of(bench, name, &sayso.load(call), &sayso.server).await
+            };
+            runs.push(measure(&bench.options.binary, kind).await?);
+            if let Some(binary) = &bench.options.baseline {
+                earlier_runs.push(measure(binary, &format!("baseline, {kind}")).await?);
+            }
         }
         if let Ok(peer) = peer {
             let folder = bench.folder("peer")?;
@@ -35,7 +41,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
 
     let floor = Pace::median(&floor_runs);
     let peer = peer.map(|_| Pace::median(&peer_runs).per_second);
-    for ((kind, _), runs) in KINDS.into_iter().zip(sayso_runs) {
+    for ((kind, _), (runs, earlier_runs)) in KINDS.into_iter().zip(sayso_runs) {
         let Pace { per_second, cpu_seconds } = Pace::median(&runs);
         let row = || Row::new(format!("Throughput, {kind}"), rate(per_second));
         let beside_floor = row().beside(format!("floor {}", rate(floor.per_second)));
@@ -46,6 +52,11 @@ pub async fn run(bench: &Bench) -> Result<()> {
             }
             Err(words) => row().beside(words),
         });
+        if !earlier_runs.is_empty() {
+            let earlier = Pace::median(&earlier_runs).per_second;
+            let beside_earlier = row().beside(format!("baseline {}", rate(earlier)));
+            bench.report.add(beside_earlier.at_least(0.9, per_second / earlier));
+        }
         let cpu = Row::new(format!("Server CPU a request, {kind}"), time(cpu_seconds));
         bench.report.add(cpu.beside(format!("floor {}", time(floor.cpu_seconds))));
     }

@@ -36,6 +36,15 @@ impl Sayso {
 
     /// `tables` is more TOML for the configuration.
     pub async fn start_with(bench: &Bench, database: &str, tables: &str) -> Result<Self> {
+        Self::start_binary_with(bench, &bench.options.binary, database, tables).await
+    }
+
+    pub async fn start_binary_with(
+        bench: &Bench,
+        binary: &Path,
+        database: &str,
+        tables: &str,
+    ) -> Result<Self> {
         let (folder, address) = (bench.folder("sayso")?, free_address()?);
         let database = toml::Value::from(database);
         let top = format!("listen = \"{address}\"\ndatabase = {database}\n");
@@ -45,7 +54,7 @@ impl Sayso {
              submission is one signed call of about 600 bytes. Only the callback row has \
              callbacks. The load runs on the same cores.",
         );
-        Self::serve(bench.options.binary.clone(), folder, address).await
+        Self::serve(binary.canonicalize()?, folder, address).await
     }
 
     /// With another policy in place of the usual rules.

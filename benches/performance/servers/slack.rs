@@ -1,5 +1,7 @@
 //! A stand-in for Slack's API, and the configuration that sends every card to it.
 
+use std::path::Path;
+
 use anyhow::Result;
 use axum::{Json, Router};
 use serde_json::json;
@@ -23,7 +25,7 @@ impl Slack {
         Ok(Self(Listener::start(Router::new().fallback(async move || Json(answer))).await?))
     }
 
-    pub async fn start_sayso(&self, bench: &Bench) -> Result<Sayso> {
+    pub async fn start_sayso(&self, bench: &Bench, binary: &Path) -> Result<Sayso> {
         let tables = format!(
             "[slack]\nbot_token = 'xoxb-benchmark'\nsigning_secret = '{}'\napi_url = '{}'\n\
              [channels.approvals]\nslack = '{}'\n[defaults]\nchannel = 'approvals'\n\
@@ -34,6 +36,6 @@ impl Slack {
             Self::MEMBER,
         );
         bench.report.note("A stand-in plays Slack's API. Cards queue, since sayso paces them.");
-        Sayso::start_with(bench, Sayso::SQLITE, &tables).await
+        Sayso::start_binary_with(bench, binary, Sayso::SQLITE, &tables).await
     }
 }
