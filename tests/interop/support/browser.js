@@ -2,9 +2,10 @@ import { execFileSync } from "node:child_process";
 
 import { chromium } from "playwright-core";
 
-/** The system's Chromium, headless, able to reach only this machine. */
+/** The system's Chromium, able to reach only this machine. Its headless shell is much faster. */
 export function launchBrowser() {
-  const onPath = () => execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
+  const search = "command -v chromium-headless-shell || command -v chromium";
+  const onPath = () => execFileSync("sh", ["-c", search]).toString().trim();
   return chromium.launch({
     executablePath: process.env.SAYSO_TEST_CHROMIUM ?? onPath(),
     args: [
