@@ -8,6 +8,7 @@ mod report;
 use std::collections::HashMap;
 
 use http::StatusCode;
+use tracing::Instrument;
 
 use super::{
     controls::Focus,
@@ -41,10 +42,17 @@ struct CallForm<'a> {
     fields: &'a HashMap<String, String>,
 }
 
-pub async fn submit(
-    Segments(id): Segments<RequestId>,
-    Posted(visitor, fields): Posted,
-) -> PageResult {
+/// A browser hangs up on the first click of two. That click runs on in a task of its own, so that
+/// it keeps its turn until its decision is stored.
+pub async fn submit(Segments(id): Segments<RequestId>, posted: Posted) -> PageResult {
+    let answered = tokio::spawn(answer(id, posted).in_current_span()).await;
+    answered.map_err(|_| {
+        let words = "Something went wrong. Open the request to see where it stands.";
+        PageError::new(StatusCode::INTERNAL_SERVER_ERROR, words)
+    })?
+}
+
+async fn answer(id: RequestId, Posted(visitor, fields): Posted) -> PageResult {
     let fields: HashMap<_, _> = fields.0.into_iter().collect();
     let numbers = fields.get("position").zip(fields.get("revision"));
     let numbers = numbers.and_then(|(at, revision)| at.parse().ok().zip(revision.parse().ok()));

@@ -1,5 +1,7 @@
 //! The pages that ask first, and forms that are sent twice.
 
+use std::time::Duration;
+
 use super::*;
 
 const UNCONFIRMED: (&str, &str) = ("confirmed", "");
@@ -89,6 +91,26 @@ async fn a_double_click_is_one_click() {
         assert_eq!(clicks.0.headers["set-cookie"], clicks.1.headers["set-cookie"]);
         assert!(!app.history(&request).await.contains(&"refused".to_owned()), "{action} {rule}");
     }
+}
+
+#[tokio::test]
+async fn a_double_click_is_one_click_though_the_browser_hangs_up_on_the_first() {
+    let app = Sayso::start_with(&refunds_need("")).await;
+    let request = app.agent().asks(refund()).await;
+    let mia = app.console(MIA).await;
+    let moment = Duration::from_millis(400);
+
+    let mut second = Box::pin(mia.acts(&request, "approve", &[]));
+    let both_are_sent = async {
+        let first = mia.acts(&request, "approve", &[]);
+        assert!(tokio::time::timeout(moment, first).await.is_err());
+        assert!(tokio::time::timeout(moment, &mut second).await.is_err());
+    };
+    app.database.holds_writes(both_are_sent).await;
+
+    assert_eq!(second.await.status, 303);
+    assert_eq!(app.statuses(&request).await, ["approved"]);
+    assert!(!app.history(&request).await.contains(&"refused".to_owned()));
 }
 
 #[tokio::test]

@@ -72,6 +72,20 @@ impl Database {
         }
     }
 
+    /// Keeps every write waiting until `meanwhile` is done.
+    pub async fn holds_writes(&self, meanwhile: impl Future<Output = ()>) {
+        if self.postgres.is_some() {
+            let mut connection = PgConnection::connect(&self.url).await.expect("the database");
+            let begin = sqlx::raw_sql("BEGIN; SELECT FROM audit_head FOR UPDATE");
+            begin.execute(&mut connection).await.expect("the lock");
+            meanwhile.await;
+        } else {
+            let connection = self.sqlite();
+            connection.execute_batch("BEGIN IMMEDIATE").expect("the lock");
+            meanwhile.await;
+        }
+    }
+
     /// The tables in which some column of some row holds `text`.
     pub async fn tables_holding(&self, text: &str) -> Vec<String> {
         let columns = if self.postgres.is_some() {
