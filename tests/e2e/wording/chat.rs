@@ -162,6 +162,8 @@ async fn commands(app: &Sayso, chat: &Chat, seen: &mut Transcript) {
         seen.page(command, &mia.asks(command).await);
     }
     let request = app.agent().asks(damaged_order_refund()).await;
+    // The list links to the card only once that is posted.
+    app.agent().awaits(&request, "notice", "posted").await;
     seen.page("pending, with a request", &mia.asks("pending").await);
     let grant = json!({"decisions": {"0": {"action": "approve", "grant": "1h"}}});
     app.api(MIA).decides(&request, grant).await.json(200);
