@@ -4,12 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{extract::State, response::IntoResponse};
 use http::header::CONTENT_TYPE;
-use moka::future::Cache;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
     app::{App, queries},
-    services::{metrics::METRICS, store::Gauges},
+    services::{cache::Cache, metrics::METRICS, store::Gauges},
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -22,11 +21,11 @@ const READ_TIMEOUT: Duration = Duration::from_secs(6);
 #[derive(Clone)]
 struct Scraper {
     app: Arc<App>,
-    recent: Cache<(), Option<Gauges>>,
+    recent: Cache<Option<Gauges>>,
 }
 
 pub fn routes(app: Arc<App>) -> OpenApiRouter {
-    let recent = Cache::builder().time_to_live(REUSED_FOR).build();
+    let recent = Cache::with_lifetime(REUSED_FOR, 1);
     OpenApiRouter::new().routes(routes!(metrics)).with_state(Scraper { app, recent })
 }
 
@@ -39,7 +38,7 @@ async fn metrics(State(Scraper { app, recent }): State<Scraper>) -> impl IntoRes
         queries::gauges(&app).await
     };
     let read = async { tokio::time::timeout(READ_TIMEOUT, read).await.ok()?.ok() };
-    let stored = recent.get_with((), read).await;
+    let stored = recent.get_or_make("gauges", read).await;
     let mut gauges =
         vec![("database_up", "Whether the database takes writes", stored.is_some().into())];
     let freezes = app.policy_state().freezes_in_force(app.clock.now()).count();

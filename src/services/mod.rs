@@ -2,6 +2,7 @@
 
 pub mod apis;
 pub mod blocking;
+pub mod cache;
 pub mod clock;
 pub mod config;
 pub mod directory;

@@ -3,7 +3,7 @@
 //! Every text in a part is ready to show: nothing in it is invisible, and it holds no line break.
 
 mod changes;
-mod diff;
+pub mod diff;
 mod fields;
 mod formats;
 mod language;

@@ -21,12 +21,14 @@ use url::Url;
 
 use crate::{
     model::domain::{text, time::Timestamp},
-    services::{config::OidcSettings, outbound},
+    services::{cache::Cache, config::OidcSettings, outbound},
 };
 
 /// Discovery results are cached, failures too. The time is short, so that a new key or the end of
 /// an outage is noticed by itself.
 const DISCOVERY_KEPT_FOR: Duration = Duration::from_secs(5);
+/// There is one issuer, unless a reload has just changed it.
+const ISSUERS_KEPT: u64 = 8;
 const EXCHANGES_PER_SECOND: NonZeroU32 = NonZeroU32::new(5).expect("not zero");
 const EXCHANGES_AT_ONCE: NonZeroU32 = NonZeroU32::new(50).expect("not zero");
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -67,7 +69,7 @@ pub struct SignedIn {
 
 /// Rate limits that stop anonymous visitors from making sayso flood the provider.
 pub struct Pacing {
-    discovered: moka::future::Cache<String, Result<Arc<Provider>, String>>,
+    discovered: Cache<Result<Arc<Provider>, String>>,
     exchanges: DefaultDirectRateLimiter,
 }
 
@@ -75,7 +77,7 @@ impl Default for Pacing {
     fn default() -> Self {
         let quota = Quota::per_second(EXCHANGES_PER_SECOND).allow_burst(EXCHANGES_AT_ONCE);
         Self {
-            discovered: moka::future::Cache::builder().time_to_live(DISCOVERY_KEPT_FOR).build(),
+            discovered: Cache::with_lifetime(DISCOVERY_KEPT_FOR, ISSUERS_KEPT),
             exchanges: RateLimiter::direct(quota),
         }
     }
@@ -87,7 +89,7 @@ impl Pacing {
             let found = Provider::discover(issuer).await.map(Arc::new);
             found.inspect_err(|cause| tracing::warn!(cause, "OpenID Connect discovery failed"))
         };
-        self.discovered.get_with_by_ref(issuer, discover).await
+        self.discovered.get_or_make(issuer, discover).await
     }
 
     pub fn may_exchange(&self) -> bool {

@@ -1,18 +1,18 @@
 //! A short-lived cache of a directory's answers.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use crate::services::apis::PlatformError;
+use crate::services::{apis::PlatformError, cache};
 
 /// With this lifetime, a change in the directory takes effect within a minute.
 const LIFETIME: Duration = Duration::from_secs(60);
 const CAPACITY: u64 = 10_000;
 
-pub struct Cache<Answer>(moka::future::Cache<String, Answer>);
+pub struct Cache<Answer>(cache::Cache<Answer>);
 
 impl<Answer: Clone + Send + Sync + 'static> Cache<Answer> {
     pub fn new() -> Self {
-        Self(moka::future::Cache::builder().time_to_live(LIFETIME).max_capacity(CAPACITY).build())
+        Self(cache::Cache::with_lifetime(LIFETIME, CAPACITY))
     }
 
     /// Failures are not cached. The look-up continues after its caller gives up, so that a slow
@@ -26,8 +26,7 @@ impl<Answer: Clone + Send + Sync + 'static> Cache<Answer> {
             return Ok(answer);
         }
         let (cache, key) = (self.0.clone(), key.to_owned());
-        let answer = tokio::spawn(async move { cache.try_get_with(key, look_up).await }).await;
-        let answer = answer.map_err(|error| PlatformError::Transient(error.to_string()))?;
-        answer.map_err(Arc::unwrap_or_clone)
+        let answer = tokio::spawn(async move { cache.try_get_or_make(&key, look_up).await }).await;
+        answer.map_err(|error| PlatformError::Transient(error.to_string()))?
     }
 }

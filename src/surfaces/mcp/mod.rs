@@ -20,7 +20,6 @@ use axum::{
     routing::post,
 };
 use http::{HeaderMap, StatusCode, request::Parts};
-use moka::future::Cache;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
@@ -36,6 +35,7 @@ use super::http::{Problem, read_body};
 use crate::{
     app::App,
     services::{
+        cache::Cache,
         config::McpServer,
         mcp::{
             self,
@@ -62,7 +62,7 @@ pub struct Gateway {
     http: reqwest::Client,
     stopping: CancellationToken,
     /// By the server's address and its session, since each session may have tools of its own.
-    catalogs: Cache<String, Arc<Catalog>>,
+    catalogs: Cache<Arc<Catalog>>,
     waiters: Waiters,
     calls: TaskTracker,
     memory: Arc<Semaphore>,
@@ -70,8 +70,7 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn new(app: Arc<App>, http: reqwest::Client, stopping: CancellationToken) -> Arc<Self> {
-        let catalogs =
-            Cache::builder().max_capacity(MAX_CATALOGS).time_to_idle(CATALOG_IDLE).build();
+        let catalogs = Cache::with_idle_time(CATALOG_IDLE, MAX_CATALOGS);
         let (waiters, calls) = (Waiters::default(), TaskTracker::new());
         let memory = Arc::new(Semaphore::new(HELD_BYTES));
         Arc::new(Self { app, http, stopping, catalogs, waiters, calls, memory })
@@ -107,7 +106,7 @@ impl Gateway {
 
     async fn catalog(&self, access: &Access) -> Arc<Catalog> {
         let new = async { Arc::new(Catalog::with_max_age(CATALOG_AGE)) };
-        self.catalogs.get_with(access.upstream.identity(), new).await
+        self.catalogs.get_or_make(&access.upstream.identity(), new).await
     }
 }
 

@@ -1,8 +1,11 @@
 //! Differences between texts, by line and by word, within a fixed amount of work.
 
-use std::ops::Range;
+use std::{ops::Range, time::Instant};
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{
+    DiffOp, DiffTag,
+    algorithms::{Capture, Compact, Replace, myers},
+};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Line, Mark};
@@ -42,7 +45,7 @@ impl Differ {
             self.steps_left = steps_left;
             let shift = |range: Range<usize>| range.start + head..range.end + head;
             let (old, new) = (&old[head..old_end], &new[head..new_end]);
-            for operation in capture_diff_slices(Algorithm::Myers, old, new) {
+            for operation in operations(old, new, None) {
                 let (tag, old, new) = operation.as_tag_tuple();
                 let is_same = tag == DiffTag::Equal;
                 stretches.push(Stretch { is_same, old: shift(old), new: shift(new) });
@@ -112,6 +115,13 @@ impl Differ {
             (old_at, new_at) = (old_end, new_end);
         }
     }
+}
+
+/// The crate's own shortcut for this would compile its five other algorithms too.
+pub fn operations(old: &[&str], new: &[&str], deadline: Option<Instant>) -> Vec<DiffOp> {
+    let mut found = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff_deadline(&mut found, old, 0..old.len(), new, 0..new.len(), deadline);
+    found.into_inner().into_inner().into_ops()
 }
 
 /// Splits text into words and numbers, and the single characters between them.

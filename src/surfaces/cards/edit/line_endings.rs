@@ -1,8 +1,8 @@
 //! Giving edited text its line endings back. A text box makes them all the same.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use similar::TextDiff;
+use crate::model::domain::presentation::diff;
 
 /// After this time the diff is still correct, but may count an untouched line as rewritten.
 const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
@@ -20,10 +20,9 @@ pub fn restore(original: &str, typed: &str) -> String {
     );
     let unified = original.replace("\r\n", "\n");
     let [old, new] = [&*unified, typed].map(|text| Vec::from_iter(text.split('\n')));
-    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     let mut restored = String::with_capacity(typed.len() + new.len());
     let mut ending = endings[0];
-    for change in diff.ops() {
+    for change in diff::operations(&old, &new, Some(Instant::now() + DIFF_TIMEOUT)) {
         let mut old_lines = change.old_range();
         for at in change.new_range() {
             ending = old_lines.next().and_then(|old| endings.get(old).copied()).unwrap_or(ending);
