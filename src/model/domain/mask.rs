@@ -125,6 +125,11 @@ impl Findings {
     fn of(lead: &str, text: &str, names: Names) -> Self {
         let mut found = Self::default();
         shapes::find_tokens(text, &mut found.spans);
+        // Most keys and values are one word, and every other kind of secret takes more than that.
+        if lead.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        {
+            return found;
+        }
         shapes::find_private_keys(text, &mut found.spans);
         urls::find(text, &mut found);
         sql::find(text, names, &mut found);
@@ -169,12 +174,39 @@ impl Masker {
         prose: impl IntoIterator<Item = &'p String>,
         redact: impl IntoIterator<Item = &'a String>,
     ) -> Self {
-        let sources: Vec<Source> = sources.into_iter().map(Into::into).collect();
-        let redact: Vec<String> = redact.into_iter().map(|key| normalise(key)).collect();
+        let sources = Vec::from_iter(sources.into_iter().map(Into::into));
+        Self::search(&sources, &Vec::from_iter(prose), &Vec::from_iter(redact)).0
+    }
+
+    /// Like [`Self::new`], and also masks each source. If there is nothing to hide, as in most
+    /// requests, the text is searched only once.
+    pub fn with_masked<'a, 'p>(
+        sources: impl IntoIterator<Item = Source<'a>>,
+        prose: impl IntoIterator<Item = &'p String>,
+        redact: impl IntoIterator<Item = &'a String>,
+    ) -> (Self, Vec<MaskedJson>) {
+        let sources = Vec::from_iter(sources);
+        let (masker, hides_something) =
+            Self::search(&sources, &Vec::from_iter(prose), &Vec::from_iter(redact));
+        let mask = |source: Source| {
+            if hides_something {
+                masker.json(source)
+            } else {
+                MaskedJson { json: RawJson::of(source.json), conceals: false }
+            }
+        };
+        let masked = sources.into_iter().map(mask).collect();
+        (masker, masked)
+    }
+
+    /// Also returns whether the masker could hide anything in the sources.
+    fn search(sources: &[Source], prose: &[&String], redact: &[&String]) -> (Self, bool) {
+        let redact: Vec<String> = redact.iter().map(|key| normalise(key)).collect();
         let mut secrets = BTreeSet::new();
         let mut uses = Uses::default();
         let mut has_secrets = false;
-        for &Source { json, unmask } in &sources {
+        let mut has_secret_keys = false;
+        for &Source { json, unmask } in sources {
             let names = Names { redact: &redact, unmask };
             walk(json, names, &mut |part| match part {
                 Part::Secret { name, text } => {
@@ -185,7 +217,12 @@ impl Masker {
                     secrets
                         .extend(["Bearer ", "Basic "].iter().find_map(|it| text.strip_prefix(it)));
                 }
-                Part::Key(key) => secrets.extend(Findings::of("", key, names).repeatable(key)),
+                Part::SecretKey => has_secret_keys = true,
+                Part::Key(key) => {
+                    let found = Findings::of("", key, names);
+                    has_secret_keys |= !found.spans.is_empty();
+                    secrets.extend(found.repeatable(key));
+                }
                 Part::Text { lead, text } => {
                     let found = Findings::of(lead, text, names);
                     has_secrets |= !found.spans.is_empty();
@@ -195,7 +232,7 @@ impl Masker {
             });
         }
         if has_secrets {
-            for &Source { json, unmask } in &sources {
+            for &Source { json, unmask } in sources {
                 let names = Names { redact: &redact, unmask };
                 walk(json, names, &mut |part| {
                     if let Part::Text { lead, text } = part {
@@ -210,7 +247,8 @@ impl Masker {
             let names = Names { redact: &redact, unmask: &unmask };
             secrets.extend(Findings::of("", text, names).repeatable(text));
         }
-        Self { repeats: searcher(secrets), redact, uses }
+        let hides_something = has_secrets || has_secret_keys || !secrets.is_empty();
+        (Self { repeats: searcher(secrets), redact, uses }, hides_something)
     }
 
     /// For text that is read and never run: a reason, a comment, an outcome or an error.

@@ -37,6 +37,9 @@ pub fn folded(text: &str) -> String {
 }
 
 pub fn is_same_in_any_case(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() {
+        return one.eq_ignore_ascii_case(other);
+    }
     fold_case(one).eq(fold_case(other))
 }
 

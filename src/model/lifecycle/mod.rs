@@ -46,7 +46,7 @@ use super::{
         grant::Grant,
         job::{Job, Task},
         json::Json,
-        mask::{MaskedJson, MaskedText, Masker},
+        mask::{MaskedJson, MaskedText, Masker, Source},
         notice::Destination,
         pin::ToolChange,
         refusal::Refusal,
@@ -367,11 +367,27 @@ impl RawCalls {
         prose: impl Iterator<Item = &'t String>,
         policy: &Policy,
     ) -> Self {
-        let sources = calls.iter().zip(tools.clone()).flat_map(|(call, tool)| {
-            let values = [&call.arguments].into_iter().chain(&call.annotations);
-            values.chain(&call.replaced).map(move |json| policy.source(tool, json))
-        });
-        let redact = tools.filter_map(|tool| policy.tool(tool)).flat_map(|tool| &tool.redact);
-        Self { masker: Masker::new(sources, prose, redact), calls, budget: Budget::default() }
+        let sources = sources(&calls, tools.clone(), policy);
+        let masker = Masker::new(sources, prose, redacted_keys(tools, policy));
+        Self { masker, calls, budget: Budget::default() }
     }
+}
+
+/// Each call's arguments, then its annotations, then the arguments that edits replaced.
+fn sources<'a, 't>(
+    calls: &'a [ParsedCall],
+    tools: impl Iterator<Item = &'t str>,
+    policy: &'a Policy,
+) -> impl Iterator<Item = Source<'a>> {
+    calls.iter().zip(tools).flat_map(move |(call, tool)| {
+        let values = [&call.arguments].into_iter().chain(&call.annotations);
+        values.chain(&call.replaced).map(move |json| policy.source(tool, json))
+    })
+}
+
+fn redacted_keys<'t>(
+    tools: impl Iterator<Item = &'t str>,
+    policy: &Policy,
+) -> impl Iterator<Item = &String> {
+    tools.filter_map(|tool| policy.tool(tool)).flat_map(|tool| &tool.redact)
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use super::{CheckedSubmission, Draft, RawCalls, pause::wait_within};
+use super::{CheckedSubmission, Draft, RawCalls, pause::wait_within, redacted_keys, sources};
 use crate::model::{
     domain::{
         audit::sha256_hex,
@@ -11,7 +11,7 @@ use crate::model::{
         delivery::Delivery,
         id::RequestId,
         json::RawJson,
-        mask::MASKING_VERSION,
+        mask::{MASKING_VERSION, Masker},
         person::Viewers,
         raw::Raw,
         request::{AgentTerms, Framework, Payload, Request},
@@ -73,13 +73,15 @@ impl<'a> Draft<'a> {
         let mut editing = paused.iter().flat_map(|paused| paused.editing.iter().copied());
         let tools = submitted.iter().map(|call| call.tool.as_str());
         let prose = submitted.iter().flat_map(|call| &call.raw.reason).chain(&summary);
-        let raw = RawCalls::new(parsed, tools, prose, policy);
+        let redact = redacted_keys(tools.clone(), policy);
+        let (masker, masked) = Masker::with_masked(sources(&parsed, tools, policy), prose, redact);
+        let mut masked = masked.into_iter();
+        let raw = RawCalls { calls: parsed, masker, budget: Budget::default() };
         let masker = &raw.masker;
         let (calls, raw_calls): (Vec<Call>, _) = (submitted.into_iter().zip(&raw.calls))
             .map(|(call, parsed)| {
-                let mask = |json| masker.json(policy.source(&call.tool, json));
-                let annotations = parsed.annotations.as_ref().map(mask);
-                let arguments = mask(&parsed.arguments);
+                let arguments = masked.next().expect("each call has arguments");
+                let annotations = parsed.annotations.as_ref().and_then(|_| masked.next());
                 let masked = Call {
                     viewers: Viewers::default(),
                     is_private: false,

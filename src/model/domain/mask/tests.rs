@@ -3,8 +3,11 @@ use crate::model::domain::json::json;
 
 const SECRET: &str = "madeUp4f9c2b7e1d";
 
+/// Every case also checks that a single search misses nothing.
 fn masked(value: &Json) -> MaskedJson {
-    Masker::new([value], [], &["Tax Id".to_owned()]).json(value)
+    let (masker, mut masked) = Masker::with_masked([value.into()], [], &["Tax Id".to_owned()]);
+    assert_eq!(masked, [masker.json(value)]);
+    masked.remove(0)
 }
 
 fn mask(text: &str) -> (String, bool) {
@@ -463,6 +466,16 @@ fn a_repeat_inside_an_argument_conceals_until_details() {
 }
 
 #[test]
+fn a_secret_is_hidden_though_no_value_holds_one() {
+    assert_eq!(mask(r#"{"password":{"hunter2":true}}"#).0, r#"{"password":"[hidden]"}"#);
+    assert_eq!(mask(r#"{"TOKEN=letmein x":1}"#).0, r#"{"TOKEN=[hidden] x":1}"#);
+
+    let (arguments, reason) = (json(r#"{"pin":48151623}"#), "PASSWORD=48151623".to_owned());
+    let (_, masked) = Masker::with_masked([(&arguments).into()], [&reason], []);
+    assert_eq!(masked[0].raw().text(), r#"{"pin":"[hidden]"}"#);
+}
+
+#[test]
 fn keys_that_mask_alike_stay_apart() {
     let (shown, _) = mask(r#"{"secret":["aaaaaaaa","bbbbbbbb"],"aaaaaaaa":1,"bbbbbbbb":2}"#);
     assert_eq!(shown, r#"{"secret":"[hidden]","[hidden]":1,"[hidden] (2)":2}"#);
@@ -520,7 +533,7 @@ fn few_real_calls_get_a_mask() {
         let mut with_mask = 0;
         let mut cut = 0;
         for call in &calls {
-            let masked = Masker::new([call], [], []).json(call);
+            let masked = masked(call);
             with_mask += usize::from(masked.parse() != *call);
             cut += usize::from(masked.conceals());
             for line in masked.raw().text().split(r"\n").filter(|line| line.contains(MASK)) {

@@ -21,6 +21,8 @@ pub enum Part<'a, 'l> {
         name: &'a str,
         text: &'a str,
     },
+    /// A secret key, whose whole value is hidden even if it holds no string or number.
+    SecretKey,
     Key(&'a str),
     /// Any other string.
     Text {
@@ -62,7 +64,10 @@ fn walk_in<'a>(
             for (key, member) in members {
                 visit(Part::Key(key));
                 match siblings.secret_name(key, member, names) {
-                    Some(name) => walk_secret(member, name, visit),
+                    Some(name) => {
+                        visit(Part::SecretKey);
+                        walk_secret(member, name, visit);
+                    }
                     None => walk_in(member, siblings.context(key), names, visit),
                 }
             }
