@@ -55,7 +55,8 @@ pub enum Guard {
 pub struct QueuedWrite {
     pub write: Write,
     pub queued_at: Instant,
-    pub reply: oneshot::Sender<Result<Committed, String>>,
+    /// The write goes back with its result, so that the single writer spends no time freeing it.
+    pub reply: oneshot::Sender<(Result<Committed, String>, Write)>,
 }
 
 impl Store {
@@ -66,7 +67,8 @@ impl Store {
         if self.writes.try_send(queued).is_err() {
             return Err(StoreError::Write("too many writes are waiting".into()));
         }
-        let result = answer.await.unwrap_or_else(|_| Err("the writer stopped".into()));
+        let result =
+            answer.await.map_or_else(|_| Err("the writer stopped".into()), |(result, _)| result);
         self.has_failed.store(result.is_err(), Ordering::Relaxed);
         result.map_err(StoreError::Write)
     }

@@ -29,6 +29,8 @@ const PRAGMAS: &str = "
     PRAGMA secure_delete = ON;
     -- With fewer checkpoints, pages that change often are copied to the database file less often.
     PRAGMA wal_autocheckpoint = 16000;
+    -- The indexes of random keys soon outgrow the default of 2 MiB.
+    PRAGMA cache_size = -8192;
     -- The log grows while a backup reads, and would otherwise keep that size.
     PRAGMA journal_size_limit = 67108864";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
