@@ -9,17 +9,14 @@ use super::{
     page::{self, Notice, PageError, PageResult},
     visitor::{Posted, Visitor},
 };
-use crate::{
-    app::AppError,
-    model::{
-        domain::{
-            call::{Call, CallStatus, Via},
-            presentation::counted,
-            queue::Place,
-            request::Request,
-        },
-        lifecycle::{Ballot, CallRef, Choice, DecisionKind, SeenOn},
+use crate::model::{
+    domain::{
+        call::{Call, CallStatus, Via},
+        presentation::counted,
+        queue::Place,
+        request::Request,
     },
+    lifecycle::{Ballot, CallRef, Choice, DecisionKind, SeenOn},
 };
 
 const MAX_TICKED: usize = 500;
@@ -72,20 +69,22 @@ async fn cast(visitor: &Visitor, tick: &Tick, kind: &DecisionKind) -> Outcome {
     };
     let ballot = Ballot { choices: vec![choice], seen_on: SeenOn::List, ..Ballot::default() };
     let own_outcome = |call: &Call| Outcome::of(call, &visitor.person.actor, kind);
-    let refusal: AppError = match visitor.app.decide(id, &visitor.actor(), &ballot).await {
-        Ok(Request { calls, .. }) => {
-            let call = &calls[*position];
-            let result = format!("The call {}.", call.result_phrase().unwrap_or_default());
-            return own_outcome(call).unwrap_or(Outcome::Refused(result));
-        }
-        Err(refusal) => refusal,
-    };
+    let _turn = visitor.take_turn(id).await;
     // The second half of a double click finds the work of the first.
     let request = visitor.viewer().request(&visitor.app, id).await;
     let calls = request.iter().flat_map(|request| request.placed_calls());
     let mut ticked = calls.filter(|(at, call)| at == position && call.revision == *revision);
-    let outcome = ticked.next().and_then(|(_, call)| own_outcome(call));
-    outcome.unwrap_or_else(|| Outcome::Refused(refusal.to_string()))
+    if let Some(outcome) = ticked.next().and_then(|(_, call)| own_outcome(call)) {
+        return outcome;
+    }
+    match visitor.app.decide(id, &visitor.actor(), &ballot).await {
+        Ok(Request { calls, .. }) => {
+            let call = &calls[*position];
+            let result = format!("The call {}.", call.result_phrase().unwrap_or_default());
+            own_outcome(call).unwrap_or(Outcome::Refused(result))
+        }
+        Err(refusal) => Outcome::Refused(refusal.to_string()),
+    }
 }
 
 impl Outcome {

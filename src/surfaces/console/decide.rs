@@ -8,7 +8,6 @@ mod report;
 use std::collections::HashMap;
 
 use http::StatusCode;
-use tracing::Instrument;
 
 use super::{
     controls::Focus,
@@ -42,23 +41,16 @@ struct CallForm<'a> {
     fields: &'a HashMap<String, String>,
 }
 
-/// A browser hangs up on the first click of two. That click runs on in a task of its own, so that
-/// it keeps its turn until its decision is stored.
-pub async fn submit(Segments(id): Segments<RequestId>, posted: Posted) -> PageResult {
-    let answered = tokio::spawn(answer(id, posted).in_current_span()).await;
-    answered.map_err(|_| {
-        let words = "Something went wrong. Open the request to see where it stands.";
-        PageError::new(StatusCode::INTERNAL_SERVER_ERROR, words)
-    })?
-}
-
-async fn answer(id: RequestId, Posted(visitor, fields): Posted) -> PageResult {
+pub async fn submit(
+    Segments(id): Segments<RequestId>,
+    Posted(visitor, fields): Posted,
+) -> PageResult {
     let fields: HashMap<_, _> = fields.0.into_iter().collect();
     let numbers = fields.get("position").zip(fields.get("revision"));
     let numbers = numbers.and_then(|(at, revision)| at.parse().ok().zip(revision.parse().ok()));
     let (position, revision) = numbers.ok_or_else(|| invalid("The form names no call."))?;
     let form = CallForm { visitor: &visitor, id: &id, position, revision, fields: &fields };
-    let _turn = form.take_turn().await;
+    let _turn = visitor.take_turn(&id).await;
     let done = match form.field("action") {
         "approve" => form.approve().await,
         "reject" => form.decide(DecisionKind::Reject, false).await,

@@ -9,6 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
+use tracing::Instrument;
 
 use super::{errors, message, page::PageError};
 use crate::{app::App, services::config::Config};
@@ -32,8 +33,10 @@ pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) 
     let (head, body) = request.into_parts();
     let shown_message = message::removal(&config, &head);
     let request = Request::from_parts(head.clone(), body);
-    let mut response = if request.method().is_safe() || is_from_here(request.headers(), &config) {
+    let mut response = if request.method().is_safe() {
         next.run(request).await
+    } else if is_from_here(request.headers(), &config) {
+        run_to_its_end(request, next).await
     } else {
         PageError::new(StatusCode::FORBIDDEN, "This form was sent from another site.")
             .into_response()
@@ -46,6 +49,15 @@ pub async fn protect(State(app): State<Arc<App>>, request: Request, next: Next) 
     }
     add_headers(&mut response);
     response
+}
+
+/// A browser hangs up on the first click of two, or when its tab closes. The form runs on in a task
+/// of its own, so that it is never left half done.
+async fn run_to_its_end(request: Request, next: Next) -> Response {
+    tokio::spawn(next.run(request).in_current_span()).await.unwrap_or_else(|_| {
+        let words = "Something went wrong. Go back and reload the page to see where things stand.";
+        PageError::new(StatusCode::INTERNAL_SERVER_ERROR, words).into_response()
+    })
 }
 
 pub fn add_headers(response: &mut Response) {

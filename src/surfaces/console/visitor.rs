@@ -1,6 +1,9 @@
 //! The signed-in person. A page reaches the use cases only through [`Visitor`] or [`Posted`].
 
-use std::sync::Arc;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use axum::{
     body::Body,
@@ -9,6 +12,7 @@ use axum::{
 };
 use http::{HeaderValue, StatusCode, request::Parts};
 use subtle::ConstantTimeEq;
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::{
     alerts,
@@ -19,7 +23,7 @@ use super::{
 use crate::{
     app::{Actor, App, Visibility, queries::Viewer},
     model::{
-        domain::{person::Person, session::SessionKind},
+        domain::{id::RequestId, person::Person, session::SessionKind},
         signing,
     },
     services::config::Config,
@@ -28,6 +32,7 @@ use crate::{
 
 /// This limit is above the number of fields in any of our forms.
 const MAX_FIELDS: usize = 1000;
+const TURNS: usize = 256;
 
 pub struct Visitor {
     pub app: Arc<App>,
@@ -64,6 +69,14 @@ impl Visitor {
     /// The size of an edit of the largest allowed call, if every byte is percent-encoded.
     pub fn max_edit_bytes(&self) -> usize {
         3 * self.config.limits.body_bytes.get() as usize
+    }
+
+    /// One person's forms about one request run one at a time, so the second sees the first's work.
+    pub async fn take_turn(&self, request: &RequestId) -> MutexGuard<'static, ()> {
+        static LOCKS: [Mutex<()>; TURNS] = [const { Mutex::const_new(()) }; TURNS];
+        let mut hasher = DefaultHasher::new();
+        (&self.person.actor, request.as_str()).hash(&mut hasher);
+        LOCKS[hasher.finish() as usize % TURNS].lock().await
     }
 
     /// Whoever is signed in, even without a tier.

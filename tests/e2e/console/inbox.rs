@@ -179,6 +179,27 @@ async fn a_bulk_vote_that_settles_nothing_says_so() {
 }
 
 #[tokio::test]
+async fn a_double_click_in_bulk_is_one_click_though_the_browser_hangs_up_on_the_first() {
+    let app = Sayso::start().await;
+    let reads = [app.agent().asks(read("a")).await, app.agent().asks(read("b")).await];
+    let mia = app.console(MIA).await;
+    let moment = std::time::Duration::from_millis(400);
+
+    let mut second = Box::pin(decides_ticked(&mia, "approve", &reads));
+    let both_are_sent = async {
+        let first = decides_ticked(&mia, "approve", &reads);
+        assert!(tokio::time::timeout(moment, first).await.is_err());
+        assert!(tokio::time::timeout(moment, &mut second).await.is_err());
+    };
+    app.database.holds_writes(both_are_sent).await;
+
+    second.await.assert_contains("You approved 2 calls.");
+    for read in &reads {
+        assert!(!app.history(read).await.contains(&"refused".to_owned()));
+    }
+}
+
+#[tokio::test]
 async fn a_bulk_form_that_is_sent_twice_acts_once_and_claims_nothing_of_others() {
     let app = Sayso::start().await;
     let reads = [app.agent().asks(read("a")).await, app.agent().asks(read("b")).await];
@@ -192,4 +213,5 @@ async fn a_bulk_form_that_is_sent_twice_acts_once_and_claims_nothing_of_others()
         page.assert_contains("1 not rejected.");
     }
     app.audited(&reads[0], "rejected").await.assert_has(json!([{"actor": MIA}]));
+    assert!(!app.history(&reads[0]).await.contains(&"refused".to_owned()));
 }

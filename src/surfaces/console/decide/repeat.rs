@@ -1,9 +1,5 @@
 //! Telling a double click or a reload from a new act, so that it counts as one click.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use tokio::sync::{Mutex, MutexGuard};
-
 use super::{CallForm, PageError};
 use crate::{
     app::queries,
@@ -20,17 +16,7 @@ use crate::{
     },
 };
 
-const TURNS: usize = 256;
-
 impl CallForm<'_> {
-    /// One person's forms about one request run one at a time, so the second sees the first's work.
-    pub(super) async fn take_turn(&self) -> MutexGuard<'static, ()> {
-        static LOCKS: [Mutex<()>; TURNS] = [const { Mutex::const_new(()) }; TURNS];
-        let mut hasher = DefaultHasher::new();
-        (&self.visitor.person.actor, self.id.as_str()).hash(&mut hasher);
-        LOCKS[hasher.finish() as usize % TURNS].lock().await
-    }
-
     /// The request, if it already holds all that this ballot would put there.
     pub(super) async fn already_cast(&self, ballot: &Ballot) -> Option<Part> {
         let request = self.request_if_readable().await?;
