@@ -105,16 +105,22 @@ async fn the_file_gives_its_space_back() {
         return;
     }
     let size = |name| app.cli("ops").path(name).metadata().unwrap().len();
+    let pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    let empty = open_sqlite(&app.cli("ops").path("sayso.db"))
+        .query_one(pages, [], |row| row.get::<_, u32>(0))
+        .map(u64::from)
+        .unwrap();
     let mut last = None;
     for _ in 0..8 {
         last = Some(app.agent_named("billing").asks(denied(&"y".repeat(200_000))).await);
     }
-    assert!(size("sayso.db") + size("sayso.db-wal") > 1_600_000);
+    assert!(size("sayso.db") + size("sayso.db-wal") > empty + 1_600_000);
 
     app.advance(minutes(62)).await;
     deletion(&app, &last.unwrap()).await;
 
-    let is_small = async || (size("sayso.db") + size("sayso.db-wal") < 400_000).then_some(());
+    let is_small =
+        async || (size("sayso.db") + size("sayso.db-wal") < empty + 100_000).then_some(());
     eventually("a smaller file", is_small).await;
 }
 

@@ -23,7 +23,7 @@ async fn a_changed_or_unfinished_migration_is_refused() {
 }
 
 #[tokio::test]
-async fn a_new_file_has_the_settings_and_migration_records_of_a_released_one() {
+async fn a_new_file_has_the_journal_mode_and_migration_records_of_a_released_one() {
     let mut app = Sayso::start_with(ON_SQLITE).await;
     app.terminate().await;
     let cli = app.cli("ops");
@@ -36,6 +36,5 @@ async fn a_new_file_has_the_settings_and_migration_records_of_a_released_one() {
     let released = records(&open_sqlite(&cli.path("released.db")));
 
     assert_eq!(records(&new)[..10], released);
-    let sql = "SELECT page_size, journal_mode FROM pragma_page_size, pragma_journal_mode";
-    assert_eq!(sqlite_rows::<(i64, String)>(&new, sql), [(2048, "wal".to_owned())]);
+    assert_eq!(sqlite_rows::<(String,)>(&new, "PRAGMA journal_mode"), [("wal".to_owned(),)]);
 }

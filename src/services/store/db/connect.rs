@@ -17,10 +17,8 @@ use super::{
 };
 use crate::services::config::Database;
 
-/// Small pages make commits cheaper: one writes about twenty, most of them for a single index entry.
-/// The first two apply only to a new file, and must be set before the journal mode.
-const FILE_PRAGMAS: &str =
-    "PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL";
+/// The first applies only to a new file, and must be set before the journal mode.
+const FILE_PRAGMAS: &str = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL";
 
 /// The first ends a query before sayso gives up on it. The second stops a frozen replica from
 /// holding the audit lock, which every replica needs.

@@ -28,9 +28,7 @@ const PRAGMAS: &str = "
     -- Otherwise an updated payload would leave its old text in free pages, where erasure misses it.
     PRAGMA secure_delete = ON;
     -- With fewer checkpoints, pages that change often are copied to the database file less often.
-    PRAGMA wal_autocheckpoint = 16000;
-    -- The indexes of random keys soon outgrow the default of 2 MiB.
-    PRAGMA cache_size = -8192;
+    PRAGMA wal_autocheckpoint = 8000;
     -- The log grows while a backup reads, and would otherwise keep that size.
     PRAGMA journal_size_limit = 67108864";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
