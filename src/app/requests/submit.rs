@@ -19,12 +19,6 @@ use crate::{
     },
 };
 
-/// How many of a thread's latest requests are searched for a rejection.
-const RECALLED_REQUESTS: i64 = 5;
-
-/// How many of a thread's latest questions and answers are searched for an open question.
-const RECALLED_QUESTIONS: usize = 10;
-
 pub(super) fn agent_terms(agent: &Agent) -> AgentTerms {
     AgentTerms {
         channel: agent.channel.clone(),
@@ -138,8 +132,7 @@ impl App {
                 .give_sums(self.store.sums(draft.unread_sums(), draft.request().created_at).await?);
         }
         blocking::run(draft.is_costly(), || draft.apply_verdicts(calls));
-        self.recall_rejections(draft).await?;
-        self.recall_questions(draft).await
+        self.recall(draft).await
     }
 
     async fn commit_new(
@@ -160,32 +153,17 @@ impl App {
         Ok(self.commit(draft).await?)
     }
 
-    async fn recall_rejections(&self, draft: &mut Draft<'_>) -> Result<(), AppError> {
-        let request = draft.request();
-        #[expect(clippy::disallowed_methods, reason = "the thread goes only to the store")]
-        let thread = &request.raw_context().thread;
-        if let Some(thread) = thread
-            && !request.pending().is_empty()
-        {
-            let agent = &request.agent;
-            let tenant = request.tenant();
-            let mut earlier =
-                self.store.last_in_thread(agent, thread, tenant, RECALLED_REQUESTS).await?;
-            let config = self.config();
-            earlier.iter_mut().for_each(|request| config.prepare_request(request));
-            draft.recall_rejections(&earlier);
+    async fn recall(&self, draft: &mut Draft<'_>) -> Result<(), AppError> {
+        if draft.request().pending().is_empty() {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    async fn recall_questions(&self, draft: &mut Draft<'_>) -> Result<(), AppError> {
-        if !draft.request().pending().is_empty() {
-            let mut earlier =
-                self.store.with_questions(draft.request(), RECALLED_QUESTIONS).await?;
-            let config = self.config();
-            earlier.iter_mut().for_each(|request| config.prepare_request(request));
-            draft.recall_questions(&earlier);
+        let mut earlier = self.store.recalled(draft.request()).await?;
+        let config = self.config();
+        for request in earlier.last.iter_mut().chain(&mut earlier.with_questions) {
+            config.prepare_request(request);
         }
+        draft.recall_rejections(&earlier.last);
+        draft.recall_questions(&earlier.with_questions);
         Ok(())
     }
 }

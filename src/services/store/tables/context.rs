@@ -2,11 +2,18 @@
 
 use std::collections::HashSet;
 
+use super::{
+    arguments::{Fetched, Reading},
+    records::RECORD,
+};
 use crate::{
     model::domain::{id::RequestId, request::Request},
     services::store::{
         Store, StoreError,
-        db::sql::{Sql, params},
+        db::{
+            row::Row,
+            sql::{Sql, params},
+        },
     },
 };
 
@@ -19,6 +26,28 @@ const LAST_DECIDED: &str = "SELECT request AS id FROM audit
     WHERE via = 'person' AND event IN ('approved', 'rejected')
     AND agent = $1 AND coalesce(tenant, '') = $2 AND lower(tool) = lower($3)
     ORDER BY seq DESC LIMIT $4";
+
+/// How many of a thread's latest requests are searched for a rejection.
+const RECALLED_REQUESTS: i64 = 5;
+/// How many of a thread's latest questions and answers are searched for an open question.
+const RECALLED_QUESTIONS: i64 = 10;
+
+const LAST_IN_THREAD: &str = " UNION ALL SELECT * FROM (
+    SELECT 'last' AS list, id, record FROM requests WHERE thread = $1 AND id > coalesce(
+        (SELECT id FROM requests WHERE thread = $1 ORDER BY id DESC LIMIT 1 OFFSET $5), ''
+    ) AND unindexed(agent) = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $6
+) AS latest";
+
+/// The earlier requests that a new one's reviewers may be reminded of, newest first, without their
+/// notices.
+#[derive(Default)]
+pub struct Recalled {
+    /// The last in its thread.
+    pub last: Vec<Request>,
+    /// Those of its thread, or of its run if it has no thread, that were sent back or that carry a
+    /// question.
+    pub with_questions: Vec<Request>,
+}
 
 impl Store {
     /// The requests before this one in its run, or in its thread if it has no run, newest first.
@@ -35,18 +64,23 @@ impl Store {
         self.readers.request_ids(sql).await
     }
 
-    /// The requests of a new request's thread, or of its run if it has no thread, that were sent
-    /// back or that carry a question, newest first.
-    pub async fn with_questions(
-        &self,
-        request: &Request,
-        limit: usize,
-    ) -> Result<Vec<Request>, StoreError> {
+    /// Reads both lists in one statement, since every call that waits needs them.
+    pub async fn recalled(&self, request: &Request) -> Result<Recalled, StoreError> {
         let [run, thread] = labels(request);
-        let Some(label) = thread.or(run) else { return Ok(Vec::new()) };
-        let mut sql = questions(label, &request.agent, request.tenant().unwrap_or_default());
-        sql.bind(" LIMIT ?", limit as i64);
-        self.few_requests(sql).await
+        let Some(label) = thread.or(run) else { return Ok(Recalled::default()) };
+        let sql = recalled(label, &request.agent, request.tenant().unwrap_or_default());
+        let Fetched { rows, arguments, .. } = self.fetch(sql, RECORD, Reading::LookUp).await?;
+        let (last, with_questions): (Vec<_>, _) =
+            rows.into_iter().partition(|row| matches!(row.get::<&str>("list"), Ok("last")));
+        let newest_first = async |rows: Vec<Row>| {
+            let mut requests = self.readable(&rows, &arguments, RECORD).await?;
+            requests.sort_by(|one, other| other.id.cmp(&one.id));
+            Ok::<_, StoreError>(requests)
+        };
+        Ok(Recalled {
+            last: newest_first(last).await?,
+            with_questions: newest_first(with_questions).await?,
+        })
     }
 
     /// The other requests in which people decided this tool, by their last decision, newest first.
@@ -89,14 +123,17 @@ fn earlier((column, name): Label, agent: &str, tenant: &str, before: &RequestId)
     sql
 }
 
-fn questions((column, name): Label, agent: &str, tenant: &str) -> Sql {
-    let mut sql =
-        Sql::new("SELECT id, record FROM requests WHERE has_question = 1 AND ", Vec::new());
-    sql.push(column)
-        .bind(" = ?", name)
-        .bind(" AND agent = ?", agent)
-        .bind(" AND coalesce(tenant, '') = ?", tenant)
-        .push(" ORDER BY id DESC");
+fn recalled((column, name): Label, agent: &str, tenant: &str) -> Sql {
+    let mut sql = Sql::new(
+        "SELECT * FROM (SELECT 'questions' AS list, id, record FROM requests WHERE has_question = 1 AND ",
+        params![name, agent, tenant, RECALLED_QUESTIONS],
+    );
+    sql.push(column).push(
+        " = $1 AND agent = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4) AS asked",
+    );
+    if column == "thread" {
+        sql.push(LAST_IN_THREAD).params.extend(params![WINDOW, RECALLED_REQUESTS]);
+    }
     sql
 }
 
@@ -118,12 +155,19 @@ mod tests {
     #[test]
     fn questions_are_found_without_reading_the_rest_of_the_conversation() {
         for column in ["run", "thread"] {
-            let plan = plan(&questions((column, "x"), "a", "t")).concat();
+            let plan = plan(&recalled((column, "x"), "a", "t")).concat();
 
             let index =
                 format!("requests_{column}_questions ({column}=? AND agent=? AND <expr>=?)");
             assert!(plan.contains(&index) && !plan.contains("TEMP B-TREE"), "{plan}");
         }
+    }
+
+    #[test]
+    fn the_last_requests_of_a_thread_are_a_range_of_its_index() {
+        let plan = plan(&recalled(("thread", "x"), "a", "t")).concat();
+
+        assert!(plan.contains("requests_thread (thread=? AND id>?)"), "{plan}");
     }
 
     #[test]

@@ -39,11 +39,6 @@ const OF_RUN_TREE: &str = "WITH RECURSIVE runs (name) AS (
 const RELATED: &str = "SELECT id, record FROM requests WHERE unindexed(agent) = $1 AND id <> $2
     AND (run = $3 OR parent_run = $3 OR run = $4) ORDER BY unindexed(id) DESC LIMIT $5";
 
-/// Looks at 200 requests at most, since any number of agents and tenants can use one thread name.
-const LAST_IN_THREAD: &str = "SELECT id, record FROM requests WHERE thread = $1 AND id > coalesce(
-        (SELECT id FROM requests WHERE thread = $1 ORDER BY id DESC LIMIT 1 OFFSET 200), ''
-    ) AND unindexed(agent) = $2 AND coalesce(tenant, '') = $3 ORDER BY id DESC LIMIT $4";
-
 impl Store {
     pub async fn requests(
         &self,
@@ -70,19 +65,6 @@ impl Store {
         sql.bind(" LIMIT ?) AS found", limit as i64);
         let row = self.readers.row(sql).await?;
         row.map_or(Ok(0), |row| Ok(row.get::<i64>("total")? as usize))
-    }
-
-    /// An agent's last requests in a thread, newest first. Their notices are not loaded.
-    pub async fn last_in_thread(
-        &self,
-        agent: &str,
-        thread: &str,
-        tenant: Option<&str>,
-        limit: i64,
-    ) -> Result<Vec<Request>, StoreError> {
-        let sql =
-            Sql::new(LAST_IN_THREAD, params![thread, agent, tenant.unwrap_or_default(), limit]);
-        self.few_requests(sql).await
     }
 
     /// Their notices are not loaded.
@@ -263,12 +245,6 @@ mod tests {
             assert!(plan[0].contains(index), "{query}: {plan:?}");
             assert!(!plan.concat().contains("TEMP B-TREE"), "{query}: {plan:?}");
         }
-    }
-
-    #[test]
-    fn the_end_of_a_thread_is_a_range_of_its_index() {
-        let plan = plan(&Sql::new(LAST_IN_THREAD, params!["h", "a", "t", 5]));
-        assert!(plan[0].contains("requests_thread (thread=? AND id>?)"), "{plan:?}");
     }
 
     #[test]

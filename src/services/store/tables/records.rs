@@ -1,6 +1,6 @@
 //! Reading requests from their rows.
 
-use super::arguments::{Arguments, Columns, Fetched, Reading};
+use super::arguments::{Arguments, Columns, Reading};
 use crate::{
     model::domain::{id::RequestId, mask::MaskedJson, request::Request},
     services::store::{
@@ -57,22 +57,27 @@ impl Store {
         let fetched = self.fetch(sql, columns, Reading::Page).await?;
         let last = fetched.rows.last().filter(|_| fetched.is_cut || fetched.rows.len() >= limit);
         let next = last.map(|row| row.get::<&str>("id")).transpose()?.map(RequestId::new);
-        Ok(RequestPage { requests: self.readable(fetched, columns).await?, next })
+        Ok(RequestPage {
+            requests: self.readable(&fetched.rows, &fetched.arguments, columns).await?,
+            next,
+        })
     }
 
     /// Runs a query that reads a few records through an index.
     pub(super) async fn few_requests(&self, sql: Sql) -> Result<Vec<Request>, StoreError> {
-        self.readable(self.fetch(sql, RECORD, Reading::LookUp).await?, RECORD).await
+        let fetched = self.fetch(sql, RECORD, Reading::LookUp).await?;
+        self.readable(&fetched.rows, &fetched.arguments, RECORD).await
     }
 
-    async fn readable(
+    pub(super) async fn readable(
         &self,
-        fetched: Fetched,
+        rows: &[Row],
+        arguments: &Arguments,
         columns: Columns,
     ) -> Result<Vec<Request>, StoreError> {
         let mut requests = Vec::new();
-        for row in fetched.rows {
-            match read(&row, &fetched.arguments, columns) {
+        for row in rows {
+            match read(row, arguments, columns) {
                 Ok(request) => requests.push(request),
                 Err(error) => self.set_aside.add(row.get("id")?, &error).await,
             }
