@@ -17,6 +17,10 @@ use super::{
 };
 use crate::model::domain::{job::Priority, text::causes};
 
+/// New jobs may keep arriving in a lane that is paused. Each read of the queue that finds nothing to
+/// start widens the gap to the next read by this step, up to the maximum.
+const READ_GAP_STEP: Duration = Duration::from_millis(2);
+const MAX_READ_GAP: Duration = Duration::from_millis(50);
 const RENEW_EVERY: Duration = Duration::from_secs(4);
 /// How long a running job may go on after the server is told to stop. It then runs again once its
 /// lease has expired.
@@ -72,6 +76,7 @@ impl Runner {
     pub async fn run(self, stopping: CancellationToken) {
         let mut scheduler = Scheduler::new(self.store.clone());
         let mut running = JoinSet::new();
+        let mut gap = Duration::ZERO;
         while !stopping.is_cancelled() {
             let batch = scheduler.lease_due_jobs(self.clock.now()).await.unwrap_or_else(|error| {
                 tracing::warn!(%error, "could not fetch jobs");
@@ -81,15 +86,23 @@ impl Runner {
                 running.spawn(self.clone().work(job, stopping.clone()));
             }
             if batch.wait.is_zero() {
+                gap = Duration::ZERO;
                 // Yield, so that the new jobs start before the queue is read again.
                 tokio::task::yield_now().await;
             } else {
+                let new_job = async {
+                    if !gap.is_zero() {
+                        sleep(gap).await;
+                    }
+                    self.store.feed.jobs.notified().await;
+                };
                 tokio::select! {
                     () = stopping.cancelled() => {}
-                    _ = self.clock.timeout(batch.wait, self.store.feed.jobs.notified()) => {}
+                    _ = self.clock.timeout(batch.wait, new_job) => {}
                     // A finished job frees a lane and a permit.
                     Some(_) = running.join_next() => {}
                 }
+                gap = MAX_READ_GAP.min(gap + READ_GAP_STEP);
             }
             while running.try_join_next().is_some() {}
         }
