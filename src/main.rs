@@ -22,5 +22,7 @@ fn main() -> std::process::ExitCode {
     // Memory is taken only when it is needed and given back at once, so that a limit on it holds.
     mimalloc::option_set(sys::mi_option_arena_eager_commit, 0);
     mimalloc::option_set(sys::mi_option_purge_delay, 0);
+    // A block of over 4 MiB is unmapped when it is freed, or it would still count against that limit.
+    mimalloc::option_set(sys::mi_option_arena_max_object_size, 4096);
     cli::main()
 }
