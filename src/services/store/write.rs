@@ -55,8 +55,7 @@ pub enum Guard {
 pub struct QueuedWrite {
     pub write: Write,
     pub queued_at: Instant,
-    /// The write goes back with its result, so that the single writer spends no time freeing it.
-    pub reply: oneshot::Sender<(Result<Committed, String>, Write)>,
+    pub reply: oneshot::Sender<Result<Committed, String>>,
 }
 
 impl Store {
@@ -67,8 +66,7 @@ impl Store {
         if self.writes.try_send(queued).is_err() {
             return Err(StoreError::Write("too many writes are waiting".into()));
         }
-        let result =
-            answer.await.map_or_else(|_| Err("the writer stopped".into()), |(result, _)| result);
+        let result = answer.await.unwrap_or_else(|_| Err("the writer stopped".into()));
         self.has_failed.store(result.is_err(), Ordering::Relaxed);
         result.map_err(StoreError::Write)
     }

@@ -43,8 +43,7 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued
         while queue.recv_many(&mut batch, BATCH_SIZE).await > 0 {
             let has_timed_out = |it: &mut QueuedWrite| it.queued_at.elapsed() > QUEUE_TIMEOUT;
             for queued in batch.extract_if(.., has_timed_out) {
-                let refusal = Err("it waited over 5 s behind others".into());
-                let _ = queued.reply.send((refusal, queued.write));
+                let _ = queued.reply.send(Err("it waited over 5 s behind others".into()));
             }
             let (writes, replies): (Vec<_>, Vec<_>) =
                 batch.drain(..).map(|queued| (queued.write, queued.reply)).unzip();
@@ -54,7 +53,7 @@ pub fn spawn(pool: Pool, feed: Arc<Feed>) -> std::io::Result<mpsc::Sender<Queued
                     write.topics.iter().for_each(|topic| feed.publish(topic));
                     write.audit.iter().for_each(|entry| METRICS.count_event(entry.event()));
                 }
-                let _ = reply.send((result, write));
+                let _ = reply.send(result);
             }
         }
     };
