@@ -69,12 +69,15 @@ async fn cast(visitor: &Visitor, tick: &Tick, kind: &DecisionKind) -> Outcome {
     };
     let ballot = Ballot { choices: vec![choice], seen_on: SeenOn::List, ..Ballot::default() };
     let own_outcome = |call: &Call| Outcome::of(call, &visitor.person.actor, kind);
-    let _turn = visitor.take_turn(id).await;
     // The second half of a double click finds the work of the first.
-    let request = visitor.viewer().request(&visitor.app, id).await;
-    let calls = request.iter().flat_map(|request| request.placed_calls());
-    let mut ticked = calls.filter(|(at, call)| at == position && call.revision == *revision);
-    if let Some(outcome) = ticked.next().and_then(|(_, call)| own_outcome(call)) {
+    let already_cast = async || {
+        let request = visitor.viewer().request(&visitor.app, id).await.ok()?;
+        let mut calls = request.placed_calls();
+        let (_, call) = calls.find(|(at, call)| at == position && call.revision == *revision)?;
+        own_outcome(call)
+    };
+    let _turn = visitor.take_turn(id).await;
+    if let Some(outcome) = already_cast().await {
         return outcome;
     }
     match visitor.app.decide(id, &visitor.actor(), &ballot).await {
@@ -83,7 +86,8 @@ async fn cast(visitor: &Visitor, tick: &Tick, kind: &DecisionKind) -> Outcome {
             let result = format!("The call {}.", call.result_phrase().unwrap_or_default());
             own_outcome(call).unwrap_or(Outcome::Refused(result))
         }
-        Err(refusal) => Outcome::Refused(refusal.to_string()),
+        // Turns are not shared between replicas, so the first half may have finished meanwhile.
+        Err(refusal) => already_cast().await.unwrap_or(Outcome::Refused(refusal.to_string())),
     }
 }
 
