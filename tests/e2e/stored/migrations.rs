@@ -36,5 +36,6 @@ async fn a_new_file_has_the_journal_mode_and_migration_records_of_a_released_one
     let released = records(&open_sqlite(&cli.path("released.db")));
 
     assert_eq!(records(&new)[..10], released);
-    assert_eq!(sqlite_rows::<(String,)>(&new, "PRAGMA journal_mode"), [("wal".to_owned(),)]);
+    let sql = "SELECT page_size, journal_mode FROM pragma_page_size, pragma_journal_mode";
+    assert_eq!(sqlite_rows::<(i64, String)>(&new, sql), [(4096, "wal".to_owned())]);
 }
